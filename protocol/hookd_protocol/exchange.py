@@ -1,0 +1,67 @@
+"""What both clients do alike: connect, word requests and read replies."""
+
+import os
+import socket
+from typing import Any, TypeVar
+
+import msgspec
+
+from hookd_protocol import framing
+from hookd_protocol.errors import DaemonUnreachable, HookdError
+from hookd_protocol.events import Event
+from hookd_protocol.location import peer_uid
+from hookd_protocol.messages import Error, RequestId
+
+T = TypeVar("T")
+
+RECEIVE_BYTES = 256 * 1024
+CLOSED = "hookd closed the connection before it answered"
+
+
+class Reply(msgspec.Struct):
+    id: RequestId = None
+    result: msgspec.Raw = msgspec.Raw(b"null")
+    error: Error | None = None
+
+    def unwrap(self, result_type: type[T]) -> T:
+        if self.error:
+            raise HookdError(self.error.message, self.error.code)
+        try:
+            return msgspec.json.decode(self.result, type=result_type)
+        except msgspec.DecodeError as error:
+            raise HookdError(f"hookd sent a result that cannot be read: {error}") from None
+
+
+_reply_decoder = msgspec.json.Decoder(Reply)
+
+
+def read_reply(line: bytearray) -> Reply:
+    try:
+        return framing.decode(line, _reply_decoder)
+    except ValueError as error:
+        raise HookdError(f"hookd sent a reply that cannot be read: {error}") from None
+
+
+def request(request_id: int, method: str, params: object) -> bytes:
+    return framing.encode({"jsonrpc": "2.0", "id": request_id, "method": method, "params": params})
+
+
+def make_event(event: Event | str, fields: dict[str, Any]) -> Event:
+    """Complete an event from this process: its directory, and the hooks that it runs under."""
+    if isinstance(event, str):
+        event = Event(event, os.fspath(fields.pop("cwd", None) or os.getcwd()))
+    if event.hook_chain is None and (chain := os.environ.get("HOOKD_HOOK")):
+        fields.setdefault("hook_chain", chain)
+    return msgspec.structs.replace(event, **fields) if fields else event
+
+
+def unreachable(path: str, error: OSError) -> HookdError:
+    if isinstance(error, FileNotFoundError | ConnectionRefusedError):
+        return DaemonUnreachable(f"hookd is not running at {path}; start it with `hookd serve`")
+    return HookdError(f"cannot connect to hookd at {path}: {error.strerror or error}")
+
+
+def check_peer(connection: socket.socket, path: str) -> None:
+    """Refuse to send events, which hold code and secrets, to another user's process."""
+    if (uid := peer_uid(connection)) != os.geteuid():
+        raise HookdError(f"the process at {path} belongs to another user (uid {uid})")
