@@ -1,0 +1,150 @@
+"""The records of the log."""
+
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+import msgspec
+
+from hookd.model import masking
+from hookd.model.call import Call
+from hookd.model.result import Result
+from hookd_protocol import Decision, framing
+
+LOG_VERSION = 1
+MAX_TEXT_CHARS = 2000
+MAX_MESSAGES = 10
+
+Level = Literal["info", "warning", "error"]
+
+_INPUT_FIELDS = ("prompt", "content", "response", "reason", "error", "error_message", "message")
+
+
+class LoggedHook(msgspec.Struct, omit_defaults=True):
+    name: str
+    outcome: str
+    ms: float
+    source: str
+    kind: str = ""
+    line: int | None = None
+    error: str | None = None
+
+
+class DecisionRecord(msgspec.Struct, omit_defaults=True):
+    ts: datetime
+    level: str
+    msg: str
+    decision_id: str
+    event: str
+    agent: str | None
+    session_id: str | None
+    project: str
+    tool: str | None
+    input: Any
+    permission: str | None
+    hooks: list[LoggedHook]
+    ms: float
+    v: int
+    cwd: str | None = None  # Left out if it is the project.
+    cut: bool = False
+    masked: bool = False
+    reason: str | None = None
+    updated_input: Any = None
+    messages: list[str] | None = None
+
+
+def decision_record(
+    call: Call, decision: Decision, results: list[Result], seconds: float, max_input_bytes: int
+) -> DecisionRecord:
+    event = call.event
+    record = DecisionRecord(
+        datetime.now(UTC),
+        "info",
+        "decision",
+        decision.decision_id,
+        call.name,
+        event.agent,
+        event.session_id,
+        call.project,
+        call.tool or None,
+        logged_input(call),
+        decision.permission,
+        [],
+        int(seconds * 1e5) / 100,
+        LOG_VERSION,
+        None if event.cwd == call.project else event.cwd,
+    )
+    if call.size > max_input_bytes:
+        record.input, record.cut = clip(record.input, max_input_bytes)
+    if results or decision.system_messages:
+        record.hooks = list(map(logged_hook, results))
+        if decision.is_denied or any(result.failure for result in results):
+            record.level = "warning"
+        record.reason = decision.reason and masking.mask(decision.reason, MAX_TEXT_CHARS)
+        messages = [*decision.blocking_errors, *decision.system_messages][:MAX_MESSAGES]
+        record.messages = [masking.mask(text, MAX_TEXT_CHARS) for text in messages] or None
+        if decision.updated_input is not None:
+            record.updated_input = clip(decision.updated_input, max_input_bytes)[0]
+    return record
+
+
+def logged_hook(result: Result) -> LoggedHook:
+    hook = result.hook
+    error = result.failure and masking.mask(result.failure, MAX_TEXT_CHARS)
+    return LoggedHook(
+        hook.name, result.outcome, round(result.ms, 2), hook.source, hook.kind, hook.line, error
+    )
+
+
+def logged_input(call: Call) -> Any:
+    """Return what the hooks judged. A tool's output is never logged."""
+    if call.tool:
+        return call.tool_input
+    return {name: text for name in _INPUT_FIELDS if (text := getattr(call.event, name)) is not None}
+
+
+def clip(value: Any, budget: int) -> tuple[Any, bool]:
+    """Return `value` within about `budget` characters, masked where cut, and whether it was."""
+    if not isinstance(value, dict):
+        clipped, cut = clip({"": value}, budget)
+        return clipped[""], cut
+    secret = masking.names_secret_file(value)
+    sizes = {key: _size(item) + len(key) + 4 for key, item in value.items()}
+    if sum(sizes.values()) <= budget:
+        return value, False
+    kept = {}
+    # Smallest first, so that a path survives the content beside it.
+    for key in sorted(value, key=sizes.__getitem__):
+        item = value[key]
+        if budget <= len(key):
+            break
+        if masking.must_withhold(key, item, of_secret_file=secret):
+            item = masking.MASK
+        elif sizes[key] > budget:
+            item = _head(item, budget) + "…"
+        kept[key] = item
+        budget -= sizes[key]
+    return kept, True
+
+
+def _size(item: Any) -> int:
+    return len(item if isinstance(item, str) else framing.encode(item))
+
+
+def _head(item: Any, limit: int) -> str:
+    if isinstance(item, str):
+        return masking.mask(item, limit)
+    # Strings are masked one by one: inside JSON, escapes would hide where a secret begins.
+    pieces, stack = [], [item]
+    while stack and limit > 0:
+        item = stack.pop()
+        if isinstance(item, list):
+            stack += reversed(item[:limit])
+        elif isinstance(item, dict):
+            secret = masking.names_secret_file(item)
+            for key in reversed(list(item)[:limit]):
+                withheld = masking.must_withhold(key, item[key], of_secret_file=secret)
+                stack += [masking.MASK if withheld else item[key], f"{key}:"]
+        else:
+            pieces.append(masking.mask(str(item), limit))
+            limit -= len(pieces[-1]) + 1
+    return " ".join(pieces)

@@ -1,0 +1,26 @@
+"""The groups of events that behave alike."""
+
+from hookd.model.wording import shorten, suggestion
+from hookd_protocol import EVENTS
+
+BEFORE_TOOL = frozenset({"pre_tool_use", "permission_request"})
+AFTER_TOOL = frozenset({"post_tool_use", "post_tool_failure"})
+TOOL_EVENTS = BEFORE_TOOL | AFTER_TOOL | {"tool_call_start"}
+STOPS = frozenset({"stop", "subagent_stop"})
+# A deny stops something only on these.
+GATES = BEFORE_TOOL | STOPS | {"user_prompt_submit"}
+# On these, a hook's plain text is context for the model.
+CONTEXT_EVENTS = frozenset({"user_prompt_submit", "session_start", "system_prompt"})
+# On these, every agent passes context on to the model.
+CARRY_CONTEXT = CONTEXT_EVENTS | {"post_tool_use"}
+
+
+def unknown_event(spelling: str) -> str:
+    hint = suggestion(spelling, EVENTS) or f"; the events are {', '.join(EVENTS)}"
+    return f'unknown event "{shorten(spelling)}"{hint}'
+
+
+def claude_event_name(event: str) -> str:
+    if event == "post_tool_failure":
+        return "PostToolUseFailure"
+    return event.title().replace("_", "")

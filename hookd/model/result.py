@@ -1,0 +1,38 @@
+"""How one hook's run ended. A failing hook is a value, not an exception."""
+
+import msgspec
+
+from hookd.model.specs import Hook
+from hookd_protocol import HookOutput
+
+NO_OPINION = HookOutput()
+
+
+class BadAnswer(Exception):
+    """A hook's answer cannot be used; the message says why."""
+
+
+class Result(msgspec.Struct, frozen=True):
+    hook: Hook
+    output: HookOutput = NO_OPINION
+    ms: float = 0.0
+    failure: str | None = None
+    timed_out: bool = False
+    skipped: bool = False
+
+    @property
+    def denies(self) -> bool:
+        return self.output.permission == "deny" or bool(self.failure and self.hook.fail_closed)
+
+    @property
+    def outcome(self) -> str:
+        output = self.output
+        if self.failure:
+            return "timeout" if self.timed_out else "failed"
+        if self.skipped:
+            return "skipped"
+        if output.permission in ("deny", "ask"):
+            return output.permission
+        if output.updated_input is not None or output.updated_output is not None:
+            return "modify"
+        return output.permission or ("warn" if output.system_message else "ok")

@@ -1,0 +1,40 @@
+"""The daemon's settings: the top-level keys of the global `hookd.toml`."""
+
+from collections.abc import Callable
+from typing import Annotated
+
+import msgspec
+
+KIB = 1024
+MIB = 1024 * KIB
+
+Count = Annotated[int, msgspec.Meta(ge=1, le=1_000_000)]
+Size = Annotated[int, msgspec.Meta(ge=KIB, le=1 << 40)]
+Seconds = Annotated[float, msgspec.Meta(gt=0, le=10_000_000)]
+Milliseconds = Annotated[float, msgspec.Meta(gt=0, le=10_000_000_000)]
+
+
+class Settings(msgspec.Struct, frozen=True, kw_only=True):
+    max_request_bytes: Size = 16 * MIB
+    max_requests_per_connection: Count = 256
+    max_connections: Count = 1024
+    max_buffered_bytes: Size = 128 * MIB
+    max_config_bytes: Size = MIB
+    max_output_bytes: Size = MIB
+    max_hook_processes: Count = 64
+    max_background_processes: Count = 16
+    max_queued_hooks: Count = 1024
+    max_stop_blocks: Count = 8
+    max_projects: Count = 512
+    max_sessions: Count = 4096
+    max_log_bytes: Size = 16 * MIB
+    max_logged_input_bytes: Size = 8 * KIB
+    log_backups: Count = 7
+    event_deadline_secs: Seconds = 590
+    regex_timeout_ms: Milliseconds = 100
+    project_idle_secs: Seconds = 3600
+    shutdown_grace_secs: Seconds = 10
+
+
+# Settings hot-reload, so long-lived objects ask for them each time.
+CurrentSettings = Callable[[], Settings]

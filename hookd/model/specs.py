@@ -1,0 +1,98 @@
+"""What every config format loads into. Specs are frozen and compare by identity."""
+
+import re
+from typing import TYPE_CHECKING, ClassVar, Literal
+
+import msgspec
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
+
+
+class Matcher(msgspec.Struct, frozen=True):
+    text: str
+    pattern: re.Pattern[str]
+
+
+class Paths(msgspec.Struct, frozen=True):
+    globs: tuple[str, ...]
+    spec: "GitIgnoreSpec"
+
+
+class Hook(msgspec.Struct, frozen=True, kw_only=True, eq=False):
+    # An entry overrides only an earlier one of the same name and family.
+    family: ClassVar[str]
+    noun: ClassVar[str] = "hook"
+
+    name: str
+    events: frozenset[str]
+    source: str
+    line: int | None = None
+    root: str | None = None  # The directory of its layer; None if global.
+    description: str = ""
+    enabled: bool = True
+    locked: bool = False
+    fail_closed: bool = False
+    background: bool = False
+    priority: int = 0
+    matcher: Matcher | None = None
+    paths: Paths | None = None
+
+    @property
+    def kind(self) -> str:
+        return self.family
+
+    @property
+    def place(self) -> str:
+        return f"{self.source}:{self.line}" if self.line else self.source
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.family, self.name
+
+
+class Condition(msgspec.Struct, frozen=True):
+    field: str
+    operator: str  # Without its `not_`.
+    pattern: str
+    negated: bool = False
+    line: int | None = None
+
+    def __str__(self) -> str:
+        operator = f"not_{self.operator}" if self.negated else self.operator
+        return f"{self.field} {operator} {self.pattern}"
+
+
+class Example(msgspec.Struct, frozen=True):
+    text: str
+    must_match: bool
+    line: int | None = None
+
+
+class Rule(Hook, frozen=True, kw_only=True, eq=False):
+    family: ClassVar[str] = "rule"
+    noun: ClassVar[str] = "rule"
+
+    event: str  # As the file says it.
+    scenes: frozenset[str]
+    action: Literal["warn", "ask", "block"]
+    conditions: tuple[Condition, ...]
+    body: str
+    warn_once: bool = False
+    trusted: bool = True
+    examples: tuple[Example, ...] = ()
+
+
+class ProcessHook(Hook, frozen=True, kw_only=True, eq=False):
+    family: ClassVar[str] = "process"
+
+    dialect: Literal["claude", "atomcode", "script"]
+    timeout_s: float
+    command: str = ""
+    script: str = ""
+    script_type: Literal["shell", "python"] = "shell"
+    base_dir: str | None = None  # Where a relative program in `command` is.
+
+    @property
+    def kind(self) -> str:
+        return "script" if self.script else "command"

@@ -1,0 +1,29 @@
+"""Small helpers for messages."""
+
+import re
+from collections.abc import Iterable
+
+# C0 and C1 controls but for tab and newline, and the marks that reorder text.
+CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """Return `; did you mean "…"?`, or nothing if no known word is close."""
+    import difflib
+
+    by_lower = {name.lower(): name for name in known}
+    close = difflib.get_close_matches(word[:100].lower(), by_lower, n=1)
+    return f'; did you mean "{by_lower[close[0]]}"?' if close else ""
+
+
+def shorten(text: str, limit: int = 80) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+
+
+def printable(text: str) -> str:
+    """Spell out the characters that a terminal would obey."""
+    return CONTROLS.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
