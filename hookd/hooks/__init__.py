@@ -1,0 +1,1 @@
+"""Running hooks: one module per kind."""

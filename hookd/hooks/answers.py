@@ -1,0 +1,114 @@
+"""Finding the answer in what a hook printed, and AtomCode's `result` vocabulary."""
+
+import itertools
+import json
+import re
+from typing import Any
+
+import msgspec
+
+from hookd.model.call import Call
+from hookd.model.events import AFTER_TOOL, BEFORE_TOOL, CONTEXT_EVENTS
+from hookd.model.result import NO_OPINION, BadAnswer
+from hookd.model.wording import shorten
+from hookd_protocol import HookdError, HookOutput, framing
+
+MAX_BROKEN_OBJECTS = 50
+
+_KEYS = (
+    *("hookSpecificOutput", "permissionDecision", "decision", "action", "result"),
+    *("continue", "systemMessage", "additionalContext"),
+)
+_MEANT_AS_ANSWER = re.compile(rf"""\{{\s*["']?(?:{"|".join(_KEYS)})["']?\s*:""")
+_OPENING = re.compile(rf"(?m:^[ \t]*)\{{|{_MEANT_AS_ANSWER.pattern}")
+_decoder = msgspec.json.Decoder()
+_prefix_decoder = json.JSONDecoder()
+
+
+class Found(msgspec.Struct):
+    objects: list[dict[str, Any]]
+    alone: bool = False  # The output was one object and nothing else.
+    problem: str | None = None
+
+
+def parse_object(text: str) -> dict[str, Any]:
+    """Raises a `ValueError` that names what is wrong."""
+    try:
+        value = framing.decode(text.encode(errors="replace"), _decoder)
+        framing.check_depth(value)
+    except HookdError as error:
+        raise ValueError(error.message) from None
+    if not isinstance(value, dict):
+        raise ValueError("it is not an object")
+    return value
+
+
+def find_objects(text: str) -> Found:
+    """Return the JSON answers in `text`, which may have chatter around them."""
+    found = Found([])
+    if text.startswith("{"):
+        try:
+            return Found([parse_object(text)], alone=True)
+        except ValueError:
+            pass
+    position, failures = 0, itertools.count(1)
+    while opening := _OPENING.search(text, position):
+        start = text.index("{", opening.start())
+        try:
+            position = _prefix_decoder.raw_decode(text, start)[1]
+            answer = parse_object(text[start:position])
+        except (ValueError, RecursionError) as error:
+            position = start + 1
+            too_many = next(failures) > MAX_BROKEN_OBJECTS
+            if start == 0 or too_many or _MEANT_AS_ANSWER.match(text, start):
+                found.problem = found.problem or f"its answer is malformed JSON ({error})"
+            if too_many:
+                break
+        else:
+            if any(key in answer for key in _KEYS):
+                found.objects.append(answer)
+    return found
+
+
+def text_of(value: object) -> str | None:
+    if value is None or isinstance(value, str):
+        return value or None
+    return framing.encode(value).decode().rstrip()
+
+
+def as_input(value: object) -> dict[str, Any]:
+    """Return a rewritten tool input, given as an object or as JSON text."""
+    if isinstance(value, dict):
+        return value
+    try:
+        return parse_object(value if isinstance(value, str) else "null")
+    except ValueError:
+        shown = shorten(text_of(value) or "nothing")
+        raise BadAnswer(f"its rewrite of the input is not a JSON object: {shown}") from None
+
+
+def from_result_object(name: str, call: Call, answer: dict[str, Any]) -> HookOutput:
+    result = str(answer["result"]).lower()
+    value = answer.get("message") or answer.get("reason")
+    if result in ("ok", "modify"):
+        value = answer.get("modified_content") or value
+    return from_result(name, call, result, value)
+
+
+def from_result(name: str, call: Call, result: str, value: object) -> HookOutput:
+    """Read `ok`, `warning`, `deny` or `modify`, as scripts and webhooks say them."""
+    text, result = text_of(value), result.lower()
+    if result in ("deny", "block"):
+        return HookOutput(permission="deny", reason=text)
+    if result in ("warn", "warning"):
+        return HookOutput(system_message=f"[{name}] {text or 'Warning.'}")
+    if result == "modify" and call.name in BEFORE_TOOL:
+        return HookOutput(updated_input=as_input(value))
+    if result == "modify" and call.name in AFTER_TOOL:
+        return HookOutput(updated_output=value)
+    if result not in ("ok", "modify"):
+        raise BadAnswer(f'its `result` is "{shorten(result)}", not ok, warning, deny or modify')
+    adds_context = (
+        call.name in CONTEXT_EVENTS if result == "modify" else call.name == "system_prompt"
+    )
+    return HookOutput(additional_context=[text]) if text and adds_context else NO_OPINION

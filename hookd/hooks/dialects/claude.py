@@ -1,0 +1,138 @@
+"""Claude Code's dialect: its JSON on stdin; exit 2 or its JSON in answer."""
+
+from typing import Any
+
+from msgspec.structs import asdict, replace
+
+from hookd.hooks import answers
+from hookd.hooks.launch import Briefing, Exit
+from hookd.model.call import Call
+from hookd.model.events import CONTEXT_EVENTS, STOPS, claude_event_name
+from hookd.model.result import NO_OPINION, BadAnswer
+from hookd.model.specs import ProcessHook
+from hookd_protocol import HookOutput, framing
+
+_RENAMED = {
+    "tool_output": "tool_response",
+    "call_id": "tool_use_id",
+    "response": "last_assistant_message",
+    "model_name": "model",
+}
+_LEFT_OUT = {"event", "project_dir", "deadline_ms", "agent", "env", "hook_chain", "extra"}
+
+
+def payload(call: Call) -> dict[str, Any]:
+    """Return the event as Claude Code would send it."""
+    fields: dict[str, Any] = {"session_id": "", "transcript_path": ""}
+    if call.name in STOPS:
+        fields["stop_hook_active"] = False
+    fields |= call.event.extra or {}
+    for name, value in asdict(call.event).items():
+        if value is not None and name not in _LEFT_OUT:
+            fields[_RENAMED.get(name, name)] = value
+    fields["hook_event_name"] = claude_event_name(call.name)
+    if call.tool:
+        fields["tool_name"] = call.tool
+        fields["tool_input"] = {} if call.tool_input is None else call.tool_input
+    return fields
+
+
+def brief(hook: ProcessHook, call: Call) -> Briefing:
+    return Briefing(framing.encode(payload(call)))
+
+
+def read(hook: ProcessHook, call: Call, exit: Exit) -> HookOutput:
+    if exit.code == 0:
+        return read_text(call, exit.out)
+    try:
+        output = read_text(call, exit.out)
+    except BadAnswer:
+        output = NO_OPINION
+    if output.permission == "deny":
+        return replace(output, reason=output.reason or exit.err or None)
+    if exit.code == 2:
+        return HookOutput(permission="deny", reason=exit.err or None)
+    raise BadAnswer(exit.describe())
+
+
+def read_text(call: Call, text: str) -> HookOutput:
+    """Read what a hook printed. A deny counts wherever it stands; a grant only if alone."""
+    found = answers.find_objects(text)
+    for answer in found.objects:
+        if _verdict(answer)[0] == "deny":
+            return _denial(answer)
+    if found.problem:
+        raise BadAnswer(found.problem)
+    if not found.objects:
+        wanted = text and call.name in CONTEXT_EVENTS
+        return HookOutput(additional_context=[text]) if wanted else NO_OPINION
+    asking = [answer for answer in found.objects if _verdict(answer)[0] == "ask"]
+    output = _output((asking or found.objects)[-1])
+    if output.permission == "allow" and not found.alone:
+        return replace(output, permission=None, reason=None)
+    return output
+
+
+def _denial(answer: dict[str, Any]) -> HookOutput:
+    try:
+        return _output(answer)
+    except BadAnswer:  # No slip in another field may cost the deny.
+        return HookOutput(permission="deny", reason=_verdict(answer)[1])
+
+
+def _inner(answer: dict[str, Any], key: str) -> dict[str, Any]:
+    inner = answer.get(key)
+    return inner if isinstance(inner, dict) else {}
+
+
+def _verdict(answer: dict[str, Any]) -> tuple[Any, str | None]:
+    """Return the strictest permission that `answer` gives, in any of its spellings."""
+    specific = _inner(answer, "hookSpecificOutput")
+    request = _inner(specific, "decision")
+    inside = [specific.get("permissionDecision"), request.get("behavior")]
+    outside = [answer.get(key) for key in ("permissionDecision", "decision", "action")]
+    words = [str(word).lower() for word in inside + outside]
+    reason = answers.text_of(
+        specific.get("permissionDecisionReason")
+        or request.get("message")
+        or answer.get("permissionDecisionReason")
+        or answer.get("reason")
+    )
+    if "deny" in words or "block" in words:
+        return "deny", reason or answers.text_of(answer.get("systemMessage"))
+    if "ask" in words or "defer" in words:
+        return "ask", reason
+    return ("allow", reason) if "allow" in words[: len(inside)] else (None, None)
+
+
+def _output(answer: dict[str, Any]) -> HookOutput:
+    specific = _inner(answer, "hookSpecificOutput")
+    permission, reason = _verdict(answer)
+    if permission is None:
+        _refuse_unknown_verdicts(answer, specific)
+    rewrite = specific.get("updatedInput", _inner(specific, "decision").get("updatedInput"))
+    if str(answer.get("action")).lower() == "modify":
+        rewrite = answer.get("args", "")
+    context = answers.text_of(specific.get("additionalContext") or answer.get("additionalContext"))
+    return HookOutput(
+        permission=permission,
+        reason=reason,
+        updated_input=None if rewrite is None else answers.as_input(rewrite),
+        updated_output=specific.get("updatedToolOutput", specific.get("updatedMCPToolOutput")),
+        additional_context=[context] if context else [],
+        system_message=answers.text_of(answer.get("systemMessage")),
+        prevent_continuation=answer.get("continue") is False,
+        stop_reason=answers.text_of(answer.get("stopReason")),
+    )
+
+
+def _refuse_unknown_verdicts(answer: dict[str, Any], specific: dict[str, Any]) -> None:
+    """A misspelled deny must not pass for no opinion."""
+    if not isinstance(answer.get("hookSpecificOutput") or {}, dict):
+        raise BadAnswer("its `hookSpecificOutput` is not an object")
+    harmless = ("", "allow", "approve", "continue", "modify", "none", "ok")
+    for holder in (specific, answer):
+        for key in ("permissionDecision", "decision", "action"):
+            word = holder.get(key)
+            if isinstance(word, str) and word.lower() not in harmless:
+                raise BadAnswer(f'its `{key}` is "{word[:40]}", which hookd does not know')

@@ -1,0 +1,48 @@
+"""AtomCode's scripts: `HookCtx` on stdin; `ok`, `warning:`, `deny:` or `modify:` in answer."""
+
+import re
+
+from hookd.hooks import answers, contexts
+from hookd.hooks.dialects import claude
+from hookd.hooks.launch import Briefing, Exit
+from hookd.model.call import Call
+from hookd.model.result import NO_OPINION, BadAnswer
+from hookd.model.specs import ProcessHook
+from hookd.model.tools import atomcode_tool
+from hookd_protocol import HookOutput, framing
+
+_DENY = re.compile(r"^[ \t]*deny(?::|[ \t\r]*$)(.*)", re.IGNORECASE | re.MULTILINE | re.DOTALL)
+_OTHER = re.compile(r"^(warn|warning|modify):(.*)", re.IGNORECASE | re.MULTILINE | re.DOTALL)
+
+
+def brief(hook: ProcessHook, call: Call) -> Briefing:
+    variables = {"ATOMCODE_HOOK_TYPE": call.name, "ATOMCODE_WORKSPACE": call.project}
+    if call.tool:
+        variables["ATOMCODE_TOOL_NAME"] = atomcode_tool(call.tool)
+    return Briefing(framing.encode(contexts.script_context(call)), variables)
+
+
+def read(hook: ProcessHook, call: Call, exit: Exit) -> HookOutput:
+    try:
+        output = _read_text(hook, call, exit.out)
+    except BadAnswer:
+        if exit.code == 0:
+            raise
+        output = NO_OPINION
+    if exit.code != 0 and output.permission != "deny":
+        raise BadAnswer(exit.describe())
+    return output
+
+
+def _read_text(hook: ProcessHook, call: Call, text: str) -> HookOutput:
+    if denial := _DENY.search(text):
+        return answers.from_result(hook.name, call, "deny", denial[1].strip())
+    results = [answer for answer in answers.find_objects(text).objects if "result" in answer]
+    for answer in results:
+        if str(answer["result"]).lower() == "deny":
+            return answers.from_result_object(hook.name, call, answer)
+    if prefixed := _OTHER.search(text):
+        return answers.from_result(hook.name, call, prefixed[1], prefixed[2].strip())
+    if results:
+        return answers.from_result_object(hook.name, call, results[-1])
+    return NO_OPINION if text.lower() == "ok" else claude.read_text(call, text)

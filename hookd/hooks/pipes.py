@@ -1,0 +1,101 @@
+"""A hook's stdin, stdout and stderr, served from the event loop."""
+
+import asyncio
+import os
+from collections.abc import Callable
+
+CHUNK_BYTES = 64 * 1024
+MAX_LINGERING = 128
+
+
+class Feed:
+    """Writes a hook's stdin. A hook need not read it."""
+
+    def __init__(self, descriptor: int, data: bytes) -> None:
+        self._descriptor: int | None = descriptor
+        self._rest = memoryview(data)
+        self._waiting = False
+        os.set_blocking(descriptor, False)
+        self._write(descriptor)
+        if self._descriptor is not None:
+            self._waiting = True
+            asyncio.get_running_loop().add_writer(descriptor, self._write, descriptor)
+
+    def _write(self, descriptor: int) -> None:
+        try:
+            self._rest = self._rest[os.write(descriptor, self._rest) :]
+        except BlockingIOError:
+            return
+        except OSError:
+            self._rest = self._rest[:0]
+        if not self._rest:
+            self.close()
+
+    def close(self) -> None:
+        if self._descriptor is not None:
+            if self._waiting:
+                asyncio.get_running_loop().remove_writer(self._descriptor)
+            os.close(self._descriptor)
+            self._descriptor = None
+
+
+class Capture:
+    """Collects one output of a hook, and stops reading once it passes `max_bytes`."""
+
+    def __init__(self, descriptor: int, max_bytes: int, on_flood: Callable[[], None]) -> None:
+        self.data = bytearray()
+        self.flooded = False
+        self._descriptor: int | None = descriptor
+        self._room = max_bytes
+        self._on_flood = on_flood
+        self._keeping = True
+        os.set_blocking(descriptor, False)
+        asyncio.get_running_loop().add_reader(descriptor, self.read)
+
+    @property
+    def is_open(self) -> bool:
+        return self._descriptor is not None
+
+    @property
+    def text(self) -> str:
+        return self.data.decode("utf-8-sig", "replace").strip()
+
+    def read(self) -> None:
+        while self._descriptor is not None:
+            try:
+                chunk = os.read(self._descriptor, CHUNK_BYTES)
+            except BlockingIOError:
+                return
+            self._room -= len(chunk)
+            if self._room < 0:
+                self.flooded = True
+                self._on_flood()
+            elif self._keeping:
+                self.data += chunk
+            if not chunk or self.flooded:
+                self.close()
+
+    def discard_the_rest(self) -> None:
+        self._keeping = False
+        self.data = bytearray()
+
+    def close(self) -> None:
+        if self._descriptor is not None:
+            asyncio.get_running_loop().remove_reader(self._descriptor)
+            os.close(self._descriptor)
+            self._descriptor = None
+
+
+class Lingering:
+    """Keeps reading for children that hooks left behind, which a closed pipe would kill."""
+
+    def __init__(self) -> None:
+        self._captures: list[Capture] = []
+
+    def adopt(self, capture: Capture) -> None:
+        if not capture.is_open:
+            return
+        capture.discard_the_rest()
+        self._captures = [held for held in self._captures if held.is_open] + [capture]
+        if len(self._captures) > MAX_LINGERING:
+            self._captures.pop(0).close()
