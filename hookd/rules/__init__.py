@@ -1,0 +1,1 @@
+"""Rules: conditions on an event, matched inside the daemon."""

@@ -1,0 +1,142 @@
+"""The texts of an event that a rule's conditions look at."""
+
+import os
+from collections.abc import Callable
+
+from hookd.model import tools
+from hookd.model.call import Call
+from hookd.model.places import relative_to
+from hookd_protocol import framing
+
+Texts = tuple[str, ...]  # Empty if the event lacks the field.
+
+MAIN = "main text"
+TRANSCRIPT = "transcript"
+
+# A scene is a kind of event as rules tell them apart.
+TOOL_SCENES = frozenset({"bash", "file", "read", "tool"})
+SCENES_OF_EVENT = {
+    "bash": frozenset({"bash"}),
+    "file": frozenset({"file"}),
+    "read": frozenset({"read"}),
+    "prompt": frozenset({"prompt"}),
+    "stop": frozenset({"stop"}),
+    "all": TOOL_SCENES | {"prompt", "stop"},
+    "PreToolUse": TOOL_SCENES,
+    "PostToolUse": frozenset({"after"}),
+    "UserPromptSubmit": frozenset({"prompt"}),
+}
+EVENT_OF_SCENE = dict.fromkeys(TOOL_SCENES, "pre_tool_use") | {
+    "after": "post_tool_use",
+    "prompt": "user_prompt_submit",
+    "stop": "stop",
+}
+_SCENE_OF_TOOL = {"Bash": "bash", "Read": "read"} | dict.fromkeys(tools.WRITERS, "file")
+_SCENE_OF_EVENT = {"post_tool_use": "after", "user_prompt_submit": "prompt", "stop": "stop"}
+
+ALIASES = {"new_string": "new_text", "old_string": "old_text", "user_prompt": "prompt"}
+_MAIN_FIELD = {
+    "bash": "command",
+    "file": "new_text",
+    "read": "file_path",
+    "prompt": "prompt",
+    "stop": "response",
+}
+_CONTENT_FIELD = {"bash": "command", "file": "new_text"}
+
+
+def scene_of(call: Call) -> str | None:
+    if call.name == "pre_tool_use":
+        return _SCENE_OF_TOOL.get(call.tool, "tool")
+    return _SCENE_OF_EVENT.get(call.name)
+
+
+def resolve(field: str, scene: str) -> str:
+    """Return the one name that `field` goes by in `scene`."""
+    if field == MAIN:
+        return _MAIN_FIELD.get(scene, MAIN)
+    if field == "content":
+        return _CONTENT_FIELD.get(scene, field)
+    return ALIASES.get(field, field)
+
+
+def texts(call: Call, field: str) -> Texts:
+    reader = _READERS.get(field)
+    return reader(call) if reader else _as_texts(call.args.get(field))
+
+
+def _as_texts(value: object) -> Texts:
+    if isinstance(value, str):
+        return (value,)
+    return () if value is None else (framing.encode(value).decode().rstrip(),)
+
+
+def _command(call: Call) -> Texts:
+    command = call.args.get("command")
+    if isinstance(command, list):
+        import shlex
+
+        return (shlex.join(map(str, command)),)
+    return _as_texts(command)
+
+
+def _of_edits(call: Call, *keys: str) -> Texts:
+    edits = call.args.get("edits")
+    holders = [call.args, *(edits if isinstance(edits, list) else ())]
+    values = (holder.get(key) for holder in holders if isinstance(holder, dict) for key in keys)
+    return tuple(text for value in values for text in _as_texts(value))
+
+
+def _new_text(call: Call) -> Texts:
+    return _of_edits(call, "content", "new_string", "new_text", "new_source")
+
+
+def _file_path(call: Call) -> Texts:
+    path = call.file or call.args.get("file_path")
+    if not isinstance(path, str):
+        return ()
+    return spellings_of(call.absolute(path), call.project)
+
+
+def spellings_of(path: str, project: str) -> Texts:
+    relative = relative_to(path, os.path.normpath(project))
+    return (path, relative) if relative else (path,)
+
+
+def _main(call: Call) -> Texts:
+    """After a tool, and for tools that have no scene of their own."""
+    if scene := _SCENE_OF_TOOL.get(call.tool):
+        return texts(call, _MAIN_FIELD[scene])
+    values = call.args.values() if call.args else [call.tool_input]
+    return tuple(text for value in values for text in _as_texts(value))
+
+
+def _either(own: str | None, call: Call, key: str) -> Texts:
+    return _as_texts(call.args.get(key) if call.tool else own)
+
+
+_READERS: dict[str, Callable[[Call], Texts]] = {
+    MAIN: _main,
+    "command": _command,
+    "file_path": _file_path,
+    "new_text": _new_text,
+    "content": lambda call: _command(call) if call.tool == "Bash" else _new_text(call),
+    "old_text": lambda call: _of_edits(call, "old_string", "old_text"),
+    "prompt": lambda call: _either(call.event.prompt, call, "prompt"),
+    "response": lambda call: _either(call.event.response or "", call, "response"),
+    "reason": lambda call: _either(call.event.reason or call.event.finish_reason, call, "reason"),
+    "tool_name": lambda call: tuple(dict.fromkeys(call.tool_names)) if call.tool else (),
+    "tool_output": lambda call: _as_texts(call.event.tool_output),
+}
+
+_ANY_TOOL = {"tool_name", TRANSCRIPT}
+# For diagnostics. In the other scenes any key of the tool's input is a field.
+FIELDS_OF_SCENE = {
+    "bash": _ANY_TOOL | {"command", "content", "description", "timeout", "run_in_background"},
+    "file": _ANY_TOOL
+    | {"file_path", "content", "new_text", "old_text", "replace_all", "edits", "deleted"}
+    | {"notebook_path", "new_source", "cell_type", "cell_id", "edit_mode"},
+    "read": _ANY_TOOL | {"file_path", "offset", "limit"},
+    "prompt": {"prompt", TRANSCRIPT},
+    "stop": {"response", "reason", TRANSCRIPT},
+}

@@ -1,0 +1,91 @@
+"""Rules most rules out in one pass over each text."""
+
+from collections.abc import Sequence
+
+import re2
+
+from hookd.model.call import Call
+from hookd.model.settings import KIB, MIB
+from hookd.model.specs import Condition, Rule
+from hookd.rules import fields
+from hookd.rules.widen import Piece, fold, literal_pieces, regex_pieces
+
+_Need = tuple[str, str]  # A field, and a piece that must occur in it.
+
+
+class PieceSet:
+    """Says which of several RE2 pieces occur in a text."""
+
+    def __init__(self, sources: Sequence[str]) -> None:
+        options = re2.Options()
+        options.log_errors = False
+        options.max_mem = MIB + KIB // 4 * sum(map(len, sources))
+        self._all = list(range(len(sources) + 1))
+        self._set = re2.Set.SearchSet(options)
+        try:
+            # RE2 reports running out of memory as no match, so the last piece always matches.
+            for source in [*sources, "^"]:
+                self._set.Add(source.encode())
+            self._set.Compile()
+        except re2.error:
+            self._set = None
+
+    def find(self, text: str) -> list[int]:
+        """Return the numbers of the pieces that may occur, and one more."""
+        return (self._set and self._set.Match(fold(text))) or self._all
+
+
+def pieces_of(condition: Condition) -> tuple[Piece, ...]:
+    if condition.operator == "regex_match":
+        return regex_pieces(condition.pattern) or ()
+    return literal_pieces(condition.pattern)
+
+
+class Sieve:
+    """One layer's rules for one scene."""
+
+    def __init__(self, scene: str, rules: list[Rule]) -> None:
+        self._always: list[Rule] = []
+        # Each rule waits on its rarest piece.
+        self._waiting: dict[_Need, list[tuple[frozenset[_Need], Rule]]] = {}
+        by_field: dict[str, dict[_Need, None]] = {}
+        for rule in rules:
+            weights = {
+                (fields.resolve(condition.field, scene), piece.source): piece.weight
+                for condition in rule.conditions
+                if not condition.negated and condition.field != fields.TRANSCRIPT
+                for piece in pieces_of(condition)
+            }
+            if not weights:
+                self._always.append(rule)
+                continue
+            rarest = max(weights, key=weights.__getitem__)
+            self._waiting.setdefault(rarest, []).append((frozenset(weights), rule))
+            for need in weights:
+                by_field.setdefault(need[0], {})[need] = None
+        self._passes = [
+            (field, PieceSet([source for _, source in needs]), [*needs, ("", "")])
+            for field, needs in by_field.items()
+        ]
+
+    def candidates(self, call: Call) -> list[Rule]:
+        """Return the rules that may match. The others surely do not."""
+        met: set[_Need] = set()
+        for field, pieces, needs in self._passes:
+            for text in fields.texts(call, field):
+                if len(found := pieces.find(text)) > 1:
+                    met.update(map(needs.__getitem__, found))
+        if not met:
+            return self._always
+        waiting = self._waiting
+        woken = [rule for need in met for needs, rule in waiting.get(need, ()) if needs <= met]
+        return self._always + woken
+
+
+class RuleIndex:
+    def __init__(self, rules: list[Rule]) -> None:
+        by_scene: dict[str, list[Rule]] = {}
+        for rule in rules:
+            for scene in rule.scenes:
+                by_scene.setdefault(scene, []).append(rule)
+        self.sieves = {scene: Sieve(scene, found) for scene, found in by_scene.items()}

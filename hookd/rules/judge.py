@@ -1,0 +1,116 @@
+"""Judges a call by its rules: at once if that is quick, else in a worker thread."""
+
+import time
+from collections.abc import Container, Iterable
+
+import anyio
+import anyio.to_thread
+
+from hookd.model.call import Call
+from hookd.model.result import Result
+from hookd.model.settings import CurrentSettings
+from hookd.model.specs import Hook, Rule
+from hookd.rules import fields
+from hookd.rules.conditions import NotQuick, QuickSearch, Search, all_hold, applies_to_tool
+from hookd.rules.index import Sieve
+from hookd.rules.patterns import BadPattern
+from hookd_protocol import HookOutput
+
+QUICK_S = 0.001
+_quick = QuickSearch(QUICK_S)
+
+
+class Budget:
+    """The regex time that the untrusted rules of one event share."""
+
+    def __init__(self) -> None:
+        self.spent_s = 0.0
+
+
+def candidates(sieves: Iterable[Sieve], inactive: Container[Hook], call: Call) -> list[Rule]:
+    return [
+        rule
+        for sieve in sieves
+        for rule in sieve.candidates(call)
+        if rule not in inactive and applies_to_tool(rule, call)
+    ]
+
+
+def judge_quickly(rules: list[Rule], call: Call, scene: str) -> tuple[list[Result], list[Rule]]:
+    """Return the results of the rules that match, and the rules that need more time."""
+    results, slow = [], []
+    enough = time.perf_counter() + QUICK_S
+    for rule in rules:
+        try:
+            if time.perf_counter() > enough:
+                raise NotQuick
+            if result := judge(rule, call, scene, _quick):
+                results.append(result)
+        except NotQuick:
+            slow.append(rule)
+    return results, slow
+
+
+def judge(rule: Rule, call: Call, scene: str, search: Search) -> Result | None:
+    """Return None if the rule does not match."""
+    started = time.perf_counter()
+    failure, timed_out = None, False
+    try:
+        if not all_hold(rule, call, scene, search):
+            return None
+    except TimeoutError:
+        failure = f"its regex timed out after {search.limit_s * 1000:.0f} ms (regex_timeout_ms)"
+        timed_out = True
+    except OSError as error:
+        failure = f"cannot read the transcript {call.event.transcript_path}: {error.strerror}"
+    except (BadPattern, MemoryError) as error:
+        failure = f"its regex cannot be used: {error or 'out of memory'}"
+    ms = (time.perf_counter() - started) * 1000
+    if failure:
+        return Result(rule, ms=ms, failure=failure, timed_out=timed_out)
+    return Result(rule, _output(rule, scene), ms)
+
+
+def _output(rule: Rule, scene: str) -> HookOutput:
+    text = rule.body or rule.description or "This rule matched."
+    if rule.action != "warn":
+        return HookOutput(permission="ask" if rule.action == "ask" else "deny", reason=text)
+    text = f"[{rule.name}] {text}"
+    # Context on a stop would make Claude Code go on.
+    return HookOutput(system_message=text, additional_context=[] if scene == "stop" else [text])
+
+
+class SlowLane:
+    """Worker threads for rules. Regexes take turns, because their timeouts share one clock."""
+
+    def __init__(self, settings: CurrentSettings) -> None:
+        self._settings = settings
+        self._regexes = anyio.CapacityLimiter(1)
+        self._transcripts = anyio.CapacityLimiter(2)
+
+    async def judge(self, rule: Rule, call: Call, scene: str, budget: Budget) -> Result | None:
+        limit_s = self._settings().regex_timeout_ms / 1000
+        reads = any(condition.field == fields.TRANSCRIPT for condition in rule.conditions)
+        search = Search(limit_s) if rule.trusted else _SharedSearch(limit_s, budget)
+        return await anyio.to_thread.run_sync(
+            lambda: judge(rule, call, scene, search),
+            limiter=self._transcripts if reads else self._regexes,
+            abandon_on_cancel=True,
+        )
+
+
+class _SharedSearch(Search):
+    def __init__(self, limit_s: float, budget: Budget) -> None:
+        super().__init__(limit_s)
+        self._budget = budget
+
+    def __call__(self, pattern: str, text: str, start: int = 0) -> tuple[int, int] | None:
+        began = time.thread_time()
+        # A spent budget still leaves a moment, so that one runaway fails no harmless rule.
+        left_s = self.limit_s - self._budget.spent_s
+        if left_s < -self.limit_s:
+            raise TimeoutError
+        try:
+            return Search(max(left_s, QUICK_S))(pattern, text, start)
+        finally:
+            self._budget.spent_s += time.thread_time() - began

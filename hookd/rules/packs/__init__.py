@@ -1,0 +1,11 @@
+"""The packs: directories of ordinary rule files that ship with hookd."""
+
+import glob
+import os
+
+PACKS = ("git", "filesystem", "secrets", "self")
+DIRECTORY = os.path.dirname(os.path.abspath(__file__))
+
+
+def pack_files(name: str) -> list[str]:
+    return sorted(glob.glob(os.path.join(glob.escape(DIRECTORY), name, "hookify.*.local.md")))

@@ -1,0 +1,80 @@
+"""Compiles rule patterns with the `regex` package, within bounds."""
+
+import functools
+import math
+import re
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import regex
+
+MAX_PATTERN_CHARS = 10_000
+# `regex` writes a repeat out in full as it compiles, so nested repeats multiply.
+MAX_EXPANDED_SIZE = 10_000
+_CHEAP_SIZE = 300
+
+_TOKEN = re.compile(
+    r"\\.|\(\?#[^)]*\)|\[\^?\]?(?:\\.|\[:\^?\w+:\]|[^\]\\])*\]"
+    r"|\{(?P<least>[\d\s]+)(?P<open>,[\d\s]*)?\}|.",
+    re.DOTALL,
+)
+_VERBOSE = re.compile(r"\(\?[a-zA-Z01]*x")
+
+
+class BadPattern(Exception):
+    """The message says why."""
+
+
+def expanded_size(pattern: str) -> int:
+    if _VERBOSE.search(pattern):  # A comment may hide a bracket, so assume the worst nesting.
+        counts = re.findall(r"\{([\d\s]+)", pattern)
+        factors = [int("".join(count.split())[:9] or 0) or 1 for count in counts]
+        return len(pattern) + (math.prod(factors) << len(re.findall(r"\)\s*\+", pattern)))
+    groups = [[0]]
+    for token in _TOKEN.finditer(pattern):
+        if token[0] == "(":
+            groups.append([0])
+        elif token[0] == ")" and len(groups) > 1:
+            size = sum(groups.pop())
+            groups[-1].append(size)
+        elif token[0] == "+":
+            groups[-1][-1] *= 2
+        elif token["least"] and token["least"].strip():
+            groups[-1][-1] *= int("".join(token["least"].split())[:9]) + bool(token["open"]) or 1
+        elif token[0] not in "?*:":
+            groups[-1].append(1)
+    return sum(map(sum, groups))
+
+
+def check_size(pattern: str) -> None:
+    if len(pattern) > MAX_PATTERN_CHARS:
+        raise BadPattern(f"it is longer than {MAX_PATTERN_CHARS} characters")
+    if expanded_size(pattern) > MAX_EXPANDED_SIZE:
+        raise BadPattern(
+            f"it is too costly to compile: its repeats multiply past {MAX_EXPANDED_SIZE}"
+        )
+
+
+@functools.lru_cache(maxsize=8192)
+def _cheap(pattern: str) -> "regex.Pattern[str] | None":
+    return _compile(pattern) if expanded_size(pattern) <= _CHEAP_SIZE else None
+
+
+@functools.lru_cache(maxsize=64)
+def _costly(pattern: str) -> "regex.Pattern[str]":
+    return _compile(pattern)
+
+
+def compiled(pattern: str) -> "regex.Pattern[str]":
+    return _cheap(pattern) or _costly(pattern)
+
+
+def _compile(pattern: str) -> "regex.Pattern[str]":
+    import regex
+
+    try:
+        return regex.compile(pattern, regex.IGNORECASE | regex.V0, cache_pattern=False)
+    except RecursionError:
+        raise BadPattern("it is nested too deeply") from None
+    except Exception as error:  # Beside its own error, `regex` raises several built-in ones.
+        raise BadPattern(str(error)) from None

@@ -1,0 +1,105 @@
+"""Tries a rule on a sample, and says how each condition fared."""
+
+from typing import Any
+
+import msgspec
+
+from hookd.model.call import Call, make_call
+from hookd.model.specs import Condition, Example, Rule
+from hookd.rules import fields
+from hookd.rules.conditions import Search, all_hold, applies_to_tool, holds
+from hookd_protocol import Event
+
+SAMPLE_PROJECT = "/home/you/project"
+_SCENES_BY_PREFERENCE = ("bash", "file", "read", "prompt", "stop", "after", "tool")
+_TOOL_OF_SCENE = {"bash": "Bash", "file": "Write", "read": "Read", "after": "Bash", "tool": "Bash"}
+
+
+class Finding(msgspec.Struct):
+    condition: Condition
+    held: bool | None  # None if the event lacks the field.
+    texts: fields.Texts
+
+
+def sample_call(rule: Rule, text: str, cwd: str = SAMPLE_PROJECT) -> Call:
+    """Return the call that `text` stands for: what the rule looks at, or a whole tool input."""
+    named = {fields.ALIASES.get(one.field, one.field) for one in rule.conditions}
+    scenes = [scene for scene in _SCENES_BY_PREFERENCE if scene in rule.scenes]
+    fitting = (s for s in scenes if named - {fields.MAIN} <= fields.FIELDS_OF_SCENE.get(s, named))
+    scene = next(fitting, scenes[0])
+    event = Event(fields.EVENT_OF_SCENE[scene], cwd)
+    if scene in ("prompt", "stop"):
+        event.prompt = event.response = text
+        return make_call(event, 0)
+    event.tool_name = _TOOL_OF_SCENE[scene]
+    if rule.matcher and not rule.matcher.pattern.match(event.tool_name):
+        event.tool_name = rule.matcher.text.split("|")[0].strip().replace("*", "")
+    event.tool_input = _as_object(text) or _tool_input(scene, named, text)
+    if "file_path" in event.tool_input and event.tool_name == "Bash":
+        event.tool_name = "Write"
+    return make_call(event, 0)
+
+
+def _as_object(text: str) -> dict[str, Any] | None:
+    try:
+        return msgspec.json.decode(text.encode(errors="replace"), type=dict[str, Any])
+    except msgspec.DecodeError:
+        return None
+
+
+def _tool_input(scene: str, named: set[str], text: str) -> dict[str, Any]:
+    if scene == "read":
+        return {"file_path": text}
+    if scene == "file":
+        path = text if "file_path" in named else "sample.txt"
+        return {
+            "file_path": path,
+            "content": text,
+            **({"old_string": text} if "old_text" in named else {}),
+        }
+    others = named - set().union(*fields.FIELDS_OF_SCENE.values()) - {fields.MAIN}
+    return {"command": text, **dict.fromkeys(others, text)}
+
+
+def matches(rule: Rule, call: Call, search: Search) -> bool:
+    scene = fields.scene_of(call)
+    if scene is None or scene not in rule.scenes or not applies_to_tool(rule, call):
+        return False
+    return all_hold(rule, call, scene, search)
+
+
+def findings(rule: Rule, call: Call, search: Search) -> list[Finding]:
+    scene = fields.scene_of(call) or ""
+    found = []
+    for condition in rule.conditions:
+        field = fields.resolve(condition.field, scene)
+        held = holds(condition, call, scene, search)
+        shown = msgspec.structs.replace(condition, field=field)
+        found.append(Finding(shown, held, fields.texts(call, field)))
+    return found
+
+
+def why_missed(rule: Rule, call: Call, search: Search) -> str | None:
+    """Return why `rule` does not match `call`, or None if it does."""
+    if fields.scene_of(call) not in rule.scenes:
+        return f"it is for {rule.event} events"
+    if not applies_to_tool(rule, call):
+        return f"it is not for the tool {call.tool}"
+    if matches(rule, call, search):
+        return None
+    for finding in findings(rule, call, search):
+        if finding.held is None:
+            return f"the event has no {finding.condition.field}"
+        if not finding.held:
+            return f"this does not hold: {finding.condition}"
+    return "no one command meets all of its conditions"
+
+
+def failed_examples(rule: Rule, search: Search) -> list[Example]:
+    def is_right(example: Example) -> bool:
+        try:
+            return matches(rule, sample_call(rule, example.text), search) == example.must_match
+        except TimeoutError:
+            return False
+
+    return [example for example in rule.examples if not is_right(example)]

@@ -1,0 +1,219 @@
+"""Widens a Python regex into RE2 pieces that must all occur wherever it matches.
+
+The pieces only ever rule a pattern out, so they may match too much but never too little.
+They are matched against `fold(text)`.
+"""
+
+import functools
+import re
+import re._parser as sre
+import string
+import unicodedata
+import warnings
+from typing import Any, NamedTuple
+
+MAX_PIECES = 4
+_MAX_COPIES = 8
+_NARROW_CLASS = 12  # Repeating a class wider than this would blow up the automaton.
+_BEYOND_ASCII = r"\x{80}-\x{10ffff}"
+# The only letters outside ASCII that match one inside it when case is ignored.
+_LOOK_ALIKES = {"\u0130": "i", "\u0131": "i", "\u017f": "s", "\u212a": "k"}
+_ASCII = frozenset(map(chr, range(128)))
+_WORD = frozenset(string.ascii_letters + string.digits + "_")
+_SPACE = frozenset(" \t\n\r\f\v")
+# For each category: the ASCII that it surely holds, and what it may hold.
+_CATEGORIES = {
+    "DIGIT": (frozenset(string.digits),) * 2,
+    "WORD": (_WORD,) * 2,
+    "SPACE": (_SPACE, _SPACE | set("\x1c\x1d\x1e\x1f")),
+}
+# `regex` reads these differently from `re`: POSIX classes, fuzzy braces and most flags.
+_DIFFERENT = re.compile(r"\[:|\{[\d\s<=+,]*[deis][\d\s<=+,deis]*[}:]|\(\?[ims-]*[aLtux]")
+
+warnings.filterwarnings("ignore", "Possible (nested set|set )", FutureWarning)
+
+Items = Any  # A sequence of `re._parser` nodes.
+
+
+class Piece(NamedTuple):
+    weight: int  # The fewest literal characters in a match; the more, the rarer.
+    source: str
+
+
+def fold(text: str) -> bytes:
+    if not text.isascii():
+        for look_alike, letter in _LOOK_ALIKES.items():
+            text = text.replace(look_alike, letter)
+    return text.encode(errors="surrogatepass").lower()
+
+
+def literal_pieces(text: str) -> tuple[Piece, ...]:
+    head = fold(text[:40]).decode(errors="surrogatepass")
+    return (Piece(len(head), "".join(map(_escaped, head))),) if head else ()
+
+
+@functools.lru_cache(maxsize=16384)
+def regex_pieces(pattern: str) -> tuple[Piece, ...] | None:
+    """Return the rarest pieces, or None if `pattern` cannot be widened safely."""
+    if _DIFFERENT.search(re.sub(r"\\.", "_", pattern)):
+        return None
+    try:
+        pieces = _pieces(sre.parse(pattern))
+    except (re.error, RecursionError, OverflowError):
+        return None
+    return tuple(sorted(set(pieces), reverse=True)[:MAX_PIECES])
+
+
+def _pieces(items: Items) -> list[Piece]:
+    """Cut a sequence at whatever cannot be said in RE2."""
+    pieces, run = [], Piece(0, "")
+    for index, (op, argument) in enumerate(items):
+        part = _whole_item(items, index)
+        if part is None:
+            head = _head(op, argument)
+            pieces += [_joined([run, head]), *_pieces_inside(op, argument)]
+            run = head
+        else:
+            run = _joined([run, part])
+    return [piece for piece in (*pieces, run) if piece.weight]
+
+
+def _head(op: Any, argument: Any) -> Piece:
+    """Return what a repeat surely starts and ends with."""
+    if op.name.endswith("REPEAT") and (body := _whole(argument[2])):
+        return _joined([body] * min(argument[0], _MAX_COPIES if body.weight else 1))
+    return Piece(0, "")
+
+
+def _pieces_inside(op: Any, argument: Any) -> list[Piece]:
+    if op.name == "SUBPATTERN":
+        return _pieces(argument[3])
+    if op.name == "ASSERT":
+        return _pieces(argument[1])
+    if op.name.endswith("REPEAT") and argument[0] and not _whole(argument[2]):
+        return _pieces(argument[2])
+    if op.name == "BRANCH":
+        branches = [_pieces(branch) for branch in argument[1]]
+        if all(branches):
+            return [_either([max(pieces) for pieces in branches])]
+    return []
+
+
+def _whole(items: Items) -> Piece | None:
+    parts = []
+    for index in range(len(items)):
+        if (part := _whole_item(items, index)) is None:
+            return None
+        parts.append(part)
+    return _joined(parts)
+
+
+def _whole_item(items: Items, index: int) -> Piece | None:
+    op, argument = items[index]
+    match op.name:
+        case "LITERAL":
+            return _literal(chr(argument))
+        case "NOT_LITERAL" | "ANY":
+            return Piece(0, "(?s:.)")
+        case "IN":
+            members, beyond = _members(argument)
+            inside = "".join(map(_escaped, sorted(members))) + (_BEYOND_ASCII if beyond else "")
+            return Piece(int(not beyond), f"[{inside}]") if inside else None
+        case "AT":
+            return Piece(0, _anchor(argument.name, items, index))
+        case "ASSERT_NOT":
+            return Piece(0, "")
+        case "SUBPATTERN":
+            return _whole(argument[3])
+        case "BRANCH":
+            branches = [_whole(branch) for branch in argument[1]]
+            return _either(list(filter(None, branches))) if all(branches) else None
+        case "MAX_REPEAT" | "MIN_REPEAT" | "POSSESSIVE_REPEAT":
+            return _repeat(*argument)
+    return None
+
+
+def _repeat(least: int, most: int, items: Items) -> Piece | None:
+    if (most > 1 and not _is_narrow(items)) or (body := _whole(items)) is None:
+        return None
+    if most <= 1:
+        return body if least else Piece(0, f"(?:{body.source})?")
+    copies = _joined([body] * min(least, _MAX_COPIES))
+    exact = least == most <= _MAX_COPIES
+    return copies if exact else Piece(copies.weight, f"{copies.source}(?:{body.source})*")
+
+
+def _is_narrow(items: Items) -> bool:
+    if len(items) != 1:
+        return False
+    op, argument = items[0]
+    return op.name == "LITERAL" or (op.name == "IN" and len(_members(argument)[0]) <= _NARROW_CLASS)
+
+
+def _anchor(name: str, items: Items, index: int) -> str:
+    if name == "AT_BOUNDARY":
+        # RE2's words are ASCII, so its \b agrees only beside an ASCII word character.
+        agrees = _is_word_at(items[:index], -1) or _is_word_at(items[index + 1 :], 0)
+        return r"\b" if agrees else ""
+    return "(?m:^)" if "BEGINNING" in name else "(?m:$)" if "END" in name else ""
+
+
+def _is_word_at(items: Items, end: int) -> bool:
+    if not len(items):
+        return False
+    op, argument = items[end]
+    if op.name == "SUBPATTERN":
+        return _is_word_at(argument[3], end)
+    if op.name == "BRANCH":
+        return all(_is_word_at(branch, end) for branch in argument[1])
+    return op.name == "LITERAL" and chr(argument) in _WORD
+
+
+def _literal(char: str) -> Piece:
+    char = _LOOK_ALIKES.get(char, char)
+    if char.isascii():
+        return Piece(1, _escaped(char.lower()))
+    caseless = char.lower() == char.upper() and unicodedata.category(char)[0] in "PSZ"
+    if caseless or unicodedata.category(char) == "Lo":
+        return Piece(1, _escaped(char))
+    return Piece(1, f"[{_BEYOND_ASCII}]")
+
+
+def _members(parts: Items) -> tuple[set[str], bool]:
+    """Return the folded ASCII that a class may match, and whether it may match more."""
+    surely: set[str] = set()
+    maybe: set[str] = set()
+    negated = beyond = False
+    for op, argument in parts:
+        if op.name == "NEGATE":
+            negated = True
+        elif op.name == "CATEGORY":
+            least, most = _CATEGORIES[argument.name.rpartition("_")[2]]
+            surely |= _ASCII - most if "NOT" in argument.name else least
+            maybe |= _ASCII - least if "NOT" in argument.name else most
+            beyond = True
+        else:
+            low, high = argument if op.name == "RANGE" else (argument, argument)
+            surely.update(map(chr, range(low, min(high, 127) + 1)))
+            beyond |= high > 127
+    members = {char.lower() for char in (_ASCII - surely if negated else surely | maybe)}
+    beyond |= negated
+    return members | set(_LOOK_ALIKES.values() if beyond and not _is_blank(parts) else ()), beyond
+
+
+def _is_blank(parts: Items) -> bool:
+    """Whether a class is `\\s` or `\\d`, which hold no letter."""
+    return len(parts) == 1 and str(parts[0][1]) in ("CATEGORY_SPACE", "CATEGORY_DIGIT")
+
+
+def _escaped(char: str) -> str:
+    return char if char in _WORD else f"\\x{{{ord(char):x}}}"
+
+
+def _joined(parts: list[Piece]) -> Piece:
+    return Piece(sum(part.weight for part in parts), "".join(part.source for part in parts))
+
+
+def _either(options: list[Piece]) -> Piece:
+    sources = "|".join(option.source for option in options)
+    return Piece(min(option.weight for option in options), f"(?:{sources})")
