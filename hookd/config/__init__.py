@@ -1,0 +1,1 @@
+"""Finding, reading, layering and watching config."""

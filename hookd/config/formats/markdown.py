@@ -1,0 +1,193 @@
+"""Reads a Markdown rule: `hookify.<name>.local.md`."""
+
+import os
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from hookd.config.formats import front_matter, rule_advice
+from hookd.config.formats.entries import unknown_key
+from hookd.config.formats.front_matter import Value, scalar
+from hookd.config.formats.matchers import glob_matcher
+from hookd.config.formats.parsed import BadFile, Origin, Parsed
+from hookd.model.specs import Condition, Example, Rule
+from hookd.model.wording import shorten, suggestion
+from hookd.rules import fields, patterns
+from hookd.rules.conditions import LITERAL_OPERATORS
+from hookd.rules.widen import regex_pieces
+
+MAX_NAME_CHARS = 200
+KEYS = (
+    *("name", "enabled", "event", "action", "pattern", "conditions", "tool_matcher"),
+    *("locked", "on_failure", "warn_once", "description", "must_match", "must_not_match"),
+)
+OPERATORS = {name: (name, False) for name in ("regex_match", *LITERAL_OPERATORS)} | {
+    "not_contains": ("contains", True),
+    "not_regex_match": ("regex_match", True),
+    "regex_not_match": ("regex_match", True),
+}
+_EVENTS = {event.lower(): event for event in fields.SCENES_OF_EVENT}
+_BOOLEANS = dict.fromkeys(("true", "yes", "on"), True) | dict.fromkeys(
+    ("false", "no", "off"), False
+)
+_KNOWN_FIELDS = set().union(fields.ALIASES, *fields.FIELDS_OF_SCENE.values())
+
+
+def name_of_file(path: str) -> str:
+    return re.sub(r"(?i)^hookify\.|(\.local)?\.md$", "", os.path.basename(path))
+
+
+def parse(text: str, origin: Origin) -> Parsed:
+    parsed = Parsed(origin)
+    parsed.hooks.append(_RuleReader(front_matter.read(text), parsed).read())
+    return parsed
+
+
+class _RuleReader:
+    def __init__(self, document: front_matter.Document, parsed: Parsed) -> None:
+        self._document = document
+        self._keys = document.keys
+        self._parsed = parsed
+        self._name = name_of_file(parsed.origin.path)
+        self._name = shorten(self._text("name") or self._name, MAX_NAME_CHARS)
+
+    def read(self) -> Rule:
+        origin = self._parsed.origin
+        enabled = self._flag("enabled", default=True)
+        event: str = "all"
+        conditions: tuple[Condition, ...] = ()
+        try:
+            event = self._event()
+            conditions = self._conditions()
+        except BadFile as error:
+            # A disabled rule needs only a name, to switch off an earlier layer's.
+            if enabled:
+                raise BadFile(f'rule "{self._name}" can never fire: {error}', error.line) from None
+        scenes = fields.SCENES_OF_EVENT[event]
+        rule = Rule(
+            name=self._name,
+            events=frozenset(fields.EVENT_OF_SCENE[scene] for scene in scenes),
+            source=origin.path,
+            root=origin.root,
+            description=self._text("description"),
+            enabled=enabled,
+            locked=origin.locked or (self._flag("locked") and origin.trusted),
+            fail_closed=self._choice("on_failure", ("warn", "block")) == "block",
+            matcher=glob_matcher(self._text("tool_matcher")),
+            event=event,
+            scenes=scenes,
+            action=self._choice("action", ("warn", "block", "ask")),
+            conditions=conditions,
+            body=self._document.body,
+            warn_once=self._flag("warn_once"),
+            trusted=origin.trusted,
+            examples=tuple(self._examples()),
+        )
+        self._warn_of_keys()
+        for message, line in rule_advice.slips(rule, self._line("tool_matcher")):
+            self._warn(message, line)
+        return rule
+
+    def _warn(self, message: str, line: int | None) -> None:
+        self._parsed.report("warning", f'rule "{self._name}": {message}', line)
+
+    def _examples(self) -> Iterator[Example]:
+        for key in ("must_match", "must_not_match"):
+            if value := self._keys.get(key):
+                lines = [(value.line, value.text), *(item.lines[0] for item in value.items)]
+                for line, raw in lines:
+                    if raw:
+                        yield Example(scalar(raw, keeps_comment=True), key == "must_match", line)
+
+    def _warn_of_keys(self) -> None:
+        for key, value in self._keys.items():
+            if key not in KEYS:
+                self._warn(unknown_key(key, KEYS), value.line)
+        for key, line in self._document.repeated:
+            self._warn(f"`{shorten(key)}` is given twice; the last one counts", line)
+
+    def _line(self, key: str) -> int | None:
+        return self._keys[key].line if key in self._keys else None
+
+    def _text(self, key: str) -> str:
+        value = self._keys.get(key)
+        if value is None:
+            return ""
+        if value.items or value.stray or front_matter.is_block_scalar(value.text):
+            if key == "description":
+                return ""
+            shape = "a list" if value.items else "a block scalar or spans lines"
+            raise BadFile(f"`{key}` is {shape}; write one value on one line", value.line)
+        return scalar(value.text, keeps_comment=key == "pattern")
+
+    def _flag(self, key: str, *, default: bool = False) -> bool:
+        word = self._text(key).lower()
+        if word and word not in _BOOLEANS:
+            taken = str(default).lower()
+            self._warn(f'`{key}` is "{shorten(word)}", which counts as {taken}', self._line(key))
+        return _BOOLEANS.get(word, default)
+
+    def _choice(self, key: str, choices: tuple[str, ...]) -> Any:
+        word = self._text(key).lower() or choices[0]
+        if word in choices:
+            return word
+        message = f'`{key}` is "{shorten(word)}", which counts as {choices[0]}'
+        self._warn(f"{message}; use {' or '.join(choices)}", self._line(key))
+        return choices[0]
+
+    def _event(self) -> str:
+        word = self._text("event") or "all"
+        if event := _EVENTS.get(word.lower().replace("_", "")):
+            return event
+        hint = suggestion(word, _EVENTS.values()) or f"; use one of {', '.join(_EVENTS.values())}"
+        raise BadFile(f'unknown event "{shorten(word)}"{hint}', self._line("event"))
+
+    def _conditions(self) -> tuple[Condition, ...]:
+        listed = self._keys.get("conditions")
+        if listed and (listed.stray or scalar(listed.text) not in ("", "[]")):
+            raise BadFile("`conditions` must be a list; begin each with `- field:`", listed.line)
+        if listed and listed.items:
+            if "pattern" in self._keys:
+                self._warn("`pattern` is ignored beside `conditions`", self._line("pattern"))
+            return tuple(map(self._condition, listed.items))
+        if not (pattern := self._text("pattern")):
+            near = next((key for key in self._keys if suggestion(key, KEYS[4:6])), None)
+            hint = f' (there is "{shorten(near)}")' if near and near not in KEYS else ""
+            line = self._line(near or "pattern") or self._document.closing_line
+            raise BadFile(f"it has no `pattern` and no `conditions`{hint}", line)
+        return (
+            _checked(Condition(fields.MAIN, "regex_match", pattern, line=self._line("pattern"))),
+        )
+
+    def _condition(self, item: front_matter.Item) -> Condition:
+        pairs, line = front_matter.mapping(item), item.lines[0][0]
+        for key, value in pairs.items():
+            if key not in ("field", "operator", "pattern"):
+                self._warn(unknown_key(key, ("field", "operator", "pattern")), value.line)
+        for key in ("field", "pattern"):
+            if key not in pairs or not pairs[key].text:
+                raise BadFile(f"this condition has no `{key}`", line)
+        given = pairs.get("operator", Value("regex_match", line))
+        word = scalar(given.text).lower()
+        if word not in OPERATORS:
+            hint = suggestion(word, OPERATORS) or f"; use one of {', '.join(OPERATORS)}"
+            raise BadFile(f'unknown operator "{shorten(word)}"{hint}', given.line)
+        field = scalar(pairs["field"].text).removeprefix("tool_input.")
+        field = field.lower() if field.lower() in _KNOWN_FIELDS else field
+        pattern = scalar(pairs["pattern"].text, keeps_comment=True)
+        operator, negated = OPERATORS[word]
+        return _checked(Condition(field, operator, pattern, negated, pairs["pattern"].line))
+
+
+def _checked(condition: Condition) -> Condition:
+    if condition.operator != "regex_match":
+        return condition
+    try:
+        patterns.check_size(condition.pattern)
+        # What `re` can parse, `regex` can compile; that waits until the rule may match.
+        if regex_pieces(condition.pattern) is None:
+            patterns.compiled(condition.pattern)
+    except patterns.BadPattern as error:
+        hint = "; in a regex, any text is `.*`" if condition.pattern.startswith("*") else ""
+        raise BadFile(f"bad regex: {error}{hint}", condition.line) from None
+    return condition

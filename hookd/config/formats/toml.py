@@ -1,0 +1,91 @@
+"""Reads `hookd.toml`, and AtomCode's `hooks.toml`, which is a subset of it."""
+
+import re
+import tomllib
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+
+from hookd.config.formats.entries import Entry, unknown_key
+from hookd.config.formats.lines import Lines
+from hookd.config.formats.parsed import BadFile, Origin, Parsed
+from hookd.config.formats.toml_hooks import read_hook
+from hookd.config.formats.toml_packs import read_packs
+from hookd.model import places
+from hookd.model.settings import Settings
+from hookd.model.specs import Hook
+from hookd.model.wording import shorten
+
+# Arrays of tables: what one entry is called, and its reader.
+_ARRAYS: dict[str, tuple[str, Callable[[Entry], Hook]]] = {"hooks": ("hook", read_hook)}
+_READERS: dict[str, Callable[[Entry], None]] = {"packs": read_packs, "locked_packs": read_packs}
+_SETTINGS = Settings.__struct_fields__
+_UNSUPPORTED = ("include", "webhooks", "async_webhooks", "builtins")
+
+
+def parse(text: str, origin: Origin) -> Parsed:
+    parsed, lines = Parsed(origin), Lines(text)
+    line_of = lines.within(0, len(text))
+    settings = {}
+    for spelling, value in _load(text).items():
+        key = spelling.lower().replace("-", "_")
+        if key in _ARRAYS:
+            _read_array(parsed, lines, spelling, value, *_ARRAYS[key])
+        elif key in _READERS:
+            entry = Entry(parsed, "", {key: value}, line_of)
+            with entry.alone():
+                _READERS[key](entry)
+        elif key in _SETTINGS and origin.path == places.settings_file():
+            entry = Entry(parsed, "", {key: value}, line_of)
+            with entry.alone():
+                settings[key] = getattr(entry.read(Settings), key)
+        elif key in _SETTINGS:
+            message = f"`{key}` is a daemon setting; it counts only in {places.settings_file()}"
+            parsed.report("warning", message, line_of(spelling))
+        elif key in _UNSUPPORTED:
+            parsed.report("error", f"`{key}` is not supported", line_of(spelling))
+        else:
+            # Whole entries under a misspelled heading are guards that do not run.
+            level: Any = "error" if _holds_entries(value) else "warning"
+            parsed.report(
+                level, unknown_key(spelling, [*_ARRAYS, *_READERS, *_SETTINGS]), line_of(spelling)
+            )
+    parsed.hooks.sort(key=lambda hook: hook.line or 0)
+    parsed.settings = msgspec.structs.replace(Settings(), **settings)
+    return parsed
+
+
+def _load(text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        found = re.search(r"at line (\d+)", str(error))
+        line = int(found[1]) if found else text.rstrip().count("\n") + 1
+        raise BadFile(f"not valid TOML: {error}", line) from None
+
+
+def _holds_entries(value: object) -> bool:
+    return isinstance(value, list) and any(isinstance(item, dict) for item in value)
+
+
+def _read_array(
+    parsed: Parsed, lines: Lines, key: str, tables: object, noun: str, read: Callable[[Entry], Hook]
+) -> None:
+    if not isinstance(tables, list):
+        line = lines.within(0, len(lines.text))(key)
+        raise BadFile(f"`{key}` must be a list of tables; head each one with [[{key}]]", line)
+    heading = re.compile(rf"^[ \t]*\[\[[ \t]*{re.escape(key)}[ \t]*\]\]", re.MULTILINE)
+    starts: list[int | None] = [found.start() for found in heading.finditer(lines.text)]
+    if len(starts) != len(tables):
+        starts = [None] * len(tables)
+    for index, table in enumerate(tables):
+        name = table.get("name") if isinstance(table, dict) else None
+        label = f'{noun} "{shorten(str(name))}"' if name else f"{noun} number {index + 1}"
+        end = starts[index + 1] if index + 1 < len(starts) else len(lines.text)
+        entry = Entry(parsed, label, table, lines.within(starts[index], end))
+        for key in _READERS.keys() & (table if isinstance(table, dict) else ()):
+            message = f"`{key}` is inside {label}; move it above the first heading"
+            parsed.report("error", message, lines.within(starts[index], end)(key))
+        with entry.alone():
+            parsed.hooks.append(read(entry))

@@ -1,0 +1,93 @@
+"""A layer: the config of one directory, or the global config."""
+
+import functools
+import os
+
+from hookd.config.formats import atomcode_json, markdown, toml
+from hookd.config.formats.parsed import Origin, Parser
+from hookd.config.rule_files import read_rules
+from hookd.config.sources import Source, SourceReader
+from hookd.model import places
+from hookd.model.specs import Hook, ProcessHook, Rule
+from hookd.rules.index import RuleIndex
+from hookd.rules.packs import pack_files
+from hookd_protocol import Diagnostic
+
+
+def config_files(root: str | None) -> list[tuple[str, Parser]]:
+    """Return a layer's files, in the order in which they count."""
+    atomcode = places.atomcode_dir()
+    everywhere = [f"{atomcode}/hooks.json", f"{atomcode}/hooks/hooks.toml", places.settings_file()]
+    parsers: list[Parser] = [atomcode_json.parse, toml.parse, toml.parse]
+    if root is None:
+        return list(zip(everywhere, parsers, strict=True))
+    names = (".hooks.json", ".atomcode/hooks/hooks.toml", ".hookd.toml")
+    return [(os.path.join(root, name), parse) for name, parse in zip(names, parsers, strict=True)]
+
+
+class Layer:
+    """Never changed once built, apart from `probes`."""
+
+    def __init__(self, root: str | None, trusted: bool, reader: SourceReader) -> None:
+        self.root = root
+        self.trusted = trusted
+        self.sources: tuple[Source, ...] = tuple(reader.sources)
+        self.hooks = [hook for source in self.sources for hook in source.parsed.hooks]
+        self.position = {hook: index for index, hook in enumerate(self.hooks)}
+        self.by_key: dict[tuple[str, str], list[Hook]] = {}
+        for hook in self.hooks:
+            self.by_key.setdefault(hook.key, []).append(hook)
+        self.problems = [*reader.problems, *self._namesakes(), *self._missing_scripts(reader)]
+        self.retry = reader.retry
+        self.probes = reader.probes
+
+    @functools.cached_property
+    def rules(self) -> RuleIndex:
+        """One index for all the projects under this layer."""
+        return RuleIndex([hook for hook in self.hooks if isinstance(hook, Rule) and hook.enabled])
+
+    def says_the_same_as(self, other: "Layer") -> bool:
+        def gist(layer: Layer) -> object:
+            files = [(id(s.parsed), s.problem, s.real_path) for s in layer.sources]
+            return layer.trusted, layer.problems, files
+
+        return gist(self) == gist(other)
+
+    def _namesakes(self) -> list[Diagnostic]:
+        return [
+            about(later, "warning", f"{first.place} has the same name; both run")
+            for hooks in self.by_key.values()
+            for first, *others in [[hook for hook in hooks if hook.enabled] or hooks[:1]]
+            for later in others
+        ]
+
+    def _missing_scripts(self, reader: SourceReader) -> list[Diagnostic]:
+        # The hook stays loaded, so that one that fails closed still does.
+        return [
+            about(hook, "error", f"the script {hook.script} does not exist")
+            for hook in self.hooks
+            if isinstance(hook, ProcessHook) and hook.script and hook.enabled and self.trusted
+            if reader.probes.look(hook.script) is None
+        ]
+
+
+def about(hook: Hook, level: str, message: str) -> Diagnostic:
+    return Diagnostic(
+        file=hook.source,
+        line=hook.line,
+        level="error" if level == "error" else "warning",
+        message=f'{hook.noun} "{hook.name}": {message}',
+    )
+
+
+def read_layer(root: str | None, trusted: bool, reader: SourceReader) -> Layer:
+    for path, parse in config_files(root):
+        reader.read(Origin(path, root, trusted), parse)
+    read_rules(reader, root, trusted)
+    return Layer(root, trusted, reader)
+
+
+def read_pack(name: str, locked: bool, reader: SourceReader) -> Layer:
+    for path in pack_files(name):
+        reader.read(Origin(path, locked=locked), markdown.parse)
+    return Layer(None, True, reader)

@@ -1,0 +1,118 @@
+"""The daemon's config: answers from memory, and loads in a worker thread."""
+
+import threading
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+import anyio
+import anyio.to_thread
+
+from hookd.config.layer import Layer
+from hookd.config.snapshot import Snapshot
+from hookd.config.store import ConfigStore, Place
+from hookd.config.watcher import Interest, Watcher
+from hookd.journal.writer import Journal
+from hookd.model.eager import need_task
+from hookd.model.settings import Settings
+from hookd_protocol import Diagnostic
+
+T = TypeVar("T")
+
+# Some file systems send no events, and the kernel drops them when its queue is full.
+SWEEP_S = 10
+MAX_DIAGNOSTICS = 200
+
+
+class LiveConfig:
+    def __init__(self, journal: Journal) -> None:
+        self._journal = journal
+        self._store = ConfigStore(self._log_layer)
+        self._turn = anyio.CapacityLimiter(1)
+        self._lock = threading.Lock()  # A thread that was given up on may still be at work.
+        self._interest_is_old = anyio.Event()
+        self._interest_is_old.set()
+        self.watcher = Watcher(self.refresh, self._log_watch_trouble)
+
+    def settings(self) -> Settings:
+        return self._store.settings
+
+    def ready(self, place: Place) -> Snapshot | None:
+        view = self._store.views.get(place)
+        if view is None or view.snapshot.retry:
+            return None
+        view.used = time.monotonic()
+        return view.snapshot
+
+    async def load(self, place: Place) -> Snapshot:
+        """Raises `TimeoutError` if the file system does not answer."""
+        await need_task()
+        with anyio.fail_after(self.settings().event_deadline_secs):
+            return await self._in_thread(lambda: self.ready(place) or self._store.load(place))
+
+    async def refresh(self, touched: set[str] | None = None) -> None:
+        await need_task()
+        await self._in_thread(lambda: self._store.refresh(touched))
+
+    @property
+    def projects(self) -> list[str]:
+        return sorted({project for project, _ in list(self._store.views)})
+
+    async def diagnostics(self) -> list[Diagnostic]:
+        def gather() -> list[Diagnostic]:
+            snapshots = [self._store.global_snapshot()]
+            snapshots += {view.snapshot: None for view in self._store.views.values()}
+            found = dict.fromkeys(one for snapshot in snapshots for one in snapshot.diagnostics)
+            return sorted(found, key=lambda one: one.level)[:MAX_DIAGNOSTICS]
+
+        await need_task()
+        return await self._in_thread(gather, changes=False)
+
+    async def keep_current(self) -> None:
+        """Run until cancelled. Call `watcher.stop()` first, or that takes seconds."""
+        self.watcher.follow(Interest.of(self._store))
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(self.watcher.run)
+            tasks.start_soon(self._sweep)
+            while True:
+                await self._interest_is_old.wait()
+                self._interest_is_old = anyio.Event()
+                interest = await self._in_thread(lambda: Interest.of(self._store), changes=False)
+                self.watcher.follow(interest)
+
+    async def _sweep(self) -> None:
+        while True:
+            await anyio.sleep(min(SWEEP_S, self.settings().project_idle_secs))
+            await self._in_thread(self._store.evict)
+            await self.refresh()
+
+    async def _in_thread(self, work: Callable[[], T], *, changes: bool = True) -> T:
+        def locked() -> T:
+            with self._lock:
+                return work()
+
+        try:
+            return await anyio.to_thread.run_sync(
+                locked, limiter=self._turn, abandon_on_cancel=True
+            )
+        finally:
+            if changes:
+                self._interest_is_old.set()
+
+    def _log_layer(self, layer: Layer) -> None:
+        found = [*(one for source in layer.sources for one in source.diagnostics), *layer.problems]
+        self._journal.log(
+            "info",
+            "config loaded",
+            layer=layer.root or "global",
+            trusted=layer.trusted,
+            files=len(layer.sources),
+            entries=len(layer.hooks),
+        )
+        for one in found[:MAX_DIAGNOSTICS]:
+            self._journal.log(
+                one.level, "config problem", file=one.file, line=one.line, message=one.message
+            )
+
+    def _log_watch_trouble(self, how: str) -> None:
+        self._journal.log("warning", "cannot watch config", message=how)

@@ -1,0 +1,154 @@
+"""All the config that applies in one place, with overrides and trust worked out."""
+
+import itertools
+import shlex
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+import msgspec
+
+from hookd.config.layer import Layer, about
+from hookd.config.sources import Source
+from hookd.model.specs import Hook, Rule
+from hookd.model.wording import counted, shorten
+from hookd.rules.index import Sieve
+from hookd_protocol import Diagnostic
+
+MAX_NAMES_LISTED = 5
+
+
+class State(msgspec.Struct, frozen=True):
+    name: Literal["on", "disabled", "overridden", "untrusted", "duplicate"]
+    by: Hook | None = None
+
+
+class Notice(msgspec.Struct, frozen=True):
+    """Something that the person must be told."""
+
+    text: str
+    version: object = None  # A new version is news, even with the same text.
+    at_every_prompt: bool = False
+
+
+class Plan(msgspec.Struct, frozen=True):
+    """What may run on one kind of event, each in config order."""
+
+    awaited: tuple[Hook, ...]
+    afterwards: tuple[Hook, ...]
+
+
+class Snapshot:
+    """A reload replaces a snapshot and never edits it."""
+
+    def __init__(self, layers: Sequence[Layer], problems: Sequence[Diagnostic] = ()) -> None:
+        self.layers = tuple(layers)
+        self.inactive: dict[Hook, State] = {}
+        self.diagnostics = list(problems)
+        self.notices = [Notice(f"hookd: {found}", at_every_prompt=True) for found in problems]
+        self.retry = any(layer.retry for layer in layers)
+        self._plans: dict[str, Plan] = {}
+        seen_files: set[str] = set()
+        for index, layer in enumerate(layers):
+            sources = [s for s in layer.sources if self._is_new(s, layer, seen_files)]
+            for source in sources:
+                self._report(source.diagnostics, source)
+            self._report(layer.problems)
+            if layer.trusted:
+                self._override(layer, layers[:index])
+            else:
+                self._hold_back(layer, sources, layers[:index])
+        self.sieves: dict[str, list[Sieve]] = {}
+        for layer in sorted(layers, key=lambda layer: not layer.trusted):
+            for scene, sieve in layer.rules.sieves.items():
+                self.sieves.setdefault(scene, []).append(sieve)
+
+    def state_of(self, hook: Hook) -> State:
+        return self.inactive.get(hook) or State("on" if hook.enabled else "disabled")
+
+    def entries(self) -> Iterator[tuple[Hook, State]]:
+        for hook in itertools.chain.from_iterable(layer.hooks for layer in self.layers):
+            if (state := self.state_of(hook)).name != "duplicate":
+                yield hook, state
+
+    def order(self, hook: Hook) -> tuple[int, int, int]:
+        return next(
+            (hook.priority, index, layer.position[hook])
+            for index, layer in enumerate(self.layers)
+            if hook in layer.position
+        )
+
+    def plan(self, event: str) -> Plan:
+        plan = self._plans.get(event)
+        if plan is None:
+            hooks = [
+                hook
+                for layer in self.layers
+                for hook in layer.hooks
+                if event in hook.events and not isinstance(hook, Rule)
+                if self.state_of(hook).name == "on"
+            ]
+            plan = self._plans[event] = Plan(
+                awaited=tuple(sorted((h for h in hooks if not h.background), key=self.order)),
+                afterwards=tuple(hook for hook in hooks if hook.background),
+            )
+        return plan
+
+    def _is_new(self, source: Source, layer: Layer, seen_files: set[str]) -> bool:
+        if source.real_path in seen_files:
+            self.inactive.update(dict.fromkeys(source.parsed.hooks, State("duplicate")))
+            return False
+        # An untrusted link to a file must not keep its trusted owner from loading it.
+        if layer.trusted:
+            seen_files.add(source.real_path)
+        return True
+
+    def _report(self, diagnostics: list[Diagnostic], source: Source | None = None) -> None:
+        self.diagnostics += diagnostics
+        broken = source if source and source.problem else None
+        self.notices += [
+            Notice(f"hookd: {found}", broken and broken.stamp, bool(broken and broken.good is None))
+            for found in diagnostics
+            if found.level == "error"
+        ]
+
+    def _earlier(self, hook: Hook, layers: Sequence[Layer]) -> list[Hook]:
+        namesakes = (found for layer in layers for found in layer.by_key.get(hook.key, ()))
+        return [found for found in namesakes if found not in self.inactive]
+
+    def _override(self, layer: Layer, earlier_layers: Sequence[Layer]) -> None:
+        for hook in layer.hooks if earlier_layers else ():
+            if hook in self.inactive:
+                continue
+            for earlier in self._earlier(hook, earlier_layers):
+                if earlier.locked and earlier.enabled:
+                    message = f"the one in {earlier.place} is locked, so it still runs"
+                    self.diagnostics.append(about(hook, "warning", message))
+                else:
+                    self.inactive[earlier] = State("overridden", hook)
+
+    def _hold_back(self, layer: Layer, sources: list[Source], earlier: Sequence[Layer]) -> None:
+        held: dict[Source, list[str]] = {}
+        for source in sources:
+            for hook in source.parsed.hooks:
+                what = hook.noun
+                if not isinstance(hook, Rule):
+                    self.inactive[hook] = State("untrusted")
+                elif self._earlier(hook, earlier):
+                    what = "the override of rule"
+                else:
+                    continue
+                name = "" if source.is_private else f' "{shorten(hook.name, 40)}"'
+                held.setdefault(source, []).append(what + name)
+        if not held:
+            return
+        names = list(itertools.chain.from_iterable(held.values()))
+        listed = ", ".join(names[:MAX_NAMES_LISTED])
+        if len(names) > MAX_NAMES_LISTED:
+            listed += f" and {counted(len(names) - MAX_NAMES_LISTED, 'other')}"
+        message = (
+            f"{layer.root} is not trusted, so this is held back: {listed}. "
+            f"To allow it, run `hookd trust {shlex.quote(layer.root or '')}`."
+        )
+        first = next(iter(held))
+        self.diagnostics.append(Diagnostic(file=first.path, level="warning", message=message))
+        self.notices.append(Notice(f"hookd: {message}"))

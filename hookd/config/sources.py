@@ -1,0 +1,160 @@
+"""Reads one config file, falling back on its last good version."""
+
+import errno
+import os
+from collections import OrderedDict
+
+import msgspec
+
+from hookd.config.formats.parsed import BadFile, Origin, Parsed, Parser
+from hookd.config.probes import UNSURE, Probes, Stamp
+from hookd.model.files import open_regular
+from hookd.model.settings import MIB
+from hookd_protocol import Diagnostic
+
+MAX_KEPT_BYTES = 8 * MIB
+_KEPT_OVERHEAD_BYTES = 300
+_PASSING_ERRORS = (errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.EIO, errno.ESTALE)
+_LINKED = "this symlink leads to a file with a problem; trust the project to see the details"
+
+
+class Source(msgspec.Struct, frozen=True, eq=False):
+    parsed: Parsed
+    real_path: str
+    stamp: Stamp
+    good: bytes | None  # The version that `parsed` came from.
+    problem: Diagnostic | None = None
+
+    @property
+    def path(self) -> str:
+        return self.parsed.origin.path
+
+    @property
+    def is_private(self) -> bool:
+        """An untrusted symlink can point at any of the person's files."""
+        return not self.parsed.origin.trusted and self.real_path != self.path
+
+    @property
+    def diagnostics(self) -> list[Diagnostic]:
+        found = [*filter(None, [self.problem]), *self.parsed.diagnostics]
+        if found and self.is_private:
+            worst = min(found, key=lambda diagnostic: diagnostic.level)
+            return [Diagnostic(file=self.path, level=worst.level, message=_LINKED)]
+        return found
+
+
+class Keepsakes:
+    """The last good bytes of files whose projects were evicted."""
+
+    def __init__(self) -> None:
+        self._of_broken: dict[str, bytes] = {}
+        self._of_sound: OrderedDict[str, bytes] = OrderedDict()
+        self._size = 0
+
+    def keep(self, source: Source) -> None:
+        self.take(source.path)
+        if source.good is None:
+            return
+        if source.problem:
+            self._of_broken[source.path] = source.good
+            return
+        self._of_sound[source.path] = source.good
+        self._size += len(source.good) + _KEPT_OVERHEAD_BYTES
+        while self._size > MAX_KEPT_BYTES:
+            self.take(next(iter(self._of_sound)))
+
+    def take(self, path: str) -> bytes | None:
+        if (good := self._of_sound.pop(path, None)) is not None:
+            self._size -= len(good) + _KEPT_OVERHEAD_BYTES
+        return self._of_broken.pop(path, good)
+
+
+class SourceReader:
+    """Reads the files of one layer, parsing only those that changed."""
+
+    def __init__(
+        self,
+        previous: tuple[Source, ...],
+        kept: Keepsakes,
+        max_bytes: int,
+        *,
+        any_owner: bool = False,
+    ) -> None:
+        self.probes = Probes()
+        self.sources: list[Source] = []
+        self.problems: list[Diagnostic] = []  # Those that belong to no one file.
+        self.retry = False  # A problem was the machine's, and may pass with no change to a file.
+        self.previous = {source.path: source for source in previous}
+        self._kept = kept
+        self._any_owner = any_owner
+        self._max_bytes = max_bytes
+        self._real_paths: set[str] = set()
+
+    def read(self, origin: Origin, parse: Parser) -> Source | None:
+        """Return None if the file is absent, or was already read under another name."""
+        path = origin.path
+        stamp = self.probes.look(path)
+        real_path = self.probes.real(path) or path
+        old = self.previous.get(path)
+        good = old.good if old else self._kept.take(path)
+        if stamp is None or real_path in self._real_paths:
+            return None
+        self._real_paths.add(real_path)
+        reusable = old if old and old.parsed.origin == origin else None
+        if reusable and stamp != UNSURE and reusable.stamp == stamp and not reusable.problem:
+            self.sources.append(reusable)
+            return reusable
+
+        def parsed_from(data: bytes) -> Parsed:
+            return (
+                reusable.parsed if reusable and data == good else parse_bytes(data, origin, parse)
+            )
+
+        try:
+            data = self._bytes(path)
+            source = Source(parsed_from(data), real_path, stamp, data)
+        except (BadFile, OSError) as error:
+            parsed = Parsed(origin) if good is None else parsed_from(good)
+            problem = _problem(path, error, has_good=good is not None)
+            source = Source(parsed, real_path, stamp, good, problem)
+            self.note_error(path, error)
+        self.sources.append(source)
+        return source
+
+    def note_error(self, path: str, error: Exception) -> None:
+        if isinstance(error, OSError) and error.errno in _PASSING_ERRORS:
+            self.probes.stamps[path] = UNSURE
+            self.retry = True
+
+    def _bytes(self, path: str) -> bytes:
+        with open_regular(path) as file:
+            status = os.fstat(file.fileno())
+            if status.st_uid not in (0, os.geteuid()) and not self._any_owner:
+                raise BadFile(f"skipped, since it belongs to another user (uid {status.st_uid})")
+            if status.st_size > self._max_bytes:
+                raise BadFile(f"too large: the limit is {self._max_bytes} bytes (max_config_bytes)")
+            return file.read(status.st_size + 1)
+
+
+def parse_bytes(data: bytes, origin: Origin, parse: Parser) -> Parsed:
+    try:
+        return parse(data.decode("utf-8-sig").replace("\r\n", "\n"), origin)
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise BadFile("not UTF-8 text; save it with the UTF-8 encoding", line) from None
+    except RecursionError:
+        raise BadFile("nested too deeply") from None
+    except ValueError as error:  # Such as a number with thousands of digits.
+        raise BadFile(str(error)) from None
+
+
+def _problem(path: str, error: BadFile | OSError, *, has_good: bool) -> Diagnostic:
+    if isinstance(error, BadFile):
+        cause, line = str(error), error.line
+    elif isinstance(error, FileNotFoundError):
+        cause, line = "a symlink to a file that does not exist", None
+    else:
+        cause, line = f"cannot be read: {error.strerror}", None
+    effect = "Its last good version stays in force." if has_good else "Nothing in it is in force."
+    end = "" if cause.endswith("?") else "."
+    return Diagnostic(file=path, line=line, level="error", message=f"{cause}{end} {effect}")

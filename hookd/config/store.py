@@ -1,0 +1,194 @@
+"""Loads layers and snapshots, and keeps them current. All of it blocks."""
+
+import os
+import time
+from collections.abc import Callable, Iterator
+
+import msgspec
+
+from hookd.config.layer import Layer, read_layer, read_pack
+from hookd.config.probes import UNSURE, Probes
+from hookd.config.snapshot import Snapshot
+from hookd.config.sources import Keepsakes, SourceReader
+from hookd.config.trust import read_trust
+from hookd.model import places
+from hookd.model.settings import Settings
+from hookd_protocol import Diagnostic, HookdError
+
+# An editor may empty or remove a file for a moment while saving it.
+SETTLE_S = 0.025
+SETTLE_TRIES = 4
+
+Place = tuple[str, str]  # The project directory and cwd, as a caller spells them.
+
+
+class View(msgspec.Struct):
+    snapshot: Snapshot
+    roots: list[str]
+    used: float
+
+
+class ConfigStore:
+    """One thread at a time may call the methods; any may read `views` and `settings`."""
+
+    def __init__(self, on_change: Callable[[Layer], None] = lambda layer: None) -> None:
+        self.settings = Settings()
+        self.views: dict[Place, View] = {}
+        self.layers: dict[str | None, Layer] = {}
+        self.trusted: frozenset[str] = frozenset()
+        self.trust_probes = Probes()
+        self._trust_problems: tuple[Diagnostic, ...] = ()
+        self._snapshots: dict[tuple[object, ...], Snapshot] = {}
+        self._packs: dict[tuple[str, bool], Layer] = {}
+        self._kept = Keepsakes()
+        self._on_change = on_change
+        self._read_trust()
+        self._refresh_layer(None)
+
+    def load(self, place: Place) -> Snapshot:
+        roots = _roots(place)
+        changed = self._refresh_trust()
+        # The watcher keeps the global layer current, and it may hold thousands of files.
+        for root in [*([None] if self.layers[None].retry else []), *roots]:
+            changed |= self._refresh_layer(root)
+        view = self.views[place] = View(self._snapshot(roots), roots, time.monotonic())
+        if len(self.views) > self.settings.max_projects:
+            self.evict()
+        if changed:
+            self._update_views()
+        return view.snapshot
+
+    def refresh(self, touched: set[str] | None = None) -> None:
+        """Reread what changed: among the `touched` real paths, or anywhere."""
+        changed = self._refresh_trust()
+        folders = {os.path.dirname(path) for path in touched or ()}
+        for root, layer in list(self.layers.items()):
+            probes = layer.probes
+            if changed or touched is None or touched & probes.trail or folders & probes.listed:
+                self._refresh_layer(root, force=bool(touched and touched & probes.trail))
+        if touched is None:
+            for place, view in self.views.items():
+                view.roots = _roots(place)
+        self._update_views()
+
+    def evict(self) -> None:
+        """Forget idle projects, and the least used ones beyond the limit."""
+        settings = self.settings
+        # Make room for several at once, since each eviction moves the watches.
+        crowded = len(self.views) > settings.max_projects
+        room = settings.max_projects - (settings.max_projects // 8 if crowded else 0)
+        oldest = time.monotonic() - settings.project_idle_secs
+        recent = sorted(self.views.items(), key=lambda item: -item[1].used)[:room]
+        self.views = {place: view for place, view in recent if view.used >= oldest}
+        needed = {None, *(root for view in self.views.values() for root in view.roots)}
+        for root in self.layers.keys() - needed:
+            for source in self.layers.pop(root).sources:
+                self._kept.keep(source)
+        self._update_views()
+
+    def global_snapshot(self) -> Snapshot:
+        return self._snapshot([])
+
+    def _read_trust(self) -> None:
+        self.trust_probes = probes = Probes()
+        probes.look(places.trust_file())
+        try:
+            self.trusted, self._trust_problems = read_trust(), ()
+        except HookdError as error:
+            probes.stamps[places.trust_file()] = UNSURE
+            problem = Diagnostic(file=places.trust_file(), level="error", message=error.message)
+            self._trust_problems = (problem,)
+
+    def _refresh_trust(self) -> bool:
+        before = self.trusted, self._trust_problems
+        if self.trust_probes.is_stale():
+            self._read_trust()
+        if before == (self.trusted, self._trust_problems):
+            return False
+        for root, layer in list(self.layers.items()):
+            if layer.trusted != self._is_trusted(root):
+                self._refresh_layer(root)
+        return True
+
+    def _is_trusted(self, root: str | None) -> bool:
+        return root is None or root in self.trusted
+
+    def _refresh_layer(self, root: str | None, *, force: bool = False) -> bool:
+        """Return whether a layer that was in use has changed."""
+        old, trusted = self.layers.get(root), self._is_trusted(root)
+        if old and old.trusted == trusted and not force and not old.probes.is_stale():
+            return False
+        layer = self._read_settled(root, trusted, old)
+        if old and layer.says_the_same_as(old):
+            old.probes, old.sources = layer.probes, layer.sources
+            return False
+        self.layers[root] = layer
+        if old or layer.sources:
+            self._on_change(layer)
+        if root is None:
+            own = [s.parsed.settings for s in layer.sources if s.path == places.settings_file()]
+            self.settings = next(filter(None, own), Settings())
+        return old is not None
+
+    def _read_settled(self, root: str | None, trusted: bool, old: Layer | None) -> Layer:
+        """Read a layer, and believe that a guard is gone only once its file has settled."""
+        previous = old.sources if old else ()
+        for _ in range(SETTLE_TRIES):
+            reader = SourceReader(previous, self._kept, self.settings.max_config_bytes)
+            layer = read_layer(root, trusted, reader)
+            if layer.retry or not _may_be_half_saved(layer, old):
+                return layer
+            time.sleep(SETTLE_S)
+            if not layer.probes.is_stale():
+                return layer
+            previous = previous or layer.sources
+        if old and old.trusted == trusted and _any_is_empty(layer):
+            return old
+        return layer
+
+    def _snapshot(self, roots: list[str]) -> Snapshot:
+        for root in roots:
+            if root not in self.layers:
+                self._refresh_layer(root)
+        chain = [self.layers[root] for root in (None, *roots)]
+        layers = [layer for layer in chain if layer.sources or layer.problems]
+        key = (*layers, self._trust_problems)
+        if key not in self._snapshots:
+            snapshot = Snapshot([*self._packs_of(layers), *layers], self._trust_problems)
+            if snapshot.retry:
+                return snapshot
+            self._snapshots[key] = snapshot
+        return self._snapshots[key]
+
+    def _packs_of(self, layers: list[Layer]) -> Iterator[Layer]:
+        """Packs come before all layers, so that any of those can override their rules."""
+        wanted: dict[str, bool] = {}
+        for source in (source for layer in layers for source in layer.sources):
+            for name, locked in source.parsed.packs.items():
+                wanted[name] = wanted.get(name, False) or locked
+        for key in wanted.items():
+            if key not in self._packs or self._packs[key].retry:
+                reader = SourceReader((), self._kept, Settings().max_config_bytes, any_owner=True)
+                self._packs[key] = read_pack(*key, reader)
+            yield self._packs[key]
+
+    def _update_views(self) -> None:
+        for view in self.views.values():
+            view.snapshot = self._snapshot(view.roots)
+        used = {view.snapshot for view in self.views.values()}
+        self._snapshots = {key: one for key, one in self._snapshots.items() if one in used}
+
+
+def _roots(place: Place) -> list[str]:
+    chains = (places.ancestry(os.path.realpath(directory)) for directory in dict.fromkeys(place))
+    return list(dict.fromkeys(root for chain in chains for root in chain))
+
+
+def _any_is_empty(layer: Layer) -> bool:
+    return any(source.good == b"" for source in layer.sources)
+
+
+def _may_be_half_saved(layer: Layer, old: Layer | None) -> bool:
+    if old and old.by_key.keys() - layer.by_key.keys():
+        return True
+    return any(s.stamp == UNSURE and (s.good == b"" or s.problem) for s in layer.sources)

@@ -1,0 +1,96 @@
+"""Switches an entry on or off in its own file, leaving every other byte as it was.
+
+Each likely edit of the text is tried, and the first that parses as intended is taken.
+"""
+
+import json
+import re
+import tomllib
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from hookd.config import rule_writing
+from hookd.config.formats.parsed import BadFile
+from hookd.model.files import replace_file
+from hookd.model.specs import Hook, ProcessHook, Rule
+from hookd_protocol import HookdError
+
+_TOML_STRING = r"""(?:"(?:\\.|[^"\\])*"|'[^']*')"""
+
+
+def switch(hook: Hook, *, on: bool) -> str:
+    """Return the file that was changed."""
+    with open(hook.source, encoding="utf-8", newline="") as file:
+        text = file.read()
+    try:
+        if isinstance(hook, Rule):
+            text = rule_writing.with_keys(text, {"enabled": str(on).lower()})
+        elif hook.source.endswith(".toml"):
+            text = _in_toml(text, hook, on)
+        elif isinstance(hook, ProcessHook) and hook.dialect == "atomcode":
+            text = _in_json(text, hook, on)
+        else:
+            raise HookdError(
+                f"{hook.source} has no switch for a single hook; to turn it off, add this to a "
+                f'later hookd.toml:\n[[hooks]]\nname = "{hook.name}"\nenabled = false'
+            )
+    except (BadFile, ValueError, LookupError, StopIteration):
+        raise HookdError(
+            f"cannot find the place to change in {hook.place}; edit it by hand"
+        ) from None
+    replace_file(hook.source, text.encode())
+    return hook.source
+
+
+def _key_in(table: dict[str, Any], key: str) -> str:
+    return next((name for name in table if name.lower() == key), key)
+
+
+def _in_toml(text: str, hook: Hook, on: bool) -> str:
+    wanted = tomllib.loads(text.removeprefix("\ufeff"))
+    for heading, tables in wanted.items():
+        if ("webhook" in heading.lower()) == (hook.family == "webhook") and isinstance(
+            tables, list
+        ):
+            for table in tables:
+                if isinstance(table, dict) and table.get(_key_in(table, "name")) == hook.name:
+                    table[_key_in(table, "enabled")] = on
+    return _first_that_means(wanted, tomllib.loads, _toml_edits(text, str(on).lower()))
+
+
+def _toml_edits(text: str, value: str) -> Iterator[str]:
+    newline = "\r\n" if "\r\n" in text else "\n"
+    yield from _replacements(text, r"""(?i)(enabled["']?[ \t]*=[ \t]*)"?\w+"?""", rf"\g<1>{value}")
+    named = rf"(?im)^([ \t]*)name[ \t]*=[ \t]*{_TOML_STRING}[^\r\n]*"
+    yield from _replacements(text, named, rf"\g<0>{newline}\g<1>enabled = {value}")
+    yield from _replacements(
+        text, rf"(?i)name[ \t]*=[ \t]*{_TOML_STRING}", rf"\g<0>, enabled = {value}"
+    )
+
+
+def _in_json(text: str, hook: Hook, on: bool) -> str:
+    wanted = json.loads(text.removeprefix("\ufeff"))
+    table = wanted[_key_in(wanted, "hooks")][hook.name]
+    table[_key_in(table, "disabled")] = not on
+    value = str(not on).lower()
+
+    def edits() -> Iterator[str]:
+        yield from _replacements(text, r'(?i)("disabled"\s*:\s*)"?\w+"?', rf"\g<1>{value}")
+        yield from _replacements(text, r'"\s*:\s*\{(\s*)', rf'\g<0>"disabled": {value},\g<1>')
+
+    return _first_that_means(wanted, json.loads, edits())
+
+
+def _replacements(text: str, pattern: str, template: str) -> Iterator[str]:
+    for found in re.finditer(pattern, text):
+        yield text[: found.start()] + found.expand(template) + text[found.end() :]
+
+
+def _first_that_means(wanted: object, parse: Callable[[str], object], edits: Iterator[str]) -> str:
+    for edit in edits:
+        try:
+            if parse(edit.removeprefix("\ufeff")) == wanted:
+                return edit
+        except ValueError:
+            continue
+    raise LookupError
