@@ -1,0 +1,1 @@
+"""The HookEngine: select, run, merge."""

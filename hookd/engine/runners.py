@@ -1,0 +1,93 @@
+"""Runs hooks of any kind side by side, until a deadline."""
+
+import time
+import traceback
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any
+
+import anyio
+from anyio.abc import TaskGroup
+
+from hookd.hooks.launch import chain_name
+from hookd.hooks.process import ProcessRunner
+from hookd.journal.writer import Journal
+from hookd.model.call import Call
+from hookd.model.eager import Work, need_task
+from hookd.model.result import Result
+from hookd.model.settings import CurrentSettings
+from hookd.model.specs import Hook
+from hookd.rules.judge import SlowLane
+
+MAX_NESTING = 3
+
+Job = tuple[Hook, Callable[[], Awaitable[Result | None]]]
+
+
+class Runners:
+    def __init__(self, tasks: TaskGroup, settings: CurrentSettings, journal: Journal) -> None:
+        self.processes = ProcessRunner(tasks, settings)
+        self.slow_rules = SlowLane(settings)
+        self._by_family: dict[str, Callable[[Any, Call], Awaitable[Result]]] = {
+            "process": self.processes.run,
+        }
+        self._journal = journal
+        self._scopes: set[anyio.CancelScope] = set()
+        self._hurried = False
+
+    def job(self, hook: Hook, call: Call) -> Job:
+        return hook, lambda: self._run(hook, call)
+
+    async def run_all(self, jobs: Sequence[Job], deadline: float) -> list[Result]:
+        """Return the results in the order of `jobs`. `deadline` is by `time.perf_counter`."""
+        await need_task()
+        results: dict[Hook, Result | None] = {}
+
+        async def run(job: Job) -> None:
+            hook, work = job
+            try:
+                results[hook] = await work()
+            except Exception as error:  # A bug in hookd must not cost another hook's deny.
+                self._journal.log("error", "internal error", trace=traceback.format_exc())
+                results[hook] = Result(hook, failure=f"internal error in hookd: {error!r}")
+
+        started = time.perf_counter()
+        if deadline > started and not self._hurried:
+            with anyio.move_on_after(deadline - started) as scope:
+                self._scopes.add(scope)
+                try:
+                    await _side_by_side(run, jobs)
+                finally:
+                    self._scopes.discard(scope)
+        cause = "hookd was stopping" if self._hurried else "the event's deadline passed"
+        ms = (time.perf_counter() - started) * 1000
+        for hook, _ in jobs:
+            if hook not in results:
+                results[hook] = Result(
+                    hook, ms=ms, failure=f"unfinished when {cause}", timed_out=True
+                )
+        return [result for hook, _ in jobs if (result := results[hook])]
+
+    def hurry(self) -> None:
+        """Bring every deadline forward to now."""
+        self._hurried = True
+        for scope in self._scopes:
+            scope.cancel()
+
+    async def _run(self, hook: Hook, call: Call) -> Result:
+        if hook.family == "process" and (chain := call.hook_chain):
+            if chain_name(hook) in chain:
+                return Result(hook, skipped=True)
+            if len(chain) >= MAX_NESTING:
+                return Result(
+                    hook, failure=f"hooks are nested {MAX_NESTING} deep, which is the limit"
+                )
+        return await self._by_family[hook.family](hook, call)
+
+
+async def _side_by_side(run: Callable[[Job], Work], jobs: Sequence[Job]) -> None:
+    if len(jobs) == 1:
+        await run(jobs[0])
+        return
+    async with anyio.create_task_group() as tasks:
+        for job in jobs:
+            tasks.start_soon(run, job)

@@ -1,0 +1,186 @@
+"""The daemon's life, from taking the socket to finishing the work in flight."""
+
+import asyncio
+import gc
+import os
+import resource
+import signal
+import socket
+import sys
+from collections.abc import Callable
+
+import anyio
+from anyio.abc import TaskGroup
+
+from hookd import __version__
+from hookd.config.live import LiveConfig
+from hookd.engine.engine import HookEngine
+from hookd.journal.writer import Journal
+from hookd.model import places
+from hookd.model.wording import printable
+from hookd.server import systemd
+from hookd.server.connection import Connection, Context
+from hookd.server.crowd import Crowd
+from hookd.server.listener import BACKLOG, AlreadyRunning, Listener, lock
+from hookd.server.methods import Methods
+from hookd_protocol import HookdError, socket_path
+
+WANTED_DESCRIPTORS = 8192
+UPKEEP_S = 1.0
+# A caller that has just connected gets this long to send its request before a stop.
+LAST_CALL_S = 0.1
+_POLL_S = 0.01
+
+
+def serve() -> int:
+    """Run the daemon until it is told to stop, and return its exit status."""
+    journal = Journal(places.log_file())
+    listener = Listener(socket_path())
+    try:
+        listening = listener.open()
+        _lock_state(journal)
+    except HookdError as error:
+        listener.unlink()
+        print(f"hookd: {printable(error.message)}", file=sys.stderr)
+        return 1
+    _raise_descriptor_limit()
+    config = LiveConfig(journal)
+    journal.start(config.settings)
+    os.chdir("/")
+    try:
+        anyio.run(_run, listener, listening, config, journal, backend_options={"use_uvloop": True})
+    finally:
+        listener.unlink()
+        journal.log("info", "stopped")
+        journal.close()
+    return 0
+
+
+def _lock_state(journal: Journal) -> None:
+    try:
+        lock(os.path.join(places.make_state_dir(), "hookd.lock"), places.state_dir())
+    except OSError as error:  # Guards matter more than the log.
+        message = f"cannot use {places.state_dir()}: {error.strerror}"
+        journal.log("error", "state directory unusable", message=message)
+
+
+def _raise_descriptor_limit() -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = WANTED_DESCRIPTORS if hard < 0 else min(hard, WANTED_DESCRIPTORS)
+    if 0 <= soft < wanted:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+
+
+async def _run(
+    listener: Listener, listening: socket.socket, config: LiveConfig, journal: Journal
+) -> None:
+    async with anyio.create_task_group() as tasks:
+        try:
+            await Daemon(listener, config, journal, tasks).run(listening)
+        finally:
+            config.watcher.stop()
+            tasks.cancel_scope.cancel()
+
+
+class Daemon:
+    def __init__(
+        self, listener: Listener, config: LiveConfig, journal: Journal, tasks: TaskGroup
+    ) -> None:
+        self._listener = listener
+        self._config = config
+        self._journal = journal
+        self._tasks = tasks
+        self._engine = HookEngine(config, journal, tasks)
+        self._crowd = Crowd(config.settings)
+        methods = Methods(self._engine, journal, self._crowd, listener.path)
+        self._context = Context(methods, self._crowd, tasks, config.settings)
+        self._server: asyncio.Server | None = None
+        self._stop = anyio.Event()
+
+    async def run(self, listening: socket.socket) -> None:
+        loop = asyncio.get_running_loop()
+        loop.set_exception_handler(self._log_loop_error)
+        loop.add_signal_handler(signal.SIGHUP, self._tasks.start_soon, self._reload)
+        for number in (signal.SIGTERM, signal.SIGINT):
+            loop.add_signal_handler(number, self._on_stop_signal)
+        await self._accept_on(listening)
+        self._tasks.start_soon(self._config.keep_current)
+        self._tasks.start_soon(self._keep_up)
+        if interval_s := systemd.watchdog_interval_s():
+            self._tasks.start_soon(_feed_watchdog, interval_s)
+        gc.freeze()  # What is imported by now never needs looking at again.
+        self._journal.log(
+            "info", "started", pid=os.getpid(), version=__version__, socket=self._listener.path
+        )
+        systemd.notify("READY=1")
+        await self._stop.wait()
+        await self._finish()
+
+    async def _accept_on(self, listening: socket.socket) -> None:
+        if self._server:
+            self._server.close()
+        # Unlike `create_unix_server`, this leaves the file alone, which may be systemd's.
+        self._server = await asyncio.get_running_loop().create_server(
+            lambda: Connection(self._context), sock=listening, backlog=BACKLOG
+        )
+
+    def _on_stop_signal(self) -> None:
+        if self._stop.is_set():
+            self._engine.runners.hurry()
+        self._stop.set()
+
+    async def _reload(self) -> None:
+        systemd.notify_reloading()
+        await self._config.refresh()
+        self._journal.log("info", "reloaded")
+        systemd.notify("READY=1")
+
+    async def _keep_up(self) -> None:
+        while not self._stop.is_set():
+            await anyio.sleep(UPKEEP_S)
+            if self._listener.is_gone():
+                await self._listen_again()
+
+    async def _listen_again(self) -> None:
+        try:
+            await self._accept_on(self._listener.bind())
+        except AlreadyRunning:
+            self._stop.set()
+        except HookdError as error:
+            self._journal.log("error", "socket lost", message=error.message)
+        else:
+            self._journal.log("warning", "socket made again", socket=self._listener.path)
+
+    async def _finish(self) -> None:
+        systemd.notify("STOPPING=1")
+        self._journal.log("info", "stopping", requests=self._crowd.requests)
+        self._listener.unlink()
+        await anyio.sleep(_POLL_S)  # Accept those who connected before that.
+        if self._server:
+            self._server.close()
+        await _wait_until(lambda: not self._crowd.connections, LAST_CALL_S)
+        await _wait_until(self._is_idle, self._config.settings().shutdown_grace_secs)
+        self._engine.runners.hurry()
+        await _wait_until(self._is_idle, 1)
+        await _wait_until(lambda: not any(one.held_bytes for one in self._crowd.connections), 0.5)
+        for connection in list(self._crowd.connections):
+            connection.dismiss(None)
+
+    def _is_idle(self) -> bool:
+        return not self._crowd.requests and not self._engine.background.running
+
+    def _log_loop_error(self, loop: object, context: dict[str, object]) -> None:
+        cause = repr(context.get("exception"))
+        self._journal.log("error", "internal error", message=context["message"], trace=cause)
+
+
+async def _feed_watchdog(interval_s: float) -> None:
+    while True:
+        systemd.notify("WATCHDOG=1")
+        await anyio.sleep(interval_s)
+
+
+async def _wait_until(condition: Callable[[], bool], limit_s: float) -> None:
+    with anyio.move_on_after(limit_s):
+        while not condition():  # noqa: ASYNC110
+            await anyio.sleep(_POLL_S)

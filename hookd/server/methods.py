@@ -1,0 +1,143 @@
+"""Answers one line of the wire."""
+
+import os
+import time
+import traceback
+from typing import Any
+
+import msgspec
+
+from hookd import __version__
+from hookd.engine.engine import HookEngine
+from hookd.journal.writer import Journal
+from hookd.model.call import make_call
+from hookd.model.wording import shorten, suggestion
+from hookd.server.crowd import Crowd
+from hookd_protocol import PROTOCOL_VERSION, HookdError, Status, errors, framing, messages
+from hookd_protocol.messages import FireRequest, ReloadRequest, RequestId, StatusRequest
+
+AnyRequest = FireRequest | StatusRequest | ReloadRequest
+_METHODS = ("fire", "status", "reload")
+
+_decoder: msgspec.json.Decoder[AnyRequest] = msgspec.json.Decoder(AnyRequest)
+_envelope_decoder = msgspec.json.Decoder(dict[str, msgspec.Raw])
+_id_decoder: msgspec.json.Decoder[RequestId] = msgspec.json.Decoder(RequestId)
+
+
+def refusal(request_id: RequestId, error: HookdError) -> bytes:
+    cause = messages.Error(error.code or errors.INTERNAL_ERROR, error.message)
+    return framing.encode(messages.Failure("2.0", request_id, cause))
+
+
+class Methods:
+    def __init__(self, engine: HookEngine, journal: Journal, crowd: Crowd, socket: str) -> None:
+        self._engine = engine
+        self._journal = journal
+        self._crowd = crowd
+        self._socket = socket
+        self._started = time.monotonic()
+
+    async def answer(self, line: bytearray) -> bytes | None:
+        """Return the reply, unless the request asks for none."""
+        try:
+            request = framing.decode(line, _decoder)
+        except HookdError as error:
+            return self._refuse(None, error)
+        except ValueError as error:
+            return self._refuse(*_diagnose(line, str(error)))
+        size = len(line)
+        line.clear()  # A large request must not be held twice while its hooks run.
+        try:
+            if isinstance(request, FireRequest):
+                result: object = (await self._engine.fire(make_call(request.params, size))).decision
+            else:
+                result = await self._status(reload=isinstance(request, ReloadRequest))
+            if request.id is msgspec.UNSET:
+                return None
+            return framing.encode(messages.Success("2.0", request.id, result))
+        except HookdError as error:
+            return self._refuse(request.id, error)
+        except Exception as error:
+            self._journal.log("error", "internal error", trace=traceback.format_exc())
+            return self._refuse(request.id, HookdError(f"internal error in hookd: {error!r}"))
+
+    def note_refusal(self, error: HookdError) -> None:
+        self._journal.log("warning", "bad request", code=error.code, message=error.message)
+
+    def _refuse(self, request_id: RequestId | msgspec.UnsetType, error: HookdError) -> bytes | None:
+        self.note_refusal(error)
+        return None if request_id is msgspec.UNSET else refusal(request_id, error)
+
+    async def _status(self, *, reload: bool) -> Status:
+        engine, config = self._engine, self._engine.config
+        if reload:
+            await config.refresh()
+        return Status(
+            pid=os.getpid(),
+            version=__version__,
+            protocol=PROTOCOL_VERSION,
+            uptime_s=round(time.monotonic() - self._started, 1),
+            socket=self._socket,
+            projects=config.projects,
+            diagnostics=await config.diagnostics(),
+            in_flight=messages.InFlight(
+                requests=self._crowd.requests - 1,
+                hooks=engine.runners.processes.running,
+                queued_hooks=engine.runners.processes.queued,
+                background_hooks=engine.background.running,
+            ),
+            connections=len(self._crowd.connections),
+            sessions=len(engine.sessions),
+            events=engine.events,
+            watching=config.watcher.how,
+            log_records_lost=self._journal.lost,
+            log_problem=self._journal.problem,
+        )
+
+
+def _diagnose(line: bytearray, cause: str) -> tuple[RequestId | msgspec.UnsetType, HookdError]:
+    """Take a second look at a line that is no request, to say what is wrong and to whom."""
+    try:
+        envelope = framing.decode(line, _envelope_decoder)
+    except HookdError as error:
+        return None, error
+    except ValueError as error:
+        if not _is_json(line):
+            problem = "it is not UTF-8" if isinstance(error, UnicodeError) else str(error)
+            problem = "it is not JSON" if problem.startswith("Expected") else problem
+            return None, HookdError(f"cannot read the request: {problem}", errors.PARSE_ERROR)
+        batch = line.lstrip().startswith(b"[")
+        problem = "batches are not supported" if batch else "a request must be a JSON object"
+        return None, HookdError(problem, errors.INVALID_REQUEST)
+    try:
+        request_id = framing.decode(bytes(envelope.get("id", b"null")), _id_decoder)
+    except ValueError:
+        return None, HookdError("`id` must be a string or a number", errors.INVALID_REQUEST)
+    method = _text(envelope.get("method"))
+    if _text(envelope.get("jsonrpc")) != "2.0" or method is None:
+        problem = 'a request needs "jsonrpc": "2.0" and a "method"'
+        return request_id, HookdError(problem, errors.INVALID_REQUEST)
+    caller = request_id if "id" in envelope else msgspec.UNSET
+    if method not in _METHODS:
+        hint = suggestion(method, _METHODS) or f"; the methods are {', '.join(_METHODS)}"
+        return caller, HookdError(
+            f'unknown method "{shorten(method)}"{hint}', errors.METHOD_NOT_FOUND
+        )
+    if "utf-8" in cause:
+        return caller, HookdError("cannot read the request: it is not UTF-8", errors.PARSE_ERROR)
+    return caller, HookdError(f"bad params: {shorten(cause, 300)}", errors.INVALID_PARAMS)
+
+
+def _is_json(line: bytearray) -> bool:
+    try:
+        msgspec.json.decode(line, type=msgspec.Raw)
+    except (msgspec.DecodeError, ValueError, RecursionError):
+        return False
+    return True
+
+
+def _text(raw: Any) -> str | None:
+    try:
+        return msgspec.json.decode(raw or b"", type=str)
+    except (msgspec.DecodeError, ValueError):
+        return None
