@@ -1,0 +1,97 @@
+"""`hookd fire`."""
+
+from typing import Annotated
+
+import msgspec
+import typer
+
+from hookd.cli import event_options as options
+from hookd.cli.output import AsJson, Finish, json_line, say, say_json, say_table
+from hookd_protocol import Client, Decision, Event
+
+EXIT_DENIED = 2
+EXIT_ASK = 3
+
+
+def fire(
+    event: Annotated[str, typer.Argument(help="Such as pre_tool_use or stop.")],
+    tool: options.Tool = None,
+    input: options.Input = None,
+    output: options.Output = None,
+    prompt: options.Prompt = None,
+    cwd: options.Cwd = None,
+    project: Annotated[str | None, typer.Option(metavar="DIR", help="Default: --cwd.")] = None,
+    session: Annotated[str | None, typer.Option(metavar="ID", help="The session.")] = None,
+    fields: options.Fields = None,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Say why other hooks did not run.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Send an event to the daemon and show the decision.
+
+    Exits 0 if the action may go on, 2 if it is denied, 3 if it needs approval, 1 on an error.
+    """
+    request = options.make_event(
+        event,
+        cwd,
+        fields,
+        tool_name=tool,
+        tool_input=None if input is None else options.read_json(input),
+        tool_output=output,
+        prompt=prompt,
+        project_dir=project,
+        session_id=session,
+    )
+    decision = _send(request)
+    others = _not_run(request, decision) if explain else None
+    if as_json:
+        say_json(msgspec.to_builtins(decision) | ({} if others is None else {"not_run": others}))
+    else:
+        show_decision(decision)
+        if others:
+            say("did not run:")
+            say_table([(one["name"], one["why"]) for one in others], indent=2)
+    if decision.is_denied or decision.has_blocking_errors:
+        raise Finish(EXIT_DENIED)
+    if decision.permission == "ask":
+        raise Finish(EXIT_ASK)
+
+
+def _send(request: Event) -> Decision:
+    with Client() as client:
+        return client.fire(request)
+
+
+def _not_run(request: Event, decision: Decision) -> list[dict[str, str]]:
+    from hookd.cli.local import load_with_settings
+    from hookd.engine.explain import not_run
+    from hookd.model.call import make_call
+    from hookd.model.places import nearest_existing
+
+    snapshot, settings = load_with_settings(nearest_existing(request.cwd), request.project_dir)
+    return [
+        {"name": hook.name, "source": hook.source, "why": why}
+        for hook, why in not_run(snapshot, make_call(request, 0), decision, settings)
+    ]
+
+
+def show_decision(decision: Decision) -> None:
+    say(decision.reason or "", lead=decision.permission or "no opinion")
+    for label, texts in (
+        (
+            "input becomes",
+            [json_line(decision.updated_input)] * (decision.updated_input is not None),
+        ),
+        (
+            "output becomes",
+            [json_line(decision.updated_output)] * (decision.updated_output is not None),
+        ),
+        ("blocking error", decision.blocking_errors),
+        ("for the model", decision.additional_context),
+        ("for you", decision.system_messages),
+        ("the agent stops", [decision.stop_reason or "yes"] * decision.prevent_continuation),
+    ):
+        for text in texts:
+            say(f"{label}: {text}")
+    say_table([(run.name, run.outcome, f"{run.ms:.1f} ms") for run in decision.hooks], indent=2)

@@ -1,0 +1,97 @@
+"""Config as a command sees it without a daemon."""
+
+import os
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from hookd.model.specs import Hook, ProcessHook, Rule
+from hookd.model.wording import shorten, suggestion
+from hookd.rules.fields import MAIN
+from hookd_protocol import Client, DaemonUnreachable, HookdError
+
+if TYPE_CHECKING:
+    from hookd.config.snapshot import Snapshot, State
+    from hookd.model.settings import Settings
+
+Directory = Annotated[
+    str | None, typer.Argument(metavar="[DIR]", help="The project. Default: the current directory.")
+]
+InDirectory = Annotated[
+    str | None, typer.Option("--dir", metavar="DIR", help="The project. Default: here.")
+]
+
+ASK_TIMEOUT_S = 30
+
+
+def existing_directory(directory: str | None) -> str:
+    if not os.path.isdir(directory or "."):
+        raise HookdError(f"{directory} is not a directory")
+    return os.path.realpath(directory or ".")
+
+
+def load(directory: str | None, project: str | None = None) -> "Snapshot":
+    return load_with_settings(directory, project)[0]
+
+
+def load_with_settings(
+    directory: str | None, project: str | None = None
+) -> tuple["Snapshot", "Settings"]:
+    from hookd.config.store import ConfigStore
+
+    cwd, store = existing_directory(directory), ConfigStore()
+    return store.load((project or cwd, cwd)), store.settings
+
+
+def tell_daemon() -> None:
+    """Make a change live before the command returns. With no daemon there is nothing to do."""
+    try:
+        with Client(timeout_s=ASK_TIMEOUT_S) as client:
+            client.reload()
+    except DaemonUnreachable:
+        pass
+
+
+def find(snapshot: "Snapshot", name: str, file: str | None = None, noun: str = "") -> Hook:
+    """Return the entry that counts under `name`."""
+    entries = [(hook, state) for hook, state in snapshot.entries() if noun in ("", hook.noun)]
+    named = [(hook, state) for hook, state in entries if hook.name == name]
+    if file:
+        named = [one for one in named if os.path.realpath(one[0].source) == os.path.realpath(file)]
+    if not named:
+        hint = suggestion(name, (hook.name for hook, _ in entries))
+        if not hint and any(found.level == "error" for found in snapshot.diagnostics):
+            hint = "; `hookd check` shows the files that did not load"
+        what = noun or "hook or rule"
+        raise HookdError(f'no {what} is named "{shorten(name)}"{hint or "; see `hookd list`"}')
+    current = [hook for hook, state in named if state.name != "overridden"] or [named[-1][0]]
+    if len(files := {hook.source for hook in current}) > 1:
+        raise HookdError(f'"{name}" is in {" and ".join(sorted(files))}; choose one with --file')
+    return current[-1]
+
+
+def what_it_does(hook: Hook) -> str:
+    if isinstance(hook, ProcessHook):
+        return hook.script or hook.command
+    if isinstance(hook, Rule):
+        shown = (one.pattern if one.field == MAIN else str(one) for one in hook.conditions)
+        return " and ".join(shown)
+    return hook.description
+
+
+def describe(hook: Hook, state: "State") -> dict[str, Any]:
+    fields = {
+        "name": hook.name,
+        "kind": hook.kind,
+        "enabled": state.name == "on",
+        "state": state.name,
+        "source": hook.source,
+        "line": hook.line,
+        "events": sorted(hook.events),
+        "matcher": hook.matcher and hook.matcher.text,
+        "locked": hook.locked,
+        "description": hook.description,
+    }
+    if isinstance(hook, Rule):
+        return fields | {"event": hook.event, "action": hook.action, "pattern": what_it_does(hook)}
+    return fields | {"runs": what_it_does(hook)}

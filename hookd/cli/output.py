@@ -1,0 +1,88 @@
+"""Everything that commands print goes through here, so that no text can drive the terminal."""
+
+import os
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Annotated
+
+import msgspec
+import typer
+
+from hookd.model.wording import CONTROLS, printable
+from hookd_protocol import Diagnostic, framing
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+_COLOURS = {
+    **dict.fromkeys(("deny", "block", "error", "failed", "timeout", "FAIL"), "red"),
+    **dict.fromkeys(("ask", "warn", "warning", "untrusted", "WARN"), "yellow"),
+    **dict.fromkeys(("allow", "on", "ok"), "green"),
+    "modify": "cyan",
+}
+
+
+class Finish(Exception):
+    """Ends a command with an exit status."""
+
+    def __init__(self, code: int) -> None:
+        self.code = code
+
+
+def wants_colour() -> bool:
+    return sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+
+
+def coloured(word: str) -> str:
+    colour = _COLOURS.get(word.strip())
+    return typer.style(word, fg=colour) if colour and wants_colour() else printable(word)
+
+
+def say(text: str = "", *, lead: str = "") -> None:
+    """Print `text`, after a word such as `deny` that is coloured at a terminal."""
+    print(" ".join(filter(None, [coloured(lead), printable(text)])))
+
+
+def complain(text: str) -> None:
+    print(f"hookd: {printable(text)}", file=sys.stderr)
+
+
+def json_line(value: object) -> str:
+    return _escaped(framing.encode(value).rstrip().decode())
+
+
+def say_json(value: object) -> None:
+    print(_escaped(msgspec.json.format(framing.encode(value)).decode()))
+
+
+def _escaped(json: str) -> str:
+    return CONTROLS.sub(lambda found: f"\\u{ord(found[0]):04x}", json)
+
+
+def one_line(text: str) -> str:
+    return printable(text).replace("\n", "\\n").replace("\t", " ")
+
+
+def say_table(
+    rows: Iterable[Sequence[str]], *, heading: Sequence[str] = (), indent: int = 0
+) -> None:
+    from rich.cells import cell_len
+
+    cells = [list(map(one_line, row)) for row in [*([heading] if heading else []), *rows]]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        padded = (coloured(c) + " " * (w - cell_len(c)) for c, w in zip(row, widths, strict=True))
+        print((" " * indent + "  ".join(padded)).rstrip())
+
+
+def say_diagnostics(diagnostics: Iterable[Diagnostic]) -> None:
+    for diagnostic in diagnostics:
+        say(str(diagnostic), lead=f"{diagnostic.level:<7}")
+
+
+def short_path(path: str) -> str:
+    """Return `path` as a person would type it from here."""
+    from hookd.model.places import relative_to
+
+    below_home = relative_to(path, os.path.expanduser("~"))
+    here = os.getcwd()
+    return (here != "/" and relative_to(path, here)) or (f"~/{below_home}" if below_home else path)

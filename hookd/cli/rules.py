@@ -1,0 +1,149 @@
+"""`hookd rules new`, `edit` and `rm`."""
+
+import os
+import re
+import shlex
+import subprocess
+import sys
+import tempfile
+from typing import Annotated, Any
+
+import typer
+
+from hookd.cli import local, rule_drafts
+from hookd.cli.output import AsJson, complain, say, say_json, short_path
+from hookd.model import places
+from hookd.model.files import replace_file
+from hookd_protocol import HookdError
+
+app = typer.Typer(help="Write, change and delete Markdown rules.", no_args_is_help=True)
+
+Text = str | None
+Texts = list[str] | None
+Name = Annotated[str, typer.Argument(help="The rule's name.")]
+EventFlag = Annotated[Text, typer.Option("--event", help="bash, file, read, prompt, stop or all.")]
+Action = Annotated[Text, typer.Option("--action", help="warn, ask or block.")]
+Pattern = Annotated[Text, typer.Option("--pattern", help="A regex on the event's main text.")]
+Conditions = Annotated[
+    Texts, typer.Option("--condition", metavar="'FIELD OPERATOR PATTERN'", help="All must hold.")
+]
+Message = Annotated[Text, typer.Option("--message", "--body", help="What the agent is told.")]
+Tools = Annotated[Text, typer.Option("--tool-matcher", help="Only these tools, as A|B.")]
+Others = Annotated[Texts, typer.Option("--set", metavar="KEY=VALUE", help="Any other key.")]
+Match = Annotated[Texts, typer.Option("--match", metavar="TEXT", help="It must match this.")]
+NoMatch = Annotated[
+    Texts, typer.Option("--no-match", metavar="TEXT", help="It must not match this.")
+]
+
+
+@app.command()
+def new(
+    name: Annotated[Text, typer.Argument(help="Letters, digits and hyphens.")] = None,
+    name_flag: Annotated[Text, typer.Option("--name", hidden=True)] = None,
+    event: EventFlag = None,
+    action: Action = None,
+    pattern: Pattern = None,
+    conditions: Conditions = None,
+    message: Message = None,
+    tools: Tools = None,
+    others: Others = None,
+    match: Match = None,
+    no_match: NoMatch = None,
+    everywhere: Annotated[bool, typer.Option("--global", help="For every project.")] = False,
+    directory: local.InDirectory = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write a rule from flags, or from answers at a terminal."""
+    from hookd.config import rule_writing
+
+    name = name or name_flag or _ask("Name", "a name")
+    if not re.fullmatch(r"\w[\w.-]{0,99}", name):
+        raise HookdError("a rule's name is made of letters, digits, dots and hyphens")
+    root = None if everywhere else local.existing_directory(directory)
+    path = os.path.join(places.rules_dir(root), f"hookify.{name}.local.md")
+    if os.path.lexists(path):
+        raise HookdError(f"{path} exists; change it with `hookd rules edit {name}`")
+    if not pattern and not conditions:
+        pattern = _ask("Pattern (a regex)", "--pattern or --condition")
+        event = event or _ask("Event (bash, file, read, prompt, stop, all)", "--event", "bash")
+        action = action or _ask("Action (warn, ask, block)", "--action", "warn")
+    message = message or _ask("Message for the agent", "--message")
+    keys = {"name": name, "enabled": "true", "event": event or "all", "action": action or "warn"}
+    given = rule_drafts.keys(pattern, conditions, tools, others, match, no_match)
+    _save(path, rule_writing.render(keys | given, message), as_json)
+
+
+@app.command()
+def edit(
+    name: Name,
+    event: EventFlag = None,
+    action: Action = None,
+    pattern: Pattern = None,
+    conditions: Conditions = None,
+    message: Message = None,
+    tools: Tools = None,
+    others: Others = None,
+    match: Match = None,
+    no_match: NoMatch = None,
+    directory: local.InDirectory = None,
+    as_json: AsJson = False,
+) -> None:
+    """Change a rule's keys by flag. With no flag, open it in $EDITOR."""
+    path = rule_drafts.file_of(name, directory)
+    with open(path, encoding="utf-8", errors="surrogateescape", newline="") as file:
+        text = file.read()
+    keys: dict[str, Any] = {k: v for k, v in (("event", event), ("action", action)) if v}
+    keys |= rule_drafts.keys(pattern, conditions, tools, others, match, no_match)
+    if keys or message:
+        _save(path, rule_drafts.changed(path, text, keys, message), as_json)
+    else:
+        _edit_by_hand(path, text, as_json)
+
+
+@app.command()
+def rm(name: Name, directory: local.InDirectory = None, as_json: AsJson = False) -> None:
+    """Delete a rule's file."""
+    path = rule_drafts.file_of(name, directory)
+    os.unlink(path)
+    local.tell_daemon()
+    if as_json:
+        say_json({"name": name, "source": path, "deleted": True})
+    else:
+        say(f"Deleted {short_path(path)}.")
+
+
+def _ask(question: str, flag: str, default: str | None = None) -> str:
+    if not sys.stdin.isatty():
+        raise HookdError(f"a new rule needs {flag}; see `hookd rules new --help`")
+    return str(typer.prompt(question, default=default))
+
+
+def _save(path: str, text: str, as_json: bool, *, by_hand: bool = False) -> None:
+    rule, warnings = rule_drafts.vetted(path, text, strict=not by_hand)
+    replace_file(path, text.encode())
+    local.tell_daemon()
+    if as_json:
+        say_json({"name": rule.name, "source": path, "diagnostics": warnings})
+        return
+    for warning in warnings:
+        complain(f"warning: {warning.message}")
+    tried = f" Its {len(rule.examples)} examples pass." if len(rule.examples) > 1 else ""
+    say(f"Saved {short_path(path)}.{tried}" + (" It is in force now." if rule.enabled else ""))
+
+
+def _edit_by_hand(path: str, text: str, as_json: bool) -> None:
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR")
+    if not editor and not sys.stdin.isatty():
+        raise HookdError("give a flag that says what to change, or set EDITOR")
+    # A copy, so that the daemon never sees the rule half written.
+    draft = os.path.join(tempfile.mkdtemp(prefix="hookd-"), os.path.basename(path))
+    replace_file(draft, text.encode(errors="surrogateescape"))
+    try:
+        if subprocess.run(f"{editor or 'vi'} {shlex.quote(draft)}", shell=True).returncode:
+            raise HookdError("the editor failed, so nothing was saved")
+        with open(draft, encoding="utf-8", newline="") as file:
+            _save(path, file.read(), as_json, by_hand=True)
+    except (HookdError, UnicodeDecodeError) as error:
+        raise HookdError(f"{error}\nYour edit is kept in {draft}") from None
+    os.unlink(draft)
+    os.rmdir(os.path.dirname(draft))

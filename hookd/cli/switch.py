@@ -1,0 +1,78 @@
+"""`hookd enable` and `hookd disable`."""
+
+import sys
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from hookd.cli import local
+from hookd.cli.output import AsJson, say, say_json, say_table, short_path
+from hookd.model.specs import Hook
+from hookd_protocol import HookdError
+
+if TYPE_CHECKING:
+    from hookd.config.snapshot import Snapshot
+
+Name = Annotated[str | None, typer.Argument(help="Leave it out to pick from a list.")]
+File = Annotated[str | None, typer.Option("--file", help="Its file, if two share the name.")]
+
+
+def enable(
+    name: Name = None,
+    directory: local.InDirectory = None,
+    file: File = None,
+    as_json: AsJson = False,
+) -> None:
+    """Switch a hook or rule on, in its own file."""
+    _switch(name, directory, file, as_json, on=True)
+
+
+def disable(
+    name: Name = None,
+    directory: local.InDirectory = None,
+    file: File = None,
+    as_json: AsJson = False,
+) -> None:
+    """Switch a hook or rule off, in its own file."""
+    _switch(name, directory, file, as_json, on=False)
+
+
+def _switch(
+    name: str | None, directory: str | None, file: str | None, as_json: bool, *, on: bool
+) -> None:
+    from hookd.config.switches import switch
+
+    snapshot = local.load(directory)
+    hook = local.find(snapshot, name, file) if name else _pick(snapshot, on=on)
+    changed = hook.enabled != on
+    path = switch(hook, on=on) if changed else hook.source
+    local.tell_daemon()
+    word = "enabled" if on else "disabled"
+    if as_json:
+        say_json({"name": hook.name, "enabled": on, "changed": changed, "source": path})
+        return
+    where = f" in {short_path(path)}" if path else ""
+    say(f'{word.title()} "{hook.name}"{where}.' if changed else f'"{hook.name}" is already {word}.')
+    _say_what_still_differs(local.load(directory), hook, on=on)
+
+
+def _say_what_still_differs(snapshot: "Snapshot", hook: Hook, *, on: bool) -> None:
+    states = [(one, state) for one, state in snapshot.entries() if one.key == hook.key]
+    running = [one for one, state in states if state.name == "on"]
+    if running and not on:
+        say(f"The one in {running[0].place} still runs.")
+    elif on and not running:
+        say("It is not in force yet; `hookd check` says why.")
+
+
+def _pick(snapshot: "Snapshot", *, on: bool) -> Hook:
+    verb = "enable" if on else "disable"
+    if not sys.stdin.isatty():
+        raise HookdError(f"name the hook or rule to {verb}; `hookd list` shows them")
+    hooks = [h for h, state in snapshot.entries() if h.enabled != on and state.name != "overridden"]
+    if not hooks:
+        raise HookdError(f"there is nothing to {verb} here")
+    say_table([(str(n), hook.name, short_path(hook.source)) for n, hook in enumerate(hooks, 1)])
+    while not 1 <= (number := typer.prompt(f"Which one to {verb}", type=int)) <= len(hooks):
+        say(f"Give a number from 1 to {len(hooks)}.")
+    return hooks[int(number) - 1]

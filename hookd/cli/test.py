@@ -1,0 +1,111 @@
+"""`hookd test`."""
+
+from typing import Annotated, Any
+
+import msgspec
+import typer
+
+from hookd.cli import event_options as options
+from hookd.cli import local
+from hookd.cli.output import AsJson, Finish, say, say_json
+from hookd.model.call import Call, make_call
+from hookd.model.events import AFTER_TOOL, TOOL_EVENTS
+from hookd.model.specs import Hook, Rule
+from hookd.model.tools import FILE_TOOLS, KNOWN_NAMES
+from hookd_protocol import EVENTS, Event, HookdError
+from hookd_protocol.events import canonical_event
+
+
+def test(
+    name: Annotated[str, typer.Argument(help="The hook or rule, as `hookd list` names it.")],
+    text: Annotated[
+        str | None, typer.Argument(help="A sample: the command, the new text, or the prompt.")
+    ] = None,
+    event: Annotated[str | None, typer.Option(help="Default: the hook's own.")] = None,
+    tool: options.Tool = None,
+    input: options.Input = None,
+    output: options.Output = None,
+    prompt: options.Prompt = None,
+    cwd: options.Cwd = None,
+    fields: options.Fields = None,
+    file: Annotated[str | None, typer.Option(help="Its file, if two share the name.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Try one hook or rule on a sample, with no daemon.
+
+    Exits 1 if the hook failed.
+    """
+    from hookd.cli.trials import TRIALS
+
+    snapshot, settings = local.load_with_settings(cwd)
+    hook = local.find(snapshot, name, file)
+    state = snapshot.state_of(hook)
+    if state.name == "untrusted":
+        from hookd.engine.explain import why_inactive
+
+        raise HookdError(f'"{name}" is {why_inactive(hook, state)}')
+    if not hook.events:
+        raise HookdError(f'"{name}" in {hook.place} only switches off an earlier entry')
+    tool_input = None if input is None else options.read_json(input)
+    given = options.make_event(
+        event or "",
+        cwd,
+        fields,
+        tool_name=tool,
+        tool_input=tool_input,
+        tool_output=output,
+        prompt=prompt,
+    )
+    report = TRIALS[hook.family](hook, _sample(hook, given, text), settings)
+    if as_json:
+        say_json({"name": hook.name, "kind": hook.kind, "source": hook.source, **report.fields})
+    else:
+        note = "" if state.name == "on" else f", {state.name}"
+        say(f"{hook.name} ({hook.kind}{note}) {hook.place}")
+        for label, value in report.lines:
+            say(f"  {label + ':':<9} " + value.replace("\n", "\n" + " " * 12))
+    if report.fields.get("failure"):
+        raise Finish(1)
+
+
+def _sample(hook: Hook, given: Event, text: str | None) -> Call:
+    """Fill in whatever the flags left out."""
+    if isinstance(hook, Rule) and not (given.event or given.tool_name or given.prompt):
+        from hookd.rules.samples import sample_call
+
+        first = next((example.text for example in hook.examples), "sample")
+        whole = given.tool_input and msgspec.json.encode(given.tool_input).decode()
+        made = sample_call(hook, whole or text or first, given.cwd).event
+        given.event, given.tool_name, given.tool_input = made.event, made.tool_name, made.tool_input
+        given.prompt, given.response = made.prompt, given.response or made.response
+        return make_call(given, 0)
+    own = [name for name in EVENTS if name in hook.events]
+    fitting = (n for n in own if (n in TOOL_EVENTS) == bool(given.tool_name or not given.prompt))
+    given.event = given.event or next(fitting, own[0])
+    name = canonical_event(given.event)
+    if name in TOOL_EVENTS:
+        given.tool_name = given.tool_name or _matching_tool(hook)
+        if given.tool_input is None:
+            given.tool_input = _sample_input(hook, given.tool_name, text)
+        if name in AFTER_TOOL and given.tool_output is None:
+            given.tool_output = "sample output"
+    elif name in ("user_prompt_submit", "message_received"):
+        given.prompt = given.prompt or text or "A sample prompt."
+    elif name in ("stop", "model_response"):
+        given.response = given.response or text or "A sample response."
+    given.session_id = given.session_id or "test"
+    return make_call(given, 0)
+
+
+def _matching_tool(hook: Hook) -> str:
+    if hook.matcher is None:
+        return "Write" if hook.paths else "Bash"
+    return next(filter(hook.matcher.pattern.match, KNOWN_NAMES), hook.matcher.text.split("|")[0])
+
+
+def _sample_input(hook: Hook, tool: str, text: str | None) -> dict[str, Any]:
+    if tool not in FILE_TOOLS:
+        return {"command": text or "echo hello"}
+    glob = hook.paths.globs[0] if hook.paths else "*.txt"
+    path = glob.replace("**/", "").replace("**", "*").replace("*", "sample").lstrip("/")
+    return {"file_path": path, "content": text or "sample\n"}

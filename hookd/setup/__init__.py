@@ -1,0 +1,1 @@
+"""Wiring hookd into systemd and into agents."""

@@ -1,0 +1,52 @@
+"""A planned change to files, which can be shown before it is made."""
+
+import contextlib
+import difflib
+import os
+
+import msgspec
+
+from hookd.model.files import replace_file
+
+
+class Change(msgspec.Struct, frozen=True):
+    path: str
+    before: str | None
+    after: str | None  # None removes the file.
+
+    @classmethod
+    def to(cls, path: str, after: str | None) -> "Change":
+        return cls(path, read_text(path), after)
+
+    @property
+    def action(self) -> str:
+        if self.before == self.after:
+            return "unchanged"
+        return "created" if self.before is None else "removed" if self.after is None else "updated"
+
+    def diff(self) -> str:
+        before, after = (self.before or "").splitlines(), (self.after or "").splitlines()
+        return "\n".join(difflib.unified_diff(before, after, self.path, self.path, lineterm=""))
+
+    def apply(self) -> None:
+        if self.before == self.after:
+            return
+        if self.after is not None:
+            replace_file(self.path, self.after.encode(errors="surrogateescape"))
+            return
+        os.unlink(self.path)
+        with contextlib.suppress(OSError):  # Something else is in it.
+            os.rmdir(os.path.dirname(self.path))
+
+
+class Setup(msgspec.Struct):
+    changes: list[Change]
+    next_steps: list[str] = []
+
+
+def read_text(path: str) -> str | None:
+    try:
+        with open(path, encoding="utf-8", errors="surrogateescape", newline="") as file:
+            return file.read()
+    except FileNotFoundError:
+        return None

@@ -1,0 +1,21 @@
+"""Where hookd's installed programs are."""
+
+import os
+import sys
+import sysconfig
+
+from hookd_protocol import HookdError
+
+
+def program_path(name: str) -> str:
+    """Return an absolute path that stays the same across upgrades.
+
+    Symlinks are kept, since it is their targets that package managers move.
+    """
+    started_as = os.path.abspath(sys.argv[0])
+    folders = [os.path.dirname(started_as), os.path.dirname(os.path.realpath(started_as))]
+    for folder in [*folders, sysconfig.get_path("scripts")]:
+        path = os.path.join(folder, name)
+        if os.path.isfile(path) and os.access(path, os.X_OK):
+            return path
+    raise HookdError(f"cannot find the program {name}; install hookd again")

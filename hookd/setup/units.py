@@ -1,0 +1,63 @@
+"""The systemd user units."""
+
+import os
+import re
+from pathlib import Path
+
+import hookd
+from hookd.model import places
+from hookd.setup.change import Change, Setup
+from hookd.setup.programs import program_path
+from hookd_protocol import HookdError
+
+UNITS = ("hookd.socket", "hookd.service")
+_PASSED_ON = ("XDG_CONFIG_HOME", "XDG_STATE_HOME", "HOOKD_SOCKET")
+
+
+def unit_path(name: str) -> str:
+    return os.path.join(os.path.dirname(places.config_dir()), "systemd", "user", name)
+
+
+def install() -> Setup:
+    socket, service = map(_template, UNITS)
+    settings = [f"ExecStart={_word(program_path('hookd'))} serve"]
+    for name in _PASSED_ON:
+        if value := os.environ.get(name):
+            settings.append(f"Environment={_word(f'{name}={os.path.abspath(value)}')}")
+    service = re.sub(r"(?m)^ExecStart=.*", lambda _: "\n".join(settings), service)
+    if path := os.environ.get("HOOKD_SOCKET"):
+        listen = f"ListenStream={os.path.abspath(path).replace('%', '%%')}"
+        socket = re.sub(r"(?m)^ListenStream=.*", lambda _: listen, socket)
+    return Setup(
+        [Change.to(unit_path(UNITS[0]), socket), Change.to(unit_path(UNITS[1]), service)],
+        next_steps=[
+            "Stop any daemon that is running, with `hookd stop`, and then run "
+            "`systemctl --user daemon-reload && systemctl --user enable --now hookd.socket`.",
+            "To keep it running after you log out, run `loginctl enable-linger`.",
+        ],
+    )
+
+
+def uninstall() -> Setup:
+    changes = [Change.to(unit_path(name), None) for name in UNITS]
+    enabled = unit_path("sockets.target.wants/hookd.socket")
+    if os.path.islink(enabled):
+        changes.append(Change(enabled, "", None))
+    step = "Run `systemctl --user stop hookd.socket hookd.service; systemctl --user daemon-reload`."
+    return Setup(changes, next_steps=[step] if changes[0].before else [])
+
+
+def _template(name: str) -> str:
+    package = Path(hookd.__file__).parent
+    # In a wheel the units are inside the package; in a checkout, beside it.
+    folder = package / "systemd" if (package / "systemd").is_dir() else package.parent / "systemd"
+    return (folder / name).read_text(encoding="utf-8")
+
+
+def _word(text: str) -> str:
+    if "\n" in text:
+        raise HookdError(f"a systemd unit cannot hold the line break in {text!r}")
+    text = text.replace("%", "%%")
+    return (
+        '"' + re.sub(r'(["\\])', r"\\\1", text) + '"' if re.search(r"""[\s"'\\]""", text) else text
+    )
