@@ -10,7 +10,7 @@ from anyio.abc import SocketAttribute, SocketStream
 
 from hookd_protocol import exchange
 from hookd_protocol.decision import Decision
-from hookd_protocol.errors import PARSE_ERROR, HookdError
+from hookd_protocol.errors import BUSY, PARSE_ERROR, TOO_LARGE, HookdError
 from hookd_protocol.events import Event
 from hookd_protocol.framing import LineFramer
 from hookd_protocol.location import socket_path
@@ -28,15 +28,22 @@ class _Connection:
         self.stream = stream
         self.replies: dict[RequestId, exchange.Reply | None] = {}
         self.failure: HookdError | None = None
+        # After a refusal the daemon still answers the calls that it took, and then closes.
+        self.refusal: HookdError | None = None
+        self.sendable = True
         self._framer = LineFramer()
         self._reading: anyio.Event | None = None
+
+    @property
+    def takes_calls(self) -> bool:
+        return self.sendable and not self.refusal and not self.failure
 
     async def send(self, request_id: int, request: bytes) -> None:
         self.replies[request_id] = None
         try:
             await self.stream.send(request)
         except _BROKEN:
-            self.failure = HookdError(exchange.CLOSED)
+            self.sendable = False  # Replies, or a refusal, may still be waiting to be read.
         except BaseException:
             # Cancelled part way: end the torn line, so that it spoils no later request.
             with anyio.move_on_after(1, shield=True), contextlib.suppress(*_BROKEN):
@@ -53,9 +60,12 @@ class _Connection:
                 await self._read()
         return reply
 
+    async def close_if_unused(self) -> None:
+        if not self.replies:
+            await anyio.aclose_forcefully(self.stream)
+
     async def _read(self) -> None:
         self._reading = anyio.Event()
-        refusal = None
         try:
             self._framer.feed(await self.stream.receive(exchange.RECEIVE_BYTES))
             while (line := self._framer.next_line()) is not None:
@@ -63,11 +73,12 @@ class _Connection:
                 if reply.id in self.replies:
                     self.replies[reply.id] = reply
                 elif reply.id is None and reply.error and reply.error.code != PARSE_ERROR:
-                    refusal = HookdError(reply.error.message, reply.error.code)
+                    self.refusal = HookdError(reply.error.message, reply.error.code)
+                    if reply.error.code not in (TOO_LARGE, BUSY):
+                        self.failure = self.refusal
         except _BROKEN:
-            refusal = HookdError(exchange.CLOSED)
+            self.failure = self.refusal or HookdError(exchange.CLOSED)
         finally:
-            self.failure = self.failure or refusal
             self._reading.set()
             self._reading = None
 
@@ -98,19 +109,26 @@ class AsyncClient:
         connection = None
         try:
             async with self._sending:
-                if connection := self._connection:
+                if self._connection and self._connection.takes_calls:
+                    connection = self._connection
                     await connection.send(request_id, request)
                 # A daemon that has gone since the last call saw nothing of this one.
-                if connection is None or connection.failure:
+                if connection is None or not connection.sendable:
+                    if connection:
+                        del connection.replies[request_id]
                     connection = await self._reconnect()
                     await connection.send(request_id, request)
             return (await connection.reply_to(request_id)).unwrap(result_type)
         finally:
             if connection:
                 connection.replies.pop(request_id, None)
+                if connection is not self._connection:
+                    await connection.close_if_unused()
 
     async def _reconnect(self) -> _Connection:
-        await self.aclose()
+        old, self._connection = self._connection, None
+        if old:
+            await old.close_if_unused()
         try:
             stream = await anyio.connect_unix(self.path)
         except OSError as error:

@@ -48,8 +48,11 @@ def request(request_id: int, method: str, params: object) -> bytes:
 
 def make_event(event: Event | str, fields: dict[str, Any]) -> Event:
     """Complete an event from this process: its directory, and the hooks that it runs under."""
+    for name in ("cwd", "project_dir", "transcript_path"):
+        if isinstance(path := fields.get(name), os.PathLike):
+            fields[name] = os.path.abspath(path)
     if isinstance(event, str):
-        event = Event(event, os.fspath(fields.pop("cwd", None) or os.getcwd()))
+        event = Event(event, fields.pop("cwd", None) or os.getcwd())
     if event.hook_chain is None and (chain := os.environ.get("HOOKD_HOOK")):
         fields.setdefault("hook_chain", chain)
     return msgspec.structs.replace(event, **fields) if fields else event
