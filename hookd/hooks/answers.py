@@ -1,6 +1,5 @@
 """Finding the answer in what a hook printed, and AtomCode's `result` vocabulary."""
 
-import itertools
 import json
 import re
 from typing import Any
@@ -20,7 +19,11 @@ _KEYS = (
     *("continue", "systemMessage", "additionalContext"),
 )
 _MEANT_AS_ANSWER = re.compile(rf"""\{{\s*["']?(?:{"|".join(_KEYS)})["']?\s*:""")
-_OPENING = re.compile(rf"(?m:^[ \t]*)\{{|{_MEANT_AS_ANSWER.pattern}")
+_OPENING = re.compile(rf'\A\{{|\{{\s*"|{_MEANT_AS_ANSWER.pattern}')
+_ANSWER_KEY = re.compile(rf'"(?:{"|".join(_KEYS)})"\s*:')
+_VERDICT = re.compile(
+    r"""(["'])(?:permissionDecision|decision|action|result)\1\s*:\s*["'](?:deny|block|ask)["']"""
+)
 _decoder = msgspec.json.Decoder()
 _prefix_decoder = json.JSONDecoder()
 
@@ -51,22 +54,27 @@ def find_objects(text: str) -> Found:
             return Found([parse_object(text)], alone=True)
         except ValueError:
             pass
-    position, failures = 0, itertools.count(1)
+    # Every object is taken whole, so that nothing inside an echoed event passes for an answer.
+    position, failures, chatter = 0, 0, []
     while opening := _OPENING.search(text, position):
-        start = text.index("{", opening.start())
+        start = opening.start()
+        chatter.append(text[position:start])
         try:
             position = _prefix_decoder.raw_decode(text, start)[1]
             answer = parse_object(text[start:position])
         except (ValueError, RecursionError) as error:
-            position = start + 1
-            too_many = next(failures) > MAX_BROKEN_OBJECTS
-            if start == 0 or too_many or _MEANT_AS_ANSWER.match(text, start):
+            position, failures = start + 1, failures + 1
+            gives_up = failures > MAX_BROKEN_OBJECTS
+            meant = _ANSWER_KEY.search if gives_up else _MEANT_AS_ANSWER.match
+            if start == 0 or meant(text, start):
                 found.problem = found.problem or f"its answer is malformed JSON ({error})"
-            if too_many:
+            if gives_up:
                 break
         else:
             if any(key in answer for key in _KEYS):
                 found.objects.append(answer)
+    if lost := _VERDICT.search("\n".join([*chatter, text[position:]])):
+        found.problem = found.problem or f"its answer is malformed JSON (around {lost[0]})"
     return found
 
 

@@ -6,6 +6,8 @@ from collections.abc import Callable
 
 CHUNK_BYTES = 64 * 1024
 MAX_LINGERING = 128
+# A child left behind may write for ever. Resting between reads keeps that cheap.
+DISCARD_REST_S = 0.02
 
 
 class Feed:
@@ -48,7 +50,6 @@ class Capture:
         self._descriptor: int | None = descriptor
         self._room = max_bytes
         self._on_flood = on_flood
-        self._keeping = True
         os.set_blocking(descriptor, False)
         asyncio.get_running_loop().add_reader(descriptor, self.read)
 
@@ -70,14 +71,27 @@ class Capture:
             if self._room < 0:
                 self.flooded = True
                 self._on_flood()
-            elif self._keeping:
+            else:
                 self.data += chunk
             if not chunk or self.flooded:
                 self.close()
 
     def discard_the_rest(self) -> None:
-        self._keeping = False
         self.data = bytearray()
+        if self._descriptor is not None:
+            asyncio.get_running_loop().add_reader(self._descriptor, self._discard, self._descriptor)
+
+    def _discard(self, descriptor: int) -> None:
+        try:
+            chunk = os.read(descriptor, CHUNK_BYTES)
+        except BlockingIOError:
+            return
+        if not chunk:
+            self.close()
+            return
+        loop = asyncio.get_running_loop()
+        loop.remove_reader(descriptor)
+        loop.call_later(DISCARD_REST_S, self.discard_the_rest)
 
     def close(self) -> None:
         if self._descriptor is not None:

@@ -1,5 +1,6 @@
 """AtomCode's scripts: `HookCtx` on stdin; `ok`, `warning:`, `deny:` or `modify:` in answer."""
 
+import contextlib
 import re
 
 from hookd.hooks import answers, contexts
@@ -37,12 +38,19 @@ def read(hook: ProcessHook, call: Call, exit: Exit) -> HookOutput:
 def _read_text(hook: ProcessHook, call: Call, text: str) -> HookOutput:
     if denial := _DENY.search(text):
         return answers.from_result(hook.name, call, "deny", denial[1].strip())
-    results = [answer for answer in answers.find_objects(text).objects if "result" in answer]
+    prefixed = _OTHER.search(text)
+    # What follows `modify:` is a tool's input or output, whatever keys it has.
+    is_rewrite = prefixed and prefixed[1].lower() == "modify"
+    own = text[: prefixed.start()] if prefixed and is_rewrite else text
+    results = [answer for answer in answers.find_objects(own).objects if "result" in answer]
     for answer in results:
-        if str(answer["result"]).lower() == "deny":
+        if str(answer["result"]).lower() in ("deny", "block"):
             return answers.from_result_object(hook.name, call, answer)
-    if prefixed := _OTHER.search(text):
+    if not prefixed and not results:
+        return NO_OPINION if text.lower() == "ok" else claude.read_text(call, text)
+    with contextlib.suppress(BadAnswer):
+        if (output := claude.read_text(call, own)).permission == "deny":
+            return output
+    if prefixed:
         return answers.from_result(hook.name, call, prefixed[1], prefixed[2].strip())
-    if results:
-        return answers.from_result_object(hook.name, call, results[-1])
-    return NO_OPINION if text.lower() == "ok" else claude.read_text(call, text)
+    return answers.from_result_object(hook.name, call, results[-1])
