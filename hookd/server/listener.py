@@ -54,6 +54,8 @@ class Listener:
     def open(self) -> socket.socket:
         """Raises `HookdError`."""
         if inherited := systemd.inherited_socket():
+            if inherited.family != socket.AF_UNIX or inherited.type != socket.SOCK_STREAM:
+                raise HookdError("the socket unit must have ListenStream= with a file's path")
             self.path = inherited.getsockname()
             return inherited
         return self.bind()

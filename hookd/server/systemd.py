@@ -10,7 +10,7 @@ _FIRST_DESCRIPTOR = 3
 
 def inherited_socket() -> socket.socket | None:
     pid, count = os.environ.pop("LISTEN_PID", ""), os.environ.pop("LISTEN_FDS", "0")
-    if pid != str(os.getpid()) or count == "0":
+    if pid != str(os.getpid()) or not count.strip("0"):
         return None
     os.set_inheritable(_FIRST_DESCRIPTOR, False)
     return socket.socket(fileno=_FIRST_DESCRIPTOR)

@@ -11,7 +11,14 @@ from hookd.setup.programs import program_path
 from hookd_protocol import HookdError
 
 UNITS = ("hookd.socket", "hookd.service")
-_PASSED_ON = ("XDG_CONFIG_HOME", "XDG_STATE_HOME", "HOOKD_SOCKET")
+# Without these the daemon would look for its files in other places than the commands do.
+_PASSED_ON = (
+    "XDG_CONFIG_HOME",
+    "XDG_STATE_HOME",
+    "HOOKD_SOCKET",
+    "ATOMCODE_HOME",
+    "CLAUDE_CONFIG_DIR",
+)
 
 
 def unit_path(name: str) -> str:
@@ -22,7 +29,8 @@ def install() -> Setup:
     socket, service = map(_template, UNITS)
     settings = [f"ExecStart={_word(program_path('hookd'))} serve"]
     for name in _PASSED_ON:
-        if value := os.environ.get(name):
+        value = os.environ.get(name, "")
+        if value and (os.path.isabs(value) or not name.startswith("XDG_")):
             settings.append(f"Environment={_word(f'{name}={os.path.abspath(value)}')}")
     service = re.sub(r"(?m)^ExecStart=.*", lambda _: "\n".join(settings), service)
     if path := os.environ.get("HOOKD_SOCKET"):
