@@ -51,4 +51,5 @@ class Background:
             session_id=call.event.session_id,
             project=call.project,
             hooks=[logged_hook(results[0])],
+            messages=late.system_messages or None,
         )
