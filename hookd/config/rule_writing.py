@@ -11,6 +11,8 @@ from hookd_protocol import HookdError
 # A plain value, or a list whose items are plain values or mappings.
 Setting = str | Sequence[str | Mapping[str, str]]
 
+_QUOTED = re.compile(r"""(?:"(?:\\.|[^"\\])*"|'(?:''|[^'])*')(?=\s+#|\s*$)""")
+
 
 def render(keys: Mapping[str, Setting], body: str) -> str:
     lines = [line for key, value in keys.items() if value for line in _lines(key, value)]
@@ -44,13 +46,15 @@ def with_body(text: str, body: str) -> str:
     closing = front_matter.read(text.removeprefix("\ufeff")).closing_line
     head = text.split("\n")[:closing]
     end = "\r" if head[0].endswith("\r") else ""
-    return "\n".join([*head, *(line + end for line in body.strip().splitlines()), ""])
+    head[-1] = head[-1].removesuffix(end) + end  # The file may have ended on that line.
+    return "\n".join([*head, *(line + end for line in re.split(r"\r?\n", body.strip())), ""])
 
 
 def _with_value(line: str, old: str, new: str, key: str) -> str:
     _check_one_line(key, new)
     if key != "pattern":
-        old = re.sub(r"\s+#.*", "", old)  # The comment stays.
+        in_quotes = _QUOTED.match(old)
+        old = in_quotes[0] if in_quotes else re.sub(r"\s+#.*", "", old)  # The comment stays.
     name, colon, rest = line.partition(":")
     return name + colon + rest.replace(old, new, 1)
 

@@ -19,6 +19,8 @@ def read_trust() -> frozenset[str]:
             stored = json.load(file)
         if stored["version"] > TRUST_VERSION:
             raise HookdError(f"{path} was written by a newer hookd; upgrade this one")
+        if not isinstance(stored["trusted"], list):  # Text would be read letter by letter.
+            raise TypeError
         return frozenset(map(os.fspath, stored["trusted"]))
     except (FileNotFoundError, NotADirectoryError):
         return frozenset()

@@ -44,16 +44,22 @@ def parse(text: str, origin: Origin) -> Parsed:
 
 
 def _read_hooks(parsed: Parsed, lines: Lines, hooks: Table) -> None:
-    position = 0
+    heading = re.search(r'(?i)"hooks"\s*:', lines.text)
+    position = heading.end() if heading else 0
     for name, table in hooks.pairs:
         spelled = re.escape(json.dumps(name, ensure_ascii=False))
-        found = re.compile(spelled + r"\s*:").search(lines.text, position)
+        # A hook may be named like a key of the one before it.
+        opening = r"\s*\{" if isinstance(table, dict) else ""
+        found = re.compile(rf"{spelled}\s*:{opening}").search(lines.text, position)
         position = found.end() if found else position
         line_of = lines.within(found.start() if found else None)
         entry = Entry(parsed, f'hook "{shorten(name)}"', table, line_of)
         with entry.alone():
             if isinstance(table, list):
                 raise BadEntry("this is Claude Code's format; name the file in `include` instead")
+            if isinstance(table, Table):
+                for key in table.repeated_keys():
+                    entry.warn(f"`{shorten(key)}` is given twice; the last one counts", key)
             parsed.hooks.append(_read_hook(entry, name))
 
 

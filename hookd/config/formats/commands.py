@@ -14,6 +14,8 @@ _RELATIVE_PATH = re.compile(
 def check_command(entry: Entry, command: str, base_dir: str | None) -> None:
     if not command.strip():
         raise BadEntry("`command` is empty", "command")
+    if "\0" in command:
+        raise BadEntry("`command` holds a NUL character", "command")
     if entry.origin.root is None and (found := _RELATIVE_PATH.search(anchored(command, base_dir))):
         entry.warn(
             f"{found[1]} is relative to wherever the agent works, so any project could supply "

@@ -68,7 +68,8 @@ class Entry:
         given = {}
         for key, value in self._table.items():
             if name := known.get(_fold(key)):
-                given[name] = value
+                if value is not None:  # JSON's null is how programs write "not set".
+                    given[name] = value
             elif warn_unknown:
                 self.warn(unknown_key(key, known.values()), key)
         try:

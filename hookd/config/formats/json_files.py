@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from typing import Any
 
 from hookd.config.formats.parsed import BadFile
@@ -13,6 +14,9 @@ class Table(dict[str, Any]):
     def __init__(self, pairs: list[tuple[str, Any]]) -> None:
         super().__init__(pairs)
         self.pairs = pairs
+
+    def repeated_keys(self) -> list[str]:
+        return [key for key, count in Counter(key for key, _ in self.pairs).items() if count > 1]
 
 
 def load_object(text: str) -> Table:
