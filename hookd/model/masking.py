@@ -12,12 +12,17 @@ from hookd.model.tools import PATH_KEYS
 MASK = "[masked]"
 
 _WORDS = r"(?:passw(?:or)?d|passphrase|secret|token|(?:api|access|private|secret)[_-]?key)"
-_VALUE = r"""(?:"[^"\n]{3,}"|'[^'\n]{3,}'|[^\s"'&;]{3,})"""
+# The last branch takes a quote that is escaped, as in JSON inside a command, or never closed.
+_VALUE = r"""(?:"(?:\\.|[^"\\\n]){3,}"|'[^'\n]{3,}'|\\"[^"\n]{3,}"|(?:\\?["'])?[^\s"'&;]{3,})"""
+_IS = r"""\\?["']?[ \t]*(?:=>|:=|[=:])[ \t]*"""
 # Each has one group: the lead-in, which is kept.
 _BY_CONTEXT = (
-    rf"""(?i:({_WORDS}["']?[ \t]*[=:][ \t]*){_VALUE})""",
+    rf"(?i:({_WORDS}{_IS}){_VALUE})",
+    rf"((?:PASSW(?:OR)?D|SECRET|TOKEN|API_KEY)_[A-Z0-9_]+=){_VALUE}",
+    r"""(?i:(\bcookie:[ \t]*)[^\s"'=]+=[^"'\n]+)""",
+    rf"(\bsshpass[ \t]+-p[ \t]*){_VALUE}",
     rf"(?i:(--[a-z-]*{_WORDS}[ \t]+){_VALUE})",
-    r"""(?i:(authorization["']?[ \t]*[=:][ \t]*["']?(?:(?:basic|bearer|token) +)?)[^\s"']{4,})""",
+    rf"""(?i:(authorization{_IS}\\?["']?(?:(?:basic|bearer|token) +)?)[^\s"']{{4,}})""",
     r"(?i:(\bbearer +)[\w.~+/=-]{16,})",
     r"(://[^\s/:@]*:)[^\s/@]+@",
     r"((?:\s-u|--user)[ =][^\s:]+:)\S+",
@@ -25,13 +30,13 @@ _BY_CONTEXT = (
 # Occurs, also in JSON, wherever anything would be masked.
 _HINT = (
     r"(?i:passw|passphrase|secret|token|(?:api|access|private)[ _-]?key|authorization|bearer"
-    r"|cookie|credentials|\.env|\.netrc|\.pgpass|id_(?:rsa|dsa|ec|ed)|\.(?:pem|key|p12|pfx|ppk))"
+    r"|cookie|sshpass|credentials|\.env|\.netrc|\.pgpass|id_(?:rsa|dsa|ec|ed)|\.(?:pem|key|p12|pfx|ppk))"
     r"|://[^ /]*@|-u(?:ser)?[ =][^ ]*:|AKIA|ASIA|gh[pousr]_|github_pat_|glpat-|sk-|xox.-|xapp-"
     r"|hooks\.slack|AIza|k_live_|k_test_|whsec_|npm_|pypi-|hf_|SG\.|eyJ"
 )
 _WRITES_SECRET_FILE = (
     r"""(?:>\|?[ \t]*|\btee[ \t]+(?:-\S+[ \t]+)*|\*\*\* (?:\w+ File|Move to): *)["']?"""
-    rf"""((?:[^\s"']*/)?{SECRET_FILE_NAME})(?:[\s"';&|)]|$)"""
+    rf"""((?:[^\s"']*/)?(?:{SECRET_FILE_NAME}|credentials))(?:[\s"';&|)]|$)"""
 )
 _SECRET_KEY = re.compile(rf"(?:{_WORDS}|authorization|cookie)\Z", re.IGNORECASE)
 # Enough to hold the rest of a secret that a cut would otherwise split.
