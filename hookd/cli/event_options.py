@@ -25,10 +25,14 @@ Fields = Annotated[
     typer.Option("--set", metavar="FIELD=VALUE", help="Any other field, such as response=Done."),
 ]
 
+_JSON_FIELDS = {
+    **dict.fromkeys(("edited_files", "attached_files"), '["a.py"]'),
+    **dict.fromkeys(("tool_input", "env", "metadata", "extra"), '{"name":"value"}'),
+}
 _decoder = msgspec.json.Decoder()
 
 
-def read_json(text: str) -> Any:
+def read_json(text: str, flag: str = "--input", example: str = '{"command":"ls"}') -> Any:
     if text == "-":
         data = sys.stdin.buffer.read()
     elif text.startswith("@"):
@@ -39,8 +43,7 @@ def read_json(text: str) -> Any:
     try:
         return framing.decode(data.removeprefix(b"\xef\xbb\xbf"), _decoder)
     except ValueError as error:
-        example = """'{"command":"ls"}'"""
-        raise HookdError(f"--input is not JSON ({error}); it looks like {example}") from None
+        raise HookdError(f"{flag} is not JSON ({error}); it looks like '{example}'") from None
 
 
 def make_event(name: str, cwd: str | None, assignments: list[str] | None, **fields: Any) -> Event:
@@ -50,9 +53,9 @@ def make_event(name: str, cwd: str | None, assignments: list[str] | None, **fiel
         if not equals or key not in Event.__struct_fields__:
             hint = suggestion(key, Event.__struct_fields__)
             raise HookdError(f'--set needs FIELD=VALUE, and "{shorten(key)}" is no field{hint}')
-        structured = key in ("tool_input", "edited_files", "attached_files", "metadata", "extra")
-        given[key] = read_json(value) if structured else value
-    for key in ("project_dir", "transcript_path"):
+        example = _JSON_FIELDS.get(key)
+        given[key] = read_json(value, f"--set {key}", example) if example else value
+    for key in ("cwd", "project_dir", "transcript_path"):
         if key in given:
             given[key] = os.path.abspath(given[key])
     base = {"event": name, "cwd": os.path.abspath(cwd or "."), "env": dict(os.environ)}

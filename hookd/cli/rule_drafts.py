@@ -46,17 +46,25 @@ def _condition(text: str) -> dict[str, str]:
     return {"field": parts[1], "operator": parts[2], "pattern": parts[3]}
 
 
-def file_of(name: str, directory: str | None) -> str:
+def file_of(name: str, directory: str | None, file: str | None) -> str:
     """Find a rule's file, even if it does not load."""
     snapshot = local.load(directory)
     try:
-        return local.find(snapshot, name, noun="rule").source
+        path = local.find(snapshot, name, file, noun="rule").source
     except HookdError:
+        loaded = {hook.source for hook, _ in snapshot.entries()}
         for layer in reversed(snapshot.layers):
             path = os.path.join(places.rules_dir(layer.root), f"hookify.{name}.local.md")
-            if "/" not in name and os.path.isfile(path):
+            chosen = not file or os.path.realpath(file) == os.path.realpath(path)
+            if chosen and "/" not in name and os.path.isfile(path) and path not in loaded:
                 return path
         raise
+    if os.path.basename(os.path.dirname(path)) != ".claude":
+        raise HookdError(
+            f'"{name}" comes with a pack, whose files are part of hookd; '
+            f"`hookd rules new {name}` writes a rule that takes its place"
+        )
+    return path
 
 
 def changed(path: str, text: str, new_keys: dict[str, Any], message: str | None) -> str:

@@ -30,6 +30,7 @@ Conditions = Annotated[
 Message = Annotated[Text, typer.Option("--message", "--body", help="What the agent is told.")]
 Tools = Annotated[Text, typer.Option("--tool-matcher", help="Only these tools, as A|B.")]
 Others = Annotated[Texts, typer.Option("--set", metavar="KEY=VALUE", help="Any other key.")]
+File = Annotated[Text, typer.Option("--file", help="Its file, if two share the name.")]
 Match = Annotated[Texts, typer.Option("--match", metavar="TEXT", help="It must match this.")]
 NoMatch = Annotated[
     Texts, typer.Option("--no-match", metavar="TEXT", help="It must not match this.")
@@ -86,12 +87,13 @@ def edit(
     match: Match = None,
     no_match: NoMatch = None,
     directory: local.InDirectory = None,
+    file: File = None,
     as_json: AsJson = False,
 ) -> None:
     """Change a rule's keys by flag. With no flag, open it in $EDITOR."""
-    path = rule_drafts.file_of(name, directory)
-    with open(path, encoding="utf-8", errors="surrogateescape", newline="") as file:
-        text = file.read()
+    path = rule_drafts.file_of(name, directory, file)
+    with open(path, encoding="utf-8", errors="surrogateescape", newline="") as source:
+        text = source.read()
     keys: dict[str, Any] = {k: v for k, v in (("event", event), ("action", action)) if v}
     keys |= rule_drafts.keys(pattern, conditions, tools, others, match, no_match)
     if keys or message:
@@ -101,9 +103,11 @@ def edit(
 
 
 @app.command()
-def rm(name: Name, directory: local.InDirectory = None, as_json: AsJson = False) -> None:
+def rm(
+    name: Name, directory: local.InDirectory = None, file: File = None, as_json: AsJson = False
+) -> None:
     """Delete a rule's file."""
-    path = rule_drafts.file_of(name, directory)
+    path = rule_drafts.file_of(name, directory, file)
     os.unlink(path)
     local.tell_daemon()
     if as_json:

@@ -1,5 +1,6 @@
 """`hookd stop`."""
 
+import contextlib
 import os
 import select
 import signal
@@ -30,7 +31,8 @@ def stop(as_json: AsJson = False) -> None:
 def _ends(pid: int) -> bool:
     try:
         os.kill(pid, signal.SIGTERM)
-        if hasattr(os, "pidfd_open"):  # Unlike a signal, this tells a zombie from the living.
+        # Unlike a signal, this tells a zombie from the living. macOS and old kernels lack it.
+        with contextlib.suppress(AttributeError, OSError):
             return bool(select.select([os.pidfd_open(pid)], [], [], WAIT_S)[0])
         until = time.monotonic() + WAIT_S
         while time.monotonic() < until:

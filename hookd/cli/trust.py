@@ -31,7 +31,7 @@ def trust(directory: local.Directory = None, as_json: AsJson = False) -> None:
     )
     say_table([(hook.name, local.what_it_does(hook)) for hook, _ in own], indent=2)
     say("Trust goes by path, so it also covers later edits and pulls.")
-    for other in {hook.root or "" for hook, state in entries if state.name == "untrusted"}:
+    for other in sorted({hook.root or "" for hook, state in entries if state.name == "untrusted"}):
         say(f"{other} has hooks too, and is not trusted: `hookd trust {shlex.quote(other)}`.")
 
 
