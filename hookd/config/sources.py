@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 from collections import OrderedDict
 
 import msgspec
@@ -16,6 +17,13 @@ MAX_KEPT_BYTES = 8 * MIB
 _KEPT_OVERHEAD_BYTES = 300
 _PASSING_ERRORS = (errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.EIO, errno.ESTALE)
 _LINKED = "this symlink leads to a file with a problem; trust the project to see the details"
+# What comes along from a web page or a word processor, and is hard to see in an editor.
+_PASTED = (
+    (r"^\s*```", "a Markdown code fence, which is not part of the config"),
+    (r"[\u00a0\u202f]", "a no-break space; type a plain one"),
+    (r"[=:]\s*[\u2018\u201c]|^\s*\u201c", "curly quotes; type straight ones"),
+    (r"\r", "a carriage return with no line feed; save it with LF line ends"),
+)
 
 
 class Source(msgspec.Struct, frozen=True, eq=False):
@@ -138,7 +146,10 @@ class SourceReader:
 
 def parse_bytes(data: bytes, origin: Origin, parse: Parser) -> Parsed:
     try:
-        return parse(data.decode("utf-8-sig").replace("\r\n", "\n"), origin)
+        text = data.decode("utf-8-sig").replace("\r\n", "\n")
+        return parse(text, origin)
+    except BadFile as error:
+        raise _with_likely_cause(error, text) from None
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise BadFile("not UTF-8 text; save it with the UTF-8 encoding", line) from None
@@ -146,6 +157,15 @@ def parse_bytes(data: bytes, origin: Origin, parse: Parser) -> Parsed:
         raise BadFile("nested too deeply") from None
     except ValueError as error:  # Such as a number with thousands of digits.
         raise BadFile(str(error)) from None
+
+
+def _with_likely_cause(error: BadFile, text: str) -> BadFile:
+    if error.line and str(error).startswith("not valid"):
+        line = "".join(text.split("\n")[error.line - 1 : error.line])
+        for pattern, cause in _PASTED:
+            if re.search(pattern, line):
+                return BadFile(f"{error}; this line has {cause}", error.line)
+    return error
 
 
 def _problem(path: str, error: BadFile | OSError, *, has_good: bool) -> Diagnostic:

@@ -82,12 +82,16 @@ def test_a_bad_json_entry_is_named_with_its_line_and_its_neighbour_runs(
         (".hookd.toml", "\n[[hooks]\n", 2, "not valid TOML"),
         (".hookd.toml", "[hooks]\nname = 'x'", 1, "[[hooks]]"),
         (".hookd.toml", GOOD.encode("utf-16"), 1, "not UTF-8"),
+        (".hookd.toml", "\nname =\u00a0'x'", 2, "no-break space"),
+        (".hookd.toml", "name = \u201cx\u201d", 1, "curly quotes"),
+        (".hookd.toml", "a = 1\rb = 2", 1, "carriage return"),
+        (".hooks.json", "```json\n{}\n```", 1, "code fence"),
         (".hookd.toml", "#" * 1_100_000, None, "max_config_bytes"),
         (".hooks.json", '{"hooks": {\n// no\n}}', 2, "no comments"),
         (".hooks.json", '{"hooks": {},}', 1, "trailing comma"),
         (".hooks.json", "[" * 100_000, None, "nested too deeply"),
     ],
-    ids=range(7),
+    ids=lambda value: str(value)[:20],
 )
 def test_a_file_that_never_loaded_is_told_of_at_every_prompt(shared, file, content, line, words):
     path = shared.write(file, content)

@@ -92,6 +92,19 @@ def test_a_broken_edit_keeps_the_last_good_guard_and_says_so_once(live):
     assert live.client.status().diagnostics == []
 
 
+def test_a_guard_is_never_off_while_its_file_is_being_saved(live):
+    path = live.write(".hookd.toml", guard("first"))
+    assert becomes(live, "first")
+
+    for number in range(40):
+        if number % 2:
+            path.rename(live.project / "backup")  # As Vim saves.
+        path.write_text(guard(str(number)))
+        assert all(live.bash().is_denied for _ in range(3))
+
+    assert becomes(live, "39")
+
+
 def test_eviction_never_drops_the_last_good_version(live):
     live.configure("max_projects = 2\n")
     live.write(".hookd.toml", guard("a"))
