@@ -18,6 +18,7 @@ _KEYS = (
     *("hookSpecificOutput", "permissionDecision", "decision", "action", "result"),
     *("continue", "systemMessage", "additionalContext"),
 )
+_KNOWN_WORDS = ("deny", "block", "ask", "modify", "warn", "warning")
 _MEANT_AS_ANSWER = re.compile(rf"""\{{\s*["']?(?:{"|".join(_KEYS)})["']?\s*:""")
 _OPENING = re.compile(rf'\A\{{|\{{\s*"|{_MEANT_AS_ANSWER.pattern}')
 _ANSWER_KEY = re.compile(rf'"(?:{"|".join(_KEYS)})"\s*:')
@@ -60,8 +61,9 @@ def find_objects(text: str) -> Found:
         start = opening.start()
         chatter.append(text[position:start])
         try:
-            position = _prefix_decoder.raw_decode(text, start)[1]
-            answer = parse_object(text[start:position])
+            value, position = _prefix_decoder.raw_decode(text, start)
+            if _is_answer(value, begins_line=not start or text[start - 1] == "\n"):
+                found.objects.append(parse_object(text[start:position]))
         except (ValueError, RecursionError) as error:
             position, failures = start + 1, failures + 1
             gives_up = failures > MAX_BROKEN_OBJECTS
@@ -70,12 +72,17 @@ def find_objects(text: str) -> Found:
                 found.problem = found.problem or f"its answer is malformed JSON ({error})"
             if gives_up:
                 break
-        else:
-            if any(key in answer for key in _KEYS):
-                found.objects.append(answer)
     if lost := _VERDICT.search("\n".join([*chatter, text[position:]])):
         found.problem = found.problem or f"its answer is malformed JSON (around {lost[0]})"
     return found
+
+
+def _is_answer(value: dict[str, Any], *, begins_line: bool) -> bool:
+    """Any JSON may have an `action` or a `result`, so within a line their value must fit too."""
+    return any(
+        begins_line or key not in ("action", "result") or str(value[key]).lower() in _KNOWN_WORDS
+        for key in value.keys() & _KEYS
+    )
 
 
 def text_of(value: object) -> str | None:

@@ -144,6 +144,13 @@ def test_plain_text_is_context_only_where_the_model_is_being_briefed(shared, dia
     assert shared.fire(event, prompt="Hi").additional_context == ["Use tabs."] * (event != "stop")
 
 
+def test_json_that_is_quoted_in_context_stays_context(shared):
+    text = 'The API returns {"id": 1, "result": 3} for {"action": "list"}.'
+    install(shared, "claude", prints(text), "session_start")
+
+    assert shared.fire("session_start").additional_context == [text]
+
+
 def test_a_scripts_warning_reaches_the_person(shared):
     install(shared, "script", "echo warning: Careful.")
 

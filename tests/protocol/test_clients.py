@@ -79,6 +79,17 @@ def test_an_abandoned_call_does_not_spoil_the_next(shared):
     assert "second" in anyio.run(main).reason
 
 
+def test_a_call_that_is_cancelled_while_it_sends_does_not_spoil_the_next(shared):
+    async def main():
+        async with AsyncClient(shared.socket) as client:
+            await client.status()
+            with anyio.move_on_after(0.001):
+                await client.fire(bash(shared, "x" * 12_000_000))
+            return await client.status()
+
+    assert anyio.run(main).pid == shared.daemon.pid
+
+
 def test_the_blocking_client_gives_up_at_its_timeout_and_can_go_on(shared):
     shared.configure(hook("slow", waits_for("go")))
 

@@ -170,6 +170,20 @@ def test_past_the_limit_in_flight_requests_wait_their_turn(shared):
         assert len(list(replies(connection))) == 6
 
 
+def test_callers_that_stall_mid_request_cannot_fill_memory(shared):
+    shared.configure("max_request_bytes = 200000\nmax_buffered_bytes = 400000\n")
+    stalled = [shared.connect() for _ in range(4)]
+
+    for one in stalled:
+        one.sendall(b" " * 150_000)
+        shared.client.status()  # Keeps the order in which they fell silent.
+
+    assert next(replies(stalled[0]))["error"]["code"] == errors.BUSY
+    assert not shared.bash("x" * 150_000).has_decision
+    for one in stalled:
+        one.close()
+
+
 def test_idle_connections_make_way_for_a_new_caller(shared):
     shared.configure("max_connections = 3\n")
     idle = [shared.connect() for _ in range(6)]
