@@ -1,0 +1,1 @@
+"""Reads a shell line as the shell would, without running anything."""

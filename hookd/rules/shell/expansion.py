@@ -1,0 +1,113 @@
+"""Expands words as far as the line itself says what they hold."""
+
+import fnmatch
+import re
+from collections.abc import Callable
+
+from hookd.rules.shell import braces, marks
+from hookd.rules.shell.limits import CHARS_PER_STEP, Meter
+from hookd.rules.shell.marks import KEEP, SPLIT, UNKNOWN
+from hookd.rules.shell.state import State
+from hookd.rules.shell.syntax import Array, Opaque, Part, Script, Variable, Word
+
+_BLANKS = re.compile(r"[ \t\n]+")
+_HOME = re.compile(f"^{marks.TILDE}(?=/|$)")
+_AS_ONE = marks.NO_BRACES | str.maketrans({KEEP: ""})
+_MAX_TRIMMED_CHARS = 256
+
+
+class Expander:
+    """`run` follows a substitution, and returns what it prints if that is known."""
+
+    def __init__(self, meter: Meter, run: Callable[[Script, State], str | None]) -> None:
+        self.files: dict[str, str | None] = {}  # What each `<(…)` holds.
+        self._meter = meter
+        self._run = run
+
+    def fields(self, words: list[Word], state: State) -> list[str]:
+        """Return the arguments that `words` become."""
+        fields = []
+        self._meter.spend(len(words))
+        for word in words:
+            if isinstance(word, str) and word.isascii() and word:
+                fields.append(word)
+                continue
+            text = self._text(word, state, splits=True)
+            options = braces.expanded(text, self._meter) if marks.LEFT in text else [text]
+            pieces = [piece for option in options for piece in option.split(SPLIT) if piece]
+            self._meter.spend(len(pieces))
+            fields += [piece.translate(_AS_ONE) for piece in pieces]
+        return fields
+
+    def single(self, word: Word, state: State) -> str:
+        """Expand a word that is not split: an assignment or a heredoc."""
+        if isinstance(word, str):
+            return word if word.isascii() else word.translate(_AS_ONE | marks.NO_GLOBS)
+        parts = [part.translate(marks.NO_GLOBS) if isinstance(part, str) else part for part in word]
+        return self._text(parts, state, splits=False).translate(_AS_ONE)
+
+    def _text(self, word: Word, state: State, *, splits: bool) -> str:
+        if not isinstance(word, str):
+            word = "".join([self._part(part, state, splits) for part in word])
+        if word.startswith(marks.TILDE):
+            word = word.replace(marks.TILDE + "+", state.cwd, 1)
+            if home := state.variables.get("HOME"):
+                word = _HOME.sub(lambda _: home, word)
+        return word
+
+    def _part(self, part: Part, state: State, splits: bool) -> str:
+        if isinstance(part, str):
+            return part
+        if isinstance(part, Opaque):
+            self.single(part.inside, state)
+            return UNKNOWN
+        if isinstance(part, Array):
+            return SPLIT.join(self.fields(part.words, state))
+        if isinstance(part, Variable):
+            value = self._variable(part, state)
+        else:
+            printed = self._run(part.script, state.fork())
+            if part.is_file:
+                self.files[name := f"/dev/fd/{63 + len(self.files)}"] = printed
+                return name
+            value = UNKNOWN if printed is None else printed.rstrip("\n")
+        self._meter.spend(1 + len(value) // CHARS_PER_STEP)
+        if part.quoted or not splits:
+            return value or ("" if isinstance(part, Variable) and part.name == "@" else KEEP)
+        return _BLANKS.sub(SPLIT, value).translate(marks.AS_GLOB)
+
+    def _variable(self, variable: Variable, state: State) -> str:
+        name, operator = variable.name, variable.operator.removeprefix(":")
+        argument = self.single(variable.argument, state)
+        subscript = self.single(variable.subscript, state)
+        value = state.value(name)
+        if value and subscript.isdecimal() and len(subscript) < 9:
+            value = "".join(value.split(SPLIT)[int(subscript) :][:1])
+        # A default is what the line falls back on, so that is what is judged.
+        if operator in ("-", "=") and not value and name != "HOME":
+            if operator == "=":
+                state.variables[name] = argument
+            return argument
+        if operator == "+":
+            return "" if value == "" else argument
+        if operator.startswith(("%", "#")):
+            if value is None and argument == "/":
+                return marks.variable(name)
+            return _trimmed(value, operator, argument)
+        if argument and not operator:
+            return UNKNOWN
+        return marks.variable(name) if value is None else value
+
+
+def _trimmed(value: str | None, operator: str, glob: str) -> str:
+    """Return `${value%glob}` and its kin."""
+    if value is None or not value.isascii() or len(value + glob) > _MAX_TRIMMED_CHARS:
+        return UNKNOWN
+    sizes = range(len(value) + 1)
+    for size in reversed(sizes) if len(operator) == 2 else sizes:
+        cut = len(value) - size if operator[0] == "%" else size
+        head, tail = value[:cut], value[cut:]
+        removed, kept = (tail, head) if operator[0] == "%" else (head, tail)
+        if fnmatch.fnmatchcase(removed, glob):
+            return kept
+    return value

@@ -1,0 +1,95 @@
+"""What `find` selects, and what it does with that."""
+
+import itertools
+
+import msgspec
+
+from hookd.rules.shell import marks
+
+_RUNNERS = frozenset({"-exec", "-execdir", "-ok", "-okdir"})
+_NAMES = frozenset({"-name", "-iname"})
+_PATHS = frozenset({"-path", "-ipath", "-wholename", "-iwholename"})
+# These leave the selection as wide as it was.
+_WIDE = frozenset(
+    {"-print", "-print0", "-ls", "-depth", "-d", "-xdev", "-mount", "-follow", "-true", "-noleaf"}
+    | {"-a", "-and", "-writable", "-readable", "-ignore_readdir_race", "-daystart"}
+)
+_WIDE_WITH_VALUE = frozenset({"-maxdepth", "-mindepth", "-printf", "-regextype", "-user"})
+_WITHOUT_VALUE = frozenset({"-empty", "-executable", "-false", "-nouser", "-nogroup", "-quit"})
+
+
+class Search(msgspec.Struct):
+    selected: list[str]  # As globs: the whole of a tree is `tree/**`.
+    deletes: bool
+    commands: list[list[str]]
+
+
+class _Branch(msgspec.Struct):
+    """The tests between two `-o`."""
+
+    names: list[str] = []
+    paths: list[str] = []
+    is_narrow: bool = False
+    is_pruned: bool = False
+
+
+def search(args: list[str]) -> Search:
+    args = list(itertools.dropwhile(lambda arg: arg in ("-H", "-L", "-P", "-E", "-x", "--"), args))
+    roots = list(itertools.takewhile(lambda arg: not arg.startswith(("-", "(", "!")), args))
+    found = Search([], False, [])
+    branches = _read_expression(args[len(roots) :], found)
+    for branch in branches:
+        if not branch.is_pruned:
+            found.selected += _selection(roots or ["."], branch)
+    return found
+
+
+def _read_expression(args: list[str], found: Search) -> list[_Branch]:
+    branches, rest = [_Branch()], iter(args)
+    negates = False
+    groups: list[bool] = []  # Whether each open parenthesis is negated.
+    for arg in rest:
+        branch, is_negated = branches[-1], negates or True in groups[:8]
+        if arg == "(":
+            groups.append(negates)
+        elif arg == ")":
+            del groups[-1:]
+        elif arg in ("-o", "-or"):
+            branches += [] if groups else [_Branch()]
+        elif arg in _RUNNERS:
+            found.commands.append(list(itertools.takewhile(lambda a: a not in (";", "+"), rest)))
+        elif arg == "-delete":
+            found.deletes = True
+        elif arg == "-prune":
+            branch.is_pruned = True
+        elif arg.startswith("-") and arg not in _WIDE and arg != "-not":
+            value = "" if arg in _WITHOUT_VALUE else next(rest, "")
+            if not is_negated:
+                _narrow(branch, arg, value)
+        negates = arg in ("!", "-not")
+    # In `-name .git -prune -exec … -o …`, the action is for what was pruned.
+    if "-prune" in args and args[args.index("-prune") + 1 :][:1] not in (["-o"], ["-or"], [")"]):
+        for branch in branches:
+            branch.is_pruned = False
+    return branches
+
+
+def _narrow(branch: _Branch, test: str, value: str) -> None:
+    if test in _NAMES:
+        branch.names.append(value.translate(marks.AS_GLOB))
+    elif test in _PATHS:
+        branch.paths.append(value.translate(marks.AS_GLOB))
+    elif test not in _WIDE_WITH_VALUE and (test, value) not in (("-type", "f"), ("-type", "d")):
+        branch.is_narrow = True
+
+
+def _selection(roots: list[str], branch: _Branch) -> list[str]:
+    if branch.names:
+        # Where in the tree a name is found is not known; it is judged as if at the top.
+        names = [marks.UNKNOWN if branch.is_narrow and n == marks.STAR else n for n in branch.names]
+        return [f"{root}/{name}" for root in roots[:64] for name in names[:64]]
+    if branch.paths:
+        return branch.paths
+    return [
+        root + (f"/{marks.UNKNOWN}" if branch.is_narrow else marks.WHOLE_TREE) for root in roots
+    ]

@@ -1,0 +1,104 @@
+"""How git reads its arguments, and which files its subcommands touch."""
+
+import re
+
+from hookd.rules.shell import marks, options
+from hookd.rules.shell.files import Files
+from hookd.rules.shell.options import Arguments
+
+GLOBAL_USAGE = "-C= -c= --git-dir= --work-tree= --namespace= --super-prefix= --config-env="
+
+_FORCE, _DRY = "-f/--force", "-n/--dry-run"
+_TREE = "-q/--quiet -p/--patch --pathspec-from-file= --pathspec-file-nul --recurse-submodules?"
+_SWITCH = f"{_FORCE} -m/--merge -d/--detach -t/--track? --orphan= --conflict= --guess --progress"
+_HISTORY = "-S= -G= -L= --grep= --author= --format? -n="
+_USAGES = {
+    "reset": f"{_TREE} --hard --soft --mixed --merge --keep",
+    "checkout": f"{_TREE} {_SWITCH} -b= -B= -2/--ours -3/--theirs --overlay",
+    "switch": f"{_SWITCH} -c/--create= -C/--force-create= --discard-changes",
+    "restore": f"{_TREE} -s/--source= -S/--staged -W/--worktree --ours --theirs --conflict=",
+    "clean": f"{_FORCE} {_DRY} -i/--interactive -e/--exclude= -q/--quiet",
+    "stash": "-m/--message= -u/--include-untracked -a/--all -k/--keep-index -q/--quiet",
+    "branch": (
+        f"{_FORCE} -d/--delete -m/--move -c/--copy -r/--remotes -a/--all -l/--list --format= "
+        "-u/--set-upstream-to= --sort= --points-at= --contains --merged"
+    ),
+    "push": (
+        f"{_FORCE} {_DRY} --force-with-lease? --force-if-includes --follow-tags --mirror --prune "
+        "-d/--delete -o/--push-option= --repo= --receive-pack= --exec= -u/--set-upstream "
+        "--progress --porcelain --tags --all"
+    ),
+    "reflog": f"{_DRY} --expire= --expire-unreachable= --all",
+    "gc": "--prune? --aggressive --auto --force",
+    "prune": f"{_DRY} --expire= -v/--verbose",
+    "rm": f"{_FORCE} {_DRY} --cached -q/--quiet --pathspec-from-file=",
+    "mv": f"{_FORCE} {_DRY}",
+    "add": f"{_FORCE} {_DRY} -A/--all -u/--update -p/--patch",
+    "worktree": f"{_FORCE} {_DRY} -b= -B= --reason= --expire=",
+    "submodule": f"{_FORCE} --all --init --recursive -b/--branch=",
+    "read-tree": f"{_DRY} --reset --empty --prefix=",
+    "checkout-index": f"{_FORCE} -a/--all --prefix= --temp",
+    "update-ref": "-m= --no-deref --stdin",
+    "filter-repo": f"{_FORCE} --dry-run --analyze --path=",
+    "commit": "-m/--message= -F/--file= -a/--all -n/--no-verify --amend --author= -C= -c=",
+    "tag": f"{_FORCE} -m/--message= -d/--delete -F/--file=",
+    "rebase": "-x/--exec= --onto= -i/--interactive",
+    "grep": "-e= -f= -A= -B= -C=",
+    **dict.fromkeys(("log", "show", "diff"), _HISTORY),
+}
+# No branch is named like this, or hardly any.
+_LIKE_A_PATH = re.compile(
+    rf"^[./:{marks.TILDE}]|/$|[*?\[ {marks.STAR}{marks.QUESTION}]|/\.|\.(?!x$)[A-Za-z]\w{{0,6}}$"
+    rf"|(?:^|/)(?:[A-Z][a-z]+file|README|LICENSE)$|^{marks.OPEN}\w+{marks.CLOSE}/\.$"
+)
+_SHOWS_FILES = frozenset({"add", "diff", "show", "blame", "cat-file", "hash-object", "annotate"})
+
+
+def parse(args: list[str]) -> tuple[str, Arguments, list[str]]:
+    """Return the subcommand, its arguments, and the directories that `-C` goes through."""
+    outer = options.parse(args, GLOBAL_USAGE, own_operands=0)
+    subcommand, *rest = outer.operands or [""]
+    inner = options.parse(rest, _USAGES.get(subcommand, ""))
+    if inner.flags and inner.has("--help", "-h"):
+        return "help", Arguments(operands=[subcommand]), []
+    if not outer.flags:
+        return subcommand, inner, []
+    # A subcommand has its own `-c` and `-C`.
+    inner.flags += [flag for flag in outer.flags if flag.startswith("--")]
+    inner.flags += [f"--config={setting}" for setting in outer.given("-c")]
+    return subcommand, inner, outer.given("-C")
+
+
+def files(subcommand: str, given: Arguments) -> Files:
+    operands = given.operands
+    if given.has("--dry-run"):
+        return Files()
+    if subcommand in _SHOWS_FILES or (subcommand == "log" and given.has("-p", "--patch")):
+        shown = [name for name in operands if not name.startswith((":!", ":^", ":("))]
+        return Files(reads=[name.rpartition(":")[2] for name in shown])
+    match subcommand:
+        case "grep":
+            return Files(reads=operands[0 if given.has("-e", "-f") else 1 :])
+        case "checkout":
+            return Files(writes=_checked_out(given))
+        case "restore" if given.has("--worktree") or not given.has("--staged"):
+            return Files(writes=operands + _listed_elsewhere(given))
+        case "rm" if not given.has("--cached"):
+            return Files(deletes=operands)
+        case "mv":
+            return Files(deletes=operands[:-1], writes=operands[-1:])
+    return Files()
+
+
+def _listed_elsewhere(given: Arguments) -> list[str]:
+    return [marks.UNKNOWN] * given.has("--pathspec-from-file")
+
+
+def _checked_out(given: Arguments) -> list[str]:
+    operands = given.operands
+    if given.before_dashes is not None:
+        return operands[given.before_dashes :] + _listed_elsewhere(given)
+    if given.has("-b", "-B", "--orphan", "--track", "--detach"):
+        return []
+    first = [name for name in operands[:1] if _LIKE_A_PATH.search(name)]
+    return first + operands[1:] + _listed_elsewhere(given)

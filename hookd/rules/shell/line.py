@@ -1,0 +1,60 @@
+"""A command line, read at most once and only as far as there is time for."""
+
+import contextlib
+
+from hookd.rules.shell.command import Command
+from hookd.rules.shell.limits import (
+    MAX_STEPS,
+    MAX_TEXT_STEPS,
+    QUICK_STEPS,
+    Meter,
+    OutOfSteps,
+    Unreadable,
+)
+from hookd.rules.shell.place import Place
+from hookd.rules.shell.state import State
+from hookd.rules.shell.walker import Walker
+
+_PAST_A_LIMIT = (OutOfSteps, Unreadable, RecursionError)
+
+
+class TooComplex(Exception):
+    """Even as text, the line is more than can be judged."""
+
+
+class Line:
+    def __init__(self, text: str, place: Place) -> None:
+        self._text = text
+        self.place = place
+        self._is_whole = True
+        self._all: list[Command] | None = None
+        self.quick: list[Command] | None = None  # None if the line needs a worker thread.
+        with contextlib.suppress(*_PAST_A_LIMIT):
+            self.quick = self._all = self._follow(QUICK_STEPS)
+
+    def commands(self) -> list[Command]:
+        """Unless `quick` has them, this may take a second."""
+        if self._all is None:
+            try:
+                self._all = self._follow(MAX_STEPS)
+            except _PAST_A_LIMIT:
+                self._all = self._as_text()
+        return self._all
+
+    def check_whole(self) -> None:
+        """Raise `TooComplex` if `commands` stops short of the end of the line."""
+        if not self._is_whole:
+            raise TooComplex
+
+    def _follow(self, steps: int) -> list[Command]:
+        walker = Walker(self.place, Meter(steps))
+        walker.follow(self._text)
+        return walker.commands
+
+    def _as_text(self) -> list[Command]:
+        walker = Walker(self.place, Meter(MAX_TEXT_STEPS))
+        try:
+            walker.follow_as_text(self._text, State(self.place.cwd))
+        except _PAST_A_LIMIT:
+            self._is_whole = False
+        return walker.commands

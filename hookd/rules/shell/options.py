@@ -1,0 +1,100 @@
+"""Tells a command's flags from its operands, as getopt does."""
+
+import functools
+
+import msgspec
+
+
+class Option(msgspec.Struct, frozen=True):
+    names: tuple[str, ...]
+    takes: str  # "=" if it needs a value, "?" if one may be attached.
+
+
+class Arguments(msgspec.Struct):
+    flags: list[str] = []  # In every spelling; one with a value also as `--name=value`.
+    values: dict[str, list[str]] = {}  # By every spelling of the flag.
+    operands: list[str] = []
+    before_dashes: int | None = None  # How many operands came before `--`.
+
+    def has(self, *flags: str) -> bool:
+        for flag in flags:
+            if flag in self.flags:
+                return True
+        return False
+
+    def given(self, *flags: str) -> list[str]:
+        return [value for flag in flags for value in self.values.get(flag, ())]
+
+
+@functools.cache
+def _options(usage: str) -> dict[str, Option]:
+    options: dict[str, Option] = {}
+    for entry in usage.split():
+        names = entry.rstrip("=?")
+        option = Option(tuple(names.split("/")), entry[len(names) :])
+        options |= dict.fromkeys(option.names, option)
+    return options
+
+
+def parse(args: list[str], usage: str = "", *, own_operands: int | None = None) -> Arguments:
+    """`usage` lists options like `-f/--force -e/--exclude=`.
+
+    After `own_operands` operands, the next one starts a command, whose flags are left alone.
+    """
+    parsed, options = Arguments(), _options(usage)
+    rest = iter(args)
+    for arg in rest:
+        if arg == "--":
+            parsed.before_dashes = len(parsed.operands)
+            parsed.operands += rest
+        elif not arg.startswith("-") or arg == "-":
+            parsed.operands.append(arg)
+            if own_operands is not None and len(parsed.operands) > own_operands:
+                parsed.operands += rest
+        else:
+            is_long = arg.startswith("--") or arg in options
+            for option, value in _long(arg, options) if is_long else _short(arg, options):
+                if value is None and option.takes == "=":
+                    value = next(rest, "")
+                _note(parsed, option, value)
+                if option.names[0].startswith("--no-"):
+                    _cancel(parsed, "--" + option.names[0][5:], options)
+    return parsed
+
+
+def _long(arg: str, options: dict[str, Option]) -> list[tuple[Option, str | None]]:
+    name, equals, value = arg.partition("=")
+    return [(_named(name, options), value if equals else None)]
+
+
+def _named(name: str, options: dict[str, Option]) -> Option:
+    if name in options:
+        return options[name]
+    longer = {option for full, option in options.items() if full.startswith(name)}
+    return longer.pop() if len(longer) == 1 else Option((name,), "")
+
+
+def _short(arg: str, options: dict[str, Option]) -> list[tuple[Option, str | None]]:
+    found: list[tuple[Option, str | None]] = []
+    if not options and len(arg) > 2:  # It may as well be one flag, like `-delete`.
+        found.append((Option((arg,), ""), None))
+    for end, letter in enumerate(arg[1:64], 2):
+        option = options.get("-" + letter) or Option(("-" + letter,), "")
+        if option.takes:
+            return [*found, (option, arg[end:] or None)]
+        found.append((option, None))
+    return found
+
+
+def _note(parsed: Arguments, option: Option, value: str | None) -> None:
+    parsed.flags += option.names
+    for name in option.names if value is not None else ():
+        parsed.flags.append(f"{name}={value}")
+        parsed.values.setdefault(name, []).append(value or "")
+
+
+def _cancel(parsed: Arguments, name: str, options: dict[str, Option]) -> None:
+    """`--no-dry-run` undoes an earlier `-n`."""
+    names = _named(name, options).names
+    if options and names[0] in parsed.flags:
+        parsed.flags = [flag for flag in parsed.flags if flag.partition("=")[0] not in names]

@@ -1,0 +1,88 @@
+"""What a command prints, where the line alone tells: for `| sh`, `| xargs` and `$(…)`."""
+
+import binascii
+import os
+import re
+
+from hookd.rules.shell import find, marks
+from hookd.rules.shell.escapes import unescaped
+from hookd.rules.shell.limits import CHARS_PER_STEP, Meter
+from hookd.rules.shell.place import PROJECT, joined
+
+_ECHO_FLAG = re.compile(r"-[neE]+")
+_DIRECTIVE = re.compile(r"%[-\d.]*[a-z%]")
+
+
+def printed(program: str, args: list[str], stdin: str | None, cwd: str, meter: Meter) -> str | None:
+    operands = [arg for arg in args if not arg.startswith("-")]
+    match program:
+        case "echo":
+            return _echo(args)
+        case "printf" if args:
+            return _printf(args[args[0] == "--" :], meter)
+        case "cat" | "sort" | "uniq" | "head" | "tail" if not operands:
+            return stdin
+        case "tee":
+            return stdin
+        case "base64" if stdin and not operands and {"-d", "-D", "--decode"} & set(args):
+            return _decoded(stdin)
+        case "pwd":
+            return cwd + "\n"
+        case "whoami":
+            return marks.variable("USER")
+        case "which" | "command" if operands:
+            return operands[0]
+        case "realpath" | "readlink" if operands:
+            return joined(cwd, operands[0])
+        case "dirname" if operands:
+            is_plain = operands[0].isascii()
+            return (os.path.dirname(operands[0]) or ".") if is_plain else _parent(operands[0])
+        case "find":
+            return "\n".join(find.search(args).selected)
+        case "ls" if all(map(marks.has_glob, operands)):
+            return "\n".join(operands) or marks.STAR
+        case "git":
+            return _GIT.get(tuple(arg for arg in args if arg != "-z"))
+    return None
+
+
+_GIT: dict[tuple[str, ...], str] = {
+    ("rev-parse", "--show-toplevel"): PROJECT,
+    ("rev-parse", "--git-dir"): f"{PROJECT}/.git",
+    ("ls-files",): marks.STAR,
+}
+
+
+def _parent(path: str) -> str | None:
+    return None if marks.has_glob(path) else path + "/.."
+
+
+def _echo(args: list[str]) -> str:
+    count = next((n for n, arg in enumerate(args) if not _ECHO_FLAG.fullmatch(arg)), len(args))
+    flags, text = "".join(args[:count]), " ".join(args[count:])
+    return (unescaped(text) if "e" in flags else text) + ("" if "n" in flags else "\n")
+
+
+def _printf(args: list[str], meter: Meter) -> str:
+    template, values = unescaped("".join(args[:1])), args[:0:-1]
+
+    def filled(directive: re.Match[str]) -> str:
+        if directive[0] == "%%":
+            return "%"
+        value = values.pop() if values else ""
+        return unescaped(value) if directive[0] == "%b" else value
+
+    rounds = []
+    while True:
+        meter.spend(1 + len(template) // CHARS_PER_STEP)
+        before = len(values)
+        rounds.append(_DIRECTIVE.sub(filled, template))
+        if len(values) in (0, before):
+            return "".join(rounds)
+
+
+def _decoded(text: str) -> str | None:
+    try:
+        return binascii.a2b_base64(text).decode()
+    except ValueError:
+        return None

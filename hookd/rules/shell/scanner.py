@@ -1,0 +1,209 @@
+"""Cuts a script into simple commands and an outline of what joins them.
+
+tree-sitter-bash misreads some words and heredocs without reporting an error (`$a/$b/*`, two
+backtick pairs, a line that starts with a backslash). So it is given only the outline, in which
+each simple command is one name: `c0 && c1 | c2`.
+"""
+
+import re
+
+from hookd.rules.shell.grammar import shape_of
+from hookd.rules.shell.limits import CHARS_PER_STEP, MAX_COMMANDS, Meter, Unreadable
+from hookd.rules.shell.syntax import Redirection, Script, Simple
+from hookd.rules.shell.words import Cursor
+
+_END = r"(?=[ \t\n;&|()<>]|\Z)"
+_BLANKS = re.compile(r"(?:[ \t]|\\\n)*+(?:#[^\n]*)?")
+_OPERATOR = re.compile(r"&&|\|\||;;&?|;&|\|&?|&(?!>)|[;\n)]")
+_KEYWORD = re.compile(
+    r"(?:if|then|elif|else|fi|while|until|do|done|for|select|case|esac|function|[{}!]|\[\["
+    rf"|coproc(?: +\w+(?= +[{{(]))?|time(?: +-p)?(?= +(?:[{{(!]|(?:if|for|while) ))){_END}"
+    r"|\(|[\w.:-]+(?=[ \t]*\([ \t]*\))"
+)
+_PARENTHESES = re.compile(r"[ \t]*(?:\([ \t]*\))?")
+_COMMAND_END = re.compile(r"[;|\n)]|&(?!>)|\Z")
+_PLAIN_WORDS = re.compile(r"(?:[\w@%+=:./-]++(?:[ \t]++|(?=[;|\n)&]|\Z)))++", re.ASCII)
+_REDIRECTION = re.compile(r"(?:\d+|\{\w+\})?(<<<|<<-?|&>>?|>[>|&]|<[>&]|[<>](?!\())[ \t]*")
+_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*(?:\[[^]\s]*\])?\+?=")
+_DELIMITER = re.compile(r"""(?:[^ \t\n;&|()<>'"\\]|\\.|'[^']*'|"[^"]*")++""")
+_IN = re.compile(rf"\s*in{_END}")
+_ESAC = re.compile(rf"esac{_END}")
+_TEST_END = re.compile(rf"\]\]{_END}")
+_TEST_OPERATOR = re.compile(r"[&|()\n]+|[<>](?!\()")
+_CLOSERS = frozenset({"fi", "done", "esac", "}"})
+
+
+def parse(text: str, meter: Meter) -> Script:
+    """Raises `Unreadable` and `OutOfSteps`."""
+    meter.spend(len(text) // CHARS_PER_STEP)
+    return _read_script(Cursor(text, meter, _read_script), False)
+
+
+def _read_script(cursor: Cursor, is_inner: bool) -> Script:
+    with cursor.meter:
+        return _Scanner(cursor, is_inner).read()
+
+
+class _Scanner:
+    def __init__(self, cursor: Cursor, is_inner: bool) -> None:
+        self._cursor = cursor
+        self._is_inner = is_inner
+        self._outline: list[str] = []
+        self._simples: list[Simple] = []
+        self._heredocs: list[tuple[Redirection, str]] = []  # Their bodies follow this line.
+        self._subshells = 0
+        self._after_command = False
+        self._wants_pattern = False
+
+    def read(self) -> Script:
+        cursor = self._cursor
+        while cursor.take(_BLANKS) and cursor.at < len(cursor.text):
+            cursor.meter.spend(1)
+            if operator := cursor.take(_OPERATOR):
+                if operator[0] == ")" and self._is_inner and not self._subshells:
+                    return self._script()
+                self._operator(operator[0])
+            elif self._wants_pattern and not _ESAC.match(cursor.text, cursor.at):
+                self._pattern()
+            elif keyword := cursor.take(_KEYWORD):
+                self._keyword(keyword[0])
+            else:
+                self._outline += [">"] * self._after_command
+                self._add(self._command())
+        if self._is_inner:
+            raise Unreadable
+        return self._script()
+
+    def _script(self) -> Script:
+        return Script(shape_of(" ".join(self._outline)), self._simples)
+
+    def _add(self, simple: Simple) -> None:
+        if len(self._simples) >= MAX_COMMANDS:
+            raise Unreadable
+        self._outline.append(f"c{len(self._simples)}")
+        self._simples.append(simple)
+        self._after_command = True
+
+    def _say(self, token: str, *, ends_command: bool = False) -> None:
+        self._outline.append(token)
+        self._after_command = ends_command
+
+    def _operator(self, operator: str) -> None:
+        if operator == "\n":
+            self._read_heredocs()
+            if self._after_command:
+                self._say(";")
+        elif operator in (";;", ";&", ";;&"):
+            if self._outline[-1:] == [";"]:
+                self._outline.pop()
+            self._say(";;")
+            self._wants_pattern = True
+        else:
+            self._subshells -= operator == ")"
+            self._say("|" if operator == "|&" else operator, ends_command=operator == ")")
+
+    def _keyword(self, keyword: str) -> None:
+        cursor = self._cursor
+        if self._after_command and keyword != "(":
+            self._say(";")
+        if keyword == "(":
+            cursor.at -= 1
+            if arithmetic := cursor.arithmetic():
+                return self._add(Simple("data", [[arithmetic]]))
+            cursor.at += 1
+            self._subshells += 1
+            self._say("(")
+        elif keyword in ("for", "select"):
+            self._loop()
+        elif keyword == "case":
+            self._say("case")
+            cursor.take(_BLANKS)
+            self._add(Simple("data", [cursor.word()]))
+            cursor.need(_IN)
+            self._say("in")
+            self._wants_pattern = True
+        elif keyword == "[[":
+            self._test()
+        elif keyword in ("if", "then", "elif", "else", "while", "until", "do", "{", *_CLOSERS):
+            self._wants_pattern = False
+            self._say(keyword, ends_command=keyword in _CLOSERS)
+        elif keyword.partition(" ")[0] not in ("!", "time", "coproc"):
+            cursor.take(_BLANKS)
+            self._add(Simple("data", [cursor.word() if keyword == "function" else keyword]))
+            cursor.take(_PARENTHESES)
+            self._say("( )")
+        return None
+
+    def _loop(self) -> None:
+        cursor = self._cursor
+        cursor.take(_BLANKS)
+        if arithmetic := cursor.arithmetic():
+            head = Simple("data", [[arithmetic]])
+        else:
+            head = Simple("loop", [cursor.word()])
+            if cursor.take(_IN):
+                while cursor.take(_BLANKS) and not _COMMAND_END.match(cursor.text, cursor.at):
+                    head.words.append(cursor.word())
+        self._say("while")
+        self._add(head)
+
+    def _pattern(self) -> None:
+        cursor, patterns = self._cursor, Simple("data")
+        cursor.skip("(")
+        while cursor.take(_BLANKS) and not cursor.skip(")"):
+            if not cursor.skip("|"):
+                patterns.words.append(cursor.word())
+        self._add(patterns)
+        self._say(")")
+        self._wants_pattern = False
+
+    def _test(self) -> None:
+        cursor, test = self._cursor, Simple("data")
+        while cursor.take(_BLANKS) and not cursor.take(_TEST_END):
+            cursor.meter.spend(1)
+            if not cursor.take(_TEST_OPERATOR):
+                test.words.append(cursor.word())
+        self._add(test)
+
+    def _command(self) -> Simple:
+        cursor, simple = self._cursor, Simple("command")
+        while not _COMMAND_END.match(cursor.text, cursor.at):
+            if not simple.words and _ASSIGNMENT.match(cursor.text, cursor.at):
+                simple.assignments.append(cursor.word())
+            elif plain := cursor.take(_PLAIN_WORDS):
+                cursor.meter.spend(plain[0].count(" ") + plain[0].count("\t"))
+                simple.words += plain[0].split()
+            elif redirection := cursor.take(_REDIRECTION):
+                simple.redirections.append(self._redirection(redirection[1]))
+            else:
+                simple.words.append(cursor.word())
+            cursor.take(_BLANKS)
+        return simple
+
+    def _redirection(self, operator: str) -> Redirection:
+        self._cursor.take(_BLANKS)
+        if operator not in ("<<", "<<-"):
+            return Redirection(operator, self._cursor.word())
+        self._cursor.meter.spend(1)
+        heredoc = Redirection(operator, "")
+        self._heredocs.append((heredoc, self._cursor.need(_DELIMITER)[0]))
+        return heredoc
+
+    def _read_heredocs(self) -> None:
+        cursor = self._cursor
+        for heredoc, written in self._heredocs:
+            delimiter = re.sub(r"""\\(.)|['"]""", r"\1", written)
+            body = self._body(delimiter, strips_tabs=heredoc.operator == "<<-")
+            heredoc.target = cursor.over(body).heredoc() if delimiter == written else body
+        self._heredocs.clear()
+
+    def _body(self, delimiter: str, *, strips_tabs: bool) -> str:
+        cursor = self._cursor
+        indent = r"\t*" if strips_tabs else ""
+        after = r"$|(?=\))" if self._is_inner else "$"
+        last_line = re.compile(rf"^{indent}{re.escape(delimiter)}(?:{after})", re.MULTILINE)
+        found = last_line.search(cursor.text, cursor.at)
+        body = cursor.text[cursor.at : found.start() if found else None]
+        cursor.at = found.end() if found else len(cursor.text)
+        cursor.skip("\n")
+        return re.sub(r"(?m)^\t+", "", body) if strips_tabs else body

@@ -1,0 +1,83 @@
+"""What a line has done to its shell so far: the directory and the variables."""
+
+import re
+
+import msgspec
+
+from hookd.rules.shell import marks
+from hookd.rules.shell.place import joined
+from hookd.rules.shell.syntax import Script, Shape
+
+ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\+?)=")
+
+
+class Function(msgspec.Struct):
+    body: Shape
+    script: Script
+    was_called: bool = False
+    is_running: bool = False
+
+
+class State(msgspec.Struct):
+    cwd: str
+    variables: dict[str, str] = {}  # An array's elements are joined by `marks.SPLIT`.
+    functions: dict[str, Function] = {}
+    arguments: list[str] | None = None  # From `$1` on.
+    pushed: tuple[str, ...] = ()
+    wrappers: tuple[str, ...] = ()
+
+    def fork(self) -> "State":
+        return msgspec.structs.replace(
+            self, variables=self.variables.copy(), functions=self.functions.copy()
+        )
+
+    def value(self, name: str) -> str | None:
+        """Return None if the line does not say."""
+        if name == "PWD":
+            return self.cwd
+        if self.arguments is not None and name in ("@", "*"):
+            return marks.SPLIT.join(word or marks.KEEP for word in self.arguments)
+        if self.arguments is not None and len(name) == 1 and name in "123456789":
+            return "".join(self.arguments[int(name) - 1 : int(name)])
+        return self.variables.get(name)
+
+    def assign(self, word: str) -> None:
+        if found := ASSIGNMENT.match(word):
+            name = found[1]
+            before = self.variables.get(name, marks.variable(name)) if found[2] else ""
+            self.variables[name] = before + word[found.end() :]
+
+    def follow(self, program: str, args: list[str], stdin: str | None) -> None:
+        """Do what one of `BUILTINS` does to the shell."""
+        operands = [arg for arg in args if arg == "-" or not arg.startswith("-")]
+        match program:
+            case "cd" | "pushd":
+                self.pushed += (self.cwd,) * (program == "pushd")
+                self._go(operands[0] if operands else marks.TILDE)
+            case "popd":
+                self._go(self.pushed[-1] if self.pushed else marks.UNKNOWN)
+                self.pushed = self.pushed[:-1]
+            case "unset":
+                self.variables.update(dict.fromkeys(operands, ""))
+            case "read":
+                self.variables.update({name: marks.variable(name) for name in operands})
+                if stdin and operands:
+                    self.variables[operands[-1]] = stdin.partition("\n")[0]
+            case "set":
+                if "--" in args:
+                    self.arguments = args[args.index("--") + 1 :]
+            case "shift":
+                self.arguments = self.arguments and self.arguments[1:]
+            case _:
+                for operand in operands:
+                    self.assign(operand)
+
+    def _go(self, directory: str) -> None:
+        if directory == "-":
+            directory = self.variables.get("OLDPWD", marks.UNKNOWN)
+        self.variables["OLDPWD"] = self.cwd
+        self.cwd = joined(self.cwd, directory)
+
+
+DECLARERS = frozenset({"export", "declare", "typeset", "local", "readonly"})
+BUILTINS = DECLARERS | {"cd", "pushd", "popd", "unset", "read", "set", "shift"}

@@ -1,0 +1,59 @@
+"""A script as it is written."""
+
+from typing import Literal, TypeAlias
+
+import msgspec
+
+
+class Variable(msgspec.Struct):
+    name: str
+    quoted: bool
+    operator: str = ""  # As in `${name:-argument}`.
+    argument: "Word" = ""
+    subscript: "Word" = ""
+
+
+class Substitution(msgspec.Struct):
+    script: "Script"
+    quoted: bool
+    is_file: bool = False  # `<(…)` or `>(…)`.
+
+
+class Opaque(msgspec.Struct):
+    """Arithmetic and the like: the value is unknown, but substitutions inside it run."""
+
+    inside: "Word"
+
+
+class Array(msgspec.Struct):
+    words: "list[Word]"
+
+
+Part: TypeAlias = str | Variable | Substitution | Opaque | Array
+Word: TypeAlias = str | list[Part]
+
+
+class Redirection(msgspec.Struct):
+    operator: str
+    target: Word  # For a heredoc, its body.
+
+
+class Simple(msgspec.Struct):
+    # `data` is expanded but not run; a `loop` has a variable's name and then its values.
+    kind: Literal["command", "data", "loop"]
+    words: list[Word] = []
+    assignments: list[Word] = []
+    redirections: list[Redirection] = []
+
+
+class Group(msgspec.Struct, frozen=True):
+    kind: Literal["sequence", "pipeline", "subshell", "loop", "function", "redirected"]
+    members: "tuple[Shape, ...]"
+
+
+Shape: TypeAlias = int | Group  # A number stands for one of the script's simple commands.
+
+
+class Script(msgspec.Struct):
+    shape: Shape
+    simples: list[Simple]

@@ -1,0 +1,200 @@
+"""Follows a script as the shell would, and notes each command that it would run."""
+
+from collections.abc import Sequence
+
+from hookd.rules.shell import marks, scanner
+from hookd.rules.shell.command import Command, Redirect
+from hookd.rules.shell.expansion import Expander
+from hookd.rules.shell.launchers import LAUNCHERS, PURE, SHELLS, Launch
+from hookd.rules.shell.limits import CHARS_PER_STEP, Meter, Unreadable
+from hookd.rules.shell.loose import loose_commands
+from hookd.rules.shell.place import Place, joined
+from hookd.rules.shell.printed import printed
+from hookd.rules.shell.state import BUILTINS, DECLARERS, Function, State
+from hookd.rules.shell.syntax import Group, Script, Shape, Simple
+
+Stream = str | None  # None if what flows there is not known.
+
+_SAME_SHELL = frozenset({"eval", "source", ".", "command", "builtin", "time"})
+_READ_SCRIPTS = frozenset({*SHELLS, "source", "."})
+_AS_SCRIPT = marks.NO_GLOBS | str.maketrans({marks.SPLIT: " "})
+
+
+class Walker:
+    def __init__(self, place: Place, meter: Meter) -> None:
+        self.commands: list[Command] = []
+        self._place = place
+        self._meter = meter
+        self._expander = Expander(meter, self._substitute)
+        self._defined: list[tuple[Function, State]] = []
+        self._is_piped = False  # Whether anything will look at what is printed.
+
+    def follow(self, line: str) -> None:
+        self._script(line, State(self._place.cwd), None)
+        # A function that the line does not call may be called by a later line.
+        for function, state in self._defined:
+            if not function.was_called:
+                self._call(function, None, state, None)
+
+    def follow_as_text(self, line: str, state: State) -> None:
+        self.commands.append(Command.of_text(line, self._place))
+        for simple in loose_commands(line, self._meter):
+            self._simple(simple, state, None)
+
+    def _script(self, text: str, state: State, stdin: Stream) -> Stream:
+        try:
+            script = scanner.parse(text, self._meter)
+        except Unreadable:
+            self.follow_as_text(text, state)
+            return None
+        return self._walk(script.shape, script, state, stdin)
+
+    def _substitute(self, script: Script, state: State) -> Stream:
+        with self._meter:
+            return self._capture(script.shape, script, state, None)
+
+    def _capture(self, shape: Shape, script: Script, state: State, stdin: Stream) -> Stream:
+        was_piped, self._is_piped = self._is_piped, True
+        output = self._walk(shape, script, state, stdin)
+        self._is_piped = was_piped
+        return output
+
+    def _walk(self, shape: Shape, script: Script, state: State, stdin: Stream) -> Stream:
+        if isinstance(shape, int):
+            return self._simple(script.simples[shape], state, stdin)
+        members = shape.members
+        match shape.kind, members:
+            case "pipeline", _:
+                for stage in members[:-1]:
+                    stdin = self._capture(stage, script, state.fork(), stdin)
+                return self._walk(members[-1], script, state.fork(), stdin)
+            case "subshell", _:
+                state = state.fork()
+            case "function", (int(head), body):
+                name = self._expander.single(script.simples[head].words[0], state)
+                state.functions[name] = Function(body, script)
+                self._defined.append((state.functions[name], state.fork()))
+                return ""
+            case "redirected", (body, int(tail)):
+                redirects, stdin = self._redirects(script.simples[tail], state, stdin)
+                self._note("", [], state, redirects)
+                return self._walk(body, script, state, stdin)
+            case "loop", (int(head), *_) if script.simples[head].kind == "loop":
+                return self._loop(
+                    script.simples[head], Group("sequence", members[1:]), script, state
+                )
+        outputs = [self._walk(member, script, state, stdin) for member in members]
+        return "".join(filter(None, outputs)) or None
+
+    def _loop(self, head: Simple, body: Shape, script: Script, state: State) -> Stream:
+        name, *values = self._expander.fields(head.words, state) or [""]
+        outputs = []
+        for value in dict.fromkeys(values or state.arguments or [marks.variable(name)]):
+            state.variables[name] = value
+            outputs.append(self._walk(body, script, state, None))
+        return "".join(filter(None, outputs)) or None
+
+    def _simple(self, simple: Simple, state: State, stdin: Stream) -> Stream:
+        expander = self._expander
+        self._meter.spend(1 + (len(state.variables) + len(state.functions)) // 32)
+        if simple.words and isinstance(first := simple.words[0], str) and first in DECLARERS:
+            words = [expander.single(word, state) for word in simple.words]
+        else:
+            words = expander.fields(simple.words, state)
+        if simple.kind != "command":
+            return None
+        redirects: list[Redirect] = []
+        if simple.redirections:
+            redirects, stdin = self._redirects(simple, state, stdin)
+        if simple.assignments:
+            state = state.fork() if words else state
+            for assignment in simple.assignments:
+                state.assign(expander.single(assignment, state))
+        if words:
+            return self._run(words, state, stdin, redirects)
+        self._note("", [], state, redirects)
+        return ""
+
+    def _redirects(
+        self, simple: Simple, state: State, stdin: Stream
+    ) -> tuple[list[Redirect], Stream]:
+        redirects = []
+        for redirection in simple.redirections:
+            operator = redirection.operator
+            if operator.startswith("<<"):
+                stdin = self._expander.single(redirection.target, state)
+                continue
+            for word in self._expander.fields([redirection.target], state):
+                if operator == "<":
+                    stdin = self._expander.files.get(word)
+                if not (operator.endswith("&") and (word.isdigit() or word == "-")):
+                    redirects.append((operator, joined(state.cwd, word)))
+        return redirects, stdin
+
+    def _run(
+        self, words: list[str], state: State, stdin: Stream, redirects: Sequence[Redirect]
+    ) -> Stream:
+        program, args = marks.shown(words[0].rpartition("/")[2]), words[1:]
+        if program.startswith("git-"):
+            program, args = "git", [program.removeprefix("git-"), *args]
+        launches = self._launches(program, args, stdin) if program in LAUNCHERS else []
+        if launches and program in PURE:
+            if len(launches) == 1 and isinstance(launches[0].runs, list):
+                return self._launch(program, launches[0], state, stdin, redirects)
+            self._note("", [], state, redirects)
+        else:
+            self._note(program, args, state, redirects)
+        if launches:
+            outputs = [self._launch(program, launch, state, stdin, ()) for launch in launches]
+            return "".join(filter(None, outputs)) or None
+        if program in state.functions:
+            return self._call(state.functions[program], args, state, stdin)
+        if program in BUILTINS:
+            state.follow(program, args, stdin)
+        return printed(program, args, stdin, state.cwd, self._meter) if self._is_piped else None
+
+    def _launches(self, program: str, args: list[str], stdin: Stream) -> list[Launch]:
+        if program in _READ_SCRIPTS and args and args[0] in self._expander.files:
+            args, stdin = ["-", *args[1:]], self._expander.files[args[0]]
+        self._meter.spend(len(args) + len(stdin or "") // CHARS_PER_STEP)
+        return LAUNCHERS[program](args, stdin)
+
+    def _launch(
+        self, by: str, launch: Launch, state: State, stdin: Stream, redirects: Sequence[Redirect]
+    ) -> Stream:
+        inner = state if by in _SAME_SHELL else state.fork()
+        for directory in launch.directories:
+            inner.cwd = joined(inner.cwd, directory)
+        for assignment in launch.assignments:
+            inner.assign(assignment)
+        if launch.arguments is not None:
+            inner.arguments = launch.arguments
+        stdin = stdin if launch.takes_input else None
+        outer_wrappers, inner.wrappers = inner.wrappers, (*inner.wrappers, by)
+        with self._meter:
+            if isinstance(launch.runs, str):
+                output = self._script(launch.runs.translate(_AS_SCRIPT), inner, stdin)
+            else:
+                self._meter.spend(len(launch.runs))
+                output = self._run(launch.runs, inner, stdin, redirects)
+        inner.wrappers = outer_wrappers
+        return output
+
+    def _call(
+        self, function: Function, args: list[str] | None, state: State, stdin: Stream
+    ) -> Stream:
+        if function.is_running:
+            return None
+        function.was_called = function.is_running = True
+        outer_arguments, state.arguments = state.arguments, args
+        with self._meter:
+            output = self._walk(function.body, function.script, state, stdin)
+        state.arguments, function.is_running = outer_arguments, False
+        return output
+
+    def _note(
+        self, program: str, args: list[str], state: State, redirects: Sequence[Redirect]
+    ) -> None:
+        if program or redirects:
+            command = Command(program, args, self._place, state.cwd, redirects, state.wrappers)
+            self.commands.append(command)
