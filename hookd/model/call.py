@@ -29,6 +29,7 @@ class Call(msgspec.Struct):
     tool_input: Any
     env: Mapping[str, str] | None
     size: int  # Of the request, in bytes.
+    shell_line: object = None  # The rules' reading of the command, kept for the next rule.
 
     @property
     def args(self) -> dict[str, Any]:
@@ -66,7 +67,7 @@ class Call(msgspec.Struct):
         return chain.split(",") if chain else []
 
     def with_input(self, tool_input: dict[str, Any]) -> "Call":
-        return replace(self, tool_input=tool_input)
+        return replace(self, tool_input=tool_input, shell_line=None)
 
     def with_output(self, tool_output: Any) -> "Call":
         return replace(self, event=replace(self.event, tool_output=tool_output))

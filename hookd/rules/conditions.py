@@ -1,66 +1,15 @@
 """Says whether a rule's conditions hold."""
 
-import operator
-import time
-from collections.abc import Callable
-
 from hookd.model.call import Call
 from hookd.model.specs import Condition, Rule
 from hookd.model.tools import FILE_TOOLS
 from hookd.rules import fields, transcript
-from hookd.rules.patterns import compiled
-
-LITERAL_OPERATORS: dict[str, Callable[[str, str], bool]] = {
-    "contains": operator.contains,
-    "equals": operator.eq,
-    "starts_with": str.startswith,
-    "ends_with": str.endswith,
-}
-# A text this long takes too long on the event loop even when the pattern is harmless.
-_MAX_QUICK_CHARS = 32 * 1024
-
-
-class NotQuick(Exception):
-    """This needs a worker thread."""
-
-
-class Search:
-    """Runs regexes, each within `limit_s`. Raises `TimeoutError`."""
-
-    def __init__(self, limit_s: float) -> None:
-        self.limit_s = limit_s
-
-    def __call__(self, pattern: str, text: str, start: int = 0) -> tuple[int, int] | None:
-        began = time.thread_time()
-        try:
-            found = compiled(pattern).search(text, start, timeout=self.limit_s, concurrent=True)
-        except TimeoutError:
-            # `regex` counts the CPU time of every thread, so others may have used up the limit.
-            share = (time.thread_time() - began) / self.limit_s
-            if share > 0.8:
-                raise
-            timeout = self.limit_s / max(share, 0.25)
-            found = compiled(pattern).search(text, start, timeout=timeout, concurrent=True)
-        return found.span() if found else None
-
-    def may_block(self) -> None:
-        """Called before reading a file."""
-
-
-class QuickSearch(Search):
-    """Runs regexes on the event loop. Raises `NotQuick`."""
-
-    def __call__(self, pattern: str, text: str, start: int = 0) -> tuple[int, int] | None:
-        if len(text) > _MAX_QUICK_CHARS:
-            raise NotQuick
-        try:
-            found = compiled(pattern).search(text, timeout=self.limit_s, concurrent=False)
-        except TimeoutError:
-            raise NotQuick from None
-        return found.span() if found else None
-
-    def may_block(self) -> None:
-        raise NotQuick
+from hookd.rules.commands import COMMAND_FIELDS, line_of, place_of
+from hookd.rules.operators import ON_PATHS, any_matches
+from hookd.rules.search import Search as Search
+from hookd.rules.shell.command import Command
+from hookd.rules.shell.marks import shown
+from hookd.rules.shell.place import Place
 
 
 def applies_to_tool(rule: Rule, call: Call) -> bool:
@@ -72,9 +21,40 @@ def applies_to_tool(rule: Rule, call: Call) -> bool:
 
 
 def all_hold(rule: Rule, call: Call, scene: str, search: Search) -> bool:
-    # The transcript is last, since it costs the most.
-    ordered = sorted(rule.conditions, key=lambda condition: condition.field == fields.TRANSCRIPT)
-    return all(holds(condition, call, scene, search) for condition in ordered)
+    """One command must meet all the conditions on commands."""
+    on_command = [one for one in rule.conditions if is_on_command(one, call)]
+    on_transcript = [one for one in rule.conditions if one.field == fields.TRANSCRIPT]
+    others = [one for one in rule.conditions if one not in on_command and one not in on_transcript]
+    # From the cheapest to the costliest.
+    return (
+        all(holds(condition, call, scene, search) for condition in others)
+        and (not on_command or _one_command_meets(on_command, call, search))
+        and all(holds(condition, call, scene, search) for condition in on_transcript)
+    )
+
+
+def is_on_command(condition: Condition, call: Call) -> bool:
+    return call.tool == "Bash" and condition.field in COMMAND_FIELDS
+
+
+def _one_command_meets(conditions: list[Condition], call: Call, search: Search) -> bool:
+    line = line_of(call)
+    if line.quick is None:
+        search.may_block()
+    on_each = search.sharing_one_limit()
+    for command in line.commands():
+        if all(holds_on_command(one, command, line.place, on_each) for one in conditions):
+            return True
+    line.check_whole()
+    return False
+
+
+def holds_on_command(condition: Condition, command: Command, place: Place, search: Search) -> bool:
+    texts = command.texts(condition.field)
+    # A command with no flags has none of those listed; redirections alone are no program at all.
+    if not texts and not command.program:
+        return False
+    return _any_matches(condition, texts, place, search) != condition.negated
 
 
 def holds(condition: Condition, call: Call, scene: str, search: Search) -> bool | None:
@@ -85,13 +65,17 @@ def holds(condition: Condition, call: Call, scene: str, search: Search) -> bool 
         search.may_block()
         path = call.absolute(call.event.transcript_path)
         return transcript.matches(path, condition, search) != condition.negated
-    texts = fields.texts(call, fields.resolve(condition.field, scene))
+    field = fields.resolve(condition.field, scene)
+    texts = fields.texts(call, field)
     if not texts:
         return None
-    return any(matches(condition, text, search) for text in texts) != condition.negated
+    if field == "file_path" and condition.operator in ON_PATHS:
+        texts = texts[:1]  # The absolute spelling.
+    on_each = search.sharing_one_limit() if len(texts) > 2 else search
+    return _any_matches(condition, texts, place_of(call), on_each) != condition.negated
 
 
-def matches(condition: Condition, text: str, search: Search) -> bool:
-    if condition.operator == "regex_match":
-        return search(condition.pattern, text) is not None
-    return LITERAL_OPERATORS[condition.operator](text, condition.pattern)
+def _any_matches(condition: Condition, texts: fields.Texts, place: Place, search: Search) -> bool:
+    if condition.operator != "regex_match":
+        return any_matches(condition, texts, place)
+    return any(search(condition.pattern, shown(text)) for text in texts)

@@ -1,11 +1,13 @@
 """The texts of an event that a rule's conditions look at."""
 
 import os
+import shlex
 from collections.abc import Callable
 
 from hookd.model import tools
 from hookd.model.call import Call
 from hookd.model.places import relative_to
+from hookd.rules.commands import COMMAND_FIELDS, FILE_FIELDS, files_of_tool
 from hookd_protocol import framing
 
 Texts = tuple[str, ...]  # Empty if the event lacks the field.
@@ -61,6 +63,9 @@ def resolve(field: str, scene: str) -> str:
 
 
 def texts(call: Call, field: str) -> Texts:
+    """Not for the `COMMAND_FIELDS` of a shell line, which each command has for itself."""
+    if field in FILE_FIELDS and (files := files_of_tool(call, field)):
+        return files
     reader = _READERS.get(field)
     return reader(call) if reader else _as_texts(call.args.get(field))
 
@@ -74,8 +79,6 @@ def _as_texts(value: object) -> Texts:
 def _command(call: Call) -> Texts:
     command = call.args.get("command")
     if isinstance(command, list):
-        import shlex
-
         return (shlex.join(map(str, command)),)
     return _as_texts(command)
 
@@ -132,11 +135,14 @@ _READERS: dict[str, Callable[[Call], Texts]] = {
 _ANY_TOOL = {"tool_name", TRANSCRIPT}
 # For diagnostics. In the other scenes any key of the tool's input is a field.
 FIELDS_OF_SCENE = {
-    "bash": _ANY_TOOL | {"command", "content", "description", "timeout", "run_in_background"},
+    "bash": _ANY_TOOL
+    | COMMAND_FIELDS
+    | {"command", "content", "description", "timeout", "run_in_background"},
     "file": _ANY_TOOL
     | {"file_path", "content", "new_text", "old_text", "replace_all", "edits", "deleted"}
-    | {"notebook_path", "new_source", "cell_type", "cell_id", "edit_mode"},
-    "read": _ANY_TOOL | {"file_path", "offset", "limit"},
+    | {"notebook_path", "new_source", "cell_type", "cell_id", "edit_mode"}
+    | {"writes", "deletes", "changes"},
+    "read": _ANY_TOOL | {"file_path", "offset", "limit", "reads"},
     "prompt": {"prompt", TRANSCRIPT},
     "stop": {"response", "reason", TRANSCRIPT},
 }

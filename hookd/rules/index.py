@@ -8,6 +8,11 @@ from hookd.model.call import Call
 from hookd.model.settings import KIB, MIB
 from hookd.model.specs import Condition, Rule
 from hookd.rules import fields
+from hookd.rules.commands import COMMAND_FIELDS, line_of
+from hookd.rules.gates import Gates, named
+from hookd.rules.operators import ON_LISTS
+from hookd.rules.shell.command import Command
+from hookd.rules.shell.marks import shown
 from hookd.rules.widen import Piece, fold, literal_pieces, regex_pieces
 
 _Need = tuple[str, str]  # A field, and a piece that must occur in it.
@@ -38,7 +43,7 @@ class PieceSet:
 def pieces_of(condition: Condition) -> tuple[Piece, ...]:
     if condition.operator == "regex_match":
         return regex_pieces(condition.pattern) or ()
-    return literal_pieces(condition.pattern)
+    return () if condition.operator in ON_LISTS else literal_pieces(condition.pattern)
 
 
 class Sieve:
@@ -48,8 +53,14 @@ class Sieve:
         self._always: list[Rule] = []
         # Each rule waits on its rarest piece.
         self._waiting: dict[_Need, list[tuple[frozenset[_Need], Rule]]] = {}
+        self._gates = Gates()
+        self._on_commands = {
+            rule for rule in rules if any(one.field in COMMAND_FIELDS for one in rule.conditions)
+        }
         by_field: dict[str, dict[_Need, None]] = {}
         for rule in rules:
+            if named(rule, "program") and self._gates.add(rule):
+                continue
             weights = {
                 (fields.resolve(condition.field, scene), piece.source): piece.weight
                 for condition in rule.conditions
@@ -57,7 +68,8 @@ class Sieve:
                 for piece in pieces_of(condition)
             }
             if not weights:
-                self._always.append(rule)
+                if not self._gates.add(rule):
+                    self._always.append(rule)
                 continue
             rarest = max(weights, key=weights.__getitem__)
             self._waiting.setdefault(rarest, []).append((frozenset(weights), rule))
@@ -70,10 +82,24 @@ class Sieve:
 
     def candidates(self, call: Call) -> list[Rule]:
         """Return the rules that may match. The others surely do not."""
+        if not self._on_commands:
+            return self._by_text(call, None)
+        if call.tool != "Bash":
+            return self._by_text(call, None) + self._gates.for_tool(call)
+        line = line_of(call)
+        if line.quick is None:  # Reading it here would hold up other callers.
+            return list(self._on_commands.union(self._by_text(call, None)))
+        return self._by_text(call, line.quick) + self._gates.for_commands(line.quick, line.place)
+
+    def _by_text(self, call: Call, commands: list[Command] | None) -> list[Rule]:
         met: set[_Need] = set()
         for field, pieces, needs in self._passes:
-            for text in fields.texts(call, field):
-                if len(found := pieces.find(text)) > 1:
+            if commands is not None and field in COMMAND_FIELDS:
+                texts = tuple(text for command in commands for text in command.texts(field))
+            else:
+                texts = fields.texts(call, field)
+            for text in texts:
+                if len(found := pieces.find(shown(text))) > 1:
                     met.update(map(needs.__getitem__, found))
         if not met:
             return self._always

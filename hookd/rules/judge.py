@@ -11,9 +11,11 @@ from hookd.model.result import Result
 from hookd.model.settings import CurrentSettings
 from hookd.model.specs import Hook, Rule
 from hookd.rules import fields
-from hookd.rules.conditions import NotQuick, QuickSearch, Search, all_hold, applies_to_tool
+from hookd.rules.conditions import all_hold, applies_to_tool
 from hookd.rules.index import Sieve
 from hookd.rules.patterns import BadPattern
+from hookd.rules.search import NotQuick, QuickSearch, Search
+from hookd.rules.shell.line import TooComplex
 from hookd_protocol import HookOutput
 
 QUICK_S = 0.001
@@ -61,10 +63,12 @@ def judge(rule: Rule, call: Call, scene: str, search: Search) -> Result | None:
     except TimeoutError:
         failure = f"its regex timed out after {search.limit_s * 1000:.0f} ms (regex_timeout_ms)"
         timed_out = True
+    except TooComplex:
+        failure = "the command line is too long or too deeply nested to judge; split it up"
     except OSError as error:
         failure = f"cannot read the transcript {call.event.transcript_path}: {error.strerror}"
     except (BadPattern, MemoryError) as error:
-        failure = f"its regex cannot be used: {error or 'out of memory'}"
+        failure = f"its regex cannot be used: {str(error) or 'out of memory'}"
     ms = (time.perf_counter() - started) * 1000
     if failure:
         return Result(rule, ms=ms, failure=failure, timed_out=timed_out)

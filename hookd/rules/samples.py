@@ -7,10 +7,16 @@ import msgspec
 from hookd.model.call import Call, make_call
 from hookd.model.specs import Condition, Example, Rule
 from hookd.rules import fields
-from hookd.rules.conditions import Search, all_hold, applies_to_tool, holds
+from hookd.rules.commands import FILE_FIELDS, line_of
+from hookd.rules.conditions import all_hold, applies_to_tool, holds, holds_on_command, is_on_command
+from hookd.rules.search import Search
+from hookd.rules.shell.command import Command
+from hookd.rules.shell.line import TooComplex
+from hookd.rules.shell.marks import shown
 from hookd_protocol import Event
 
-SAMPLE_PROJECT = "/home/you/project"
+SAMPLE_HOME = "/home/you"
+SAMPLE_PROJECT = f"{SAMPLE_HOME}/project"
 _SCENES_BY_PREFERENCE = ("bash", "file", "read", "prompt", "stop", "after", "tool")
 _TOOL_OF_SCENE = {"bash": "Bash", "file": "Write", "read": "Read", "after": "Bash", "tool": "Bash"}
 
@@ -28,6 +34,8 @@ def sample_call(rule: Rule, text: str, cwd: str = SAMPLE_PROJECT) -> Call:
     fitting = (s for s in scenes if named - {fields.MAIN} <= fields.FIELDS_OF_SCENE.get(s, named))
     scene = next(fitting, scenes[0])
     event = Event(fields.EVENT_OF_SCENE[scene], cwd)
+    if cwd == SAMPLE_PROJECT:  # An example must mean the same on every machine.
+        event.env = {"HOME": SAMPLE_HOME}
     if scene in ("prompt", "stop"):
         event.prompt = event.response = text
         return make_call(event, 0)
@@ -36,7 +44,8 @@ def sample_call(rule: Rule, text: str, cwd: str = SAMPLE_PROJECT) -> Call:
         event.tool_name = rule.matcher.text.split("|")[0].strip().replace("*", "")
     event.tool_input = _as_object(text) or _tool_input(scene, named, text)
     if "file_path" in event.tool_input and event.tool_name == "Bash":
-        event.tool_name = "Write"
+        is_read = "reads" in named and "content" not in event.tool_input
+        event.tool_name = "Read" if is_read else "Write"
     return make_call(event, 0)
 
 
@@ -51,7 +60,7 @@ def _tool_input(scene: str, named: set[str], text: str) -> dict[str, Any]:
     if scene == "read":
         return {"file_path": text}
     if scene == "file":
-        path = text if "file_path" in named else "sample.txt"
+        path = text if named & {"file_path", *FILE_FIELDS} else "sample.txt"
         return {
             "file_path": path,
             "content": text,
@@ -70,13 +79,34 @@ def matches(rule: Rule, call: Call, search: Search) -> bool:
 
 def findings(rule: Rule, call: Call, search: Search) -> list[Finding]:
     scene = fields.scene_of(call) or ""
+    command = _closest_command(rule, call, search)
     found = []
     for condition in rule.conditions:
         field = fields.resolve(condition.field, scene)
-        held = holds(condition, call, scene, search)
-        shown = msgspec.structs.replace(condition, field=field)
-        found.append(Finding(shown, held, fields.texts(call, field)))
+        held: bool | None
+        if command and is_on_command(condition, call):
+            held = holds_on_command(condition, command, line_of(call).place, search)
+            texts = command.texts(field)
+        else:
+            held, texts = holds(condition, call, scene, search), fields.texts(call, field)
+        resolved = msgspec.structs.replace(condition, field=field)
+        found.append(Finding(resolved, held, tuple(map(shown, texts))))
     return found
+
+
+def _closest_command(rule: Rule, call: Call, search: Search) -> Command | None:
+    """Return the command of the line that meets the most of the rule's conditions."""
+    conditions = [condition for condition in rule.conditions if is_on_command(condition, call)]
+    if not conditions:
+        return None
+    line = line_of(call)
+
+    def closeness(command: Command) -> tuple[int, int, int]:
+        held = [one for one in conditions if holds_on_command(one, command, line.place, search)]
+        present = sum(bool(command.texts(one.field)) for one in conditions)
+        return sum(not one.negated for one in held), len(held), present
+
+    return max(line.commands(), key=closeness, default=None)
 
 
 def why_missed(rule: Rule, call: Call, search: Search) -> str | None:
@@ -85,21 +115,19 @@ def why_missed(rule: Rule, call: Call, search: Search) -> str | None:
         return f"it is for {rule.event} events"
     if not applies_to_tool(rule, call):
         return f"it is not for the tool {call.tool}"
-    if matches(rule, call, search):
-        return None
     for finding in findings(rule, call, search):
         if finding.held is None:
             return f"the event has no {finding.condition.field}"
         if not finding.held:
             return f"this does not hold: {finding.condition}"
-    return "no one command meets all of its conditions"
+    return None
 
 
 def failed_examples(rule: Rule, search: Search) -> list[Example]:
     def is_right(example: Example) -> bool:
         try:
             return matches(rule, sample_call(rule, example.text), search) == example.must_match
-        except TimeoutError:
+        except (TimeoutError, TooComplex):
             return False
 
     return [example for example in rule.examples if not is_right(example)]

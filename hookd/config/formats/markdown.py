@@ -12,8 +12,7 @@ from hookd.config.formats.matchers import glob_matcher
 from hookd.config.formats.parsed import BadFile, Origin, Parsed
 from hookd.model.specs import Condition, Example, Rule
 from hookd.model.wording import shorten, suggestion
-from hookd.rules import fields, patterns
-from hookd.rules.conditions import LITERAL_OPERATORS
+from hookd.rules import fields, globs, operators, patterns
 from hookd.rules.widen import regex_pieces
 
 MAX_NAME_CHARS = 200
@@ -21,9 +20,9 @@ KEYS = (
     *("name", "enabled", "event", "action", "pattern", "conditions", "tool_matcher"),
     *("locked", "on_failure", "warn_once", "description", "must_match", "must_not_match"),
 )
-OPERATORS = {name: (name, False) for name in ("regex_match", *LITERAL_OPERATORS)} | {
-    "not_contains": ("contains", True),
-    "not_regex_match": ("regex_match", True),
+OPERATORS = {
+    **{name: (name, False) for name in ("regex_match", *operators.LITERAL, *operators.ON_PATHS)},
+    **{f"not_{name}": (name, True) for name in ("regex_match", "contains", *operators.ON_LISTS)},
     "regex_not_match": ("regex_match", True),
 }
 _EVENTS = {event.lower(): event for event in fields.SCENES_OF_EVENT}
@@ -179,7 +178,20 @@ class _RuleReader:
         return _checked(Condition(field, operator, pattern, negated, pairs["pattern"].line))
 
 
+def _check_list(condition: Condition) -> None:
+    operator, listed = condition.operator, globs.entries(condition.pattern)
+    if condition.field == fields.TRANSCRIPT:
+        raise BadFile(f"`{operator}` is not for a transcript; use `contains`", condition.line)
+    if len(condition.pattern) > patterns.MAX_PATTERN_CHARS:
+        limit = patterns.MAX_PATTERN_CHARS
+        raise BadFile(f"its list is longer than {limit} characters", condition.line)
+    if not any(operator == "one_of" or not entry.startswith("!") for entry in listed):
+        raise BadFile(f"`{operator}` lists nothing to match", condition.line)
+
+
 def _checked(condition: Condition) -> Condition:
+    if condition.operator in operators.ON_LISTS:
+        _check_list(condition)
     if condition.operator != "regex_match":
         return condition
     try:

@@ -6,7 +6,10 @@ from collections.abc import Iterator
 from hookd.config.formats.matchers import matcher_advice
 from hookd.model.specs import Condition, Rule
 from hookd.model.wording import shorten, suggestion
-from hookd.rules import fields
+from hookd.rules import fields, globs
+from hookd.rules.commands import PATH_FIELDS
+from hookd.rules.operators import ON_PATHS
+from hookd.rules.shell.launchers import PURE
 
 _REGEX_SYNTAX = re.compile(r"\\[sdwb.(]|\.[*+]|^\^|[\w)]\$$|\[\w-\w|\(\?")
 _ABOUT_A_PATH = re.compile(r"\\\.\(?[\w|?:]+\)?\$(?:$|\|)")
@@ -22,7 +25,8 @@ def slips(rule: Rule, matcher_line: int | None) -> Iterator[tuple[str, int | Non
     elif rule.matcher and (advice := matcher_advice(rule.matcher.text)):
         yield f"`tool_matcher` {advice}", matcher_line
     for condition in rule.conditions:
-        for message in filter(None, (_field_slip(rule, condition), _pattern_slip(rule, condition))):
+        found = _field_slip(rule, condition), _pattern_slip(rule, condition), _shell_slip(condition)
+        for message in filter(None, found):
             yield message, condition.line
 
 
@@ -59,8 +63,51 @@ def _pattern_slip(rule: Rule, condition: Condition) -> str | None:
             return "a doubled backslash outside double quotes matches a backslash; write one"
         return None
     regex = "not_regex_match" if condition.negated else "regex_match"
+    if condition.operator in (*ON_PATHS, "one_of") and re.search(r"\||\{[^}]*,", pattern):
+        return f"`{condition.operator}` takes a list with commas, such as `a, b`"
+    if condition.operator in ON_PATHS:
+        return _glob_slip(pattern, regex)
     if _REGEX_SYNTAX.search(pattern):
         return f"`{condition.operator}` is literal, but this looks like a regex; use `{regex}`"
     if re.search(r"[^\s|]\|[^\s|]", pattern) and condition.field != fields.TRANSCRIPT:
         return f'`{condition.operator}` takes "|" literally, not as "or"; use `{regex}`'
     return None
+
+
+def _glob_slip(pattern: str, regex: str) -> str | None:
+    for entry in globs.entries(pattern):
+        first = entry.removeprefix("!").partition("/")[0]
+        if first.startswith("$") and first not in globs.PLACES:
+            return f'unknown place "{shorten(first)}"; use one of {", ".join(globs.PLACES)}'
+    if re.search(r"\\[sdwb.]|^\^|[\w)]\$$", pattern):
+        return f"this takes globs, but it looks like a regex; use `{regex}`"
+    return None
+
+
+def _shell_slip(condition: Condition) -> str | None:
+    field, operator = condition.field, condition.operator
+    if condition.negated:
+        return None
+    if field == "runs" and (
+        first := re.match(r"\^?(?:\\b)?(\w+)(?: |\\[sb]|$)", condition.pattern)
+    ):
+        is_at_start = operator in ("equals", "starts_with") or first[0].startswith("^")
+        return _wrapper_slip(first[1]) if is_at_start else None
+    if operator not in ("equals", "one_of", "starts_with"):
+        return None
+    for text in globs.entries(condition.pattern) if operator == "one_of" else [condition.pattern]:
+        if field == "flag" and not text.startswith("-"):
+            return f'a flag has its dashes, so "{shorten(text)}" never matches'
+        if field == "program" and ("/" in text or " " in text):
+            return "`program` is one name, with no directory; see `subcommand` and `flag`"
+        if field == "program" and (slip := _wrapper_slip(text)):
+            return slip
+        if field in PATH_FIELDS - {"path"} and not text.startswith("/"):
+            return f"`{field}` holds absolute paths; use `path_match`"
+    return None
+
+
+def _wrapper_slip(program: str) -> str | None:
+    if program not in PURE:
+        return None
+    return f"`{program}` is left out when it runs another command; use the field `wrapper`"

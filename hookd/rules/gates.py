@@ -1,0 +1,90 @@
+"""Rules out the rules about commands: by program, or by the paths that a command touches."""
+
+import msgspec
+
+from hookd.model.call import Call
+from hookd.model.specs import Condition, Rule
+from hookd.rules import fields
+from hookd.rules.commands import COMMAND_FIELDS, place_of
+from hookd.rules.operators import ON_LISTS, any_matches, choices
+from hookd.rules.shell.command import Command
+from hookd.rules.shell.marks import shown
+from hookd.rules.shell.place import Place
+
+
+class _Gate(msgspec.Struct):
+    rule: Rule
+    subcommands: frozenset[str] | None
+    conditions: list[Condition]  # Those that are quick to try.
+
+    def admits(self, command: Command, place: Place) -> bool:
+        for condition in self.conditions:
+            if any_matches(condition, command.texts(condition.field), place) == condition.negated:
+                return False
+        return True
+
+
+def named(rule: Rule, field: str) -> frozenset[str] | None:
+    """Return the only values of `field` that the rule accepts, if it lists them."""
+    for condition in rule.conditions:
+        if condition.field == field and not condition.negated:
+            if condition.operator == "one_of":
+                return choices(condition.pattern)
+            if condition.operator == "equals":
+                return frozenset({condition.pattern})
+    return None
+
+
+class Gates:
+    def __init__(self) -> None:
+        self._by_program: dict[str, list[_Gate]] = {}
+        self._by_field: dict[str, list[_Gate]] = {}
+
+    def add(self, rule: Rule) -> bool:
+        """Return False if the rule has no condition that could serve as its gate."""
+        quick = [
+            condition
+            for condition in rule.conditions
+            if condition.field in COMMAND_FIELDS and condition.operator != "regex_match"
+        ]
+        if programs := named(rule, "program"):
+            quick.sort(key=lambda condition: condition.field in ("program", "subcommand"))
+            gate = _Gate(rule, named(rule, "subcommand"), quick)
+            for program in programs:
+                self._by_program.setdefault(program, []).append(gate)
+            return True
+        for condition in quick:
+            if condition.operator in ON_LISTS and not condition.negated:
+                quick.sort(key=lambda other: other is not condition)
+                self._by_field.setdefault(condition.field, []).append(_Gate(rule, None, quick))
+                return True
+        return False
+
+    def for_commands(self, commands: list[Command], place: Place) -> list[Rule]:
+        admitted: dict[Rule, None] = {}
+        for command in commands:
+            if gates := self._by_program.get(command.program):
+                subcommands = tuple(map(shown, command.texts("subcommand")))
+                for gate in gates:
+                    if not gate.subcommands or not gate.subcommands.isdisjoint(subcommands):
+                        if gate.admits(command, place):
+                            admitted[gate.rule] = None
+            for field, gates in self._by_field.items():
+                if command.texts(field):
+                    for gate in gates:
+                        if gate.admits(command, place):
+                            admitted[gate.rule] = None
+        return list(admitted)
+
+    def for_tool(self, call: Call) -> list[Rule]:
+        """For a call that is not a shell line."""
+        admitted = [
+            gate.rule
+            for program in fields.texts(call, "program")
+            for gate in self._by_program.get(shown(program), ())
+        ]
+        for field, gates in self._by_field.items():
+            if texts := fields.texts(call, field):
+                place = place_of(call)
+                admitted += [g.rule for g in gates if any_matches(g.conditions[0], texts, place)]
+        return admitted

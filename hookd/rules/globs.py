@@ -1,0 +1,143 @@
+"""The operators on paths, `path_match` and `covers`. Either side may hold wildcards."""
+
+import fnmatch
+import functools
+import re
+from collections.abc import Callable, Sequence
+
+from hookd.model import places
+from hookd.rules.shell import marks
+from hookd.rules.shell.place import Place
+
+PLACES: dict[str, Callable[[Place], str]] = {
+    "~": lambda place: place.home,
+    "$HOME": lambda place: place.home,
+    "$PROJECT": lambda place: place.project,
+    "$HOOKD_CONFIG": lambda _: places.config_dir(),
+    "$HOOKD_STATE": lambda _: places.state_dir(),
+}
+_MAX_NAME_CHARS = 255
+_WILD = re.compile(r"[*?\[]")
+# `*`, `.*`, `.[!.]*` and the like: all that a directory holds.
+_BARE = re.compile(rf"(?:[.{marks.QUESTION}{marks.STAR}]|{marks.BRACKET}[!^]\.\])+")
+# `.e*` is after `.env`, but `*.json` and `s*` are after no file in particular.
+_AIMED = re.compile(rf"\.|[^{marks.STAR}{marks.QUESTION}{marks.BRACKET}]{{3}}")
+
+
+def entries(pattern: str) -> list[str]:
+    return [entry.strip() for entry in pattern.split(",") if entry.strip()]
+
+
+def _names(path: str) -> list[str]:
+    return [name[:_MAX_NAME_CHARS] for name in path.lower().split("/") if name not in ("", ".")]
+
+
+class _Glob:
+    def __init__(self, entry: str) -> None:
+        first, _, rest = entry.partition("/")
+        self.start = PLACES.get(first)
+        self.is_anchored = bool(self.start) or not first
+        self.names = _names(rest if self.is_anchored or first == "**" else entry)
+        is_fixed = not first and self.names and not _WILD.search(self.names[0])
+        self.top = self.names[0] if is_fixed else None  # The directory in the root.
+
+    def base(self, place: Place) -> list[str]:
+        return _names(self.start(place)) if self.start else []
+
+    def matches(self, names: list[str], place: Place, *, surely: bool, is_absolute: bool) -> bool:
+        """With `surely`, wildcards in `names` stand only for themselves."""
+        starts: Sequence[int] = range(len(names))
+        if self.is_anchored:
+            base = self.base(place)
+            # A project or home that is the root would otherwise excuse everything.
+            if not is_absolute or len(names) < len(base) or (surely and self.start and not base):
+                return False
+            if not all(map(_selects, names, base)):
+                return False
+            starts = [len(base)]
+        reached = set(starts)
+        for index, glob in enumerate(self.names):
+            if glob == "**":
+                reached = set(range(min(reached, default=len(names)) + 1, len(names) + 1)) | (
+                    reached if index < len(self.names) - 1 else set()
+                )
+                continue
+            is_loose = not self.is_anchored and index == 0
+            reached = {
+                at + 1
+                for at in reached
+                if at < len(names) and _overlap(names[at], glob, surely, is_loose)
+            }
+        return len(names) in reached
+
+
+def _selects(name: str, literal: str) -> bool:
+    """Whether the shell's `name` may expand to `literal`."""
+    if not marks.has_glob(name):
+        return name == literal
+    if literal.startswith(".") and not name.startswith("."):
+        return False
+    return fnmatch.fnmatchcase(literal, marks.shown(name).replace("[^", "[!"))
+
+
+def _overlap(name: str, glob: str, surely: bool, is_loose: bool) -> bool:
+    if fnmatch.fnmatchcase(marks.shown(name), glob):
+        return True
+    return not surely and (not is_loose or bool(_AIMED.match(name))) and _selects(name, glob)
+
+
+class PathList:
+    """A comma-separated list of globs. One that starts with `!` takes paths out again."""
+
+    def __init__(self, pattern: str) -> None:
+        listed = entries(pattern)
+        self._wanted = [_Glob(entry) for entry in listed if not entry.startswith("!")]
+        self._spared = [_Glob(entry[1:]) for entry in listed if entry.startswith("!")]
+        # Most paths are ruled out by one name: their last, or a directory that they lack.
+        last, self._directories = [], set()
+        for glob in self._wanted:
+            fixed = [name for name in glob.names[:-1] if not _WILD.search(name)]
+            if glob.names and glob.names[-1].strip("*"):
+                last.append(glob.names[-1])
+            elif fixed:
+                self._directories.add(fixed[-1])
+            else:
+                last.append("*")
+        self._last_name = re.compile("|".join(map(fnmatch.translate, last)) or "(?!)").match
+
+    def matches(self, path: str, place: Place) -> bool:
+        if path.isascii():
+            parts = path.lower().split("/")
+            if not self._last_name(parts[-1][:_MAX_NAME_CHARS]):
+                if self._directories.isdisjoint(parts):
+                    return False
+        return self._any(self._wanted, path, place, False) and not self._spares(path, place)
+
+    def is_covered_by(self, path: str, place: Place) -> bool:
+        """Whether `path` is one of these places, a parent of one, or all that either holds."""
+        if not path.startswith("/"):
+            return False
+        names = _names(path)
+        while names and marks.STAR in names[-1] and _BARE.fullmatch(names[-1]):
+            names.pop()
+        top = names[0] if names and names[0].isascii() else None
+        for glob in self._wanted:
+            if top and glob.top and glob.top != top:
+                continue
+            base = glob.base(place) if glob.is_anchored else _names(place.project)
+            if len(names) <= len(base) + len(glob.names) and all(map(_selects, names, base)):
+                pairs = zip(names[len(base) :], glob.names, strict=False)
+                if all(_overlap(name, wanted, False, False) for name, wanted in pairs):
+                    return not self._spares(path, place)
+        return False
+
+    def _spares(self, path: str, place: Place) -> bool:
+        return self._any(self._spared, path, place, True)
+
+    @staticmethod
+    def _any(globs: list[_Glob], path: str, place: Place, surely: bool) -> bool:
+        names, is_absolute = _names(path), path.startswith("/")
+        return any(g.matches(names, place, surely=surely, is_absolute=is_absolute) for g in globs)
+
+
+path_list = functools.lru_cache(maxsize=4096)(PathList)

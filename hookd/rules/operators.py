@@ -1,0 +1,41 @@
+"""The operators that need no regex. Each takes a bounded time."""
+
+import functools
+import operator
+from collections.abc import Callable
+
+from hookd.model.specs import Condition
+from hookd.rules.globs import entries, path_list
+from hookd.rules.shell.marks import shown
+from hookd.rules.shell.place import Place
+
+
+@functools.lru_cache(maxsize=4096)
+def choices(pattern: str) -> frozenset[str]:
+    return frozenset(entries(pattern))
+
+
+LITERAL: dict[str, Callable[[str, str], bool]] = {
+    "contains": operator.contains,
+    "equals": operator.eq,
+    "starts_with": str.startswith,
+    "ends_with": str.endswith,
+    "one_of": lambda text, pattern: text in choices(pattern),
+}
+ON_PATHS = ("path_match", "covers")
+ON_LISTS = ("one_of", *ON_PATHS)
+
+
+def any_matches(condition: Condition, texts: tuple[str, ...], place: Place) -> bool:
+    if condition.operator in ON_PATHS:
+        paths = path_list(condition.pattern)
+        test = paths.matches if condition.operator == "path_match" else paths.is_covered_by
+        for text in texts:
+            if test(text, place):
+                return True
+        return False
+    literal = LITERAL[condition.operator]
+    for text in texts:
+        if literal(shown(text), condition.pattern):
+            return True
+    return False
