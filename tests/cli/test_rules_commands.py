@@ -1,11 +1,8 @@
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
-from hookd.cli import local, rule_drafts
 from hookd.config import rule_writing
-from hookd_protocol import HookdError
 from tests.support.terminal import converse
 from tests.support.world import rule
 
@@ -131,9 +128,11 @@ def test_rm_does_not_guess_between_two_rules_of_one_name(world):
     assert (one.exists(), other.exists()) == (True, False)
 
 
-def test_the_files_of_a_pack_are_never_changed(world, monkeypatch):
-    packed = SimpleNamespace(source="/site-packages/hookd/rules/packs/git/r.md")
-    monkeypatch.setattr(local, "find", lambda *args, **options: packed)
+def test_the_files_of_a_pack_are_never_changed(world):
+    world.configure('packs = ["git"]\n')
+    packed = next(one for one in world.json("list")["hooks"] if one["kind"] == "rule")
 
-    with pytest.raises(HookdError, match="comes with a pack"):
-        rule_drafts.file_of("r", str(world.project), None)
+    # Not `rm`, which finds its file in the same way: a fault would cost the checkout a file.
+    refused = world.run("rules", "edit", packed["name"], env={"EDITOR": "true"}, code=1)
+
+    assert "comes with a pack" in refused.stderr
