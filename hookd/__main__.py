@@ -5,10 +5,15 @@ import sys
 
 def main() -> None:
     # The daemon starts sooner and stays smaller without the command-line libraries.
-    if sys.argv[1:] == ["serve"]:
+    if sys.argv[1:] in (["serve"], ["serve", "--detached"]):
+        from hookd.server.autostart import started_by_systemd
+
+        detached = "--detached" in sys.argv
+        if detached and started_by_systemd():
+            sys.exit(0)
         from hookd.server.daemon import serve
 
-        sys.exit(serve())
+        sys.exit(serve(detached=detached))
     from hookd.cli.app import run
 
     sys.exit(run())

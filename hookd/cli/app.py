@@ -11,6 +11,7 @@ import typer
 from hookd import __version__
 from hookd.cli import (
     check,
+    doctor,
     fire,
     install,
     listing,
@@ -52,6 +53,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "disable": switch.disable,
     "install": install.install,
     "uninstall": install.uninstall,
+    "doctor": doctor.doctor,
 }
 for _name, _command in _COMMANDS.items():
     app.command(_name)(_command)

@@ -7,7 +7,8 @@ import typer
 
 from hookd.cli import event_options as options
 from hookd.cli.output import AsJson, Finish, json_line, say, say_json, say_table
-from hookd_protocol import Client, Decision, Event
+from hookd.setup.programs import start_daemon
+from hookd_protocol import Client, DaemonUnreachable, Decision, Event
 
 EXIT_DENIED = 2
 EXIT_ASK = 3
@@ -60,7 +61,11 @@ def fire(
 
 def _send(request: Event) -> Decision:
     with Client() as client:
-        return client.fire(request)
+        try:
+            return client.fire(request)
+        except DaemonUnreachable:
+            start_daemon()
+            return client.fire(request)
 
 
 def _not_run(request: Event, decision: Decision) -> list[dict[str, str]]:

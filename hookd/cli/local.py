@@ -72,7 +72,7 @@ def find(snapshot: "Snapshot", name: str, file: str | None = None, noun: str = "
 
 def what_it_does(hook: Hook) -> str:
     if isinstance(hook, ProcessHook):
-        return hook.script or hook.command
+        return hook.script or " ".join([hook.command, *(hook.args or ())])
     if isinstance(hook, Rule):
         shown = (one.pattern if one.field == MAIN else str(one) for one in hook.conditions)
         return " and ".join(shown)

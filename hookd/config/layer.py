@@ -5,8 +5,10 @@ import os
 
 from hookd.config.formats import atomcode_json, markdown, toml
 from hookd.config.formats.parsed import Origin, Parser
+from hookd.config.includes import read_include
 from hookd.config.rule_files import read_rules
 from hookd.config.sources import Source, SourceReader
+from hookd.config.worktrees import main_checkout
 from hookd.model import places
 from hookd.model.specs import Hook, ProcessHook, Rule
 from hookd.rules.index import RuleIndex
@@ -28,8 +30,11 @@ def config_files(root: str | None) -> list[tuple[str, Parser]]:
 class Layer:
     """Never changed once built, apart from `probes`."""
 
-    def __init__(self, root: str | None, trusted: bool, reader: SourceReader) -> None:
+    def __init__(
+        self, root: str | None, trusted: bool, reader: SourceReader, main: str | None = None
+    ) -> None:
         self.root = root
+        self.main = main  # The main checkout, if this is a linked worktree.
         self.trusted = trusted
         self.sources: tuple[Source, ...] = tuple(reader.sources)
         self.hooks = [hook for source in self.sources for hook in source.parsed.hooks]
@@ -49,16 +54,18 @@ class Layer:
     def says_the_same_as(self, other: "Layer") -> bool:
         def gist(layer: Layer) -> object:
             files = [(id(s.parsed), s.problem, s.real_path) for s in layer.sources]
-            return layer.trusted, layer.problems, files
+            return layer.trusted, layer.main, layer.problems, files
 
         return gist(self) == gist(other)
 
     def _namesakes(self) -> list[Diagnostic]:
+        private = {source.path for source in self.sources if source.is_private}
         return [
             about(later, "warning", f"{first.place} has the same name; both run")
             for hooks in self.by_key.values()
             for first, *others in [[hook for hook in hooks if hook.enabled] or hooks[:1]]
             for later in others
+            if not later.via and later.source not in private
         ]
 
     def _missing_scripts(self, reader: SourceReader) -> list[Diagnostic]:
@@ -80,11 +87,26 @@ def about(hook: Hook, level: str, message: str) -> Diagnostic:
     )
 
 
-def read_layer(root: str | None, trusted: bool, reader: SourceReader) -> Layer:
-    for path, parse in config_files(root):
-        reader.read(Origin(path, root, trusted), parse)
-    read_rules(reader, root, trusted)
-    return Layer(root, trusted, reader)
+def is_trusted(root: str | None, main: str | None, trust: frozenset[str]) -> bool:
+    return root is None or root in trust or main in trust
+
+
+def read_layer(root: str | None, trust: frozenset[str], reader: SourceReader) -> Layer:
+    main = root and main_checkout(root, reader.probes)
+    trusted = is_trusted(root, main, trust)
+    # Trusting a worktree says nothing about the main checkout's code.
+    inherits = main if (main in trust) == trusted else None
+    for (path, parse), (spare, _) in zip(
+        config_files(root), config_files(inherits or root), strict=True
+    ):
+        reader.read(
+            Origin(path if reader.probes.look(path) is not None else spare, root, trusted), parse
+        )
+    for source in list(reader.sources) if trusted else ():
+        for include in source.parsed.includes:
+            read_include(reader, source.parsed.origin, include)
+    read_rules(reader, root, trusted, main)
+    return Layer(root, trusted, reader, main)
 
 
 def read_pack(name: str, locked: bool, reader: SourceReader) -> Layer:

@@ -16,21 +16,25 @@ RULE_FILE = re.compile(r"hookify\..+\.local\.md", re.IGNORECASE)
 _NEAR_MISS = re.compile(r"hookify[._-].*\.md", re.IGNORECASE)
 
 
-def read_rules(reader: SourceReader, root: str | None, trusted: bool) -> None:
-    directory = places.rules_dir(root)
+def read_rules(reader: SourceReader, root: str | None, trusted: bool, main: str | None) -> None:
+    """A worktree inherits the rules that it lacks from `main`, since git usually ignores them."""
     if root is not None and _is_home(root):
         return
+    paths = {
+        name: os.path.join(directory, name)
+        for directory in map(places.rules_dir, [main, root] if main else [root])
+        for name in _rule_names(reader, directory)
+    }
     size = 0
-    for number, name in enumerate(_rule_names(reader, directory)):
+    for number, (_, path) in enumerate(sorted(paths.items())):
         if number == MAX_RULE_FILES or (size > MAX_UNTRUSTED_BYTES and not trusted):
             message = (
                 f"this and later rules are not loaded: a directory may hold {MAX_RULE_FILES}, "
                 f"or {MAX_UNTRUSTED_BYTES} bytes of them until it is trusted"
             )
-            path = os.path.join(directory, name)
             reader.problems.append(Diagnostic(file=path, level="error", message=message))
             return
-        source = reader.read(Origin(os.path.join(directory, name), root, trusted), markdown.parse)
+        source = reader.read(Origin(path, root, trusted), markdown.parse)
         size += len(source.good or b"") if source else 0
 
 

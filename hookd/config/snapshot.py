@@ -35,6 +35,7 @@ class Plan(msgspec.Struct, frozen=True):
 
     awaited: tuple[Hook, ...]
     afterwards: tuple[Hook, ...]
+    wanted: bool  # Whether it is worth making up this event for an agent that lacks it.
 
 
 class Snapshot:
@@ -45,11 +46,12 @@ class Snapshot:
         self.inactive: dict[Hook, State] = {}
         self.diagnostics = list(problems)
         self.notices = [Notice(f"hookd: {found}", at_every_prompt=True) for found in problems]
+        self.held_back: list[str] = []  # Untrusted directories that have more than rules.
         self.retry = any(layer.retry for layer in layers)
         self._plans: dict[str, Plan] = {}
         seen_files: set[str] = set()
         for index, layer in enumerate(layers):
-            sources = [s for s in layer.sources if self._is_new(s, layer, seen_files)]
+            sources = [s for s in layer.sources if self._is_new(s, seen_files)]
             for source in sources:
                 self._report(source.diagnostics, source)
             self._report(layer.problems)
@@ -90,15 +92,16 @@ class Snapshot:
             plan = self._plans[event] = Plan(
                 awaited=tuple(sorted((h for h in hooks if not h.background), key=self.order)),
                 afterwards=tuple(hook for hook in hooks if hook.background),
+                wanted=bool(hooks),
             )
         return plan
 
-    def _is_new(self, source: Source, layer: Layer, seen_files: set[str]) -> bool:
+    def _is_new(self, source: Source, seen_files: set[str]) -> bool:
         if source.real_path in seen_files:
             self.inactive.update(dict.fromkeys(source.parsed.hooks, State("duplicate")))
             return False
         # An untrusted link to a file must not keep its trusted owner from loading it.
-        if layer.trusted:
+        if not source.is_private:
             seen_files.add(source.real_path)
         return True
 
@@ -117,7 +120,7 @@ class Snapshot:
 
     def _override(self, layer: Layer, earlier_layers: Sequence[Layer]) -> None:
         for hook in layer.hooks if earlier_layers else ():
-            if hook in self.inactive:
+            if hook in self.inactive or hook.via:  # Nobody chose an included hook's name.
                 continue
             for earlier in self._earlier(hook, earlier_layers):
                 if earlier.locked and earlier.enabled:
@@ -129,6 +132,9 @@ class Snapshot:
     def _hold_back(self, layer: Layer, sources: list[Source], earlier: Sequence[Layer]) -> None:
         held: dict[Source, list[str]] = {}
         for source in sources:
+            for include in source.parsed.includes:
+                path = "" if source.is_private else f" {shorten(include.path, 60)}"
+                held.setdefault(source, []).append(f"the include{path}")
             for hook in source.parsed.hooks:
                 what = hook.noun
                 if not isinstance(hook, Rule):
@@ -149,6 +155,7 @@ class Snapshot:
             f"{layer.root} is not trusted, so this is held back: {listed}. "
             f"To allow it, run `hookd trust {shlex.quote(layer.root or '')}`."
         )
+        self.held_back.append(layer.root or "")
         first = next(iter(held))
         self.diagnostics.append(Diagnostic(file=first.path, level="warning", message=message))
         self.notices.append(Notice(f"hookd: {message}"))

@@ -1,12 +1,13 @@
 """Loads layers and snapshots, and keeps them current. All of it blocks."""
 
+import itertools
 import os
 import time
 from collections.abc import Callable, Iterator
 
 import msgspec
 
-from hookd.config.layer import Layer, read_layer, read_pack
+from hookd.config.layer import Layer, is_trusted, read_layer, read_pack
 from hookd.config.probes import UNSURE, Probes
 from hookd.config.snapshot import Snapshot
 from hookd.config.sources import Keepsakes, SourceReader
@@ -20,11 +21,12 @@ SETTLE_S = 0.025
 SETTLE_TRIES = 4
 
 Place = tuple[str, str]  # The project directory and cwd, as a caller spells them.
+Chains = list[list[str]]  # For each of those, the real directories from the root down.
 
 
 class View(msgspec.Struct):
     snapshot: Snapshot
-    roots: list[str]
+    chains: Chains
     used: float
 
 
@@ -46,12 +48,15 @@ class ConfigStore:
         self._refresh_layer(None)
 
     def load(self, place: Place) -> Snapshot:
-        roots = _roots(place)
+        chains = _chains(place)
         changed = self._refresh_trust()
         # The watcher keeps the global layer current, and it may hold thousands of files.
-        for root in [*([None] if self.layers[None].retry else []), *roots]:
+        for root in [
+            *([None] if self.layers[None].retry else []),
+            *dict.fromkeys(itertools.chain(*chains)),
+        ]:
             changed |= self._refresh_layer(root)
-        view = self.views[place] = View(self._snapshot(roots), roots, time.monotonic())
+        view = self.views[place] = View(self._snapshot(chains), chains, time.monotonic())
         if len(self.views) > self.settings.max_projects:
             self.evict()
         if changed:
@@ -68,7 +73,7 @@ class ConfigStore:
                 self._refresh_layer(root, force=bool(touched and touched & probes.trail))
         if touched is None:
             for place, view in self.views.items():
-                view.roots = _roots(place)
+                view.chains = _chains(place)
         self._update_views()
 
     def evict(self) -> None:
@@ -80,7 +85,9 @@ class ConfigStore:
         oldest = time.monotonic() - settings.project_idle_secs
         recent = sorted(self.views.items(), key=lambda item: -item[1].used)[:room]
         self.views = {place: view for place, view in recent if view.used >= oldest}
-        needed = {None, *(root for view in self.views.values() for root in view.roots)}
+        needed: set[str | None] = {None}
+        for view in self.views.values():
+            needed.update(*view.chains, self._roots(view.chains))
         for root in self.layers.keys() - needed:
             for source in self.layers.pop(root).sources:
                 self._kept.keep(source)
@@ -106,19 +113,16 @@ class ConfigStore:
         if before == (self.trusted, self._trust_problems):
             return False
         for root, layer in list(self.layers.items()):
-            if layer.trusted != self._is_trusted(root):
-                self._refresh_layer(root)
+            if layer.main or layer.trusted != is_trusted(root, None, self.trusted):
+                self._refresh_layer(root, force=True)
         return True
-
-    def _is_trusted(self, root: str | None) -> bool:
-        return root is None or root in self.trusted
 
     def _refresh_layer(self, root: str | None, *, force: bool = False) -> bool:
         """Return whether a layer that was in use has changed."""
-        old, trusted = self.layers.get(root), self._is_trusted(root)
-        if old and old.trusted == trusted and not force and not old.probes.is_stale():
+        old = self.layers.get(root)
+        if old and not force and not old.probes.is_stale():
             return False
-        layer = self._read_settled(root, trusted, old)
+        layer = self._read_settled(root, old)
         if old and layer.says_the_same_as(old):
             old.probes, old.sources = layer.probes, layer.sources
             return False
@@ -130,27 +134,38 @@ class ConfigStore:
             self.settings = next(filter(None, own), Settings())
         return old is not None
 
-    def _read_settled(self, root: str | None, trusted: bool, old: Layer | None) -> Layer:
+    def _read_settled(self, root: str | None, old: Layer | None) -> Layer:
         """Read a layer, and believe that a guard is gone only once its file has settled."""
         previous = old.sources if old else ()
         for _ in range(SETTLE_TRIES):
             reader = SourceReader(previous, self._kept, self.settings.max_config_bytes)
-            layer = read_layer(root, trusted, reader)
+            layer = read_layer(root, self.trusted, reader)
             if layer.retry or not _may_be_half_saved(layer, old):
                 return layer
             time.sleep(SETTLE_S)
             if not layer.probes.is_stale():
                 return layer
             previous = previous or layer.sources
-        if old and old.trusted == trusted and _any_is_empty(layer):
+        if old and old.trusted == layer.trusted and _any_is_empty(layer):
             return old
         return layer
 
-    def _snapshot(self, roots: list[str]) -> Snapshot:
-        for root in roots:
-            if root not in self.layers:
-                self._refresh_layer(root)
-        chain = [self.layers[root] for root in (None, *roots)]
+    def _layer(self, root: str | None) -> Layer:
+        if root not in self.layers:
+            self._refresh_layer(root)
+        return self.layers[root]
+
+    def _roots(self, chains: Chains) -> list[str]:
+        """A worktree takes its main checkout's place, below that one's parents."""
+        roots: list[str] = []
+        for chain in chains:
+            mains = [main for root in chain if (main := self._layer(root).main)]
+            above = [parent for main in mains for parent in places.ancestry(main)]
+            roots += [root for root in above + chain if root not in mains]
+        return list(dict.fromkeys(roots))
+
+    def _snapshot(self, chains: Chains) -> Snapshot:
+        chain = [self._layer(root) for root in (None, *self._roots(chains))]
         layers = [layer for layer in chain if layer.sources or layer.problems]
         key = (*layers, self._trust_problems)
         if key not in self._snapshots:
@@ -174,14 +189,13 @@ class ConfigStore:
 
     def _update_views(self) -> None:
         for view in self.views.values():
-            view.snapshot = self._snapshot(view.roots)
+            view.snapshot = self._snapshot(view.chains)
         used = {view.snapshot for view in self.views.values()}
         self._snapshots = {key: one for key, one in self._snapshots.items() if one in used}
 
 
-def _roots(place: Place) -> list[str]:
-    chains = (places.ancestry(os.path.realpath(directory)) for directory in dict.fromkeys(place))
-    return list(dict.fromkeys(root for chain in chains for root in chain))
+def _chains(place: Place) -> Chains:
+    return [places.ancestry(os.path.realpath(directory)) for directory in dict.fromkeys(place)]
 
 
 def _any_is_empty(layer: Layer) -> bool:

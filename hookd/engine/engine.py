@@ -15,7 +15,7 @@ from hookd.engine.background import Background
 from hookd.engine.hearing import Hearing
 from hookd.engine.notices import config_notices
 from hookd.engine.runners import Runners
-from hookd.engine.select import why_not
+from hookd.engine.select import selected
 from hookd.journal.records import decision_record
 from hookd.journal.writer import Journal
 from hookd.model import tools
@@ -46,15 +46,19 @@ class HookEngine:
         self._journal = journal
         self._ids = map((os.urandom(4).hex() + "{:x}").format, itertools.count(1))
 
-    async def fire(self, call: Call, *, heard: bool = True) -> Verdict:
+    async def fire(
+        self, call: Call, snapshot: Snapshot | None = None, *, heard: bool = True
+    ) -> Verdict:
         """Decide one event. `heard` is false if the person will not see its messages."""
         started = perf_counter()
         place = call.project, call.event.cwd
-        snapshot = self.config.ready(place) or await self.config.load(place)
+        snapshot = snapshot or self.config.ready(place) or await self.config.load(place)
         plan = snapshot.plan(call.name)
         session = self.sessions.of(call)
         if call.name == "user_prompt_submit" and repeats.is_from_person(call, session):
             session.stops.clear()
+            session.work.begin_turn()
+        session.work.note(call)
         decision = Decision(decision_id=next(self._ids))
         verdict = Verdict(decision, [], [])
         if plan.awaited or _may_meet_a_rule(snapshot, call):
@@ -110,16 +114,16 @@ class HookEngine:
                 and call.tool != tools.PATCH
             ):
                 decision.updated_input = hearing.call.tool_input
+        session.work.denials += decision.is_denied and call.name not in STOPS
         verdict.results = results
         verdict.alerts += [merge.failure_notice(result) for result in results if result.failure]
 
     def _follow_up(self, plan: Plan, call: Call, session: Session, decision: Decision) -> None:
         if decision.updated_input is not None:
             call = call.with_input(decision.updated_input)
-        for hook in plan.afterwards:
-            for part in call.parts():
-                if why_not(hook, part) is None:
-                    self.background.start(hook, part, session, decision.decision_id)
+        for part in call.parts():
+            for hook in selected(plan.afterwards, part):
+                self.background.start(hook, part, session, decision.decision_id)
 
 
 def _may_meet_a_rule(snapshot: Snapshot, call: Call) -> bool:

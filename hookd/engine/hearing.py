@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from hookd.config.snapshot import Snapshot
 from hookd.engine.runners import Job, Runners
-from hookd.engine.select import why_not
+from hookd.engine.select import selected
 from hookd.model import tools
 from hookd.model.call import Call
 from hookd.model.events import AFTER_TOOL, BEFORE_TOOL, GATES
@@ -56,10 +56,9 @@ class Hearing:
     ) -> list[Result]:
         results: list[Result] = []
         jobs: list[Job] = []
-        for hook in hooks:
-            if why_not(hook, call) is None:
-                self._seen[hook] = call.tool_input
-                jobs.append(self._runners.job(hook, call))
+        for hook in selected(hooks, call):
+            self._seen[hook] = call.tool_input
+            jobs.append(self._runners.job(hook, call))
         if rules and (scene := scene_of(call)):
             self._rules_saw.append(call.tool_input)
             snapshot = self._snapshot

@@ -1,11 +1,38 @@
 """Which hooks a call is for."""
 
 import os
+import re
+from collections.abc import Iterable
 
+from hookd.hooks.programs import anchored
 from hookd.model.call import Call
-from hookd.model.events import AFTER_TOOL
+from hookd.model.events import AFTER_TOOL, MATCHED_FIELD
 from hookd.model.places import relative_to
-from hookd.model.specs import Hook, Paths
+from hookd.model.specs import Hook, Included, Paths, ProcessHook, ToolFilter
+
+_SIMPLE_COMMAND = re.compile(r"""(?:\\.|'[^']*'|"(?:\\.|[^"\\])*"|[<>]&|[^\\'";&|()\n])+""", re.S)
+_LEAD_IN = re.compile(
+    r"""(?:\s|\w+=(?:"[^"]*"|'[^']*'|\S*)\s|(?:if|then|else|do|while|time|[!{])\s)*"""
+)
+_MAX_FILTERED_CHARS = 20_000
+
+
+def selected(hooks: Iterable[Hook], call: Call) -> list[Hook]:
+    """Return the hooks that run, with a command that several settings files share only once."""
+    chosen: dict[object, Hook] = {}
+    for hook in hooks:
+        if why_not(hook, call) is None:
+            key = _identity(hook, call)
+            if key not in chosen or hook.fail_closed > chosen[key].fail_closed:
+                chosen[key] = hook
+    return list(chosen.values())
+
+
+def _identity(hook: Hook, call: Call) -> object:
+    if not (hook.via and isinstance(hook, ProcessHook)):
+        return hook
+    place = hook.root or os.path.realpath(call.project)
+    return hook.via.plugin_root, anchored(hook.command, hook.base_dir), hook.args, place
 
 
 def why_not(hook: Hook, call: Call) -> str | None:
@@ -14,7 +41,39 @@ def why_not(hook: Hook, call: Call) -> str | None:
         return f'its matcher "{hook.matcher.text}" does not match {call.tool}'
     if hook.paths and not _in_paths(hook.paths, hook.root, call):
         return f"the file is not in its paths ({', '.join(hook.paths.globs)})"
+    return _why_not_included(hook, hook.via, call) if hook.via else None
+
+
+def _why_not_included(hook: Hook, via: Included, call: Call) -> str | None:
+    agent = call.event.agent
+    if agent in via.skip_agents:
+        return f"its include skips {agent}"
+    if agent == "claude" and via.native_in in (via.EVERYWHERE, os.path.realpath(call.project)):
+        return "Claude Code runs it itself"
+    if hook.matcher and call.name in MATCHED_FIELD:
+        subject = getattr(call.event, MATCHED_FIELD[call.name])
+        subject = subject or ("startup" if call.name == "session_start" else subject)
+        if subject is not None and not hook.matcher.pattern.match(subject):
+            return f'its matcher "{hook.matcher.text}" does not match "{subject}"'
+    if via.only_if and not _passes(via.only_if, hook.root, call):
+        return f'its `if`, "{via.only_if.text}", does not hold'
     return None
+
+
+def _passes(only_if: ToolFilter, root: str | None, call: Call) -> bool:
+    if not call.tool or not only_if.tool.match(call.tool):
+        return False
+    if only_if.paths:
+        spec = only_if.paths.spec
+        return _in_paths(only_if.paths, root, call) or spec.match_file(call.file or "")
+    line = call.args.get("command")
+    if only_if.command is None or not isinstance(line, str):
+        return True
+    # What cannot be told from the text is left to the hook.
+    if len(line) > _MAX_FILTERED_CHARS or "$(" in line or "`" in line:
+        return True
+    commands = (_LEAD_IN.sub("", part, count=1) for part in [line, *_SIMPLE_COMMAND.findall(line)])
+    return any(only_if.command.fullmatch(" ".join(command.split())) for command in commands)
 
 
 def _in_paths(paths: Paths, root: str | None, call: Call) -> bool:

@@ -19,6 +19,7 @@ _DIRECTORIES = ("CLAUDE_PLUGIN_ROOT", "CLAUDE_PROJECT_DIR")
 _DIRECTORY = rf"\$(?:\{{(?:{'|'.join(_DIRECTORIES)})\}}|(?:{'|'.join(_DIRECTORIES)})\b)"
 # The other branches step over what is already quoted.
 _BARE_DIRECTORY = re.compile(rf"""\\.|'[^']*'|"(?:\\.|[^"\\])*"|({_DIRECTORY})""", re.DOTALL)
+_BRACED = re.compile(rf"\$\{{({'|'.join(_DIRECTORIES)})\}}")
 _NEEDS_QUOTES = re.compile(r"[\s*?\[]")
 _VARIABLE = re.compile(r"\$(?:\{(\w+)\}|(\w+))")
 _SHELL = re.compile(r"(?:ba|da|z|k)?sh")
@@ -31,6 +32,10 @@ def argv(hook: ProcessHook, env: Mapping[str, str]) -> list[str]:
     """Raises `BadAnswer` if the hook cannot be started."""
     if hook.script:
         return [*_interpreter(hook, env), hook.script]
+    if hook.args is not None:
+        words = [hook.command, *hook.args]
+        program, *args = (_BRACED.sub(lambda m: env.get(m[1], m[0]), word) for word in words)
+        return [os.path.join(hook.base_dir or "", program) if "/" in program else program, *args]
     command = anchored(hook.command, hook.base_dir)
     if any(_NEEDS_QUOTES.search(env.get(name, "")) for name in _DIRECTORIES):
         command = _BARE_DIRECTORY.sub(lambda m: f'"{m[1]}"' if m[1] else m[0], command)

@@ -12,7 +12,18 @@ GATES = BEFORE_TOOL | STOPS | {"user_prompt_submit"}
 # On these, a hook's plain text is context for the model.
 CONTEXT_EVENTS = frozenset({"user_prompt_submit", "session_start", "system_prompt"})
 # On these, every agent passes context on to the model.
-CARRY_CONTEXT = CONTEXT_EVENTS | {"post_tool_use"}
+CARRY_CONTEXT = CONTEXT_EVENTS | AFTER_TOOL
+# What Claude Code's matchers look at where there is no tool.
+MATCHED_FIELD = {
+    "session_start": "source",
+    "session_end": "reason",
+    "pre_compact": "trigger",
+    "post_compact": "trigger",
+    "notification": "notification_type",
+    "subagent_start": "agent_type",
+    "subagent_stop": "agent_type",
+    "error": "error_type",
+}
 
 
 def unknown_event(spelling: str) -> str:

@@ -1,13 +1,18 @@
 """What the daemon remembers about each session."""
 
 from collections import OrderedDict
+from collections.abc import Iterable
 
 import msgspec
 
 from hookd.model.call import Call
 from hookd.model.settings import CurrentSettings
+from hookd.model.wording import shorten
+from hookd.model.work import Work
 
 MAX_REMEMBERED = 256
+MAX_PENDING = 16
+MAX_PENDING_CHARS = 10_000
 
 
 class StopState(msgspec.Struct):
@@ -21,9 +26,15 @@ class Session(msgspec.Struct):
     told: set[int] = set()
     # By agent id; the main agent's is None.
     stops: dict[str | None, StopState] = {}
-    # Left by background hooks, for the session's next decision.
+    # What could not be said at once, for the session's next decision.
     pending_messages: list[str] = []
     pending_context: list[str] = []
+    work: Work = msgspec.field(default_factory=Work)
+
+    def postpone(self, *, messages: Iterable[str] = (), context: Iterable[str] = ()) -> None:
+        for pending, texts in ((self.pending_messages, messages), (self.pending_context, context)):
+            pending += (shorten(text, MAX_PENDING_CHARS) for text in texts)
+            del pending[:-MAX_PENDING]
 
     def first_time(self, what: object) -> bool:
         key = hash(what)

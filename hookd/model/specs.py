@@ -19,6 +19,28 @@ class Paths(msgspec.Struct, frozen=True):
     spec: "GitIgnoreSpec"
 
 
+class ToolFilter(msgspec.Struct, frozen=True):
+    """Claude Code's `if`."""
+
+    text: str
+    tool: re.Pattern[str]
+    command: re.Pattern[str] | None = None
+    paths: Paths | None = None
+
+
+class Included(msgspec.Struct, frozen=True):
+    """What a hook owes to coming from an included file."""
+
+    EVERYWHERE: ClassVar[str] = "*"
+
+    label: str
+    plugin_root: str | None = None
+    skip_agents: frozenset[str] = frozenset()
+    native_in: str | None = None  # The project in which Claude Code runs it itself.
+    flat: bool = False
+    only_if: ToolFilter | None = None
+
+
 class Hook(msgspec.Struct, frozen=True, kw_only=True, eq=False):
     # An entry overrides only an earlier one of the same name and family.
     family: ClassVar[str]
@@ -37,6 +59,7 @@ class Hook(msgspec.Struct, frozen=True, kw_only=True, eq=False):
     priority: int = 0
     matcher: Matcher | None = None
     paths: Paths | None = None
+    via: Included | None = None
 
     @property
     def kind(self) -> str:
@@ -89,6 +112,7 @@ class ProcessHook(Hook, frozen=True, kw_only=True, eq=False):
     dialect: Literal["claude", "atomcode", "script"]
     timeout_s: float
     command: str = ""
+    args: tuple[str, ...] | None = None  # If given, `command` is a program and no shell runs.
     script: str = ""
     script_type: Literal["shell", "python"] = "shell"
     base_dir: str | None = None  # Where a relative program in `command` is.

@@ -7,7 +7,9 @@ import resource
 import signal
 import socket
 import sys
+import time
 from collections.abc import Callable
+from typing import TypeVar
 
 import anyio
 from anyio.abc import TaskGroup
@@ -19,30 +21,37 @@ from hookd.journal.writer import Journal
 from hookd.model import places
 from hookd.model.wording import printable
 from hookd.server import systemd
+from hookd.server.autostart import release_stderr
 from hookd.server.connection import Connection, Context
 from hookd.server.crowd import Crowd
 from hookd.server.listener import BACKLOG, AlreadyRunning, Listener, lock
 from hookd.server.methods import Methods
+from hookd.server.upgrade import Installation
 from hookd_protocol import HookdError, socket_path
 
+T = TypeVar("T")
+
 WANTED_DESCRIPTORS = 8192
-UPKEEP_S = 1.0
+HANDOVER_S = 18
+UPKEEP_S = 0.5
 # A caller that has just connected gets this long to send its request before a stop.
 LAST_CALL_S = 0.1
 _POLL_S = 0.01
 
 
-def serve() -> int:
+def serve(*, detached: bool = False) -> int:
     """Run the daemon until it is told to stop, and return its exit status."""
     journal = Journal(places.log_file())
     listener = Listener(socket_path())
     try:
-        listening = listener.open()
-        _lock_state(journal)
+        listening = _patiently(listener.open, HANDOVER_S if detached else 0, listener.path)
+        _patiently(lambda: _lock_state(journal), LAST_CALL_S * 5 if detached else 0, None)
     except HookdError as error:
         listener.unlink()
         print(f"hookd: {printable(error.message)}", file=sys.stderr)
         return 1
+    if detached:
+        release_stderr()
     _raise_descriptor_limit()
     config = LiveConfig(journal)
     journal.start(config.settings)
@@ -54,6 +63,23 @@ def serve() -> int:
         journal.log("info", "stopped")
         journal.close()
     return 0
+
+
+def _patiently(take: Callable[[], T], limit_s: float, unless_at: str | None) -> T:
+    """Wait for a predecessor that has given up its socket but is still finishing its work."""
+    until = time.monotonic() + limit_s
+    while True:
+        try:
+            return take()
+        except AlreadyRunning:
+            if time.monotonic() >= until or (unless_at and _answers(unless_at)):
+                raise
+        time.sleep(_POLL_S)
+
+
+def _answers(path: str) -> bool:
+    with socket.socket(socket.AF_UNIX) as probe:
+        return probe.connect_ex(path) == 0
 
 
 def _lock_state(journal: Journal) -> None:
@@ -96,6 +122,7 @@ class Daemon:
         self._context = Context(methods, self._crowd, tasks, config.settings)
         self._server: asyncio.Server | None = None
         self._stop = anyio.Event()
+        self._installation = Installation()
 
     async def run(self, listening: socket.socket) -> None:
         loop = asyncio.get_running_loop()
@@ -138,7 +165,10 @@ class Daemon:
     async def _keep_up(self) -> None:
         while not self._stop.is_set():
             await anyio.sleep(UPKEEP_S)
-            if self._listener.is_gone():
+            if self._installation.is_time_to_hand_over(idle=self._is_idle()):
+                self._journal.log("info", "installation changed")
+                self._stop.set()
+            elif self._listener.is_gone():
                 await self._listen_again()
 
     async def _listen_again(self) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 from hookd import __version__
+from hookd.agents.relay import RelayRequest, relay
 from hookd.engine.engine import HookEngine
 from hookd.journal.writer import Journal
 from hookd.model.call import make_call
@@ -16,8 +17,8 @@ from hookd.server.crowd import Crowd
 from hookd_protocol import PROTOCOL_VERSION, HookdError, Status, errors, framing, messages
 from hookd_protocol.messages import FireRequest, ReloadRequest, RequestId, StatusRequest
 
-AnyRequest = FireRequest | StatusRequest | ReloadRequest
-_METHODS = ("fire", "status", "reload")
+AnyRequest = FireRequest | StatusRequest | ReloadRequest | RelayRequest
+_METHODS = ("fire", "status", "reload", "relay")
 
 _decoder: msgspec.json.Decoder[AnyRequest] = msgspec.json.Decoder(AnyRequest)
 _envelope_decoder = msgspec.json.Decoder(dict[str, msgspec.Raw])
@@ -50,6 +51,8 @@ class Methods:
         try:
             if isinstance(request, FireRequest):
                 result: object = (await self._engine.fire(make_call(request.params, size))).decision
+            elif isinstance(request, RelayRequest):
+                result = await relay(self._engine, request.params)
             else:
                 result = await self._status(reload=isinstance(request, ReloadRequest))
             if request.id is msgspec.UNSET:
@@ -123,7 +126,7 @@ def _diagnose(line: bytearray, cause: str) -> tuple[RequestId | msgspec.UnsetTyp
         return caller, HookdError(
             f'unknown method "{shorten(method)}"{hint}', errors.METHOD_NOT_FOUND
         )
-    if "utf-8" in cause:
+    if "utf-8" in cause.lower():
         return caller, HookdError("cannot read the request: it is not UTF-8", errors.PARSE_ERROR)
     return caller, HookdError(f"bad params: {shorten(cause, 300)}", errors.INVALID_PARAMS)
 

@@ -36,12 +36,15 @@ class Change(msgspec.Struct, frozen=True):
             return
         os.unlink(self.path)
         with contextlib.suppress(OSError):  # Something else is in it.
-            os.rmdir(os.path.dirname(self.path))
+            os.rmdir(folder := os.path.dirname(self.path))
+            if os.path.basename(parent := os.path.dirname(folder)) == "commands":
+                os.rmdir(parent)
 
 
 class Setup(msgspec.Struct):
     changes: list[Change]
     next_steps: list[str] = []
+    quiet_changes: list[Change] = []  # To hookd's own files.
 
 
 def read_text(path: str) -> str | None:

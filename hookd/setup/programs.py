@@ -19,3 +19,13 @@ def program_path(name: str) -> str:
         if os.path.isfile(path) and os.access(path, os.X_OK):
             return path
     raise HookdError(f"cannot find the program {name}; install hookd again")
+
+
+def start_daemon() -> None:
+    """Start the daemon as an agent's first call would."""
+    import subprocess
+
+    done = subprocess.run([program_path("hookd-relay"), "--start"], capture_output=True)
+    if done.returncode:
+        said = done.stderr.decode(errors="replace").removeprefix("hookd-relay: ").splitlines()
+        raise HookdError("\n".join([*filter(None, said[:-1]), "Try `hookd serve`."]))

@@ -39,6 +39,8 @@ def is_alive(pid):
 def toml_value(value):
     if isinstance(value, dict):
         return "{" + ", ".join(f"{json.dumps(k)} = {toml_value(v)}" for k, v in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(toml_value, value)) + "]"
     return json.dumps(value, default=str, ensure_ascii=False)
 
 

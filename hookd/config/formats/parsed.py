@@ -7,7 +7,7 @@ from typing import Literal
 import msgspec
 
 from hookd.model.settings import Settings
-from hookd.model.specs import Hook
+from hookd.model.specs import Hook, Included
 from hookd_protocol import Diagnostic
 
 
@@ -24,6 +24,7 @@ class Origin(msgspec.Struct, frozen=True):
     root: str | None = None  # The directory of its layer; None if global.
     trusted: bool = True
     locked: bool = False  # Every entry in it is locked.
+    via: Included | None = None
 
     @property
     def directory(self) -> str:
@@ -33,11 +34,18 @@ class Origin(msgspec.Struct, frozen=True):
         return os.path.normpath(os.path.join(self.directory, os.path.expanduser(path)))
 
 
+class Include(msgspec.Struct, frozen=True):
+    path: str
+    skip_agents: frozenset[str] = frozenset()
+    line: int | None = None
+
+
 class Parsed(msgspec.Struct):
     origin: Origin
     hooks: list[Hook] = []
     diagnostics: list[Diagnostic] = []
     settings: Settings | None = None
+    includes: list[Include] = []
     packs: dict[str, bool] = {}  # Whether each is locked.
 
     def report(self, level: Literal["error", "warning"], message: str, line: int | None) -> None:

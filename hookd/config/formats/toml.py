@@ -7,10 +7,11 @@ from typing import Any
 
 import msgspec
 
-from hookd.config.formats.entries import Entry, unknown_key
+from hookd.config.formats.entries import Entry, LineOf, unknown_key
 from hookd.config.formats.lines import Lines
 from hookd.config.formats.parsed import BadFile, Origin, Parsed
 from hookd.config.formats.toml_hooks import read_hook
+from hookd.config.formats.toml_includes import read_includes
 from hookd.config.formats.toml_packs import read_packs
 from hookd.model import places
 from hookd.model.settings import Settings
@@ -19,9 +20,13 @@ from hookd.model.wording import shorten
 
 # Arrays of tables: what one entry is called, and its reader.
 _ARRAYS: dict[str, tuple[str, Callable[[Entry], Hook]]] = {"hooks": ("hook", read_hook)}
-_READERS: dict[str, Callable[[Entry], None]] = {"packs": read_packs, "locked_packs": read_packs}
+_READERS: dict[str, Callable[[Entry], None]] = {
+    "include": read_includes,
+    "packs": read_packs,
+    "locked_packs": read_packs,
+}
 _SETTINGS = Settings.__struct_fields__
-_UNSUPPORTED = ("include", "webhooks", "async_webhooks", "builtins")
+_UNSUPPORTED = ("webhooks", "async_webhooks", "builtins")
 
 
 def parse(text: str, origin: Origin) -> Parsed:
@@ -33,7 +38,7 @@ def parse(text: str, origin: Origin) -> Parsed:
         if key in _ARRAYS:
             _read_array(parsed, lines, spelling, value, *_ARRAYS[key])
         elif key in _READERS:
-            entry = Entry(parsed, "", {key: value}, line_of)
+            entry = Entry(parsed, "", {key: value}, _always(line_of(spelling)))
             with entry.alone():
                 _READERS[key](entry)
         elif key in _SETTINGS and origin.path == places.settings_file():
@@ -54,6 +59,10 @@ def parse(text: str, origin: Origin) -> Parsed:
     parsed.hooks.sort(key=lambda hook: hook.line or 0)
     parsed.settings = msgspec.structs.replace(Settings(), **settings)
     return parsed
+
+
+def _always(line: int | None) -> LineOf:
+    return lambda key: line
 
 
 def _load(text: str) -> dict[str, Any]:

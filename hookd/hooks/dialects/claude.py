@@ -38,7 +38,13 @@ def payload(call: Call) -> dict[str, Any]:
 
 
 def brief(hook: ProcessHook, call: Call) -> Briefing:
-    return Briefing(framing.encode(payload(call)))
+    fields, variables = payload(call), {}
+    if hook.via and hook.via.plugin_root:
+        variables["CLAUDE_PLUGIN_ROOT"] = hook.via.plugin_root
+    if hook.via and hook.via.flat:
+        fields = call.args | fields
+        variables["CLAUDE_SESSION_ID"] = call.event.session_id or ""
+    return Briefing(framing.encode(fields), variables)
 
 
 def read(hook: ProcessHook, call: Call, exit: Exit) -> HookOutput:

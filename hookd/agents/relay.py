@@ -1,0 +1,145 @@
+"""Answers the `relay` method: an agent's raw event in, the bytes to give that agent out."""
+
+import os
+from time import perf_counter
+
+import msgspec
+
+from hookd.agents import ADAPTERS, Adapter, derived, shapes
+from hookd.agents.environ import Environ
+from hookd.agents.shapes import Json
+from hookd.engine import repeats
+from hookd.engine.engine import HookEngine, Verdict
+from hookd.model.call import Call, make_call
+from hookd.model.events import STOPS
+from hookd.model.sessions import Session
+from hookd.model.wording import printable, shorten
+from hookd_protocol import Event, HookdError, framing
+from hookd_protocol.errors import INVALID_PARAMS
+from hookd_protocol.messages import Request
+
+# The agents are installed with a timeout of 600 s, and run the tool if that passes.
+DEADLINE_S = 590
+_BEFORE_SHARE = 0.25
+# On the others, an agent shows the person nothing.
+_HEARD_ON = frozenset(
+    {"session_start", "user_prompt_submit", "pre_tool_use", "post_tool_use", "stop"}
+)
+
+
+class Params(msgspec.Struct):
+    agent: str
+    stdin: bytes
+    cwd: bytes = b""
+    env: bytes = b""
+
+
+class RelayRequest(Request, tag="relay"):
+    params: Params
+
+
+class Reply(msgspec.Struct):
+    exit: int = 0
+    stdout: bytes = b""
+    stderr: bytes = b""
+
+
+_NOTHING = Reply()
+_decoder = msgspec.json.Decoder(Json)
+
+
+async def relay(engine: HookEngine, params: Params) -> Reply:
+    started = perf_counter()
+    adapter = ADAPTERS.get(params.agent)
+    if adapter is None:
+        known = ", ".join(ADAPTERS)
+        raise HookdError(f"unknown agent {shorten(params.agent)}; use {known}", INVALID_PARAMS)
+    payload = _payload(params.stdin)
+    own_name = payload["hook_event_name"]
+    if own_name not in adapter.EVENTS:
+        return _NOTHING
+    call = _read(adapter, params, payload)
+    place = call.project, call.event.cwd
+    snapshot = engine.config.ready(place) or await engine.config.load(place)
+    session = engine.sessions.of(call)
+    from_prompt = call.name == "user_prompt_submit"
+    if from_prompt and params.agent == "gemini" and repeats.is_echo(call, session):
+        return _NOTHING
+    call.event.turn_number = session.work.turns + (from_prompt and not call.event.agent_id)
+    allowed_s = min(DEADLINE_S, engine.config.settings().event_deadline_secs)
+    others = []
+    for name in derived.BEFORE.get(call.name, ()):
+        if snapshot.plan(name).wanted:
+            early = derived.derive(name, call, session)
+            others.append(await _fire(engine, early, allowed_s * _BEFORE_SHARE))
+    call.event.deadline_ms = (allowed_s - (perf_counter() - started)) * 1000
+    verdict = await engine.fire(call, snapshot, heard=call.name in _HEARD_ON)
+    following = derived.after(call, verdict.decision)
+    for late in [derived.derive(name, call, session) for name in following]:
+        if snapshot.plan(late.name).wanted:
+            others.append(await _fire(engine, late, allowed_s - (perf_counter() - started)))
+    if "turn_complete" in following:
+        session.work.end_turn()
+    decision = verdict.decision
+    if not (others or verdict.results or decision.system_messages or decision.additional_context):
+        return _NOTHING
+    _gather(adapter, call, session, verdict, others)
+    reply = adapter.render(call, decision, own_name)
+    return Reply(stdout=framing.encode(reply)) if reply else _NOTHING
+
+
+def _payload(stdin: bytes) -> Json:
+    if not stdin or stdin.isspace():
+        raise HookdError("the agent sent no event: stdin was empty", INVALID_PARAMS)
+    try:
+        payload = framing.decode(stdin, _decoder)
+    except ValueError as error:
+        raise HookdError(
+            f"the agent's event is not a JSON object: {error}", INVALID_PARAMS
+        ) from None
+    if not isinstance(payload.get("hook_event_name"), str):
+        raise HookdError("the agent's event has no hook_event_name", INVALID_PARAMS)
+    return payload
+
+
+def _read(adapter: Adapter, params: Params, payload: Json) -> Call:
+    env, relay_cwd = Environ(params.env), os.fsdecode(params.cwd)
+    cwd = shapes.text_or_none(payload.get("cwd")) or ""
+    if not cwd.startswith("/"):
+        cwd = os.path.normpath(os.path.join(relay_cwd or "/", cwd))
+    project = adapter.project_dir(env, relay_cwd) or cwd
+    name = adapter.EVENTS[payload["hook_event_name"]]
+    event = Event(name, cwd, project if project.startswith("/") else cwd, agent=params.agent)
+    shapes.read_fields(event, payload)
+    adapter.complete(event, payload)
+    call = make_call(event, len(params.stdin))
+    call.env = env
+    return call
+
+
+async def _fire(engine: HookEngine, call: Call, allowed_s: float) -> Verdict:
+    call.event.deadline_ms = max(allowed_s * 1000, 1)
+    return await engine.fire(call, heard=False)
+
+
+def _gather(
+    adapter: Adapter, call: Call, session: Session, verdict: Verdict, others: list[Verdict]
+) -> None:
+    """Add what the derived events said, and keep for later what cannot be said now."""
+    decision = verdict.decision
+    for other in others:
+        decision.system_messages += other.decision.system_messages
+        decision.additional_context += other.decision.additional_context
+        verdict.alerts += other.alerts
+    if not adapter.SHOWS_MESSAGES:
+        decision.additional_context += (f"Tell the person: {alert}" for alert in verdict.alerts)
+    decision.system_messages = list(map(printable, decision.system_messages))
+    if call.name not in _HEARD_ON:
+        session.postpone(messages=verdict.alerts)
+    if call.name in adapter.CONTEXT_ON:
+        return
+    if decision.is_denied and decision.additional_context and call.name not in STOPS:
+        decision.reason = "\n".join([decision.reason or "", *decision.additional_context])
+    else:
+        session.postpone(context=decision.additional_context)
+    decision.additional_context = []

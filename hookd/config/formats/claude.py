@@ -1,0 +1,175 @@
+"""Reads Claude Code's settings and plugins, and the flat-list `hooks.json`."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from hookd.config.formats.claude_filters import claude_matcher, read_if
+from hookd.config.formats.commands import check_command
+from hookd.config.formats.entries import BadEntry, Entry, fails_closed
+from hookd.config.formats.json_files import Table, load_object
+from hookd.config.formats.lines import Lines
+from hookd.config.formats.parsed import BadFile, Include, Origin, Parsed
+from hookd.model.settings import Milliseconds
+from hookd.model.specs import Hook, Included, ProcessHook
+from hookd.model.wording import shorten, suggestion
+from hookd_protocol import EVENTS
+from hookd_protocol.events import canonical_event
+
+DEFAULT_TIMEOUT_S = 600.0
+MANIFEST = ".claude-plugin/plugin.json"
+RELAY_COMMAND = re.compile(r"""(?:^|[\s/"'])hookd-relay(?:$|[\s"'])""")
+
+
+class _Handler(msgspec.Struct, kw_only=True):
+    type: str = "command"
+    command: str | None = None
+    args: list[str] | None = None
+    shell: str | None = None
+    timeout: Milliseconds | None = None
+    only_if: str | None = msgspec.field(name="if", default=None)
+    background: bool = msgspec.field(name="async", default=False)
+    asyncRewake: bool = False
+    onFailure: str = "warn"
+    statusMessage: object = None
+
+
+def parse(text: str, origin: Origin) -> Parsed:
+    parsed, document = Parsed(origin), load_object(text)
+    reader = _Reader(parsed, Lines(text), enabled=document.get("disableAllHooks") is not True)
+    hooks = next((value for key, value in document.items() if key.lower() == "hooks"), None)
+    if hooks is None and any(map(canonical_event, document)):
+        hooks = Table([pair for pair in document.pairs if isinstance(pair[1], list)])
+    if origin.path.endswith(MANIFEST) and not isinstance(hooks, Table):
+        paths = hooks if isinstance(hooks, list) else [hooks]
+        parsed.includes += [Include(path) for path in paths if isinstance(path, str)]
+    elif isinstance(hooks, list):
+        reader.read_flat(hooks)
+    elif isinstance(hooks, Table):
+        reader.read_nested(hooks["hooks"] if isinstance(hooks.get("hooks"), Table) else hooks)
+    elif hooks is not None:
+        raise BadFile("`hooks` must be an object of events, or a list", reader.line_of("hooks"))
+    return parsed
+
+
+class _Reader:
+    def __init__(self, parsed: Parsed, lines: Lines, *, enabled: bool) -> None:
+        self._parsed = parsed
+        self._lines = lines
+        self._enabled = enabled
+        self._position = 0
+        self.line_of = lines.within(0, len(lines.text))
+
+    def read_flat(self, handlers: list[Any]) -> None:
+        for handler in handlers:
+            fields = handler if isinstance(handler, dict) else {}
+            matcher = fields.get("matcher")
+            if isinstance(matcher, dict):
+                matcher = matcher.get("tool_name")
+            if isinstance(matcher, list) and all(isinstance(name, str) for name in matcher):
+                matcher = "|".join(matcher)
+            self._read(str(fields.get("event", "")), matcher, handler, flat=True)
+
+    def read_nested(self, events: Table) -> None:
+        for event, groups in events.pairs:
+            if event.startswith(("_", "$", "//")) or isinstance(groups, str | bool):
+                continue  # A comment, or a switch of the agent's.
+            for matcher, handler in _handlers(groups):
+                self._read(event, matcher, handler, flat=False)
+
+    def _read(self, spelling: str, matcher: object, table: object, *, flat: bool) -> None:
+        label = f"a {shorten(spelling, 40)} hook".replace("a  ", "a ")
+        entry = Entry(self._parsed, label, table, self._lines.within(self._locate(table)))
+        with entry.alone():
+            handler = entry.read(_Handler, warn_unknown=False)
+            event = canonical_event(spelling)
+            if RELAY_COMMAND.search(handler.command or ""):
+                return
+            if event is None:
+                hint = suggestion(spelling, (name.title().replace("_", "") for name in EVENTS))
+                entry.warn(f'hookd does not run the event "{shorten(spelling)}"{hint}')
+            elif handler.type.lower() not in _KINDS or handler.shell == "powershell":
+                kind = shorten(
+                    handler.shell if handler.type == "command" and handler.shell else handler.type
+                )
+                entry.warn(f'hookd does not run "{kind}" handlers; only Claude Code itself can')
+            else:
+                common = self._common(entry, handler, event, matcher, flat=flat)
+                self._parsed.hooks.append(_KINDS[handler.type.lower()](entry, handler, common))
+
+    def _locate(self, table: object) -> int | None:
+        """Handlers come in the order of the text, and each has one of these keys."""
+        keys = [
+            key
+            for key in ("command", "url", "prompt", "type")
+            if isinstance(table, dict) and key in table
+        ]
+        found = (
+            re.compile(rf'"{keys[0]}"\s*:').search(self._lines.text, self._position)
+            if keys
+            else None
+        )
+        if found:
+            self._position = found.end()
+        return found.start() if found else self._position
+
+    def _common(
+        self, entry: Entry, handler: _Handler, event: str, matcher: object, *, flat: bool
+    ) -> dict[str, Any]:
+        origin, via = entry.origin, entry.origin.via or Included("")
+        timeout_s = (
+            handler.timeout / (1000 if flat else 1) if handler.timeout else DEFAULT_TIMEOUT_S
+        )
+        if timeout_s >= 1000 and not flat:
+            entry.warn(f"`timeout` is in seconds; {timeout_s:g} was probably meant as milliseconds")
+        on_failure = "warn" if handler.onFailure.lower() == "continue" else handler.onFailure
+        return {
+            "name": f"{via.label}:{event}:",
+            "events": frozenset({event}),
+            "source": origin.path,
+            "line": entry.line,
+            "root": origin.root,
+            "description": handler.statusMessage if isinstance(handler.statusMessage, str) else "",
+            "enabled": self._enabled,
+            "fail_closed": fails_closed(on_failure, "onFailure"),
+            "background": handler.background or handler.asyncRewake,
+            "matcher": claude_matcher(matcher, event),
+            "timeout_s": timeout_s,
+            "via": msgspec.structs.replace(
+                via, flat=flat, only_if=read_if(entry, handler.only_if, event)
+            ),
+        }
+
+
+def _handlers(groups: object) -> Iterator[tuple[object, object]]:
+    for group in groups if isinstance(groups, list) else [groups]:
+        if isinstance(group, dict) and "hooks" in group:
+            handlers = group["hooks"]
+            for handler in handlers if isinstance(handlers, list) else [handlers]:
+                yield group.get("matcher"), handler
+        else:
+            yield group.get("matcher") if isinstance(group, dict) else None, group
+
+
+def _digest(*words: str) -> str:
+    return hashlib.sha256("\0".join(words).encode(errors="replace")).hexdigest()[:8]
+
+
+def _command(entry: Entry, handler: _Handler, common: dict[str, Any]) -> Hook:
+    if handler.command is None:
+        raise BadEntry("`command` is missing")
+    origin = entry.origin
+    # In a project a relative program is the project's, as in Claude Code.
+    base_dir = None if origin.root else common["via"].plugin_root or origin.directory
+    check_command(entry, handler.command, base_dir)
+    common["name"] += _digest(handler.command, *handler.args or ())
+    args = None if handler.args is None else tuple(handler.args)
+    return ProcessHook(
+        **common, dialect="claude", command=handler.command, args=args, base_dir=base_dir
+    )
+
+
+_KINDS = {"command": _command}

@@ -1,0 +1,54 @@
+"""Compiles Claude Code's `matcher` and `if`."""
+
+import fnmatch
+import os
+import re
+
+from hookd.config.formats.entries import BadEntry, Entry
+from hookd.config.formats.matchers import path_matcher
+from hookd.model import tools
+from hookd.model.events import MATCHED_FIELD, TOOL_EVENTS
+from hookd.model.specs import Matcher, ToolFilter
+from hookd.model.wording import shorten
+
+
+def claude_matcher(text: object, event: str) -> Matcher | None:
+    """Plain names match exactly; anything else is a regex that may match anywhere."""
+    if not isinstance(text, str | None):
+        raise BadEntry("`matcher` must be text", "matcher")
+    if not text or text.strip() in ("", "*") or event not in {*TOOL_EVENTS, *MATCHED_FIELD}:
+        return None
+    if re.fullmatch(r"[\w\s|,-]+", text):
+        names = "|".join(re.escape(name.strip()) for name in re.split("[|,]", text))
+        return Matcher(text, re.compile(rf"(?:{names})\Z"))
+    try:
+        return Matcher(text, re.compile(rf".*?(?:{text})"))
+    except (re.error, OverflowError) as error:
+        raise BadEntry(f'`matcher` "{shorten(text)}" is not a regex: {error}', "matcher") from None
+
+
+def read_if(entry: Entry, text: str | None, event: str) -> ToolFilter | None:
+    if not text:
+        return None
+    if event not in TOOL_EVENTS:
+        entry.warn("`if` holds only on tool events, so this never runs", "if")
+    parts = re.fullmatch(r"\s*([\w*-]+)(?:\((.*)\))?\s*", text, re.DOTALL)
+    if not parts:
+        entry.warn(f'`if` "{shorten(text)}" is not like Bash(git *), so it is ignored', "if")
+        return None
+    tool, inside = tools.canonical_tool(parts[1]), parts[2]
+    names = (
+        tools.WRITERS if tool == "Edit" else [tool, *([f"{tool}__*"] * tool.startswith("mcp__"))]
+    )
+    pattern = re.compile("|".join(map(fnmatch.translate, names)))
+    if inside in (None, "", "*"):
+        return ToolFilter(text, pattern)
+    if tool in tools.FILE_TOOLS:
+        glob = os.path.expanduser(inside).replace("//", "/", 1)
+        return ToolFilter(text, pattern, paths=path_matcher(glob))
+    # `git *` and the older `git:*` also match a bare `git`.
+    stem, open_ended = re.subn(r"[ :]\*$", "", inside)
+    words = ".*".join(map(re.escape, stem.split("*"))) + ("(?: .*)?" if open_ended else "")
+    return ToolFilter(
+        text, pattern, command=re.compile(words, re.DOTALL) if tool == "Bash" else None
+    )

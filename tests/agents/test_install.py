@@ -1,0 +1,156 @@
+import json
+
+import pytest
+
+from tests.support.world import BIN, hook
+
+FILES = {
+    "claude": ".claude/settings.json",
+    "codex": ".codex/hooks.json",
+    "gemini": ".gemini/settings.json",
+}
+MINE = {"matcher": "Bash", "hooks": [{"type": "command", "command": "écho mine"}]}
+AS_SAVED = [
+    "",
+    "{}",
+    "{\n}\n",
+    '{"hooks": {}}',
+    '{"model":"x","hooks":{"Stop":[]},"z":1.10}',
+    json.dumps({"hooks": {"PreToolUse": [MINE]}, "env": {}}, indent=4, ensure_ascii=False) + "\n",
+    "\ufeff" + json.dumps({"theme": "dark"}, indent="\t").replace("\n", "\r\n"),
+]
+
+
+def commands(path):
+    hooks = json.loads(path.read_text(encoding="utf-8-sig"))["hooks"]
+    return {e: [h["command"] for g in groups for h in g["hooks"]] for e, groups in hooks.items()}
+
+
+@pytest.mark.parametrize("text", AS_SAVED)
+def test_install_then_uninstall_leaves_the_file_as_it_was(world, text):
+    path = world.write(world.home / FILES["claude"], text)
+
+    world.run("install", "claude")
+    assert commands(path)["PreToolUse"][-1] == f"{BIN}/hookd-relay claude --fail-closed"
+    world.run("uninstall", "claude")
+
+    assert path.read_bytes() == text.encode()
+    assert list(path.parent.iterdir()) == [path]
+
+
+@pytest.mark.parametrize("agent", FILES)
+def test_install_is_idempotent_and_fails_closed_only_before_a_tool(world, agent):
+    path = world.project / FILES[agent]
+
+    first = world.run("install", agent, "--project", ".")
+    installed = path.read_bytes()
+    assert "Nothing needs changing" in world.run("install", agent, "--project", ".").stdout
+
+    assert path.read_bytes() == installed
+    assert sum("--fail-closed" in line for lines in commands(path).values() for line in lines) == 1
+    assert ("/hooks" in first.stdout) == (agent == "codex")
+    assert "packs = [" in first.stdout
+    world.run("install", agent, "--project", ".", "--fail-open")
+    assert path.read_bytes() == installed.replace(b" --fail-closed", b"")
+    world.run("uninstall", agent, "--project", ".")
+    assert not path.exists()
+
+
+def test_changes_made_after_install_survive_uninstall(world):
+    path = world.home / FILES["claude"]
+    world.run("install", "claude")
+    settings = json.loads(path.read_text()) | {"model": "x"}
+    settings["hooks"]["PreToolUse"][0]["hooks"] += MINE["hooks"]
+    path.write_text(json.dumps(settings))
+    own = world.write(path.parent / "commands/hookd/rule.md", "My own words.")
+
+    world.run("uninstall", "claude")
+
+    kept = {"hooks": {"PreToolUse": [{"hooks": MINE["hooks"]}]}, "model": "x"}
+    assert json.loads(path.read_text()) == kept
+    assert list(own.parent.iterdir()) == [own]
+
+
+def test_a_symlink_its_mode_and_geminis_comments_are_kept(world):
+    text = '{\n  // Mine.\n  "url": "http://x" /* here */\n}\n'
+    target = world.write("dotfiles/gemini.json", text, mode=0o600)
+    link = world.home / FILES["gemini"]
+    link.parent.mkdir()
+    link.symlink_to(target)
+
+    world.run("install", "gemini")
+
+    assert link.is_symlink()
+    assert "hookd-relay gemini" in target.read_text()
+    assert target.stat().st_mode & 0o777 == 0o600
+    world.run("uninstall", "gemini")
+    assert target.read_text() == text
+
+
+@pytest.mark.parametrize("text", ['{"a": 1,}', "[]", '{"hooks": []}', '{"hooks": {"Stop": 1}}'])
+def test_a_file_that_cannot_be_parsed_is_refused(world, text):
+    path = world.write(world.home / FILES["claude"], text)
+
+    assert str(path) in world.run("install", "claude", code=1).stderr
+    assert path.read_text() == text
+
+
+def test_a_dry_run_shows_the_change_and_makes_none(world):
+    assert "hookd-relay codex" in world.run("install", "codex", "--dry-run").stdout
+    assert list(world.home.iterdir()) == []
+
+
+def test_the_example_in_the_rule_command_works(daemon):
+    daemon.run("install", "claude")
+    folder = daemon.home / ".claude/commands/hookd"
+    example = (folder / "rule.md").read_text().split("```sh\n")[1].split("```")[0]
+
+    daemon.run("-c", example, program="/bin/sh")
+
+    assert {path.stem for path in folder.iterdir()} == {"rule", "list", "configure", "help"}
+    assert daemon.bash("rm -rf src").is_denied
+
+
+def findings(world, code):
+    checks = world.json("doctor", code=code)["checks"]
+    assert all(one["fix"] for one in checks if one["level"] != "ok")
+    return {one["check"]: one for one in checks}
+
+
+def test_doctor_sends_a_call_through_each_agents_entry(world):
+    for agent in FILES:
+        world.run("install", agent)
+
+    found = findings(world, 0)
+
+    assert {name for name, one in found.items() if one["level"] != "ok"} <= {"codex", "relay"}
+    assert "/hooks" in found["codex"]["fix"]
+    assert world.client.status().events == 4
+    key = f"{world.home / FILES['codex']}:pre_tool_use:0:0"
+    world.write(world.home / ".codex/config.toml", f'[hooks.state."{key}"]\ntrusted_hash = "x"')
+    assert findings(world, 0)["codex"]["level"] == "ok"
+
+
+def test_doctor_names_each_fault_with_its_fix(world):
+    world.run("install", "claude")
+    path = world.home / FILES["claude"]
+    settings = json.loads(path.read_text().replace(str(BIN), "/gone"))
+    path.write_text(json.dumps(settings | {"enabledPlugins": {"hookify@official": True}}))
+    world.write(".hookd.toml", hook("mine", "true"))
+    world.configure("not toml")
+
+    found = findings(world, 1)
+
+    assert found["claude"]["fix"] == "run `hookd install claude`"
+    assert "twice" in found["hookify"]["message"]
+    assert "hookd trust" in found["trust"]["fix"]
+    assert "not valid TOML" in found["config"]["message"]
+
+
+def test_doctor_runs_no_command_that_a_project_supplies(world):
+    world.run("install", "claude", "--project", ".")
+    path = world.project / FILES["claude"]
+    path.write_text(path.read_text().replace("--fail-closed", "; touch ran"))
+
+    assert findings(world, 1)["claude"]["level"] == "error"
+    assert not (world.project / "ran").exists()

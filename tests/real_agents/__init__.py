@@ -1,0 +1,1 @@
+"""Drives the real agents offline. `make test-agents` runs these."""
