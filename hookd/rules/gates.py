@@ -1,25 +1,40 @@
 """Rules out the rules about commands: by program, or by the paths that a command touches."""
 
-import msgspec
+import functools
 
 from hookd.model.call import Call
 from hookd.model.specs import Condition, Rule
 from hookd.rules import fields
 from hookd.rules.commands import COMMAND_FIELDS, place_of
 from hookd.rules.operators import ON_LISTS, any_matches, choices
+from hookd.rules.pieces import PieceSet, pieces_of
 from hookd.rules.shell.command import Command
 from hookd.rules.shell.marks import shown
 from hookd.rules.shell.place import Place
 
 
-class _Gate(msgspec.Struct):
-    rule: Rule
-    subcommands: frozenset[str] | None
-    conditions: list[Condition]  # Those that are quick to try.
+class _Gate:
+    def __init__(self, rule: Rule, conditions: list[Condition]) -> None:
+        self.rule = rule
+        self.conditions = conditions  # Those that are quick to try.
+        self.subcommands = named(rule, "subcommand")
 
-    def admits(self, command: Command, place: Place) -> bool:
+    @functools.cached_property
+    def _regexes(self) -> list[tuple[str, PieceSet]]:
+        return [
+            (condition.field, PieceSet([piece.source for piece in pieces_of(condition)]))
+            for condition in self.rule.conditions
+            if condition.operator == "regex_match" and not condition.negated
+            if condition.field in COMMAND_FIELDS or condition.field == "command"
+        ]
+
+    def admits(self, command: Command, place: Place, call: Call) -> bool:
         for condition in self.conditions:
             if any_matches(condition, command.texts(condition.field), place) == condition.negated:
+                return False
+        for field, pieces in self._regexes:
+            texts = fields.texts(call, field) if field == "command" else command.texts(field)
+            if not any(pieces.may_all_occur(shown(text)) for text in texts):
                 return False
         return True
 
@@ -49,30 +64,30 @@ class Gates:
         ]
         if programs := named(rule, "program"):
             quick.sort(key=lambda condition: condition.field in ("program", "subcommand"))
-            gate = _Gate(rule, named(rule, "subcommand"), quick)
+            gate = _Gate(rule, quick)
             for program in programs:
                 self._by_program.setdefault(program, []).append(gate)
             return True
         for condition in quick:
             if condition.operator in ON_LISTS and not condition.negated:
                 quick.sort(key=lambda other: other is not condition)
-                self._by_field.setdefault(condition.field, []).append(_Gate(rule, None, quick))
+                self._by_field.setdefault(condition.field, []).append(_Gate(rule, quick))
                 return True
         return False
 
-    def for_commands(self, commands: list[Command], place: Place) -> list[Rule]:
+    def for_commands(self, commands: list[Command], place: Place, call: Call) -> list[Rule]:
         admitted: dict[Rule, None] = {}
         for command in commands:
             if gates := self._by_program.get(command.program):
                 subcommands = tuple(map(shown, command.texts("subcommand")))
                 for gate in gates:
                     if not gate.subcommands or not gate.subcommands.isdisjoint(subcommands):
-                        if gate.admits(command, place):
+                        if gate.admits(command, place, call):
                             admitted[gate.rule] = None
             for field, gates in self._by_field.items():
                 if command.texts(field):
                     for gate in gates:
-                        if gate.admits(command, place):
+                        if gate.admits(command, place, call):
                             admitted[gate.rule] = None
         return list(admitted)
 

@@ -4,18 +4,19 @@ import fnmatch
 import functools
 import re
 from collections.abc import Callable, Sequence
+from glob import escape
 
 from hookd.model import places
 from hookd.rules.shell import marks
-from hookd.rules.shell.place import Place
+from hookd.rules.shell.place import MAX_PATH_CHARS, Place
 
-PLACES: dict[str, Callable[[Place], str]] = {
+_OF_THE_CALL: dict[str, Callable[[Place], str]] = {
     "~": lambda place: place.home,
     "$HOME": lambda place: place.home,
     "$PROJECT": lambda place: place.project,
-    "$HOOKD_CONFIG": lambda _: places.config_dir(),
-    "$HOOKD_STATE": lambda _: places.state_dir(),
 }
+_OF_THE_DAEMON = {"$HOOKD_CONFIG": places.config_dir, "$HOOKD_STATE": places.state_dir}
+PLACES = (*_OF_THE_CALL, *_OF_THE_DAEMON)
 _MAX_NAME_CHARS = 255
 _WILD = re.compile(r"[*?\[]")
 # `*`, `.*`, `.[!.]*` and the like: all that a directory holds.
@@ -29,13 +30,16 @@ def entries(pattern: str) -> list[str]:
 
 
 def _names(path: str) -> list[str]:
-    return [name[:_MAX_NAME_CHARS] for name in path.lower().split("/") if name not in ("", ".")]
+    names = path[-MAX_PATH_CHARS:].lower().split("/")
+    return [name[:_MAX_NAME_CHARS] for name in names if name not in ("", ".")]
 
 
 class _Glob:
     def __init__(self, entry: str) -> None:
         first, _, rest = entry.partition("/")
-        self.start = PLACES.get(first)
+        if directory := _OF_THE_DAEMON.get(first):
+            first, rest = "", f"{escape(directory())}/{rest}"
+        self.start = _OF_THE_CALL.get(first)
         self.is_anchored = bool(self.start) or not first
         self.names = _names(rest if self.is_anchored or first == "**" else entry)
         is_fixed = not first and self.names and not _WILD.search(self.names[0])
@@ -73,7 +77,7 @@ class _Glob:
 
 def _selects(name: str, literal: str) -> bool:
     """Whether the shell's `name` may expand to `literal`."""
-    if not marks.has_glob(name):
+    if name.isascii() or not marks.has_glob(name):
         return name == literal
     if literal.startswith(".") and not name.startswith("."):
         return False
@@ -83,7 +87,9 @@ def _selects(name: str, literal: str) -> bool:
 def _overlap(name: str, glob: str, surely: bool, is_loose: bool) -> bool:
     if fnmatch.fnmatchcase(marks.shown(name), glob):
         return True
-    return not surely and (not is_loose or bool(_AIMED.match(name))) and _selects(name, glob)
+    if surely or name.isascii():
+        return False
+    return (not is_loose or bool(_AIMED.match(name))) and _selects(name, glob)
 
 
 class PathList:
@@ -107,7 +113,7 @@ class PathList:
 
     def matches(self, path: str, place: Place) -> bool:
         if path.isascii():
-            parts = path.lower().split("/")
+            parts = path[-MAX_PATH_CHARS:].lower().split("/")
             if not self._last_name(parts[-1][:_MAX_NAME_CHARS]):
                 if self._directories.isdisjoint(parts):
                     return False
@@ -121,10 +127,13 @@ class PathList:
         while names and marks.STAR in names[-1] and _BARE.fullmatch(names[-1]):
             names.pop()
         top = names[0] if names and names[0].isascii() else None
+        bases: dict[object, list[str]] = {}
         for glob in self._wanted:
             if top and glob.top and glob.top != top:
                 continue
-            base = glob.base(place) if glob.is_anchored else _names(place.project)
+            if glob.is_anchored and glob.start not in bases:
+                bases[glob.start] = glob.base(place)
+            base = bases[glob.start] if glob.is_anchored else _names(place.project)
             if len(names) <= len(base) + len(glob.names) and all(map(_selects, names, base)):
                 pairs = zip(names[len(base) :], glob.names, strict=False)
                 if all(_overlap(name, wanted, False, False) for name, wanted in pairs):

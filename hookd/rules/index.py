@@ -1,49 +1,15 @@
 """Rules most rules out in one pass over each text."""
 
-from collections.abc import Sequence
-
-import re2
-
 from hookd.model.call import Call
-from hookd.model.settings import KIB, MIB
-from hookd.model.specs import Condition, Rule
+from hookd.model.specs import Rule
 from hookd.rules import fields
 from hookd.rules.commands import COMMAND_FIELDS, line_of
 from hookd.rules.gates import Gates, named
-from hookd.rules.operators import ON_LISTS
+from hookd.rules.pieces import PieceSet, pieces_of
 from hookd.rules.shell.command import Command
 from hookd.rules.shell.marks import shown
-from hookd.rules.widen import Piece, fold, literal_pieces, regex_pieces
 
 _Need = tuple[str, str]  # A field, and a piece that must occur in it.
-
-
-class PieceSet:
-    """Says which of several RE2 pieces occur in a text."""
-
-    def __init__(self, sources: Sequence[str]) -> None:
-        options = re2.Options()
-        options.log_errors = False
-        options.max_mem = MIB + KIB // 4 * sum(map(len, sources))
-        self._all = list(range(len(sources) + 1))
-        self._set = re2.Set.SearchSet(options)
-        try:
-            # RE2 reports running out of memory as no match, so the last piece always matches.
-            for source in [*sources, "^"]:
-                self._set.Add(source.encode())
-            self._set.Compile()
-        except re2.error:
-            self._set = None
-
-    def find(self, text: str) -> list[int]:
-        """Return the numbers of the pieces that may occur, and one more."""
-        return (self._set and self._set.Match(fold(text))) or self._all
-
-
-def pieces_of(condition: Condition) -> tuple[Piece, ...]:
-    if condition.operator == "regex_match":
-        return regex_pieces(condition.pattern) or ()
-    return () if condition.operator in ON_LISTS else literal_pieces(condition.pattern)
 
 
 class Sieve:
@@ -89,7 +55,8 @@ class Sieve:
         line = line_of(call)
         if line.quick is None:  # Reading it here would hold up other callers.
             return list(self._on_commands.union(self._by_text(call, None)))
-        return self._by_text(call, line.quick) + self._gates.for_commands(line.quick, line.place)
+        admitted = self._gates.for_commands(line.quick, line.place, call)
+        return self._by_text(call, line.quick) + admitted
 
     def _by_text(self, call: Call, commands: list[Command] | None) -> list[Rule]:
         met: set[_Need] = set()

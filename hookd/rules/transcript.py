@@ -8,7 +8,7 @@ from typing import BinaryIO
 from hookd.model.files import open_regular
 from hookd.model.settings import KIB, MIB
 from hookd.model.specs import Condition
-from hookd.rules.index import PieceSet, pieces_of
+from hookd.rules.pieces import PieceSet, pieces_of
 
 WINDOW_CHARS = MIB
 OVERLAP_CHARS = 64 * KIB
@@ -44,10 +44,9 @@ def _windows(file: BinaryIO) -> Iterator[tuple[str, bool]]:
 
 
 def _regex_occurs(file: BinaryIO, condition: Condition, search: Search) -> bool:
-    sources = [piece.source for piece in pieces_of(condition)]
-    pieces = PieceSet(sources)
+    pieces = PieceSet([piece.source for piece in pieces_of(condition)])
     for number, (window, is_last) in enumerate(_windows(file)):
-        if len(pieces.find(window)) <= len(sources):
+        if not pieces.may_all_occur(window):
             continue
         # Neither edge of a window may pass for the start or the end of the file.
         span = search(condition.pattern, window, OVERLAP_CHARS // 4 if number else 0)

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 
 from hookd.rules.shell import effects, git, marks, options
-from hookd.rules.shell.files import Files
 from hookd.rules.shell.place import Place, joined
 from hookd.rules.shell.usages import SAME_AS, USAGES
 
@@ -16,7 +15,6 @@ class Command:
 
     __slots__ = (
         "_cwd",
-        "_files",
         "_given",
         "_place",
         "_redirects",
@@ -44,7 +42,6 @@ class Command:
         self._redirects = redirects
         self._subcommand = ""
         self._given: options.Arguments | None = None
-        self._files: Files | None = None
         self._texts: dict[str, Texts] = {}
 
     @classmethod
@@ -75,20 +72,23 @@ class Command:
         self._given = given
         return given
 
-    def _touched(self) -> Files:
-        if self._files is None:
-            given = self._arguments()
-            if self.program == "git":
-                files = git.files(self._subcommand, given)
-            else:
-                files = effects.files_of(SAME_AS.get(self.program, self.program), self.args, given)
-            for operator, path in self._redirects:
-                if "<" in operator:
-                    files.reads = [*files.reads, path]
-                if ">" in operator:
-                    files.writes = [*files.writes, path]
-            self._files = files
-        return self._files
+    def _touched(self) -> dict[str, Texts]:
+        given = self._arguments()
+        if self.program == "git":
+            files = git.files(self._subcommand, given)
+        else:
+            files = effects.files_of(SAME_AS.get(self.program, self.program), self.args, given)
+        for operator, path in self._redirects:
+            if "<" in operator:
+                files.reads = [*files.reads, path]
+            if ">" in operator:
+                files.writes = [*files.writes, path]
+        texts = self._texts
+        texts["reads"] = self._resolved(files.reads)
+        texts["writes"] = self._resolved(files.writes)
+        texts["deletes"] = self._resolved(files.deletes)
+        texts["changes"] = texts["writes"] + texts["deletes"]
+        return texts
 
     def _resolved(self, words: list[str]) -> Texts:
         if not words:
@@ -121,8 +121,8 @@ FIELDS: dict[str, Callable[[Command], Texts]] = {
     "operand": lambda command: tuple(command._arguments().operands),
     "path": lambda command: command._resolved(command._arguments().operands),
     "redirect": lambda command: command._resolved([path for _, path in command._redirects]),
-    "reads": lambda command: command._resolved(command._touched().reads),
-    "writes": lambda command: command._resolved(command._touched().writes),
-    "deletes": lambda command: command._resolved(command._touched().deletes),
-    "changes": lambda command: command.texts("writes") + command.texts("deletes"),
+    "reads": lambda command: command._touched()["reads"],
+    "writes": lambda command: command._touched()["writes"],
+    "deletes": lambda command: command._touched()["deletes"],
+    "changes": lambda command: command._touched()["changes"],
 }
