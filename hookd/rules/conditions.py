@@ -5,7 +5,9 @@ from hookd.model.specs import Condition, Rule
 from hookd.model.tools import FILE_TOOLS
 from hookd.rules import fields, transcript
 from hookd.rules.commands import COMMAND_FIELDS, line_of, place_of
-from hookd.rules.operators import ON_PATHS, any_matches
+from hookd.rules.operators import ON_PATHS, any_matches, named
+from hookd.rules.pieces import set_of
+from hookd.rules.search import MAX_QUICK_CHARS
 from hookd.rules.search import Search as Search
 from hookd.rules.shell.command import Command
 from hookd.rules.shell.marks import shown
@@ -42,7 +44,10 @@ def _one_command_meets(conditions: list[Condition], call: Call, search: Search) 
     if line.quick is None:
         search.may_block()
     on_each = search.sharing_one_limit()
+    programs = named(conditions, "program")
     for command in line.commands():
+        if programs and command.program not in programs:
+            continue
         if all(holds_on_command(one, command, line.place, on_each) for one in conditions):
             return True
     line.check_whole()
@@ -78,4 +83,12 @@ def holds(condition: Condition, call: Call, scene: str, search: Search) -> bool 
 def _any_matches(condition: Condition, texts: fields.Texts, place: Place, search: Search) -> bool:
     if condition.operator != "regex_match":
         return any_matches(condition, texts, place)
-    return any(search(condition.pattern, shown(text)) for text in texts)
+    for text in map(shown, texts):
+        # Not every text has been through the sieve, and a long one could use up the time limit.
+        if len(text) > MAX_QUICK_CHARS:
+            search.may_block()
+            if not set_of(condition).may_all_occur(text):
+                continue
+        if search(condition.pattern, text):
+            return True
+    return False

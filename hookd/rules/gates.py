@@ -6,8 +6,8 @@ from hookd.model.call import Call
 from hookd.model.specs import Condition, Rule
 from hookd.rules import fields
 from hookd.rules.commands import COMMAND_FIELDS, place_of
-from hookd.rules.operators import ON_LISTS, any_matches, choices
-from hookd.rules.pieces import PieceSet, pieces_of
+from hookd.rules.operators import ON_LISTS, any_matches, named
+from hookd.rules.pieces import PieceSet, set_of
 from hookd.rules.shell.command import Command
 from hookd.rules.shell.marks import shown
 from hookd.rules.shell.place import Place
@@ -17,12 +17,12 @@ class _Gate:
     def __init__(self, rule: Rule, conditions: list[Condition]) -> None:
         self.rule = rule
         self.conditions = conditions  # Those that are quick to try.
-        self.subcommands = named(rule, "subcommand")
+        self.subcommands = named(rule.conditions, "subcommand")
 
     @functools.cached_property
     def _regexes(self) -> list[tuple[str, PieceSet]]:
         return [
-            (condition.field, PieceSet([piece.source for piece in pieces_of(condition)]))
+            (condition.field, set_of(condition))
             for condition in self.rule.conditions
             if condition.operator == "regex_match" and not condition.negated
             if condition.field in COMMAND_FIELDS or condition.field == "command"
@@ -39,17 +39,6 @@ class _Gate:
         return True
 
 
-def named(rule: Rule, field: str) -> frozenset[str] | None:
-    """Return the only values of `field` that the rule accepts, if it lists them."""
-    for condition in rule.conditions:
-        if condition.field == field and not condition.negated:
-            if condition.operator == "one_of":
-                return choices(condition.pattern)
-            if condition.operator == "equals":
-                return frozenset({condition.pattern})
-    return None
-
-
 class Gates:
     def __init__(self) -> None:
         self._by_program: dict[str, list[_Gate]] = {}
@@ -62,7 +51,7 @@ class Gates:
             for condition in rule.conditions
             if condition.field in COMMAND_FIELDS and condition.operator != "regex_match"
         ]
-        if programs := named(rule, "program"):
+        if programs := named(rule.conditions, "program"):
             quick.sort(key=lambda condition: condition.field in ("program", "subcommand"))
             gate = _Gate(rule, quick)
             for program in programs:

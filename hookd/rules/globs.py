@@ -20,7 +20,7 @@ PLACES = (*_OF_THE_CALL, *_OF_THE_DAEMON)
 _MAX_NAME_CHARS = 255
 _WILD = re.compile(r"[*?\[]")
 # `*`, `.*`, `.[!.]*` and the like: all that a directory holds.
-_BARE = re.compile(rf"(?:[.{marks.QUESTION}{marks.STAR}]|{marks.BRACKET}[!^]\.\])+")
+_BARE = re.compile(rf"(?:[.{marks.QUESTION}{marks.STAR}]|{marks.BRACKET}(?:[!^]\.|a-z[\w-]*)\])+")
 # `.e*` is after `.env`, but `*.json` and `s*` are after no file in particular.
 _AIMED = re.compile(rf"\.|[^{marks.STAR}{marks.QUESTION}{marks.BRACKET}]{{3}}")
 

@@ -4,7 +4,8 @@ from hookd.model.call import Call
 from hookd.model.specs import Rule
 from hookd.rules import fields
 from hookd.rules.commands import COMMAND_FIELDS, line_of
-from hookd.rules.gates import Gates, named
+from hookd.rules.gates import Gates
+from hookd.rules.operators import named
 from hookd.rules.pieces import PieceSet, pieces_of
 from hookd.rules.shell.command import Command
 from hookd.rules.shell.marks import shown
@@ -25,7 +26,7 @@ class Sieve:
         }
         by_field: dict[str, dict[_Need, None]] = {}
         for rule in rules:
-            if named(rule, "program") and self._gates.add(rule):
+            if named(rule.conditions, "program") and self._gates.add(rule):
                 continue
             weights = {
                 (fields.resolve(condition.field, scene), piece.source): piece.weight

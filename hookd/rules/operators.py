@@ -2,7 +2,7 @@
 
 import functools
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from hookd.model.specs import Condition
 from hookd.rules.globs import entries, path_list
@@ -24,6 +24,17 @@ LITERAL: dict[str, Callable[[str, str], bool]] = {
 }
 ON_PATHS = ("path_match", "covers")
 ON_LISTS = ("one_of", *ON_PATHS)
+
+
+def named(conditions: Iterable[Condition], field: str) -> frozenset[str] | None:
+    """Return the only values of `field` that `conditions` accept, if they list them."""
+    for condition in conditions:
+        if condition.field == field and not condition.negated:
+            if condition.operator == "one_of":
+                return choices(condition.pattern)
+            if condition.operator == "equals":
+                return frozenset({condition.pattern})
+    return None
 
 
 def any_matches(condition: Condition, texts: tuple[str, ...], place: Place) -> bool:

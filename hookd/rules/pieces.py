@@ -35,6 +35,10 @@ class PieceSet:
         return len(self.find(text)) == len(self._all)
 
 
+def set_of(condition: Condition) -> PieceSet:
+    return PieceSet([piece.source for piece in pieces_of(condition)])
+
+
 def pieces_of(condition: Condition) -> tuple[Piece, ...]:
     if condition.operator == "regex_match":
         return regex_pieces(condition.pattern) or ()

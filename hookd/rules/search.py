@@ -5,7 +5,7 @@ import time
 from hookd.rules.patterns import compiled
 
 # A text this long takes too long on the event loop even when the pattern is harmless.
-_MAX_QUICK_CHARS = 32 * 1024
+MAX_QUICK_CHARS = 32 * 1024
 _ORDINARY_SEARCH_S = 20e-6
 
 
@@ -61,7 +61,7 @@ class QuickSearch(Search):
     """Runs regexes on the event loop. Raises `NotQuick`."""
 
     def __call__(self, pattern: str, text: str, start: int = 0) -> tuple[int, int] | None:
-        if len(text) > _MAX_QUICK_CHARS:
+        if len(text) > MAX_QUICK_CHARS:
             raise NotQuick
         try:
             found = compiled(pattern).search(text, timeout=self.limit_s, concurrent=False)

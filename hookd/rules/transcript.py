@@ -8,7 +8,7 @@ from typing import BinaryIO
 from hookd.model.files import open_regular
 from hookd.model.settings import KIB, MIB
 from hookd.model.specs import Condition
-from hookd.rules.pieces import PieceSet, pieces_of
+from hookd.rules.pieces import set_of
 
 WINDOW_CHARS = MIB
 OVERLAP_CHARS = 64 * KIB
@@ -44,7 +44,7 @@ def _windows(file: BinaryIO) -> Iterator[tuple[str, bool]]:
 
 
 def _regex_occurs(file: BinaryIO, condition: Condition, search: Search) -> bool:
-    pieces = PieceSet([piece.source for piece in pieces_of(condition)])
+    pieces = set_of(condition)
     for number, (window, is_last) in enumerate(_windows(file)):
         if not pieces.may_all_occur(window):
             continue

@@ -28,7 +28,7 @@ _CATEGORIES = {
     "SPACE": (_SPACE, _SPACE | set("\x1c\x1d\x1e\x1f")),
 }
 # `regex` reads these differently from `re`: POSIX classes, fuzzy braces and most flags.
-_DIFFERENT = re.compile(r"\[:|\{[\d\s<=+,]*[deis][\d\s<=+,deis]*[}:]|\(\?[ims-]*[aLtux]")
+_DIFFERENT = re.compile(r"\[:|\{[\d\s<=+,]*[deis]|\(\?[ims-]*[aLtux]")
 
 warnings.filterwarnings("ignore", "Possible (nested set|set )", FutureWarning)
 

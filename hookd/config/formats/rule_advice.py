@@ -25,7 +25,11 @@ def slips(rule: Rule, matcher_line: int | None) -> Iterator[tuple[str, int | Non
     elif rule.matcher and (advice := matcher_advice(rule.matcher.text)):
         yield f"`tool_matcher` {advice}", matcher_line
     for condition in rule.conditions:
-        found = _field_slip(rule, condition), _pattern_slip(rule, condition), _shell_slip(condition)
+        found = (
+            _field_slip(rule, condition),
+            _pattern_slip(rule, condition),
+            _shell_slip(rule, condition),
+        )
         for message in filter(None, found):
             yield message, condition.line
 
@@ -84,9 +88,9 @@ def _glob_slip(pattern: str, regex: str) -> str | None:
     return None
 
 
-def _shell_slip(condition: Condition) -> str | None:
+def _shell_slip(rule: Rule, condition: Condition) -> str | None:
     field, operator = condition.field, condition.operator
-    if condition.negated:
+    if condition.negated or rule.matcher or "bash" not in rule.scenes:
         return None
     if field == "runs" and (
         first := re.match(r"\^?(?:\\b)?(\w+)(?: |\\[sb]|$)", condition.pattern)

@@ -1,11 +1,13 @@
 """Which of its arguments each program reads, writes or deletes."""
 
 import os
+import re
 from collections.abc import Callable
 
 from hookd.rules.shell import find, marks
 from hookd.rules.shell.files import Files
 from hookd.rules.shell.options import Arguments
+from hookd.rules.shell.usages import USAGES
 
 Effect = Callable[[Arguments], Files]
 
@@ -15,10 +17,12 @@ _ONLY_NAME = """
     cd pushd popd pwd mkdir rmdir mktemp chmod chown chgrp chattr setfacl getfacl lsattr true false
     : export declare typeset local readonly unset set read alias man help fd locate lsof eza exa
     ssh ssh-add ssh-copy-id virtualenv md5sum sha1sum sha256sum shasum cksum tr hookd sleep
+    kubectl helm npm pnpm yarn pip pip3 pydoc redis-cli systemctl
 """
 _REMOVERS = "rm unlink srm wipe trash trash-put rmtrash rimraf del-cli"
-_WRITERS = "tee sponge truncate touch fallocate mkfs mke2fs mkswap mkdosfs mkntfs newfs blkdiscard"
-_EDITORS = "vi vim nvim nano emacs ed ex micro dos2unix unix2dos"
+_WRITERS = "tee sponge touch fallocate mkfs mke2fs mkswap mkdosfs mkntfs newfs blkdiscard"
+_EDITORS = "vi vim nvim nano emacs ed ex sudoedit micro dos2unix unix2dos"
+_NAMES_AN_INPUT = re.compile(r"--(?:(?:from|to|in|input|data|body)-)?(?:file|input|in)")
 
 
 def files_of(program: str, args: list[str], given: Arguments) -> Files:
@@ -34,7 +38,10 @@ def files_of(program: str, args: list[str], given: Arguments) -> Files:
     if args[:2] == ["-m", "venv"]:
         return Files()
     # A program that is not known may well show any file that it is given.
-    return Files(reads=[name for name in given.operands if "://" not in name])
+    names = given.operands
+    if given.values and program not in USAGES:
+        names = names + given.given(*filter(_NAMES_AN_INPUT.fullmatch, given.values))
+    return Files(reads=[name for name in names if "://" not in name])
 
 
 def _transfer(given: Arguments) -> tuple[list[str], list[str]]:
@@ -47,8 +54,9 @@ def _transfer(given: Arguments) -> tuple[list[str], list[str]]:
     inside = [f"{last}/{os.path.basename(source.rstrip('/'))}" for source in sources]
     if directories or len(sources) > 1 or last.endswith(("/", ".", marks.TILDE)):
         return sources, inside
-    # Only the disk knows whether this is a directory; a name with an extension hardly is.
-    return sources, [last] if "." in os.path.basename(last)[1:] else [last, *inside]
+    # Only the disk knows whether this is a directory. It matters for those like `.claude`.
+    may_be_one = os.path.basename(last).rfind(".") == 0 or last.endswith(marks.CLOSE)
+    return sources, [last, *inside] if may_be_one else [last]
 
 
 def _copy(given: Arguments) -> Files:
@@ -148,6 +156,9 @@ _EFFECTS: dict[str, Effect] = {
     "curl": _curl,
     "ssh-keygen": _keygen,
     "shred": lambda given: Files(writes=given.operands, deletes=given.operands),
+    "truncate": lambda given: Files(
+        writes=given.operands, deletes=list(filter(marks.has_glob, given.operands))
+    ),
     "gio": lambda given: Files(deletes=given.operands[1:] * _starts(given, "trash", "remove")),
     "ddrescue": lambda given: Files(reads=given.operands[:1], writes=given.operands[1:]),
     "patch": lambda given: Files(writes=given.operands[:1]),

@@ -90,6 +90,9 @@ class Expander:
             return argument
         if operator == "+":
             return "" if value == "" else argument
+        if value and value.startswith(marks.STAR) and (argument or operator) and operator != "?":
+            # Some name made from each of those here, as when renaming them all.
+            return value if operator in ("-", "=") or argument == "/" else f"./{UNKNOWN}"
         if operator.startswith(("%", "#")):
             if value is None and argument == "/":
                 return marks.variable(name)

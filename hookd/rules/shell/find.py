@@ -31,6 +31,7 @@ class _Branch(msgspec.Struct):
     paths: list[str] = []
     is_narrow: bool = False
     is_pruned: bool = False
+    acts: bool = False
 
 
 def search(args: list[str]) -> Search:
@@ -38,9 +39,9 @@ def search(args: list[str]) -> Search:
     roots = list(itertools.takewhile(lambda arg: not arg.startswith(("-", "(", "!")), args))
     found = Search([], False, [])
     branches = _read_expression(args[len(roots) :], found)
-    for branch in branches:
-        if not branch.is_pruned:
-            found.selected += _selection(roots or ["."], branch)
+    acting = [branch for branch in branches if branch.acts]
+    for branch in acting or [branch for branch in branches if not branch.is_pruned] or branches:
+        found.selected += _selection(roots or ["."], branch)
     return found
 
 
@@ -49,17 +50,18 @@ def _read_expression(args: list[str], found: Search) -> list[_Branch]:
     negates = False
     groups: list[bool] = []  # Whether each open parenthesis is negated.
     for arg in rest:
-        branch, is_negated = branches[-1], negates or True in groups[:8]
+        branch, is_negated = branches[-1], negates or groups[-1:] == [True]
         if arg == "(":
-            groups.append(negates)
+            groups.append(is_negated)
         elif arg == ")":
             del groups[-1:]
         elif arg in ("-o", "-or"):
             branches += [] if groups else [_Branch()]
         elif arg in _RUNNERS:
+            branch.acts = True
             found.commands.append(list(itertools.takewhile(lambda a: a not in (";", "+"), rest)))
         elif arg == "-delete":
-            found.deletes = True
+            found.deletes = branch.acts = True
         elif arg == "-prune":
             branch.is_pruned = True
         elif arg.startswith("-") and arg not in _WIDE and arg != "-not":
@@ -67,10 +69,6 @@ def _read_expression(args: list[str], found: Search) -> list[_Branch]:
             if not is_negated:
                 _narrow(branch, arg, value)
         negates = arg in ("!", "-not")
-    # In `-name .git -prune -exec … -o …`, the action is for what was pruned.
-    if "-prune" in args and args[args.index("-prune") + 1 :][:1] not in (["-o"], ["-or"], [")"]):
-        for branch in branches:
-            branch.is_pruned = False
     return branches
 
 
@@ -87,9 +85,11 @@ def _selection(roots: list[str], branch: _Branch) -> list[str]:
     if branch.names:
         # Where in the tree a name is found is not known; it is judged as if at the top.
         names = [marks.UNKNOWN if branch.is_narrow and n == marks.STAR else n for n in branch.names]
-        return [f"{root}/{name}" for root in roots[:64] for name in names[:64]]
-    if branch.paths:
-        return branch.paths
-    return [
-        root + (f"/{marks.UNKNOWN}" if branch.is_narrow else marks.WHOLE_TREE) for root in roots
-    ]
+        selected = [f"{root}/{name}" for root in roots for name in names]
+    else:
+        below = f"/{marks.UNKNOWN}" if branch.is_narrow else marks.WHOLE_TREE
+        selected = branch.paths or [root + below for root in roots]
+    # No test makes a sweep of the whole disk small, and only a name does so for home.
+    vast = ("",) if branch.names or branch.paths else ("", marks.TILDE, marks.variable("HOME"))
+    wholes = [root + marks.WHOLE_TREE for root in roots if root.rstrip("/") in vast]
+    return list(dict.fromkeys(selected + wholes))

@@ -28,6 +28,8 @@ _USAGES = {
         "-d/--delete -o/--push-option= --repo= --receive-pack= --exec= -u/--set-upstream "
         "--progress --porcelain --tags --all"
     ),
+    "send-pack": f"{_FORCE} {_DRY} --force-with-lease? --mirror",
+    "fetch": f"{_FORCE} --dry-run --depth= -j/--jobs= --refmap= --filter=",
     "reflog": f"{_DRY} --expire= --expire-unreachable= --all",
     "gc": "--prune? --aggressive --auto --force",
     "prune": f"{_DRY} --expire= -v/--verbose",
@@ -51,6 +53,10 @@ _LIKE_A_PATH = re.compile(
     rf"^[./:{marks.TILDE}]|/$|[*?\[ {marks.STAR}{marks.QUESTION}]|/\.|\.(?!x$)[A-Za-z]\w{{0,6}}$"
     rf"|(?:^|/)(?:[A-Z][a-z]+file|README|LICENSE)$|^{marks.OPEN}\w+{marks.CLOSE}/\.$"
 )
+_LIKE_A_BRANCH = re.compile(
+    r"(?:origin|upstream|refs|tags|feat|feature|fix|bugfix|hotfix|chore|release|dependabot|renovate)"
+    r"/.|v?\d+\.\d"
+)
 _SHOWS_FILES = frozenset({"add", "diff", "show", "blame", "cat-file", "hash-object", "annotate"})
 
 
@@ -61,11 +67,14 @@ def parse(args: list[str]) -> tuple[str, Arguments, list[str]]:
     inner = options.parse(rest, _USAGES.get(subcommand, ""))
     if inner.flags and inner.has("--help", "-h"):
         return "help", Arguments(operands=[subcommand]), []
+    if subcommand in ("checkout", "restore") and _overwritten(subcommand, inner):
+        # Both do this unasked, so rules are told as if it had been spelled out.
+        inner.flags |= {"-W": None, "--worktree": None}
     if not outer.flags:
         return subcommand, inner, []
     # A subcommand has its own `-c` and `-C`.
-    inner.flags += [flag for flag in outer.flags if flag.startswith("--")]
-    inner.flags += [f"--config={setting}" for setting in outer.given("-c")]
+    inner.flags |= {flag: None for flag in outer.flags if flag.startswith("--")}
+    inner.flags |= {f"--config={setting}": None for setting in outer.given("-c")}
     return subcommand, inner, outer.given("-C")
 
 
@@ -79,10 +88,8 @@ def files(subcommand: str, given: Arguments) -> Files:
     match subcommand:
         case "grep":
             return Files(reads=operands[0 if given.has("-e", "-f") else 1 :])
-        case "checkout":
-            return Files(writes=_checked_out(given))
-        case "restore" if given.has("--worktree") or not given.has("--staged"):
-            return Files(writes=operands + _listed_elsewhere(given))
+        case "checkout" | "restore":
+            return Files(writes=_overwritten(subcommand, given))
         case "rm" if not given.has("--cached"):
             return Files(deletes=operands)
         case "mv":
@@ -90,15 +97,16 @@ def files(subcommand: str, given: Arguments) -> Files:
     return Files()
 
 
-def _listed_elsewhere(given: Arguments) -> list[str]:
-    return [marks.UNKNOWN] * given.has("--pathspec-from-file")
-
-
-def _checked_out(given: Arguments) -> list[str]:
-    operands = given.operands
-    if given.before_dashes is not None:
-        return operands[given.before_dashes :] + _listed_elsewhere(given)
-    if given.has("-b", "-B", "--orphan", "--track", "--detach"):
+def _overwritten(subcommand: str, given: Arguments) -> list[str]:
+    """Return the paths in the working tree that `checkout` or `restore` writes over."""
+    paths = given.operands
+    if subcommand == "restore":
+        if given.has("--staged") and not given.has("--worktree"):
+            return []
+    elif given.before_dashes is not None:
+        paths = paths[given.before_dashes :]
+    elif given.has("-b", "-B", "--orphan", "--track", "--detach"):
         return []
-    first = [name for name in operands[:1] if _LIKE_A_PATH.search(name)]
-    return first + operands[1:] + _listed_elsewhere(given)
+    elif paths and (_LIKE_A_BRANCH.match(paths[0]) or not _LIKE_A_PATH.search(paths[0])):
+        paths = paths[1:]
+    return paths + [marks.UNKNOWN] * given.has("--pathspec-from-file")

@@ -8,10 +8,13 @@ from collections.abc import Callable
 import msgspec
 
 from hookd.rules.shell import find, git, marks, options
+from hookd.rules.shell.limits import OutOfSteps
 from hookd.rules.shell.state import ASSIGNMENT
+from hookd.rules.shell.usages import USAGES
 from hookd.rules.shell.wrappers import WRAPPERS, Wrapper
 
 MAX_REPLACED = 64  # The items for which a `{}` is filled in one at a time.
+MAX_FILLED_CHARS = 1_000_000
 SHELLS = ("sh", "bash", "dash", "zsh", "ksh", "mksh", "ash", "rbash", "fish", "csh", "tcsh")
 
 
@@ -21,6 +24,7 @@ class Launch(msgspec.Struct):
     directories: list[str] = []
     assignments: list[str] = []
     takes_input: bool = True
+    reads: list[str] = []  # Files that the launcher reads for it.
 
 
 Launcher = Callable[[list[str], str | None], list[Launch]]
@@ -61,6 +65,8 @@ def _runuser(args: list[str], stdin: str | None) -> list[Launch]:
 
 
 def _filled(words: list[str], placeholder: str, items: list[str]) -> list[Launch]:
+    if sum(word.count(placeholder) for word in words) * sum(map(len, items)) > MAX_FILLED_CHARS:
+        raise OutOfSteps
     commands = [
         [word.replace(placeholder, item) for word in words] for item in items[:MAX_REPLACED]
     ]
@@ -85,7 +91,7 @@ def _xargs(args: list[str], stdin: str | None) -> list[Launch]:
         placeholder = "".join(given.given("-I", "-J", "-i")[-1:]) or "{}"
         return _filled(words, placeholder, lines or [placeholder])
     if text is None:
-        return [Launch([*words, marks.MORE], takes_input=False)]
+        return [Launch([*words, marks.MORE], takes_input=False, reads=given.given("-a"))]
     items = lines if given.has("-0", "-d") else [w.strip("'\"") for w in " ".join(lines).split()]
     return [Launch(words + items, takes_input=False)]
 
@@ -94,14 +100,17 @@ def _parallel(args: list[str], stdin: str | None) -> list[Launch]:
     operands = options.parse(args, "-j/--jobs= -n= -N= -S= -a=", own_operands=0).operands
     words = list(itertools.takewhile(lambda word: word != ":::", operands))
     items = operands[len(words) + 1 :] or (stdin or "").splitlines() or [marks.MORE]
-    words += [] if any("{}" in word for word in words) else ["{}"]
-    return [Launch(" ".join(launch.runs)) for launch in _filled(words, "{}", items)]
+    return [Launch(" ".join(one.runs)) for one in _filled(_with_placeholder(words), "{}", items)]
+
+
+def _with_placeholder(words: list[str]) -> list[str]:
+    return words if any("{}" in word for word in words) else [*words, "{}"]
 
 
 def _find(args: list[str], _: str | None) -> list[Launch]:
     search = find.search(args)
     items = search.selected or ["{}"]
-    return [launch for words in search.commands[:16] for launch in _filled(words, "{}", items)]
+    return [launch for words in search.commands for launch in _filled(words, "{}", items)]
 
 
 def _trap(args: list[str], _: str | None) -> list[Launch]:
@@ -178,6 +187,29 @@ def _behind(marker: str) -> Launcher:
     return lambda args, _: [Launch(args[args.index(marker) + 1 :])] if marker in args[:-1] else []
 
 
+def _capsh(args: list[str], stdin: str | None) -> list[Launch]:
+    return _shell(args[args.index("--") + 1 :], stdin) if "--" in args else []
+
+
+def _ip(args: list[str], _: str | None) -> list[Launch]:
+    return (
+        [Launch(args[3:])] if args[3:] and args[0] in ("netns", "vrf") and args[1] == "exec" else []
+    )
+
+
+def _fd(args: list[str], _: str | None) -> list[Launch]:
+    at = next(
+        (n for n, arg in enumerate(args) if arg in ("-x", "-X", "--exec", "--exec-batch")), -1
+    )
+    if at < 0:
+        return []
+    given, words = options.parse(args[:at], USAGES["fd"]), args[at + 1 :]
+    pattern, *roots = given.operands or ["."]
+    is_whole = pattern in ("", ".", ".*") and not given.has("-e")
+    below = marks.WHOLE_TREE if is_whole else f"/{marks.UNKNOWN}"
+    return _filled(_with_placeholder(words), "{}", [root + below for root in roots or ["."]])
+
+
 def _python(args: list[str], _: str | None) -> list[Launch]:
     return [Launch(args[1:])] if args[:2] == ["-m", "hookd"] else []
 
@@ -201,11 +233,13 @@ PURE: dict[str, Launcher] = {
     "crontab": _crontab,
     "perf": _after("stat record trace", "-e/--event= -o/--output= -r/--repeat= -F/--freq="),
     "gdb": _behind("--args"),
-    "bwrap": _behind("--"),
+    "capsh": _capsh,
+    "ip": _ip,
 }
 # These are commands in their own right as well.
 LAUNCHERS = PURE | {
     "find": _find,
+    "fd": _fd,
     "git": _git,
     **dict.fromkeys(("python", "python3"), _python),
     **dict.fromkeys(("npx", "bunx", "uvx"), _after("", "-p/--package= --from= --with=")),

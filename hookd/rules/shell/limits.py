@@ -3,7 +3,7 @@
 MAX_DEPTH = 32  # Of substitutions, nested shells and compound commands.
 MAX_COMMANDS = 2000  # In one script.
 MAX_PIPES = 200  # In one script: the parser's error recovery is quadratic in them.
-CHARS_PER_STEP = 128
+CHARS_PER_STEP = 64
 
 # A step is about one word, read or expanded.
 QUICK_STEPS = 400

@@ -7,11 +7,11 @@ import msgspec
 
 class Option(msgspec.Struct, frozen=True):
     names: tuple[str, ...]
-    takes: str  # "=" if it needs a value, "?" if one may be attached.
+    takes: str  # One "=" for each value that it needs, or "?" if one may be attached.
 
 
 class Arguments(msgspec.Struct):
-    flags: list[str] = []  # In every spelling; one with a value also as `--name=value`.
+    flags: dict[str, None] = {}  # In every spelling; one with a value also as `--name=value`.
     values: dict[str, list[str]] = {}  # By every spelling of the flag.
     operands: list[str] = []
     before_dashes: int | None = None  # How many operands came before `--`.
@@ -54,8 +54,8 @@ def parse(args: list[str], usage: str = "", *, own_operands: int | None = None) 
         else:
             is_long = arg.startswith("--") or arg in options
             for option, value in _long(arg, options) if is_long else _short(arg, options):
-                if value is None and option.takes == "=":
-                    value = next(rest, "")
+                if value is None and "=" in option.takes:
+                    value = [next(rest, "") for _ in option.takes][-1]
                 _note(parsed, option, value)
                 if option.names[0].startswith("--no-"):
                     _cancel(parsed, "--" + option.names[0][5:], options)
@@ -78,23 +78,25 @@ def _short(arg: str, options: dict[str, Option]) -> list[tuple[Option, str | Non
     found: list[tuple[Option, str | None]] = []
     if not options and len(arg) > 2:  # It may as well be one flag, like `-delete`.
         found.append((Option((arg,), ""), None))
-    for end, letter in enumerate(arg[1:64], 2):
+    for letter in dict.fromkeys(arg[1:]):
         option = options.get("-" + letter) or Option(("-" + letter,), "")
         if option.takes:
-            return [*found, (option, arg[end:] or None)]
+            return [*found, (option, arg[1:].partition(letter)[2] or None)]
         found.append((option, None))
     return found
 
 
 def _note(parsed: Arguments, option: Option, value: str | None) -> None:
-    parsed.flags += option.names
-    for name in option.names if value is not None else ():
-        parsed.flags.append(f"{name}={value}")
-        parsed.values.setdefault(name, []).append(value or "")
+    for name in option.names:
+        parsed.flags[name] = None
+        if value is not None:
+            parsed.flags[f"{name}={value}"] = None
+            parsed.values.setdefault(name, []).append(value)
 
 
 def _cancel(parsed: Arguments, name: str, options: dict[str, Option]) -> None:
     """`--no-dry-run` undoes an earlier `-n`."""
-    names = _named(name, options).names
-    if options and names[0] in parsed.flags:
-        parsed.flags = [flag for flag in parsed.flags if flag.partition("=")[0] not in names]
+    for spelling in _named(name, options).names if options else ():
+        parsed.flags.pop(spelling, None)
+        for value in parsed.values.pop(spelling, ()):
+            parsed.flags.pop(f"{spelling}={value}", None)

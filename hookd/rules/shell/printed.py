@@ -37,6 +37,8 @@ def printed(program: str, args: list[str], stdin: str | None, cwd: str, meter: M
         case "dirname" if operands:
             is_plain = operands[0].isascii()
             return (os.path.dirname(operands[0]) or ".") if is_plain else _parent(operands[0])
+        case "basename" if len(operands) == 1 and operands[0].isascii():
+            return os.path.basename(operands[0].rstrip("/"))
         case "find":
             return "\n".join(find.search(args).selected)
         case "ls" if all(map(marks.has_glob, operands)):

@@ -26,6 +26,7 @@ _PLAIN_WORDS = re.compile(r"(?:[\w@%+=:./-]++(?:[ \t]++|(?=[;|\n)&]|\Z)))++", re
 _REDIRECTION = re.compile(r"(?:\d+|\{\w+\})?(<<<|<<-?|&>>?|>[>|&]|<[>&]|[<>](?!\())[ \t]*")
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*(?:\[[^]\s]*\])?\+?=")
 _DELIMITER = re.compile(r"""(?:[^ \t\n;&|()<>'"\\]|\\.|'[^']*'|"[^"]*")++""")
+_MAX_DELIMITER_CHARS = 256
 _IN = re.compile(rf"\s*in{_END}")
 _ESAC = re.compile(rf"esac{_END}")
 _TEST_END = re.compile(rf"\]\]{_END}")
@@ -184,7 +185,7 @@ class _Scanner:
         self._cursor.take(_BLANKS)
         if operator not in ("<<", "<<-"):
             return Redirection(operator, self._cursor.word())
-        self._cursor.meter.spend(1)
+        self._cursor.meter.spend(8)
         heredoc = Redirection(operator, "")
         self._heredocs.append((heredoc, self._cursor.need(_DELIMITER)[0]))
         return heredoc
@@ -199,6 +200,8 @@ class _Scanner:
 
     def _body(self, delimiter: str, *, strips_tabs: bool) -> str:
         cursor = self._cursor
+        if len(delimiter) > _MAX_DELIMITER_CHARS:
+            raise Unreadable
         indent = r"\t*" if strips_tabs else ""
         after = r"$|(?=\))" if self._is_inner else "$"
         last_line = re.compile(rf"^{indent}{re.escape(delimiter)}(?:{after})", re.MULTILINE)

@@ -20,6 +20,7 @@ SAME_AS = {
     **dict.fromkeys(("dcfldd", "dc3dd", "gdd"), "dd"),
     "bsdtar": "tar",
     "fdfind": "fd",
+    "python3": "python",
     "ruby": "perl",
     "yq": "jq",
 }
@@ -46,7 +47,7 @@ USAGES = {
     "sed": "-e/--expression= -f/--file= -i/--in-place? -n/--quiet",
     "awk": "-f/--file= -e/--source= -v/--assign= -F/--field-separator= -i/--include=",
     "perl": "-e/-E= -i? -I= -M=",
-    "jq": "-f/--from-file= -i/--inplace --indent=",
+    "jq": "-f/--from-file= -i/--inplace --indent= --arg== --argjson==",
     "rsync": (
         "-n/--dry-run -r/--recursive -a/--archive -e/--rsh= -f/--filter= --exclude= --include= "
         "--exclude-from= --files-from= --del --delete --remove-source-files --list-only"
@@ -67,6 +68,7 @@ USAGES = {
     "scp": f"{_SSH} -P=",
     "sftp": f"{_SSH} -P=",
     "wipefs": "-a/--all -n/--no-act -o/--offset= -t/--types=",
+    "python": "-m= -c= -W= -X=",
     "gh": "-t/--title= -b/--body= -m/--message= -q/--jq= -n/--notes=",
     # These load a file of variables for a program, and do not show it.
     **dict.fromkeys(("docker", "docker-compose", "podman", "node", "deno", "uv"), _ENV_FILE),

@@ -107,7 +107,8 @@ class Walker:
         if simple.redirections:
             redirects, stdin = self._redirects(simple, state, stdin)
         if simple.assignments:
-            state = state.fork() if words else state
+            # `IFS= read x` and `CDPATH= cd x` still change this shell.
+            state = state.fork() if words and words[0] not in BUILTINS else state
             for assignment in simple.assignments:
                 state.assign(expander.single(assignment, state))
         if words:
@@ -151,12 +152,17 @@ class Walker:
             return self._call(state.functions[program], args, state, stdin)
         if program in BUILTINS:
             state.follow(program, args, stdin)
+        elif program == "printf" and args[:1] == ["-v"] and args[2:]:
+            value = printed(program, args[2:], None, state.cwd, self._meter)
+            state.assign(f"{args[1]}={value}")
         return printed(program, args, stdin, state.cwd, self._meter) if self._is_piped else None
 
     def _launches(self, program: str, args: list[str], stdin: Stream) -> list[Launch]:
         if program in _READ_SCRIPTS and args and args[0] in self._expander.files:
             args, stdin = ["-", *args[1:]], self._expander.files[args[0]]
-        self._meter.spend(len(args) + len(stdin or "") // CHARS_PER_STEP)
+        # `find` selects each of its names under each of its roots.
+        steps = len(args) ** 2 // 16 if program == "find" else len(args)
+        self._meter.spend(steps + len(stdin or "") // CHARS_PER_STEP)
         return LAUNCHERS[program](args, stdin)
 
     def _launch(
@@ -170,6 +176,7 @@ class Walker:
         if launch.arguments is not None:
             inner.arguments = launch.arguments
         stdin = stdin if launch.takes_input else None
+        self._note("", [], state, [("<", path) for path in launch.reads])
         outer_wrappers, inner.wrappers = inner.wrappers, (*inner.wrappers, by)
         with self._meter:
             if isinstance(launch.runs, str):

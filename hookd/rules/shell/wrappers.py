@@ -45,6 +45,11 @@ WRAPPERS = {
         is_shell=True,
     ),
     "nsenter": Wrapper("-t/--target= -S/--setuid= -G/--setgid=", is_shell=True),
+    "bwrap": Wrapper(
+        "--bind== --ro-bind== --dev-bind== --bind-try== --ro-bind-try== --symlink== --setenv== "
+        "--chdir= --dev= --proc= --tmpfs= --dir= --uid= --gid= --hostname= --unsetenv=",
+        directory=("--chdir",),
+    ),
     "firejail": Wrapper(),
     "proot": Wrapper("-r/--rootfs= -b/--bind= -R= -S= -w/--cwd=", directory=("-w",)),
     # The shell's own
@@ -62,6 +67,7 @@ WRAPPERS = {
     "taskset": Wrapper("-p/--pid", 1, inert=("-p",)),
     "numactl": Wrapper("-N/--cpunodebind= -m/--membind= -C/--physcpubind= -i/--interleave="),
     "prlimit": Wrapper("-p/--pid="),
+    "setarch": Wrapper(own_operands=1),
     "nohup": Wrapper(),
     "setsid": Wrapper(),
     "stdbuf": Wrapper("-i/--input= -o/--output= -e/--error="),
