@@ -4,6 +4,7 @@ import shutil
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support.receiver import Receiver
 from tests.support.world import World
 
 settings.register_profile(
@@ -55,3 +56,22 @@ def need():
         return stop(f"{program} is not installed")
 
     return find
+
+
+@pytest.fixture
+def receivers():
+    """Return what makes an HTTP server on loopback."""
+    made = []
+
+    def make():
+        made.append(Receiver())
+        return made[-1]
+
+    yield make
+    for one in made:
+        one.close()
+
+
+@pytest.fixture
+def receiver(receivers):
+    return receivers()

@@ -24,6 +24,7 @@ from hookd.cli import (
     switch,
     test,
     trust,
+    webhooks,
 )
 from hookd.cli.output import Finish, complain
 from hookd_protocol import HookdError
@@ -58,6 +59,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
 for _name, _command in _COMMANDS.items():
     app.command(_name)(_command)
 app.add_typer(rules.app, name="rules")
+app.add_typer(webhooks.app, name="webhooks")
 
 
 def _show_version(wanted: bool) -> None:

@@ -26,7 +26,7 @@ def _columns(hook: Hook) -> tuple[str, ...]:
     event = hook.event if isinstance(hook, Rule) else ",".join(sorted(hook.events))
     if hook.matcher:
         event += f"({hook.matcher.text})"
-    action = hook.action if isinstance(hook, Rule) else "run"
+    action = hook.action if isinstance(hook, Rule) else "send" if hook.kind == "webhook" else "run"
     does = shorten(local.what_it_does(hook), 48)
     file = short_path(hook.place) if hook.source else "-"
     return hook.kind + " (locked)" * hook.locked, shorten(event, 40), action, does, file

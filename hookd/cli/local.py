@@ -1,11 +1,12 @@
 """Config as a command sees it without a daemon."""
 
 import os
+import re
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from hookd.model.specs import Hook, ProcessHook, Rule
+from hookd.model.specs import Hook, ProcessHook, Rule, Webhook
 from hookd.model.wording import shorten, suggestion
 from hookd.rules.fields import MAIN
 from hookd_protocol import Client, DaemonUnreachable, HookdError
@@ -76,6 +77,8 @@ def what_it_does(hook: Hook) -> str:
     if isinstance(hook, Rule):
         shown = (one.pattern if one.field == MAIN else str(one) for one in hook.conditions)
         return " and ".join(shown)
+    if isinstance(hook, Webhook):  # The rest of a URL may be a secret.
+        return f"{hook.method} " + re.sub(r"(://)(?:[^/]*@)?([^/?#]*).*", r"\1\2", hook.url)
     return hook.description
 
 

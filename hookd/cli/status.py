@@ -39,6 +39,13 @@ def status(as_json: AsJson = False) -> None:
         rows.append(
             ("log", f"{found.log_records_lost} records lost; {found.log_problem or 'mended'}")
         )
+    if found.outbox_events_lost or found.outbox_problem:
+        rows.append(
+            (
+                "outbox",
+                f"{found.outbox_events_lost} events lost; {found.outbox_problem or 'mended'}",
+            )
+        )
     say(f"hookd {found.version} is running (pid {found.pid}, protocol {found.protocol}).")
     say_table(rows, indent=2)
     return say_diagnostics(found.diagnostics)

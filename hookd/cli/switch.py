@@ -72,7 +72,7 @@ def _pick(snapshot: "Snapshot", *, on: bool) -> Hook:
     hooks = [h for h, state in snapshot.entries() if h.enabled != on and state.name != "overridden"]
     if not hooks:
         raise HookdError(f"there is nothing to {verb} here")
-    say_table([(str(n), hook.name, short_path(hook.source)) for n, hook in enumerate(hooks, 1)])
+    say_table([(str(n), hook.name, short_path(hook.place)) for n, hook in enumerate(hooks, 1)])
     while not 1 <= (number := typer.prompt(f"Which one to {verb}", type=int)) <= len(hooks):
         say(f"Give a number from 1 to {len(hooks)}.")
     return hooks[int(number) - 1]

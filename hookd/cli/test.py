@@ -56,7 +56,7 @@ def test(
         tool_output=output,
         prompt=prompt,
     )
-    report = TRIALS[hook.family](hook, _sample(hook, given, text), settings)
+    report = TRIALS[hook.family](hook, _sample(hook, given, text), settings, snapshot.variables)
     if as_json:
         say_json({"name": hook.name, "kind": hook.kind, "source": hook.source, **report.fields})
     else:

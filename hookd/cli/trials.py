@@ -1,23 +1,34 @@
 """How `hookd test` tries each family of hook."""
 
 import shlex
+import time
 from collections.abc import Callable
 from typing import Any
 
 import anyio
 import msgspec
 
+from hookd.cli.local import what_it_does
 from hookd.cli.output import json_line
 from hookd.engine.select import why_not
+from hookd.hooks.builtins.runner import BuiltinRunner
 from hookd.hooks.process import ProcessRunner, Trace
+from hookd.hooks.supervisor import Supervisor
+from hookd.hooks.webhooks import bodies, inline, requests
+from hookd.hooks.webhooks.http import Http
+from hookd.hooks.webhooks.requests import Variables
 from hookd.model.call import Call
-from hookd.model.result import Result
+from hookd.model.masking import MASK, mask
+from hookd.model.result import BadAnswer, Result
+from hookd.model.sessions import Sessions
 from hookd.model.settings import Settings
-from hookd.model.specs import ProcessHook, Rule
+from hookd.model.specs import Builtin, ProcessHook, Rule, Webhook
 from hookd.model.wording import shorten
+from hookd.outbox.records import Letter
 from hookd.rules import judge, samples
 from hookd.rules.conditions import Search
 from hookd.rules.fields import scene_of
+from hookd_protocol import Decision, HookdError
 
 
 class Report(msgspec.Struct):
@@ -39,7 +50,7 @@ class Report(msgspec.Struct):
         return self
 
 
-def _process(hook: ProcessHook, call: Call, settings: Settings) -> Report:
+def _process(hook: ProcessHook, call: Call, settings: Settings, variables: Variables) -> Report:
     trace, report = Trace(), Report()
 
     async def run() -> Result:
@@ -61,7 +72,7 @@ def _process(hook: ProcessHook, call: Call, settings: Settings) -> Report:
     return report.conclude(result)
 
 
-def _rule(rule: Rule, call: Call, settings: Settings) -> Report:
+def _rule(rule: Rule, call: Call, settings: Settings, variables: Variables) -> Report:
     report, search = Report(), Search(settings.regex_timeout_ms / 1000)
     sample = call.tool_input if call.tool else call.event.prompt or call.event.response
     report.add("sample", sample, f"{call.name} {call.tool} {json_line(sample)}".replace("  ", " "))
@@ -86,4 +97,74 @@ def _rule(rule: Rule, call: Call, settings: Settings) -> Report:
     return report.conclude(result)
 
 
-TRIALS: dict[str, Callable[[Any, Call, Settings], Report]] = {"process": _process, "rule": _rule}
+def _webhook(hook: Webhook, call: Call, settings: Settings, variables: Variables) -> Report:
+    trace, report = inline.Trace(), Report()
+
+    async def queued() -> Result:
+        event_id = bodies.new_id()
+        letter = Letter(
+            0, event_id, time.time(), bodies.queued_body(hook, call, event_id, Decision())
+        )
+        try:
+            body, message_id = bodies.outgoing(hook, [letter])
+            trace.request = requests.build(
+                hook, variables, body, message_id, min(hook.batch_size, 1)
+            )
+        except BadAnswer as error:
+            return Result(hook, failure=str(error))
+        trace.exchange = await Http().send(
+            trace.request, timeout_s=hook.timeout_s, max_bytes=settings.max_output_bytes
+        )
+        return Result(hook, failure=trace.exchange.error)
+
+    async def awaited() -> Result:
+        return await inline.InlineWebhooks(Http(), lambda: settings, lambda: variables).run(
+            hook, call, trace
+        )
+
+    def hidden(data: bytes) -> str:
+        text = requests.without_secrets(data.decode(errors="replace"), hook, variables)
+        for value in filter(lambda value: len(value) > 8, hook.headers.values()):
+            text = text.replace(value, MASK)
+        return mask(text).strip()
+
+    result = anyio.run(queued if hook.is_queued(call.name) else awaited)
+    if request := trace.request:
+        headers = {
+            name: MASK if name in hook.headers else value for name, value in request.headers.items()
+        }
+        report.add("request", what_it_does(hook))
+        report.add(
+            "headers", headers, "\n".join(f"{name}: {value}" for name, value in headers.items())
+        )
+        report.add("body", hidden(request.body))
+    if (exchange := trace.exchange) and exchange.status:
+        report.add("status", exchange.status)
+        report.add(
+            "reply", hidden(exchange.body), shorten(hidden(exchange.body), 2000) or "(empty)"
+        )
+    return report.conclude(result)
+
+
+def _builtin(hook: Builtin, call: Call, settings: Settings, variables: Variables) -> Report:
+    if hook.name != "response-validation":
+        raise HookdError(
+            f"{hook.name} works on a live session; see it with `hookd fire` and `hookd log`"
+        )
+
+    async def run() -> Result:
+        async with anyio.create_task_group() as tasks:
+            return await BuiltinRunner(Sessions(lambda: settings), Supervisor(tasks)).run(
+                hook, call
+            )
+        raise AssertionError("nothing cancels the group")
+
+    return Report().conclude(anyio.run(run))
+
+
+TRIALS: dict[str, Callable[[Any, Call, Settings, Variables], Report]] = {
+    "process": _process,
+    "rule": _rule,
+    "webhook": _webhook,
+    "builtin": _builtin,
+}

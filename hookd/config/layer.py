@@ -2,13 +2,15 @@
 
 import functools
 import os
+from collections.abc import Sequence
 
-from hookd.config.formats import atomcode_json, markdown, toml
+from hookd.config.formats import atomcode_json, env_file, markdown, toml
 from hookd.config.formats.parsed import Origin, Parser
 from hookd.config.includes import read_include
 from hookd.config.rule_files import read_rules
 from hookd.config.sources import Source, SourceReader
 from hookd.config.worktrees import main_checkout
+from hookd.hooks.builtins import BUILTINS, default_hook
 from hookd.model import places
 from hookd.model.specs import Hook, ProcessHook, Rule
 from hookd.rules.index import RuleIndex
@@ -31,13 +33,18 @@ class Layer:
     """Never changed once built, apart from `probes`."""
 
     def __init__(
-        self, root: str | None, trusted: bool, reader: SourceReader, main: str | None = None
+        self,
+        root: str | None,
+        trusted: bool,
+        reader: SourceReader,
+        main: str | None = None,
+        defaults: Sequence[Hook] = (),
     ) -> None:
         self.root = root
         self.main = main  # The main checkout, if this is a linked worktree.
         self.trusted = trusted
         self.sources: tuple[Source, ...] = tuple(reader.sources)
-        self.hooks = [hook for source in self.sources for hook in source.parsed.hooks]
+        self.hooks = [*defaults, *(hook for source in self.sources for hook in source.parsed.hooks)]
         self.position = {hook: index for index, hook in enumerate(self.hooks)}
         self.by_key: dict[tuple[str, str], list[Hook]] = {}
         for hook in self.hooks:
@@ -45,6 +52,10 @@ class Layer:
         self.problems = [*reader.problems, *self._namesakes(), *self._missing_scripts(reader)]
         self.retry = reader.retry
         self.probes = reader.probes
+
+    @functools.cached_property
+    def variables(self) -> dict[str, str]:
+        return {k: v for source in self.sources for k, v in source.parsed.variables.items()}
 
     @functools.cached_property
     def rules(self) -> RuleIndex:
@@ -105,6 +116,8 @@ def read_layer(root: str | None, trust: frozenset[str], reader: SourceReader) ->
     for source in list(reader.sources) if trusted else ():
         for include in source.parsed.includes:
             read_include(reader, source.parsed.origin, include)
+    if root is None:
+        reader.read(Origin(places.env_file()), env_file.parse)
     read_rules(reader, root, trusted, main)
     return Layer(root, trusted, reader, main)
 
@@ -113,3 +126,7 @@ def read_pack(name: str, locked: bool, reader: SourceReader) -> Layer:
     for path in pack_files(name):
         reader.read(Origin(path, locked=locked), markdown.parse)
     return Layer(None, True, reader)
+
+
+def builtin_layer(reader: SourceReader) -> Layer:
+    return Layer(None, True, reader, defaults=list(map(default_hook, BUILTINS)))

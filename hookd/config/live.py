@@ -37,6 +37,9 @@ class LiveConfig:
     def settings(self) -> Settings:
         return self._store.settings
 
+    def variables(self) -> dict[str, str]:
+        return self._store.layers[None].variables
+
     def ready(self, place: Place) -> Snapshot | None:
         view = self._store.views.get(place)
         if view is None or view.snapshot.retry:
@@ -56,7 +59,7 @@ class LiveConfig:
 
     @property
     def projects(self) -> list[str]:
-        return sorted({project for project, _ in list(self._store.views)})
+        return sorted({project for project, _ in list(self._store.views) if project})
 
     async def diagnostics(self) -> list[Diagnostic]:
         def gather() -> list[Diagnostic]:

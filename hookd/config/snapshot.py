@@ -2,14 +2,17 @@
 
 import itertools
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Literal
 
 import msgspec
 
 from hookd.config.layer import Layer, about
 from hookd.config.sources import Source
-from hookd.model.specs import Hook, Rule
+from hookd.hooks.builtins import BUILTINS
+from hookd.hooks.webhooks import requests
+from hookd.model.result import BadAnswer
+from hookd.model.specs import Builtin, Hook, Rule, Webhook
 from hookd.model.wording import counted, shorten
 from hookd.rules.index import Sieve
 from hookd_protocol import Diagnostic
@@ -35,6 +38,7 @@ class Plan(msgspec.Struct, frozen=True):
 
     awaited: tuple[Hook, ...]
     afterwards: tuple[Hook, ...]
+    observers: tuple[tuple[Callable[..., None], object], ...]  # Logging built-ins, with options.
     wanted: bool  # Whether it is worth making up this event for an agent that lacks it.
 
 
@@ -59,6 +63,8 @@ class Snapshot:
                 self._override(layer, layers[:index])
             else:
                 self._hold_back(layer, sources, layers[:index])
+        self.variables = {k: v for layer in layers for k, v in layer.variables.items()}
+        self._report(list(self._unusable_webhooks()))
         self.sieves: dict[str, list[Sieve]] = {}
         for layer in sorted(layers, key=lambda layer: not layer.trusted):
             for scene, sieve in layer.rules.sieves.items():
@@ -90,11 +96,28 @@ class Snapshot:
                 if self.state_of(hook).name == "on"
             ]
             plan = self._plans[event] = Plan(
-                awaited=tuple(sorted((h for h in hooks if not h.background), key=self.order)),
-                afterwards=tuple(hook for hook in hooks if hook.background),
-                wanted=bool(hooks),
+                awaited=tuple(sorted((h for h in hooks if h.is_awaited(event)), key=self.order)),
+                afterwards=tuple(
+                    h for h in hooks if not h.is_awaited(event) and not isinstance(h, Builtin)
+                ),
+                observers=tuple(
+                    (observe, hook.options)
+                    for hook in hooks
+                    if isinstance(hook, Builtin) and (observe := BUILTINS[hook.name].observe)
+                ),
+                # The audit log sees each call anyway, with its decision.
+                wanted=any(hook.key != ("builtin", "tool-audit-log") for hook in hooks),
             )
         return plan
+
+    def _unusable_webhooks(self) -> Iterator[Diagnostic]:
+        """They stay loaded, so that one that fails closed still does, and queued events wait."""
+        for hook in (hook for layer in self.layers for hook in layer.hooks):
+            if isinstance(hook, Webhook) and self.state_of(hook).name == "on":
+                try:
+                    requests.build(hook, self.variables, b"", "")
+                except BadAnswer as error:
+                    yield about(hook, "error", str(error))
 
     def _is_new(self, source: Source, seen_files: set[str]) -> bool:
         if source.real_path in seen_files:
@@ -127,7 +150,9 @@ class Snapshot:
                     message = f"the one in {earlier.place} is locked, so it still runs"
                     self.diagnostics.append(about(hook, "warning", message))
                 else:
-                    self.inactive[earlier] = State("overridden", hook)
+                    self.inactive[earlier] = State(
+                        "overridden" if earlier.source else "duplicate", hook
+                    )
 
     def _hold_back(self, layer: Layer, sources: list[Source], earlier: Sequence[Layer]) -> None:
         held: dict[Source, list[str]] = {}

@@ -3,11 +3,11 @@
 import itertools
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import msgspec
 
-from hookd.config.layer import Layer, is_trusted, read_layer, read_pack
+from hookd.config.layer import Layer, builtin_layer, is_trusted, read_layer, read_pack
 from hookd.config.probes import UNSURE, Probes
 from hookd.config.snapshot import Snapshot
 from hookd.config.sources import Keepsakes, SourceReader
@@ -18,9 +18,10 @@ from hookd_protocol import Diagnostic, HookdError
 
 # An editor may empty or remove a file for a moment while saving it.
 SETTLE_S = 0.025
-SETTLE_TRIES = 4
+SETTLE_TRIES = 5
 
 Place = tuple[str, str]  # The project directory and cwd, as a caller spells them.
+GLOBAL: Place = ("", "")
 Chains = list[list[str]]  # For each of those, the real directories from the root down.
 
 
@@ -43,19 +44,17 @@ class ConfigStore:
         self._snapshots: dict[tuple[object, ...], Snapshot] = {}
         self._packs: dict[tuple[str, bool], Layer] = {}
         self._kept = Keepsakes()
+        self._builtins = builtin_layer(SourceReader((), self._kept, 0))
         self._on_change = on_change
         self._read_trust()
-        self._refresh_layer(None)
+        self._reread([None])
 
     def load(self, place: Place) -> Snapshot:
         chains = _chains(place)
         changed = self._refresh_trust()
         # The watcher keeps the global layer current, and it may hold thousands of files.
-        for root in [
-            *([None] if self.layers[None].retry else []),
-            *dict.fromkeys(itertools.chain(*chains)),
-        ]:
-            changed |= self._refresh_layer(root)
+        roots = [*([None] if self.layers[None].retry else []), *set(itertools.chain(*chains))]
+        changed |= self._reread(filter(self._is_stale, roots))
         view = self.views[place] = View(self._snapshot(chains), chains, time.monotonic())
         if len(self.views) > self.settings.max_projects:
             self.evict()
@@ -65,12 +64,14 @@ class ConfigStore:
 
     def refresh(self, touched: set[str] | None = None) -> None:
         """Reread what changed: among the `touched` real paths, or anywhere."""
-        changed = self._refresh_trust()
+        self._refresh_trust()
         folders = {os.path.dirname(path) for path in touched or ()}
-        for root, layer in list(self.layers.items()):
-            probes = layer.probes
-            if changed or touched is None or touched & probes.trail or folders & probes.listed:
-                self._refresh_layer(root, force=bool(touched and touched & probes.trail))
+        self._reread(
+            root
+            for root, layer in list(self.layers.items())
+            if (touched and touched & layer.probes.trail)
+            or ((touched is None or folders & layer.probes.listed) and layer.probes.is_stale())
+        )
         if touched is None:
             for place, view in self.views.items():
                 view.chains = _chains(place)
@@ -112,47 +113,65 @@ class ConfigStore:
             self._read_trust()
         if before == (self.trusted, self._trust_problems):
             return False
-        for root, layer in list(self.layers.items()):
-            if layer.main or layer.trusted != is_trusted(root, None, self.trusted):
-                self._refresh_layer(root, force=True)
+        self._reread(
+            root
+            for root, layer in list(self.layers.items())
+            if layer.main or layer.trusted != is_trusted(root, None, self.trusted)
+        )
         return True
 
-    def _refresh_layer(self, root: str | None, *, force: bool = False) -> bool:
-        """Return whether a layer that was in use has changed."""
-        old = self.layers.get(root)
-        if old and not force and not old.probes.is_stale():
-            return False
-        layer = self._read_settled(root, old)
+    def _is_stale(self, root: str | None) -> bool:
+        return root not in self.layers or self.layers[root].probes.is_stale()
+
+    def _reread(self, roots: Iterable[str | None]) -> bool:
+        """Return whether a layer that was in use has changed.
+
+        A guard is believed to be gone only once its file has settled.
+        """
+        changed = False
+        fresh = [self._read(root, self.layers.get(root)) for root in roots]
+        for tries_left in reversed(range(SETTLE_TRIES)):
+            doubtful = []
+            for layer in fresh:
+                old = self.layers.get(layer.root)
+                if layer.retry or not _may_be_half_saved(layer, old):
+                    changed |= self._adopt(layer)
+                elif tries_left:
+                    doubtful.append(layer)
+                elif not (old and old.trusted == layer.trusted and _any_is_empty(layer)):
+                    changed |= self._adopt(layer)
+            time.sleep(SETTLE_S * bool(doubtful))
+            fresh = []
+            for layer in doubtful:
+                if layer.probes.is_stale():
+                    fresh.append(self._read(layer.root, self.layers.get(layer.root, layer)))
+                else:
+                    changed |= self._adopt(layer)
+            if not fresh:
+                break
+        return changed
+
+    def _read(self, root: str | None, previous: Layer | None) -> Layer:
+        sources = previous.sources if previous else ()
+        reader = SourceReader(sources, self._kept, self.settings.max_config_bytes)
+        return read_layer(root, self.trusted, reader)
+
+    def _adopt(self, layer: Layer) -> bool:
+        old = self.layers.get(layer.root)
         if old and layer.says_the_same_as(old):
             old.probes, old.sources = layer.probes, layer.sources
             return False
-        self.layers[root] = layer
+        self.layers[layer.root] = layer
         if old or layer.sources:
             self._on_change(layer)
-        if root is None:
+        if layer.root is None:
             own = [s.parsed.settings for s in layer.sources if s.path == places.settings_file()]
             self.settings = next(filter(None, own), Settings())
         return old is not None
 
-    def _read_settled(self, root: str | None, old: Layer | None) -> Layer:
-        """Read a layer, and believe that a guard is gone only once its file has settled."""
-        previous = old.sources if old else ()
-        for _ in range(SETTLE_TRIES):
-            reader = SourceReader(previous, self._kept, self.settings.max_config_bytes)
-            layer = read_layer(root, self.trusted, reader)
-            if layer.retry or not _may_be_half_saved(layer, old):
-                return layer
-            time.sleep(SETTLE_S)
-            if not layer.probes.is_stale():
-                return layer
-            previous = previous or layer.sources
-        if old and old.trusted == layer.trusted and _any_is_empty(layer):
-            return old
-        return layer
-
     def _layer(self, root: str | None) -> Layer:
         if root not in self.layers:
-            self._refresh_layer(root)
+            self._reread([root])
         return self.layers[root]
 
     def _roots(self, chains: Chains) -> list[str]:
@@ -169,7 +188,9 @@ class ConfigStore:
         layers = [layer for layer in chain if layer.sources or layer.problems]
         key = (*layers, self._trust_problems)
         if key not in self._snapshots:
-            snapshot = Snapshot([*self._packs_of(layers), *layers], self._trust_problems)
+            snapshot = Snapshot(
+                [self._builtins, *self._packs_of(layers), *layers], self._trust_problems
+            )
             if snapshot.retry:
                 return snapshot
             self._snapshots[key] = snapshot
@@ -195,7 +216,11 @@ class ConfigStore:
 
 
 def _chains(place: Place) -> Chains:
-    return [places.ancestry(os.path.realpath(directory)) for directory in dict.fromkeys(place)]
+    return [
+        places.ancestry(os.path.realpath(directory))
+        for directory in dict.fromkeys(place)
+        if directory
+    ]
 
 
 def _any_is_empty(layer: Layer) -> bool:

@@ -3,7 +3,10 @@
 Each likely edit of the text is tried, and the first that parses as intended is taken.
 """
 
+import contextlib
+import itertools
 import json
+import os
 import re
 import tomllib
 from collections.abc import Callable, Iterator
@@ -11,19 +14,30 @@ from typing import Any
 
 from hookd.config import rule_writing
 from hookd.config.formats.parsed import BadFile
+from hookd.model import places
 from hookd.model.files import replace_file
-from hookd.model.specs import Hook, ProcessHook, Rule
+from hookd.model.places import relative_to
+from hookd.model.specs import Builtin, Hook, ProcessHook, Rule
+from hookd.rules.packs import DIRECTORY as PACKS_DIRECTORY
 from hookd_protocol import HookdError
 
+_OVERRIDE_BODY = "This file switches off the pack rule of the same name."
 _TOML_STRING = r"""(?:"(?:\\.|[^"\\])*"|'[^']*')"""
 
 
 def switch(hook: Hook, *, on: bool) -> str:
     """Return the file that was changed."""
-    with open(hook.source, encoding="utf-8", newline="") as file:
+    if isinstance(hook, Rule) and relative_to(hook.source, PACKS_DIRECTORY):
+        return _override_pack_rule(hook)
+    path, text = hook.source or places.settings_file(), ""
+    with contextlib.suppress(FileNotFoundError), open(path, encoding="utf-8", newline="") as file:
         text = file.read()
     try:
-        if isinstance(hook, Rule):
+        if isinstance(hook, Rule) and on and not hook.conditions:
+            return _remove_override(hook)
+        if isinstance(hook, Builtin):
+            text = _builtin_in_toml(text, hook, on)
+        elif isinstance(hook, Rule):
             text = rule_writing.with_keys(text, {"enabled": str(on).lower()})
         elif hook.source.endswith(".toml"):
             text = _in_toml(text, hook, on)
@@ -32,14 +46,53 @@ def switch(hook: Hook, *, on: bool) -> str:
         else:
             raise HookdError(
                 f"{hook.source} has no switch for a single hook; to turn it off, add this to a "
-                f'later hookd.toml:\n[[hooks]]\nname = "{hook.name}"\nenabled = false'
+                f'later hookd.toml:\n[[{hook.noun}s]]\nname = "{hook.name}"\nenabled = false'
             )
     except (BadFile, ValueError, LookupError, StopIteration):
-        raise HookdError(
-            f"cannot find the place to change in {hook.place}; edit it by hand"
-        ) from None
-    replace_file(hook.source, text.encode())
-    return hook.source
+        raise HookdError(f"cannot find the place to change in {path}; edit it by hand") from None
+    replace_file(path, text.encode())
+    return path
+
+
+def _override_pack_rule(rule: Rule) -> str:
+    if rule.locked:
+        raise HookdError(f'"{rule.name}" belongs to a pack in `locked_packs`')
+    path = os.path.join(places.rules_dir(None), f"hookify.{rule.name}.local.md")
+    if os.path.lexists(path):
+        raise HookdError(f"{path} is in the way; give it `name: {rule.name}` and `enabled: false`")
+    replace_file(path, _override_text(rule).encode())
+    return path
+
+
+def _override_text(rule: Rule) -> str:
+    return rule_writing.render({"name": rule.name, "enabled": "false"}, _OVERRIDE_BODY)
+
+
+def _remove_override(rule: Rule) -> str:
+    if rule.body != _OVERRIDE_BODY:
+        raise HookdError(f"{rule.source} has no usable pattern; mend it, or delete it")
+    os.unlink(rule.source)
+    return rule.source
+
+
+def _builtin_in_toml(text: str, hook: Builtin, on: bool) -> str:
+    wanted = tomllib.loads(text.removeprefix("\ufeff"))
+    tables = wanted.setdefault(_key_in(wanted, "builtins"), {})
+    name = next((key for key in tables if key.lower().replace("_", "-") == hook.name), hook.name)
+    if isinstance(table := tables.setdefault(name, {}), dict):
+        table[_key_in(table, "enabled")] = on
+    else:
+        tables[name] = on
+    value, end = str(on).lower(), "\r\n" if "\r\n" in text else "\n"
+    edits = itertools.chain(
+        _replacements(text, r"(=[ \t]*)(?:true|false)\b", rf"\g<1>{value}"),
+        _replacements(
+            text, r"(?im)^[ \t]*\[[ \t]*builtins\b[^\r\n]*", rf"\g<0>{end}enabled = {value}"
+        ),
+        _replacements(text, r"\{", rf"{{ enabled = {value},"),
+        [f"{text}{end * bool(text)}[builtins.{name}]{end}enabled = {value}{end}"],
+    )
+    return _first_that_means(wanted, tomllib.loads, edits)
 
 
 def _key_in(table: dict[str, Any], key: str) -> str:

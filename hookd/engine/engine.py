@@ -14,6 +14,7 @@ from hookd.engine import merge, repeats
 from hookd.engine.background import Background
 from hookd.engine.hearing import Hearing
 from hookd.engine.notices import config_notices
+from hookd.engine.posting import Posting, is_wanted
 from hookd.engine.runners import Runners
 from hookd.engine.select import selected
 from hookd.journal.records import decision_record
@@ -24,6 +25,7 @@ from hookd.model.eager import need_task
 from hookd.model.events import CARRY_CONTEXT, STOPS
 from hookd.model.result import Result
 from hookd.model.sessions import Session, Sessions
+from hookd.model.specs import Webhook
 from hookd.rules.fields import scene_of
 from hookd_protocol import Decision, HookOutput
 
@@ -41,9 +43,11 @@ class HookEngine:
         self.config = config
         self.events = 0
         self.sessions = Sessions(config.settings)
-        self.runners = Runners(tasks, config.settings, journal)
+        self.runners = Runners(tasks, config, self.sessions, journal)
+        self.posting = Posting(config, journal, tasks, self.runners.http)
         self.background = Background(tasks, self.runners, journal)
         self._journal = journal
+        self._tasks = tasks
         self._ids = map((os.urandom(4).hex() + "{:x}").format, itertools.count(1))
 
     async def fire(
@@ -71,11 +75,19 @@ class HookEngine:
         limit = self.config.settings().max_logged_input_bytes
         record = decision_record(call, decision, verdict.results, perf_counter() - started, limit)
         self._journal.append(record, min(call.size, limit))
+        for observe, options in plan.observers:
+            observe(options, call, decision, session.work, self._journal)
         if plan.afterwards:
-            self._follow_up(plan, call, session, decision)
-        if call.name == "session_end":
+            await self._follow_up(verdict, plan, call, session)
+        if call.name == "turn_complete":
+            session.work.end_turn()
+        elif call.name == "session_end":
             self.sessions.end(call)
         return verdict
+
+    async def reload(self) -> None:
+        await self.config.refresh()
+        self._tasks.start_soon(self.posting.courier.resume)
 
     async def _decide(
         self,
@@ -118,12 +130,20 @@ class HookEngine:
         verdict.results = results
         verdict.alerts += [merge.failure_notice(result) for result in results if result.failure]
 
-    def _follow_up(self, plan: Plan, call: Call, session: Session, decision: Decision) -> None:
+    async def _follow_up(self, verdict: Verdict, plan: Plan, call: Call, session: Session) -> None:
+        decision, letters = verdict.decision, []
         if decision.updated_input is not None:
             call = call.with_input(decision.updated_input)
         for part in call.parts():
             for hook in selected(plan.afterwards, part):
-                self.background.start(hook, part, session, decision.decision_id)
+                if not (isinstance(hook, Webhook) and hook.is_queued(call.name)):
+                    self.background.start(hook, part, session, decision.decision_id)
+                elif is_wanted(hook, decision):
+                    letters.append((hook, part))
+        if letters:
+            news = await self.posting.post(letters, decision)
+            verdict.alerts += news
+            decision.system_messages += news
 
 
 def _may_meet_a_rule(snapshot: Snapshot, call: Call) -> bool:

@@ -25,7 +25,7 @@ def not_run(
             reasons = [_why_passed_over(hook, part, search) for part in call.parts()]
             if all(reasons):
                 yield hook, str(reasons[0])
-            elif not hook.background:
+            elif hook.is_awaited(call.name):
                 yield hook, "a hook of lower priority denied or rewrote the call first"
 
 

@@ -8,13 +8,17 @@ from typing import Any
 import anyio
 from anyio.abc import TaskGroup
 
+from hookd.config.live import LiveConfig
+from hookd.hooks.builtins.runner import BuiltinRunner
 from hookd.hooks.launch import chain_name
 from hookd.hooks.process import ProcessRunner
+from hookd.hooks.webhooks.http import Http
+from hookd.hooks.webhooks.inline import InlineWebhooks
 from hookd.journal.writer import Journal
 from hookd.model.call import Call
 from hookd.model.eager import Work, need_task
 from hookd.model.result import Result
-from hookd.model.settings import CurrentSettings
+from hookd.model.sessions import Sessions
 from hookd.model.specs import Hook
 from hookd.rules.judge import SlowLane
 
@@ -24,11 +28,17 @@ Job = tuple[Hook, Callable[[], Awaitable[Result | None]]]
 
 
 class Runners:
-    def __init__(self, tasks: TaskGroup, settings: CurrentSettings, journal: Journal) -> None:
+    def __init__(
+        self, tasks: TaskGroup, config: LiveConfig, sessions: Sessions, journal: Journal
+    ) -> None:
+        settings = config.settings
+        self.http = Http()
         self.processes = ProcessRunner(tasks, settings)
         self.slow_rules = SlowLane(settings)
         self._by_family: dict[str, Callable[[Any, Call], Awaitable[Result]]] = {
             "process": self.processes.run,
+            "webhook": InlineWebhooks(self.http, settings, config.variables).run,
+            "builtin": BuiltinRunner(sessions, self.processes.supervisor).run,
         }
         self._journal = journal
         self._scopes: set[anyio.CancelScope] = set()

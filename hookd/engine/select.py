@@ -8,7 +8,7 @@ from hookd.hooks.programs import anchored
 from hookd.model.call import Call
 from hookd.model.events import AFTER_TOOL, MATCHED_FIELD
 from hookd.model.places import relative_to
-from hookd.model.specs import Hook, Included, Paths, ProcessHook, ToolFilter
+from hookd.model.specs import Hook, Included, Paths, ProcessHook, ToolFilter, Webhook
 
 _SIMPLE_COMMAND = re.compile(r"""(?:\\.|'[^']*'|"(?:\\.|[^"\\])*"|[<>]&|[^\\'";&|()\n])+""", re.S)
 _LEAD_IN = re.compile(
@@ -29,6 +29,8 @@ def selected(hooks: Iterable[Hook], call: Call) -> list[Hook]:
 
 
 def _identity(hook: Hook, call: Call) -> object:
+    if hook.via and isinstance(hook, Webhook):
+        return hook.url
     if not (hook.via and isinstance(hook, ProcessHook)):
         return hook
     place = hook.root or os.path.realpath(call.project)

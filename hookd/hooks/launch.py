@@ -73,8 +73,12 @@ def prepare(hook: ProcessHook, call: Call, briefing: Briefing) -> Launch:
     }
     if file := call.file:
         added["HOOKD_FILE"] = file
-    env = (_own_env() if call.env is None else _inherited(call.env)) | _usable(added)
+    env = inherited_env(call) | _usable(added)
     return Launch(programs.argv(hook, env), cwd, env, briefing.stdin)
+
+
+def inherited_env(call: Call) -> dict[str, str]:
+    return _own_env() if call.env is None else _inherited(call.env)
 
 
 @functools.cache

@@ -28,7 +28,7 @@ class ProcessRunner:
     def __init__(self, tasks: TaskGroup, settings: CurrentSettings) -> None:
         self.running = 0
         self._settings = settings
-        self._supervisor = Supervisor(tasks)
+        self.supervisor = Supervisor(tasks)
         self._slots = Slots("max_hook_processes", settings)
         self._background_slots = Slots("max_background_processes", settings)
 
@@ -64,7 +64,7 @@ class ProcessRunner:
         launch = trace.launch = prepare(hook, call, briefing)
         max_bytes = self._settings().max_output_bytes
         try:
-            exit = trace.exit = await self._supervisor.run(
+            exit = trace.exit = await self.supervisor.run(
                 launch, timeout_s=hook.timeout_s, max_bytes=max_bytes
             )
         except (OSError, ValueError) as error:

@@ -8,7 +8,8 @@ from typing import Any
 
 import msgspec
 
-from hookd.journal.records import LOG_VERSION, MAX_TEXT_CHARS, DecisionRecord, Level
+from hookd.journal.records import LOG_VERSION, MAX_TEXT_CHARS, Level
+from hookd.journal.side_files import append_lines
 from hookd.journal.sinks import RotatingFile, Stderr
 from hookd.model import masking
 from hookd.model.settings import MIB, CurrentSettings, Settings
@@ -18,9 +19,10 @@ from hookd_protocol import framing
 BATCH_S = 0.02
 MAX_QUEUED_BYTES = 16 * MIB
 _RECORD_OVERHEAD_BYTES = 600
+MAX_SIDE_LINES = 50_000
 _MAX_ITEMS = 200
 
-Record = DecisionRecord | dict[str, Any]
+Record = msgspec.Struct | dict[str, Any]
 
 
 class Journal:
@@ -31,6 +33,7 @@ class Journal:
         self._file = RotatingFile(path, lambda: self._settings())
         self._stderr = Stderr()
         self._queue: deque[Record] = deque()
+        self._side_lines: deque[tuple[str, str]] = deque(maxlen=MAX_SIDE_LINES)
         self._queued_bytes = 0
         self._overflowed = 0
         self._reported = {"file": 0, "stderr": 0}
@@ -66,6 +69,10 @@ class Journal:
             self._awake = True
             self._wake.set()
 
+    def append_line(self, path: str, line: str) -> None:
+        """Queue a line for another file. It is written with the next record."""
+        self._side_lines.append((path, line))
+
     def close(self) -> None:
         self._closing = True
         self._wake.set()
@@ -85,6 +92,7 @@ class Journal:
     def _flush(self) -> None:
         self._awake = False
         self._queued_bytes = 0
+        self._flush_side_lines()
         if records := [self._queue.popleft() for _ in range(len(self._queue))]:
             lines = _encode(records)
             self._file.write(lines)
@@ -97,6 +105,18 @@ class Journal:
                 self._reported[sink] += count
                 (self._stderr if sink == "file" else self._file).write(line)
             self._file.lost, self._stderr.lost = lost_before  # A report is not a record.
+
+    def _flush_side_lines(self) -> None:
+        by_path: dict[str, list[str]] = {}
+        for _ in range(len(self._side_lines)):
+            path, line = self._side_lines.popleft()
+            by_path.setdefault(path, []).append(line)
+        for path, lines in by_path.items():
+            try:
+                append_lines(path, lines)
+            except (OSError, ValueError) as error:
+                fields = {"file": path, "count": len(lines), "cause": str(error)}
+                self._queue.append(_record("error", "audit lines lost", fields))
 
     def _unreported(self) -> dict[str, int]:
         lost = {"file": self.lost, "stderr": self._stderr.lost}

@@ -11,6 +11,7 @@ STOPS = frozenset({"stop", "subagent_stop"})
 GATES = BEFORE_TOOL | STOPS | {"user_prompt_submit"}
 # On these, a hook's plain text is context for the model.
 CONTEXT_EVENTS = frozenset({"user_prompt_submit", "session_start", "system_prompt"})
+ANSWERED_BY_WEBHOOKS = CONTEXT_EVENTS | {"pre_tool_use"}
 # On these, every agent passes context on to the model.
 CARRY_CONTEXT = CONTEXT_EVENTS | AFTER_TOOL
 # What Claude Code's matchers look at where there is no tool.

@@ -30,6 +30,14 @@ def log_file() -> str:
     return os.path.join(state_dir(), "hookd.log")
 
 
+def env_file() -> str:
+    return os.path.join(config_dir(), "env")
+
+
+def outbox_file() -> str:
+    return os.path.join(state_dir(), "outbox.db")
+
+
 def trust_file() -> str:
     # In a directory of its own, so that watching it does not mean watching the log.
     return os.path.join(state_dir(), "trust", "trusted.json")

@@ -29,6 +29,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     max_sessions: Count = 4096
     max_log_bytes: Size = 16 * MIB
     max_logged_input_bytes: Size = 8 * KIB
+    max_outbox_bytes: Size = 256 * MIB
+    outbox_expiry_secs: Seconds = 86400
     log_backups: Count = 7
     event_deadline_secs: Seconds = 590
     regex_timeout_ms: Milliseconds = 100

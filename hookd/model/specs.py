@@ -1,9 +1,11 @@
 """What every config format loads into. Specs are frozen and compare by identity."""
 
 import re
-from typing import TYPE_CHECKING, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import msgspec
+
+from hookd.model.events import ANSWERED_BY_WEBHOOKS
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -65,9 +67,12 @@ class Hook(msgspec.Struct, frozen=True, kw_only=True, eq=False):
     def kind(self) -> str:
         return self.family
 
+    def is_awaited(self, event: str) -> bool:
+        return not self.background
+
     @property
     def place(self) -> str:
-        return f"{self.source}:{self.line}" if self.line else self.source
+        return f"{self.source}:{self.line}" if self.line else self.source or "built in"
 
     @property
     def key(self) -> tuple[str, str]:
@@ -120,3 +125,34 @@ class ProcessHook(Hook, frozen=True, kw_only=True, eq=False):
     @property
     def kind(self) -> str:
         return "script" if self.script else "command"
+
+
+class Webhook(Hook, frozen=True, kw_only=True, eq=False):
+    family: ClassVar[str] = "webhook"
+    noun: ClassVar[str] = "webhook"
+
+    url: str
+    timeout_s: float
+    trigger: str = ""  # As the file says it.
+    method: str = "POST"
+    headers: dict[str, str] = {}
+    secret: str = ""
+    retries: int = 0
+    format: Literal["json", "slack"] = "json"
+    only: frozenset[str] = frozenset()
+    batch_size: int = 0  # 0 sends each event by itself.
+    flush_interval_s: float = 0
+    allowed_variables: tuple[str, ...] = ()  # For Claude Code's `http` handlers.
+
+    def is_awaited(self, event: str) -> bool:
+        return not self.background and (bool(self.via) or event in ANSWERED_BY_WEBHOOKS)
+
+    def is_queued(self, event: str) -> bool:
+        return not self.via and not self.is_awaited(event)
+
+
+class Builtin(Hook, frozen=True, kw_only=True, eq=False):
+    family: ClassVar[str] = "builtin"
+    noun: ClassVar[str] = "built-in"
+
+    options: Any

@@ -133,6 +133,7 @@ class Daemon:
         await self._accept_on(listening)
         self._tasks.start_soon(self._config.keep_current)
         self._tasks.start_soon(self._keep_up)
+        self._tasks.start_soon(self._engine.posting.courier.resume)
         if interval_s := systemd.watchdog_interval_s():
             self._tasks.start_soon(_feed_watchdog, interval_s)
         gc.freeze()  # What is imported by now never needs looking at again.
@@ -158,7 +159,7 @@ class Daemon:
 
     async def _reload(self) -> None:
         systemd.notify_reloading()
-        await self._config.refresh()
+        await self._engine.reload()
         self._journal.log("info", "reloaded")
         systemd.notify("READY=1")
 
@@ -195,6 +196,8 @@ class Daemon:
         await _wait_until(lambda: not any(one.held_bytes for one in self._crowd.connections), 0.5)
         for connection in list(self._crowd.connections):
             connection.dismiss(None)
+        await self._engine.posting.courier.flush()
+        self._engine.posting.clerk.close()
 
     def _is_idle(self) -> bool:
         return not self._crowd.requests and not self._engine.background.running

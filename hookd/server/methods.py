@@ -74,7 +74,7 @@ class Methods:
     async def _status(self, *, reload: bool) -> Status:
         engine, config = self._engine, self._engine.config
         if reload:
-            await config.refresh()
+            await engine.reload()
         return Status(
             pid=os.getpid(),
             version=__version__,
@@ -95,6 +95,8 @@ class Methods:
             watching=config.watcher.how,
             log_records_lost=self._journal.lost,
             log_problem=self._journal.problem,
+            outbox_events_lost=engine.posting.lost,
+            outbox_problem=engine.posting.clerk.problem,
         )
 
 

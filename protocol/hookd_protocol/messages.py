@@ -86,3 +86,5 @@ class Status(msgspec.Struct, kw_only=True):
     watching: str = ""
     log_records_lost: int = 0
     log_problem: str | None = None
+    outbox_events_lost: int = 0
+    outbox_problem: str | None = None

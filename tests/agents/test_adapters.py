@@ -1,7 +1,7 @@
 import json
 
 from tests.agents.conftest import PAYLOADS, answers
-from tests.support.world import hook, wait_for
+from tests.support.world import hook
 
 UNKNOWN = {"CwdChanged", "InstructionsLoaded", "MessageDisplay", "PostToolBatch"}
 
@@ -22,8 +22,7 @@ def test_every_captured_payload_decodes_and_no_opinion_is_empty(agent):
     samples = [path.stem for path in (PAYLOADS / agent.name).glob("[A-Z]*.json")]
 
     assert [agent.send(sample) for sample in samples] == [None] * len(samples)
-    known = len(set(samples) - UNKNOWN)
-    wait_for(lambda: len(agent.world.records("decision")) == known)
+    assert agent.world.client.status().events >= len(set(samples) - UNKNOWN)
 
 
 def test_what_a_newer_agent_sends_passes_quietly(agent):

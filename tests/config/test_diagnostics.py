@@ -30,6 +30,8 @@ def problems(world):
         ('[[hook]]\nname = "x"\n', "error", 6, 'did you mean "hooks"'),
         (hook("odd", "true", timeout=5), "warning", 10, 'did you mean "timeout_secs"'),
         (hook("odd", "true", matcher="Bash.*"), "warning", 10, "not a regex"),
+        (hook("odd", "true", matcher="Write|Edit."), "warning", 10, "`matcher`"),
+        (hook("odd", "true", matcher="Write Edit"), "warning", 10, "`matcher`"),
         (hook("odd", "true", matcher="Wirte"), "warning", 10, 'did you mean "Write"'),
     ],
 )

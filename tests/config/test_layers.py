@@ -147,7 +147,7 @@ def test_a_global_relative_program_is_never_the_projects(shared):
 
 
 @pytest.mark.parametrize(
-    "text", ["hidden words", "hidden = 1", hook("hidden", "true"), rule(name="hidden")]
+    "text", ["hidden words", "hidden = 1", hook("hidden", "true") * 2, rule(name="hidden")]
 )
 def test_no_message_quotes_a_file_behind_an_untrusted_symlink(shared, text):
     private = shared.write("private", text)

@@ -27,6 +27,7 @@ def install(world, dialect, command, event="pre_tool_use"):
     [
         ("claude", denies()),
         ("claude", prints(BLOCK)),
+        ("claude", prints('{"result":"deny","message":"No."}')),
         ("claude", prints('{"permissionDecision":"deny","reason":"No.","own":[1]}')),
         ("claude", prints('{"hookSpecificOutput":{"permissionDecision":"deny"},"reason":"No."}')),
         ("claude", prints(f"checking...\n{BLOCK}\ndone")),

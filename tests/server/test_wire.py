@@ -41,6 +41,7 @@ BAD_REQUESTS = [
     (b'{"jsonrpc":"2.0","id":[],"method":"status"}', None, errors.INVALID_REQUEST, "`id`"),
     (b'{"jsonrpc":"2.0","id":7,"method":"fier"}', 7, errors.METHOD_NOT_FOUND, '"fire"'),
     (b'{"jsonrpc":"2.0","id":7,"method":"fire"}', 7, errors.INVALID_PARAMS, "params"),
+    (fire_line(b'{"event":"stop","cwd":"/\xff"}'), 7, errors.PARSE_ERROR, "UTF-8"),
     (fire_line(b'{"event":"stop"}'), 7, errors.INVALID_PARAMS, "cwd"),
     (fire_line(b'{"event":"stop","cwd":"x"}'), 7, errors.INVALID_PARAMS, "absolute"),
     (fire_line(b'{"event":"stop","cwd":"/","prompt":1}'), 7, errors.INVALID_PARAMS, "prompt"),

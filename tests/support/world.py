@@ -55,6 +55,14 @@ def hook(name, command=None, trigger="pre_tool_use", **keys):
     return table("[[hooks]]", name=name, trigger=trigger, **runs, **keys)
 
 
+def webhook(url, name="policy", trigger="pre_tool_use", heading="[[webhooks]]", **keys):
+    return table(heading, name=name, trigger=trigger, url=url, **keys)
+
+
+def batched(url, name="audit", **keys):
+    return webhook(url, name, heading="[[async_webhooks]]", **keys)
+
+
 def rule(body="No.", **keys):
     """Return a rule file. `conditions` is a list of (field, operator, pattern)."""
     conditions = keys.pop("conditions", ())

@@ -13,8 +13,10 @@ from hookd.config.formats.entries import BadEntry, Entry, fails_closed
 from hookd.config.formats.json_files import Table, load_object
 from hookd.config.formats.lines import Lines
 from hookd.config.formats.parsed import BadFile, Include, Origin, Parsed
+from hookd.hooks.webhooks.requests import check_url
+from hookd.model.result import BadAnswer
 from hookd.model.settings import Milliseconds
-from hookd.model.specs import Hook, Included, ProcessHook
+from hookd.model.specs import Hook, Included, ProcessHook, Webhook
 from hookd.model.wording import shorten, suggestion
 from hookd_protocol import EVENTS
 from hookd_protocol.events import canonical_event
@@ -34,6 +36,9 @@ class _Handler(msgspec.Struct, kw_only=True):
     background: bool = msgspec.field(name="async", default=False)
     asyncRewake: bool = False
     onFailure: str = "warn"
+    url: str = ""
+    headers: dict[str, str] = {}
+    allowedEnvVars: list[str] = []
     statusMessage: object = None
 
 
@@ -172,4 +177,14 @@ def _command(entry: Entry, handler: _Handler, common: dict[str, Any]) -> Hook:
     )
 
 
-_KINDS = {"command": _command}
+def _http(entry: Entry, handler: _Handler, common: dict[str, Any]) -> Hook:
+    try:
+        url = check_url(handler.url)
+    except BadAnswer as error:
+        raise BadEntry(str(error)) from None
+    common["name"] += _digest(url)
+    allowed = tuple(handler.allowedEnvVars)
+    return Webhook(**common, url=url, headers=handler.headers, allowed_variables=allowed)
+
+
+_KINDS = {"command": _command, "http": _http}

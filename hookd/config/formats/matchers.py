@@ -35,6 +35,8 @@ def matcher_advice(text: str) -> str | None:
         return 'is a glob, such as "Write|Edit" or "mcp__*", and not a regex or a list'
     known = {name.lower() for name in tools.KNOWN_NAMES} | tools.OTHER_BUILT_IN
     for name in map(str.strip, text.split("|")):
+        if not re.fullmatch(r"[\w*?\[\]!:/.-]*(?<!\.)", name, re.ASCII):
+            return f'names "{name}", which no tool is called{suggestion(name, tools.KNOWN_NAMES)}'
         if name.isalpha() and name.lower() not in known:
             if hint := suggestion(name, tools.KNOWN_NAMES):
                 return f'names the tool "{name}"{hint}'

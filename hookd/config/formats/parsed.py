@@ -46,6 +46,7 @@ class Parsed(msgspec.Struct):
     diagnostics: list[Diagnostic] = []
     settings: Settings | None = None
     includes: list[Include] = []
+    variables: dict[str, str] = {}
     packs: dict[str, bool] = {}  # Whether each is locked.
 
     def report(self, level: Literal["error", "warning"], message: str, line: int | None) -> None:

@@ -10,23 +10,28 @@ import msgspec
 from hookd.config.formats.entries import Entry, LineOf, unknown_key
 from hookd.config.formats.lines import Lines
 from hookd.config.formats.parsed import BadFile, Origin, Parsed
+from hookd.config.formats.toml_builtins import read_builtins
 from hookd.config.formats.toml_hooks import read_hook
 from hookd.config.formats.toml_includes import read_includes
 from hookd.config.formats.toml_packs import read_packs
+from hookd.config.formats.toml_webhooks import pair_batches, read_batched, read_webhook
 from hookd.model import places
 from hookd.model.settings import Settings
 from hookd.model.specs import Hook
 from hookd.model.wording import shorten
 
 # Arrays of tables: what one entry is called, and its reader.
-_ARRAYS: dict[str, tuple[str, Callable[[Entry], Hook]]] = {"hooks": ("hook", read_hook)}
+_ARRAYS: dict[str, tuple[str, Callable[[Entry], Hook]]] = {
+    "hooks": ("hook", read_hook),
+    "webhooks": ("webhook", read_webhook),
+    "async_webhooks": ("webhook", read_batched),
+}
 _READERS: dict[str, Callable[[Entry], None]] = {
     "include": read_includes,
     "packs": read_packs,
     "locked_packs": read_packs,
 }
 _SETTINGS = Settings.__struct_fields__
-_UNSUPPORTED = ("webhooks", "async_webhooks", "builtins")
 
 
 def parse(text: str, origin: Origin) -> Parsed:
@@ -48,14 +53,17 @@ def parse(text: str, origin: Origin) -> Parsed:
         elif key in _SETTINGS:
             message = f"`{key}` is a daemon setting; it counts only in {places.settings_file()}"
             parsed.report("warning", message, line_of(spelling))
-        elif key in _UNSUPPORTED:
-            parsed.report("error", f"`{key}` is not supported", line_of(spelling))
+        elif key == "builtins":
+            read_builtins(parsed, lines, value)
         else:
             # Whole entries under a misspelled heading are guards that do not run.
             level: Any = "error" if _holds_entries(value) else "warning"
             parsed.report(
-                level, unknown_key(spelling, [*_ARRAYS, *_READERS, *_SETTINGS]), line_of(spelling)
+                level,
+                unknown_key(spelling, [*_ARRAYS, *_READERS, *_SETTINGS, "builtins"]),
+                line_of(spelling),
             )
+    pair_batches(parsed)
     parsed.hooks.sort(key=lambda hook: hook.line or 0)
     parsed.settings = msgspec.structs.replace(Settings(), **settings)
     return parsed

@@ -96,7 +96,7 @@ def _verdict(answer: dict[str, Any]) -> tuple[Any, str | None]:
     specific = _inner(answer, "hookSpecificOutput")
     request = _inner(specific, "decision")
     inside = [specific.get("permissionDecision"), request.get("behavior")]
-    outside = [answer.get(key) for key in ("permissionDecision", "decision", "action")]
+    outside = [answer.get(key) for key in ("permissionDecision", "decision", "action", "result")]
     words = [str(word).lower() for word in inside + outside]
     reason = answers.text_of(
         specific.get("permissionDecisionReason")
@@ -105,7 +105,9 @@ def _verdict(answer: dict[str, Any]) -> tuple[Any, str | None]:
         or answer.get("reason")
     )
     if "deny" in words or "block" in words:
-        return "deny", reason or answers.text_of(answer.get("systemMessage"))
+        return "deny", reason or answers.text_of(
+            answer.get("message") or answer.get("systemMessage")
+        )
     if "ask" in words or "defer" in words:
         return "ask", reason
     return ("allow", reason) if "allow" in words[: len(inside)] else (None, None)

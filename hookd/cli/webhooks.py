@@ -1,0 +1,146 @@
+"""`hookd webhooks`."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from datetime import datetime
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from msgspec.structs import asdict
+
+from hookd.cli import local
+from hookd.cli.output import AsJson, say, say_json, say_table, short_path
+from hookd.model import places
+from hookd.model.specs import Webhook
+from hookd.model.wording import counted
+from hookd.outbox.records import Backlog, Endpoint
+from hookd_protocol import HookdError
+
+if TYPE_CHECKING:
+    from hookd.outbox.database import Database
+
+app = typer.Typer(help="Show the outbox, and list, retry or drop dead letters.")
+
+Chosen = Annotated[
+    str | None, typer.Argument(metavar="[NAME|ID]", help="A webhook or one event. Default: all.")
+]
+
+
+@contextlib.contextmanager
+def _outbox() -> Iterator["Database | None"]:
+    import sqlite3
+
+    from hookd.outbox.database import Database, Unusable
+
+    path = places.outbox_file()
+    try:
+        with (
+            contextlib.closing(Database(path))
+            if os.path.exists(path)
+            else contextlib.nullcontext() as database
+        ):
+            yield database
+    except (sqlite3.Error, Unusable) as error:
+        raise HookdError(f"cannot use {path}: {error}") from None
+
+
+def _when(moment: float | None) -> str | None:
+    return (
+        datetime.fromtimestamp(moment).astimezone().isoformat(timespec="seconds")
+        if moment
+        else None
+    )
+
+
+@app.callback(invoke_without_command=True)
+def show(context: typer.Context, as_json: AsJson = False) -> None:
+    if context.invoked_subcommand:
+        return None
+    backlogs = {
+        Endpoint.of(hook): Backlog(Endpoint.of(hook))
+        for hook, state in local.load(None).entries()
+        if isinstance(hook, Webhook)
+        and state.name == "on"
+        and any(map(hook.is_queued, hook.events))
+    }
+    with _outbox() as database:
+        backlogs |= {
+            backlog.endpoint: backlog for backlog in (database.backlogs() if database else ())
+        }
+    rows = [
+        {
+            "name": one.endpoint.name,
+            "source": one.endpoint.source,
+            "backlog": one.waiting,
+            "dead": one.dead,
+            "delivered": one.delivered,
+            "dropped": one.dropped,
+            "last_success": _when(one.last_success),
+            "last_error": one.last_error,
+            "last_error_at": _when(one.last_error_at),
+        }
+        for one in backlogs.values()
+    ]
+    if as_json:
+        return say_json({"endpoints": rows})
+    if not rows:
+        return say("No webhook uses the outbox here. Inline ones are in `hookd stats`.")
+    heading = (
+        "NAME",
+        "BACKLOG",
+        "DEAD",
+        "DELIVERED",
+        "DROPPED",
+        "LAST SUCCESS",
+        "LAST ERROR",
+        "FILE",
+    )
+    return say_table(map(_row, backlogs.values()), heading=heading)
+
+
+def _row(one: Backlog) -> tuple[str, ...]:
+    counts = map(str, (one.waiting, one.dead, one.delivered, one.dropped))
+    error = f"{_when(one.last_error_at)} {one.last_error}" if one.last_error else "-"
+    return (
+        one.endpoint.name,
+        *counts,
+        _when(one.last_success) or "-",
+        error,
+        short_path(one.endpoint.source),
+    )
+
+
+@app.command()
+def dead(chosen: Chosen = None, as_json: AsJson = False) -> None:
+    """List the events that were refused or have expired."""
+    with _outbox() as database:
+        letters = list(database.dead_letters(chosen)) if database else []
+    if as_json:
+        say_json(
+            {"dead_letters": [asdict(one) | {"created": _when(one.created)} for one in letters]}
+        )
+    elif letters:
+        rows = [(one.id, one.webhook, _when(one.created) or "", one.error) for one in letters]
+        say_table(rows, heading=("ID", "WEBHOOK", "CREATED", "ERROR"))
+    else:
+        say("There are no dead letters.")
+
+
+@app.command()
+def retry(chosen: Chosen = None, as_json: AsJson = False) -> None:
+    """Queue dead letters again, and try every backlog now."""
+    with _outbox() as database:
+        count = database.retry(chosen) if database else 0
+    local.tell_daemon()
+    say_json({"retried": count}) if as_json else say(
+        f"Queued {counted(count, 'dead letter')} again."
+    )
+
+
+@app.command()
+def drop(chosen: Chosen = None, as_json: AsJson = False) -> None:
+    """Delete dead letters."""
+    with _outbox() as database:
+        count = database.drop(chosen) if database else 0
+    say_json({"dropped": count}) if as_json else say(f"Dropped {counted(count, 'dead letter')}.")

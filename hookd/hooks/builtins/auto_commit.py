@@ -1,0 +1,128 @@
+"""`auto-commit`."""
+
+import os
+import time
+from collections.abc import Iterable
+
+import anyio
+
+from hookd.hooks.builtins.definition import Definition, Options
+from hookd.hooks.launch import Exit, Launch, inherited_env
+from hookd.hooks.supervisor import Supervisor
+from hookd.model.call import Call
+from hookd.model.places import nearest_existing, relative_to
+from hookd.model.result import NO_OPINION, BadAnswer
+from hookd.model.secrets import is_secret_file
+from hookd.model.settings import MIB, Count, Seconds
+from hookd.model.work import Work
+from hookd_protocol import HookOutput
+
+_UNDER_WAY = (
+    *("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "BISECT_LOG"),
+    *("rebase-merge", "rebase-apply", "sequencer"),
+)
+_CONFLICTS = ("DD", "AU", "UD", "UA", "DU", "AA", "UU")
+# These would point git at another repository or index, or change what a path means.
+_MISLEADING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
+_UNDO_S = 2
+
+
+class _Options(Options, frozen=True, kw_only=True):
+    interval: Count = 5
+    timeout_secs: Seconds = 30
+
+
+class _Git:
+    def __init__(self, call: Call, supervisor: Supervisor, timeout_s: float) -> None:
+        self.cwd = nearest_existing(call.project)
+        self.deadline = time.monotonic() + timeout_s
+        self._timeout_s = timeout_s
+        self._supervisor = supervisor
+        self._env = {
+            name: value
+            for name, value in inherited_env(call).items()
+            if name not in _MISLEADING and not name.endswith("_PATHSPECS")
+        }
+
+    async def attempt(self, *args: str, paths: Iterable[str] = ()) -> Exit:
+        argv = ["git", *args, *(["--"] if paths else []), *(f":(literal){path}" for path in paths)]
+        try:
+            exit = await self._supervisor.run(
+                Launch(argv, self.cwd, self._env, b""),
+                timeout_s=self.deadline - time.monotonic(),
+                max_bytes=16 * MIB,
+            )
+        except OSError as error:
+            raise BadAnswer(f"cannot start git: {error.strerror}") from None
+        if exit.timed_out:
+            raise BadAnswer(f"git {args[0]} timed out after {self._timeout_s:g} s")
+        return exit
+
+    async def run(self, *args: str, paths: Iterable[str] = ()) -> str:
+        exit = await self.attempt(*args, paths=paths)
+        if exit.code:
+            raise BadAnswer(f"git {args[0]}: {exit.describe()}")
+        return exit.out
+
+
+async def _run(options: _Options, call: Call, work: Work, supervisor: Supervisor) -> HookOutput:
+    turn, edited = call.event.turn_number or work.completed_turns, list(work.uncommitted)
+    if turn % options.interval or not edited:
+        return NO_OPINION
+    git = _Git(call, supervisor, options.timeout_secs)
+    found = await git.attempt("rev-parse", "--absolute-git-dir", "--show-toplevel")
+    if found.code:
+        raise BadAnswer(f"git rev-parse: {found.describe()}")
+    git_dir, _, git.cwd = found.out.partition("\n")
+    changes = await _changes(git, _committable(edited, git.cwd))
+    if _is_busy(git_dir) or any(state in _CONFLICTS for state in changes.values()):
+        return HookOutput(system_message="[auto-commit] Waiting until the merge or rebase is over.")
+    if changes:
+        await _commit(git, changes, f"Auto-commit at turn #{turn} ({len(changes)} files changed)")
+    for path in edited:
+        work.uncommitted.pop(path, None)
+    return NO_OPINION
+
+
+def _is_busy(git_dir: str) -> bool:
+    return any(os.path.exists(os.path.join(git_dir, name)) for name in _UNDER_WAY)
+
+
+def _committable(paths: list[str], top: str) -> list[str]:
+    real = {os.path.realpath(path) for path in paths if not is_secret_file(path)}
+    files = (path for path in sorted(real) if not is_secret_file(path) and not os.path.isdir(path))
+    return list(filter(None, (relative_to(path, top) for path in files)))
+
+
+async def _changes(git: _Git, paths: list[str]) -> dict[str, str]:
+    """Return git's two-letter state of each of `paths` that differs. Ignored files do not."""
+    if not paths:
+        return {}
+    flags = ("--porcelain", "-z", "--branch", "--no-renames", "--untracked-files=all")
+    entries = (await git.run("status", *flags, paths=paths)).split("\0")[1:]
+    wanted = set(paths)
+    return {entry[3:]: entry[:2] for entry in entries if entry[3:] in wanted and entry[:2] != "AD"}
+
+
+async def _commit(git: _Git, changes: dict[str, str], message: str) -> None:
+    new = [path for path, state in changes.items() if state == "??"]
+    try:
+        if new:
+            await git.run("add", "--intent-to-add", paths=new)
+        # `--only` leaves whatever the person has staged out of the commit, and staged.
+        await git.run("commit", "--only", "--quiet", "--message", message, paths=list(changes))
+    except BaseException:
+        if new:
+            git.deadline = time.monotonic() + _UNDO_S
+            with anyio.CancelScope(shield=True):
+                await git.attempt("rm", "--cached", "--force", "--quiet", paths=new)
+        raise
+
+
+DEFINITION = Definition(
+    description="Commits the agent's edits every few turns",
+    events=("turn_complete",),
+    is_on=False,
+    options=_Options,
+    run=_run,
+)

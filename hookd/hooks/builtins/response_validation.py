@@ -1,0 +1,58 @@
+"""`response-validation`."""
+
+import functools
+from typing import Any
+
+import re2
+
+from hookd.hooks.builtins.definition import Definition, Options
+from hookd.hooks.supervisor import Supervisor
+from hookd.model.call import Call
+from hookd.model.result import NO_OPINION
+from hookd.model.secrets import CREDENTIALS
+from hookd.model.work import Work
+from hookd_protocol import HookOutput
+
+
+class _Options(Options, frozen=True, kw_only=True):
+    patterns: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        for number, pattern in enumerate(self.patterns, 1):
+            try:
+                _compiled(f"(?i){pattern}")
+            except re2.error:
+                raise ValueError(f"pattern {number} is not an RE2 regex") from None
+
+
+@functools.lru_cache(maxsize=256)
+def _compiled(pattern: str) -> Any:
+    options = re2.Options()
+    options.log_errors = False
+    return re2.compile(pattern.encode(), options)
+
+
+async def _run(options: _Options, call: Call, work: Work, supervisor: Supervisor) -> HookOutput:
+    response = (call.event.response or "").encode(errors="replace")
+    found = [kind for kind, pattern in CREDENTIALS.items() if _compiled(pattern).search(response)]
+    # By number, since a pattern may itself be the secret.
+    numbered = enumerate(options.patterns, 1)
+    found += [
+        f"your pattern {n}"
+        for n, pattern in numbered
+        if _compiled(f"(?i){pattern}").search(response)
+    ]
+    if not found:
+        return NO_OPINION
+    return HookOutput(
+        system_message=f"[response-validation] The response seems to hold a credential "
+        f"({', '.join(found)}). If it is real, replace it."
+    )
+
+
+DEFINITION = Definition(
+    description="Warns of a credential in a response",
+    events=("model_response",),
+    options=_Options,
+    run=_run,
+)

@@ -1,0 +1,25 @@
+"""Runs the built-ins that take part in a decision."""
+
+import time
+
+from hookd.hooks.builtins import BUILTINS
+from hookd.hooks.supervisor import Supervisor
+from hookd.model.call import Call
+from hookd.model.result import BadAnswer, Result
+from hookd.model.sessions import Sessions
+from hookd.model.specs import Builtin
+
+
+class BuiltinRunner:
+    def __init__(self, sessions: Sessions, supervisor: Supervisor) -> None:
+        self._sessions = sessions
+        self._supervisor = supervisor
+
+    async def run(self, hook: Builtin, call: Call) -> Result:
+        run, started = BUILTINS[hook.name].run, time.perf_counter()
+        assert run, "an observer is never awaited"
+        try:
+            output = await run(hook.options, call, self._sessions.of(call).work, self._supervisor)
+        except BadAnswer as error:
+            return Result(hook, ms=(time.perf_counter() - started) * 1000, failure=str(error))
+        return Result(hook, output, (time.perf_counter() - started) * 1000)

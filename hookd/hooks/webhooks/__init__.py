@@ -1,0 +1,1 @@
+"""Webhooks: called inline, or delivered through the outbox."""

@@ -1,0 +1,140 @@
+"""One HTTP exchange, on one pooled client. Only this module imports httpx."""
+
+import os
+import time
+from typing import TYPE_CHECKING
+
+import anyio
+import anyio.to_thread
+import msgspec
+
+if TYPE_CHECKING:
+    import httpx
+
+MAX_CONNECTIONS = 512
+MAX_RETRY_AFTER_S = 3600
+_PASSING_CLIENT_ERRORS = (408, 425, 429)
+
+
+class Request(msgspec.Struct, frozen=True):
+    method: str
+    url: str
+    headers: dict[str, str]
+    body: bytes
+
+
+class Exchange(msgspec.Struct, frozen=True):
+    """`error` never quotes the request, whose URL and headers may hold secrets."""
+
+    status: int | None = None
+    body: bytes = b""
+    error: str | None = None
+    timed_out: bool = False
+    retry_after_s: float | None = None
+
+    @property
+    def was_accepted(self) -> bool:
+        return self.status is not None and 200 <= self.status < 300
+
+    @property
+    def was_refused(self) -> bool:
+        """Whether sending the same again is pointless."""
+        return 400 <= (self.status or 0) < 500 and self.status not in _PASSING_CLIENT_ERRORS
+
+    @property
+    def is_worth_retrying(self) -> bool:
+        return self.status is None or (self.status >= 400 and not self.was_refused)
+
+
+class Http:
+    def __init__(self) -> None:
+        self._client: httpx.AsyncClient | None = None
+        self._making = anyio.Lock()
+
+    async def warm_up(self) -> str | None:
+        """Make the client, which takes a tenth of a second. Return what prevents it."""
+        if self._client is None:
+            async with self._making:
+                try:
+                    self._client = self._client or await anyio.to_thread.run_sync(_make_client)
+                except Exception as error:  # httpx raises several kinds for a bad proxy variable.
+                    return (
+                        f"the proxy or certificate variables are unusable ({type(error).__name__})"
+                    )
+        return None
+
+    async def send(self, request: Request, *, timeout_s: float, max_bytes: int) -> Exchange:
+        if problem := await self.warm_up():
+            return Exchange(error=problem)
+        import httpx
+
+        # httpx's own timeouts start afresh with every byte.
+        with anyio.move_on_after(timeout_s):
+            try:
+                return await self._exchange(request, max_bytes)
+            except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError) as error:
+                return Exchange(error=_cause(error))
+        return Exchange(error=f"timed out after {timeout_s:.3g} s", timed_out=True)
+
+    async def _exchange(self, request: Request, max_bytes: int) -> Exchange:
+        assert self._client
+        headers = {name.encode(): value.encode() for name, value in request.headers.items()}
+        async with self._client.stream(
+            request.method, request.url, headers=headers, content=request.body
+        ) as response:
+            status, body = response.status_code, bytearray()
+            async for chunk in response.aiter_raw():
+                body += chunk
+                if len(body) > max_bytes:
+                    error = f"its reply passed the limit of {max_bytes} bytes (max_output_bytes)"
+                    return Exchange(status, error=error)
+        if response.is_success:
+            return Exchange(status, bytes(body))
+        note = ", a redirect, which is not followed" if 300 <= status < 400 else ""
+        wait_s = _seconds(response.headers.get("retry-after"))
+        return Exchange(status, bytes(body), f"HTTP {status}{note}", retry_after_s=wait_s)
+
+
+def _make_client() -> "httpx.AsyncClient":
+    import http.cookiejar
+    import ssl
+
+    import httpx
+
+    return httpx.AsyncClient(
+        timeout=None,
+        verify=ssl.create_default_context(),  # The system's roots, and so a company's own.
+        cookies=http.cookiejar.CookieJar(http.cookiejar.DefaultCookiePolicy(allowed_domains=[])),
+        headers={"Accept-Encoding": "identity"},  # So that the size limit is the real size.
+        limits=httpx.Limits(max_connections=MAX_CONNECTIONS, max_keepalive_connections=32),
+        mounts=dict.fromkeys(("all://localhost", "all://127.0.0.1", "all://[::1]")),  # No proxy.
+    )
+
+
+def _cause(error: BaseException) -> str:
+    kind = type(error).__name__
+    inner: BaseException | None = error
+    while inner:
+        if message := getattr(inner, "verify_message", None):
+            return f"the certificate is not valid ({message.partition(',')[0]})"
+        if isinstance(inner, OSError) and inner.errno and "SSL" not in type(inner).__name__:
+            cause = os.strerror(inner.errno) if inner.errno > 0 else inner.strerror
+            return f"cannot reach it ({cause})"
+        inner = (
+            inner.exceptions[0]
+            if isinstance(inner, BaseExceptionGroup)
+            else inner.__cause__ or inner.__context__
+        )
+    return f"the request failed ({kind})"
+
+
+def _seconds(retry_after: str | None) -> float | None:
+    import email.utils
+
+    if retry_after and retry_after.strip().isdecimal():
+        return min(float(retry_after), MAX_RETRY_AFTER_S)
+    try:
+        moment = email.utils.parsedate_to_datetime(retry_after or "").timestamp()
+    except (ValueError, OverflowError):
+        return None
+    return max(0, min(moment - time.time(), MAX_RETRY_AFTER_S))

@@ -1,0 +1,1 @@
+"""Durable storage for webhook events that nobody waits for."""

@@ -1,0 +1,41 @@
+"""What the outbox holds."""
+
+import msgspec
+
+from hookd.model.specs import Webhook
+
+
+class Endpoint(msgspec.Struct, frozen=True):
+    source: str
+    name: str
+    batched: bool
+    is_global: bool
+
+    @classmethod
+    def of(cls, hook: Webhook) -> "Endpoint":
+        return cls(hook.source, hook.name, bool(hook.batch_size), hook.root is None)
+
+
+class Letter(msgspec.Struct, frozen=True):
+    seq: int
+    id: str
+    created: float
+    body: bytes
+
+
+class DeadLetter(msgspec.Struct, frozen=True):
+    id: str
+    webhook: str
+    created: float
+    error: str
+
+
+class Backlog(msgspec.Struct, frozen=True):
+    endpoint: Endpoint
+    waiting: int = 0
+    dead: int = 0
+    delivered: int = 0
+    dropped: int = 0
+    last_success: float | None = None
+    last_error: str | None = None
+    last_error_at: float | None = None
