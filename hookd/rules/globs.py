@@ -3,7 +3,7 @@
 import fnmatch
 import functools
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from glob import escape
 
 from hookd.model import places
@@ -21,8 +21,6 @@ _MAX_NAME_CHARS = 255
 _WILD = re.compile(r"[*?\[]")
 # `*`, `.*`, `.[!.]*` and the like: all that a directory holds.
 _BARE = re.compile(rf"(?:[.{marks.QUESTION}{marks.STAR}]|{marks.BRACKET}(?:[!^]\.|a-z[\w-]*)\])+")
-# `.e*` is after `.env`, but `*.json` and `s*` are after no file in particular.
-_AIMED = re.compile(rf"\.|[^{marks.STAR}{marks.QUESTION}{marks.BRACKET}]{{3}}")
 
 
 def entries(pattern: str) -> list[str]:
@@ -50,8 +48,11 @@ class _Glob:
 
     def matches(self, names: list[str], place: Place, *, surely: bool, is_absolute: bool) -> bool:
         """With `surely`, wildcards in `names` stand only for themselves."""
-        starts: Sequence[int] = range(len(names))
-        if self.is_anchored:
+        starts = list(range(len(names)))
+        if not self.is_anchored:
+            first = self.names[0] if self.names else ""
+            starts = [at for at in starts if _is_aimed(names, at, first, place)]
+        else:
             base = self.base(place)
             # A project or home that is the root would otherwise excuse everything.
             if not is_absolute or len(names) < len(base) or (surely and self.start and not base):
@@ -66,13 +67,23 @@ class _Glob:
                     reached if index < len(self.names) - 1 else set()
                 )
                 continue
-            is_loose = not self.is_anchored and index == 0
             reached = {
-                at + 1
-                for at in reached
-                if at < len(names) and _overlap(names[at], glob, surely, is_loose)
+                at + 1 for at in reached if at < len(names) and _overlap(names[at], glob, surely)
             }
         return len(names) in reached
+
+
+def _is_aimed(names: list[str], at: int, glob: str, place: Place) -> bool:
+    """Whether the shell's wildcards at this depth can be taken to be after `glob`.
+
+    `.e*` is after `.env`, but `*.json`, `s*` and `out/.*` are after no file in particular.
+    """
+    name = names[at]
+    if not marks.has_glob(name) or fnmatch.fnmatchcase(marks.shown(name), glob):
+        return True
+    if _BARE.fullmatch(name):
+        return name.startswith(".") and names[:at] in (_names(place.project), _names(place.home))
+    return name.startswith(".") or not marks.has_glob(name[:3])
 
 
 def _selects(name: str, literal: str) -> bool:
@@ -84,12 +95,10 @@ def _selects(name: str, literal: str) -> bool:
     return fnmatch.fnmatchcase(literal, marks.shown(name).replace("[^", "[!"))
 
 
-def _overlap(name: str, glob: str, surely: bool, is_loose: bool) -> bool:
+def _overlap(name: str, glob: str, surely: bool) -> bool:
     if fnmatch.fnmatchcase(marks.shown(name), glob):
         return True
-    if surely or name.isascii():
-        return False
-    return (not is_loose or bool(_AIMED.match(name))) and _selects(name, glob)
+    return not surely and not name.isascii() and _selects(name, glob)
 
 
 class PathList:
@@ -136,7 +145,7 @@ class PathList:
             base = bases[glob.start] if glob.is_anchored else _names(place.project)
             if len(names) <= len(base) + len(glob.names) and all(map(_selects, names, base)):
                 pairs = zip(names[len(base) :], glob.names, strict=False)
-                if all(_overlap(name, wanted, False, False) for name, wanted in pairs):
+                if all(_overlap(name, wanted, False) for name, wanted in pairs):
                     return not self._spares(path, place)
         return False
 

@@ -46,6 +46,7 @@ def when(field, operator, pattern, event="bash"):
 
 ERRORS = {
     "no-front-matter": ("Just text.", 1, "must begin with a line `---`"),
+    "carriage-returns": ("---\rpattern: x\r---\r", 1, "end in CR alone"),
     "unclosed": ("---\npattern: x\n", 1, "no closing line"),
     "no-pattern": (rule(patern="x"), 2, 'there is "patern"'),
     "bad-regex": (rule(pattern="*.env"), 2, "any text is `.*`"),

@@ -36,6 +36,8 @@ class Document(msgspec.Struct):
 def read(text: str) -> Document:
     lines = text.split("\n")
     fences = [index for index, line in enumerate(lines) if line.rstrip() == "---"][:2]
+    if text.startswith("---\r") and len(lines) == 1:
+        raise BadFile("its lines end in CR alone; save it with LF or CRLF", 1)
     if not fences or any(line.strip() for line in lines[: fences[0]]):
         raise BadFile("a rule file must begin with a line `---` and its keys", 1)
     if len(fences) < 2:

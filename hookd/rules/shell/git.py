@@ -50,8 +50,8 @@ _USAGES = {
 }
 # No branch is named like this, or hardly any.
 _LIKE_A_PATH = re.compile(
-    rf"^[./:{marks.TILDE}]|/$|[*?\[ {marks.STAR}{marks.QUESTION}]|/\.|\.(?!x$)[A-Za-z]\w{{0,6}}$"
-    rf"|(?:^|/)(?:[A-Z][a-z]+file|README|LICENSE)$|^{marks.OPEN}\w+{marks.CLOSE}/\.$"
+    rf"^[./:{marks.TILDE}]|/$|[*?\[ {marks.STAR}{marks.QUESTION}]|/\.|\.(?!x$|v\d|rc\d)[A-Za-z]\w{{0,6}}$"
+    rf"|(?:^|/)(?:[A-Z][a-z]+file|README|LICENSE)$|^src$|^{marks.OPEN}\w+{marks.CLOSE}/\.$"
 )
 _LIKE_A_BRANCH = re.compile(
     r"(?:origin|upstream|refs|tags|feat|feature|fix|bugfix|hotfix|chore|release|dependabot|renovate)"
