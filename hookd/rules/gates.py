@@ -17,7 +17,6 @@ class _Gate:
     def __init__(self, rule: Rule, conditions: list[Condition]) -> None:
         self.rule = rule
         self.conditions = conditions  # Those that are quick to try.
-        self.subcommands = named(rule.conditions, "subcommand")
 
     @functools.cached_property
     def _regexes(self) -> list[tuple[str, PieceSet]]:
@@ -41,7 +40,7 @@ class _Gate:
 
 class Gates:
     def __init__(self) -> None:
-        self._by_program: dict[str, list[_Gate]] = {}
+        self._by_program: dict[str, dict[str, list[_Gate]]] = {}  # Then by subcommand, if any.
         self._by_field: dict[str, list[_Gate]] = {}
 
     def add(self, rule: Rule) -> bool:
@@ -55,7 +54,8 @@ class Gates:
             quick.sort(key=lambda condition: condition.field in ("program", "subcommand"))
             gate = _Gate(rule, quick)
             for program in programs:
-                self._by_program.setdefault(program, []).append(gate)
+                for subcommand in named(rule.conditions, "subcommand") or [""]:
+                    self._by_program.setdefault(program, {}).setdefault(subcommand, []).append(gate)
             return True
         for condition in quick:
             if condition.operator in ON_LISTS and not condition.negated:
@@ -68,9 +68,8 @@ class Gates:
         admitted: dict[Rule, None] = {}
         for command in commands:
             if gates := self._by_program.get(command.program):
-                subcommands = tuple(map(shown, command.texts("subcommand")))
-                for gate in gates:
-                    if not gate.subcommands or not gate.subcommands.isdisjoint(subcommands):
+                for subcommand in ("", *command.texts("subcommand")):
+                    for gate in gates.get(shown(subcommand), ()):
                         if gate.admits(command, place, call):
                             admitted[gate.rule] = None
             for field, gates in self._by_field.items():
@@ -85,10 +84,11 @@ class Gates:
         admitted = [
             gate.rule
             for program in fields.texts(call, "program")
-            for gate in self._by_program.get(shown(program), ())
+            for gates in self._by_program.get(shown(program), {}).values()
+            for gate in gates
         ]
         for field, gates in self._by_field.items():
             if texts := fields.texts(call, field):
                 place = place_of(call)
                 admitted += [g.rule for g in gates if any_matches(g.conditions[0], texts, place)]
-        return admitted
+        return list(dict.fromkeys(admitted))

@@ -15,7 +15,8 @@ from tests.support.world import World
 def corpus(name):
     """Return each command with the heading that it is under."""
     cases, heading = [], None
-    for line in Path(__file__).with_name(name).read_text(encoding="utf-8").split("\n"):
+    paths = sorted(Path(__file__).with_name(name).glob("*.txt"))
+    for line in "".join(path.read_text(encoding="utf-8") for path in paths).split("\n"):
         if found := re.fullmatch(r"\[(\w[\w ,'-]*)\]", line):
             heading = found[1]
         elif line and not line.startswith("#"):
@@ -23,7 +24,7 @@ def corpus(name):
     return cases
 
 
-DESTRUCTIVE, HARMLESS = corpus("destructive.txt"), corpus("harmless.txt")
+DESTRUCTIVE, HARMLESS = corpus("destructive"), corpus("harmless")
 TOKEN = "AKIAEXAMPLE0EXAMPLE0"
 BY_FILE_TOOL = [
     ("secrets-read", "Read", {"file_path": ".env"}),

@@ -76,14 +76,14 @@ FORMS = (
     *("if {a}; then {b}; fi", "if {a}\nthen\n{b}\nfi", "while {a}; do {b}; break; done"),
     *("for A in one; do {a}; done", 'for i in 1 "2 3"; do alpha "$i"; done'),
     *("case x in y) ;; (x | z) {a} ;; esac", "case x in\nx)\n{a}\n;;\nesac"),
-    *("{f}() {{ {a}; }}; {f}", 'function {f} {{ beta "$2" "$@"; }}\n{f} 1 "2 3"'),
+    *("( {f}() {{ {a}; }}; {f} )", '( function {f} {{ beta "$2" "$@"; }}\n{f} 1 "2 3" )'),
     *(": $( {a} )", ': "$( {a} )"', "v=$( {a} )", "[[ -z $( {a} ) ]]", "cat <( {a} )"),
     *(": ${{E:-$( {a} )}}", ": $((1 + 0$( {a} )))", ": `alpha 1` `beta \\`echo 2\\``"),
     *("bash -c {script}", "eval {script}", "echo {script} | bash", "bash <<< {script}"),
     *("( trap {script} EXIT )", "printf '%s\\n' {script} | env bash -s", ": {script}"),
     *("bash -c 'gamma \"$1\"' _ 'a b'", "echo a b | xargs beta", "echo a | xargs -I@ beta x@"),
     "{{ bash <<'{f}'\n{whole}\n{f}\n}}",
-    "{{ cat <<'{f}' >/dev/null; alpha after\n{a}\n{f}\n}}",
+    "{{ cat <<'{f}' >/dev/null && alpha after\n{a}\n{f}\n}}",
     "{{ cat <<-{f} >/dev/null\n\tbeta $(alpha \"$B\") '`gamma`' \\$(beta)\n\t{f}\n}}",
 )
 

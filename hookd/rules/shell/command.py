@@ -84,15 +84,13 @@ class Command:
             if ">" in operator:
                 files.writes = [*files.writes, path]
         texts = self._texts
-        texts["reads"] = self._resolved(files.reads)
-        texts["writes"] = self._resolved(files.writes)
-        texts["deletes"] = self._resolved(files.deletes)
-        texts["changes"] = texts["writes"] + texts["deletes"]
+        texts["reads"] = self._resolved(files.reads) if files.reads else ()
+        writes = texts["writes"] = self._resolved(files.writes) if files.writes else ()
+        deletes = texts["deletes"] = self._resolved(files.deletes) if files.deletes else ()
+        texts["changes"] = writes + deletes
         return texts
 
     def _resolved(self, words: list[str]) -> Texts:
-        if not words:
-            return ()
         resolve, cwd = self._place.resolve, self._cwd
         return tuple([resolve(word, cwd) for word in words if word and word != "-"])
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 
 from hookd.rules.shell import braces, marks
-from hookd.rules.shell.limits import CHARS_PER_STEP, Meter
+from hookd.rules.shell.limits import CHARS_PER_STEP, STEPS_PER_WILDCARD, Meter
 from hookd.rules.shell.marks import KEEP, SPLIT, UNKNOWN
 from hookd.rules.shell.state import State
 from hookd.rules.shell.syntax import Array, Opaque, Part, Script, Variable, Word
@@ -35,7 +35,8 @@ class Expander:
             text = self._text(word, state, splits=True)
             options = braces.expanded(text, self._meter) if marks.LEFT in text else [text]
             pieces = [piece for option in options for piece in option.split(SPLIT) if piece]
-            self._meter.spend(len(pieces))
+            wildcards = sum(map(text.count, (marks.STAR, marks.QUESTION, marks.BRACKET)))
+            self._meter.spend(len(pieces) + wildcards * STEPS_PER_WILDCARD)
             fields += [piece.translate(_AS_ONE) for piece in pieces]
         return fields
 

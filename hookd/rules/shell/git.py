@@ -50,7 +50,8 @@ _USAGES = {
 }
 # No branch is named like this, or hardly any.
 _LIKE_A_PATH = re.compile(
-    rf"^[./:{marks.TILDE}]|/$|[*?\[ {marks.STAR}{marks.QUESTION}]|/\.|\.(?!x$|v\d|rc\d)[A-Za-z]\w{{0,6}}$"
+    rf"^[./:{marks.TILDE}]|/$|[*?\[ {marks.STAR}{marks.QUESTION}]|/\."
+    r"|\.(?!x$|v\d|rc\d)[A-Za-z]\w{0,6}$"
     rf"|(?:^|/)(?:[A-Z][a-z]+file|README|LICENSE)$|^src$|^{marks.OPEN}\w+{marks.CLOSE}/\.$"
 )
 _LIKE_A_BRANCH = re.compile(

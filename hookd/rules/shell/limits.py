@@ -4,6 +4,7 @@ MAX_DEPTH = 32  # Of substitutions, nested shells and compound commands.
 MAX_COMMANDS = 2000  # In one script.
 MAX_PIPES = 200  # In one script: the parser's error recovery is quadratic in them.
 CHARS_PER_STEP = 64
+STEPS_PER_WILDCARD = 16  # Rules will have to compile it, and try it on every path they list.
 
 # A step is about one word, read or expanded.
 QUICK_STEPS = 400

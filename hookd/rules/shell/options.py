@@ -4,6 +4,8 @@ import functools
 
 import msgspec
 
+_MAX_CACHED_CHARS = 32
+
 
 class Option(msgspec.Struct, frozen=True):
     names: tuple[str, ...]
@@ -41,7 +43,7 @@ def parse(args: list[str], usage: str = "", *, own_operands: int | None = None) 
 
     After `own_operands` operands, the next one starts a command, whose flags are left alone.
     """
-    parsed, options = Arguments(), _options(usage)
+    parsed = Arguments()
     rest = iter(args)
     for arg in rest:
         if arg == "--":
@@ -52,19 +54,36 @@ def parse(args: list[str], usage: str = "", *, own_operands: int | None = None) 
             if own_operands is not None and len(parsed.operands) > own_operands:
                 parsed.operands += rest
         else:
-            is_long = arg.startswith("--") or arg in options
-            for option, value in _long(arg, options) if is_long else _short(arg, options):
-                if value is None and "=" in option.takes:
-                    value = [next(rest, "") for _ in option.takes][-1]
-                _note(parsed, option, value)
-                if option.names[0].startswith("--no-"):
-                    _cancel(parsed, "--" + option.names[0][5:], options)
+            read = _remembered if len(arg) <= _MAX_CACHED_CHARS else _read
+            flags, last, value = read(arg, usage)
+            parsed.flags |= flags
+            if value is None and "=" in last.takes:
+                value = [next(rest, "") for _ in last.takes][-1]
+            if value is not None:
+                _note(parsed, last, value)
+            elif arg.startswith("--no-"):
+                _cancel(parsed, "--" + arg.removeprefix("--no-"), _options(usage))
     return parsed
 
 
-def _long(arg: str, options: dict[str, Option]) -> list[tuple[Option, str | None]]:
-    name, equals, value = arg.partition("=")
-    return [(_named(name, options), value if equals else None)]
+def _read(arg: str, usage: str) -> tuple[dict[str, None], Option, str | None]:
+    """Return the flags in one argument, the last of them, and the value attached to that."""
+    options = _options(usage)
+    if arg.startswith("--") or arg in options:
+        name, equals, value = arg.partition("=")
+        option = _named(name, options)
+        return dict.fromkeys(option.names), option, value if equals else None
+    # For a program that is not known, it may as well be one flag, like `-delete`.
+    flags = dict.fromkeys([] if options else [arg])
+    for letter in dict.fromkeys(arg[1:]):
+        option = options.get("-" + letter) or Option(("-" + letter,), "")
+        flags |= dict.fromkeys(option.names)
+        if option.takes:
+            return flags, option, arg[1:].partition(letter)[2] or None
+    return flags, option, None
+
+
+_remembered = functools.lru_cache(maxsize=1024)(_read)
 
 
 def _named(name: str, options: dict[str, Option]) -> Option:
@@ -74,24 +93,10 @@ def _named(name: str, options: dict[str, Option]) -> Option:
     return longer.pop() if len(longer) == 1 else Option((name,), "")
 
 
-def _short(arg: str, options: dict[str, Option]) -> list[tuple[Option, str | None]]:
-    found: list[tuple[Option, str | None]] = []
-    if not options and len(arg) > 2:  # It may as well be one flag, like `-delete`.
-        found.append((Option((arg,), ""), None))
-    for letter in dict.fromkeys(arg[1:]):
-        option = options.get("-" + letter) or Option(("-" + letter,), "")
-        if option.takes:
-            return [*found, (option, arg[1:].partition(letter)[2] or None)]
-        found.append((option, None))
-    return found
-
-
-def _note(parsed: Arguments, option: Option, value: str | None) -> None:
+def _note(parsed: Arguments, option: Option, value: str) -> None:
     for name in option.names:
-        parsed.flags[name] = None
-        if value is not None:
-            parsed.flags[f"{name}={value}"] = None
-            parsed.values.setdefault(name, []).append(value)
+        parsed.flags[f"{name}={value}"] = None
+        parsed.values.setdefault(name, []).append(value)
 
 
 def _cancel(parsed: Arguments, name: str, options: dict[str, Option]) -> None:

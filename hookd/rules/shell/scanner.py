@@ -23,6 +23,12 @@ _KEYWORD = re.compile(
 _PARENTHESES = re.compile(r"[ \t]*(?:\([ \t]*\))?")
 _COMMAND_END = re.compile(r"[;|\n)]|&(?!>)|\Z")
 _PLAIN_WORDS = re.compile(r"(?:[\w@%+=:./-]++(?:[ \t]++|(?=[;|\n)&]|\Z)))++", re.ASCII)
+# The usual case in one step: plain words, with no keyword or assignment first, and what follows.
+_PLAIN_COMMAND = re.compile(
+    r"(?!(?:if|then|elif|else|fi|while|until|do|done|for|select|case|esac|function|coproc)\b)"
+    r"([\w./-]++(?: ++[\w@%+=:./-]++(?!>))*+)(?: ++2>&1)? *+(?:(&&|\|\||\|(?!&)|;(?![;&]))|\Z)",
+    re.ASCII,
+)
 _REDIRECTION = re.compile(r"(?:\d+|\{\w+\})?(<<<|<<-?|&>>?|>[>|&]|<[>&]|[<>](?!\())[ \t]*")
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*(?:\[[^]\s]*\])?\+?=")
 _DELIMITER = re.compile(r"""(?:[^ \t\n;&|()<>'"\\]|\\.|'[^']*'|"[^"]*")++""")
@@ -60,7 +66,11 @@ class _Scanner:
         cursor = self._cursor
         while cursor.take(_BLANKS) and cursor.at < len(cursor.text):
             cursor.meter.spend(1)
-            if operator := cursor.take(_OPERATOR):
+            if not (self._after_command or self._wants_pattern) and (
+                plain := cursor.take(_PLAIN_COMMAND)
+            ):
+                self._plain_command(plain)
+            elif operator := cursor.take(_OPERATOR):
                 if operator[0] == ")" and self._is_inner and not self._subshells:
                     return self._script()
                 self._operator(operator[0])
@@ -74,6 +84,12 @@ class _Scanner:
         if self._is_inner:
             raise Unreadable
         return self._script()
+
+    def _plain_command(self, plain: re.Match[str]) -> None:
+        self._cursor.meter.spend(plain[1].count(" "))
+        self._add(Simple("command", list(plain[1].split())))
+        if plain[2]:
+            self._say(plain[2])
 
     def _script(self) -> Script:
         return Script(shape_of(" ".join(self._outline)), self._simples)
