@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: demo test test-agents lint clean
+.PHONY: demo test test-agents soak bench lint clean
 
 demo: $(READY)
 	@$(BIN)/python examples/demo.py
@@ -19,6 +19,17 @@ test-agents: $(READY) .agents/ready
 	npm install --prefix .agents --no-audit --no-fund --no-package-lock --loglevel=error
 	@touch $@
 
+soak: $(READY)
+	$(BIN)/python -m tests.faults.soak $(ARGS)
+
+# The benchmarks measure hookd as installed from a wheel.
+bench: $(READY)
+	test -d .bench || $(PYTHON) -m venv .bench
+	.bench/bin/pip install --quiet --disable-pip-version-check -c constraints.txt .
+	if command -v npm >/dev/null && ! test -d .peer; then \
+	  npm install --prefix .peer --no-audit --no-fund --loglevel=error cc-safety-net@2.4.5; fi
+	.bench/bin/python -m bench $(ARGS)
+
 lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -31,4 +42,4 @@ $(READY): pyproject.toml constraints.txt protocol/relay/relay.c
 	@touch $@
 
 clean:
-	rm -rf .venv .agents .peer build dist
+	rm -rf .venv .agents .bench .peer build dist

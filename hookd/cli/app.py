@@ -15,16 +15,20 @@ from hookd.cli import (
     fire,
     install,
     listing,
+    log,
     paths,
     reload,
+    replay,
     rules,
     serve,
+    stats,
     status,
     stop,
     switch,
     test,
     trust,
     webhooks,
+    why,
 )
 from hookd.cli.output import Finish, complain
 from hookd_protocol import HookdError
@@ -55,6 +59,10 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "install": install.install,
     "uninstall": install.uninstall,
     "doctor": doctor.doctor,
+    "log": log.log,
+    "why": why.why,
+    "replay": replay.replay,
+    "stats": stats.stats,
 }
 for _name, _command in _COMMANDS.items():
     app.command(_name)(_command)

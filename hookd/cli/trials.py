@@ -61,6 +61,8 @@ def _process(hook: ProcessHook, call: Call, settings: Settings, variables: Varia
     result = anyio.run(run)
     if reason := why_not(hook, call):
         report.add("note", f"the daemon would not run it on this sample: {reason}")
+    if result.note:
+        report.add("warm", result.note)
     if launch := trace.launch:
         report.add("runs", launch.argv, shlex.join(launch.argv))
         report.add("cwd", launch.cwd)

@@ -45,7 +45,7 @@ class HookEngine:
         self.sessions = Sessions(config.settings)
         self.runners = Runners(tasks, config, self.sessions, journal)
         self.posting = Posting(config, journal, tasks, self.runners.http)
-        self.background = Background(tasks, self.runners, journal)
+        self.background = Background(tasks, self.runners, journal, config.settings)
         self._journal = journal
         self._tasks = tasks
         self._ids = map((os.urandom(4).hex() + "{:x}").format, itertools.count(1))
@@ -127,6 +127,9 @@ class HookEngine:
             ):
                 decision.updated_input = hearing.call.tool_input
         session.work.denials += decision.is_denied and call.name not in STOPS
+        for result in results:
+            if result.note and session.first_time((result.hook.name, result.note)):
+                decision.system_messages.append(f"[{result.hook.name}] Note: {result.note}.")
         verdict.results = results
         verdict.alerts += [merge.failure_notice(result) for result in results if result.failure]
 

@@ -1,5 +1,6 @@
 """Runs command and script hooks."""
 
+import functools
 import time
 
 import msgspec
@@ -9,7 +10,9 @@ from hookd.hooks import programs
 from hookd.hooks.dialects import DIALECTS
 from hookd.hooks.launch import Exit, Launch, prepare
 from hookd.hooks.slots import Slots
+from hookd.hooks.spawn import spawn
 from hookd.hooks.supervisor import Supervisor
+from hookd.hooks.warm.pool import WarmPool
 from hookd.model.call import Call
 from hookd.model.result import BadAnswer, Result
 from hookd.model.settings import CurrentSettings
@@ -22,6 +25,7 @@ class Trace(msgspec.Struct):
 
     launch: Launch | None = None
     exit: Exit | None = None
+    notes: list[str] = []
 
 
 class ProcessRunner:
@@ -29,6 +33,7 @@ class ProcessRunner:
         self.running = 0
         self._settings = settings
         self.supervisor = Supervisor(tasks)
+        self._warm = WarmPool(settings)
         self._slots = Slots("max_hook_processes", settings)
         self._background_slots = Slots("max_background_processes", settings)
 
@@ -48,7 +53,12 @@ class ProcessRunner:
         self.running += 1
         try:
             output = await self._converse(hook, call, trace)
-            return Result(hook, output, (time.perf_counter() - started) * 1000)
+            return Result(
+                hook,
+                output,
+                (time.perf_counter() - started) * 1000,
+                note=next(iter(trace.notes), None),
+            )
         except BadAnswer as error:
             ms = (time.perf_counter() - started) * 1000
             timed_out = bool(trace.exit and trace.exit.timed_out)
@@ -63,9 +73,10 @@ class ProcessRunner:
         briefing = dialect.brief(hook, call)
         launch = trace.launch = prepare(hook, call, briefing)
         max_bytes = self._settings().max_output_bytes
+        spawner = functools.partial(self._warm.spawn, hook, trace.notes) if hook.warm else spawn
         try:
             exit = trace.exit = await self.supervisor.run(
-                launch, timeout_s=hook.timeout_s, max_bytes=max_bytes
+                launch, timeout_s=hook.timeout_s, max_bytes=max_bytes, spawner=spawner
             )
         except (OSError, ValueError) as error:
             cause = getattr(error, "strerror", None) or error

@@ -19,6 +19,7 @@ class Result(msgspec.Struct, frozen=True):
     failure: str | None = None
     timed_out: bool = False
     skipped: bool = False
+    note: str | None = None  # Worth telling the person once, though nothing failed.
 
     @property
     def denies(self) -> bool:

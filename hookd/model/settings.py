@@ -23,6 +23,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     max_output_bytes: Size = MIB
     max_hook_processes: Count = 64
     max_background_processes: Count = 16
+    max_warm_interpreters: Count = 8
     max_queued_hooks: Count = 1024
     max_stop_blocks: Count = 8
     max_projects: Count = 512
@@ -35,6 +36,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     event_deadline_secs: Seconds = 590
     regex_timeout_ms: Milliseconds = 100
     project_idle_secs: Seconds = 3600
+    warm_idle_secs: Seconds = 600
     shutdown_grace_secs: Seconds = 10
 
 

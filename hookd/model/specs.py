@@ -120,6 +120,8 @@ class ProcessHook(Hook, frozen=True, kw_only=True, eq=False):
     args: tuple[str, ...] | None = None  # If given, `command` is a program and no shell runs.
     script: str = ""
     script_type: Literal["shell", "python"] = "shell"
+    warm: bool = False
+    preload: tuple[str, ...] = ()
     base_dir: str | None = None  # Where a relative program in `command` is.
 
     @property

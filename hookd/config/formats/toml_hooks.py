@@ -1,5 +1,6 @@
 """Reads a `[[hooks]]` table."""
 
+import re
 from typing import Annotated
 
 import msgspec
@@ -7,11 +8,15 @@ import msgspec
 from hookd.config.formats.commands import check_command
 from hookd.config.formats.entries import BadEntry, Entry, fails_closed, one_of, read_events
 from hookd.config.formats.matchers import path_matcher, tool_matcher
+from hookd.hooks import programs
+from hookd.hooks.warm import recipes
 from hookd.model.events import TOOL_EVENTS
+from hookd.model.result import BadAnswer
 from hookd.model.settings import Seconds
 from hookd.model.specs import ProcessHook
 
 Name = Annotated[str, msgspec.Meta(min_length=1, max_length=200)]
+Module = Annotated[str, msgspec.Meta(pattern=r"^\w+(\.\w+)*$")]
 
 COMMAND_TIMEOUT_S = 10.0
 SCRIPT_TIMEOUT_S = 2.0
@@ -32,6 +37,8 @@ class _Table(msgspec.Struct, kw_only=True):
     enabled: bool = True
     locked: bool = False
     background: bool = False
+    warm: bool = False
+    preload: tuple[Module, ...] = ()
 
 
 class Switch(msgspec.Struct):
@@ -56,7 +63,7 @@ def read_hook(entry: Entry) -> ProcessHook:
     script_type = one_of(
         table.script_type or guessed_type, ("shell", "python", "bash", "sh"), "script_type"
     )
-    return ProcessHook(
+    hook = ProcessHook(
         name=table.name,
         events=events,
         source=origin.path,
@@ -76,7 +83,21 @@ def read_hook(entry: Entry) -> ProcessHook:
         script=script,
         script_type="python" if script_type == "python" else "shell",
         base_dir=origin.directory,
+        warm=table.warm,
+        preload=table.preload,
     )
+    if hook.warm and origin.trusted and not _may_be_warm(hook):
+        entry.warn(f"it will run cold, since {recipes.NOT_PYTHON}", "warm")
+        return msgspec.structs.replace(hook, warm=False)
+    return hook
+
+
+def _may_be_warm(hook: ProcessHook) -> bool:
+    any_values = dict.fromkeys(["HOME", *re.findall(r"\w+", hook.command)], "python")
+    try:
+        return bool(recipes.split(programs.argv(hook, any_values), any_values))
+    except BadAnswer:  # The script may yet appear.
+        return True
 
 
 def switched_off(entry: Entry, name: str) -> ProcessHook:
@@ -105,3 +126,5 @@ def _check(entry: Entry, table: _Table, events: frozenset[str], script: str) -> 
         entry.warn("nothing waits for a `background` hook, so it cannot block", "on_failure")
     if table.script_type and not script:
         entry.warn("`script_type` has no effect without `script`", "script_type")
+    if table.preload and not table.warm:
+        entry.warn("`preload` has no effect without `warm = true`", "preload")

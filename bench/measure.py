@@ -1,0 +1,83 @@
+"""Ratios from interleaved runs."""
+
+import contextlib
+import os
+import statistics
+import time
+from dataclasses import dataclass
+
+from tests.support.world import World
+
+ROUNDS = 15
+SETTLE_S = 0.04  # The daemon's log catches up, so that its work is not charged to the other side.
+
+
+@dataclass
+class Row:
+    work: str
+    beside: str
+    pairs: list  # For each round: the work's value, and the other's.
+    at_most: float | None = None
+    at_least: float | None = None
+    unit: str = "s"
+    inverted: bool = False  # The ratio is "times faster".
+
+    @property
+    def ratios(self):
+        return [b / a if self.inverted else a / b for a, b in self.pairs]
+
+    @property
+    def ratio(self):
+        return statistics.median(self.ratios)
+
+    @property
+    def spread(self):
+        low, _, high = statistics.quantiles(self.ratios, n=4)
+        return low, high
+
+    @property
+    def is_met(self):
+        return (self.at_least or 0) <= self.ratio <= (self.at_most or float("inf"))
+
+    def shown(self, side):
+        value = statistics.median(pair[side] for pair in self.pairs)
+        if self.unit != "s":
+            return f"{value:,.0f}{self.unit}"
+        return f"{value * 1e6:.0f} µs" if value < 1e-3 else f"{value * 1e3:.3g} ms"
+
+
+def interleave(one, other, rounds=ROUNDS):
+    """Call each in turn, changing who goes first, after one round of warming up."""
+    pairs = []
+    for number in range(rounds + 1):
+        values = {}
+        for side in (one, other)[:: 1 if number % 2 else -1]:
+            time.sleep(SETTLE_S)
+            values[side] = side()
+        pairs.append((values[one], values[other]))
+    return pairs[1:]
+
+
+def mean_time(action, cases, check):
+    """Time `action` over `cases`, and then check every answer."""
+    started = time.perf_counter()
+    answers = [action(case) for case in cases]
+    elapsed = time.perf_counter() - started
+    for case, answer in zip(cases, answers, strict=True):
+        assert check(case, answer), (case, answer)
+    return elapsed / len(cases)
+
+
+@contextlib.contextmanager
+def one_core():
+    """Pin this process, and so all that it starts meanwhile."""
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(allowed)})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, allowed)
+
+
+def scratch():
+    return contextlib.closing(World())

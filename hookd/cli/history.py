@@ -1,0 +1,125 @@
+"""What the commands that read the log share: filters, progress, and a record in one line."""
+
+import contextlib
+import os
+import re
+import sys
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from typing import Annotated
+
+import msgspec
+import typer
+
+from hookd.cli.output import json_line
+from hookd.journal.reader import LogReader, Record
+from hookd.model import places
+from hookd.model.tools import PATH_KEYS
+from hookd.model.wording import shorten
+from hookd_protocol import HookdError
+
+Text = str | None
+Since = Annotated[Text, typer.Option(metavar="WHEN", help="Such as 15m, 2d or 2026-03-01T09:00.")]
+Until = Annotated[Text, typer.Option(metavar="WHEN", help="In the same form as --since.")]
+Project = Annotated[Text, typer.Option("--project", metavar="DIR", help="Only in or below this.")]
+Session = Annotated[Text, typer.Option("--session", metavar="ID", help="Or the start of one.")]
+Agent = Annotated[Text, typer.Option("--agent", metavar="NAME", help="Such as claude.")]
+
+DECISIONS = b'"decision"'
+PROGRESS_FROM_BYTES = 8 << 20
+_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+
+
+def moment(text: str | None) -> str | None:
+    """Return it as the log spells times, but without the zone, so that they compare as text."""
+    if not text:
+        return None
+    try:
+        if ago := re.fullmatch(r"([\d.]+) ?([smhdw])", text):
+            when = datetime.now(UTC) - timedelta(**{_UNITS[ago[2]]: float(ago[1])})
+        else:
+            when = datetime.fromisoformat(text).astimezone(UTC)
+    except (ValueError, OverflowError):
+        raise HookdError(f'"{shorten(text)}" is no time; try 15m, 2d or 2026-03-01T09:00') from None
+    return when.replace(tzinfo=None).isoformat()
+
+
+class Filter(msgspec.Struct, kw_only=True):
+    since: str | None = None
+    until: str | None = None
+    project: str | None = None
+    session: str | None = None
+    agent: str | None = None
+    hook: str | None = None
+    outcome: str | None = None
+    _folders: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        self.since, self.until = moment(self.since), moment(self.until)
+        if self.project:
+            # The shell's spelling too, since an agent that came through a symlink logs that one.
+            typed = os.path.normpath(os.path.join(os.environ.get("PWD", ""), self.project))
+            real = os.path.realpath(self.project)
+            names = {real, typed if os.path.realpath(typed) == real else real}
+            self._folders = tuple(name.rstrip("/") + "/" for name in names)
+
+    def admits(self, record: Record) -> bool:
+        time = str(record.get("ts", "")).removesuffix("Z")
+        if (self.since and time < self.since) or (self.until and time > self.until):
+            return False
+        if self._folders:
+            places = (f"{record.get(key)}/" for key in ("project", "cwd", "layer"))
+            if not any(place.startswith(self._folders) for place in places):
+                return False
+        if self.session and not str(record.get("session_id") or "").startswith(self.session):
+            return False
+        if self.agent and record.get("agent") != self.agent:
+            return False
+        return self._admits_hooks(record) if self.hook or self.outcome else True
+
+    def _admits_hooks(self, record: Record) -> bool:
+        if not self.hook and record.get("permission") == self.outcome:
+            return True
+        if not self.outcome and self.hook in (record.get("msg"), record.get("webhook")):
+            return True
+        runs = record.get("hooks", ())
+        return any(
+            self.hook in (None, r["name"]) and self.outcome in (None, r["outcome"]) for r in runs
+        )
+
+
+@contextlib.contextmanager
+def reading() -> Iterator[LogReader]:
+    """Open the log, with a progress bar at a terminal if it is large."""
+    reader = LogReader(places.log_file())
+    if reader.size < PROGRESS_FROM_BYTES or not sys.stderr.isatty():
+        yield reader
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as progress:
+        task = progress.add_task("Reading the log", total=reader.size)
+        reader.on_progress = lambda size: progress.advance(task, size)
+        yield reader
+
+
+def local_time(record: Record) -> str:
+    try:
+        return datetime.fromisoformat(record["ts"]).astimezone().strftime("%Y-%m-%d %H:%M:%S")
+    except (ValueError, LookupError, TypeError):
+        return "?"
+
+
+def subject(record: Record) -> str:
+    """Return the gist of a decision's event, such as `Bash git status`."""
+    given = record.get("input")
+    keys = ("command", *PATH_KEYS, "prompt", "response", "error", "error_message", "message")
+    main = (
+        next((given[key] for key in keys if key in given), given)
+        if isinstance(given, dict)
+        else given
+    )
+    text = main if isinstance(main, str) else json_line(main) if main else ""
+    return " ".join(filter(None, [record.get("tool"), text]))

@@ -1,0 +1,82 @@
+"""`hookd log`."""
+
+import sys
+from collections import deque
+from collections.abc import Iterable
+from typing import Annotated
+
+import typer
+
+from hookd.cli import history
+from hookd.cli.output import AsJson, coloured, json_line, one_line
+from hookd.journal.reader import LogReader, Record
+from hookd.model import places
+from hookd.model.wording import shorten
+from hookd_protocol import HookdError
+
+OUTCOMES = ("ok", "warn", "allow", "ask", "deny", "modify", "failed", "timeout", "skipped")
+BEFORE_FOLLOWING = 20
+MAX_SHOWN_CHARS = 100
+
+
+def log(
+    follow: Annotated[bool, typer.Option("--follow", "-f", help="Wait for more.")] = False,
+    last: Annotated[
+        int | None, typer.Option("--last", "-n", min=0, help="Only the last N.")
+    ] = None,
+    since: history.Since = None,
+    until: history.Until = None,
+    project: history.Project = None,
+    session: history.Session = None,
+    agent: history.Agent = None,
+    hook: Annotated[str | None, typer.Option(metavar="NAME", help="Only where it ran.")] = None,
+    outcome: Annotated[str | None, typer.Option(help=f"One of {', '.join(OUTCOMES)}.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show the log: readable at a terminal, JSON lines in a pipe."""
+    if outcome and outcome not in OUTCOMES:
+        raise HookdError(f'unknown outcome "{shorten(outcome)}"; use {", ".join(OUTCOMES)}')
+    wanted = history.Filter(
+        since=since,
+        until=until,
+        project=project,
+        session=session,
+        agent=agent,
+        hook=hook,
+        outcome=outcome,
+    )
+    readable = sys.stdout.isatty() and not as_json
+
+    def shown(records: Iterable[Record]) -> Iterable[Record]:
+        # To a reader, an audit record only repeats the decision above it.
+        quiet = "tool-audit-log" if readable and not hook else None
+        return (one for one in records if one.get("msg", "") != quiet and wanted.admits(one))
+
+    reader = LogReader(places.log_file())
+    last = BEFORE_FOLLOWING if last is None and follow and not since else last
+    for record in shown(reader.records()) if last is None else deque(shown(reader.records()), last):
+        print(_readable(record) if readable else json_line(record))
+    if readable and not reader.size and not follow:
+        print("Nothing has been logged yet.")
+    sys.stdout.flush()
+    for record in shown(reader.follow()) if follow else ():
+        print(_readable(record) if readable else json_line(record), flush=True)
+
+
+def _readable(record: Record) -> str:
+    time = history.local_time(record)
+    if record.get("msg") != "decision":
+        details = (
+            f"{key}={value if isinstance(value, str) else json_line(value)}"
+            for key, value in record.items()
+            if key not in ("ts", "level", "msg", "v")
+        )
+        text = one_line(" ".join([f"{record.get('msg')}", *details]))
+        return f"{time} {coloured(str(record.get('level')).ljust(7))} {text}"
+    runs = [
+        f"{one_line(run['name'])}={coloured(run['outcome'])}" for run in record.get("hooks", ())
+    ]
+    what = one_line(f"{record.get('event')} {shorten(history.subject(record), MAX_SHOWN_CHARS)}")
+    who = one_line(" ".join(filter(None, [record.get("agent"), record.get("decision_id")])))
+    verdict = coloured(str(record.get("permission") or "-").ljust(7))
+    return " ".join([time, verdict, what.rstrip(), *runs, f"({who}, {record.get('ms')} ms)"])

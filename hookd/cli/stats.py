@@ -1,0 +1,104 @@
+"""`hookd stats`."""
+
+import math
+import os
+import sys
+from typing import Any
+
+from hookd.cli import history
+from hookd.cli.output import AsJson, say, say_json, say_table
+from hookd.journal.tally import HookTally, Tally
+from hookd.model.specs import Rule
+from hookd.model.wording import counted
+
+BAR_CELLS = 12
+SLOWEST = 5
+MAX_PROJECTS = 500
+MAX_NAMES_SHOWN = 30
+
+
+def stats(
+    since: history.Since = None,
+    until: history.Until = None,
+    project: history.Project = None,
+    session: history.Session = None,
+    agent: history.Agent = None,
+    as_json: AsJson = False,
+) -> None:
+    """Count calls, denials, failures and time for each hook and rule."""
+    wanted = history.Filter(since=since, until=until, project=project, session=session, agent=agent)
+    tally, projects = Tally(), {os.path.realpath(project or ".")}
+    with history.reading() as reader:
+        for record in filter(wanted.admits, reader.records()):
+            tally.add(record)
+            if len(projects) < MAX_PROJECTS and record.get("msg") == "decision":
+                projects.add(record["project"])
+    hooks = sorted(map(_summary, tally.hooks.values()), key=lambda one: -one["calls"])
+    slowest = sorted(hooks, key=lambda one: -one["p99_ms"])[:SLOWEST]
+    report: dict[str, Any] = {
+        "events": tally.events,
+        "denials": tally.denials,
+        "median_ms": tally.times.percentile(0.5),
+        "p99_ms": tally.times.percentile(0.99),
+        "records_lost": tally.records_lost,
+        "unreadable_lines": reader.unreadable,
+        "hooks": hooks,
+        "slowest": [one["name"] for one in slowest],
+        "never_fired": _never_fired(projects, tally),
+    }
+    say_json(report) if as_json else _show(report, slowest)
+
+
+def _summary(hook: HookTally) -> dict[str, Any]:
+    return {
+        "name": hook.name,
+        "kind": hook.kind,
+        "source": hook.source,
+        "calls": hook.outcomes.total(),
+        "denials": hook.outcomes["deny"],
+        "failures": hook.outcomes["failed"] + hook.outcomes["timeout"],
+        "median_ms": hook.times.percentile(0.5),
+        "p99_ms": hook.times.percentile(0.99),
+    }
+
+
+def _never_fired(projects: set[str], tally: Tally) -> list[str]:
+    from hookd.config.store import ConfigStore
+
+    store = ConfigStore()
+    return sorted(
+        {
+            rule.name
+            for snapshot in {store.load((project, project)) for project in projects}
+            for rule, state in snapshot.entries()
+            if isinstance(rule, Rule)
+            and state.name == "on"
+            and (rule.name, rule.source) not in tally.hooks
+        }
+    )
+
+
+def _show(report: dict[str, Any], slowest: list[dict[str, Any]]) -> None:
+    say(
+        f"{counted(report['events'], 'event')}, {report['denials']} denied. "
+        f"Median {report['median_ms']:g} ms, 99th percentile {report['p99_ms']:g} ms."
+    )
+    if hooks := report["hooks"]:
+        columns = ("calls", "denials", "failures", "median_ms", "p99_ms")
+        cells = BAR_CELLS * sys.stdout.isatty() / hooks[0]["calls"]
+        rows = [
+            (
+                one["name"],
+                *(str(one[key]) for key in columns),
+                "█" * math.ceil(one["calls"] * cells),
+            )
+            for one in hooks
+        ]
+        say()
+        say_table(rows, heading=("NAME", "CALLS", "DENIALS", "FAILURES", "MEDIAN MS", "P99 MS", ""))
+        say("\nSlowest: " + ", ".join(f"{one['name']} ({one['p99_ms']:g} ms)" for one in slowest))
+    if names := report["never_fired"]:
+        more = f" and {len(names) - MAX_NAMES_SHOWN} more" * (len(names) > MAX_NAMES_SHOWN)
+        say(f"Rules that never fired: {', '.join(names[:MAX_NAMES_SHOWN])}{more}")
+    if report["records_lost"] or report["unreadable_lines"]:
+        say(f"Left out: {report['records_lost']} lost, {report['unreadable_lines']} torn records.")

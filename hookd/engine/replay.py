@@ -1,0 +1,100 @@
+"""Judges logged events by today's rules. It runs no process and sends no request."""
+
+import functools
+from typing import Any
+
+import msgspec
+
+from hookd.config.snapshot import Snapshot
+from hookd.config.store import ConfigStore
+from hookd.journal.reader import Record
+from hookd.model.call import Call, make_call
+from hookd.model.specs import Rule
+from hookd.rules import fields, judge
+from hookd.rules.conditions import Search
+from hookd_protocol import Event, HookdError
+
+_STRICTNESS = ("none", "warn", "ask", "deny")
+_NOT_LOGGED = (fields.TRANSCRIPT, "tool_output")
+
+
+class Rehearing(msgspec.Struct):
+    before: str
+    after: str
+    rules: list[str]  # Those that match now and did not, or the other way round.
+    is_exact: bool
+
+
+class Replayer:
+    def __init__(self) -> None:
+        self._store = ConfigStore()
+        self._search = Search(self._store.settings.regex_timeout_ms / 1000)
+
+    def snapshot(self, project: str, cwd: str) -> Snapshot:
+        view = self._store.views.get((project, cwd))
+        return view.snapshot if view else self._store.load((project, cwd))
+
+    def rehear(self, record: Record) -> Rehearing | None:
+        """Return None for an event that no rule can look at."""
+        call = _call_of(record)
+        if call is None or fields.scene_of(call) is None:
+            return None
+        rewritten = [call.with_input(record["updated_input"])] if "updated_input" in record else []
+        now, is_exact = self._outcomes([*call.parts(), *rewritten])
+        then = {run["name"]: run["outcome"] for run in record["hooks"] if run.get("kind") == "rule"}
+        for name in [name for name, outcome in then.items() if outcome == "skipped"]:
+            now.pop(name, None)  # It had already had its say in that turn or session.
+            del then[name]
+        # Hooks are not run again, so what they said stands.
+        others = [run["outcome"] for run in record["hooks"] if run.get("kind") != "rule"]
+        if record["permission"] == "deny" and "deny" not in then.values():
+            others.append("deny")
+        return Rehearing(
+            before=_strictest([*others, *then.values()]),
+            after=_strictest([*others, *now.values()]),
+            rules=sorted({name for name, _ in then.items() ^ now.items()}),
+            is_exact=is_exact and not (record.get("cut") or record.get("masked")),
+        )
+
+    def _outcomes(self, calls: list[Call]) -> tuple[dict[str, str], bool]:
+        outcomes, is_exact = {}, True
+        for call in calls:
+            snapshot, scene = (
+                self.snapshot(call.project, call.event.cwd),
+                fields.scene_of(call) or "",
+            )
+            for rule in judge.candidates(snapshot.sieves.get(scene, ()), snapshot.inactive, call):
+                if result := judge.judge(rule, call, scene, self._search):
+                    outcomes[rule.name] = "deny" if result.denies else result.outcome
+            is_exact &= scene not in _scenes_beyond_the_log(snapshot)
+        return outcomes, is_exact
+
+
+@functools.lru_cache(maxsize=64)
+def _scenes_beyond_the_log(snapshot: Snapshot) -> set[str]:
+    return {
+        scene
+        for rule, state in snapshot.entries()
+        if isinstance(rule, Rule) and state.name == "on"
+        if any(condition.field in _NOT_LOGGED for condition in rule.conditions)
+        for scene in rule.scenes
+    }
+
+
+def _strictest(outcomes: list[str]) -> str:
+    return max(["none", *filter(_STRICTNESS.__contains__, outcomes)], key=_STRICTNESS.index)
+
+
+def _call_of(record: Record) -> Call | None:
+    given: Any = record.get("input")
+    try:
+        event = Event(record["event"], record.get("cwd") or record["project"], record["project"])
+        if record.get("tool"):
+            event.tool_name, event.tool_input = record["tool"], given
+        else:
+            event.prompt, event.response, event.reason = map(
+                given.get, ("prompt", "response", "reason")
+            )
+        return make_call(event, 0)
+    except (HookdError, LookupError, AttributeError):
+        return None

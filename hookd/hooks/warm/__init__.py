@@ -1,0 +1,1 @@
+"""Python hooks that are forked from a ready interpreter."""

@@ -1,0 +1,56 @@
+"""Counts and times per hook, in memory that does not grow with the log."""
+
+import math
+from collections import Counter
+
+import msgspec
+
+from hookd.journal.reader import Record
+
+_STEPS_PER_DOUBLING = 32  # So a percentile is within about 1%.
+
+
+class Times:
+    def __init__(self) -> None:
+        self._counts: Counter[float] = Counter()
+
+    def add(self, ms: float) -> None:
+        self._counts[round(math.log2(ms) * _STEPS_PER_DOUBLING) if ms > 0 else -math.inf] += 1
+
+    def percentile(self, share: float) -> float:
+        wanted = math.ceil(share * self._counts.total())
+        for step in sorted(self._counts):
+            if (wanted := wanted - self._counts[step]) <= 0:
+                return float(f"{2 ** (step / _STEPS_PER_DOUBLING):.3g}")
+        return 0
+
+
+class HookTally(msgspec.Struct):
+    name: str
+    source: str
+    kind: str
+    outcomes: Counter[str] = msgspec.field(default_factory=Counter)
+    times: Times = msgspec.field(default_factory=Times)
+
+
+class Tally:
+    def __init__(self) -> None:
+        self.events = 0
+        self.denials = 0
+        self.records_lost = 0
+        self.times = Times()
+        self.hooks: dict[tuple[str, str], HookTally] = {}
+
+    def add(self, record: Record) -> None:
+        if record.get("msg") == "decision":
+            self.events += 1
+            self.denials += record.get("permission") == "deny"
+            self.times.add(record.get("ms") or 0)
+        elif record.get("msg") == "log records lost" and record.get("sink") == "file":
+            self.records_lost += record.get("count", 0)
+        for run in record.get("hooks", ()):
+            key = run["name"], run.get("source", "")
+            if key not in self.hooks:
+                self.hooks[key] = HookTally(*key, run.get("kind", ""))
+            self.hooks[key].outcomes[run["outcome"]] += 1
+            self.hooks[key].times.add(run["ms"])
