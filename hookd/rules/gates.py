@@ -67,9 +67,9 @@ class Gates:
     def for_commands(self, commands: list[Command], place: Place, call: Call) -> list[Rule]:
         admitted: dict[Rule, None] = {}
         for command in commands:
-            if gates := self._by_program.get(command.program):
+            if by_subcommand := self._by_program.get(command.program):
                 for subcommand in ("", *command.texts("subcommand")):
-                    for gate in gates.get(shown(subcommand), ()):
+                    for gate in by_subcommand.get(shown(subcommand), ()):
                         if gate.admits(command, place, call):
                             admitted[gate.rule] = None
             for field, gates in self._by_field.items():
