@@ -1,7 +1,9 @@
 """Answers the `relay` method: an agent's raw event in, the bytes to give that agent out."""
 
 import os
+from collections.abc import Coroutine
 from time import perf_counter
+from typing import Any
 
 import msgspec
 
@@ -9,7 +11,8 @@ from hookd.agents import ADAPTERS, Adapter, derived, shapes
 from hookd.agents.environ import Environ
 from hookd.agents.shapes import Json
 from hookd.engine import repeats
-from hookd.engine.engine import HookEngine, Verdict
+from hookd.engine.engine import HookEngine
+from hookd.engine.ruling import Verdict
 from hookd.model.call import Call, make_call
 from hookd.model.events import STOPS
 from hookd.model.sessions import Session
@@ -48,8 +51,7 @@ _NOTHING = Reply()
 _decoder = msgspec.json.Decoder(Json)
 
 
-async def relay(engine: HookEngine, params: Params) -> Reply:
-    started = perf_counter()
+def relay(engine: HookEngine, params: Params) -> Reply | Coroutine[Any, Any, Reply]:
     adapter = ADAPTERS.get(params.agent)
     if adapter is None:
         known = ", ".join(ADAPTERS)
@@ -60,10 +62,23 @@ async def relay(engine: HookEngine, params: Params) -> Reply:
         return _NOTHING
     call = _read(adapter, params, payload)
     place = call.project, call.event.cwd
+    # A failure always has an `error` derived from it.
+    if call.name != "post_tool_failure" and (snapshot := engine.config.ready(place)):
+        if not snapshot.plan("tool_call_start").wanted and (verdict := engine.fire_at_once(call)):
+            return (
+                _reply(adapter, call, engine.sessions.of(call), verdict, [], own_name)
+                if verdict.results
+                else _NOTHING
+            )
+    return _decide(engine, adapter, call, own_name)
+
+
+async def _decide(engine: HookEngine, adapter: Adapter, call: Call, own_name: str) -> Reply:
+    started, place = perf_counter(), (call.project, call.event.cwd)
     snapshot = engine.config.ready(place) or await engine.config.load(place)
     session = engine.sessions.of(call)
     from_prompt = call.name == "user_prompt_submit"
-    if from_prompt and params.agent == "gemini" and repeats.is_echo(call, session):
+    if from_prompt and call.event.agent == "gemini" and repeats.is_echo(call, session):
         return _NOTHING
     call.event.turn_number = session.work.turns + (from_prompt and not call.event.agent_id)
     allowed_s = min(DEADLINE_S, engine.config.settings().event_deadline_secs)
@@ -80,11 +95,19 @@ async def relay(engine: HookEngine, params: Params) -> Reply:
             others.append(await _fire(engine, late, allowed_s - (perf_counter() - started)))
     if "turn_complete" in following:
         session.work.end_turn()
-    decision = verdict.decision
-    if not (others or verdict.results or decision.system_messages or decision.additional_context):
-        return _NOTHING
+    return _reply(adapter, call, session, verdict, others, own_name)
+
+
+def _reply(
+    adapter: Adapter,
+    call: Call,
+    session: Session,
+    verdict: Verdict,
+    others: list[Verdict],
+    own_name: str,
+) -> Reply:
     _gather(adapter, call, session, verdict, others)
-    reply = adapter.render(call, decision, own_name)
+    reply = adapter.render(call, verdict.decision, own_name)
     return Reply(stdout=framing.encode(reply)) if reply else _NOTHING
 
 

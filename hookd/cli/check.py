@@ -37,8 +37,8 @@ def check(directory: local.Directory = None, as_json: AsJson = False) -> None:
 
 
 def _wrong_examples(snapshot: "Snapshot", settings: "Settings") -> list[Diagnostic]:
-    from hookd.rules.conditions import Search
     from hookd.rules.samples import failed_examples
+    from hookd.rules.search import Search
 
     search = Search(settings.regex_timeout_ms / 1000)
     return [

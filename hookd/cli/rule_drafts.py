@@ -83,8 +83,8 @@ def vetted(path: str, text: str, *, strict: bool) -> tuple[Rule, list[Diagnostic
     from hookd.config.formats import markdown
     from hookd.config.formats.parsed import BadFile, Origin
     from hookd.config.sources import parse_bytes
-    from hookd.rules.conditions import Search
     from hookd.rules.samples import failed_examples
+    from hookd.rules.search import Search
 
     try:
         parsed = parse_bytes(text.encode(errors="surrogateescape"), Origin(path), markdown.parse)

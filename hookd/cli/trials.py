@@ -26,8 +26,8 @@ from hookd.model.specs import Builtin, ProcessHook, Rule, Webhook
 from hookd.model.wording import shorten
 from hookd.outbox.records import Letter
 from hookd.rules import judge, samples
-from hookd.rules.conditions import Search
 from hookd.rules.fields import scene_of
+from hookd.rules.search import Search
 from hookd_protocol import Decision, HookdError
 
 

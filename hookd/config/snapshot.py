@@ -3,7 +3,7 @@
 import itertools
 import shlex
 from collections.abc import Callable, Iterator, Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 
@@ -18,6 +18,8 @@ from hookd.rules.index import Sieve
 from hookd_protocol import Diagnostic
 
 MAX_NAMES_LISTED = 5
+
+_serials = itertools.count(1)
 
 
 class State(msgspec.Struct, frozen=True):
@@ -47,6 +49,8 @@ class Snapshot:
 
     def __init__(self, layers: Sequence[Layer], problems: Sequence[Diagnostic] = ()) -> None:
         self.layers = tuple(layers)
+        self.serial = next(_serials)
+        self.routes: dict[object, Any] = {}  # What the engine has worked out about each tool.
         self.inactive: dict[Hook, State] = {}
         self.diagnostics = list(problems)
         self.notices = [Notice(f"hookd: {found}", at_every_prompt=True) for found in problems]

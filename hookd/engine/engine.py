@@ -2,40 +2,27 @@
 
 import itertools
 import os
-from time import perf_counter
+from time import perf_counter, time
 
-import anyio
-import msgspec
 from anyio.abc import TaskGroup
 
 from hookd.config.live import LiveConfig
 from hookd.config.snapshot import Plan, Snapshot
-from hookd.engine import merge, repeats
+from hookd.engine import repeats
 from hookd.engine.background import Background
-from hookd.engine.hearing import Hearing
 from hookd.engine.notices import config_notices
 from hookd.engine.posting import Posting, is_wanted
+from hookd.engine.routes import judge_at_once, route_of
+from hookd.engine.ruling import Verdict, hear, rule_on, settle
 from hookd.engine.runners import Runners
 from hookd.engine.select import selected
-from hookd.journal.records import decision_record
+from hookd.journal.records import decision_record, quiet_record
 from hookd.journal.writer import Journal
-from hookd.model import tools
 from hookd.model.call import Call
-from hookd.model.eager import need_task
 from hookd.model.events import CARRY_CONTEXT, STOPS
-from hookd.model.result import Result
 from hookd.model.sessions import Session, Sessions
 from hookd.model.specs import Webhook
-from hookd.rules.fields import scene_of
-from hookd_protocol import Decision, HookOutput
-
-MAX_FILES_AT_ONCE = 8
-
-
-class Verdict(msgspec.Struct):
-    decision: Decision
-    results: list[Result]
-    alerts: list[str]  # Those of the system messages which say that a guard is off.
+from hookd_protocol import Decision
 
 
 class HookEngine:
@@ -49,6 +36,42 @@ class HookEngine:
         self._journal = journal
         self._tasks = tasks
         self._ids = map((os.urandom(4).hex() + "{:x}").format, itertools.count(1))
+
+    def fire_at_once(self, call: Call) -> Verdict | None:
+        """Decide a tool call as `fire` would, if only quick rules apply; else return None.
+
+        Nearly every call is such, and this takes a third of the time.
+        """
+        started = perf_counter()
+        snapshot = self.config.ready((call.project, call.event.cwd))
+        if not (call.tool and snapshot) or (route := route_of(snapshot, call)).has_hooks:
+            return None
+        session = self.sessions.of(call)
+        if session.caught_up_with != snapshot.serial:
+            return None
+        if (results := judge_at_once(route, snapshot, call)) is None:
+            return None
+        session.work.note(call)
+        verdict = Verdict(decision := Decision(decision_id=next(self._ids)))
+        if results:
+            settle(verdict, results, call, session)
+        self._log(call, verdict, perf_counter() - started)
+        for observe, options in route.observers:
+            observe(options, call, decision, session.work, self._journal)
+        return verdict
+
+    def _log(self, call: Call, verdict: Verdict, seconds: float) -> None:
+        self.events += 1
+        decision, limit = verdict.decision, self.config.settings().max_logged_input_bytes
+        if call.size > limit or verdict.results or decision.system_messages:
+            self._journal.append(
+                decision_record(call, decision, verdict.results, seconds, limit),
+                min(call.size, limit) + 500 * len(verdict.results),
+            )
+        else:
+            self._journal.append(
+                (quiet_record, call, decision.decision_id, time(), seconds), call.size
+            )
 
     async def fire(
         self, call: Call, snapshot: Snapshot | None = None, *, heard: bool = True
@@ -64,17 +87,15 @@ class HookEngine:
             session.work.begin_turn()
         session.work.note(call)
         decision = Decision(decision_id=next(self._ids))
-        verdict = Verdict(decision, [], [])
-        if plan.awaited or _may_meet_a_rule(snapshot, call):
-            await self._decide(verdict, snapshot, plan, call, session, started)
+        verdict, settings = Verdict(decision), self.config.settings()
+        allowed_s = (call.event.deadline_ms or settings.event_deadline_secs * 1000) / 1000
+        hearings = await hear(self.runners, snapshot, call, started + allowed_s)
+        rule_on(verdict, hearings, call, session, settings.max_stop_blocks)
         if heard:
             _deliver_news(verdict, snapshot, call, session)
         if call.name in STOPS:
             repeats.remember_stop(call, session, decision)
-        self.events += 1
-        limit = self.config.settings().max_logged_input_bytes
-        record = decision_record(call, decision, verdict.results, perf_counter() - started, limit)
-        self._journal.append(record, min(call.size, limit))
+        self._log(call, verdict, perf_counter() - started)
         for observe, options in plan.observers:
             observe(options, call, decision, session.work, self._journal)
         if plan.afterwards:
@@ -88,50 +109,6 @@ class HookEngine:
     async def reload(self) -> None:
         await self.config.refresh()
         self._tasks.start_soon(self.posting.courier.resume)
-
-    async def _decide(
-        self,
-        verdict: Verdict,
-        snapshot: Snapshot,
-        plan: Plan,
-        call: Call,
-        session: Session,
-        started: float,
-    ) -> None:
-        settings, decision = self.config.settings(), verdict.decision
-        allowed_s = (call.event.deadline_ms or settings.event_deadline_secs * 1000) / 1000
-        hearings = [
-            Hearing(self.runners, snapshot, part, started + allowed_s) for part in call.parts()
-        ]
-        await _hold(hearings, plan)
-        results = [result for hearing in hearings for result in hearing.results]
-        if call.tool == tools.PATCH:
-            results = _of_patch(results)
-        results = repeats.without_repeats(results, session)
-        results = repeats.limit_stop_blocks(
-            results, call, session, settings.max_stop_blocks, decision
-        )
-        merge.merge(decision, call.name, results)
-        grants = [merge.grants(call.name, hearing.results) for hearing in hearings]
-        for grant in grants[0] if all(grants) else ():
-            decision.merge(
-                HookOutput(permission="allow", reason=grant.output.reason), grant.hook.name
-            )
-        for hearing in hearings:
-            decision.system_messages += hearing.conflicts
-            if hearing.call.event is not hearing.original.event:
-                decision.updated_output = hearing.call.event.tool_output
-            if (
-                hearing.call.tool_input is not hearing.original.tool_input
-                and call.tool != tools.PATCH
-            ):
-                decision.updated_input = hearing.call.tool_input
-        session.work.denials += decision.is_denied and call.name not in STOPS
-        for result in results:
-            if result.note and session.first_time((result.hook.name, result.note)):
-                decision.system_messages.append(f"[{result.hook.name}] Note: {result.note}.")
-        verdict.results = results
-        verdict.alerts += [merge.failure_notice(result) for result in results if result.failure]
 
     async def _follow_up(self, verdict: Verdict, plan: Plan, call: Call, session: Session) -> None:
         decision, letters = verdict.decision, []
@@ -149,46 +126,6 @@ class HookEngine:
             decision.system_messages += news
 
 
-def _may_meet_a_rule(snapshot: Snapshot, call: Call) -> bool:
-    if call.tool == tools.PATCH:
-        return True
-    for sieve in snapshot.sieves.get(scene_of(call) or "", ()):
-        if sieve.candidates(call):
-            return True
-    return False
-
-
-async def _hold(hearings: list[Hearing], plan: Plan) -> None:
-    if len(hearings) == 1:
-        await hearings[0].run(plan.awaited)
-        return
-
-    async def take_turns() -> None:
-        for hearing in waiting:
-            await hearing.run(plan.awaited)
-            await need_task()  # A patch of many files must not hold up other callers.
-
-    waiting = iter(hearings)
-    await need_task()
-    async with anyio.create_task_group() as tasks:
-        for _ in range(MAX_FILES_AT_ONCE):
-            tasks.start_soon(take_turns)
-
-
-def _of_patch(results: list[Result]) -> list[Result]:
-    """Say each thing once for all the files, and deny where a hook rewrote one."""
-    undeliverable = HookOutput(
-        permission="deny",
-        reason="This hook rewrote one file's change, which cannot be put back into a patch.",
-    )
-    kept: dict[object, Result] = {}
-    for result in results:
-        if result.output.updated_input is not None and not result.denies:
-            result = msgspec.structs.replace(result, output=undeliverable)
-        kept.setdefault((result.hook, result.failure, repr(result.output)), result)
-    return list(kept.values())
-
-
 def _deliver_news(verdict: Verdict, snapshot: Snapshot, call: Call, session: Session) -> None:
     decision = verdict.decision
     if snapshot.notices or session.pending_messages:
@@ -199,3 +136,5 @@ def _deliver_news(verdict: Verdict, snapshot: Snapshot, call: Call, session: Ses
     if session.pending_context and call.name in CARRY_CONTEXT:
         decision.additional_context += session.pending_context
         session.pending_context.clear()
+    if not session.pending_context:
+        session.caught_up_with = snapshot.serial

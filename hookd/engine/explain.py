@@ -8,8 +8,9 @@ from hookd.engine.select import why_not
 from hookd.model.call import Call
 from hookd.model.settings import Settings
 from hookd.model.specs import Hook, Rule
-from hookd.rules.conditions import Search
 from hookd.rules.samples import why_missed
+from hookd.rules.search import Search
+from hookd.rules.shell.line import TooComplex
 from hookd_protocol import Decision
 
 
@@ -44,5 +45,5 @@ def _why_passed_over(hook: Hook, call: Call, search: Search) -> str | None:
         return why_not(hook, call)
     try:
         return why_missed(hook, call, search)
-    except (TimeoutError, OSError):
+    except (OSError, TooComplex):
         return None

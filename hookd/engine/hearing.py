@@ -80,6 +80,8 @@ class Hearing:
     def _vetted(self, result: Result) -> Result:
         """Keep a rewrite only where it means something and leaves the call whole."""
         output, call = result.output, self.call
+        if output.updated_input is None and output.updated_output is None:
+            return result
         rewrite = output.updated_input
         if output.updated_output is not None and call.name not in AFTER_TOOL:
             output = replace(output, updated_output=None)

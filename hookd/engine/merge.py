@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from hookd.model.events import AFTER_TOOL, BEFORE_TOOL, GATES, STOPS
-from hookd.model.result import Result
+from hookd.model.result import NO_OPINION, Result
 from hookd_protocol import Decision, HookOutput, HookRun
 
 _NO_REASON = {"deny": "Denied, with no reason given.", "ask": "Needs the person's approval."}
@@ -15,7 +15,8 @@ def merge(decision: Decision, event: str, results: Iterable[Result]) -> None:
     """Add `results`, but not their rewrites or grants, which depend on each other."""
     for result in results:
         decision.hooks.append(HookRun(result.hook.name, result.outcome, round(result.ms, 2)))
-        decision.merge(_in_effect(result.output, result.hook.name, event), result.hook.name)
+        if result.output is not NO_OPINION:
+            decision.merge(_in_effect(result.output, result.hook.name, event), result.hook.name)
         if result.failure:
             decision.merge(_of_failure(result, event), result.hook.name)
 

@@ -11,7 +11,7 @@ from hookd.journal.reader import Record
 from hookd.model.call import Call, make_call
 from hookd.model.specs import Rule
 from hookd.rules import fields, judge
-from hookd.rules.conditions import Search
+from hookd.rules.search import Search
 from hookd_protocol import Event, HookdError
 
 _STRICTNESS = ("none", "warn", "ask", "deny")

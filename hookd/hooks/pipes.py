@@ -50,8 +50,14 @@ class Capture:
         self._descriptor: int | None = descriptor
         self._room = max_bytes
         self._on_flood = on_flood
+        self._is_watched = False
         os.set_blocking(descriptor, False)
-        asyncio.get_running_loop().add_reader(descriptor, self.read)
+
+    def watch(self) -> None:
+        """Read as output comes. Until then it waits in the pipe."""
+        if self._descriptor is not None:
+            self._is_watched = True
+            asyncio.get_running_loop().add_reader(self._descriptor, self.read)
 
     @property
     def is_open(self) -> bool:
@@ -59,7 +65,7 @@ class Capture:
 
     @property
     def text(self) -> str:
-        return self.data.decode("utf-8-sig", "replace").strip()
+        return self.data.decode("utf-8-sig", "replace").strip() if self.data else ""
 
     def read(self) -> None:
         while self._descriptor is not None:
@@ -79,6 +85,7 @@ class Capture:
     def discard_the_rest(self) -> None:
         self.data = bytearray()
         if self._descriptor is not None:
+            self._is_watched = True
             asyncio.get_running_loop().add_reader(self._descriptor, self._discard, self._descriptor)
 
     def _discard(self, descriptor: int) -> None:
@@ -95,7 +102,8 @@ class Capture:
 
     def close(self) -> None:
         if self._descriptor is not None:
-            asyncio.get_running_loop().remove_reader(self._descriptor)
+            if self._is_watched:
+                asyncio.get_running_loop().remove_reader(self._descriptor)
             os.close(self._descriptor)
             self._descriptor = None
 

@@ -1,5 +1,6 @@
 """Sees one process through: its input, its output, its timeout and the end of its group."""
 
+import asyncio
 import contextlib
 import os
 import signal
@@ -15,17 +16,25 @@ from hookd.hooks.spawn import Spawner, spawn
 KILL_AFTER_S = 0.25
 # Output sent through a filter, as by `exec > >(tee log)`, can arrive just after the exit.
 LATE_OUTPUT_S = 0.05
+# Most hooks are over by then, and watching their pipes would cost more than reading them.
+WATCH_AFTER_S = 0.005
 _POLL_S = 0.005
 
 
 class _Run:
+    """A future and a timer, since an event and a cancel scope add a tenth to a quick hook."""
+
     def __init__(self) -> None:
         self.code: int | None = None
-        self.over = anyio.Event()
+        self.timed_out: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
+
+    def end(self, timed_out: bool = False) -> None:
+        if not self.timed_out.done():
+            self.timed_out.set_result(timed_out)
 
     def exited(self, code: int) -> None:
         self.code = code
-        self.over.set()
+        self.end()
 
 
 class Supervisor:
@@ -42,14 +51,18 @@ class Supervisor:
         run = _Run()
         (stdin, feed_end), (out_end, stdout), (err_end, stderr) = _three_pipes()
         feed = Feed(feed_end, launch.stdin)
-        out, err = (Capture(end, max_bytes, run.over.set) for end in (out_end, err_end))
         try:
-            try:
-                group = await spawner(launch, (stdin, stdout, stderr), run.exited)
-            finally:
-                for descriptor in (stdin, stdout, stderr):
-                    os.close(descriptor)
-            timed_out = await self._wait(group, run, timeout_s)
+            group = await spawner(launch, (stdin, stdout, stderr), run.exited)
+        except BaseException:
+            feed.close()
+            _close(out_end, err_end)
+            raise
+        finally:
+            _close(stdin, stdout, stderr)
+        self._janitor.watch(group)
+        out, err = Capture(out_end, max_bytes, run.end), Capture(err_end, max_bytes, run.end)
+        try:
+            timed_out = await self._wait(group, run, timeout_s, (out, err))
             out.read()
             err.read()
             if out.is_open and not out.data and not timed_out:
@@ -61,18 +74,23 @@ class Supervisor:
             self._lingering.adopt(out)
             self._lingering.adopt(err)
 
-    async def _wait(self, group: int, run: _Run, timeout_s: float) -> bool:
+    async def _wait(
+        self, group: int, run: _Run, timeout_s: float, outputs: tuple[Capture, ...]
+    ) -> bool:
         """Return whether the process ran out of time."""
-        self._janitor.watch(group)
+        loop = asyncio.get_running_loop()
+        timers = [loop.call_later(WATCH_AFTER_S, output.watch) for output in outputs]
+        timers.append(loop.call_later(timeout_s, run.end, True))
         try:
-            with anyio.move_on_after(timeout_s):
-                await run.over.wait()
+            timed_out = await run.timed_out
         except BaseException:
             # The event's deadline has passed, so its answer cannot wait for this.
             _signal(group, signal.SIGTERM)
             self._tasks.start_soon(self._finish_off, group)
             raise
-        timed_out = not run.over.is_set()
+        finally:
+            for timer in timers:
+                timer.cancel()
         if run.code is None:
             _signal(group, signal.SIGTERM)
             await self._finish_off(group)
@@ -93,11 +111,15 @@ def _three_pipes() -> list[tuple[int, int]]:
         while len(pipes) < 3:
             pipes.append(os.pipe())
     except OSError:
-        for read_end, write_end in pipes:
-            os.close(read_end)
-            os.close(write_end)
+        for ends in pipes:
+            _close(*ends)
         raise
     return pipes
+
+
+def _close(*descriptors: int) -> None:
+    for descriptor in descriptors:
+        os.close(descriptor)
 
 
 def _signal(group: int, number: int) -> bool:
@@ -116,6 +138,7 @@ async def _wait_until_gone(group: int, limit_s: float) -> None:
 
 
 async def _wait_for_late_output(out: Capture) -> None:
+    out.watch()
     with anyio.move_on_after(LATE_OUTPUT_S, shield=True):
         while out.is_open:  # noqa: ASYNC110
             await anyio.sleep(_POLL_S)

@@ -1,5 +1,6 @@
 """The records of the log."""
 
+import time
 from datetime import UTC, datetime
 from typing import Any, Literal
 
@@ -29,7 +30,7 @@ class LoggedHook(msgspec.Struct, omit_defaults=True):
     error: str | None = None
 
 
-class DecisionRecord(msgspec.Struct, omit_defaults=True):
+class DecisionRecord(msgspec.Struct, omit_defaults=True, gc=False):
     ts: datetime
     level: str
     msg: str
@@ -52,36 +53,41 @@ class DecisionRecord(msgspec.Struct, omit_defaults=True):
     messages: list[str] | None = None
 
 
-def decision_record(
-    call: Call, decision: Decision, results: list[Result], seconds: float, max_input_bytes: int
-) -> DecisionRecord:
+def quiet_record(call: Call, decision_id: str, when: float, seconds: float) -> DecisionRecord:
     event = call.event
-    record = DecisionRecord(
-        datetime.now(UTC),
+    return DecisionRecord(
+        datetime.fromtimestamp(when, UTC),
         "info",
         "decision",
-        decision.decision_id,
+        decision_id,
         call.name,
         event.agent,
         event.session_id,
         call.project,
         call.tool or None,
-        logged_input(call),
-        decision.permission,
+        call.tool_input if call.tool else _texts_of(call),
+        None,
         [],
         int(seconds * 1e5) / 100,
         LOG_VERSION,
         None if event.cwd == call.project else event.cwd,
     )
+
+
+def decision_record(
+    call: Call, decision: Decision, results: list[Result], seconds: float, max_input_bytes: int
+) -> DecisionRecord:
+    record = quiet_record(call, decision.decision_id, time.time(), seconds)
+    record.permission = decision.permission
     if call.size > max_input_bytes:
         record.input, record.cut = clip(record.input, max_input_bytes)
     if results or decision.system_messages:
         record.hooks = list(map(logged_hook, results))
         if decision.is_denied or any(result.failure for result in results):
             record.level = "warning"
-        record.reason = decision.reason and masking.mask(decision.reason, MAX_TEXT_CHARS)
+        record.reason = decision.reason and bounded(decision.reason)
         messages = [*decision.blocking_errors, *decision.system_messages][:MAX_MESSAGES]
-        record.messages = [masking.mask(text, MAX_TEXT_CHARS) for text in messages] or None
+        record.messages = [bounded(text) for text in messages] or None
         if decision.updated_input is not None:
             record.updated_input = clip(decision.updated_input, max_input_bytes)[0]
     return record
@@ -89,16 +95,18 @@ def decision_record(
 
 def logged_hook(result: Result) -> LoggedHook:
     hook = result.hook
-    error = result.failure and masking.mask(result.failure, MAX_TEXT_CHARS)
+    error = result.failure and bounded(result.failure)
     return LoggedHook(
         hook.name, result.outcome, round(result.ms, 2), hook.source, hook.kind, hook.line, error
     )
 
 
-def logged_input(call: Call) -> Any:
-    """Return what the hooks judged. A tool's output is never logged."""
-    if call.tool:
-        return call.tool_input
+def bounded(text: str) -> str:
+    """The writer masks what is logged whole; what is cut must be masked first."""
+    return text if len(text) <= MAX_TEXT_CHARS else masking.mask(text, MAX_TEXT_CHARS) + "…"
+
+
+def _texts_of(call: Call) -> dict[str, str]:
     return {name: text for name in _INPUT_FIELDS if (text := getattr(call.event, name)) is not None}
 
 

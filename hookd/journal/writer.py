@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from hookd.journal.records import LOG_VERSION, MAX_TEXT_CHARS, Level
+from hookd.journal.records import LOG_VERSION, Level, bounded
 from hookd.journal.side_files import append_lines
 from hookd.journal.sinks import RotatingFile, Stderr
 from hookd.model import masking
@@ -22,7 +22,8 @@ _RECORD_OVERHEAD_BYTES = 600
 MAX_SIDE_LINES = 50_000
 _MAX_ITEMS = 200
 
-Record = msgspec.Struct | dict[str, Any]
+# A tuple is a function and its arguments: making records in a batch costs a caller nothing.
+Record = msgspec.Struct | dict[str, Any] | tuple[Any, ...]
 
 
 class Journal:
@@ -93,8 +94,8 @@ class Journal:
         self._awake = False
         self._queued_bytes = 0
         self._flush_side_lines()
-        if records := [self._queue.popleft() for _ in range(len(self._queue))]:
-            lines = _encode(records)
+        if queued := [self._queue.popleft() for _ in range(len(self._queue))]:
+            lines = _encode([one[0](*one[1:]) if type(one) is tuple else one for one in queued])
             self._file.write(lines)
             self._stderr.write(lines)
         for sink, count in self._unreported().items():
@@ -131,8 +132,8 @@ def _record(level: Level, msg: str, fields: dict[str, Any]) -> dict[str, Any]:
 
 
 def _bounded(value: object) -> object:
-    if isinstance(value, str) and len(value) > MAX_TEXT_CHARS:
-        return masking.mask(value, MAX_TEXT_CHARS) + "…"
+    if isinstance(value, str):
+        return bounded(value)
     if isinstance(value, list):
         return [_bounded(item) for item in value[:_MAX_ITEMS]]
     return value

@@ -29,9 +29,11 @@ class Session(msgspec.Struct):
     # What could not be said at once, for the session's next decision.
     pending_messages: list[str] = []
     pending_context: list[str] = []
+    caught_up_with: int = 0  # The last snapshot about which there is no news.
     work: Work = msgspec.field(default_factory=Work)
 
     def postpone(self, *, messages: Iterable[str] = (), context: Iterable[str] = ()) -> None:
+        self.caught_up_with = 0
         for pending, texts in ((self.pending_messages, messages), (self.pending_context, context)):
             pending += (shorten(text, MAX_PENDING_CHARS) for text in texts)
             del pending[:-MAX_PENDING]

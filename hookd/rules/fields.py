@@ -64,6 +64,8 @@ def resolve(field: str, scene: str) -> str:
 
 def texts(call: Call, field: str) -> Texts:
     """Not for the `COMMAND_FIELDS` of a shell line, which each command has for itself."""
+    if field == "command" and isinstance(command := call.args.get(field), str):
+        return (command,)
     if field in FILE_FIELDS and (files := files_of_tool(call, field)):
         return files
     reader = _READERS.get(field)

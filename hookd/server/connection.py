@@ -11,7 +11,7 @@ from anyio.abc import TaskGroup
 from hookd.model import eager
 from hookd.model.settings import KIB, CurrentSettings
 from hookd.server.crowd import Crowd
-from hookd.server.methods import Methods, refusal
+from hookd.server.methods import Methods, Pending, refusal
 from hookd_protocol import HookdError
 from hookd_protocol.framing import LineFramer, LineTooLong
 from hookd_protocol.location import peer_uid
@@ -21,6 +21,7 @@ TURN_S = 0.002
 # A refused caller gets this long to finish sending, so that it can then read the refusal.
 FAREWELL_S = 2
 LARGE_BYTES = 64 * KIB
+_BRACE = ord("{")
 _ROOM_RETRY_S = 0.05
 
 
@@ -60,12 +61,20 @@ class Connection(asyncio.Protocol):
 
     def data_received(self, data: bytes) -> None:
         if self._dismissed:
-            return
+            return None
         self.last_heard = monotonic()
+        if (
+            not (self.in_flight or self._caller_is_behind or len(self._framer))
+            and data.find(10) == len(data) - 1
+            and data[0] == _BRACE
+            and len(data) <= self._context.settings().max_request_bytes
+        ):
+            return self._take(data)  # One whole request, as nearly always.
         self._framer.feed(data)
         self._serve_lines(self.last_heard)
         if len(self._framer) > LARGE_BYTES:
             self._context.crowd.note_held_bytes(self)
+        return None
 
     def eof_received(self) -> bool:
         self._end()
@@ -126,7 +135,7 @@ class Connection(asyncio.Protocol):
             if line is None:
                 break
             if line and not line.isspace():
-                eager.start(self._answer(line), context.tasks)
+                self._take(line)
             if len(framer) and monotonic() - began > TURN_S:
                 self._serve_later()
                 return self._set_reading(False)
@@ -136,23 +145,33 @@ class Connection(asyncio.Protocol):
             self._close()
         return None
 
-    async def _answer(self, line: bytearray) -> None:
-        crowd, size = self._context.crowd, len(line)
+    def _take(self, line: bytes | bytearray) -> None:
+        reply = self._context.methods.answer(line)
+        if isinstance(reply, bytes):
+            self._send(reply)
+        else:
+            eager.start(self._await_reply(reply, len(line)), self._context.tasks)
+
+    async def _await_reply(self, pending: Pending, size: int) -> None:
+        crowd = self._context.crowd
         self.in_flight += 1
         crowd.requests += 1
         crowd.request_bytes += size
         try:
-            reply = await self._context.methods.answer(line)
+            reply = await pending
         finally:
             self.in_flight -= 1
             crowd.requests -= 1
             crowd.request_bytes -= size
-        if reply and not self._transport.is_closing():
-            self._transport.write(reply)
-            if self._caller_is_behind:
-                crowd.note_held_bytes(self)
+        self._send(reply)
         if self._ended or self._dismissed or not self._reading:
             self._serve_later()
+
+    def _send(self, reply: bytes) -> None:
+        if not self._transport.is_closing():
+            self._transport.write(reply)
+            if self._caller_is_behind:
+                self._context.crowd.note_held_bytes(self)
 
     def _set_reading(self, wanted: bool) -> None:
         if wanted != self._reading and not self._ended and not self._transport.is_closing():

@@ -3,6 +3,7 @@
 import os
 import time
 import traceback
+from collections.abc import Coroutine
 from typing import Any
 
 import msgspec
@@ -11,13 +12,14 @@ from hookd import __version__
 from hookd.agents.relay import RelayRequest, relay
 from hookd.engine.engine import HookEngine
 from hookd.journal.writer import Journal
-from hookd.model.call import make_call
+from hookd.model.call import Call, make_call
 from hookd.model.wording import shorten, suggestion
 from hookd.server.crowd import Crowd
-from hookd_protocol import PROTOCOL_VERSION, HookdError, Status, errors, framing, messages
+from hookd_protocol import PROTOCOL_VERSION, Decision, HookdError, Status, errors, framing, messages
 from hookd_protocol.messages import FireRequest, ReloadRequest, RequestId, StatusRequest
 
 AnyRequest = FireRequest | StatusRequest | ReloadRequest | RelayRequest
+Pending = Coroutine[Any, Any, bytes]
 _METHODS = ("fire", "status", "reload", "relay")
 
 _decoder: msgspec.json.Decoder[AnyRequest] = msgspec.json.Decoder(AnyRequest)
@@ -30,6 +32,12 @@ def refusal(request_id: RequestId, error: HookdError) -> bytes:
     return framing.encode(messages.Failure("2.0", request_id, cause))
 
 
+def _success(request: AnyRequest, result: object) -> bytes:
+    if request.id is msgspec.UNSET:
+        return b""
+    return framing.encode(messages.Success("2.0", request.id, result))
+
+
 class Methods:
     def __init__(self, engine: HookEngine, journal: Journal, crowd: Crowd, socket: str) -> None:
         self._engine = engine
@@ -38,38 +46,51 @@ class Methods:
         self._socket = socket
         self._started = time.monotonic()
 
-    async def answer(self, line: bytearray) -> bytes | None:
-        """Return the reply, unless the request asks for none."""
+    def answer(self, line: bytes | bytearray) -> bytes | Pending:
+        """Return the reply, which is empty if none is wanted, or else what will produce it."""
         try:
             request = framing.decode(line, _decoder)
         except HookdError as error:
             return self._refuse(None, error)
         except ValueError as error:
             return self._refuse(*_diagnose(line, str(error)))
-        size = len(line)
-        line.clear()  # A large request must not be held twice while its hooks run.
+        engine = self._engine
         try:
-            if isinstance(request, FireRequest):
-                result: object = (await self._engine.fire(make_call(request.params, size))).decision
-            elif isinstance(request, RelayRequest):
-                result = await relay(self._engine, request.params)
+            if type(request) is FireRequest:
+                call = make_call(request.params, len(line))
+                if not (verdict := engine.fire_at_once(call)):
+                    return self._later(request, self._fire(call))
+                result: object = verdict.decision
+            elif type(request) is RelayRequest:
+                if isinstance(result := relay(engine, request.params), Coroutine):
+                    return self._later(request, result)
             else:
-                result = await self._status(reload=isinstance(request, ReloadRequest))
-            if request.id is msgspec.UNSET:
-                return None
-            return framing.encode(messages.Success("2.0", request.id, result))
-        except HookdError as error:
-            return self._refuse(request.id, error)
+                return self._later(request, self._status(reload=type(request) is ReloadRequest))
+            return _success(request, result)
         except Exception as error:
+            return self._fail(request, error)
+
+    async def _later(self, request: AnyRequest, work: Coroutine[Any, Any, object]) -> bytes:
+        try:
+            return _success(request, await work)
+        except Exception as error:
+            return self._fail(request, error)
+
+    async def _fire(self, call: Call) -> Decision:
+        return (await self._engine.fire(call)).decision
+
+    def _fail(self, request: AnyRequest, error: Exception) -> bytes:
+        if not isinstance(error, HookdError):
             self._journal.log("error", "internal error", trace=traceback.format_exc())
-            return self._refuse(request.id, HookdError(f"internal error in hookd: {error!r}"))
+            error = HookdError(f"internal error in hookd: {error!r}")
+        return self._refuse(request.id, error)
 
     def note_refusal(self, error: HookdError) -> None:
         self._journal.log("warning", "bad request", code=error.code, message=error.message)
 
-    def _refuse(self, request_id: RequestId | msgspec.UnsetType, error: HookdError) -> bytes | None:
+    def _refuse(self, request_id: RequestId | msgspec.UnsetType, error: HookdError) -> bytes:
         self.note_refusal(error)
-        return None if request_id is msgspec.UNSET else refusal(request_id, error)
+        return b"" if request_id is msgspec.UNSET else refusal(request_id, error)
 
     async def _status(self, *, reload: bool) -> Status:
         engine, config = self._engine, self._engine.config
@@ -100,7 +121,9 @@ class Methods:
         )
 
 
-def _diagnose(line: bytearray, cause: str) -> tuple[RequestId | msgspec.UnsetType, HookdError]:
+def _diagnose(
+    line: bytes | bytearray, cause: str
+) -> tuple[RequestId | msgspec.UnsetType, HookdError]:
     """Take a second look at a line that is no request, to say what is wrong and to whom."""
     try:
         envelope = framing.decode(line, _envelope_decoder)
@@ -133,7 +156,7 @@ def _diagnose(line: bytearray, cause: str) -> tuple[RequestId | msgspec.UnsetTyp
     return caller, HookdError(f"bad params: {shorten(cause, 300)}", errors.INVALID_PARAMS)
 
 
-def _is_json(line: bytearray) -> bool:
+def _is_json(line: bytes | bytearray) -> bool:
     try:
         msgspec.json.decode(line, type=msgspec.Raw)
     except (msgspec.DecodeError, ValueError, RecursionError):

@@ -2,6 +2,7 @@
 
 import time
 from datetime import UTC, datetime
+from typing import Any
 
 import msgspec
 
@@ -27,7 +28,7 @@ class _Record(msgspec.Struct, gc=False):
     tool: str
     call_id: str | None
     permission: str | None
-    v: int
+    v: int = LOG_VERSION
 
 
 def _observe(
@@ -42,21 +43,19 @@ def _observe(
         journal.append_line(
             options.file, f"[{now}] TURN #{turn} | Tool: {call.tool} | CallID: {call_id}"
         )
-    journal.append(
-        _Record(
-            datetime.now(UTC),
-            "info",
-            "tool-audit-log",
-            decision.decision_id,
-            event.session_id,
-            turn,
-            call.tool,
-            event.call_id,
-            decision.permission,
-            LOG_VERSION,
-        ),
-        0,
+    about = (
+        decision.decision_id,
+        event.session_id,
+        turn,
+        call.tool,
+        event.call_id,
+        decision.permission,
     )
+    journal.append((_record, about, time.time()), 0)
+
+
+def _record(about: tuple[Any, ...], when: float) -> _Record:
+    return _Record(datetime.fromtimestamp(when, UTC), "info", "tool-audit-log", *about)
 
 
 DEFINITION = Definition(

@@ -49,7 +49,7 @@ def brief(hook: ProcessHook, call: Call) -> Briefing:
 
 def read(hook: ProcessHook, call: Call, exit: Exit) -> HookOutput:
     if exit.code == 0:
-        return read_text(call, exit.out)
+        return read_text(call, exit.out) if exit.out else NO_OPINION
     try:
         output = read_text(call, exit.out)
     except BadAnswer:
