@@ -1,5 +1,6 @@
 """`fire` over an open connection."""
 
+import contextlib
 import itertools
 import re
 import socket
@@ -92,14 +93,18 @@ def throughput():
 
         return measure
 
-    with scratch() as world:
-        workload.add_rules(world, 500)
-        pairs = interleave(
-            rate(world.start().connect, workload.is_right), rate(echo_server(world), is_echo)
-        )
-        yield Row(
-            "Calls per second, 64 connections", "the same echo", pairs, at_least=0.4, unit="/s"
-        )
+    for cores, pinning in (("one core", one_core), ("all cores", contextlib.nullcontext)):
+        with pinning(), scratch() as world:
+            workload.add_rules(world, 500)
+            ours = rate(world.start().connect, workload.is_right)
+            pairs = interleave(ours, rate(echo_server(world), is_echo))
+            yield Row(
+                f"Calls per second, 64 connections, {cores}",
+                "the same echo",
+                pairs,
+                at_least=0.4,
+                unit="/s",
+            )
 
 
 def tail():

@@ -2,7 +2,7 @@
 
 import itertools
 import os
-from time import perf_counter, time
+from time import perf_counter
 
 from anyio.abc import TaskGroup
 
@@ -16,7 +16,7 @@ from hookd.engine.routes import judge_at_once, route_of
 from hookd.engine.ruling import Verdict, hear, rule_on, settle
 from hookd.engine.runners import Runners
 from hookd.engine.select import selected
-from hookd.journal.records import decision_record, quiet_record
+from hookd.journal.records import decision_record
 from hookd.journal.writer import Journal
 from hookd.model.call import Call
 from hookd.model.events import CARRY_CONTEXT, STOPS
@@ -63,15 +63,8 @@ class HookEngine:
     def _log(self, call: Call, verdict: Verdict, seconds: float) -> None:
         self.events += 1
         decision, limit = verdict.decision, self.config.settings().max_logged_input_bytes
-        if call.size > limit or verdict.results or decision.system_messages:
-            self._journal.append(
-                decision_record(call, decision, verdict.results, seconds, limit),
-                min(call.size, limit) + 500 * len(verdict.results),
-            )
-        else:
-            self._journal.append(
-                (quiet_record, call, decision.decision_id, time(), seconds), call.size
-            )
+        record = decision_record(call, decision, verdict.results, seconds, limit)
+        self._journal.append(record, limit if verdict.results or call.size > limit else call.size)
 
     async def fire(
         self, call: Call, snapshot: Snapshot | None = None, *, heard: bool = True

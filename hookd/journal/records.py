@@ -1,6 +1,5 @@
 """The records of the log."""
 
-import time
 from datetime import UTC, datetime
 from typing import Any, Literal
 
@@ -53,32 +52,27 @@ class DecisionRecord(msgspec.Struct, omit_defaults=True, gc=False):
     messages: list[str] | None = None
 
 
-def quiet_record(call: Call, decision_id: str, when: float, seconds: float) -> DecisionRecord:
+def decision_record(
+    call: Call, decision: Decision, results: list[Result], seconds: float, max_input_bytes: int
+) -> DecisionRecord:
     event = call.event
-    return DecisionRecord(
-        datetime.fromtimestamp(when, UTC),
+    record = DecisionRecord(
+        datetime.now(UTC),
         "info",
         "decision",
-        decision_id,
+        decision.decision_id,
         call.name,
         event.agent,
         event.session_id,
         call.project,
         call.tool or None,
         call.tool_input if call.tool else _texts_of(call),
-        None,
+        decision.permission,
         [],
         int(seconds * 1e5) / 100,
         LOG_VERSION,
         None if event.cwd == call.project else event.cwd,
     )
-
-
-def decision_record(
-    call: Call, decision: Decision, results: list[Result], seconds: float, max_input_bytes: int
-) -> DecisionRecord:
-    record = quiet_record(call, decision.decision_id, time.time(), seconds)
-    record.permission = decision.permission
     if call.size > max_input_bytes:
         record.input, record.cut = clip(record.input, max_input_bytes)
     if results or decision.system_messages:

@@ -22,8 +22,7 @@ _RECORD_OVERHEAD_BYTES = 600
 MAX_SIDE_LINES = 50_000
 _MAX_ITEMS = 200
 
-# A tuple is a function and its arguments: making records in a batch costs a caller nothing.
-Record = msgspec.Struct | dict[str, Any] | tuple[Any, ...]
+Record = msgspec.Struct | dict[str, Any]
 
 
 class Journal:
@@ -94,8 +93,8 @@ class Journal:
         self._awake = False
         self._queued_bytes = 0
         self._flush_side_lines()
-        if queued := [self._queue.popleft() for _ in range(len(self._queue))]:
-            lines = _encode([one[0](*one[1:]) if type(one) is tuple else one for one in queued])
+        if records := [self._queue.popleft() for _ in range(len(self._queue))]:
+            lines = _encode(records)
             self._file.write(lines)
             self._stderr.write(lines)
         for sink, count in self._unreported().items():

@@ -7,8 +7,7 @@ from hookd.rules import fields, transcript
 from hookd.rules.commands import COMMAND_FIELDS, line_of, place_of
 from hookd.rules.operators import ON_PATHS, any_matches, named
 from hookd.rules.pieces import set_of
-from hookd.rules.search import MAX_QUICK_CHARS
-from hookd.rules.search import Search
+from hookd.rules.search import MAX_QUICK_CHARS, Search
 from hookd.rules.shell.command import Command
 from hookd.rules.shell.marks import shown
 from hookd.rules.shell.place import Place

@@ -2,7 +2,6 @@
 
 import time
 from datetime import UTC, datetime
-from typing import Any
 
 import msgspec
 
@@ -43,7 +42,10 @@ def _observe(
         journal.append_line(
             options.file, f"[{now}] TURN #{turn} | Tool: {call.tool} | CallID: {call_id}"
         )
-    about = (
+    record = _Record(
+        datetime.now(UTC),
+        "info",
+        "tool-audit-log",
         decision.decision_id,
         event.session_id,
         turn,
@@ -51,11 +53,7 @@ def _observe(
         event.call_id,
         decision.permission,
     )
-    journal.append((_record, about, time.time()), 0)
-
-
-def _record(about: tuple[Any, ...], when: float) -> _Record:
-    return _Record(datetime.fromtimestamp(when, UTC), "info", "tool-audit-log", *about)
+    journal.append(record, 0)
 
 
 DEFINITION = Definition(
