@@ -63,4 +63,5 @@ class Janitor:
 
     def _write(self, row: int, text: str) -> None:
         if self._table is not None:
-            os.pwrite(self._table, f"{text:<{_WIDTH - 1}}\n".encode(), row * _WIDTH)
+            with contextlib.suppress(OSError):  # The hook matters more than its insurance.
+                os.pwrite(self._table, f"{text:<{_WIDTH - 1}}\n".encode(), row * _WIDTH)

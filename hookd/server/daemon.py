@@ -1,7 +1,9 @@
 """The daemon's life, from taking the socket to finishing the work in flight."""
 
 import asyncio
+import contextlib
 import gc
+import importlib
 import os
 import resource
 import signal
@@ -12,6 +14,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 import anyio
+import anyio.to_thread
 from anyio.abc import TaskGroup
 
 from hookd import __version__
@@ -164,6 +167,10 @@ class Daemon:
         systemd.notify("READY=1")
 
     async def _keep_up(self) -> None:
+        await anyio.sleep(UPKEEP_S)
+        # Not sooner, to keep the start quick; not later, when it would delay a denial.
+        with contextlib.suppress(ImportError, OSError):
+            await anyio.to_thread.run_sync(importlib.import_module, "regex")
         while not self._stop.is_set():
             await anyio.sleep(UPKEEP_S)
             if self._installation.is_time_to_hand_over(idle=self._is_idle()):

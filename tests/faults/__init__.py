@@ -1,0 +1,1 @@
+"""The daemon under load and faults."""
