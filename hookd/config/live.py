@@ -15,12 +15,14 @@ from hookd.config.watcher import Interest, Watcher
 from hookd.journal.writer import Journal
 from hookd.model.eager import need_task
 from hookd.model.settings import Settings
-from hookd_protocol import Diagnostic
+from hookd_protocol import Diagnostic, HookdError
+from hookd_protocol.errors import BUSY
 
 T = TypeVar("T")
 
 # Some file systems send no events, and the kernel drops them when its queue is full.
 SWEEP_S = 10
+MAX_LOAD_S = 120  # A file system may hang; an agent must hear of that before its own timeout.
 MAX_DIAGNOSTICS = 200
 
 
@@ -48,10 +50,10 @@ class LiveConfig:
         return view.snapshot
 
     async def load(self, place: Place) -> Snapshot:
-        """Raises `TimeoutError` if the file system does not answer."""
         await need_task()
-        with anyio.fail_after(self.settings().event_deadline_secs):
+        with anyio.move_on_after(MAX_LOAD_S):
             return await self._in_thread(lambda: self.ready(place) or self._store.load(place))
+        raise HookdError(f"the config of {place[0]} could not be read within {MAX_LOAD_S} s", BUSY)
 
     async def refresh(self, touched: set[str] | None = None) -> None:
         await need_task()
