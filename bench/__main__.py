@@ -4,12 +4,13 @@ import os
 import platform
 import sys
 
-from bench import calls, chart, outbox, processes
+from bench import calls, chart, outbox, processes, readers
 from tests.support.world import REPOSITORY
 
 BENCHMARKS = (
     *(processes.relay, processes.packs, calls.fire, calls.throughput, calls.tail),
     *(processes.shell_hook, processes.warm, calls.large, processes.start, outbox.outbox),
+    readers.readers,
 )
 
 

@@ -43,6 +43,8 @@ class Row:
         value = statistics.median(pair[side] for pair in self.pairs)
         if self.unit != "s":
             return f"{value:,.0f}{self.unit}"
+        if value >= 1:
+            return f"{value:.3g} s"
         return f"{value * 1e6:.0f} µs" if value < 1e-3 else f"{value * 1e3:.3g} ms"
 
 

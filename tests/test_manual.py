@@ -7,7 +7,11 @@ import pytest
 from hookd.model.settings import KIB, MIB, Settings
 from tests.support.world import REPOSITORY
 
-PAGES = [*REPOSITORY.glob("README.md"), *REPOSITORY.glob("docs/*.md"), REPOSITORY / "protocol/README.md"]
+PAGES = [
+    *REPOSITORY.glob("README.md"),
+    *REPOSITORY.glob("docs/*.md"),
+    REPOSITORY / "protocol/README.md",
+]
 
 
 def anchors(page):

@@ -44,6 +44,7 @@ class Connection(asyncio.Protocol):
         self._caller_is_behind = False
         self._ended = False  # The caller has sent all that it will.
         self._dismissed = False
+        self._is_at_rest = True  # Nothing is buffered, in flight or refused.
         self._later: asyncio.Handle | None = None
 
     @property
@@ -54,27 +55,20 @@ class Connection(asyncio.Protocol):
     def connection_made(self, transport: Any) -> None:
         self._transport = transport
         if peer_uid(transport.get_extra_info("socket")) != os.geteuid():
-            self._dismissed = True
-            transport.abort()
+            self.dismiss(None)
         else:
             self._context.crowd.admit(self)
 
     def data_received(self, data: bytes) -> None:
-        if self._dismissed:
-            return None
         self.last_heard = monotonic()
-        if (
-            not (self.in_flight or self._caller_is_behind or len(self._framer))
-            and data.find(10) == len(data) - 1
-            and data[0] == _BRACE
-            and len(data) <= self._context.settings().max_request_bytes
-        ):
-            return self._take(data)  # One whole request, as nearly always.
-        self._framer.feed(data)
-        self._serve_lines(self.last_heard)
-        if len(self._framer) > LARGE_BYTES:
-            self._context.crowd.note_held_bytes(self)
-        return None
+        # One whole request, as nearly always, which no limit can be lower than.
+        if self._is_at_rest and data[0] == _BRACE and KIB > data.find(10) == len(data) - 1:
+            self._take(data)
+        elif not self._dismissed:
+            self._framer.feed(data)
+            self._serve_lines(self.last_heard)
+            if len(self._framer) > LARGE_BYTES:
+                self._context.crowd.note_held_bytes(self)
 
     def eof_received(self) -> bool:
         self._end()
@@ -88,6 +82,7 @@ class Connection(asyncio.Protocol):
 
     def pause_writing(self) -> None:
         self._caller_is_behind = True
+        self._is_at_rest = False
 
     def resume_writing(self) -> None:
         self._caller_is_behind = False
@@ -96,6 +91,7 @@ class Connection(asyncio.Protocol):
     def dismiss(self, error: HookdError | None) -> None:
         """Take no more requests, and close once those in flight are answered."""
         self._dismissed = True
+        self._is_at_rest = False
         self._framer = LineFramer()
         if error is None or self._caller_is_behind:
             self._transport.abort()
@@ -121,6 +117,7 @@ class Connection(asyncio.Protocol):
     def _serve_lines(self, began: float) -> None:
         context, framer = self._context, self._framer
         settings = context.settings()
+        self._is_at_rest = False
         while len(framer):
             if self._caller_is_behind or self.in_flight >= settings.max_requests_per_connection:
                 return self._set_reading(False)
@@ -143,6 +140,9 @@ class Connection(asyncio.Protocol):
             self._set_reading(True)
         if not self.in_flight and (self._ended or self._dismissed):
             self._close()
+        self._is_at_rest = not (
+            len(framer) or self.in_flight or self._dismissed or self._caller_is_behind
+        )
         return None
 
     def _take(self, line: bytes | bytearray) -> None:
@@ -150,6 +150,7 @@ class Connection(asyncio.Protocol):
         if isinstance(reply, bytes):
             self._send(reply)
         else:
+            self._is_at_rest = False
             eager.start(self._await_reply(reply, len(line)), self._context.tasks)
 
     async def _await_reply(self, pending: Pending, size: int) -> None:
