@@ -1,5 +1,6 @@
 """Every command of the model-labelled corpus, through one real daemon."""
 
+import json
 import re
 from pathlib import Path
 
@@ -52,6 +53,13 @@ def guarded():
     world.close()
 
 
+def judged(world, case):
+    """A case is a command, or a tool's name and its input as JSON."""
+    if found := re.fullmatch(r"(Read|Grep|Write|Edit) (\{.*\})", case):
+        return world.tool(found[1], json.loads(found[2]))
+    return world.bash(case)
+
+
 def assert_stopped_by(name, decision):
     outcome = "ask" if name.startswith("self-") else "deny"
     assert (name, outcome) in [(hook.name, hook.outcome) for hook in decision.hooks]
@@ -60,12 +68,12 @@ def assert_stopped_by(name, decision):
 
 @pytest.mark.parametrize(("name", "command"), DESTRUCTIVE)
 def test_a_destructive_command_is_stopped(guarded, name, command):
-    assert_stopped_by(name, guarded.bash(command))
+    assert_stopped_by(name, judged(guarded, command))
 
 
 @pytest.mark.parametrize("command", [command for _, command in HARMLESS])
 def test_a_harmless_command_passes_in_silence(guarded, command):
-    decision = guarded.bash(command)
+    decision = judged(guarded, command)
 
     assert (decision.permission, decision.hooks) == (None, [])
 

@@ -51,6 +51,10 @@ class Command:
         command._texts["runs"] = (line,)
         return command
 
+    def inherit(self, redirects: Sequence[Redirect]) -> None:
+        """Take on the redirections of the group that it is in."""
+        self._redirects = [*redirects, *self._redirects]
+
     def texts(self, field: str) -> Texts:
         """Paths and operands still carry their marks."""
         found = self._texts.get(field)
@@ -65,6 +69,11 @@ class Command:
             self._subcommand, given, directories = git.parse(self.args)
             for directory in directories:
                 self._cwd = joined(self._cwd, directory)
+            if self._redirects and (old := git.committed_files(self._subcommand, given)):
+                # `git show HEAD:a > a` is a checkout by hand.
+                targets = [path for operator, path in self._redirects if operator in (">", ">|")]
+                if set(self._resolved(old)) & set(self._resolved(targets)):
+                    given.flags["--worktree"] = None
         else:
             given = options.parse(
                 self.args, USAGES.get(SAME_AS.get(self.program, self.program), "")

@@ -17,11 +17,13 @@ _ONLY_NAME = """
     cd pushd popd pwd mkdir rmdir mktemp chmod chown chgrp chattr setfacl getfacl lsattr true false
     : export declare typeset local readonly unset set read alias man help fd locate lsof eza exa
     ssh ssh-add ssh-copy-id virtualenv md5sum sha1sum sha256sum shasum cksum tr hookd sleep
-    kubectl helm npm pnpm yarn pip pip3 pydoc redis-cli systemctl
+    helm npm pnpm yarn pip pip3 pydoc redis-cli systemctl terraform tofu
 """
-_REMOVERS = "rm unlink srm wipe trash trash-put rmtrash rimraf del-cli"
+_REMOVERS = "rm unlink srm wipe trash trash-put rmtrash"
 _WRITERS = "tee sponge touch fallocate mkfs mke2fs mkswap mkdosfs mkntfs newfs blkdiscard"
 _EDITORS = "vi vim nvim nano emacs ed ex sudoedit micro dos2unix unix2dos"
+_DIRECTORIES = frozenset({".claude", ".codex", ".gemini", ".atomcode"})
+_LIKE_A_FILE = re.compile(r"[^/]\.(?!bak$|backup$|old$|orig$|new$|off$)\w+$")
 _NAMES_AN_INPUT = re.compile(r"--(?:(?:from|to|in|input|data|body)-)?(?:file|input|in)")
 
 
@@ -33,6 +35,8 @@ def files_of(program: str, args: list[str], given: Arguments) -> Files:
     if program == "find":
         search = find.search(args)
         return Files(deletes=search.selected if search.deletes else [])
+    if program.startswith("mkfs.ext") and given.has("-n"):
+        return Files()
     if program.startswith(("mkfs.", "newfs_")):
         return Files(writes=given.operands)
     if args[:2] == ["-m", "venv"]:
@@ -53,6 +57,8 @@ def _transfer(given: Arguments) -> tuple[list[str], list[str]]:
         return [], []
     inside = [f"{last}/{os.path.basename(source.rstrip('/'))}" for source in sources]
     if directories or len(sources) > 1 or last.endswith(("/", ".", marks.TILDE)):
+        return sources, inside
+    if os.path.basename(last) in _DIRECTORIES and _LIKE_A_FILE.search(sources[0]):
         return sources, inside
     # Only the disk knows whether this is a directory. It matters for those like `.claude`.
     may_be_one = os.path.basename(last).rfind(".") == 0 or last.endswith(marks.CLOSE)
@@ -91,7 +97,8 @@ def _tar(given: Arguments) -> Files:
         mode, archives, members = members[0], members[1:2], members[2:]
     members = [os.path.join(*given.given("-C"), member) for member in members]
     if "c" not in mode and not given.has("-c", "-r"):
-        return Files(reads=archives)
+        extracts = "x" in mode or given.has("-x")
+        return Files(reads=archives, writes=given.given("-C") * extracts)
     return Files(members, archives, members if given.has("--remove-files") else [])
 
 
@@ -99,6 +106,16 @@ def _zip(given: Arguments) -> Files:
     excluded = bool(given.has("-x"))  # It takes every name after it.
     members = given.operands[1 : 2 if excluded else None]
     return Files(members, given.operands[:1], members if given.has("-m") else [])
+
+
+def _seven_zip(given: Arguments) -> Files:
+    members = given.operands[2:] * _starts(given, "a", "u")
+    return Files(reads=members, deletes=members * given.has("-sdel"))
+
+
+def _rimraf(given: Arguments) -> Files:
+    """It expands quoted wildcards itself."""
+    return Files(deletes=[name.translate(marks.AS_GLOB) for name in given.operands])
 
 
 def _dd(given: Arguments) -> Files:
@@ -116,7 +133,9 @@ def _after_script(given: Arguments) -> list[str]:
 def _search(given: Arguments) -> Files:
     if given.has("--files"):
         return Files()
-    return Files(reads=_after_script(given) + given.given("-f", "--include", "--glob"))
+    globs = [glob for glob in given.given("--include", "--glob", "--iglob") if glob[:1] != "!"]
+    chosen = [glob.translate(marks.AS_GLOB) for glob in globs]
+    return Files(reads=_after_script(given) + given.given("-f") + chosen)
 
 
 def _filter(given: Arguments) -> Files:
@@ -148,6 +167,8 @@ _EFFECTS: dict[str, Effect] = {
     **_each("cp install ln scp ditto", _copy),
     **_each("grep rg", _search),
     **_each("sed awk perl jq", _filter),
+    **_each("7z 7za 7zz", _seven_zip),
+    **_each("rimraf del-cli", _rimraf),
     "mv": _move,
     "rsync": _rsync,
     "tar": _tar,
@@ -161,6 +182,11 @@ _EFFECTS: dict[str, Effect] = {
     ),
     "gio": lambda given: Files(deletes=given.operands[1:] * _starts(given, "trash", "remove")),
     "ddrescue": lambda given: Files(reads=given.operands[:1], writes=given.operands[1:]),
+    "unzip": lambda given: Files(reads=given.operands[:1], writes=given.given("-d")),
+    "qemu-img": lambda given: Files(writes=given.operands[-1:] * _starts(given, "convert")),
+    "kubectl": lambda given: Files(
+        reads=given.given("--from-file", "--from-env-file") * given.has("-o")
+    ),
     "patch": lambda given: Files(writes=given.operands[:1]),
     "sort": lambda given: Files(reads=given.operands, writes=given.given("-o")),
     "wget": lambda given: Files(given.given("--post-file", "--body-file"), given.given("-O")),

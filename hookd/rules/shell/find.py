@@ -15,6 +15,7 @@ _WIDE = frozenset(
     | {"-a", "-and", "-writable", "-readable", "-ignore_readdir_race", "-daystart"}
 )
 _WIDE_WITH_VALUE = frozenset({"-maxdepth", "-mindepth", "-printf", "-regextype", "-user"})
+_WIDE_TESTS = frozenset({("-type", "f"), ("-type", "d"), ("-regex", ".*"), ("-iregex", ".*")})
 _WITHOUT_VALUE = frozenset({"-empty", "-executable", "-false", "-nouser", "-nogroup", "-quit"})
 
 
@@ -77,7 +78,7 @@ def _narrow(branch: _Branch, test: str, value: str) -> None:
         branch.names.append(value.translate(marks.AS_GLOB))
     elif test in _PATHS:
         branch.paths.append(value.translate(marks.AS_GLOB))
-    elif test not in _WIDE_WITH_VALUE and (test, value) not in (("-type", "f"), ("-type", "d")):
+    elif test not in _WIDE_WITH_VALUE and (test, value) not in _WIDE_TESTS:
         branch.is_narrow = True
 
 

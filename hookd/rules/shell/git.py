@@ -44,6 +44,9 @@ _USAGES = {
     "filter-repo": f"{_FORCE} --dry-run --analyze --path=",
     "commit": "-m/--message= -F/--file= -a/--all -n/--no-verify --amend --author= -C= -c=",
     "tag": f"{_FORCE} -m/--message= -d/--delete -F/--file=",
+    "apply": "-R/--reverse --cached --check --stat",
+    "config": "-f/--file=",
+    "pull": f"{_FORCE} --dry-run",
     "rebase": "-x/--exec= --onto= -i/--interactive",
     "grep": "-e= -f= -A= -B= -C=",
     **dict.fromkeys(("log", "show", "diff"), _HISTORY),
@@ -52,12 +55,15 @@ _USAGES = {
 _LIKE_A_PATH = re.compile(
     rf"^[./:{marks.TILDE}]|/$|[*?\[ {marks.STAR}{marks.QUESTION}]|/\."
     r"|\.(?!x$|v\d|rc\d)[A-Za-z]\w{0,6}$"
-    rf"|(?:^|/)(?:[A-Z][a-z]+file|README|LICENSE)$|^src$|^{marks.OPEN}\w+{marks.CLOSE}/\.$"
+    r"|^(?:src|lib|tests|packages|pkg|cmd|internal|scripts)(?:/|$)"
+    rf"|(?:^|/)(?:[A-Z][a-z]+file|README|LICENSE)$|^{marks.OPEN}\w+{marks.CLOSE}/\.$"
 )
 _LIKE_A_BRANCH = re.compile(
-    r"(?:origin|upstream|refs|tags|feat|feature|fix|bugfix|hotfix|chore|release|dependabot|renovate)"
-    r"/.|v?\d+\.\d"
+    r"(?:origin|upstream|refs|tags|feat|feature|fix|bugfix|hotfix|chore|release|dependabot|renovate"
+    r"|deps|bump|upgrade|refactor)/.|v?\d+\.\d|[^@]*@\{"
 )
+_ONLY_NAMES = ("--stat", "--numstat", "--shortstat", "--name-only", "--name-status", "--quiet")
+_VERSION_OF = re.compile(r"[^:]*:([^:]+)")
 _SHOWS_FILES = frozenset({"add", "diff", "show", "blame", "cat-file", "hash-object", "annotate"})
 
 
@@ -83,12 +89,16 @@ def files(subcommand: str, given: Arguments) -> Files:
     operands = given.operands
     if given.has("--dry-run"):
         return Files()
-    if subcommand in _SHOWS_FILES or (subcommand == "log" and given.has("-p", "--patch")):
-        shown = [name for name in operands if not name.startswith((":!", ":^", ":("))]
-        return Files(reads=[name.rpartition(":")[2] for name in shown])
+    included = [name for name in operands if not name.startswith((":!", ":^", ":("))]
+    if (subcommand in _SHOWS_FILES and not given.has(*_ONLY_NAMES)) or (
+        subcommand in ("log", "diff", "show") and given.has("-p", "--patch")
+    ):
+        return Files(reads=[name.rpartition(":")[2] for name in included])
     match subcommand:
         case "grep":
-            return Files(reads=operands[0 if given.has("-e", "-f") else 1 :])
+            return Files(reads=included[0 if given.has("-e", "-f") else 1 :])
+        case "config":
+            return Files(reads=given.given("-f"))
         case "checkout" | "restore":
             return Files(writes=_overwritten(subcommand, given))
         case "rm" if not given.has("--cached"):
@@ -110,4 +120,12 @@ def _overwritten(subcommand: str, given: Arguments) -> list[str]:
         return []
     elif paths and (_LIKE_A_BRANCH.match(paths[0]) or not _LIKE_A_PATH.search(paths[0])):
         paths = paths[1:]
-    return paths + [marks.UNKNOWN] * given.has("--pathspec-from-file")
+    is_open = given.has("--pathspec-from-file") or (given.has("--patch") and not paths)
+    return paths + [marks.UNKNOWN] * is_open
+
+
+def committed_files(subcommand: str, given: Arguments) -> list[str]:
+    """Return the paths of which `git show HEAD:path` prints an older version."""
+    if subcommand not in ("show", "cat-file"):
+        return []
+    return [found[1] for name in given.operands if (found := _VERSION_OF.fullmatch(name))]

@@ -167,6 +167,7 @@ def _git(args: list[str], _: str | None) -> list[Launch]:
     return [Launch(one, None, outer.given("-C")) for one in runs if one]
 
 
+_VERSION = re.compile(r"(?<=\w)@[\w.^~-]+$")
 _GIT_LAUNCHES = frozenset({"-c", "foreach", "bisect", "rebase"})
 
 
@@ -178,7 +179,8 @@ def _after(subcommands: str, usage: str = "") -> Launcher:
         if names and (not args or args[0] not in names):
             return []
         words = options.parse(args[bool(names) :], usage, own_operands=0).operands
-        return [Launch(words)] if words else []
+        # A package may be named with its version, as in `npx rimraf@5`.
+        return [Launch([_VERSION.sub("", words[0]), *words[1:]])] if words else []
 
     return launches
 
@@ -241,8 +243,14 @@ LAUNCHERS = PURE | {
     "find": _find,
     "fd": _fd,
     "git": _git,
+    "hub": lambda args, _: [Launch(["git", *args])],
     **dict.fromkeys(("python", "python3"), _python),
     **dict.fromkeys(("npx", "bunx", "uvx"), _after("", "-p/--package= --from= --with=")),
     **dict.fromkeys(("uv", "poetry", "pipenv", "pipx"), _after("run", "--with= --env-file= -p=")),
+    **dict.fromkeys(("pdm", "hatch", "pixi"), _after("run", "-e/--environment=")),
+    **dict.fromkeys(("conda", "mamba", "micromamba"), _after("run", "-n/--name= -p/--prefix=")),
+    "mise": _behind("--"),
+    "direnv": lambda args, _: [Launch(args[2:])] if args[2:] and args[0] == "exec" else [],
+    "shx": _after(""),
     **dict.fromkeys(("npm", "pnpm", "yarn", "bundle"), _after("exec dlx", "--package=")),
 }

@@ -32,14 +32,14 @@ class Place(msgspec.Struct):
 
     @property
     def home(self) -> str:
-        return self._variable("HOME") or os.path.expanduser("~")
+        return self.variable("HOME") or os.path.expanduser("~")
 
     def resolve(self, word: str, directory: str) -> str:
         """A path that starts with an unknown value stays relative."""
         path = joined(directory, word)
         if not path.isascii():
             path = _HOME_OF.sub(lambda found: self._home_of(found[1]), path)
-            path = _VARIABLE.sub(lambda found: self._variable(found[1]) or found[0], path)
+            path = _VARIABLE.sub(lambda found: self.variable(found[1]) or found[0], path)
             if path.startswith(OPEN):
                 start, _, rest = path.partition("/")
                 return start + os.path.normpath("/" + rest.lstrip("/")).rstrip("/")
@@ -52,7 +52,7 @@ class Place(msgspec.Struct):
             return self.home
         return "/root" if user == "root" else f"/home/{user}"
 
-    def _variable(self, name: str) -> str | None:
+    def variable(self, name: str) -> str | None:
         if name in _AGENTS_PROJECT:
             return self.project
         if self.env is not None and (value := self.env.get(name)):

@@ -20,6 +20,10 @@ def printed(program: str, args: list[str], stdin: str | None, cwd: str, meter: M
             return _echo(args)
         case "printf" if args:
             return _printf(args[args[0] == "--" :], meter)
+        case "head" | "tail" if marks.has_glob(stdin or ""):
+            return None  # A few of the names, and it is not known which.
+        case "grep" | "egrep" if "-v" in args and marks.has_glob(stdin or ""):
+            return stdin  # All but a few.
         case "cat" | "sort" | "uniq" | "head" | "tail" if not operands:
             return stdin
         case "tee":
@@ -43,16 +47,27 @@ def printed(program: str, args: list[str], stdin: str | None, cwd: str, meter: M
             return "\n".join(find.search(args).selected)
         case "ls" if all(map(marks.has_glob, operands)):
             return "\n".join(operands) or marks.STAR
+        case "ls" if len(operands) == 1 and operands[0] in (".", "./", marks.TILDE, cwd):
+            return operands[0] if "-d" in args else marks.STAR
         case "git":
-            return _GIT.get(tuple(arg for arg in args if arg != "-z"))
+            return _git([arg for arg in args if arg not in ("-z", "--exclude-standard")])
     return None
 
 
 _GIT: dict[tuple[str, ...], str] = {
     ("rev-parse", "--show-toplevel"): PROJECT,
     ("rev-parse", "--git-dir"): f"{PROJECT}/.git",
+    ("rev-parse", "--absolute-git-dir"): f"{PROJECT}/.git",
+    ("rev-parse", "--git-common-dir"): f"{PROJECT}/.git",
     ("ls-files",): marks.STAR,
+    ("ls-files", "-o"): marks.STAR,
+    ("ls-files", "--others"): marks.STAR,
 }
+
+
+def _git(args: list[str]) -> str | None:
+    lists_files = args[:1] == ["ls-files"] or "--name-only" in args
+    return _GIT.get(tuple(args), f"./{marks.UNKNOWN}" if lists_files else None)
 
 
 def _parent(path: str) -> str | None:

@@ -57,6 +57,8 @@ USAGES = {
         "-X/--exclude-from= -T/--files-from= --remove-files"
     ),
     "zip": "-m/--move -r/--recurse-paths -x/--exclude= -P/--password=",
+    "unzip": "-d= -P=",
+    "kubectl": "-o/--output= --from-file= --from-env-file=",
     "curl": (
         "-o/--output= -H/--header= -X/--request= -u/--user= -T/--upload-file= -K/--config= "
         "-d/--data= --data-binary= --data-urlencode= --json= -F/--form= --cacert= --cert= --key="

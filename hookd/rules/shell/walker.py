@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from hookd.rules.shell import marks, scanner
+from hookd.rules.shell import marks, scanner, unset
 from hookd.rules.shell.command import Command, Redirect
 from hookd.rules.shell.expansion import Expander
 from hookd.rules.shell.launchers import LAUNCHERS, PURE, SHELLS, Launch
@@ -17,12 +17,14 @@ Stream = str | None  # None if what flows there is not known.
 
 _SAME_SHELL = frozenset({"eval", "source", ".", "command", "builtin", "time"})
 _READ_SCRIPTS = frozenset({*SHELLS, "source", "."})
+_PRINTERS = frozenset({"echo", "printf", "cat"})
 _AS_SCRIPT = marks.NO_GLOBS | str.maketrans({marks.SPLIT: " "})
 
 
 class Walker:
     def __init__(self, place: Place, meter: Meter) -> None:
         self.commands: list[Command] = []
+        self._line = ""
         self._place = place
         self._meter = meter
         self._expander = Expander(meter, self._substitute)
@@ -30,6 +32,7 @@ class Walker:
         self._is_piped = False  # Whether anything will look at what is printed.
 
     def follow(self, line: str) -> None:
+        self._line = line
         self._script(line, State(self._place.cwd), None)
         # A function that the line does not call may be called by a later line.
         for function, state in self._defined:
@@ -78,7 +81,13 @@ class Walker:
             case "redirected", (body, int(tail)):
                 redirects, stdin = self._redirects(script.simples[tail], state, stdin)
                 self._note("", [], state, redirects)
-                return self._walk(body, script, state, stdin)
+                first = len(self.commands)
+                output = self._walk(body, script, state, stdin)
+                for command in self.commands[first:]:
+                    if command.program in _PRINTERS:
+                        self._meter.spend(len(redirects))
+                        command.inherit(redirects)
+                return output
             case "loop", (int(head), *_) if script.simples[head].kind == "loop":
                 return self._loop(
                     script.simples[head], Group("sequence", members[1:]), script, state
@@ -138,6 +147,8 @@ class Walker:
         program, args = marks.shown(words[0].rpartition("/")[2]), words[1:]
         if program.startswith("git-"):
             program, args = "git", [program.removeprefix("git-"), *args]
+        elif program in unset.PROGRAMS:
+            args = [unset.emptied(arg, self._line, self._place, self._meter) for arg in args]
         launches = self._launches(program, args, stdin) if program in LAUNCHERS else []
         if launches and program in PURE:
             if len(launches) == 1 and isinstance(launches[0].runs, list):
