@@ -1,16 +1,19 @@
 """Rules most rules out in one pass over each text."""
 
+from collections.abc import Iterable
+
 from hookd.model.call import Call
 from hookd.model.specs import Rule
 from hookd.rules import fields
 from hookd.rules.commands import COMMAND_FIELDS, line_of
 from hookd.rules.gates import Gates
 from hookd.rules.operators import named
-from hookd.rules.pieces import PieceSet, pieces_of
+from hookd.rules.pieces import PieceSet, pieces_of, shared_set
 from hookd.rules.shell.command import Command
 from hookd.rules.shell.marks import shown
 
 _Need = tuple[str, str]  # A field, and a piece that must occur in it.
+_Pass = tuple[str, PieceSet, list[_Need], int]
 
 
 class Sieve:
@@ -42,10 +45,18 @@ class Sieve:
             self._waiting.setdefault(rarest, []).append((frozenset(weights), rule))
             for need in weights:
                 by_field.setdefault(need[0], {})[need] = None
-        self._passes = [
-            (field, PieceSet([source for _, source in needs]), [*needs, ("", "")])
-            for field, needs in by_field.items()
-        ]
+        self._passes = [self._pass(field, needs) for field, needs in by_field.items()]
+
+    def _pass(self, field: str, needs: Iterable[_Need]) -> _Pass:
+        # The awaited pieces come first, so one comparison tells that no rule is woken.
+        ordered = sorted(needs, key=lambda need: need not in self._waiting)
+        awaited = sum(need in self._waiting for need in ordered)
+        return (
+            field,
+            shared_set(tuple(source for _, source in ordered)),
+            [*ordered, ("", "")],
+            awaited,
+        )
 
     def candidates(self, call: Call) -> list[Rule]:
         """Return the rules that may match. The others surely do not."""
@@ -60,17 +71,19 @@ class Sieve:
         return (self._by_text(call, line.quick) if self._passes else self._always) + admitted
 
     def _by_text(self, call: Call, commands: list[Command] | None) -> list[Rule]:
-        met: set[_Need] = set()
-        for field, pieces, needs in self._passes:
+        hits, is_any_woken = [], False
+        for field, pieces, needs, awaited in self._passes:
             if commands is not None and field in COMMAND_FIELDS:
                 texts = tuple(text for command in commands for text in command.texts(field))
             else:
                 texts = fields.texts(call, field)
             for text in texts:
-                if len(found := pieces.find(shown(text))) > 1:
-                    met.update(map(needs.__getitem__, found))
-        if not met:
+                found = pieces.find(shown(text))
+                hits.append((needs, found))
+                is_any_woken |= min(found) < awaited
+        if not is_any_woken:
             return self._always
+        met = {needs[number] for needs, found in hits for number in found}
         waiting = self._waiting
         woken = [rule for need in met for needs, rule in waiting.get(need, ()) if needs <= met]
         return self._always + woken

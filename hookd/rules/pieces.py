@@ -1,6 +1,7 @@
 """Looks for the pieces of many patterns in one RE2 pass."""
 
 from collections.abc import Sequence
+from weakref import WeakValueDictionary
 
 import re2
 
@@ -33,6 +34,16 @@ class PieceSet:
 
     def may_all_occur(self, text: str) -> bool:
         return len(self.find(text)) == len(self._all)
+
+
+_in_use: "WeakValueDictionary[tuple[str, ...], PieceSet]" = WeakValueDictionary()
+
+
+def shared_set(sources: tuple[str, ...]) -> PieceSet:
+    """Scenes, projects and reloads mostly need a set that is already compiled."""
+    found = _in_use.get(sources) or PieceSet(sources)
+    _in_use[sources] = found
+    return found
 
 
 def set_of(condition: Condition) -> PieceSet:
