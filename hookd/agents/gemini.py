@@ -26,7 +26,8 @@ WIRING = Wiring(
     "Gemini CLI",
     ".gemini",
     "settings.json",
-    "",
+    "GEMINI_CLI_HOME",
+    variable_is_parent=True,
     timeout=600_000,
     # It announces an automatic compression before every model turn, needed or not.
     matchers={"PreCompress": "manual"},
@@ -47,6 +48,8 @@ def complete(event: Event, payload: Json) -> None:
     is_shell = event.tool_name == _SHELL and isinstance(event.tool_input, dict)
     if is_shell and (folder := shapes.text_or_none(event.tool_input.get("dir_path"))):
         event.cwd = os.path.normpath(os.path.join(event.cwd, folder))
+        # A relative one would be applied to the new cwd a second time.
+        event.tool_input["dir_path"] = event.cwd
     if event.event == "stop":
         event.prompt = None
     if event.event != "post_tool_use" or not isinstance(response := event.tool_output, dict):

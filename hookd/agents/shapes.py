@@ -31,6 +31,7 @@ class Wiring(msgspec.Struct, frozen=True):
     folder: str
     file: str
     home_variable: str  # Moves the user's folder.
+    variable_is_parent: bool = False  # It names the directory that holds the folder.
     timeout: int = 600  # In the agent's unit.
     matchers: dict[str, str] = {}
     allows_comments: bool = False

@@ -8,8 +8,8 @@ from typing import Any
 import msgspec
 
 from hookd.agents import ADAPTERS
-from hookd.config.formats.claude import RELAY_COMMAND
-from hookd.setup import receipts, slash_commands
+from hookd.config.formats.claude import calls_relay
+from hookd.setup import obstacles, receipts, slash_commands
 from hookd.setup.change import Change, Setup, read_text
 from hookd.setup.json_text import JsonText
 from hookd.setup.programs import program_path
@@ -21,17 +21,23 @@ class RelayEntry(msgspec.Struct):
     group: int
     index: int
     handler: dict[str, Any]
+    matcher: object
 
 
 def settings_path(agent: str, project: str | None) -> str:
     wiring = ADAPTERS[agent].WIRING
     moved = None if project else os.environ.get(wiring.home_variable)
+    if moved and wiring.variable_is_parent:
+        moved = os.path.join(moved, wiring.folder)
     folder = moved or os.path.join(project or os.path.expanduser("~"), wiring.folder)
     return os.path.join(os.path.abspath(folder), wiring.file)
 
 
 def open_settings(agent: str, path: str) -> JsonText:
-    text = read_text(path) or ""
+    try:
+        text = read_text(path) or ""
+    except OSError as error:
+        raise HookdError(f"cannot read {path} ({error.strerror}); mend that first") from None
     allow_comments = ADAPTERS[agent].WIRING.allows_comments
     document = JsonText(text if text.strip() else "{}\n", allow_comments=allow_comments)
     try:
@@ -46,17 +52,24 @@ def open_settings(agent: str, path: str) -> JsonText:
 
 
 def relay_entries(document: JsonText) -> Iterator[RelayEntry]:
-    for event, groups in document.value().get("hooks", {}).items():
-        for number, group in enumerate(groups if isinstance(groups, list) else ()):
-            handlers = group.get("hooks") if isinstance(group, dict) else None
-            for index, handler in enumerate(handlers if isinstance(handlers, list) else ()):
-                if isinstance(handler, dict) and RELAY_COMMAND.search(str(handler.get("command"))):
-                    yield RelayEntry(event, number, index, handler)
+    hooks = document.value().get("hooks")
+    for event, group, index, handler in obstacles.handlers(document):
+        if calls_relay(handler.get("command"), handler.get("args")):
+            yield RelayEntry(event, group, index, handler, hooks[event][group].get("matcher"))
+
+
+def is_narrowed(agent: str, entry: RelayEntry) -> bool:
+    """Whether its group's matcher keeps some calls from the relay."""
+    own = ADAPTERS[agent].WIRING.matchers.get(entry.event)
+    return entry.matcher not in (None, "", "*", ".*", own)
 
 
 def install(agent: str, project: str | None, *, fail_closed: bool) -> Setup:
     adapter, path = ADAPTERS[agent], settings_path(agent, project)
     wiring, document = adapter.WIRING, open_settings(agent, path)
+    is_first = not any(relay_entries(document))
+    while narrowed := next((e for e in relay_entries(document) if is_narrowed(agent, e)), None):
+        _remove(document, narrowed)
     present = {entry.event: entry for entry in relay_entries(document)}
     if "hooks" not in document.value():
         document.add([], {}, "hooks")
@@ -76,7 +89,9 @@ def install(agent: str, project: str | None, *, fail_closed: bool) -> Setup:
             document.add(["hooks"], [matcher | {"hooks": [handler]}], event)
     change = Change.to(path, document.text)
     setup = Setup([change, *slash_commands.changes(agent, path, install=True)])
-    if not present:
+    for problem, fix in obstacles.find(agent, path, document):
+        setup.next_steps.append(f"No guard runs yet: {problem}; {fix}.")
+    if is_first:
         setup.quiet_changes.append(receipts.write(path, change.before, _without_relay(document)))
     setup.next_steps += filter(None, [wiring.next_step, project and wiring.project_step])
     return setup
@@ -94,13 +109,17 @@ def uninstall(agent: str, project: str | None) -> Setup:
 
 def _without_relay(document: JsonText) -> str:
     while entry := next(relay_entries(document), None):
-        hooks = document.value()["hooks"]
-        groups = hooks[entry.event]
-        path: list[str | int] = ["hooks", entry.event, entry.group, "hooks", entry.index]
-        # Take along each container that holds nothing else.
-        for container, depth in ((groups[entry.group]["hooks"], 3), (groups, 2), (hooks, 1)):
-            if len(container) > 1:
-                break
-            del path[depth:]
-        document.remove(path)
+        _remove(document, entry)
     return document.text
+
+
+def _remove(document: JsonText, entry: RelayEntry) -> None:
+    hooks = document.value()["hooks"]
+    groups = hooks[entry.event]
+    path: list[str | int] = ["hooks", entry.event, entry.group, "hooks", entry.index]
+    # Take along each container that holds nothing else.
+    for container, depth in ((groups[entry.group]["hooks"], 3), (groups, 2), (hooks, 1)):
+        if len(container) > 1:
+            break
+        del path[depth:]
+    document.remove(path)

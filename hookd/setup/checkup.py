@@ -1,5 +1,6 @@
 """The checks of `hookd doctor`."""
 
+import contextlib
 import json
 import os
 import shlex
@@ -8,7 +9,7 @@ import stat
 import subprocess
 import tomllib
 from collections.abc import Iterator
-from typing import Any, Literal
+from typing import Literal
 
 import msgspec
 
@@ -16,8 +17,16 @@ from hookd import __version__
 from hookd.agents import ADAPTERS
 from hookd.config.snapshot import Snapshot
 from hookd.model.wording import shorten
-from hookd.setup.agent_settings import RelayEntry, open_settings, relay_entries, settings_path
+from hookd.setup import obstacles
+from hookd.setup.agent_settings import (
+    RelayEntry,
+    is_narrowed,
+    open_settings,
+    relay_entries,
+    settings_path,
+)
 from hookd.setup.change import read_text
+from hookd.setup.json_text import JsonText
 from hookd.setup.programs import program_path, start_daemon
 from hookd_protocol import Client, HookdError, socket_path
 
@@ -119,10 +128,13 @@ def _agent(agent: str, project: str) -> Iterator[Finding]:
         except HookdError as error:
             yield Finding(agent, "error", error.message, f"then {again}")
             continue
-        yield from _other_settings(agent, path, document.value())
         if entries := list(relay_entries(document)):
             found.append(path)
             yield _entries(agent, path, entries, project, again)
+        yield from _other_settings(agent, path, document)
+        for other in obstacles.overriding_files(agent, path):
+            with contextlib.suppress(HookdError):  # The agent itself reports a broken one.
+                yield from _other_settings(agent, other, open_settings(agent, other))
     if len(found) > 1 and agent == "codex":
         yield Finding(
             agent, "warning", "every hook runs twice", "run `hookd uninstall codex --project .`"
@@ -144,6 +156,11 @@ def _entries(agent: str, path: str, entries: list[RelayEntry], project: str, aga
         )
     if problem := _call(agent, command, project):
         return Finding(agent, "error", f"{path}: {problem}", again)
+    for entry in entries:
+        limits = [key for key in ("async", "asyncRewake", "if") if entry.handler.get(key)]
+        if limits := limits + ["matcher"] * is_narrowed(agent, entry):
+            problem = f"`{limits[0]}` on its {entry.event} entry lets calls pass unjudged"
+            return Finding(agent, "error", f"{path}: {problem}", again)
     if agent == "codex" and not _codex_approved(path, guard):
         return Finding(
             agent,
@@ -173,12 +190,10 @@ def _codex_approved(path: str, entry: RelayEntry) -> bool:
     return bool(state.get("trusted_hash")) and state.get("enabled") is not False
 
 
-def _other_settings(agent: str, path: str, settings: dict[str, Any]) -> Iterator[Finding]:
-    switch, plugins = settings.get("hooksConfig"), settings.get("enabledPlugins")
-    if settings.get("disableAllHooks") or (
-        isinstance(switch, dict) and switch.get("enabled") is False
-    ):
-        yield Finding(agent, "error", f"{path} switches all hooks off", "remove that setting")
+def _other_settings(agent: str, path: str, document: JsonText) -> Iterator[Finding]:
+    for problem, fix in obstacles.find(agent, path, document):
+        yield Finding(agent, "error", problem, fix)
+    plugins = document.value().get("enabledPlugins")
     for name, enabled in plugins.items() if isinstance(plugins, dict) else ():
         if enabled and name.partition("@")[0] == "hookify":
             message = f"the hookify plugin ({path}) runs the same rules, so each fires twice"

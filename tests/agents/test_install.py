@@ -154,3 +154,55 @@ def test_doctor_runs_no_command_that_a_project_supplies(world):
 
     assert findings(world, 1)["claude"]["level"] == "error"
     assert not (world.project / "ran").exists()
+
+
+def test_gemini_is_installed_where_its_home_variable_points(world):
+    world.run("install", "gemini", env={"GEMINI_CLI_HOME": str(world.project)})
+
+    assert "BeforeTool" in commands(world.project / FILES["gemini"])
+
+
+def test_a_hook_that_only_mentions_the_relay_is_the_persons_own(world):
+    mine = {"hooks": [{"type": "command", "command": "grep -q hookd-relay && exit 2"}]}
+    text = json.dumps({"hooks": {"PreToolUse": [mine]}})
+    path = world.write(world.home / FILES["claude"], text)
+
+    world.run("install", "claude")
+    assert len(commands(path)["PreToolUse"]) == 2
+    world.run("uninstall", "claude")
+
+    assert path.read_text() == text
+
+
+def test_doctor_finds_a_narrowed_entry_and_install_mends_it(world):
+    path = world.home / FILES["claude"]
+    world.run("install", "claude")
+    settings = json.loads(path.read_text())
+    settings["hooks"]["PreToolUse"][0]["matcher"] = "Bash"
+    settings["hooks"]["Stop"][0]["hooks"][0]["async"] = True
+    path.write_text(json.dumps(settings))
+
+    assert "`matcher` on its PreToolUse" in findings(world, 1)["claude"]["message"]
+    world.run("install", "claude")
+
+    assert findings(world, 0)["claude"]["level"] == "ok"
+    assert len(commands(path)["PreToolUse"]) == 1
+
+
+def test_what_makes_an_agent_skip_its_hooks_is_named(world):
+    http = {"Stop": [{"hooks": [{"type": "http", "url": "http://localhost"}]}]}
+    world.write(world.home / FILES["codex"], "\ufeff" + json.dumps({"$schema": "", "hooks": http}))
+    world.write(".claude/settings.local.json", '{"disableAllHooks": true}')
+    (world.project / FILES["gemini"]).mkdir(parents=True)
+
+    installed, examined = world.run("install", "codex").stdout, world.run("doctor", code=1).stdout
+
+    for cause in ("byte-order mark", "'$schema'", "'http'"):
+        assert cause in installed
+        assert cause in examined
+    for cause in (
+        "settings.local.json switches all hooks off",
+        "Is a directory",
+        "nothing is held",
+    ):
+        assert cause in examined

@@ -1,6 +1,7 @@
 """Reads Claude Code's settings and plugins, and the flat-list `hooks.json`."""
 
 import hashlib
+import os
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -23,7 +24,9 @@ from hookd_protocol.events import canonical_event
 
 DEFAULT_TIMEOUT_S = 600.0
 MANIFEST = ".claude-plugin/plugin.json"
-RELAY_COMMAND = re.compile(r"""(?:^|[\s/"'])hookd-relay(?:$|[\s"'])""")
+_RELAY_CALL = re.compile(
+    r"""(?:^|[\s/"'])hookd-relay["']?\s+["']?(?:--fail-closed|claude|codex|gemini)\b"""
+)
 
 
 class _Handler(msgspec.Struct, kw_only=True):
@@ -42,21 +45,31 @@ class _Handler(msgspec.Struct, kw_only=True):
     statusMessage: object = None
 
 
+def calls_relay(command: object, args: object) -> bool:
+    """A command that only mentions the relay, as a guard of it would, is the person's own."""
+    words = [command, *(args if isinstance(args, list) else ())]
+    return bool(_RELAY_CALL.search(" ".join(map(str, words))))
+
+
 def parse(text: str, origin: Origin) -> Parsed:
     parsed, document = Parsed(origin), load_object(text)
     reader = _Reader(parsed, Lines(text), enabled=document.get("disableAllHooks") is not True)
-    hooks = next((value for key, value in document.items() if key.lower() == "hooks"), None)
-    if hooks is None and any(map(canonical_event, document)):
-        hooks = Table([pair for pair in document.pairs if isinstance(pair[1], list)])
-    if origin.path.endswith(MANIFEST) and not isinstance(hooks, Table):
-        paths = hooks if isinstance(hooks, list) else [hooks]
-        parsed.includes += [Include(path) for path in paths if isinstance(path, str)]
-    elif isinstance(hooks, list):
-        reader.read_flat(hooks)
-    elif isinstance(hooks, Table):
-        reader.read_nested(hooks["hooks"] if isinstance(hooks.get("hooks"), Table) else hooks)
-    elif hooks is not None:
-        raise BadFile("`hooks` must be an object of events, or a list", reader.line_of("hooks"))
+    sections = [v for key, v in document.pairs if key.lower() == "hooks" and v is not None]
+    if not sections and any(map(canonical_event, document)):
+        sections = [Table([pair for pair in document.pairs if isinstance(pair[1], list)])]
+    if origin.path.endswith(MANIFEST):
+        sections = [one for s in sections for one in (s if isinstance(s, list) else [s])]
+        parsed.includes += [Include(path) for path in sections if isinstance(path, str)]
+        sections = [one for one in sections if not isinstance(one, str)]
+    elif not sections and "settings" not in os.path.basename(origin.path):
+        parsed.report("warning", "it is included, but has no `hooks`", None)
+    for hooks in sections:
+        if isinstance(hooks, list):
+            reader.read_flat(hooks)
+        elif isinstance(hooks, Table):
+            reader.read_nested(hooks["hooks"] if isinstance(hooks.get("hooks"), Table) else hooks)
+        else:
+            raise BadFile("`hooks` must be an object of events, or a list", reader.line_of("hooks"))
     return parsed
 
 
@@ -70,13 +83,13 @@ class _Reader:
 
     def read_flat(self, handlers: list[Any]) -> None:
         for handler in handlers:
-            fields = handler if isinstance(handler, dict) else {}
+            fields = {k.lower(): v for k, v in handler.items()} if isinstance(handler, dict) else {}
             matcher = fields.get("matcher")
             if isinstance(matcher, dict):
                 matcher = matcher.get("tool_name")
             if isinstance(matcher, list) and all(isinstance(name, str) for name in matcher):
                 matcher = "|".join(matcher)
-            self._read(str(fields.get("event", "")), matcher, handler, flat=True)
+            self._read(str(fields.get("event") or ""), matcher, handler, flat=True)
 
     def read_nested(self, events: Table) -> None:
         for event, groups in events.pairs:
@@ -91,19 +104,22 @@ class _Reader:
         with entry.alone():
             handler = entry.read(_Handler, warn_unknown=False)
             event = canonical_event(spelling)
-            if RELAY_COMMAND.search(handler.command or ""):
+            if calls_relay(handler.command, handler.args):
                 return
+            if not spelling:
+                raise BadEntry("`event` is missing")
+            handler.type = handler.type.strip().lower()
             if event is None:
                 hint = suggestion(spelling, (name.title().replace("_", "") for name in EVENTS))
                 entry.warn(f'hookd does not run the event "{shorten(spelling)}"{hint}')
-            elif handler.type.lower() not in _KINDS or handler.shell == "powershell":
+            elif handler.type not in _KINDS or handler.shell == "powershell":
                 kind = shorten(
                     handler.shell if handler.type == "command" and handler.shell else handler.type
                 )
                 entry.warn(f'hookd does not run "{kind}" handlers; only Claude Code itself can')
             else:
                 common = self._common(entry, handler, event, matcher, flat=flat)
-                self._parsed.hooks.append(_KINDS[handler.type.lower()](entry, handler, common))
+                self._parsed.hooks.append(_KINDS[handler.type](entry, handler, common))
 
     def _locate(self, table: object) -> int | None:
         """Handlers come in the order of the text, and each has one of these keys."""
@@ -141,7 +157,7 @@ class _Reader:
             "enabled": self._enabled,
             "fail_closed": fails_closed(on_failure, "onFailure"),
             "background": handler.background or handler.asyncRewake,
-            "matcher": claude_matcher(matcher, event),
+            "matcher": claude_matcher(entry, matcher, event),
             "timeout_s": timeout_s,
             "via": msgspec.structs.replace(
                 via, flat=flat, only_if=read_if(entry, handler.only_if, event)

@@ -1,5 +1,6 @@
 """Compiles Claude Code's `matcher` and `if`."""
 
+import difflib
 import fnmatch
 import os
 import re
@@ -9,15 +10,19 @@ from hookd.config.formats.matchers import path_matcher
 from hookd.model import tools
 from hookd.model.events import MATCHED_FIELD, TOOL_EVENTS
 from hookd.model.specs import Matcher, ToolFilter
-from hookd.model.wording import shorten
+from hookd.model.wording import shorten, suggestion
+
+_LIKELY_TYPO = 0.85  # Claude Code has many tools that hookd does not know.
 
 
-def claude_matcher(text: object, event: str) -> Matcher | None:
+def claude_matcher(entry: Entry, text: object, event: str) -> Matcher | None:
     """Plain names match exactly; anything else is a regex that may match anywhere."""
     if not isinstance(text, str | None):
         raise BadEntry("`matcher` must be text", "matcher")
     if not text or text.strip() in ("", "*") or event not in {*TOOL_EVENTS, *MATCHED_FIELD}:
         return None
+    if event in TOOL_EVENTS and (advice := _advice(text)):
+        entry.warn(f"`matcher` {advice}", "matcher")
     if re.fullmatch(r"[\w\s|,-]+", text):
         names = "|".join(re.escape(name.strip()) for name in re.split("[|,]", text))
         return Matcher(text, re.compile(rf"(?:{names})\Z"))
@@ -27,13 +32,25 @@ def claude_matcher(text: object, event: str) -> Matcher | None:
         raise BadEntry(f'`matcher` "{shorten(text)}" is not a regex: {error}', "matcher") from None
 
 
+def _advice(text: str) -> str | None:
+    """Name a slip that leaves the hook loaded, but never run."""
+    if re.match(r"\s*(?:Bash|Write|Edit|Read)\((?!\?)[^)]*\)(?![?*])", text):
+        return "sees only the tool's name; put a filter such as Bash(git *) in `if`"
+    for name in map(str.strip, re.split("[|,]", text)):
+        if not name.isalpha() or name in tools.KNOWN_NAMES or name.lower() in tools.OTHER_BUILT_IN:
+            continue
+        if difflib.get_close_matches(name.title(), tools.KNOWN_NAMES, cutoff=_LIKELY_TYPO):
+            return f'names the tool "{name}"{suggestion(name, tools.KNOWN_NAMES)}'
+    return None
+
+
 def read_if(entry: Entry, text: str | None, event: str) -> ToolFilter | None:
     if not text:
         return None
     if event not in TOOL_EVENTS:
         entry.warn("`if` holds only on tool events, so this never runs", "if")
     parts = re.fullmatch(r"\s*([\w*-]+)(?:\((.*)\))?\s*", text, re.DOTALL)
-    if not parts:
+    if not parts or re.search(r"\)\s*(?:\|\|?|,|or)\s*\w+\(", text):
         entry.warn(f'`if` "{shorten(text)}" is not like Bash(git *), so it is ignored', "if")
         return None
     tool, inside = tools.canonical_tool(parts[1]), parts[2]
