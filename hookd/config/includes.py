@@ -7,7 +7,6 @@ from msgspec.structs import replace
 from hookd.config.formats import claude
 from hookd.config.formats.parsed import Include, Origin
 from hookd.config.sources import SourceReader
-from hookd.model import places
 from hookd.model.specs import Included
 from hookd_protocol import Diagnostic
 
@@ -17,6 +16,8 @@ _SETTINGS_FILES = ("settings.json", "settings.local.json")
 
 def read_include(reader: SourceReader, including: Origin, include: Include) -> None:
     path = including.resolve(include.path)
+    if path.endswith(f"/{claude.MANIFEST}") and os.path.lexists(path):
+        path = os.path.dirname(os.path.dirname(path))  # It stands for its plugin.
     if reader.probes.look(path) is None:
         # Such a file is left out of version control, so others will lack it.
         _report(
@@ -32,10 +33,10 @@ def read_include(reader: SourceReader, including: Origin, include: Include) -> N
 
 def _via(path: str, include: Include) -> Included:
     folder, name = os.path.split(path)
-    if os.path.basename(folder) in ("hooks", ".claude-plugin"):
+    if os.path.basename(folder) == "hooks":
         return _via_plugin(os.path.dirname(folder), include)
     native_in = None
-    if os.path.realpath(path) == os.path.realpath(f"{places.claude_dir()}/settings.json"):
+    if os.path.realpath(path) == os.path.realpath(os.path.expanduser("~/.claude/settings.json")):
         native_in = Included.EVERYWHERE
     elif name in _SETTINGS_FILES and os.path.basename(folder) == ".claude":
         native_in = os.path.realpath(os.path.dirname(folder))

@@ -9,6 +9,7 @@ from hookd.model.call import Call
 from hookd.model.events import AFTER_TOOL, MATCHED_FIELD
 from hookd.model.places import relative_to
 from hookd.model.specs import Hook, Included, Paths, ProcessHook, ToolFilter, Webhook
+from hookd.rules.commands import line_of
 
 _SIMPLE_COMMAND = re.compile(r"""(?:\\.|'[^']*'|"(?:\\.|[^"\\])*"|[<>]&|[^\\'";&|()\n])+""", re.S)
 _LEAD_IN = re.compile(
@@ -34,7 +35,8 @@ def _identity(hook: Hook, call: Call) -> object:
     if not (hook.via and isinstance(hook, ProcessHook)):
         return hook
     place = hook.root or os.path.realpath(call.project)
-    return hook.via.plugin_root, anchored(hook.command, hook.base_dir), hook.args, place
+    command = anchored(hook.command, hook.base_dir)
+    return hook.via.plugin_root, hook.via.flat, command, hook.args, place
 
 
 def matches_tool(hook: Hook, call: Call) -> bool:
@@ -54,7 +56,7 @@ def _why_not_included(hook: Hook, via: Included, call: Call) -> str | None:
     agent = call.event.agent
     if agent in via.skip_agents:
         return f"its include skips {agent}"
-    if agent == "claude" and via.native_in in (via.EVERYWHERE, os.path.realpath(call.project)):
+    if agent == "claude" and _is_claudes_own(hook, via, call):
         return "Claude Code runs it itself"
     if hook.matcher and call.name in MATCHED_FIELD:
         subject = getattr(call.event, MATCHED_FIELD[call.name])
@@ -64,6 +66,16 @@ def _why_not_included(hook: Hook, via: Included, call: Call) -> str | None:
     if via.only_if and not _passes(via.only_if, hook.root, call):
         return f'its `if`, "{via.only_if.text}", does not hold'
     return None
+
+
+def _is_claudes_own(hook: Hook, via: Included, call: Call) -> bool:
+    # The caller's environment says which user settings it reads; the daemon's may differ.
+    moved = call.env and call.env.get("CLAUDE_CONFIG_DIR")
+    if moved and os.path.realpath(f"{moved}/settings.json") == os.path.realpath(hook.source):
+        return True
+    if via.native_in == via.EVERYWHERE:
+        return not moved
+    return via.native_in == os.path.realpath(call.project)
 
 
 def _passes(only_if: ToolFilter, root: str | None, call: Call) -> bool:
@@ -79,7 +91,12 @@ def _passes(only_if: ToolFilter, root: str | None, call: Call) -> bool:
     if len(line) > _MAX_FILTERED_CHARS or "$(" in line or "`" in line:
         return True
     commands = (_LEAD_IN.sub("", part, count=1) for part in [line, *_SIMPLE_COMMAND.findall(line)])
-    return any(only_if.command.fullmatch(" ".join(command.split())) for command in commands)
+    matches = only_if.command.fullmatch
+    if any(matches(" ".join(command.split())) for command in commands):
+        return True
+    # As written is not enough: a wrapper, or a quote in a comment, hides a command.
+    run = line_of(call).quick
+    return run is None or any(matches(text) for one in run for text in one.texts("runs"))
 
 
 def _in_paths(paths: Paths, root: str | None, call: Call) -> bool:

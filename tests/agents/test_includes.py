@@ -47,6 +47,8 @@ def test_if_starts_a_hook_only_on_a_match(daemon):
 
     for command in ("git push", "make && git  push -f", "A=1 git push origin", "x $(y)"):
         assert daemon.bash(command).is_denied, command
+    for command in ("timeout 9 git push", "# Don't wait.\ngit push\n# It's out.", "git \\\n push"):
+        assert daemon.bash(command).is_denied, command
     for command in ("git pushy", "echo 'a; git push x'", "git status"):
         assert not daemon.bash(command).hooks, command
     assert daemon.tool("Edit", {"file_path": "src/a.ts"}).is_denied
@@ -150,6 +152,52 @@ def test_claude_code_skips_only_what_it_runs_itself(daemon):
     assert ran("claude") == ["a.json"]
     assert ran("codex") == ["settings.json"]
     assert ran("claude", cwd=str(below)) == ["settings.json", "a.json"]
+
+
+def test_the_callers_environment_says_which_user_settings_claude_code_runs(daemon):
+    for folder in (".claude", "work"):
+        daemon.write(
+            daemon.home / folder / "settings.json", settings(command=f"echo {folder} >&2; exit 2")
+        )
+    daemon.configure('include = ["~/.claude/settings.json", "~/work/settings.json"]')
+
+    def ran(**env):
+        return [
+            line.split()[-1] for line in daemon.bash(agent="claude", env=env).reason.split("\n")
+        ]
+
+    assert ran() == ["work"]
+    assert ran(CLAUDE_CONFIG_DIR=str(daemon.home / "work")) == [".claude"]
+
+
+def test_no_hook_in_an_included_file_is_lost_in_silence(daemon):
+    inline = json.loads(settings(command="exit 2 # inline"))
+    twice = settings(command="exit 2 # first")[:-1] + "," + settings(command="exit 2 # second")[1:]
+    files = {
+        "p/.claude-plugin/plugin.json": json.dumps({"hooks": ["./more.json", inline]}),
+        "p/more.json": settings(command="exit 2 # named"),
+        "p/hooks/hooks.json": settings(command="exit 2 # hookd-relay is mentioned"),
+        "twice.json": twice,
+    }
+    include(daemon, files, "p/.claude-plugin/plugin.json", "twice.json")
+
+    assert [run.outcome for run in daemon.bash().hooks] == ["deny"] * 5
+
+
+def test_a_slip_that_keeps_a_hook_from_ever_running_is_named(world):
+    slips = {
+        'did you mean "Write"': settings(matcher="Edit|write", command=":"),
+        'the tool "Bassh"': settings(matcher="Bassh", command=":"),
+        "in `if`": settings(matcher="Bash(git push*)", command=":"),
+        "is not like": settings(command=":", **{"if": "Bash(rm *)|Bash(git *)"}),
+        "no `hooks`": '{"hook": {}}',
+        "`event` is missing": '{"hooks": [{"command": ":"}]}',
+    }
+    sound = settings(matcher="Skill|TaskCreate|LS|Shell.*|Task|Bash(Output)?", command=":")
+    include(world, {f"{n}.json": text for n, text in enumerate([*slips.values(), sound])})
+
+    for cause, found in zip(slips, world.json("check", code=1)["diagnostics"], strict=True):
+        assert cause in found["message"]
 
 
 def test_includes_need_trust_reload_and_can_be_switched_off(daemon):
