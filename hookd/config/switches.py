@@ -100,15 +100,20 @@ def _key_in(table: dict[str, Any], key: str) -> str:
 
 
 def _in_toml(text: str, hook: Hook, on: bool) -> str:
-    wanted = tomllib.loads(text.removeprefix("\ufeff"))
+    wanted, found = tomllib.loads(text.removeprefix("\ufeff")), False
     for heading, tables in wanted.items():
         if ("webhook" in heading.lower()) == (hook.family == "webhook") and isinstance(
             tables, list
         ):
             for table in tables:
                 if isinstance(table, dict) and table.get(_key_in(table, "name")) == hook.name:
+                    # One at a time, since a batched webhook has two tables.
                     table[_key_in(table, "enabled")] = on
-    return _first_that_means(wanted, tomllib.loads, _toml_edits(text, str(on).lower()))
+                    edits = itertools.chain([text], _toml_edits(text, str(on).lower()))
+                    text, found = _first_that_means(wanted, tomllib.loads, edits), True
+    if not found:
+        raise LookupError
+    return text
 
 
 def _toml_edits(text: str, value: str) -> Iterator[str]:

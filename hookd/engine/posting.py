@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import anyio
 from anyio.abc import TaskGroup
+from msgspec.structs import replace
 
 from hookd.config.live import LiveConfig
 from hookd.config.store import GLOBAL
@@ -98,10 +99,14 @@ class Posting:
     async def _find(self, endpoint: Endpoint) -> Webhook | None:
         place = GLOBAL if endpoint.is_global else (os.path.dirname(endpoint.source),) * 2
         snapshot = self._config.ready(place) or await self._config.load(place)
-        for layer in snapshot.layers:
-            for hook in (
-                layer.by_key.get((Webhook.family, endpoint.name), ()) if layer.trusted else ()
-            ):
-                if isinstance(hook, Webhook) and hook.enabled and Endpoint.of(hook) == endpoint:
-                    return hook
-        return None
+        names = {endpoint.name, endpoint.name.rpartition("#")[0]}
+        hooks = {
+            Endpoint.of(hook): hook
+            for layer in snapshot.layers
+            for name in names
+            for hook in layer.by_key.get((Webhook.family, name), ())
+            if layer.trusted and isinstance(hook, Webhook)
+        }
+        # Switching batching on or off is an edit like any other, so the backlog follows it.
+        found = hooks.get(endpoint) or hooks.get(replace(endpoint, batched=not endpoint.batched))
+        return found if found and found.enabled else None

@@ -5,6 +5,12 @@ import msgspec
 from hookd.model.specs import Webhook
 
 
+class Namesake(Webhook, frozen=True, kw_only=True, eq=False):
+    """A later webhook of the same name in one file, which needs a queue of its own."""
+
+    number: int
+
+
 class Endpoint(msgspec.Struct, frozen=True):
     source: str
     name: str
@@ -13,7 +19,8 @@ class Endpoint(msgspec.Struct, frozen=True):
 
     @classmethod
     def of(cls, hook: Webhook) -> "Endpoint":
-        return cls(hook.source, hook.name, bool(hook.batch_size), hook.root is None)
+        name = f"{hook.name}#{hook.number}" if isinstance(hook, Namesake) else hook.name
+        return cls(hook.source, name, bool(hook.batch_size), hook.root is None)
 
 
 class Letter(msgspec.Struct, frozen=True):

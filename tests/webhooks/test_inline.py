@@ -180,3 +180,9 @@ def test_hookd_test_shows_the_exchange(world, receiver):
     assert (shown["status"], shown["outcome"]) == (200, "deny")
     assert "rm x" in shown["body"]
     assert shown["headers"]["Authorization"] == "[masked]"
+
+
+def test_a_variable_in_the_shells_spelling_gets_a_warning(world):
+    world.configure(webhook("http://localhost/${A:-b}", headers={"X": "Bearer $TOKEN"}))
+
+    assert world.run("check").stdout.count("only ${NAME} is a variable") == 2

@@ -46,6 +46,40 @@ def test_an_entry_without_trigger_batches_its_namesake(daemon, receiver, receive
     assert not plain.requests
 
 
+def test_a_batched_pair_keeps_its_format_and_has_one_switch(daemon, receiver):
+    batch = table("[[async_webhooks]]", name="policy", url=receiver.url, batch_size=1)
+    daemon.configure(webhook(receiver.url, format="slack"), batch)
+
+    daemon.run("disable", "policy")
+    daemon.bash("off")
+    daemon.run("enable", "policy")
+    daemon.bash("on")
+
+    assert wait_for(lambda: receiver.requests)[0].body["text"].endswith("\non")
+    daemon.configure(webhook(receiver.url, on_failure="block"), batch)
+    assert "cannot block" in daemon.run("check").stdout
+
+
+def test_two_webhooks_of_one_name_each_get_their_own_events(daemon, receiver, receivers):
+    other = receivers()
+    daemon.configure(*(webhook(one.url, background=True) for one in (receiver, other)))
+
+    daemon.bash()
+    daemon.stop()
+
+    assert (receiver.commands(), other.commands()) == (["ls"], ["ls"])
+
+
+def test_a_backlog_follows_a_switch_to_batches(daemon, receiver, receivers):
+    daemon.configure(webhook(receiver.url, "audit", background=True))
+    receiver.reply, moved = DOWN, receivers()
+    daemon.bash()
+
+    daemon.configure(batched(moved.url, flush_interval_ms=10))
+
+    wait_for(lambda: moved.commands() == ["ls"])
+
+
 def test_each_trigger_has_atomcodes_body(daemon, receiver):
     expected = {
         "after_tool": ("post_tool_execution", "result_context"),

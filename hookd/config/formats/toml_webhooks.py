@@ -1,10 +1,11 @@
 """Reads `[[webhooks]]` and `[[async_webhooks]]` tables."""
 
 import re
+from collections import Counter
 from typing import Annotated
 
 import msgspec
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from hookd.config.formats.entries import BadEntry, Entry, fails_closed, one_of, read_events
 from hookd.config.formats.matchers import path_matcher, tool_matcher
@@ -14,9 +15,11 @@ from hookd.hooks.webhooks.requests import VARIABLE, check_url
 from hookd.model.result import BadAnswer
 from hookd.model.settings import Milliseconds, Seconds
 from hookd.model.specs import Hook, Webhook
+from hookd.outbox.records import Namesake
 
 _METHODS = ("post", "put", "patch", "get", "delete")
 _DECISIONS = ("deny", "ask", "allow", "none", "warn", "modify", "failed")
+_SHELL_VARIABLE = re.compile(r"\$[A-Z][A-Z0-9_]{2,}\b|\$\{(?!\w+\})|\$\(")
 
 
 class _Table(msgspec.Struct, kw_only=True):
@@ -66,6 +69,9 @@ def _webhook(entry: Entry, table: _Table) -> Webhook:
             check_url(table.url)
         except BadAnswer as error:
             raise BadEntry(str(error), "url") from None
+    texts = {"url": table.url or "", "headers": " ".join(table.headers.values())}
+    for key in (key for key, text in texts.items() if _SHELL_VARIABLE.search(text)):
+        entry.warn(f"a `$` in `{key}` is sent as it is; only ${{NAME}} is a variable", key)
     events = frozenset() if table.trigger is None else read_events(table.trigger, "trigger")
     only = re.split(r"[\s,]+", table.only) if isinstance(table.only, str) else table.only
     form = one_of(table.format, ("json", "slack"), "format")
@@ -114,11 +120,25 @@ def pair_batches(parsed: Parsed) -> None:
             parsed.report("error", f'webhook "{batch.name}": {message}', batch.line)
         elif batch.enabled and plain in parsed.hooks:
             parsed.hooks[parsed.hooks.index(plain)] = _batching(plain, batch)
+            if plain.fail_closed:
+                message = "it is batched, so nothing waits for it and it cannot block"
+                parsed.report("warning", f'webhook "{plain.name}": {message}', plain.line)
+    _number_namesakes(parsed)
+
+
+def _number_namesakes(parsed: Parsed) -> None:
+    seen: Counter[tuple[str, bool]] = Counter()
+    for index, hook in enumerate(parsed.hooks):
+        if isinstance(hook, Webhook):
+            seen[key := (hook.name, bool(hook.batch_size))] += 1
+            if seen[key] > 1:
+                parsed.hooks[index] = Namesake(**asdict(hook), number=seen[key])
 
 
 def _batching(plain: Webhook, batch: Webhook) -> Hook:
     own = {
         key: getattr(batch, key) or getattr(plain, key)
-        for key in ("matcher", "paths", "only", "secret")
+        for key in ("matcher", "paths", "only", "secret", "locked")
     }
+    own["format"] = plain.format if batch.format == "json" else batch.format
     return replace(batch, events=plain.events, trigger=plain.trigger, enabled=plain.enabled, **own)

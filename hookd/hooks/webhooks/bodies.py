@@ -13,6 +13,7 @@ from hookd.hooks import contexts
 from hookd.model import masking
 from hookd.model.call import Call
 from hookd.model.events import AFTER_TOOL, BEFORE_TOOL
+from hookd.model.secret_calls import concerns_secret_file
 from hookd.model.specs import Webhook
 from hookd.model.tools import PATH_KEYS
 from hookd.model.wording import printable, shorten
@@ -64,13 +65,12 @@ def event_body(hook: Webhook, call: Call, event_id: str) -> dict[str, Any]:
 def queued_body(hook: Webhook, call: Call, event_id: str, decision: Decision) -> bytes:
     """Return the body with the final decision, masked, as the outbox keeps it."""
     # Masked before they become JSON text, where escapes would hide a secret's beginning.
-    secret = masking.names_secret_file(call.args) or _mentions_secret_file(call)
-    output = (
-        masking.MASK
-        if secret and call.event.tool_output
-        else masking.mask_value(call.event.tool_output)
-    )
-    bare = replace(call.with_output(output), tool_input=masking.mask_value(call.tool_input))
+    event = replace(call.event, tool_output=masking.mask_value(call.event.tool_output))
+    if concerns_secret_file(call):
+        for field in ("tool_output", "error", "error_message"):
+            if getattr(event, field):
+                setattr(event, field, masking.MASK)
+    bare = replace(call, event=event, tool_input=masking.mask_value(call.tool_input))
     body = event_body(hook, bare, event_id)
     body["decision"] = {
         "decision_id": decision.decision_id,
@@ -79,12 +79,6 @@ def queued_body(hook: Webhook, call: Call, event_id: str, decision: Decision) ->
         "hooks": [{"name": run.name, "outcome": run.outcome} for run in decision.hooks],
     }
     return framing.encode(_masked_beside_tool(body)).rstrip()
-
-
-def _mentions_secret_file(call: Call) -> bool:
-    command = call.args.get("command")
-    words = command[:2000].split() if isinstance(command, str) else ()
-    return any(masking.names_secret_file({"path": word.strip("\"'<;")}) for word in words)
 
 
 def _masked_beside_tool(value: Any) -> Any:
@@ -99,7 +93,7 @@ def _masked_beside_tool(value: Any) -> Any:
 
 
 def outgoing(hook: Webhook, letters: Sequence[Letter]) -> tuple[bytes, str]:
-    """Return the body of one request, and its id, which is the same on every try."""
+    """Return the body of one request, and its id, which is the same for the same letters."""
     ids = "".join(letter.id for letter in letters)
     message_id = (
         f"batch_{hashlib.sha256(ids.encode()).hexdigest()[:24]}" if hook.batch_size else ids

@@ -129,4 +129,5 @@ def _hidden(output: HookOutput, hook: Webhook, variables: requests.Variables) ->
         for name, text in texts.items()
         if text
     }
-    return replace(output, **hidden)
+    context = [requests.without_secrets(t, hook, variables) for t in output.additional_context]
+    return replace(output, additional_context=context, **hidden)
