@@ -5,6 +5,8 @@ import time
 from msgspec.structs import replace
 
 from hookd.model.call import Call
+from hookd.model.masking import MASK
+from hookd.model.secret_calls import concerns_secret_file
 from hookd.model.sessions import Session
 from hookd_protocol import Decision
 
@@ -24,9 +26,12 @@ def after(call: Call, decision: Decision) -> tuple[str, ...]:
 
 
 def derive(name: str, call: Call, session: Session) -> Call:
-    event, work = replace(call.event, event=name, turn_number=session.work.turns), session.work
+    """`event.event` stays as the agent sent it, which tells a derived event from a real one."""
+    event, work = replace(call.event, turn_number=session.work.turns), session.work
     if name == "error":
         event.error_type, event.phase = "tool_failure", call.tool
+        if concerns_secret_file(call):  # From here on, nothing tells which file it quotes.
+            event.error = MASK
         return replace(call, name=name, event=event, tool="", tool_input=None)
     if name in ("post_turn", "turn_complete"):
         event.result_type = "UsedTools" if work.turn_tool_calls else "Responded"

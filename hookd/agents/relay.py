@@ -24,6 +24,7 @@ from hookd_protocol.messages import Request
 # The agents are installed with a timeout of 600 s, and run the tool if that passes.
 DEADLINE_S = 590
 _BEFORE_SHARE = 0.25
+_LONG_REASON_CHARS = 1900  # Of such a one, the session may have kept only the beginning.
 # On the others, an agent shows the person nothing.
 _HEARD_ON = frozenset(
     {"session_start", "user_prompt_submit", "pre_tool_use", "post_tool_use", "stop"}
@@ -78,7 +79,7 @@ async def _decide(engine: HookEngine, adapter: Adapter, call: Call, own_name: st
     snapshot = engine.config.ready(place) or await engine.config.load(place)
     session = engine.sessions.of(call)
     from_prompt = call.name == "user_prompt_submit"
-    if from_prompt and call.event.agent == "gemini" and repeats.is_echo(call, session):
+    if from_prompt and call.event.agent == "gemini" and _is_only_echo(call, session):
         return _NOTHING
     call.event.turn_number = session.work.turns + (from_prompt and not call.event.agent_id)
     allowed_s = min(DEADLINE_S, engine.config.settings().event_deadline_secs)
@@ -96,6 +97,14 @@ async def _decide(engine: HookEngine, adapter: Adapter, call: Call, own_name: st
     if "turn_complete" in following:
         session.work.end_turn()
     return _reply(adapter, call, session, verdict, others, own_name)
+
+
+def _is_only_echo(call: Call, session: Session) -> bool:
+    """A person who quotes a block's reason says more besides, and that must be judged."""
+    if not repeats.is_echo(call, session):
+        return False
+    reason, prompt = session.stops[None].last_reason or "", call.prompt.strip()
+    return prompt == reason or (len(reason) >= _LONG_REASON_CHARS and prompt.startswith(reason))
 
 
 def _reply(

@@ -1,7 +1,7 @@
 import json
 
 from tests.agents.conftest import PAYLOADS, answers
-from tests.support.world import hook
+from tests.support.world import hook, webhook
 
 UNKNOWN = {"CwdChanged", "InstructionsLoaded", "MessageDisplay", "PostToolBatch"}
 
@@ -177,3 +177,39 @@ def test_hooks_get_the_agents_environment(agent):
     agent.world.configure(hook("show", 'echo "$GREETING" >&2; exit 2'))
 
     assert agent.denial(agent.shell("ls", env={"GREETING": "héllo =1"})) == "[show] héllo =1"
+
+
+def test_a_prompt_that_quotes_a_blocks_reason_is_still_judged(gemini):
+    gemini.world.configure(hook("never", "echo Go on. >&2; exit 2", "stop"))
+    gemini.world.add_rule("no-deploy", event="prompt", action="block", pattern="deploy|Go on")
+
+    assert gemini.prompt(gemini.stop()["reason"]) is None
+    assert gemini.denial(gemini.prompt(f"Never mind '{gemini.stop()['reason']}', deploy it."))
+
+
+def test_geminis_directory_for_a_command_counts_once(gemini):
+    inside = [("deletes", "ends_with", "sub/a"), ("deletes", "not_contains", "sub/sub")]
+    gemini.world.add_rule("keep", event="bash", action="block", conditions=inside)
+    tool_input = {"command": "rm a", "dir_path": "sub"}
+
+    assert gemini.denial(gemini.send("BeforeTool.run_shell_command", tool_input=tool_input))
+
+
+def test_a_derived_start_leaves_one_audit_record_with_the_decision(agent):
+    agent.world.configure(hook("see", "true", "tool_call_start"), hook("no", "exit 2"))
+
+    agent.shell("ls")
+    agent.world.stop()
+
+    assert [one["permission"] for one in agent.world.records("tool-audit-log")] == ["deny"]
+
+
+def test_a_failure_on_a_secret_file_is_neither_logged_nor_queued(claude, receiver):
+    claude.world.configure(webhook(receiver.url, trigger="post_tool_failure, error"))
+
+    for tool, args in [("Edit", {"file_path": ".env"}), ("Bash", {"command": "cat .env|wc;false"})]:
+        claude.send("PostToolUseFailure.Bash", tool_name=tool, tool_input=args, error="plain-words")
+    claude.world.stop()
+
+    assert len(receiver.accepted()) == 4
+    assert "plain-words" not in str([receiver.accepted(), claude.world.records()])

@@ -75,3 +75,15 @@ def test_a_commit_that_fails_warns_and_leaves_the_index_alone(daemon, git, scrip
     assert cause in turn(daemon).system_messages[0]
     assert git("status", "--short") == "?? new\n"
     assert not (daemon.project / ".git/index.lock").exists()
+
+
+def test_a_file_in_a_submodule_does_not_hold_up_the_others(daemon, git):
+    git("init", "-q", "inner")
+    git("-C", "inner", "commit", "-qm", "Start", "--allow-empty")
+    git("add", "inner")
+    git("commit", "-qm", "Inner")
+
+    turn(daemon, "inner/a", "edited")
+
+    assert turn(daemon).system_messages == []
+    assert git("show", "--name-only", "--format=") == "edited\n"

@@ -127,3 +127,13 @@ def test_a_pack_rule_is_switched_off_by_an_override_and_not_in_the_pack(daemon):
     assert daemon.bash("git reset --hard").is_denied
     daemon.configure('locked_packs = ["git"]')
     assert "locked_packs" in daemon.run("disable", name, code=1).stderr
+
+
+def test_calls_announced_together_are_counted_once_each(daemon):
+    for event in ("tool_call_start", "pre_tool_use"):
+        for call_id in ("a", "b"):
+            daemon.bash(event=event, call_id=call_id)
+    daemon.fire("turn_complete")
+
+    assert only(daemon, "turn-stats")["tool_calls"] == 2
+    assert [one["call_id"] for one in daemon.records("tool-audit-log")] == ["a", "b"]

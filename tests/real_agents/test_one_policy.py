@@ -117,7 +117,9 @@ def test_one_config_guards_every_agent(world, agent, drive):
 
 def test_a_stop_hook_that_always_blocks_ends(world, drive):
     always = hook("never-done", "echo >> stops; echo Keep going. >&2; exit 2", "stop")
-    world.configure("max_stop_blocks = 3\n", always)
+    world.configure(
+        "max_stop_blocks = 3\n", always, hook("p", "echo >> prompts", "user_prompt_submit")
+    )
     world.add_rule("tests", "Run the tests.", event="stop", action="block", pattern=".*")
 
     outcome = drive()
@@ -125,6 +127,7 @@ def test_a_stop_hook_that_always_blocks_ends(world, drive):
     assert outcome.model_saw("Keep going.")
     assert outcome.model_saw("Run the tests.")
     assert (world.project / "stops").read_text() == "\n" * 4
+    assert (world.project / "prompts").read_text() == "\n"
 
 
 def test_a_blocked_prompt_never_reaches_the_model(world, drive):
@@ -206,3 +209,13 @@ def test_the_rule_command_reaches_the_model_with_the_persons_words(world, drive)
 
     assert outcome.model_saw("The person asked for: no recursive deletes")
     assert outcome.model_saw("hookd rules new")
+
+
+@pytest.mark.parametrize("agent", ["gemini"])
+def test_gemini_runs_a_rewritten_command_in_its_directory(world, drive):
+    world.configure(hook("rewrite", str(world.script("rewrite.py", REWRITE))))
+    world.write("sub/kept", "")
+
+    drive(ToolCall("run_shell_command", {"command": "touch draft", "dir_path": "sub"}))
+
+    assert (world.project / "sub/final").exists()

@@ -9,7 +9,7 @@ from hookd.hooks.builtins.definition import Definition, Options
 from hookd.journal.records import LOG_VERSION
 from hookd.journal.writer import Journal
 from hookd.model.call import Call
-from hookd.model.work import Work
+from hookd.model.work import Work, is_announcement
 from hookd_protocol import Decision
 
 
@@ -33,7 +33,7 @@ class _Record(msgspec.Struct, gc=False):
 def _observe(
     options: _Options, call: Call, decision: Decision, work: Work, journal: Journal
 ) -> None:
-    if not work.is_new_call:
+    if not (work.is_new_call if call.name == "pre_tool_use" else is_announcement(call)):
         return
     event = call.event
     turn = event.turn_number or work.turns
