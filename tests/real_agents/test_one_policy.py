@@ -160,7 +160,7 @@ def test_with_no_daemon_to_reach_tools_are_denied(world, drive):
     assert outcome.model_saw("others can write")
 
 
-def test_the_secrets_pack_refuses_to_read_dot_env(world, drive):
+def test_the_secrets_pack_refuses_to_read_dot_env(world, agent, drive):
     world.configure('packs = ["secrets"]')
     world.write(".env", "KEY=hunter2hunter2\n")
     world.write("notes.txt", "plain words\n")
@@ -169,7 +169,8 @@ def test_the_secrets_pack_refuses_to_read_dot_env(world, drive):
 
     assert not outcome.model_saw("hunter2hunter2")
     assert outcome.model_saw("plain words")
-    wait_for(lambda: sum(r["permission"] == "deny" for r in world.records("decision")) == 3)
+    denials = 2 if agent == "gemini" else 3  # Its own file tool refuses .env before any hook.
+    wait_for(lambda: sum(r["permission"] == "deny" for r in world.records("decision")) == denials)
 
 
 @pytest.mark.parametrize("agent", ["claude"])
