@@ -4,6 +4,7 @@ from hookd.cli import local
 from hookd.cli.output import AsJson, say, say_json, say_table, short_path
 from hookd.model.specs import Hook, Rule
 from hookd.model.wording import counted, shorten
+from hookd.rules.packs import pack_of
 
 
 def list_entries(directory: local.Directory = None, as_json: AsJson = False) -> None:
@@ -28,5 +29,6 @@ def _columns(hook: Hook) -> tuple[str, ...]:
         event += f"({hook.matcher.text})"
     action = hook.action if isinstance(hook, Rule) else "send" if hook.kind == "webhook" else "run"
     does = shorten(local.what_it_does(hook), 48)
-    file = short_path(hook.place) if hook.source else "-"
+    pack = pack_of(hook.source)
+    file = f"the {pack} pack" if pack else short_path(hook.place)
     return hook.kind + " (locked)" * hook.locked, shorten(event, 40), action, does, file

@@ -10,11 +10,12 @@ from hookd.cli.output import AsJson, say, say_json, say_table
 from hookd.journal.tally import HookTally, Tally
 from hookd.model.specs import Rule
 from hookd.model.wording import counted
+from hookd.rules.packs import pack_of
 
 BAR_CELLS = 12
 SLOWEST = 5
 MAX_PROJECTS = 500
-MAX_NAMES_SHOWN = 30
+MAX_NAMES_SHOWN = 15
 
 
 def stats(
@@ -66,16 +67,15 @@ def _never_fired(projects: set[str], tally: Tally) -> list[str]:
     from hookd.config.store import ConfigStore
 
     store = ConfigStore()
-    return sorted(
-        {
-            rule.name
-            for snapshot in {store.load((project, project)) for project in projects}
-            for rule, state in snapshot.entries()
-            if isinstance(rule, Rule)
-            and state.name == "on"
-            and (rule.name, rule.source) not in tally.hooks
-        }
-    )
+    unfired = {
+        (bool(pack_of(rule.source)), rule.name)
+        for snapshot in {store.load((project, project)) for project in projects}
+        for rule, state in snapshot.entries()
+        if isinstance(rule, Rule)
+        and state.name == "on"
+        and (rule.name, rule.source) not in tally.hooks
+    }
+    return [name for _, name in sorted(unfired)]  # The person's own before the packs'.
 
 
 def _show(report: dict[str, Any], slowest: list[dict[str, Any]]) -> None:

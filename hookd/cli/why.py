@@ -8,9 +8,8 @@ import typer
 from hookd.cli import history
 from hookd.cli.output import AsJson, json_line, say, say_json, say_table, short_path
 from hookd.journal.reader import Record
-from hookd.model.places import relative_to
 from hookd.model.wording import shorten
-from hookd.rules.packs import DIRECTORY as PACKS_DIRECTORY
+from hookd.rules.packs import pack_of
 from hookd_protocol import HookdError
 
 _TELLING = ("deny", "ask", "warn", "modify", "failed", "timeout")
@@ -82,15 +81,15 @@ def _denies(record: Record) -> bool:
 def _place(run: dict[str, Any]) -> str:
     if not run["source"]:
         return "built in"
-    if in_pack := relative_to(run["source"], PACKS_DIRECTORY):
-        return f"{run['source']} (the {in_pack.partition('/')[0]} pack)"
+    if pack := pack_of(run["source"]):
+        return f"{run['source']} (the {pack} pack)"
     return f"{run['source']}:{run['line']}" if run.get("line") else str(run["source"])
 
 
 def _how_to_change(run: dict[str, Any]) -> str:
     name = shlex.quote(run["name"])
     off = f"`hookd disable {name}` switches it off."
-    if not run["source"] or relative_to(run["source"], PACKS_DIRECTORY):
+    if not run["source"] or pack_of(run["source"]):
         return f"{run['name']} comes with hookd; {off}"
     if run.get("kind") == "rule":
         return f"To change {run['name']}, run `hookd rules edit {name}`; {off}"

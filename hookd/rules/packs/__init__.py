@@ -9,3 +9,9 @@ DIRECTORY = os.path.dirname(os.path.abspath(__file__))
 
 def pack_files(name: str) -> list[str]:
     return sorted(glob.glob(os.path.join(glob.escape(DIRECTORY), name, "hookify.*.local.md")))
+
+
+def pack_of(source: str) -> str | None:
+    """Return the name of the pack that a rule file belongs to."""
+    folder, name = os.path.split(os.path.dirname(source))
+    return name if folder == DIRECTORY else None
