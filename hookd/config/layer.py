@@ -4,6 +4,8 @@ import functools
 import os
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from hookd.config.formats import atomcode_json, env_file, markdown, toml
 from hookd.config.formats.parsed import Origin, Parser
 from hookd.config.includes import read_include
@@ -115,7 +117,12 @@ def read_layer(root: str | None, trust: frozenset[str], reader: SourceReader) ->
         )
     for source in list(reader.sources) if trusted else ():
         for include in source.parsed.includes:
-            read_include(reader, source.parsed.origin, include)
+            origin = source.parsed.origin
+            inside = root and inherits and places.relative_to(origin.resolve(include.path), root)
+            if inside and reader.probes.look(f"{root}/{inside}") is None:
+                if reader.probes.look(f"{inherits}/{inside}") is not None:
+                    include = replace(include, path=f"{inherits}/{inside}")
+            read_include(reader, origin, include)
     if root is None:
         reader.read(Origin(places.env_file()), env_file.parse)
     read_rules(reader, root, trusted, main)

@@ -149,7 +149,9 @@ class Snapshot:
         for hook in layer.hooks if earlier_layers else ():
             if hook in self.inactive or hook.via:  # Nobody chose an included hook's name.
                 continue
-            for earlier in self._earlier(hook, earlier_layers):
+            # An included file has no switches, so the file that includes it may hold one.
+            included = [] if hook.enabled else [h for h in layer.by_key[hook.key] if h.via]
+            for earlier in [*self._earlier(hook, earlier_layers), *included]:
                 if earlier.locked and earlier.enabled:
                     message = f"the one in {earlier.place} is locked, so it still runs"
                     self.diagnostics.append(about(hook, "warning", message))

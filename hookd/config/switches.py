@@ -45,8 +45,8 @@ def switch(hook: Hook, *, on: bool) -> str:
             text = _in_json(text, hook, on)
         else:
             raise HookdError(
-                f"{hook.source} has no switch for a single hook; to turn it off, add this to a "
-                f'later hookd.toml:\n[[{hook.noun}s]]\nname = "{hook.name}"\nenabled = false'
+                f"{hook.source} has no switch for a single hook; to turn it off, add this to the "
+                f'file that includes it:\n[[{hook.noun}s]]\nname = "{hook.name}"\nenabled = false'
             )
     except (BadFile, ValueError, LookupError, StopIteration):
         raise HookdError(f"cannot find the place to change in {path}; edit it by hand") from None

@@ -308,3 +308,21 @@ def test_flat_list_hooks_get_the_tools_fields_at_the_top_level(daemon, need):
 
     assert daemon.tool("Write", {"file_path": "a.txt"}).reason.endswith("] a.txt")
     assert not daemon.bash().hooks
+
+
+def test_the_file_that_includes_a_hook_can_switch_it_off(daemon):
+    include(daemon, {"a.json": settings(command="exit 2")})
+    name = daemon.bash().hooks[0].name
+
+    advice = daemon.run("disable", name, code=1).stderr.partition("includes it:")[2]
+    daemon.write(".hookd.toml", 'include = ["a.json"]' + advice)
+
+    wait_for(lambda: not daemon.bash().hooks)
+
+
+def test_a_worktree_inherits_an_included_file_that_git_ignores(daemon, git):
+    include(daemon, {".claude/settings.local.json": settings(command="exit 2")})
+    git("commit", "-qam", "Include")
+    git("worktree", "add", "-q", "../tree")
+
+    assert daemon.bash(cwd=str(daemon.root / "tree"), agent="claude").is_denied
