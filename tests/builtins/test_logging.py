@@ -137,3 +137,9 @@ def test_calls_announced_together_are_counted_once_each(daemon):
 
     assert only(daemon, "turn-stats")["tool_calls"] == 2
     assert [one["call_id"] for one in daemon.records("tool-audit-log")] == ["a", "b"]
+
+
+def test_packs_under_a_built_ins_heading_are_an_error(world):
+    world.configure(table("[builtins.turn-stats]", packs=["git"]))
+
+    assert "above the first heading" in world.run("check", code=1).stdout

@@ -16,6 +16,7 @@ S = TypeVar("S", bound=msgspec.Struct)
 
 LineOf = Callable[[str], int | None]
 
+_TOP_LEVEL = ("include", "packs", "locked_packs")
 _TYPE_WORDS = {
     "str": "text",
     "int": "a whole number",
@@ -70,6 +71,9 @@ class Entry:
             if name := known.get(_fold(key)):
                 if value is not None:  # JSON's null is how programs write "not set".
                     given[name] = value
+            elif warn_unknown and _fold(key) in _TOP_LEVEL:  # Guards that would not load.
+                message = f"`{key}` is inside {self._label}; move it above the first heading"
+                self.parsed.report("error", message, self._line_of(key))
             elif warn_unknown:
                 self.warn(unknown_key(key, known.values()), key)
         try:

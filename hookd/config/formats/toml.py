@@ -101,8 +101,5 @@ def _read_array(
         label = f'{noun} "{shorten(str(name))}"' if name else f"{noun} number {index + 1}"
         end = starts[index + 1] if index + 1 < len(starts) else len(lines.text)
         entry = Entry(parsed, label, table, lines.within(starts[index], end))
-        for key in _READERS.keys() & (table if isinstance(table, dict) else ()):
-            message = f"`{key}` is inside {label}; move it above the first heading"
-            parsed.report("error", message, lines.within(starts[index], end)(key))
         with entry.alone():
             parsed.hooks.append(read(entry))
