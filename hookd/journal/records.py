@@ -122,7 +122,9 @@ def clip(value: Any, budget: int) -> tuple[Any, bool]:
         if masking.must_withhold(key, item, of_secret_file=secret):
             item = masking.MASK
         elif sizes[key] > budget:
-            item = _head(item, budget) + "…"
+            # A command's end may say that all of it is text for a secret file.
+            whole = key == "command" or not isinstance(item, str)
+            item = _head(item if whole else item[: budget + masking.CUT_MARGIN], budget) + "…"
         kept[key] = item
         budget -= sizes[key]
     return kept, True

@@ -40,7 +40,7 @@ _WRITES_SECRET_FILE = (
 )
 _SECRET_KEY = re.compile(rf"(?:{_WORDS}|authorization|cookie)\Z", re.IGNORECASE)
 # Enough to hold the rest of a secret that a cut would otherwise split.
-_CUT_MARGIN = 4096
+CUT_MARGIN = 4096
 
 
 @functools.cache
@@ -67,7 +67,7 @@ def mask(text: str, limit: int | None = None) -> str:
         if is_secret_file(path := target[1].decode()):
             return f"{MASK} (text for {path[-200:]})"
     if limit is not None:
-        data = text[: limit + _CUT_MARGIN].encode(errors="replace")
+        data = text[: limit + CUT_MARGIN].encode(errors="replace")
     masked: str = _secrets().sub(_replacement, data).decode()[:limit]
     return masked
 

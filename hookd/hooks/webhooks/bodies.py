@@ -78,7 +78,10 @@ def queued_body(hook: Webhook, call: Call, event_id: str, decision: Decision) ->
         "reason": decision.reason or "\n".join(decision.blocking_errors) or None,
         "hooks": [{"name": run.name, "outcome": run.outcome} for run in decision.hooks],
     }
-    return framing.encode(_masked_beside_tool(body)).rstrip()
+    plain = framing.encode(body)
+    return (
+        framing.encode(_masked_beside_tool(body)) if masking.may_hold_secret(plain) else plain
+    ).rstrip()
 
 
 def _masked_beside_tool(value: Any) -> Any:
