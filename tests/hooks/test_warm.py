@@ -216,6 +216,21 @@ def test_where_warm_cannot_work_it_runs_cold_and_says_so_once(daemon, module, ca
     assert said(daemon) == "ran"
 
 
+def test_with_every_interpreter_busy_it_runs_cold_and_says_so(daemon):
+    for name, other in ("ab", "ba"):
+        wait = f"while not os.path.exists({other!r}): time.sleep(0.01)"
+        daemon.write(f"{name}.py", f"import os, time\nos.mkdir({name!r})\n{wait}\nprint({name!r})")
+    hooks = [hook(name, f"python3 {name}.py", "user_prompt_submit", warm=True) for name in "ab"]
+    daemon.configure("max_warm_interpreters = 1\n", *hooks)
+
+    decision = daemon.prompt()
+
+    assert decision.additional_context == ["a", "b"]
+    (message,) = decision.system_messages
+    assert "ran cold" in message
+    assert "max_warm_interpreters" in message
+
+
 def test_a_command_that_needs_a_shell_is_a_diagnostic(daemon):
     install(daemon, "print('ran')", command="python3 h.py | cat")
 

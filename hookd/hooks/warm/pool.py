@@ -14,6 +14,8 @@ from hookd.model.specs import ProcessHook
 
 RETRY_AFTER_S = 30
 MAX_PROBLEMS = 256
+_NO_ROOM = "every warm interpreter is busy (max_warm_interpreters)"
+_NO_FORK = "its interpreter could not start it"
 _OF_ONE_EVENT = ("HOOKD_FILE", "ATOMCODE_TOOL_NAME", "ATOMCODE_HOOK_TYPE")
 
 
@@ -27,7 +29,7 @@ class WarmPool:
         self, hook: ProcessHook, notes: list[str], launch: Launch, stdio: Stdio, on_exit: OnExit
     ) -> int:
         """If it has to start the hook cold, it adds why to `notes`."""
-        problem: str | None = recipes.NOT_PYTHON
+        problem = recipes.NOT_PYTHON
         if words := recipes.split(launch.argv, launch.env):
             interpreter, argv = words
             recipe = recipes.recipe(interpreter, argv[0], hook.preload, launch.cwd, launch.env)
@@ -35,9 +37,10 @@ class WarmPool:
                 link = await self._ready(recipe, launch, hook.timeout_s)
                 if link and (pid := await link.fork(argv, launch.cwd, launch.env, stdio, on_exit)):
                     return pid
-            problem = self._problems[recipe][1] if recipe in self._problems else None
-        if problem:
-            notes.append(f"it ran cold, since {problem}")
+            problem = _NO_FORK if link else _NO_ROOM
+            if recipe in self._problems:
+                problem = self._problems[recipe][1]
+        notes.append(f"it ran cold, since {problem}")
         return await spawn(launch, stdio, on_exit)
 
     async def _ready(self, recipe: Recipe, launch: Launch, timeout_s: float) -> Link | None:
