@@ -5,6 +5,7 @@ import platform
 import sys
 
 from bench import calls, chart, outbox, processes, readers
+from bench.measure import rounded
 from tests.support.world import REPOSITORY
 
 BENCHMARKS = (
@@ -21,8 +22,8 @@ def line(row):
     cells = [
         f"{row.work}: {row.shown(0)}",
         f"{row.beside}: {row.shown(1)}",
-        f"{row.ratio:.3g}x{' faster' * row.inverted}",
-        "{:.3g} to {:.3g}".format(*row.spread),
+        row.figure,
+        " to ".join(map(rounded, row.spread)),
         f"{target}{'' if row.is_met else ': **missed**'}" if target else "none",
     ]
     return f"| {' | '.join(cells)} |"

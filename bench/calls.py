@@ -88,7 +88,7 @@ def throughput():
             return [connection.recv(65536) for connection in connections]
 
         def measure():
-            volleys = [requests(world, CONNECTIONS) for _ in range(100)]
+            volleys = [requests(world, CONNECTIONS) for _ in range(500)]
             return CONNECTIONS / mean_time(volley, volleys, lambda *both: all(map(check, *both)))
 
         return measure

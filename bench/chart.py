@@ -19,11 +19,10 @@ def draw(rows):
         width, y = round(min(share, 1.35) * TARGET), ROW * number + 4
         label = escape(f"{row.work}, beside {row.beside}".replace("`", ""))
         colour = "#2e7d5b" if row.is_met else "#c0392b"
-        figure = f"{row.ratio:.3g}x{' faster' * row.inverted}"
         parts += [
             f'<text x="{LEFT - 8}" y="{y + 12}" text-anchor="end">{label}</text>',
             f'<rect x="{LEFT}" y="{y}" width="{width}" height="16" fill="{colour}"/>',
-            f'<text x="{LEFT + max(width, TARGET) + 6}" y="{y + 12}">{figure}</text>',
+            f'<text x="{LEFT + max(width, TARGET) + 6}" y="{y + 12}">{row.figure}</text>',
         ]
     line = f'<path d="M{LEFT + TARGET} 22V{height - 16}" stroke="black" stroke-dasharray="3"/>'
     return "\n".join([*parts, line, "</svg>", ""])

@@ -39,6 +39,10 @@ class Row:
     def is_met(self):
         return (self.at_least or 0) <= self.ratio <= (self.at_most or float("inf"))
 
+    @property
+    def figure(self):
+        return f"{rounded(self.ratio)}x{' faster' * self.inverted}"
+
     def shown(self, side):
         value = statistics.median(pair[side] for pair in self.pairs)
         if self.unit != "s":
@@ -46,6 +50,10 @@ class Row:
         if value >= 1:
             return f"{value:.3g} s"
         return f"{value * 1e6:.0f} µs" if value < 1e-3 else f"{value * 1e3:.3g} ms"
+
+
+def rounded(ratio):
+    return f"{ratio:.3g}" if ratio < 100 else f"{ratio:,.0f}"
 
 
 def interleave(one, other, rounds=ROUNDS):
