@@ -33,24 +33,26 @@ class WarmPool:
         if words := recipes.split(launch.argv, launch.env):
             interpreter, argv = words
             recipe = recipes.recipe(interpreter, argv[0], hook.preload, launch.cwd, launch.env)
+            problem = _NO_FORK
             for _ in range(2):  # The first parent may turn out to be dead or out of date.
                 link = await self._ready(recipe, launch, hook.timeout_s)
-                if link and (pid := await link.fork(argv, launch.cwd, launch.env, stdio, on_exit)):
+                if isinstance(link, str):
+                    problem = link
+                    break
+                if pid := await link.fork(argv, launch.cwd, launch.env, stdio, on_exit):
                     return pid
-            problem = _NO_FORK if link else _NO_ROOM
-            if recipe in self._problems:
-                problem = self._problems[recipe][1]
         notes.append(f"it ran cold, since {problem}")
         return await spawn(launch, stdio, on_exit)
 
-    async def _ready(self, recipe: Recipe, launch: Launch, timeout_s: float) -> Link | None:
+    async def _ready(self, recipe: Recipe, launch: Launch, timeout_s: float) -> Link | str:
+        """Return a parent to fork from, or why there is none."""
         if recipe in self._problems and time.monotonic() < self._problems[recipe][0]:
-            return None
+            return self._problems[recipe][1]
         self._problems.pop(recipe, None)
         link = self._links.pop(recipe, None)
         if link is None or not link.is_usable:
             if not self._make_room():
-                return None
+                return _NO_ROOM
             env = {name: value for name, value in launch.env.items() if name not in _OF_ONE_EVENT}
             link = Link(recipe, env, self._settings().warm_idle_secs)
         self._links[recipe] = link
@@ -60,10 +62,11 @@ class WarmPool:
         if link.settled.is_set() and not link.problem:
             return link
         link.close()
-        self._problems[recipe] = time.monotonic() + RETRY_AFTER_S, link.problem or ""
+        problem = link.problem or _NO_FORK
+        self._problems[recipe] = time.monotonic() + RETRY_AFTER_S, problem
         if len(self._problems) > MAX_PROBLEMS:
             del self._problems[next(iter(self._problems))]
-        return None
+        return problem
 
     def _make_room(self) -> bool:
         self._links = {recipe: link for recipe, link in self._links.items() if link.is_usable}
