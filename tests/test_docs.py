@@ -9,7 +9,7 @@ import pytest
 from hookd.config.formats import atomcode_json, toml
 from hookd.config.formats.parsed import Origin
 from hookd.config.sources import parse_bytes
-from hookd.model import places
+from hookd.util import paths
 from hookd_protocol import EVENTS
 from tests.support.answers import denies
 from tests.support.world import REPOSITORY, hook
@@ -32,7 +32,7 @@ def blocks(language, pages, pattern=""):
 @pytest.mark.parametrize("text", list(blocks("toml", PAGES)))
 def test_a_toml_example_loads_cleanly(text):
     # Settings count only in the global file, while relative paths are fine only in a project.
-    origin = Origin(places.settings_file(), root=places.config_dir())
+    origin = Origin(paths.settings_file(), root=paths.config_dir())
 
     assert parse_bytes(text.encode(), origin, toml.parse).diagnostics == []
 

@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 
 from hookd.model.call import Call
-from hookd.model.events import AFTER_TOOL, GATES
+from hookd.model.events import AFTER_TOOL, BLOCKING_EVENTS
 from hookd_protocol import Decision, Event, framing
 
 Json = dict[str, Any]
@@ -80,7 +80,7 @@ def refusal(call: Call, decision: Decision, *, can_ask: bool = False) -> str | N
     """Return why the action must not go on, or what must be said after a tool."""
     if call.name in AFTER_TOOL:
         return "\n".join(decision.blocking_errors) or None
-    if call.name not in GATES:
+    if call.name not in BLOCKING_EVENTS:
         return None
     if decision.is_denied:
         return decision.reason or "Denied."

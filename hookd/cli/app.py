@@ -51,7 +51,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "test": test.test,
     "check": check.check,
     "list": listing.list_entries,
-    "paths": paths.paths,
+    "paths": paths.show_paths,
     "trust": trust.trust,
     "untrust": trust.untrust,
     "enable": switch.enable,

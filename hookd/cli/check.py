@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from hookd.cli import local
 from hookd.cli.output import AsJson, Finish, say, say_diagnostics, say_json
 from hookd.model.specs import Rule
-from hookd.model.wording import counted, shorten
+from hookd.util.text import counted, shorten
 from hookd_protocol import Diagnostic
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from hookd.cli.output import AsJson, Finish, say, say_json
 
 def doctor(directory: local.Directory = None, as_json: AsJson = False) -> None:
     """Check the path from each agent to the daemon, with a real call. Exits 1 on an error."""
-    from hookd.setup.checkup import examine
+    from hookd.setup.doctor import examine
 
     findings = list(examine(local.existing_directory(directory), local.load(directory)))
     healthy = all(finding.level != "error" for finding in findings)

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import msgspec
 import typer
 
-from hookd.model.wording import shorten, suggestion
+from hookd.util.text import shorten, suggestion
 from hookd_protocol import Event, HookdError, framing
 
 Tool = Annotated[str | None, typer.Option("--tool", metavar="NAME", help="The tool, such as Bash.")]

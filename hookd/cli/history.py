@@ -13,9 +13,9 @@ import typer
 
 from hookd.cli.output import json_line
 from hookd.journal.reader import LogReader, Record
-from hookd.model import places
-from hookd.model.tools import PATH_KEYS
-from hookd.model.wording import shorten
+from hookd.util import paths
+from hookd.util.paths import PATH_KEYS
+from hookd.util.text import shorten
 from hookd_protocol import HookdError
 
 Text = str | None
@@ -91,7 +91,7 @@ class Filter(msgspec.Struct, kw_only=True):
 @contextlib.contextmanager
 def reading() -> Iterator[LogReader]:
     """Open the log, with a progress bar at a terminal if it is large."""
-    reader = LogReader(places.log_file())
+    reader = LogReader(paths.log_file())
     if reader.size < PROGRESS_FROM_BYTES or not sys.stderr.isatty():
         yield reader
         return

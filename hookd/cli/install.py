@@ -6,8 +6,8 @@ import typer
 
 from hookd.cli import local
 from hookd.cli.output import AsJson, say, say_json
-from hookd.model import places
-from hookd.model.wording import shorten, suggestion
+from hookd.util import paths
+from hookd.util.text import shorten, suggestion
 from hookd_protocol import HookdError
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ def install(
     setup = agent_settings.install(target, project, fail_closed=fail_closed)
     layers = local.load(project or "/").layers
     if not any(source.parsed.packs for layer in layers for source in layer.sources):
-        where = places.settings_file()
+        where = paths.settings_file()
         setup.next_steps.append(
             f"For ready-made guards, put this at the top of {where}:\n  {SUGGESTION}"
         )
@@ -75,7 +75,7 @@ def _known(target: str, project: str | None) -> tuple[str, str | None]:
 def _carry_out(setup: "Setup", dry_run: bool, as_json: bool) -> None:
     changes = [change for change in setup.changes if change.action != "unchanged"]
     if setup.quiet_changes and not dry_run:
-        places.make_state_dir()
+        paths.make_state_dir()
     for change in () if dry_run else [*changes, *setup.quiet_changes]:
         change.apply()
     if as_json:

@@ -3,8 +3,8 @@
 from hookd.cli import local
 from hookd.cli.output import AsJson, say, say_json, say_table, short_path
 from hookd.model.specs import Hook, Rule
-from hookd.model.wording import counted, shorten
 from hookd.rules.packs import pack_of
+from hookd.util.text import counted, shorten
 
 
 def list_entries(directory: local.Directory = None, as_json: AsJson = False) -> None:

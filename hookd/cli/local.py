@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from hookd.model.specs import Hook, ProcessHook, Rule, Webhook
-from hookd.model.wording import shorten, suggestion
 from hookd.rules.fields import MAIN
+from hookd.util.text import shorten, suggestion
 from hookd_protocol import Client, DaemonUnreachable, HookdError
 
 if TYPE_CHECKING:
-    from hookd.config.snapshot import Snapshot, State
+    from hookd.config.snapshot import EntryState, Snapshot
     from hookd.model.settings import Settings
 
 Directory = Annotated[
@@ -82,7 +82,7 @@ def what_it_does(hook: Hook) -> str:
     return hook.description
 
 
-def describe(hook: Hook, state: "State") -> dict[str, Any]:
+def describe(hook: Hook, state: "EntryState") -> dict[str, Any]:
     fields = {
         "name": hook.name,
         "kind": hook.kind,

@@ -10,8 +10,8 @@ import typer
 from hookd.cli import history
 from hookd.cli.output import AsJson, coloured, json_line, one_line
 from hookd.journal.reader import LogReader, Record
-from hookd.model import places
-from hookd.model.wording import shorten
+from hookd.util import paths
+from hookd.util.text import shorten
 from hookd_protocol import HookdError
 
 OUTCOMES = ("ok", "warn", "allow", "ask", "deny", "modify", "failed", "timeout", "skipped")
@@ -52,7 +52,7 @@ def log(
         quiet = "tool-audit-log" if readable and not hook else None
         return (one for one in records if one.get("msg", "") != quiet and wanted.admits(one))
 
-    reader = LogReader(places.log_file())
+    reader = LogReader(paths.log_file())
     last = BEFORE_FOLLOWING if last is None and follow and not since else last
     for record in shown(reader.records()) if last is None else deque(shown(reader.records()), last):
         print(_readable(record) if readable else json_line(record))
@@ -78,5 +78,5 @@ def _readable(record: Record) -> str:
     ]
     what = one_line(f"{record.get('event')} {shorten(history.subject(record), MAX_SHOWN_CHARS)}")
     who = one_line(" ".join(filter(None, [record.get("agent"), record.get("decision_id")])))
-    verdict = coloured(str(record.get("permission") or "-").ljust(7))
-    return " ".join([time, verdict, what.rstrip(), *runs, f"({who}, {record.get('ms')} ms)"])
+    permission = coloured(str(record.get("permission") or "-").ljust(7))
+    return " ".join([time, permission, what.rstrip(), *runs, f"({who}, {record.get('ms')} ms)"])

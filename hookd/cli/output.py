@@ -8,7 +8,7 @@ from typing import Annotated
 import msgspec
 import typer
 
-from hookd.model.wording import CONTROLS, printable
+from hookd.util.text import CONTROLS, printable
 from hookd_protocol import Diagnostic, framing
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
@@ -81,7 +81,7 @@ def say_diagnostics(diagnostics: Iterable[Diagnostic]) -> None:
 
 def short_path(path: str) -> str:
     """Return `path` as a person would type it from here."""
-    from hookd.model.places import relative_to
+    from hookd.util.paths import relative_to
 
     below_home = relative_to(path, os.path.expanduser("~"))
     here = os.getcwd()

@@ -5,23 +5,23 @@ import os
 
 from hookd.cli import local
 from hookd.cli.output import AsJson, say_json, say_table
-from hookd.model import places
+from hookd.util import paths
 from hookd_protocol import socket_path
 
 
-def paths(directory: local.Directory = None, as_json: AsJson = False) -> None:
+def show_paths(directory: local.Directory = None, as_json: AsJson = False) -> None:
     """Show where hookd keeps its files and looks for config."""
     here = local.existing_directory(directory)
     own = {
         "socket": socket_path(),
-        "settings": places.settings_file(),
-        "state": places.state_dir(),
-        "log": places.log_file(),
-        "trust": places.trust_file(),
+        "settings": paths.settings_file(),
+        "state": paths.state_dir(),
+        "log": paths.log_file(),
+        "trust": paths.trust_file(),
     }
     config = [
         {"layer": root or "global", "path": path, "exists": exists}
-        for root in (None, *places.ancestry(here))
+        for root in (None, *paths.ancestry(here))
         for path, exists in _config_of(root)
         if exists or root in (None, here)
     ]
@@ -38,6 +38,6 @@ def paths(directory: local.Directory = None, as_json: AsJson = False) -> None:
 def _config_of(root: str | None) -> list[tuple[str, bool]]:
     from hookd.config.layer import config_files
 
-    rules, name = places.rules_dir(root), "hookify.*.local.md"
+    rules, name = paths.rules_dir(root), "hookify.*.local.md"
     files = [(path, os.path.exists(path)) for path, _ in config_files(root)]
     return [*files, (os.path.join(rules, name), bool(glob.glob(name, root_dir=rules)))]

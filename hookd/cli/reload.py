@@ -2,7 +2,7 @@
 
 from hookd.cli.local import ASK_TIMEOUT_S
 from hookd.cli.output import AsJson, say, say_diagnostics, say_json
-from hookd.model.wording import counted
+from hookd.util.text import counted
 from hookd_protocol import Client
 
 

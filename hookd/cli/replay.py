@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 from hookd.cli import history, local
 from hookd.cli.output import AsJson, coloured, json_line, one_line, say, say_diagnostics
 from hookd.journal.reader import Record
-from hookd.model.wording import counted, shorten
+from hookd.util.text import counted, shorten
 
 if TYPE_CHECKING:
-    from hookd.engine.replay import Rehearing
+    from hookd.engine.replay import Replayed
 
 MAX_UNCERTAIN_SHOWN = 100
 
@@ -30,12 +30,12 @@ def replay(
         since=since, until=until, project=directory or ".", session=session, agent=agent
     )
     replayer, counts = Replayer(), Counter[str]()
-    uncertain: list[tuple[Record, Rehearing]] = []
+    uncertain: list[tuple[Record, Replayed]] = []
     # Changes are printed as they are found, since there may be millions.
     print('{"changed": [' * as_json, end="")
     with history.reading() as reader:
         for record in filter(wanted.admits, reader.records(history.DECISIONS)):
-            if record.get("msg") != "decision" or not (heard := replayer.rehear(record)):
+            if record.get("msg") != "decision" or not (heard := replayer.replay(record)):
                 continue
             counts["events" if heard.is_exact else "inexact"] += 1
             if heard.before != heard.after and heard.is_exact:
@@ -65,14 +65,14 @@ def replay(
         )
 
 
-def _fields(record: Record, heard: "Rehearing") -> dict[str, object]:
+def _fields(record: Record, heard: "Replayed") -> dict[str, object]:
     kept = {
         key: record.get(key) for key in ("decision_id", "ts", "event", "project", "tool", "input")
     }
     return kept | {"before": heard.before, "after": heard.after, "rules": heard.rules}
 
 
-def _line(record: Record, heard: "Rehearing") -> str:
+def _line(record: Record, heard: "Replayed") -> str:
     what = (
         f"{shorten(history.subject(record))} [{', '.join(heard.rules)}] ({record['decision_id']})"
     )

@@ -5,10 +5,10 @@ import re
 from typing import Any
 
 from hookd.cli import local
-from hookd.model import places
 from hookd.model.settings import Settings
 from hookd.model.specs import Rule
-from hookd.model.wording import shorten
+from hookd.util import paths
+from hookd.util.text import shorten
 from hookd_protocol import Diagnostic, HookdError
 
 
@@ -54,7 +54,7 @@ def file_of(name: str, directory: str | None, file: str | None) -> str:
     except HookdError:
         loaded = {hook.source for hook, _ in snapshot.entries()}
         for layer in reversed(snapshot.layers):
-            path = os.path.join(places.rules_dir(layer.root), f"hookify.{name}.local.md")
+            path = os.path.join(paths.rules_dir(layer.root), f"hookify.{name}.local.md")
             chosen = not file or os.path.realpath(file) == os.path.realpath(path)
             if chosen and "/" not in name and os.path.isfile(path) and path not in loaded:
                 return path

@@ -12,8 +12,8 @@ import typer
 
 from hookd.cli import local, rule_drafts
 from hookd.cli.output import AsJson, complain, say, say_json, short_path
-from hookd.model import places
-from hookd.model.files import replace_file
+from hookd.util import paths
+from hookd.util.files import replace_file
 from hookd_protocol import HookdError
 
 app = typer.Typer(help="Write, change and delete Markdown rules.", no_args_is_help=True)
@@ -61,7 +61,7 @@ def new(
     if not re.fullmatch(r"\w[\w.-]{0,99}", name):
         raise HookdError("a rule's name is made of letters, digits, dots and hyphens")
     root = None if everywhere else local.existing_directory(directory)
-    path = os.path.join(places.rules_dir(root), f"hookify.{name}.local.md")
+    path = os.path.join(paths.rules_dir(root), f"hookify.{name}.local.md")
     if os.path.lexists(path):
         raise HookdError(f"{path} exists; change it with `hookd rules edit {name}`")
     if not pattern and not conditions:

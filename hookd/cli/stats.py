@@ -9,8 +9,8 @@ from hookd.cli import history
 from hookd.cli.output import AsJson, say, say_json, say_table
 from hookd.journal.tally import HookTally, Tally
 from hookd.model.specs import Rule
-from hookd.model.wording import counted
 from hookd.rules.packs import pack_of
+from hookd.util.text import counted
 
 BAR_CELLS = 12
 SLOWEST = 5

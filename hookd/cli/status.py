@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from hookd.cli.local import ASK_TIMEOUT_S
 from hookd.cli.output import AsJson, say, say_diagnostics, say_json, say_table
-from hookd.model.wording import counted
+from hookd.util.text import counted
 from hookd_protocol import Client
 
 MAX_PROJECTS_SHOWN = 10

@@ -12,22 +12,22 @@ from hookd.cli.local import what_it_does
 from hookd.cli.output import json_line
 from hookd.engine.select import why_not
 from hookd.hooks.builtins.runner import BuiltinRunner
-from hookd.hooks.process import ProcessRunner, Trace
-from hookd.hooks.supervisor import Supervisor
-from hookd.hooks.webhooks import bodies, inline, requests
-from hookd.hooks.webhooks.http import Http
-from hookd.hooks.webhooks.requests import Variables
+from hookd.hooks.process.runner import ProcessRunner, Trace
+from hookd.hooks.process.supervisor import Supervisor
 from hookd.model.call import Call
-from hookd.model.masking import MASK, mask
 from hookd.model.result import BadAnswer, Result
 from hookd.model.sessions import Sessions
 from hookd.model.settings import Settings
 from hookd.model.specs import Builtin, ProcessHook, Rule, Webhook
-from hookd.model.wording import shorten
-from hookd.outbox.records import Letter
 from hookd.rules import judge, samples
-from hookd.rules.fields import scene_of
+from hookd.rules.fields import category_of
 from hookd.rules.search import Search
+from hookd.util.masking import MASK, mask
+from hookd.util.text import shorten
+from hookd.webhooks import bodies, inline, requests
+from hookd.webhooks.http import Http
+from hookd.webhooks.records import QueuedEvent
+from hookd.webhooks.requests import Variables
 from hookd_protocol import Decision, HookdError
 
 
@@ -78,10 +78,10 @@ def _rule(rule: Rule, call: Call, settings: Settings, variables: Variables) -> R
     report, search = Report(), Search(settings.regex_timeout_ms / 1000)
     sample = call.tool_input if call.tool else call.event.prompt or call.event.response
     report.add("sample", sample, f"{call.name} {call.tool} {json_line(sample)}".replace("  ", " "))
-    result = judge.judge(rule, call, scene_of(call) or "", search)
+    result = judge.judge(rule, call, category_of(call) or "", search)
     if result and result.failure:
         return report.conclude(result)
-    findings = samples.findings(rule, call, search)
+    findings = samples.condition_results(rule, call, search)
     report.fields["conditions"] = [
         {"condition": str(found.condition), "held": bool(found.held), "texts": found.texts}
         for found in findings
@@ -104,11 +104,11 @@ def _webhook(hook: Webhook, call: Call, settings: Settings, variables: Variables
 
     async def queued() -> Result:
         event_id = bodies.new_id()
-        letter = Letter(
+        queued = QueuedEvent(
             0, event_id, time.time(), bodies.queued_body(hook, call, event_id, Decision())
         )
         try:
-            body, message_id = bodies.outgoing(hook, [letter])
+            body, message_id = bodies.outgoing(hook, [queued])
             trace.request = requests.build(
                 hook, variables, body, message_id, min(hook.batch_size, 1)
             )

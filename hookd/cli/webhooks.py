@@ -11,14 +11,14 @@ from msgspec.structs import asdict
 
 from hookd.cli import local
 from hookd.cli.output import AsJson, say, say_json, say_table, short_path
-from hookd.model import places
 from hookd.model.specs import Webhook
-from hookd.model.wording import counted
-from hookd.outbox.records import Backlog, Endpoint
+from hookd.util import paths
+from hookd.util.text import counted
+from hookd.webhooks.records import Backlog, Endpoint
 from hookd_protocol import HookdError
 
 if TYPE_CHECKING:
-    from hookd.outbox.database import Database
+    from hookd.webhooks.store import Database
 
 app = typer.Typer(help="Show the outbox, and list, retry or drop dead letters.")
 
@@ -31,9 +31,9 @@ Chosen = Annotated[
 def _outbox() -> Iterator["Database | None"]:
     import sqlite3
 
-    from hookd.outbox.database import Database, Unusable
+    from hookd.webhooks.store import Database, Unusable
 
-    path = places.outbox_file()
+    path = paths.outbox_file()
     try:
         with (
             contextlib.closing(Database(path))

@@ -8,8 +8,8 @@ import typer
 from hookd.cli import history
 from hookd.cli.output import AsJson, json_line, say, say_json, say_table, short_path
 from hookd.journal.reader import Record
-from hookd.model.wording import shorten
 from hookd.rules.packs import pack_of
+from hookd.util.text import shorten
 from hookd_protocol import HookdError
 
 _TELLING = ("deny", "ask", "warn", "modify", "failed", "timeout")

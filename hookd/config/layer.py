@@ -13,17 +13,17 @@ from hookd.config.rule_files import read_rules
 from hookd.config.sources import Source, SourceReader
 from hookd.config.worktrees import main_checkout
 from hookd.hooks.builtins import BUILTINS, default_hook
-from hookd.model import places
 from hookd.model.specs import Hook, ProcessHook, Rule
-from hookd.rules.index import RuleIndex
 from hookd.rules.packs import pack_files
+from hookd.rules.prefilter.index import RuleIndex
+from hookd.util import paths
 from hookd_protocol import Diagnostic
 
 
 def config_files(root: str | None) -> list[tuple[str, Parser]]:
     """Return a layer's files, in the order in which they count."""
-    atomcode = places.atomcode_dir()
-    everywhere = [f"{atomcode}/hooks.json", f"{atomcode}/hooks/hooks.toml", places.settings_file()]
+    atomcode = paths.atomcode_dir()
+    everywhere = [f"{atomcode}/hooks.json", f"{atomcode}/hooks/hooks.toml", paths.settings_file()]
     parsers: list[Parser] = [atomcode_json.parse, toml.parse, toml.parse]
     if root is None:
         return list(zip(everywhere, parsers, strict=True))
@@ -51,7 +51,7 @@ class Layer:
         self.by_key: dict[tuple[str, str], list[Hook]] = {}
         for hook in self.hooks:
             self.by_key.setdefault(hook.key, []).append(hook)
-        self.problems = [*reader.problems, *self._namesakes(), *self._missing_scripts(reader)]
+        self.problems = [*reader.problems, *self._duplicate_names(), *self._missing_scripts(reader)]
         self.retry = reader.retry
         self.probes = reader.probes
 
@@ -71,7 +71,7 @@ class Layer:
 
         return gist(self) == gist(other)
 
-    def _namesakes(self) -> list[Diagnostic]:
+    def _duplicate_names(self) -> list[Diagnostic]:
         private = {source.path for source in self.sources if source.is_private}
         return [
             about(later, "warning", f"{first.place} has the same name; both run")
@@ -118,13 +118,13 @@ def read_layer(root: str | None, trust: frozenset[str], reader: SourceReader) ->
     for source in list(reader.sources) if trusted else ():
         for include in source.parsed.includes:
             origin = source.parsed.origin
-            inside = root and inherits and places.relative_to(origin.resolve(include.path), root)
+            inside = root and inherits and paths.relative_to(origin.resolve(include.path), root)
             if inside and reader.probes.look(f"{root}/{inside}") is None:
                 if reader.probes.look(f"{inherits}/{inside}") is not None:
                     include = replace(include, path=f"{inherits}/{inside}")
             read_include(reader, origin, include)
     if root is None:
-        reader.read(Origin(places.env_file()), env_file.parse)
+        reader.read(Origin(paths.env_file()), env_file.parse)
     read_rules(reader, root, trusted, main)
     return Layer(root, trusted, reader, main)
 

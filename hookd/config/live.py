@@ -1,5 +1,6 @@
 """The daemon's config: answers from memory, and loads in a worker thread."""
 
+import os
 import threading
 import time
 from collections.abc import Callable
@@ -7,14 +8,17 @@ from typing import TypeVar
 
 import anyio
 import anyio.to_thread
+from msgspec.structs import replace
 
 from hookd.config.layer import Layer
 from hookd.config.snapshot import Snapshot
-from hookd.config.store import ConfigStore, Place
+from hookd.config.store import GLOBAL, ConfigStore, Location
 from hookd.config.watcher import Interest, Watcher
 from hookd.journal.writer import Journal
 from hookd.model.eager import need_task
 from hookd.model.settings import Settings
+from hookd.model.specs import Webhook
+from hookd.webhooks.records import Endpoint
 from hookd_protocol import Diagnostic, HookdError
 from hookd_protocol.errors import BUSY
 
@@ -42,22 +46,40 @@ class LiveConfig:
     def variables(self) -> dict[str, str]:
         return self._store.layers[None].variables
 
-    def ready(self, place: Place) -> Snapshot | None:
-        view = self._store.views.get(place)
+    def ready(self, location: Location) -> Snapshot | None:
+        view = self._store.views.get(location)
         if view is None or view.snapshot.retry:
             return None
         view.used = time.monotonic()
         return view.snapshot
 
-    async def load(self, place: Place) -> Snapshot:
+    async def load(self, location: Location) -> Snapshot:
         await need_task()
         with anyio.move_on_after(MAX_LOAD_S):
-            return await self._in_thread(lambda: self.ready(place) or self._store.load(place))
-        raise HookdError(f"the config of {place[0]} could not be read within {MAX_LOAD_S} s", BUSY)
+            return await self._in_thread(lambda: self.ready(location) or self._store.load(location))
+        raise HookdError(
+            f"the config of {location[0]} could not be read within {MAX_LOAD_S} s", BUSY
+        )
 
     async def refresh(self, touched: set[str] | None = None) -> None:
         await need_task()
         await self._in_thread(lambda: self._store.refresh(touched))
+
+    async def find_webhook(self, endpoint: Endpoint) -> Webhook | None:
+        """Return the webhook that queued events are for, as it is configured now."""
+        location = GLOBAL if endpoint.is_global else (os.path.dirname(endpoint.source),) * 2
+        snapshot = self.ready(location) or await self.load(location)
+        names = {endpoint.name, endpoint.name.rpartition("#")[0]}
+        hooks = {
+            Endpoint.of(hook): hook
+            for layer in snapshot.layers
+            for name in names
+            for hook in layer.by_key.get((Webhook.family, name), ())
+            if layer.trusted and isinstance(hook, Webhook)
+        }
+        # Switching batching on or off is an edit like any other, so the backlog follows it.
+        found = hooks.get(endpoint) or hooks.get(replace(endpoint, batched=not endpoint.batched))
+        return found if found and found.enabled else None
 
     @property
     def projects(self) -> list[str]:

@@ -6,7 +6,7 @@ import re
 from hookd.config.formats import markdown
 from hookd.config.formats.parsed import Origin
 from hookd.config.sources import SourceReader
-from hookd.model import places
+from hookd.util import paths
 from hookd_protocol import Diagnostic
 
 MAX_RULE_FILES = 10_000
@@ -20,13 +20,13 @@ def read_rules(reader: SourceReader, root: str | None, trusted: bool, main: str 
     """A worktree inherits the rules that it lacks from `main`, since git usually ignores them."""
     if root is not None and _is_home(root):
         return
-    paths = {
+    files = {
         name: os.path.join(directory, name)
-        for directory in map(places.rules_dir, [main, root] if main else [root])
+        for directory in map(paths.rules_dir, [main, root] if main else [root])
         for name in _rule_names(reader, directory)
     }
     size = 0
-    for number, (_, path) in enumerate(sorted(paths.items())):
+    for number, (_, path) in enumerate(sorted(files.items())):
         if number == MAX_RULE_FILES or (size > MAX_UNTRUSTED_BYTES and not trusted):
             message = (
                 f"this and later rules are not loaded: a directory may hold {MAX_RULE_FILES}, "

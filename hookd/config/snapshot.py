@@ -10,11 +10,11 @@ import msgspec
 from hookd.config.layer import Layer, about
 from hookd.config.sources import Source
 from hookd.hooks.builtins import BUILTINS
-from hookd.hooks.webhooks import requests
 from hookd.model.result import BadAnswer
 from hookd.model.specs import Builtin, Hook, Rule, Webhook
-from hookd.model.wording import counted, shorten
-from hookd.rules.index import Sieve
+from hookd.rules.prefilter.index import Prefilter
+from hookd.util.text import counted, shorten
+from hookd.webhooks import requests
 from hookd_protocol import Diagnostic
 
 MAX_NAMES_LISTED = 5
@@ -22,7 +22,7 @@ MAX_NAMES_LISTED = 5
 _serials = itertools.count(1)
 
 
-class State(msgspec.Struct, frozen=True):
+class EntryState(msgspec.Struct, frozen=True):
     name: Literal["on", "disabled", "overridden", "untrusted", "duplicate"]
     by: Hook | None = None
 
@@ -51,7 +51,7 @@ class Snapshot:
         self.layers = tuple(layers)
         self.serial = next(_serials)
         self.routes: dict[object, Any] = {}  # What the engine has worked out about each tool.
-        self.inactive: dict[Hook, State] = {}
+        self.inactive: dict[Hook, EntryState] = {}
         self.diagnostics = list(problems)
         self.notices = [Notice(f"hookd: {found}", at_every_prompt=True) for found in problems]
         self.held_back: list[str] = []  # Untrusted directories that have more than rules.
@@ -69,15 +69,15 @@ class Snapshot:
                 self._hold_back(layer, sources, layers[:index])
         self.variables = {k: v for layer in layers for k, v in layer.variables.items()}
         self._report(list(self._unusable_webhooks()))
-        self.sieves: dict[str, list[Sieve]] = {}
+        self.prefilters: dict[str, list[Prefilter]] = {}
         for layer in sorted(layers, key=lambda layer: not layer.trusted):
-            for scene, sieve in layer.rules.sieves.items():
-                self.sieves.setdefault(scene, []).append(sieve)
+            for category, prefilter in layer.rules.prefilters.items():
+                self.prefilters.setdefault(category, []).append(prefilter)
 
-    def state_of(self, hook: Hook) -> State:
-        return self.inactive.get(hook) or State("on" if hook.enabled else "disabled")
+    def state_of(self, hook: Hook) -> EntryState:
+        return self.inactive.get(hook) or EntryState("on" if hook.enabled else "disabled")
 
-    def entries(self) -> Iterator[tuple[Hook, State]]:
+    def entries(self) -> Iterator[tuple[Hook, EntryState]]:
         for hook in itertools.chain.from_iterable(layer.hooks for layer in self.layers):
             if (state := self.state_of(hook)).name != "duplicate":
                 yield hook, state
@@ -125,7 +125,7 @@ class Snapshot:
 
     def _is_new(self, source: Source, seen_files: set[str]) -> bool:
         if source.real_path in seen_files:
-            self.inactive.update(dict.fromkeys(source.parsed.hooks, State("duplicate")))
+            self.inactive.update(dict.fromkeys(source.parsed.hooks, EntryState("duplicate")))
             return False
         # An untrusted link to a file must not keep its trusted owner from loading it.
         if not source.is_private:
@@ -142,8 +142,8 @@ class Snapshot:
         ]
 
     def _earlier(self, hook: Hook, layers: Sequence[Layer]) -> list[Hook]:
-        namesakes = (found for layer in layers for found in layer.by_key.get(hook.key, ()))
-        return [found for found in namesakes if found not in self.inactive]
+        same_name = (found for layer in layers for found in layer.by_key.get(hook.key, ()))
+        return [found for found in same_name if found not in self.inactive]
 
     def _override(self, layer: Layer, earlier_layers: Sequence[Layer]) -> None:
         for hook in layer.hooks if earlier_layers else ():
@@ -156,7 +156,7 @@ class Snapshot:
                     message = f"the one in {earlier.place} is locked, so it still runs"
                     self.diagnostics.append(about(hook, "warning", message))
                 else:
-                    self.inactive[earlier] = State(
+                    self.inactive[earlier] = EntryState(
                         "overridden" if earlier.source else "duplicate", hook
                     )
 
@@ -169,7 +169,7 @@ class Snapshot:
             for hook in source.parsed.hooks:
                 what = hook.noun
                 if not isinstance(hook, Rule):
-                    self.inactive[hook] = State("untrusted")
+                    self.inactive[hook] = EntryState("untrusted")
                 elif self._earlier(hook, earlier):
                     what = "the override of rule"
                 else:

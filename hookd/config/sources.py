@@ -9,8 +9,8 @@ import msgspec
 
 from hookd.config.formats.parsed import BadFile, Origin, Parsed, Parser
 from hookd.config.probes import UNSURE, Probes, Stamp
-from hookd.model.files import open_regular
 from hookd.model.settings import MIB
+from hookd.util.files import open_regular
 from hookd_protocol import Diagnostic
 
 MAX_KEPT_BYTES = 8 * MIB
@@ -51,7 +51,7 @@ class Source(msgspec.Struct, frozen=True, eq=False):
         return found
 
 
-class Keepsakes:
+class LastGoodCache:
     """The last good bytes of files whose projects were evicted."""
 
     def __init__(self) -> None:
@@ -83,7 +83,7 @@ class SourceReader:
     def __init__(
         self,
         previous: tuple[Source, ...],
-        kept: Keepsakes,
+        kept: LastGoodCache,
         max_bytes: int,
         *,
         any_owner: bool = False,

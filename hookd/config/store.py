@@ -10,18 +10,18 @@ import msgspec
 from hookd.config.layer import Layer, builtin_layer, is_trusted, read_layer, read_pack
 from hookd.config.probes import UNSURE, Probes
 from hookd.config.snapshot import Snapshot
-from hookd.config.sources import Keepsakes, SourceReader
+from hookd.config.sources import LastGoodCache, SourceReader
 from hookd.config.trust import read_trust
-from hookd.model import places
 from hookd.model.settings import Settings
+from hookd.util import paths
 from hookd_protocol import Diagnostic, HookdError
 
 # An editor may empty or remove a file for a moment while saving it.
 SETTLE_S = 0.025
 SETTLE_TRIES = 5
 
-Place = tuple[str, str]  # The project directory and cwd, as a caller spells them.
-GLOBAL: Place = ("", "")
+Location = tuple[str, str]  # The project directory and cwd, as a caller spells them.
+GLOBAL: Location = ("", "")
 Chains = list[list[str]]  # For each of those, the real directories from the root down.
 
 
@@ -36,26 +36,26 @@ class ConfigStore:
 
     def __init__(self, on_change: Callable[[Layer], None] = lambda layer: None) -> None:
         self.settings = Settings()
-        self.views: dict[Place, View] = {}
+        self.views: dict[Location, View] = {}
         self.layers: dict[str | None, Layer] = {}
         self.trusted: frozenset[str] = frozenset()
         self.trust_probes = Probes()
         self._trust_problems: tuple[Diagnostic, ...] = ()
         self._snapshots: dict[tuple[object, ...], Snapshot] = {}
         self._packs: dict[tuple[str, bool], Layer] = {}
-        self._kept = Keepsakes()
+        self._kept = LastGoodCache()
         self._builtins = builtin_layer(SourceReader((), self._kept, 0))
         self._on_change = on_change
         self._read_trust()
         self._reread([None])
 
-    def load(self, place: Place) -> Snapshot:
-        chains = _chains(place)
+    def load(self, location: Location) -> Snapshot:
+        chains = _chains(location)
         changed = self._refresh_trust()
         # The watcher keeps the global layer current, and it may hold thousands of files.
         roots = [*([None] if self.layers[None].retry else []), *set(itertools.chain(*chains))]
         changed |= self._reread(filter(self._is_stale, roots))
-        view = self.views[place] = View(self._snapshot(chains), chains, time.monotonic())
+        view = self.views[location] = View(self._snapshot(chains), chains, time.monotonic())
         if len(self.views) > self.settings.max_projects:
             self.evict()
         if changed:
@@ -73,8 +73,8 @@ class ConfigStore:
             or ((touched is None or folders & layer.probes.listed) and layer.probes.is_stale())
         )
         if touched is None:
-            for place, view in self.views.items():
-                view.chains = _chains(place)
+            for location, view in self.views.items():
+                view.chains = _chains(location)
         self._update_views()
 
     def evict(self) -> None:
@@ -85,7 +85,7 @@ class ConfigStore:
         room = settings.max_projects - (settings.max_projects // 8 if crowded else 0)
         oldest = time.monotonic() - settings.project_idle_secs
         recent = sorted(self.views.items(), key=lambda item: -item[1].used)[:room]
-        self.views = {place: view for place, view in recent if view.used >= oldest}
+        self.views = {location: view for location, view in recent if view.used >= oldest}
         needed: set[str | None] = {None}
         for view in self.views.values():
             needed.update(*view.chains, self._roots(view.chains))
@@ -99,12 +99,12 @@ class ConfigStore:
 
     def _read_trust(self) -> None:
         self.trust_probes = probes = Probes()
-        probes.look(places.trust_file())
+        probes.look(paths.trust_file())
         try:
             self.trusted, self._trust_problems = read_trust(), ()
         except HookdError as error:
-            probes.stamps[places.trust_file()] = UNSURE
-            problem = Diagnostic(file=places.trust_file(), level="error", message=error.message)
+            probes.stamps[paths.trust_file()] = UNSURE
+            problem = Diagnostic(file=paths.trust_file(), level="error", message=error.message)
             self._trust_problems = (problem,)
 
     def _refresh_trust(self) -> bool:
@@ -165,7 +165,7 @@ class ConfigStore:
         if old or layer.sources:
             self._on_change(layer)
         if layer.root is None:
-            own = [s.parsed.settings for s in layer.sources if s.path == places.settings_file()]
+            own = [s.parsed.settings for s in layer.sources if s.path == paths.settings_file()]
             self.settings = next(filter(None, own), Settings())
         return old is not None
 
@@ -179,7 +179,7 @@ class ConfigStore:
         roots: list[str] = []
         for chain in chains:
             mains = [main for root in chain if (main := self._layer(root).main)]
-            above = [parent for main in mains for parent in places.ancestry(main)]
+            above = [parent for main in mains for parent in paths.ancestry(main)]
             roots += [root for root in above + chain if root not in mains]
         return list(dict.fromkeys(roots))
 
@@ -215,10 +215,10 @@ class ConfigStore:
         self._snapshots = {key: one for key, one in self._snapshots.items() if one in used}
 
 
-def _chains(place: Place) -> Chains:
+def _chains(location: Location) -> Chains:
     return [
-        places.ancestry(os.path.realpath(directory))
-        for directory in dict.fromkeys(place)
+        paths.ancestry(os.path.realpath(directory))
+        for directory in dict.fromkeys(location)
         if directory
     ]
 

@@ -14,11 +14,11 @@ from typing import Any
 
 from hookd.config import rule_writing
 from hookd.config.formats.parsed import BadFile
-from hookd.model import places
-from hookd.model.files import replace_file
-from hookd.model.places import relative_to
 from hookd.model.specs import Builtin, Hook, ProcessHook, Rule
 from hookd.rules.packs import DIRECTORY as PACKS_DIRECTORY
+from hookd.util import paths
+from hookd.util.files import replace_file
+from hookd.util.paths import relative_to
 from hookd_protocol import HookdError
 
 _OVERRIDE_BODY = "This file switches off the pack rule of the same name."
@@ -29,7 +29,7 @@ def switch(hook: Hook, *, on: bool) -> str:
     """Return the file that was changed."""
     if isinstance(hook, Rule) and relative_to(hook.source, PACKS_DIRECTORY):
         return _override_pack_rule(hook)
-    path, text = hook.source or places.settings_file(), ""
+    path, text = hook.source or paths.settings_file(), ""
     with contextlib.suppress(FileNotFoundError), open(path, encoding="utf-8", newline="") as file:
         text = file.read()
     try:
@@ -57,7 +57,7 @@ def switch(hook: Hook, *, on: bool) -> str:
 def _override_pack_rule(rule: Rule) -> str:
     if rule.locked:
         raise HookdError(f'"{rule.name}" belongs to a pack in `locked_packs`')
-    path = os.path.join(places.rules_dir(None), f"hookify.{rule.name}.local.md")
+    path = os.path.join(paths.rules_dir(None), f"hookify.{rule.name}.local.md")
     if os.path.lexists(path):
         raise HookdError(f"{path} is in the way; give it `name: {rule.name}` and `enabled: false`")
     replace_file(path, _override_text(rule).encode())

@@ -4,15 +4,15 @@ import fcntl
 import json
 import os
 
-from hookd.model import places
-from hookd.model.files import open_regular, replace_file
+from hookd.util import paths
+from hookd.util.files import open_regular, replace_file
 from hookd_protocol import HookdError
 
 TRUST_VERSION = 1
 
 
 def read_trust() -> frozenset[str]:
-    path = places.trust_file()
+    path = paths.trust_file()
     try:
         with open_regular(path) as file:
             # The standard library's JSON can hold a path that is not UTF-8.
@@ -32,8 +32,8 @@ def read_trust() -> frozenset[str]:
 
 def set_trust(directory: str, *, trusted: bool) -> bool:
     """Return whether this changed anything."""
-    places.make_state_dir()
-    path = places.trust_file()
+    paths.make_state_dir()
+    path = paths.trust_file()
     os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
     lock = os.open(os.path.dirname(path), os.O_RDONLY)
     try:

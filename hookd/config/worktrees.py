@@ -3,7 +3,7 @@
 import os
 
 from hookd.config.probes import Probes
-from hookd.model.files import open_regular
+from hookd.util.files import open_regular
 
 
 def main_checkout(root: str, probes: Probes) -> str | None:

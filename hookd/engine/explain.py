@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Iterator
 
-from hookd.config.snapshot import Snapshot, State
+from hookd.config.snapshot import EntryState, Snapshot
 from hookd.engine.select import why_not
 from hookd.model.call import Call
 from hookd.model.settings import Settings
@@ -30,7 +30,7 @@ def not_run(
                 yield hook, "a hook of lower priority denied or rewrote the call first"
 
 
-def why_inactive(hook: Hook, state: State) -> str:
+def why_inactive(hook: Hook, state: EntryState) -> str:
     if state.name == "untrusted":
         return f"untrusted; to allow it, run `hookd trust {shlex.quote(hook.root or '')}`"
     if state.by:

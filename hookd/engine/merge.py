@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from hookd.model.events import AFTER_TOOL, BEFORE_TOOL, GATES, STOPS
+from hookd.model.events import AFTER_TOOL, BEFORE_TOOL, BLOCKING_EVENTS, STOPS
 from hookd.model.result import NO_OPINION, Result
 from hookd_protocol import Decision, HookOutput, HookRun
 
@@ -39,7 +39,7 @@ def _in_effect(output: HookOutput, name: str, event: str) -> HookOutput:
     if output.permission not in ("ask", "deny"):
         return replace(output, permission=None)
     reason = output.reason or _NO_REASON[output.permission]
-    if event in GATES:
+    if event in BLOCKING_EVENTS:
         # Nobody can be asked whether to stop, so the agent hears the question.
         return replace(
             output, permission="deny" if event in STOPS else output.permission, reason=reason
@@ -52,10 +52,10 @@ def _in_effect(output: HookOutput, name: str, event: str) -> HookOutput:
 
 def _of_failure(result: Result, event: str) -> HookOutput:
     notice = failure_notice(result)
-    if not result.hook.fail_closed or event not in GATES | AFTER_TOOL:
+    if not result.hook.fail_closed or event not in BLOCKING_EVENTS | AFTER_TOOL:
         return HookOutput(system_message=notice)
     return HookOutput(
-        permission="deny" if event in GATES else None,
+        permission="deny" if event in BLOCKING_EVENTS else None,
         reason=f"This guard failed, and it blocks when it fails: {result.failure}",
         blocking_error=result.failure,
         system_message=notice,

@@ -3,7 +3,7 @@
 from hookd.config.snapshot import Snapshot
 from hookd.model.call import Call
 from hookd.model.sessions import Session
-from hookd.model.wording import counted
+from hookd.util.text import counted
 
 MAX_AT_ONCE = 8
 

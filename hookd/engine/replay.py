@@ -18,7 +18,7 @@ _STRICTNESS = ("none", "warn", "ask", "deny")
 _NOT_LOGGED = (fields.TRANSCRIPT, "tool_output")
 
 
-class Rehearing(msgspec.Struct):
+class Replayed(msgspec.Struct):
     before: str
     after: str
     rules: list[str]  # Those that match now and did not, or the other way round.
@@ -34,10 +34,10 @@ class Replayer:
         view = self._store.views.get((project, cwd))
         return view.snapshot if view else self._store.load((project, cwd))
 
-    def rehear(self, record: Record) -> Rehearing | None:
+    def replay(self, record: Record) -> Replayed | None:
         """Return None for an event that no rule can look at."""
         call = _call_of(record)
-        if call is None or fields.scene_of(call) is None:
+        if call is None or fields.category_of(call) is None:
             return None
         rewritten = [call.with_input(record["updated_input"])] if "updated_input" in record else []
         now, is_exact = self._outcomes([*call.parts(), *rewritten])
@@ -49,7 +49,7 @@ class Replayer:
         others = [run["outcome"] for run in record["hooks"] if run.get("kind") != "rule"]
         if record["permission"] == "deny" and "deny" not in then.values():
             others.append("deny")
-        return Rehearing(
+        return Replayed(
             before=_strictest([*others, *then.values()]),
             after=_strictest([*others, *now.values()]),
             rules=sorted({name for name, _ in then.items() ^ now.items()}),
@@ -59,25 +59,27 @@ class Replayer:
     def _outcomes(self, calls: list[Call]) -> tuple[dict[str, str], bool]:
         outcomes, is_exact = {}, True
         for call in calls:
-            snapshot, scene = (
+            snapshot, category = (
                 self.snapshot(call.project, call.event.cwd),
-                fields.scene_of(call) or "",
+                fields.category_of(call) or "",
             )
-            for rule in judge.candidates(snapshot.sieves.get(scene, ()), snapshot.inactive, call):
-                if result := judge.judge(rule, call, scene, self._search):
+            for rule in judge.candidates(
+                snapshot.prefilters.get(category, ()), snapshot.inactive, call
+            ):
+                if result := judge.judge(rule, call, category, self._search):
                     outcomes[rule.name] = "deny" if result.denies else result.outcome
-            is_exact &= scene not in _scenes_beyond_the_log(snapshot)
+            is_exact &= category not in _categories_beyond_the_log(snapshot)
         return outcomes, is_exact
 
 
 @functools.lru_cache(maxsize=64)
-def _scenes_beyond_the_log(snapshot: Snapshot) -> set[str]:
+def _categories_beyond_the_log(snapshot: Snapshot) -> set[str]:
     return {
-        scene
+        category
         for rule, state in snapshot.entries()
         if isinstance(rule, Rule) and state.name == "on"
         if any(condition.field in _NOT_LOGGED for condition in rule.conditions)
-        for scene in rule.scenes
+        for category in rule.categories
     }
 
 

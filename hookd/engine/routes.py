@@ -12,8 +12,8 @@ from hookd.model.result import Result
 from hookd.model.specs import Rule
 from hookd.rules import judge
 from hookd.rules.conditions import applies_to_tool
-from hookd.rules.fields import scene_of
-from hookd.rules.index import Sieve
+from hookd.rules.fields import category_of
+from hookd.rules.prefilter.index import Prefilter
 
 MAX_ROUTES = 256
 
@@ -22,8 +22,8 @@ class Route(msgspec.Struct, frozen=True):
     """What one snapshot has for one tool on one event."""
 
     has_hooks: bool
-    scene: str
-    sieves: list[Sieve]
+    category: str
+    prefilters: list[Prefilter]
     observers: tuple[tuple[Callable[..., None], object], ...]
 
 
@@ -35,23 +35,26 @@ def route_of(snapshot: Snapshot, call: Call) -> Route:
 def judge_at_once(route: Route, snapshot: Snapshot, call: Call) -> list[Result] | None:
     """Return the results of the rules that match, or None if a rule needs more time."""
     maybe: list[Rule] = []
-    for sieve in route.sieves:
-        maybe += sieve.candidates(call)
+    for prefilter in route.prefilters:
+        maybe += prefilter.candidates(call)
     if not maybe:
         return []
     maybe = [
         rule for rule in maybe if rule not in snapshot.inactive and applies_to_tool(rule, call)
     ]
-    results, slow = judge.judge_quickly(maybe, call, route.scene)
+    results, slow = judge.judge_quickly(maybe, call, route.category)
     return None if slow else sorted(results, key=lambda result: snapshot.order(result.hook))
 
 
 def _add(snapshot: Snapshot, call: Call) -> Route:
-    plan, scene = snapshot.plan(call.name), scene_of(call) or ""
+    plan, category = snapshot.plan(call.name), category_of(call) or ""
     has_hooks = any(matches_tool(hook, call) for hook in (*plan.awaited, *plan.afterwards))
     if len(snapshot.routes) >= MAX_ROUTES:
         snapshot.routes.clear()
     route = snapshot.routes[call.name, call.event.tool_name] = Route(
-        has_hooks or call.tool == tools.PATCH, scene, snapshot.sieves.get(scene, []), plan.observers
+        has_hooks or call.tool == tools.PATCH,
+        category,
+        snapshot.prefilters.get(category, []),
+        plan.observers,
     )
     return route

@@ -10,10 +10,8 @@ from anyio.abc import TaskGroup
 
 from hookd.config.live import LiveConfig
 from hookd.hooks.builtins.runner import BuiltinRunner
-from hookd.hooks.launch import chain_name
-from hookd.hooks.process import ProcessRunner
-from hookd.hooks.webhooks.http import Http
-from hookd.hooks.webhooks.inline import InlineWebhooks
+from hookd.hooks.process.launch import chain_name
+from hookd.hooks.process.runner import ProcessRunner
 from hookd.journal.writer import Journal
 from hookd.model.call import Call
 from hookd.model.eager import Work, need_task
@@ -21,6 +19,8 @@ from hookd.model.result import Result
 from hookd.model.sessions import Sessions
 from hookd.model.specs import Hook
 from hookd.rules.judge import SlowLane
+from hookd.webhooks.http import Http
+from hookd.webhooks.inline import InlineWebhooks
 
 MAX_NESTING = 3
 

@@ -4,12 +4,12 @@ import os
 import re
 from collections.abc import Iterable
 
-from hookd.hooks.programs import anchored
+from hookd.hooks.process.executables import anchored
 from hookd.model.call import Call
 from hookd.model.events import AFTER_TOOL, MATCHED_FIELD
-from hookd.model.places import relative_to
 from hookd.model.specs import Hook, Included, Paths, ProcessHook, ToolFilter, Webhook
 from hookd.rules.commands import line_of
+from hookd.util.paths import relative_to
 
 _SIMPLE_COMMAND = re.compile(r"""(?:\\.|'[^']*'|"(?:\\.|[^"\\])*"|[<>]&|[^\\'";&|()\n])+""", re.S)
 _LEAD_IN = re.compile(

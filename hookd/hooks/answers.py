@@ -9,7 +9,7 @@ import msgspec
 from hookd.model.call import Call
 from hookd.model.events import AFTER_TOOL, BEFORE_TOOL, CONTEXT_EVENTS
 from hookd.model.result import NO_OPINION, BadAnswer
-from hookd.model.wording import shorten
+from hookd.util.text import shorten
 from hookd_protocol import HookdError, HookOutput, framing
 
 MAX_BROKEN_OBJECTS = 50
@@ -22,7 +22,7 @@ _KNOWN_WORDS = ("deny", "block", "ask", "modify", "warn", "warning")
 _MEANT_AS_ANSWER = re.compile(rf"""\{{\s*["']?(?:{"|".join(_KEYS)})["']?\s*:""")
 _OPENING = re.compile(rf'\A\{{|\{{\s*"|{_MEANT_AS_ANSWER.pattern}')
 _ANSWER_KEY = re.compile(rf'"(?:{"|".join(_KEYS)})"\s*:')
-_VERDICT = re.compile(
+_PERMISSION = re.compile(
     r"""(["'])(?:permissionDecision|decision|action|result)\1\s*:\s*["'](?:deny|block|ask)["']"""
 )
 _decoder = msgspec.json.Decoder()
@@ -72,7 +72,7 @@ def find_objects(text: str) -> Found:
                 found.problem = found.problem or f"its answer is malformed JSON ({error})"
             if gives_up:
                 break
-    if lost := _VERDICT.search("\n".join([*chatter, text[position:]])):
+    if lost := _PERMISSION.search("\n".join([*chatter, text[position:]])):
         found.problem = found.problem or f"its answer is malformed JSON (around {lost[0]})"
     return found
 

@@ -5,9 +5,9 @@ from typing import Any, Literal
 
 import msgspec
 
-from hookd.model import masking
 from hookd.model.call import Call
 from hookd.model.result import Result
+from hookd.util import masking
 from hookd_protocol import Decision, framing
 
 LOG_VERSION = 1

@@ -2,8 +2,8 @@
 
 import os
 
-from hookd.model import masking
-from hookd.model.wording import printable
+from hookd.util import masking
+from hookd.util.text import printable
 
 
 def append_lines(path: str, lines: list[str]) -> None:

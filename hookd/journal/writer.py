@@ -11,8 +11,8 @@ import msgspec
 from hookd.journal.records import LOG_VERSION, Level, bounded
 from hookd.journal.side_files import append_lines
 from hookd.journal.sinks import RotatingFile, Stderr
-from hookd.model import masking
 from hookd.model.settings import MIB, CurrentSettings, Settings
+from hookd.util import masking
 from hookd_protocol import framing
 
 # How long a record may wait, and so about how much of the log a `kill -9` can take.

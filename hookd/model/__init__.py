@@ -1,1 +1,1 @@
-"""Leaves that every other package may use."""
+"""Calls, hook specs, results, sessions and settings."""

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from hookd.model import tools
 from hookd.model.events import BEFORE_TOOL, TOOL_EVENTS, unknown_event
 from hookd.model.patch import file_changes
+from hookd.util.paths import PATH_KEYS
 from hookd_protocol import Event, HookdError
 from hookd_protocol.errors import INVALID_PARAMS
 from hookd_protocol.events import canonical_event
@@ -43,7 +44,7 @@ class Call(msgspec.Struct):
     def file(self) -> str | None:
         """The absolute path that a file tool works on."""
         if self.tool in tools.FILE_TOOLS:
-            for key in tools.PATH_KEYS:
+            for key in PATH_KEYS:
                 if isinstance(path := self.args.get(key), str) and path:
                     return self.absolute(path)
         return None

@@ -1,6 +1,6 @@
 """The groups of events that behave alike."""
 
-from hookd.model.wording import shorten, suggestion
+from hookd.util.text import shorten, suggestion
 from hookd_protocol import EVENTS
 
 BEFORE_TOOL = frozenset({"pre_tool_use", "permission_request"})
@@ -8,7 +8,7 @@ AFTER_TOOL = frozenset({"post_tool_use", "post_tool_failure"})
 TOOL_EVENTS = BEFORE_TOOL | AFTER_TOOL | {"tool_call_start"}
 STOPS = frozenset({"stop", "subagent_stop"})
 # A deny stops something only on these.
-GATES = BEFORE_TOOL | STOPS | {"user_prompt_submit"}
+BLOCKING_EVENTS = BEFORE_TOOL | STOPS | {"user_prompt_submit"}
 # On these, a hook's plain text is context for the model.
 CONTEXT_EVENTS = frozenset({"user_prompt_submit", "session_start", "system_prompt"})
 ANSWERED_BY_WEBHOOKS = CONTEXT_EVENTS | {"pre_tool_use"}

@@ -3,8 +3,8 @@
 import re
 
 from hookd.model.call import Call
-from hookd.model.masking import names_secret_file
-from hookd.model.secrets import is_secret_file
+from hookd.util.masking import names_secret_file
+from hookd.util.secrets import is_secret_file
 
 _MAX_COMMAND_CHARS = 20_000
 _WORD = re.compile(r"""[^\s"'`<>|&;()=]+""")

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 
 import msgspec
 
+from hookd.model.activity import Activity
 from hookd.model.call import Call
 from hookd.model.settings import CurrentSettings
-from hookd.model.wording import shorten
-from hookd.model.work import Work
+from hookd.util.text import shorten
 
 MAX_REMEMBERED = 256
 MAX_PENDING = 16
@@ -30,7 +30,7 @@ class Session(msgspec.Struct):
     pending_messages: list[str] = []
     pending_context: list[str] = []
     caught_up_with: int = 0  # The last snapshot about which there is no news.
-    work: Work = msgspec.field(default_factory=Work)
+    activity: Activity = msgspec.field(default_factory=Activity)
 
     def postpone(self, *, messages: Iterable[str] = (), context: Iterable[str] = ()) -> None:
         self.caught_up_with = 0

@@ -102,7 +102,7 @@ class Rule(Hook, frozen=True, kw_only=True, eq=False):
     noun: ClassVar[str] = "rule"
 
     event: str  # As the file says it.
-    scenes: frozenset[str]
+    categories: frozenset[str]
     action: Literal["warn", "ask", "block"]
     conditions: tuple[Condition, ...]
     body: str

@@ -31,7 +31,6 @@ _ATOMCODE = {
 PATCH = "apply_patch"
 WRITERS = frozenset({"Write", "Edit", "MultiEdit", "NotebookEdit"})
 FILE_TOOLS = WRITERS | {"Read"}
-PATH_KEYS = ("file_path", "notebook_path", "path", "absolute_path")
 KNOWN_NAMES = (*_OTHER_NAMES, *(n for names in _OTHER_NAMES.values() for n in names), PATCH)
 # Real tools whose names are close enough to the above to be taken for typos.
 OTHER_BUILT_IN = frozenset({"todowrite", "todoread", "notebookread", "bashoutput", "killshell"})

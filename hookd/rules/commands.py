@@ -7,15 +7,15 @@ from hookd.model.call import Call
 from hookd.rules.shell import marks
 from hookd.rules.shell.command import FIELDS, Texts
 from hookd.rules.shell.line import Line
-from hookd.rules.shell.place import Place
+from hookd.rules.shell.paths import PathContext
 
 COMMAND_FIELDS = frozenset(FIELDS)
 FILE_FIELDS = frozenset({"reads", "writes", "deletes", "changes"})
 PATH_FIELDS = FILE_FIELDS | {"path", "redirect"}
 
 
-def place_of(call: Call) -> Place:
-    return Place(call.event.cwd, call.project, call.env)
+def place_of(call: Call) -> PathContext:
+    return PathContext(call.event.cwd, call.project, call.env)
 
 
 def line_of(call: Call) -> Line:

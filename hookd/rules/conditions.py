@@ -6,11 +6,11 @@ from hookd.model.tools import FILE_TOOLS
 from hookd.rules import fields, transcript
 from hookd.rules.commands import COMMAND_FIELDS, line_of, place_of
 from hookd.rules.operators import ON_PATHS, any_matches, named
-from hookd.rules.pieces import set_of
+from hookd.rules.prefilter.pieces import set_of
 from hookd.rules.search import MAX_QUICK_CHARS, Search
 from hookd.rules.shell.command import Command
 from hookd.rules.shell.marks import shown
-from hookd.rules.shell.place import Place
+from hookd.rules.shell.paths import PathContext
 
 
 def applies_to_tool(rule: Rule, call: Call) -> bool:
@@ -21,16 +21,16 @@ def applies_to_tool(rule: Rule, call: Call) -> bool:
     return bool(call.tool) and any(map(rule.matcher.pattern.match, call.tool_names))
 
 
-def all_hold(rule: Rule, call: Call, scene: str, search: Search) -> bool:
+def all_hold(rule: Rule, call: Call, category: str, search: Search) -> bool:
     """One command must meet all the conditions on commands."""
     on_command = [one for one in rule.conditions if is_on_command(one, call)]
     on_transcript = [one for one in rule.conditions if one.field == fields.TRANSCRIPT]
     others = [one for one in rule.conditions if one not in on_command and one not in on_transcript]
     # From the cheapest to the costliest.
     return (
-        all(holds(condition, call, scene, search) for condition in others)
+        all(holds(condition, call, category, search) for condition in others)
         and (not on_command or _one_command_meets(on_command, call, search))
-        and all(holds(condition, call, scene, search) for condition in on_transcript)
+        and all(holds(condition, call, category, search) for condition in on_transcript)
     )
 
 
@@ -53,7 +53,9 @@ def _one_command_meets(conditions: list[Condition], call: Call, search: Search) 
     return False
 
 
-def holds_on_command(condition: Condition, command: Command, place: Place, search: Search) -> bool:
+def holds_on_command(
+    condition: Condition, command: Command, place: PathContext, search: Search
+) -> bool:
     texts = command.texts(condition.field)
     # A command with no flags has none of those listed; redirections alone are no program at all.
     if not texts and not command.program:
@@ -61,7 +63,7 @@ def holds_on_command(condition: Condition, command: Command, place: Place, searc
     return _any_matches(condition, texts, place, search) != condition.negated
 
 
-def holds(condition: Condition, call: Call, scene: str, search: Search) -> bool | None:
+def holds(condition: Condition, call: Call, category: str, search: Search) -> bool | None:
     """Return None if the event lacks the field."""
     if condition.field == fields.TRANSCRIPT:
         if not call.event.transcript_path:
@@ -69,7 +71,7 @@ def holds(condition: Condition, call: Call, scene: str, search: Search) -> bool 
         search.may_block()
         path = call.absolute(call.event.transcript_path)
         return transcript.matches(path, condition, search) != condition.negated
-    field = fields.resolve(condition.field, scene)
+    field = fields.resolve(condition.field, category)
     texts = fields.texts(call, field)
     if not texts:
         return None
@@ -79,11 +81,13 @@ def holds(condition: Condition, call: Call, scene: str, search: Search) -> bool 
     return _any_matches(condition, texts, place_of(call), on_each) != condition.negated
 
 
-def _any_matches(condition: Condition, texts: fields.Texts, place: Place, search: Search) -> bool:
+def _any_matches(
+    condition: Condition, texts: fields.Texts, place: PathContext, search: Search
+) -> bool:
     if condition.operator != "regex_match":
         return any_matches(condition, texts, place)
     for text in map(shown, texts):
-        # Not every text has been through the sieve, and a long one could use up the time limit.
+        # Not every text has been through the prefilter, and a long one could use up the time limit.
         if len(text) > MAX_QUICK_CHARS:
             search.may_block()
             if not set_of(condition).may_all_occur(text):

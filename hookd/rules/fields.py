@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 from hookd.model import tools
 from hookd.model.call import Call
-from hookd.model.places import relative_to
 from hookd.rules.commands import COMMAND_FIELDS, FILE_FIELDS, files_of_tool
+from hookd.util.paths import relative_to
 from hookd_protocol import framing
 
 Texts = tuple[str, ...]  # Empty if the event lacks the field.
@@ -15,26 +15,26 @@ Texts = tuple[str, ...]  # Empty if the event lacks the field.
 MAIN = "main text"
 TRANSCRIPT = "transcript"
 
-# A scene is a kind of event as rules tell them apart.
-TOOL_SCENES = frozenset({"bash", "file", "read", "tool"})
-SCENES_OF_EVENT = {
+# A category is a kind of event as rules tell them apart.
+TOOL_CATEGORIES = frozenset({"bash", "file", "read", "tool"})
+CATEGORIES_OF_EVENT = {
     "bash": frozenset({"bash"}),
     "file": frozenset({"file"}),
     "read": frozenset({"read"}),
     "prompt": frozenset({"prompt"}),
     "stop": frozenset({"stop"}),
-    "all": TOOL_SCENES | {"prompt", "stop"},
-    "PreToolUse": TOOL_SCENES,
+    "all": TOOL_CATEGORIES | {"prompt", "stop"},
+    "PreToolUse": TOOL_CATEGORIES,
     "PostToolUse": frozenset({"after"}),
     "UserPromptSubmit": frozenset({"prompt"}),
 }
-EVENT_OF_SCENE = dict.fromkeys(TOOL_SCENES, "pre_tool_use") | {
+EVENT_OF_CATEGORY = dict.fromkeys(TOOL_CATEGORIES, "pre_tool_use") | {
     "after": "post_tool_use",
     "prompt": "user_prompt_submit",
     "stop": "stop",
 }
-_SCENE_OF_TOOL = {"Bash": "bash", "Read": "read"} | dict.fromkeys(tools.WRITERS, "file")
-_SCENE_OF_EVENT = {"post_tool_use": "after", "user_prompt_submit": "prompt", "stop": "stop"}
+_CATEGORY_OF_TOOL = {"Bash": "bash", "Read": "read"} | dict.fromkeys(tools.WRITERS, "file")
+_CATEGORY_OF_EVENT = {"post_tool_use": "after", "user_prompt_submit": "prompt", "stop": "stop"}
 
 ALIASES = {"new_string": "new_text", "old_string": "old_text", "user_prompt": "prompt"}
 _MAIN_FIELD = {
@@ -47,18 +47,18 @@ _MAIN_FIELD = {
 _CONTENT_FIELD = {"bash": "command", "file": "new_text"}
 
 
-def scene_of(call: Call) -> str | None:
+def category_of(call: Call) -> str | None:
     if call.name == "pre_tool_use":
-        return _SCENE_OF_TOOL.get(call.tool, "tool")
-    return _SCENE_OF_EVENT.get(call.name)
+        return _CATEGORY_OF_TOOL.get(call.tool, "tool")
+    return _CATEGORY_OF_EVENT.get(call.name)
 
 
-def resolve(field: str, scene: str) -> str:
-    """Return the one name that `field` goes by in `scene`."""
+def resolve(field: str, category: str) -> str:
+    """Return the one name that `field` goes by in `category`."""
     if field == MAIN:
-        return _MAIN_FIELD.get(scene, MAIN)
+        return _MAIN_FIELD.get(category, MAIN)
     if field == "content":
-        return _CONTENT_FIELD.get(scene, field)
+        return _CONTENT_FIELD.get(category, field)
     return ALIASES.get(field, field)
 
 
@@ -109,9 +109,9 @@ def spellings_of(path: str, project: str) -> Texts:
 
 
 def _main(call: Call) -> Texts:
-    """After a tool, and for tools that have no scene of their own."""
-    if scene := _SCENE_OF_TOOL.get(call.tool):
-        return texts(call, _MAIN_FIELD[scene])
+    """After a tool, and for tools that have no category of their own."""
+    if category := _CATEGORY_OF_TOOL.get(call.tool):
+        return texts(call, _MAIN_FIELD[category])
     values = call.args.values() if call.args else [call.tool_input]
     return tuple(text for value in values for text in _as_texts(value))
 
@@ -135,8 +135,8 @@ _READERS: dict[str, Callable[[Call], Texts]] = {
 }
 
 _ANY_TOOL = {"tool_name", TRANSCRIPT}
-# For diagnostics. In the other scenes any key of the tool's input is a field.
-FIELDS_OF_SCENE = {
+# For diagnostics. In the other categories any key of the tool's input is a field.
+FIELDS_OF_CATEGORY = {
     "bash": _ANY_TOOL
     | COMMAND_FIELDS
     | {"command", "content", "description", "timeout", "run_in_background"},

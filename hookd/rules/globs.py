@@ -6,16 +6,16 @@ import re
 from collections.abc import Callable
 from glob import escape
 
-from hookd.model import places
 from hookd.rules.shell import marks
-from hookd.rules.shell.place import MAX_PATH_CHARS, Place
+from hookd.rules.shell.paths import MAX_PATH_CHARS, PathContext
+from hookd.util import paths
 
-_OF_THE_CALL: dict[str, Callable[[Place], str]] = {
+_OF_THE_CALL: dict[str, Callable[[PathContext], str]] = {
     "~": lambda place: place.home,
     "$HOME": lambda place: place.home,
     "$PROJECT": lambda place: place.project,
 }
-_OF_THE_DAEMON = {"$HOOKD_CONFIG": places.config_dir, "$HOOKD_STATE": places.state_dir}
+_OF_THE_DAEMON = {"$HOOKD_CONFIG": paths.config_dir, "$HOOKD_STATE": paths.state_dir}
 PLACES = (*_OF_THE_CALL, *_OF_THE_DAEMON)
 _MAX_NAME_CHARS = 255
 _WILD = re.compile(r"[*?\[]")
@@ -43,10 +43,12 @@ class _Glob:
         is_fixed = not first and self.names and not _WILD.search(self.names[0])
         self.top = self.names[0] if is_fixed else None  # The directory in the root.
 
-    def base(self, place: Place) -> list[str]:
+    def base(self, place: PathContext) -> list[str]:
         return _names(self.start(place)) if self.start else []
 
-    def matches(self, names: list[str], place: Place, *, surely: bool, is_absolute: bool) -> bool:
+    def matches(
+        self, names: list[str], place: PathContext, *, surely: bool, is_absolute: bool
+    ) -> bool:
         """With `surely`, wildcards in `names` stand only for themselves."""
         starts = list(range(len(names)))
         if not self.is_anchored:
@@ -73,7 +75,7 @@ class _Glob:
         return len(names) in reached
 
 
-def _is_aimed(names: list[str], at: int, glob: str, place: Place) -> bool:
+def _is_aimed(names: list[str], at: int, glob: str, place: PathContext) -> bool:
     """Whether the shell's wildcards at this depth can be taken to be after `glob`.
 
     `.e*` is after `.env`, but `*.json`, `s*` and `out/.*` are after no file in particular.
@@ -120,7 +122,7 @@ class PathList:
                 last.append("*")
         self._last_name = re.compile("|".join(map(fnmatch.translate, last)) or "(?!)").match
 
-    def matches(self, path: str, place: Place) -> bool:
+    def matches(self, path: str, place: PathContext) -> bool:
         if path.isascii():
             parts = path[-MAX_PATH_CHARS:].lower().split("/")
             if not self._last_name(parts[-1][:_MAX_NAME_CHARS]):
@@ -128,7 +130,7 @@ class PathList:
                     return False
         return self._any(self._wanted, path, place, False) and not self._spares(path, place)
 
-    def is_covered_by(self, path: str, place: Place) -> bool:
+    def is_covered_by(self, path: str, place: PathContext) -> bool:
         """Whether `path` is one of these places, a parent of one, or all that either holds."""
         if not path.startswith("/"):
             return False
@@ -149,11 +151,11 @@ class PathList:
                     return not self._spares(path, place)
         return False
 
-    def _spares(self, path: str, place: Place) -> bool:
+    def _spares(self, path: str, place: PathContext) -> bool:
         return self._any(self._spared, path, place, True)
 
     @staticmethod
-    def _any(globs: list[_Glob], path: str, place: Place, surely: bool) -> bool:
+    def _any(globs: list[_Glob], path: str, place: PathContext, surely: bool) -> bool:
         names, is_absolute = _names(path), path.startswith("/")
         return any(g.matches(names, place, surely=surely, is_absolute=is_absolute) for g in globs)
 

@@ -12,8 +12,8 @@ from hookd.model.settings import CurrentSettings
 from hookd.model.specs import Hook, Rule
 from hookd.rules import fields
 from hookd.rules.conditions import all_hold, applies_to_tool
-from hookd.rules.index import Sieve
 from hookd.rules.patterns import BadPattern
+from hookd.rules.prefilter.index import Prefilter
 from hookd.rules.search import NotQuick, QuickSearch, Search
 from hookd.rules.shell.line import TooComplex
 from hookd_protocol import HookOutput
@@ -29,16 +29,18 @@ class Budget:
         self.spent_s = 0.0
 
 
-def candidates(sieves: Iterable[Sieve], inactive: Container[Hook], call: Call) -> list[Rule]:
+def candidates(
+    prefilters: Iterable[Prefilter], inactive: Container[Hook], call: Call
+) -> list[Rule]:
     return [
         rule
-        for sieve in sieves
-        for rule in sieve.candidates(call)
+        for prefilter in prefilters
+        for rule in prefilter.candidates(call)
         if rule not in inactive and applies_to_tool(rule, call)
     ]
 
 
-def judge_quickly(rules: list[Rule], call: Call, scene: str) -> tuple[list[Result], list[Rule]]:
+def judge_quickly(rules: list[Rule], call: Call, category: str) -> tuple[list[Result], list[Rule]]:
     """Return the results of the rules that match, and the rules that need more time."""
     results, slow = [], []
     enough = time.perf_counter() + QUICK_S
@@ -46,19 +48,19 @@ def judge_quickly(rules: list[Rule], call: Call, scene: str) -> tuple[list[Resul
         try:
             if time.perf_counter() > enough:
                 raise NotQuick
-            if result := judge(rule, call, scene, _quick):
+            if result := judge(rule, call, category, _quick):
                 results.append(result)
         except NotQuick:
             slow.append(rule)
     return results, slow
 
 
-def judge(rule: Rule, call: Call, scene: str, search: Search) -> Result | None:
+def judge(rule: Rule, call: Call, category: str, search: Search) -> Result | None:
     """Return None if the rule does not match."""
     started = time.perf_counter()
     failure, timed_out = None, False
     try:
-        if not all_hold(rule, call, scene, search):
+        if not all_hold(rule, call, category, search):
             return None
     except TimeoutError:
         failure = f"its regex timed out after {search.limit_s * 1000:.0f} ms (regex_timeout_ms)"
@@ -72,16 +74,16 @@ def judge(rule: Rule, call: Call, scene: str, search: Search) -> Result | None:
     ms = (time.perf_counter() - started) * 1000
     if failure:
         return Result(rule, ms=ms, failure=failure, timed_out=timed_out)
-    return Result(rule, _output(rule, scene), ms)
+    return Result(rule, _output(rule, category), ms)
 
 
-def _output(rule: Rule, scene: str) -> HookOutput:
+def _output(rule: Rule, category: str) -> HookOutput:
     text = rule.body or rule.description or "This rule matched."
     if rule.action != "warn":
         return HookOutput(permission="ask" if rule.action == "ask" else "deny", reason=text)
     text = f"[{rule.name}] {text}"
     # Context on a stop would make Claude Code go on.
-    return HookOutput(system_message=text, additional_context=[] if scene == "stop" else [text])
+    return HookOutput(system_message=text, additional_context=[] if category == "stop" else [text])
 
 
 class SlowLane:
@@ -92,12 +94,12 @@ class SlowLane:
         self._regexes = anyio.CapacityLimiter(1)
         self._transcripts = anyio.CapacityLimiter(2)
 
-    async def judge(self, rule: Rule, call: Call, scene: str, budget: Budget) -> Result | None:
+    async def judge(self, rule: Rule, call: Call, category: str, budget: Budget) -> Result | None:
         limit_s = self._settings().regex_timeout_ms / 1000
         reads = any(condition.field == fields.TRANSCRIPT for condition in rule.conditions)
         search = Search(limit_s) if rule.trusted else _SharedSearch(limit_s, budget)
         return await anyio.to_thread.run_sync(
-            lambda: judge(rule, call, scene, search),
+            lambda: judge(rule, call, category, search),
             limiter=self._transcripts if reads else self._regexes,
             abandon_on_cancel=True,
         )

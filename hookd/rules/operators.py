@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from hookd.model.specs import Condition
 from hookd.rules.globs import entries, path_list
 from hookd.rules.shell.marks import shown
-from hookd.rules.shell.place import Place
+from hookd.rules.shell.paths import PathContext
 
 
 @functools.lru_cache(maxsize=4096)
@@ -37,7 +37,7 @@ def named(conditions: Iterable[Condition], field: str) -> frozenset[str] | None:
     return None
 
 
-def any_matches(condition: Condition, texts: tuple[str, ...], place: Place) -> bool:
+def any_matches(condition: Condition, texts: tuple[str, ...], place: PathContext) -> bool:
     if condition.operator in ON_PATHS:
         paths = path_list(condition.pattern)
         test = paths.matches if condition.operator == "path_match" else paths.is_covered_by

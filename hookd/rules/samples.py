@@ -17,11 +17,17 @@ from hookd_protocol import Event
 
 SAMPLE_HOME = "/home/you"
 SAMPLE_PROJECT = f"{SAMPLE_HOME}/project"
-_SCENES_BY_PREFERENCE = ("bash", "file", "read", "prompt", "stop", "after", "tool")
-_TOOL_OF_SCENE = {"bash": "Bash", "file": "Write", "read": "Read", "after": "Bash", "tool": "Bash"}
+_CATEGORIES_BY_PREFERENCE = ("bash", "file", "read", "prompt", "stop", "after", "tool")
+_TOOL_OF_CATEGORY = {
+    "bash": "Bash",
+    "file": "Write",
+    "read": "Read",
+    "after": "Bash",
+    "tool": "Bash",
+}
 
 
-class Finding(msgspec.Struct):
+class ConditionResult(msgspec.Struct):
     condition: Condition
     held: bool | None  # None if the event lacks the field.
     texts: fields.Texts
@@ -30,19 +36,21 @@ class Finding(msgspec.Struct):
 def sample_call(rule: Rule, text: str, cwd: str = SAMPLE_PROJECT) -> Call:
     """Return the call that `text` stands for: what the rule looks at, or a whole tool input."""
     named = {fields.ALIASES.get(one.field, one.field) for one in rule.conditions}
-    scenes = [scene for scene in _SCENES_BY_PREFERENCE if scene in rule.scenes]
-    fitting = (s for s in scenes if named - {fields.MAIN} <= fields.FIELDS_OF_SCENE.get(s, named))
-    scene = next(fitting, scenes[0])
-    event = Event(fields.EVENT_OF_SCENE[scene], cwd)
+    categories = [category for category in _CATEGORIES_BY_PREFERENCE if category in rule.categories]
+    fitting = (
+        s for s in categories if named - {fields.MAIN} <= fields.FIELDS_OF_CATEGORY.get(s, named)
+    )
+    category = next(fitting, categories[0])
+    event = Event(fields.EVENT_OF_CATEGORY[category], cwd)
     if cwd == SAMPLE_PROJECT:  # An example must mean the same on every machine.
         event.env = {"HOME": SAMPLE_HOME}
-    if scene in ("prompt", "stop"):
+    if category in ("prompt", "stop"):
         event.prompt = event.response = text
         return make_call(event, 0)
-    event.tool_name = _TOOL_OF_SCENE[scene]
+    event.tool_name = _TOOL_OF_CATEGORY[category]
     if rule.matcher and not rule.matcher.pattern.match(event.tool_name):
         event.tool_name = rule.matcher.text.split("|")[0].strip().replace("*", "")
-    event.tool_input = _as_object(text) or _tool_input(scene, named, text)
+    event.tool_input = _as_object(text) or _tool_input(category, named, text)
     if "file_path" in event.tool_input and event.tool_name == "Bash":
         is_read = "reads" in named and "content" not in event.tool_input
         event.tool_name = "Read" if is_read else "Write"
@@ -56,41 +64,41 @@ def _as_object(text: str) -> dict[str, Any] | None:
         return None
 
 
-def _tool_input(scene: str, named: set[str], text: str) -> dict[str, Any]:
-    if scene == "read":
+def _tool_input(category: str, named: set[str], text: str) -> dict[str, Any]:
+    if category == "read":
         return {"file_path": text}
-    if scene == "file":
+    if category == "file":
         path = text if named & {"file_path", *FILE_FIELDS} else "sample.txt"
         return {
             "file_path": path,
             "content": text,
             **({"old_string": text} if "old_text" in named else {}),
         }
-    others = named - set().union(*fields.FIELDS_OF_SCENE.values()) - {fields.MAIN}
+    others = named - set().union(*fields.FIELDS_OF_CATEGORY.values()) - {fields.MAIN}
     return {"command": text, **dict.fromkeys(others, text)}
 
 
 def matches(rule: Rule, call: Call, search: Search) -> bool:
-    scene = fields.scene_of(call)
-    if scene is None or scene not in rule.scenes or not applies_to_tool(rule, call):
+    category = fields.category_of(call)
+    if category is None or category not in rule.categories or not applies_to_tool(rule, call):
         return False
-    return all_hold(rule, call, scene, search)
+    return all_hold(rule, call, category, search)
 
 
-def findings(rule: Rule, call: Call, search: Search) -> list[Finding]:
-    scene = fields.scene_of(call) or ""
+def condition_results(rule: Rule, call: Call, search: Search) -> list[ConditionResult]:
+    category = fields.category_of(call) or ""
     command = _closest_command(rule, call, search)
     found = []
     for condition in rule.conditions:
-        field = fields.resolve(condition.field, scene)
+        field = fields.resolve(condition.field, category)
         held: bool | None
         if command and is_on_command(condition, call):
             held = holds_on_command(condition, command, line_of(call).place, search)
             texts = command.texts(field)
         else:
-            held, texts = holds(condition, call, scene, search), fields.texts(call, field)
+            held, texts = holds(condition, call, category, search), fields.texts(call, field)
         resolved = msgspec.structs.replace(condition, field=field)
-        found.append(Finding(resolved, held, tuple(map(shown, texts))))
+        found.append(ConditionResult(resolved, held, tuple(map(shown, texts))))
     return found
 
 
@@ -111,15 +119,15 @@ def _closest_command(rule: Rule, call: Call, search: Search) -> Command | None:
 
 def why_missed(rule: Rule, call: Call, search: Search) -> str | None:
     """Return why `rule` does not match `call`, or None if it does."""
-    if fields.scene_of(call) not in rule.scenes:
+    if fields.category_of(call) not in rule.categories:
         return f"it is for {rule.event} events"
     if not applies_to_tool(rule, call):
         return f"it is not for the tool {call.tool}"
-    for finding in findings(rule, call, search):
-        if finding.held is None:
-            return f"the event has no {finding.condition.field}"
-        if not finding.held:
-            return f"this does not hold: {finding.condition}"
+    for result in condition_results(rule, call, search):
+        if result.held is None:
+            return f"the event has no {result.condition.field}"
+        if not result.held:
+            return f"this does not hold: {result.condition}"
     return None
 
 

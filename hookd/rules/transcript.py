@@ -5,10 +5,10 @@ import os
 from collections.abc import Callable, Iterator
 from typing import BinaryIO
 
-from hookd.model.files import open_regular
 from hookd.model.settings import KIB, MIB
 from hookd.model.specs import Condition
-from hookd.rules.pieces import set_of
+from hookd.rules.prefilter.pieces import set_of
+from hookd.util.files import open_regular
 
 WINDOW_CHARS = MIB
 OVERLAP_CHARS = 64 * KIB

@@ -3,7 +3,7 @@
 import os
 import subprocess
 
-from hookd.model import places
+from hookd.util import paths
 from hookd_protocol import socket_path
 
 SYSTEMCTL_TIMEOUT_S = 10
@@ -11,7 +11,7 @@ SYSTEMCTL_TIMEOUT_S = 10
 
 def started_by_systemd() -> bool:
     """Have systemd listen, if the unit is installed and serves the wanted socket."""
-    unit = os.path.join(os.path.dirname(places.config_dir()), "systemd", "user", "hookd.socket")
+    unit = os.path.join(os.path.dirname(paths.config_dir()), "systemd", "user", "hookd.socket")
     if not os.path.exists(unit):
         return False
     try:

@@ -10,7 +10,7 @@ from anyio.abc import TaskGroup
 
 from hookd.model import eager
 from hookd.model.settings import KIB, CurrentSettings
-from hookd.server.crowd import Crowd
+from hookd.server.limits import ConnectionLimits
 from hookd.server.methods import Methods, Pending, refusal
 from hookd_protocol import HookdError
 from hookd_protocol.framing import LineFramer, LineTooLong
@@ -27,7 +27,7 @@ _ROOM_RETRY_S = 0.05
 
 class Context(msgspec.Struct, frozen=True):
     methods: Methods
-    crowd: Crowd
+    limits: ConnectionLimits
     tasks: TaskGroup
     settings: CurrentSettings
 
@@ -57,7 +57,7 @@ class Connection(asyncio.Protocol):
         if peer_uid(transport.get_extra_info("socket")) != os.geteuid():
             self.dismiss(None)
         else:
-            self._context.crowd.admit(self)
+            self._context.limits.admit(self)
 
     def data_received(self, data: bytes) -> None:
         self.last_heard = monotonic()
@@ -68,14 +68,14 @@ class Connection(asyncio.Protocol):
             self._framer.feed(data)
             self._serve_lines(self.last_heard)
             if len(self._framer) > LARGE_BYTES:
-                self._context.crowd.note_held_bytes(self)
+                self._context.limits.note_held_bytes(self)
 
     def eof_received(self) -> bool:
         self._end()
         return True
 
     def connection_lost(self, exc: Exception | None) -> None:
-        self._context.crowd.leave(self)
+        self._context.limits.leave(self)
         self._caller_is_behind = False
         if len(self._framer) and not self._ended:
             self._end()
@@ -121,7 +121,7 @@ class Connection(asyncio.Protocol):
         while len(framer):
             if self._caller_is_behind or self.in_flight >= settings.max_requests_per_connection:
                 return self._set_reading(False)
-            if len(framer) > LARGE_BYTES and not context.crowd.has_room_for(len(framer)):
+            if len(framer) > LARGE_BYTES and not context.limits.has_room_for(len(framer)):
                 self._serve_later(_ROOM_RETRY_S)
                 return self._set_reading(False)
             try:
@@ -154,16 +154,16 @@ class Connection(asyncio.Protocol):
             eager.start(self._await_reply(reply, len(line)), self._context.tasks)
 
     async def _await_reply(self, pending: Pending, size: int) -> None:
-        crowd = self._context.crowd
+        limits = self._context.limits
         self.in_flight += 1
-        crowd.requests += 1
-        crowd.request_bytes += size
+        limits.requests += 1
+        limits.request_bytes += size
         try:
             reply = await pending
         finally:
             self.in_flight -= 1
-            crowd.requests -= 1
-            crowd.request_bytes -= size
+            limits.requests -= 1
+            limits.request_bytes -= size
         self._send(reply)
         if self._ended or self._dismissed or not self._reading:
             self._serve_later()
@@ -172,7 +172,7 @@ class Connection(asyncio.Protocol):
         if not self._transport.is_closing():
             self._transport.write(reply)
             if self._caller_is_behind:
-                self._context.crowd.note_held_bytes(self)
+                self._context.limits.note_held_bytes(self)
 
     def _set_reading(self, wanted: bool) -> None:
         if wanted != self._reading and not self._ended and not self._transport.is_closing():

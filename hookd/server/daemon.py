@@ -21,15 +21,15 @@ from hookd import __version__
 from hookd.config.live import LiveConfig
 from hookd.engine.engine import HookEngine
 from hookd.journal.writer import Journal
-from hookd.model import places
-from hookd.model.wording import printable
 from hookd.server import systemd
 from hookd.server.autostart import release_stderr
 from hookd.server.connection import Connection, Context
-from hookd.server.crowd import Crowd
+from hookd.server.limits import ConnectionLimits
 from hookd.server.listener import BACKLOG, AlreadyRunning, Listener, lock
 from hookd.server.methods import Methods
 from hookd.server.upgrade import Installation
+from hookd.util import paths
+from hookd.util.text import printable
 from hookd_protocol import HookdError, socket_path
 
 T = TypeVar("T")
@@ -44,7 +44,7 @@ _POLL_S = 0.01
 
 def serve(*, detached: bool = False) -> int:
     """Run the daemon until it is told to stop, and return its exit status."""
-    journal = Journal(places.log_file())
+    journal = Journal(paths.log_file())
     listener = Listener(socket_path())
     try:
         listening = _patiently(listener.open, HANDOVER_S if detached else 0, listener.path)
@@ -87,9 +87,9 @@ def _answers(path: str) -> bool:
 
 def _lock_state(journal: Journal) -> None:
     try:
-        lock(os.path.join(places.make_state_dir(), "hookd.lock"), places.state_dir())
+        lock(os.path.join(paths.make_state_dir(), "hookd.lock"), paths.state_dir())
     except OSError as error:  # Guards matter more than the log.
-        message = f"cannot use {places.state_dir()}: {error.strerror}"
+        message = f"cannot use {paths.state_dir()}: {error.strerror}"
         journal.log("error", "state directory unusable", message=message)
 
 
@@ -120,9 +120,9 @@ class Daemon:
         self._journal = journal
         self._tasks = tasks
         self._engine = HookEngine(config, journal, tasks)
-        self._crowd = Crowd(config.settings)
-        methods = Methods(self._engine, journal, self._crowd, listener.path)
-        self._context = Context(methods, self._crowd, tasks, config.settings)
+        self._limits = ConnectionLimits(config.settings)
+        methods = Methods(self._engine, journal, self._limits, listener.path)
+        self._context = Context(methods, self._limits, tasks, config.settings)
         self._server: asyncio.Server | None = None
         self._stop = anyio.Event()
         self._installation = Installation()
@@ -136,7 +136,7 @@ class Daemon:
         await self._accept_on(listening)
         self._tasks.start_soon(self._config.keep_current)
         self._tasks.start_soon(self._keep_up)
-        self._tasks.start_soon(self._engine.posting.courier.resume)
+        self._tasks.start_soon(self._engine.outbox.delivery.resume)
         if interval_s := systemd.watchdog_interval_s():
             self._tasks.start_soon(_feed_watchdog, interval_s)
         gc.freeze()  # What is imported by now never needs looking at again.
@@ -191,23 +191,23 @@ class Daemon:
 
     async def _finish(self) -> None:
         systemd.notify("STOPPING=1")
-        self._journal.log("info", "stopping", requests=self._crowd.requests)
+        self._journal.log("info", "stopping", requests=self._limits.requests)
         self._listener.unlink()
         await anyio.sleep(_POLL_S)  # Accept those who connected before that.
         if self._server:
             self._server.close()
-        await _wait_until(lambda: not self._crowd.connections, LAST_CALL_S)
+        await _wait_until(lambda: not self._limits.connections, LAST_CALL_S)
         await _wait_until(self._is_idle, self._config.settings().shutdown_grace_secs)
         self._engine.runners.hurry()
         await _wait_until(self._is_idle, 1)
-        await _wait_until(lambda: not any(one.held_bytes for one in self._crowd.connections), 0.5)
-        for connection in list(self._crowd.connections):
+        await _wait_until(lambda: not any(one.held_bytes for one in self._limits.connections), 0.5)
+        for connection in list(self._limits.connections):
             connection.dismiss(None)
-        await self._engine.posting.courier.flush()
-        self._engine.posting.clerk.close()
+        await self._engine.outbox.delivery.flush()
+        self._engine.outbox.store.close()
 
     def _is_idle(self) -> bool:
-        return not self._crowd.requests and not self._engine.background.running
+        return not self._limits.requests and not self._engine.background.running
 
     def _log_loop_error(self, loop: object, context: dict[str, object]) -> None:
         cause = repr(context.get("exception"))

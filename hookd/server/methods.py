@@ -9,12 +9,12 @@ from typing import Any
 import msgspec
 
 from hookd import __version__
-from hookd.agents.relay import RelayRequest, relay
 from hookd.engine.engine import HookEngine
 from hookd.journal.writer import Journal
 from hookd.model.call import Call, make_call
-from hookd.model.wording import shorten, suggestion
-from hookd.server.crowd import Crowd
+from hookd.server.limits import ConnectionLimits
+from hookd.server.relay import RelayRequest, relay
+from hookd.util.text import shorten, suggestion
 from hookd_protocol import PROTOCOL_VERSION, Decision, HookdError, Status, errors, framing, messages
 from hookd_protocol.messages import FireRequest, ReloadRequest, RequestId, StatusRequest
 
@@ -39,10 +39,12 @@ def _success(request: AnyRequest, result: object) -> bytes:
 
 
 class Methods:
-    def __init__(self, engine: HookEngine, journal: Journal, crowd: Crowd, socket: str) -> None:
+    def __init__(
+        self, engine: HookEngine, journal: Journal, limits: ConnectionLimits, socket: str
+    ) -> None:
         self._engine = engine
         self._journal = journal
-        self._crowd = crowd
+        self._limits = limits
         self._socket = socket
         self._started = time.monotonic()
 
@@ -58,9 +60,9 @@ class Methods:
         try:
             if type(request) is FireRequest:
                 call = make_call(request.params, len(line))
-                if not (verdict := engine.fire_at_once(call)):
+                if not (evaluation := engine.fire_at_once(call)):
                     return self._later(request, self._fire(call))
-                result: object = verdict.decision
+                result: object = evaluation.decision
             elif type(request) is RelayRequest:
                 if isinstance(result := relay(engine, request.params), Coroutine):
                     return self._later(request, result)
@@ -105,19 +107,19 @@ class Methods:
             projects=config.projects,
             diagnostics=await config.diagnostics(),
             in_flight=messages.InFlight(
-                requests=self._crowd.requests - 1,
+                requests=self._limits.requests - 1,
                 hooks=engine.runners.processes.running,
                 queued_hooks=engine.runners.processes.queued,
                 background_hooks=engine.background.running,
             ),
-            connections=len(self._crowd.connections),
+            connections=len(self._limits.connections),
             sessions=len(engine.sessions),
             events=engine.events,
             watching=config.watcher.how,
             log_records_lost=self._journal.lost,
             log_problem=self._journal.problem,
-            outbox_events_lost=engine.posting.lost,
-            outbox_problem=engine.posting.clerk.problem,
+            outbox_events_lost=engine.outbox.lost,
+            outbox_problem=engine.outbox.store.problem,
         )
 
 

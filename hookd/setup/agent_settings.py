@@ -11,8 +11,8 @@ from hookd.agents import ADAPTERS
 from hookd.config.formats.claude import calls_relay
 from hookd.setup import obstacles, receipts, slash_commands
 from hookd.setup.change import Change, Setup, read_text
-from hookd.setup.json_text import JsonText
 from hookd.setup.programs import program_path
+from hookd.util.json_text import JsonText
 from hookd_protocol import HookdError
 
 

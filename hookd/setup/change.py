@@ -6,7 +6,7 @@ import os
 
 import msgspec
 
-from hookd.model.files import replace_file
+from hookd.util.files import replace_file
 
 
 class Change(msgspec.Struct, frozen=True):

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
-from hookd.setup.json_text import JsonText
+from hookd.util.json_text import JsonText
 
 _CODEX_KEYS = ("hooks", "description")
 _CODEX_TYPES = ("command", "prompt", "agent", "mcp_tool")

@@ -7,8 +7,8 @@ import hashlib
 import json
 import os
 
-from hookd.model import places
 from hookd.setup.change import Change, read_text
+from hookd.util import paths
 
 RECEIPT_VERSION = 1
 
@@ -19,7 +19,7 @@ def _digest(text: str) -> str:
 
 def receipt_path(settings: str) -> str:
     name = _digest(os.path.realpath(settings))[:16]
-    return os.path.join(places.state_dir(), "installs", f"{name}.json")
+    return os.path.join(paths.state_dir(), "installs", f"{name}.json")
 
 
 def write(settings: str, original: str | None, bare: str) -> Change:

@@ -5,9 +5,9 @@ import re
 from pathlib import Path
 
 import hookd
-from hookd.model import places
 from hookd.setup.change import Change, Setup
 from hookd.setup.programs import program_path
+from hookd.util import paths
 from hookd_protocol import HookdError
 
 UNITS = ("hookd.socket", "hookd.service")
@@ -22,7 +22,7 @@ _PASSED_ON = (
 
 
 def unit_path(name: str) -> str:
-    return os.path.join(os.path.dirname(places.config_dir()), "systemd", "user", name)
+    return os.path.join(os.path.dirname(paths.config_dir()), "systemd", "user", name)
 
 
 def install() -> Setup:

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from hookd.config.live import LiveConfig
 from hookd.engine.engine import HookEngine
-from hookd.hooks.process import ProcessRunner
+from hookd.hooks.process.runner import ProcessRunner
 from hookd.model.call import make_call
 from hookd.model.result import Result
 from hookd_protocol import Event, HookOutput
@@ -54,9 +54,9 @@ def decide(world, event, hooks, turns):
         call = make_call(Event(event, str(world.project), **fields), 0)
         async with anyio.create_task_group() as tasks:
             journal = mock.Mock()
-            verdict = await HookEngine(LiveConfig(journal), journal, tasks).fire(call)
+            evaluation = await HookEngine(LiveConfig(journal), journal, tasks).fire(call)
             tasks.cancel_scope.cancel()
-        return verdict.decision
+        return evaluation.decision
 
     with mock.patch.dict("os.environ", world.env), mock.patch.object(ProcessRunner, "run", answer):
         decision = anyio.run(main)

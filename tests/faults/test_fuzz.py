@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hookd.hooks.dialects import DIALECTS
-from hookd.hooks.launch import Exit
+from hookd.hooks.process.launch import Exit
 from hookd.model.call import make_call
 from hookd.model.result import BadAnswer
 from hookd.model.specs import ProcessHook

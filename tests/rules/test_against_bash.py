@@ -8,7 +8,7 @@ import pytest
 
 from hookd.rules.shell.line import Line
 from hookd.rules.shell.marks import shown
-from hookd.rules.shell.place import Place
+from hookd.rules.shell.paths import PathContext
 
 STUBS = ("alpha", "beta", "gamma")
 STUB = '#!/bin/sh\nprintf "%s\\0" "${0##*/}" "$@" > "$CALLS/$$"\n'
@@ -114,7 +114,7 @@ def test_runs_reports_the_commands_that_bash_runs(world, need, seed):
     # After a pipe, `time` is a program and not a keyword.
     world.write(stubs / "time", '#!/bin/sh\nexec env "$@"\n', mode=0o755)
     env = world.env | {"PATH": str(stubs), "CALLS": str(calls)}
-    place = Place(str(world.project), str(world.project), env)
+    place = PathContext(str(world.project), str(world.project), env)
     rng = random.Random(seed)
 
     for _ in range(100):

@@ -10,9 +10,9 @@ from hookd.rules.shell.command import FIELDS
 from hookd.rules.shell.launchers import LAUNCHERS
 from hookd.rules.shell.line import Line
 from hookd.rules.shell.marks import shown
-from hookd.rules.shell.place import Place
+from hookd.rules.shell.paths import PathContext
 
-PLACE = Place("/home/you/app", "/home/you/app", {"HOME": "/home/you", "OUT": "/srv/out"})
+PLACE = PathContext("/home/you/app", "/home/you/app", {"HOME": "/home/you", "OUT": "/srv/out"})
 
 
 def texts(line, field):
@@ -123,9 +123,9 @@ def test_paths_start_from_the_callers_home_and_directory(here):
 def test_the_parser_is_imported_only_when_a_line_needs_it(world):
     code = """if True:
         import sys, hookd.server.daemon
-        from hookd.rules.shell.line import Line, Place
+        from hookd.rules.shell.line import Line, PathContext
         for line in ("ls -l", "ls | wc"):
-            Line(line, Place("/", "/", None))
+            Line(line, PathContext("/", "/", None))
             print("tree_sitter" in sys.modules)
     """
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from hookd.config.formats import front_matter, markdown
 from hookd.config.formats.parsed import BadFile, Origin
-from hookd.rules.index import RuleIndex
+from hookd.rules.prefilter.index import RuleIndex
 from tests.support.world import World, rule
 
 STARTS = [
@@ -30,7 +30,7 @@ def test_any_front_matter_gives_a_rule_or_a_diagnostic(lines):
     else:
         (loaded,) = parsed.hooks
         assert loaded.conditions or not loaded.enabled
-        assert RuleIndex([loaded]).sieves
+        assert RuleIndex([loaded]).prefilters
 
 
 @given(VALUES.filter(lambda text: not set(text) & set("\r\n")))

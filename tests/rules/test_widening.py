@@ -7,8 +7,8 @@ import pytest
 import regex
 
 from hookd.model.specs import Condition
-from hookd.rules.pieces import set_of
-from hookd.rules.widen import regex_pieces
+from hookd.rules.prefilter.pieces import set_of
+from hookd.rules.prefilter.widen import regex_pieces
 
 # Among them, the letters whose case is odd, and the spaces and digits outside ASCII.
 CHARS = [

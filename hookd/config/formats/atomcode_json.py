@@ -14,7 +14,7 @@ from hookd.config.formats.parsed import BadFile, Origin, Parsed
 from hookd.config.formats.toml_hooks import switched_off
 from hookd.model.settings import Milliseconds
 from hookd.model.specs import ProcessHook
-from hookd.model.wording import shorten
+from hookd.util.text import shorten
 
 
 class _Table(msgspec.Struct, kw_only=True):

@@ -14,11 +14,11 @@ from hookd.config.formats.entries import BadEntry, Entry, fails_closed
 from hookd.config.formats.json_files import Table, load_object
 from hookd.config.formats.lines import Lines
 from hookd.config.formats.parsed import BadFile, Include, Origin, Parsed
-from hookd.hooks.webhooks.requests import check_url
 from hookd.model.result import BadAnswer
 from hookd.model.settings import Milliseconds
 from hookd.model.specs import Hook, Included, ProcessHook, Webhook
-from hookd.model.wording import shorten, suggestion
+from hookd.util.text import shorten, suggestion
+from hookd.webhooks.requests import check_url
 from hookd_protocol import EVENTS
 from hookd_protocol.events import canonical_event
 

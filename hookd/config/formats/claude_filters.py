@@ -10,7 +10,7 @@ from hookd.config.formats.matchers import path_matcher
 from hookd.model import tools
 from hookd.model.events import MATCHED_FIELD, TOOL_EVENTS
 from hookd.model.specs import Matcher, ToolFilter
-from hookd.model.wording import shorten, suggestion
+from hookd.util.text import shorten, suggestion
 
 _LIKELY_TYPO = 0.85  # Claude Code has many tools that hookd does not know.
 

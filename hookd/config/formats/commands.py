@@ -3,7 +3,7 @@
 import re
 
 from hookd.config.formats.entries import BadEntry, Entry
-from hookd.hooks.programs import anchored
+from hookd.hooks.process.executables import anchored
 
 _RELATIVE_PATH = re.compile(
     r"""(?:^|[\s;&|(])["']?(\.\.?/[^\s"';&|)]+|[\w.][\w./-]*\.(?:py|sh|bash|[cm]?js|ts|rb|pl))"""

@@ -9,7 +9,7 @@ import msgspec
 
 from hookd.config.formats.parsed import Parsed
 from hookd.model.events import unknown_event
-from hookd.model.wording import shorten, suggestion
+from hookd.util.text import shorten, suggestion
 from hookd_protocol.events import canonical_event
 
 S = TypeVar("S", bound=msgspec.Struct)

@@ -5,7 +5,7 @@ import re
 import msgspec
 
 from hookd.config.formats.parsed import BadFile
-from hookd.model.wording import shorten
+from hookd.util.text import shorten
 
 _QUOTED = re.compile(r"""(?:"((?:\\.|[^"\\])*)"|'((?:''|[^'])*)')(?:\s+#.*)?""")
 _BLOCK_SCALAR = re.compile(r"[|>][+-]?\d?(?:\s+#.*)?")

@@ -11,9 +11,9 @@ from hookd.config.formats.front_matter import Value, scalar
 from hookd.config.formats.matchers import glob_matcher
 from hookd.config.formats.parsed import BadFile, Origin, Parsed
 from hookd.model.specs import Condition, Example, Rule
-from hookd.model.wording import shorten, suggestion
 from hookd.rules import fields, globs, operators, patterns
-from hookd.rules.widen import regex_pieces
+from hookd.rules.prefilter.widen import regex_pieces
+from hookd.util.text import shorten, suggestion
 
 MAX_NAME_CHARS = 200
 KEYS = (
@@ -25,11 +25,11 @@ OPERATORS = {
     **{f"not_{name}": (name, True) for name in ("regex_match", "contains", *operators.ON_LISTS)},
     "regex_not_match": ("regex_match", True),
 }
-_EVENTS = {event.lower(): event for event in fields.SCENES_OF_EVENT}
+_EVENTS = {event.lower(): event for event in fields.CATEGORIES_OF_EVENT}
 _BOOLEANS = dict.fromkeys(("true", "yes", "on"), True) | dict.fromkeys(
     ("false", "no", "off"), False
 )
-_KNOWN_FIELDS = set().union(fields.ALIASES, *fields.FIELDS_OF_SCENE.values())
+_KNOWN_FIELDS = set().union(fields.ALIASES, *fields.FIELDS_OF_CATEGORY.values())
 
 
 def name_of_file(path: str) -> str:
@@ -62,10 +62,10 @@ class _RuleReader:
             # A disabled rule needs only a name, to switch off an earlier layer's.
             if enabled:
                 raise BadFile(f'rule "{self._name}" can never fire: {error}', error.line) from None
-        scenes = fields.SCENES_OF_EVENT[event]
+        categories = fields.CATEGORIES_OF_EVENT[event]
         rule = Rule(
             name=self._name,
-            events=frozenset(fields.EVENT_OF_SCENE[scene] for scene in scenes),
+            events=frozenset(fields.EVENT_OF_CATEGORY[category] for category in categories),
             source=origin.path,
             root=origin.root,
             description=self._text("description"),
@@ -74,7 +74,7 @@ class _RuleReader:
             fail_closed=self._choice("on_failure", ("warn", "block")) == "block",
             matcher=glob_matcher(self._text("tool_matcher")),
             event=event,
-            scenes=scenes,
+            categories=categories,
             action=self._choice("action", ("warn", "block", "ask")),
             conditions=conditions,
             body=self._document.body,

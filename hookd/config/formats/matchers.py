@@ -7,7 +7,7 @@ from hookd.config.formats.entries import BadEntry, Entry
 from hookd.model import tools
 from hookd.model.events import TOOL_EVENTS
 from hookd.model.specs import Matcher, Paths
-from hookd.model.wording import suggestion
+from hookd.util.text import suggestion
 
 
 def glob_matcher(text: str | None) -> Matcher | None:

@@ -5,19 +5,19 @@ from collections.abc import Iterator
 
 from hookd.config.formats.matchers import matcher_advice
 from hookd.model.specs import Condition, Rule
-from hookd.model.wording import shorten, suggestion
 from hookd.rules import fields, globs
 from hookd.rules.commands import PATH_FIELDS
 from hookd.rules.operators import ON_PATHS
 from hookd.rules.shell.launchers import PURE
+from hookd.util.text import shorten, suggestion
 
 _REGEX_SYNTAX = re.compile(r"\\[sdwb.(]|\.[*+]|^\^|[\w)]\$$|\[\w-\w|\(\?")
 _ABOUT_A_PATH = re.compile(r"\\\.\(?[\w|?:]+\)?\$(?:$|\|)")
-_ALL_FIELDS = set().union(*fields.FIELDS_OF_SCENE.values())
+_ALL_FIELDS = set().union(*fields.FIELDS_OF_CATEGORY.values())
 
 
 def slips(rule: Rule, matcher_line: int | None) -> Iterator[tuple[str, int | None]]:
-    if rule.matcher and not rule.scenes - {"prompt", "stop"}:
+    if rule.matcher and not rule.categories - {"prompt", "stop"}:
         yield (
             f"a {rule.event} event has no tool, so with `tool_matcher` it never fires",
             matcher_line,
@@ -38,14 +38,16 @@ def _field_slip(rule: Rule, condition: Condition) -> str | None:
     field = fields.ALIASES.get(condition.field, condition.field)
     if field == fields.MAIN:
         return None
-    if not rule.scenes <= fields.FIELDS_OF_SCENE.keys():
+    if not rule.categories <= fields.FIELDS_OF_CATEGORY.keys():
         hint = "" if field in _ALL_FIELDS else suggestion(field, _ALL_FIELDS)
         return f'unknown field "{shorten(field)}"{hint}' if hint and not rule.matcher else None
-    present = set().union(*(fields.FIELDS_OF_SCENE[scene] for scene in rule.scenes))
+    present = set().union(*(fields.FIELDS_OF_CATEGORY[category] for category in rule.categories))
     if field in present:
         return None
     if field in _ALL_FIELDS:
-        events = [scene for scene, known in fields.FIELDS_OF_SCENE.items() if field in known]
+        events = [
+            category for category, known in fields.FIELDS_OF_CATEGORY.items() if field in known
+        ]
         return (
             f'a {rule.event} event has no field "{condition.field}", so this can never fire; '
             f"use `event: {events[0]}`, or another field"
@@ -90,7 +92,7 @@ def _glob_slip(pattern: str, regex: str) -> str | None:
 
 def _shell_slip(rule: Rule, condition: Condition) -> str | None:
     field, operator = condition.field, condition.operator
-    if condition.negated or rule.matcher or "bash" not in rule.scenes:
+    if condition.negated or rule.matcher or "bash" not in rule.categories:
         return None
     if field == "runs" and (
         first := re.match(r"\^?(?:\\b)?(\w+)(?: |\\[sb]|$)", condition.pattern)

@@ -15,10 +15,10 @@ from hookd.config.formats.toml_hooks import read_hook
 from hookd.config.formats.toml_includes import read_includes
 from hookd.config.formats.toml_packs import read_packs
 from hookd.config.formats.toml_webhooks import pair_batches, read_batched, read_webhook
-from hookd.model import places
 from hookd.model.settings import Settings
 from hookd.model.specs import Hook
-from hookd.model.wording import shorten
+from hookd.util import paths
+from hookd.util.text import shorten
 
 # Arrays of tables: what one entry is called, and its reader.
 _ARRAYS: dict[str, tuple[str, Callable[[Entry], Hook]]] = {
@@ -46,12 +46,12 @@ def parse(text: str, origin: Origin) -> Parsed:
             entry = Entry(parsed, "", {key: value}, _always(line_of(spelling)))
             with entry.alone():
                 _READERS[key](entry)
-        elif key in _SETTINGS and origin.path == places.settings_file():
+        elif key in _SETTINGS and origin.path == paths.settings_file():
             entry = Entry(parsed, "", {key: value}, line_of)
             with entry.alone():
                 settings[key] = getattr(entry.read(Settings), key)
         elif key in _SETTINGS:
-            message = f"`{key}` is a daemon setting; it counts only in {places.settings_file()}"
+            message = f"`{key}` is a daemon setting; it counts only in {paths.settings_file()}"
             parsed.report("warning", message, line_of(spelling))
         elif key == "builtins":
             read_builtins(parsed, lines, value)

@@ -6,7 +6,7 @@ from hookd.config.formats.entries import BadEntry, Entry
 from hookd.config.formats.lines import Lines
 from hookd.config.formats.parsed import Parsed
 from hookd.hooks.builtins import BUILTINS, default_hook
-from hookd.model.wording import shorten, suggestion
+from hookd.util.text import shorten, suggestion
 
 
 def read_builtins(parsed: Parsed, lines: Lines, tables: object) -> None:

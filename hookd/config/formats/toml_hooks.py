@@ -8,8 +8,8 @@ import msgspec
 from hookd.config.formats.commands import check_command
 from hookd.config.formats.entries import BadEntry, Entry, fails_closed, one_of, read_events
 from hookd.config.formats.matchers import path_matcher, tool_matcher
-from hookd.hooks import programs
-from hookd.hooks.warm import recipes
+from hookd.hooks.process import executables
+from hookd.hooks.process.warm import recipes
 from hookd.model.events import TOOL_EVENTS
 from hookd.model.result import BadAnswer
 from hookd.model.settings import Seconds
@@ -95,7 +95,7 @@ def read_hook(entry: Entry) -> ProcessHook:
 def _may_be_warm(hook: ProcessHook) -> bool:
     any_values = dict.fromkeys(["HOME", *re.findall(r"\w+", hook.command)], "python")
     try:
-        return bool(recipes.split(programs.argv(hook, any_values), any_values))
+        return bool(recipes.split(executables.argv(hook, any_values), any_values))
     except BadAnswer:  # The script may yet appear.
         return True
 

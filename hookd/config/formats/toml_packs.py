@@ -3,8 +3,8 @@
 import msgspec
 
 from hookd.config.formats.entries import BadEntry, Entry
-from hookd.model.wording import shorten, suggestion
 from hookd.rules.packs import PACKS
+from hookd.util.text import shorten, suggestion
 
 
 class _Keys(msgspec.Struct):

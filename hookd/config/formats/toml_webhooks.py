@@ -11,11 +11,11 @@ from hookd.config.formats.entries import BadEntry, Entry, fails_closed, one_of, 
 from hookd.config.formats.matchers import path_matcher, tool_matcher
 from hookd.config.formats.parsed import Parsed
 from hookd.config.formats.toml_hooks import Name
-from hookd.hooks.webhooks.requests import VARIABLE, check_url
 from hookd.model.result import BadAnswer
 from hookd.model.settings import Milliseconds, Seconds
 from hookd.model.specs import Hook, Webhook
-from hookd.outbox.records import Namesake
+from hookd.webhooks.records import NumberedWebhook
+from hookd.webhooks.requests import VARIABLE, check_url
 
 _METHODS = ("post", "put", "patch", "get", "delete")
 _DECISIONS = ("deny", "ask", "allow", "none", "warn", "modify", "failed")
@@ -123,16 +123,16 @@ def pair_batches(parsed: Parsed) -> None:
             if plain.fail_closed:
                 message = "it is batched, so nothing waits for it and it cannot block"
                 parsed.report("warning", f'webhook "{plain.name}": {message}', plain.line)
-    _number_namesakes(parsed)
+    _number_duplicates(parsed)
 
 
-def _number_namesakes(parsed: Parsed) -> None:
+def _number_duplicates(parsed: Parsed) -> None:
     seen: Counter[tuple[str, bool]] = Counter()
     for index, hook in enumerate(parsed.hooks):
         if isinstance(hook, Webhook):
             seen[key := (hook.name, bool(hook.batch_size))] += 1
             if seen[key] > 1:
-                parsed.hooks[index] = Namesake(**asdict(hook), number=seen[key])
+                parsed.hooks[index] = NumberedWebhook(**asdict(hook), number=seen[key])
 
 
 def _batching(plain: Webhook, batch: Webhook) -> Hook:

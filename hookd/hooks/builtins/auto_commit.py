@@ -7,14 +7,14 @@ from collections.abc import Iterable
 import anyio
 
 from hookd.hooks.builtins.definition import Definition, Options
-from hookd.hooks.launch import Exit, Launch, inherited_env
-from hookd.hooks.supervisor import Supervisor
+from hookd.hooks.process.launch import Exit, Launch, inherited_env
+from hookd.hooks.process.supervisor import Supervisor
+from hookd.model.activity import Activity
 from hookd.model.call import Call
-from hookd.model.places import nearest_existing, relative_to
 from hookd.model.result import NO_OPINION, BadAnswer
-from hookd.model.secrets import is_secret_file
 from hookd.model.settings import MIB, Count, Seconds
-from hookd.model.work import Work
+from hookd.util.paths import nearest_existing, relative_to
+from hookd.util.secrets import is_secret_file
 from hookd_protocol import HookOutput
 
 _UNDER_WAY = (
@@ -65,8 +65,10 @@ class _Git:
         return exit.out
 
 
-async def _run(options: _Options, call: Call, work: Work, supervisor: Supervisor) -> HookOutput:
-    turn, edited = call.event.turn_number or work.completed_turns, list(work.uncommitted)
+async def _run(
+    options: _Options, call: Call, activity: Activity, supervisor: Supervisor
+) -> HookOutput:
+    turn, edited = call.event.turn_number or activity.completed_turns, list(activity.uncommitted)
     if turn % options.interval or not edited:
         return NO_OPINION
     git = _Git(call, supervisor, options.timeout_secs)
@@ -80,7 +82,7 @@ async def _run(options: _Options, call: Call, work: Work, supervisor: Supervisor
     if changes:
         await _commit(git, changes, f"Auto-commit at turn #{turn} ({len(changes)} files changed)")
     for path in edited:
-        work.uncommitted.pop(path, None)
+        activity.uncommitted.pop(path, None)
     return NO_OPINION
 
 

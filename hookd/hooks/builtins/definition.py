@@ -5,10 +5,10 @@ from typing import Any
 
 import msgspec
 
-from hookd.hooks.supervisor import Supervisor
+from hookd.hooks.process.supervisor import Supervisor
 from hookd.journal.writer import Journal
+from hookd.model.activity import Activity
 from hookd.model.call import Call
-from hookd.model.work import Work
 from hookd_protocol import Decision, HookOutput
 
 
@@ -24,8 +24,8 @@ class Definition(msgspec.Struct, frozen=True, kw_only=True):
     events: tuple[str, ...]
     is_on: bool = True
     options: type[Options] = Options
-    observe: Callable[[Any, Call, Decision, Work, Journal], None] | None = None
-    run: Callable[[Any, Call, Work, Supervisor], Awaitable[HookOutput]] | None = None
+    observe: Callable[[Any, Call, Decision, Activity, Journal], None] | None = None
+    run: Callable[[Any, Call, Activity, Supervisor], Awaitable[HookOutput]] | None = None
 
 
 def whose(call: Call) -> dict[str, object]:

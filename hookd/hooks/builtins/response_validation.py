@@ -6,11 +6,11 @@ from typing import Any
 import re2
 
 from hookd.hooks.builtins.definition import Definition, Options
-from hookd.hooks.supervisor import Supervisor
+from hookd.hooks.process.supervisor import Supervisor
+from hookd.model.activity import Activity
 from hookd.model.call import Call
 from hookd.model.result import NO_OPINION
-from hookd.model.secrets import CREDENTIALS
-from hookd.model.work import Work
+from hookd.util.secrets import CREDENTIALS
 from hookd_protocol import HookOutput
 
 
@@ -32,7 +32,9 @@ def _compiled(pattern: str) -> Any:
     return re2.compile(pattern.encode(), options)
 
 
-async def _run(options: _Options, call: Call, work: Work, supervisor: Supervisor) -> HookOutput:
+async def _run(
+    options: _Options, call: Call, activity: Activity, supervisor: Supervisor
+) -> HookOutput:
     response = (call.event.response or "").encode(errors="replace")
     found = [kind for kind, pattern in CREDENTIALS.items() if _compiled(pattern).search(response)]
     # By number, since a pattern may itself be the secret.

@@ -3,7 +3,7 @@
 import time
 
 from hookd.hooks.builtins import BUILTINS
-from hookd.hooks.supervisor import Supervisor
+from hookd.hooks.process.supervisor import Supervisor
 from hookd.model.call import Call
 from hookd.model.result import BadAnswer, Result
 from hookd.model.sessions import Sessions
@@ -19,7 +19,9 @@ class BuiltinRunner:
         run, started = BUILTINS[hook.name].run, time.perf_counter()
         assert run, "an observer is never awaited"
         try:
-            output = await run(hook.options, call, self._sessions.of(call).work, self._supervisor)
+            output = await run(
+                hook.options, call, self._sessions.of(call).activity, self._supervisor
+            )
         except BadAnswer as error:
             return Result(hook, ms=(time.perf_counter() - started) * 1000, failure=str(error))
         return Result(hook, output, (time.perf_counter() - started) * 1000)

@@ -4,13 +4,13 @@ import time
 
 from hookd.hooks.builtins.definition import Definition, Options, whose
 from hookd.journal.writer import Journal
+from hookd.model.activity import Activity
 from hookd.model.call import Call
-from hookd.model.work import Work
 from hookd_protocol import Decision
 
 
 def _observe(
-    options: Options, call: Call, decision: Decision, work: Work, journal: Journal
+    options: Options, call: Call, decision: Decision, activity: Activity, journal: Journal
 ) -> None:
     journal.log(
         "info",
@@ -18,11 +18,11 @@ def _observe(
         **whose(call),
         model=call.event.model_name,
         provider=call.event.provider_name,
-        duration_ms=round((time.monotonic() - work.started) * 1000),
-        turns=work.turns,
-        tool_calls=work.tool_calls,
-        denials=work.denials,
-        edited_files=list(work.files),
+        duration_ms=round((time.monotonic() - activity.started) * 1000),
+        turns=activity.turns,
+        tool_calls=activity.tool_calls,
+        denials=activity.denials,
+        edited_files=list(activity.files),
     )
 
 

@@ -8,8 +8,8 @@ import msgspec
 from hookd.hooks.builtins.definition import Definition, Options
 from hookd.journal.records import LOG_VERSION
 from hookd.journal.writer import Journal
+from hookd.model.activity import Activity, is_announcement
 from hookd.model.call import Call
-from hookd.model.work import Work, is_announcement
 from hookd_protocol import Decision
 
 
@@ -31,12 +31,12 @@ class _Record(msgspec.Struct, gc=False):
 
 
 def _observe(
-    options: _Options, call: Call, decision: Decision, work: Work, journal: Journal
+    options: _Options, call: Call, decision: Decision, activity: Activity, journal: Journal
 ) -> None:
-    if not (work.is_new_call if call.name == "pre_tool_use" else is_announcement(call)):
+    if not (activity.is_new_call if call.name == "pre_tool_use" else is_announcement(call)):
         return
     event = call.event
-    turn = event.turn_number or work.turns
+    turn = event.turn_number or activity.turns
     if options.file:
         now, call_id = time.strftime("%Y-%m-%d %H:%M:%S"), event.call_id or "-"
         journal.append_line(

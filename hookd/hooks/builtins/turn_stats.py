@@ -4,26 +4,26 @@ import time
 
 from hookd.hooks.builtins.definition import Definition, Options, whose
 from hookd.journal.writer import Journal
+from hookd.model.activity import Activity
 from hookd.model.call import Call
-from hookd.model.work import Work
 from hookd_protocol import Decision
 
 
 def _observe(
-    options: Options, call: Call, decision: Decision, work: Work, journal: Journal
+    options: Options, call: Call, decision: Decision, activity: Activity, journal: Journal
 ) -> None:
     event = call.event
-    measured_ms = round((time.monotonic() - work.turn_started) * 1000)
+    measured_ms = round((time.monotonic() - activity.turn_started) * 1000)
     journal.log(
         "info",
         "turn-stats",
         **whose(call),
-        turn=event.turn_number or work.turns,
+        turn=event.turn_number or activity.turns,
         result=event.result_type,
         duration_ms=measured_ms if event.duration_ms is None else event.duration_ms,
-        tool_calls=work.turn_tool_calls if event.tool_calls is None else event.tool_calls,
+        tool_calls=activity.turn_tool_calls if event.tool_calls is None else event.tool_calls,
         tokens=event.tokens_used,
-        edited_files=event.edited_files or list(work.turn_files),
+        edited_files=event.edited_files or list(activity.turn_files),
     )
 
 

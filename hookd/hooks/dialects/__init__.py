@@ -3,7 +3,7 @@
 from typing import Protocol
 
 from hookd.hooks.dialects import atomcode, claude, script
-from hookd.hooks.launch import Briefing, Exit
+from hookd.hooks.process.launch import Briefing, Exit
 from hookd.model.call import Call
 from hookd.model.specs import ProcessHook
 from hookd_protocol import HookOutput

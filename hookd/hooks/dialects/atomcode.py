@@ -2,7 +2,7 @@
 
 from hookd.hooks import contexts
 from hookd.hooks.dialects import claude
-from hookd.hooks.launch import MAX_VARIABLE_BYTES, Briefing, Exit
+from hookd.hooks.process.launch import MAX_VARIABLE_BYTES, Briefing, Exit
 from hookd.model.call import Call
 from hookd.model.specs import ProcessHook
 from hookd.model.tools import atomcode_tool

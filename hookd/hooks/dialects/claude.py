@@ -5,7 +5,7 @@ from typing import Any
 from msgspec.structs import asdict, replace
 
 from hookd.hooks import answers
-from hookd.hooks.launch import Briefing, Exit
+from hookd.hooks.process.launch import Briefing, Exit
 from hookd.model.call import Call
 from hookd.model.events import CONTEXT_EVENTS, STOPS, claude_event_name
 from hookd.model.result import NO_OPINION, BadAnswer
@@ -65,14 +65,14 @@ def read_text(call: Call, text: str) -> HookOutput:
     """Read what a hook printed. A deny counts wherever it stands; a grant only if alone."""
     found = answers.find_objects(text)
     for answer in found.objects:
-        if _verdict(answer)[0] == "deny":
+        if _permission(answer)[0] == "deny":
             return _denial(answer)
     if found.problem:
         raise BadAnswer(found.problem)
     if not found.objects:
         wanted = text and call.name in CONTEXT_EVENTS
         return HookOutput(additional_context=[text]) if wanted else NO_OPINION
-    asking = [answer for answer in found.objects if _verdict(answer)[0] == "ask"]
+    asking = [answer for answer in found.objects if _permission(answer)[0] == "ask"]
     output = _output((asking or found.objects)[-1])
     if output.permission == "allow" and not found.alone:
         return replace(output, permission=None, reason=None)
@@ -83,7 +83,7 @@ def _denial(answer: dict[str, Any]) -> HookOutput:
     try:
         return _output(answer)
     except BadAnswer:  # No slip in another field may cost the deny.
-        return HookOutput(permission="deny", reason=_verdict(answer)[1])
+        return HookOutput(permission="deny", reason=_permission(answer)[1])
 
 
 def _inner(answer: dict[str, Any], key: str) -> dict[str, Any]:
@@ -91,7 +91,7 @@ def _inner(answer: dict[str, Any], key: str) -> dict[str, Any]:
     return inner if isinstance(inner, dict) else {}
 
 
-def _verdict(answer: dict[str, Any]) -> tuple[Any, str | None]:
+def _permission(answer: dict[str, Any]) -> tuple[Any, str | None]:
     """Return the strictest permission that `answer` gives, in any of its spellings."""
     specific = _inner(answer, "hookSpecificOutput")
     request = _inner(specific, "decision")
@@ -115,9 +115,9 @@ def _verdict(answer: dict[str, Any]) -> tuple[Any, str | None]:
 
 def _output(answer: dict[str, Any]) -> HookOutput:
     specific = _inner(answer, "hookSpecificOutput")
-    permission, reason = _verdict(answer)
+    permission, reason = _permission(answer)
     if permission is None:
-        _refuse_unknown_verdicts(answer, specific)
+        _refuse_unknown_permissions(answer, specific)
     rewrite = specific.get("updatedInput", _inner(specific, "decision").get("updatedInput"))
     if str(answer.get("action")).lower() == "modify":
         rewrite = answer.get("args", "")
@@ -134,7 +134,7 @@ def _output(answer: dict[str, Any]) -> HookOutput:
     )
 
 
-def _refuse_unknown_verdicts(answer: dict[str, Any], specific: dict[str, Any]) -> None:
+def _refuse_unknown_permissions(answer: dict[str, Any], specific: dict[str, Any]) -> None:
     """A misspelled deny must not pass for no opinion."""
     if not isinstance(answer.get("hookSpecificOutput") or {}, dict):
         raise BadAnswer("its `hookSpecificOutput` is not an object")

@@ -5,7 +5,7 @@ import re
 
 from hookd.hooks import answers, contexts
 from hookd.hooks.dialects import claude
-from hookd.hooks.launch import Briefing, Exit
+from hookd.hooks.process.launch import Briefing, Exit
 from hookd.model.call import Call
 from hookd.model.result import NO_OPINION, BadAnswer
 from hookd.model.specs import ProcessHook

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from hookd.rules.shell import effects, git, marks, options
-from hookd.rules.shell.place import Place, joined
+from hookd.rules.shell.paths import PathContext, joined
 from hookd.rules.shell.usages import SAME_AS, USAGES
 
 Texts = tuple[str, ...]
@@ -29,7 +29,7 @@ class Command:
         self,
         program: str,
         args: list[str],
-        place: Place,
+        place: PathContext,
         cwd: str,
         redirects: Sequence[Redirect] = (),
         wrappers: Texts = (),
@@ -45,7 +45,7 @@ class Command:
         self._texts: dict[str, Texts] = {}
 
     @classmethod
-    def of_text(cls, line: str, place: Place) -> "Command":
+    def of_text(cls, line: str, place: PathContext) -> "Command":
         """Return a command that is nothing but its `runs`."""
         command = cls("", [], place, place.cwd)
         command._texts["runs"] = (line,)

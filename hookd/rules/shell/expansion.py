@@ -7,7 +7,7 @@ from collections.abc import Callable
 from hookd.rules.shell import braces, marks
 from hookd.rules.shell.limits import CHARS_PER_STEP, STEPS_PER_WILDCARD, Meter
 from hookd.rules.shell.marks import KEEP, SPLIT, UNKNOWN
-from hookd.rules.shell.state import State
+from hookd.rules.shell.state import ShellState
 from hookd.rules.shell.syntax import Array, Opaque, Part, Script, Variable, Word
 
 _BLANKS = re.compile(r"[ \t\n]+")
@@ -19,12 +19,12 @@ _MAX_TRIMMED_CHARS = 256
 class Expander:
     """`run` follows a substitution, and returns what it prints if that is known."""
 
-    def __init__(self, meter: Meter, run: Callable[[Script, State], str | None]) -> None:
+    def __init__(self, meter: Meter, run: Callable[[Script, ShellState], str | None]) -> None:
         self.files: dict[str, str | None] = {}  # What each `<(…)` holds.
         self._meter = meter
         self._run = run
 
-    def fields(self, words: list[Word], state: State) -> list[str]:
+    def fields(self, words: list[Word], state: ShellState) -> list[str]:
         """Return the arguments that `words` become."""
         fields = []
         self._meter.spend(len(words))
@@ -40,14 +40,14 @@ class Expander:
             fields += [piece.translate(_AS_ONE) for piece in pieces]
         return fields
 
-    def single(self, word: Word, state: State) -> str:
+    def single(self, word: Word, state: ShellState) -> str:
         """Expand a word that is not split: an assignment or a heredoc."""
         if isinstance(word, str):
             return word if word.isascii() else word.translate(_AS_ONE | marks.NO_GLOBS)
         parts = [part.translate(marks.NO_GLOBS) if isinstance(part, str) else part for part in word]
         return self._text(parts, state, splits=False).translate(_AS_ONE)
 
-    def _text(self, word: Word, state: State, *, splits: bool) -> str:
+    def _text(self, word: Word, state: ShellState, *, splits: bool) -> str:
         if not isinstance(word, str):
             word = "".join([self._part(part, state, splits) for part in word])
         if word.startswith(marks.TILDE):
@@ -56,7 +56,7 @@ class Expander:
                 word = _HOME.sub(lambda _: home, word)
         return word
 
-    def _part(self, part: Part, state: State, splits: bool) -> str:
+    def _part(self, part: Part, state: ShellState, splits: bool) -> str:
         if isinstance(part, str):
             return part
         if isinstance(part, Opaque):
@@ -77,7 +77,7 @@ class Expander:
             return value or ("" if isinstance(part, Variable) and part.name == "@" else KEEP)
         return _BLANKS.sub(SPLIT, value).translate(marks.AS_GLOB)
 
-    def _variable(self, variable: Variable, state: State) -> str:
+    def _variable(self, variable: Variable, state: ShellState) -> str:
         name, operator = variable.name, variable.operator.removeprefix(":")
         argument = self.single(variable.argument, state)
         subscript = self.single(variable.subscript, state)

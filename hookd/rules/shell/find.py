@@ -19,7 +19,7 @@ _WIDE_TESTS = frozenset({("-type", "f"), ("-type", "d"), ("-regex", ".*"), ("-ir
 _WITHOUT_VALUE = frozenset({"-empty", "-executable", "-false", "-nouser", "-nogroup", "-quit"})
 
 
-class Search(msgspec.Struct):
+class FindExpression(msgspec.Struct):
     selected: list[str]  # As globs: the whole of a tree is `tree/**`.
     deletes: bool
     commands: list[list[str]]
@@ -35,10 +35,10 @@ class _Branch(msgspec.Struct):
     acts: bool = False
 
 
-def search(args: list[str]) -> Search:
+def search(args: list[str]) -> FindExpression:
     args = list(itertools.dropwhile(lambda arg: arg in ("-H", "-L", "-P", "-E", "-x", "--"), args))
     roots = list(itertools.takewhile(lambda arg: not arg.startswith(("-", "(", "!")), args))
-    found = Search([], False, [])
+    found = FindExpression([], False, [])
     branches = _read_expression(args[len(roots) :], found)
     acting = [branch for branch in branches if branch.acts]
     for branch in acting or [branch for branch in branches if not branch.is_pruned] or branches:
@@ -46,7 +46,7 @@ def search(args: list[str]) -> Search:
     return found
 
 
-def _read_expression(args: list[str], found: Search) -> list[_Branch]:
+def _read_expression(args: list[str], found: FindExpression) -> list[_Branch]:
     branches, rest = [_Branch()], iter(args)
     negates = False
     groups: list[bool] = []  # Whether each open parenthesis is negated.

@@ -11,8 +11,8 @@ from hookd.rules.shell.limits import (
     OutOfSteps,
     Unreadable,
 )
-from hookd.rules.shell.place import Place
-from hookd.rules.shell.state import State
+from hookd.rules.shell.paths import PathContext
+from hookd.rules.shell.state import ShellState
 from hookd.rules.shell.walker import Walker
 
 _PAST_A_LIMIT = (OutOfSteps, Unreadable, RecursionError)
@@ -23,7 +23,7 @@ class TooComplex(Exception):
 
 
 class Line:
-    def __init__(self, text: str, place: Place) -> None:
+    def __init__(self, text: str, place: PathContext) -> None:
         self._text = text
         self.place = place
         self._is_whole = True
@@ -54,7 +54,7 @@ class Line:
     def _as_text(self) -> list[Command]:
         walker = Walker(self.place, Meter(MAX_TEXT_STEPS))
         try:
-            walker.follow_as_text(self._text, State(self.place.cwd))
+            walker.follow_as_text(self._text, ShellState(self.place.cwd))
         except _PAST_A_LIMIT:
             self._is_whole = False
         return walker.commands

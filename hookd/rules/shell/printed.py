@@ -7,7 +7,7 @@ import re
 from hookd.rules.shell import find, marks
 from hookd.rules.shell.escapes import unescaped
 from hookd.rules.shell.limits import CHARS_PER_STEP, Meter
-from hookd.rules.shell.place import PROJECT, joined
+from hookd.rules.shell.paths import PROJECT, joined
 
 _ECHO_FLAG = re.compile(r"-[neE]+")
 _DIRECTIVE = re.compile(r"%[-\d.]*[a-z%]")

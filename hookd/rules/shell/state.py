@@ -5,7 +5,7 @@ import re
 import msgspec
 
 from hookd.rules.shell import marks
-from hookd.rules.shell.place import joined
+from hookd.rules.shell.paths import joined
 from hookd.rules.shell.syntax import Script, Shape
 
 ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\+?)=")
@@ -18,7 +18,7 @@ class Function(msgspec.Struct):
     is_running: bool = False
 
 
-class State(msgspec.Struct):
+class ShellState(msgspec.Struct):
     cwd: str
     variables: dict[str, str] = {}  # An array's elements are joined by `marks.SPLIT`.
     functions: dict[str, Function] = {}
@@ -26,7 +26,7 @@ class State(msgspec.Struct):
     pushed: tuple[str, ...] = ()
     wrappers: tuple[str, ...] = ()
 
-    def fork(self) -> "State":
+    def fork(self) -> "ShellState":
         return msgspec.structs.replace(
             self, variables=self.variables.copy(), functions=self.functions.copy()
         )

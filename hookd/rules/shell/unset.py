@@ -4,7 +4,7 @@ import re
 
 from hookd.rules.shell.limits import CHARS_PER_STEP, Meter
 from hookd.rules.shell.marks import CLOSE, OPEN, STAR
-from hookd.rules.shell.place import Place
+from hookd.rules.shell.paths import PathContext
 
 PROGRAMS = frozenset({"rm", "chmod", "chown", "chgrp"})
 
@@ -14,7 +14,7 @@ _MENTIONS = re.compile(r'\b\w++(?!\}?"?/)')
 _SETS_OR_CHECKS_ALL = re.compile(r"\bset -[a-z]{0,8}u|nounset|\b(?:source|eval) |(?:^|[;&\n]) ?\. ")
 
 
-def emptied(word: str, line: str, place: Place, meter: Meter) -> str:
+def emptied(word: str, line: str, place: PathContext, meter: Meter) -> str:
     """Return `word` without its variable, if that leaves the root and nothing rules it out."""
     found = _ALL_UNDER.fullmatch(word)
     if not found or place.variable(found[1]):

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from hookd.rules.shell import marks, scanner, unset
 from hookd.rules.shell.command import Command, Redirect
 from hookd.rules.shell.expansion import Expander
-from hookd.rules.shell.launchers import LAUNCHERS, PURE, SHELLS, Launch
+from hookd.rules.shell.launchers import LAUNCHERS, PURE, SHELLS, Invocation
 from hookd.rules.shell.limits import CHARS_PER_STEP, Meter, Unreadable
 from hookd.rules.shell.loose import loose_commands
-from hookd.rules.shell.place import Place, joined
+from hookd.rules.shell.paths import PathContext, joined
 from hookd.rules.shell.printed import printed
-from hookd.rules.shell.state import BUILTINS, DECLARERS, Function, State
+from hookd.rules.shell.state import BUILTINS, DECLARERS, Function, ShellState
 from hookd.rules.shell.syntax import Group, Script, Shape, Simple
 
 Stream = str | None  # None if what flows there is not known.
@@ -22,29 +22,29 @@ _AS_SCRIPT = marks.NO_GLOBS | str.maketrans({marks.SPLIT: " "})
 
 
 class Walker:
-    def __init__(self, place: Place, meter: Meter) -> None:
+    def __init__(self, place: PathContext, meter: Meter) -> None:
         self.commands: list[Command] = []
         self._line = ""
         self._place = place
         self._meter = meter
         self._expander = Expander(meter, self._substitute)
-        self._defined: list[tuple[Function, State]] = []
+        self._defined: list[tuple[Function, ShellState]] = []
         self._is_piped = False  # Whether anything will look at what is printed.
 
     def follow(self, line: str) -> None:
         self._line = line
-        self._script(line, State(self._place.cwd), None)
+        self._script(line, ShellState(self._place.cwd), None)
         # A function that the line does not call may be called by a later line.
         for function, state in self._defined:
             if not function.was_called:
                 self._call(function, None, state, None)
 
-    def follow_as_text(self, line: str, state: State) -> None:
+    def follow_as_text(self, line: str, state: ShellState) -> None:
         self.commands.append(Command.of_text(line, self._place))
         for simple in loose_commands(line, self._meter):
             self._simple(simple, state, None)
 
-    def _script(self, text: str, state: State, stdin: Stream) -> Stream:
+    def _script(self, text: str, state: ShellState, stdin: Stream) -> Stream:
         try:
             script = scanner.parse(text, self._meter)
         except Unreadable:
@@ -52,17 +52,17 @@ class Walker:
             return None
         return self._walk(script.shape, script, state, stdin)
 
-    def _substitute(self, script: Script, state: State) -> Stream:
+    def _substitute(self, script: Script, state: ShellState) -> Stream:
         with self._meter:
             return self._capture(script.shape, script, state, None)
 
-    def _capture(self, shape: Shape, script: Script, state: State, stdin: Stream) -> Stream:
+    def _capture(self, shape: Shape, script: Script, state: ShellState, stdin: Stream) -> Stream:
         was_piped, self._is_piped = self._is_piped, True
         output = self._walk(shape, script, state, stdin)
         self._is_piped = was_piped
         return output
 
-    def _walk(self, shape: Shape, script: Script, state: State, stdin: Stream) -> Stream:
+    def _walk(self, shape: Shape, script: Script, state: ShellState, stdin: Stream) -> Stream:
         if isinstance(shape, int):
             return self._simple(script.simples[shape], state, stdin)
         members = shape.members
@@ -95,7 +95,7 @@ class Walker:
         outputs = [self._walk(member, script, state, stdin) for member in members]
         return "".join(filter(None, outputs)) or None
 
-    def _loop(self, head: Simple, body: Shape, script: Script, state: State) -> Stream:
+    def _loop(self, head: Simple, body: Shape, script: Script, state: ShellState) -> Stream:
         name, *values = self._expander.fields(head.words, state) or [""]
         outputs = []
         for value in dict.fromkeys(values or state.arguments or [marks.variable(name)]):
@@ -103,7 +103,7 @@ class Walker:
             outputs.append(self._walk(body, script, state, None))
         return "".join(filter(None, outputs)) or None
 
-    def _simple(self, simple: Simple, state: State, stdin: Stream) -> Stream:
+    def _simple(self, simple: Simple, state: ShellState, stdin: Stream) -> Stream:
         expander = self._expander
         self._meter.spend(1 + (len(state.variables) + len(state.functions)) // 32)
         if simple.words and isinstance(first := simple.words[0], str) and first in DECLARERS:
@@ -126,7 +126,7 @@ class Walker:
         return ""
 
     def _redirects(
-        self, simple: Simple, state: State, stdin: Stream
+        self, simple: Simple, state: ShellState, stdin: Stream
     ) -> tuple[list[Redirect], Stream]:
         redirects = []
         for redirection in simple.redirections:
@@ -142,7 +142,7 @@ class Walker:
         return redirects, stdin
 
     def _run(
-        self, words: list[str], state: State, stdin: Stream, redirects: Sequence[Redirect]
+        self, words: list[str], state: ShellState, stdin: Stream, redirects: Sequence[Redirect]
     ) -> Stream:
         program, args = marks.shown(words[0].rpartition("/")[2]), words[1:]
         if program.startswith("git-"):
@@ -168,7 +168,7 @@ class Walker:
             state.assign(f"{args[1]}={value}")
         return printed(program, args, stdin, state.cwd, self._meter) if self._is_piped else None
 
-    def _launches(self, program: str, args: list[str], stdin: Stream) -> list[Launch]:
+    def _launches(self, program: str, args: list[str], stdin: Stream) -> list[Invocation]:
         if program in _READ_SCRIPTS and args and args[0] in self._expander.files:
             args, stdin = ["-", *args[1:]], self._expander.files[args[0]]
         # `find` selects each of its names under each of its roots.
@@ -177,7 +177,12 @@ class Walker:
         return LAUNCHERS[program](args, stdin)
 
     def _launch(
-        self, by: str, launch: Launch, state: State, stdin: Stream, redirects: Sequence[Redirect]
+        self,
+        by: str,
+        launch: Invocation,
+        state: ShellState,
+        stdin: Stream,
+        redirects: Sequence[Redirect],
     ) -> Stream:
         inner = state if by in _SAME_SHELL else state.fork()
         for directory in launch.directories:
@@ -199,7 +204,7 @@ class Walker:
         return output
 
     def _call(
-        self, function: Function, args: list[str] | None, state: State, stdin: Stream
+        self, function: Function, args: list[str] | None, state: ShellState, stdin: Stream
     ) -> Stream:
         if function.is_running:
             return None
@@ -211,7 +216,7 @@ class Walker:
         return output
 
     def _note(
-        self, program: str, args: list[str], state: State, redirects: Sequence[Redirect]
+        self, program: str, args: list[str], state: ShellState, redirects: Sequence[Redirect]
     ) -> None:
         if program or redirects:
             command = Command(program, args, self._place, state.cwd, redirects, state.wrappers)

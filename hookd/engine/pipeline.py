@@ -1,0 +1,131 @@
+"""Takes one call through its hooks and rules, priority by priority."""
+
+import functools
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from hookd.config.snapshot import Snapshot
+from hookd.engine.runners import Job, Runners
+from hookd.engine.select import selected
+from hookd.model.call import Call
+from hookd.model.events import AFTER_TOOL, BEFORE_TOOL, BLOCKING_EVENTS
+from hookd.model.result import Result
+from hookd.model.specs import Hook, Rule
+from hookd.rules import judge
+from hookd.rules.fields import category_of
+from hookd.util.paths import PATH_KEYS
+
+RULE_PRIORITY = 0
+_VITAL_KEYS = ("command", *PATH_KEYS)
+
+
+class Pipeline:
+    """After `run`, `results` are in config order and `call` is as rewritten."""
+
+    def __init__(self, runners: Runners, snapshot: Snapshot, call: Call, deadline: float) -> None:
+        self.original = self.call = call
+        self.results: list[Result] = []
+        self.conflicts: list[str] = []
+        self._runners = runners
+        self._snapshot = snapshot
+        self._deadline = deadline
+        self._budget = judge.Budget()
+        self._seen: dict[Hook, object] = {}  # The input that each hook was given.
+        self._rules_saw: list[object] = []
+
+    async def run(self, hooks: Sequence[Hook]) -> None:
+        for priority in sorted({RULE_PRIORITY, *(hook.priority for hook in hooks)}):
+            stage = [hook for hook in hooks if hook.priority == priority]
+            results = await self._ask(stage, self.call, rules=priority == RULE_PRIORITY)
+            self._take([self._vetted(result) for result in results])
+            if self._is_denied():
+                break
+        if self.original.tool_input not in self._rules_saw:
+            self._add(await self._ask([], self.original, rules=True, only_locked=True))
+        if self.call.tool_input != self.original.tool_input and not self._is_denied():
+            await self._judge_again(hooks)
+
+    async def _judge_again(self, hooks: Sequence[Hook]) -> None:
+        final = self.call.tool_input
+        guards = [h for h in hooks if (h.locked or h.fail_closed) and self._seen.get(h) != final]
+        self._add(await self._ask(guards, self.call, rules=final not in self._rules_saw))
+
+    async def _ask(
+        self, hooks: Sequence[Hook], call: Call, *, rules: bool, only_locked: bool = False
+    ) -> list[Result]:
+        results: list[Result] = []
+        jobs: list[Job] = []
+        for hook in selected(hooks, call):
+            self._seen[hook] = call.tool_input
+            jobs.append(self._runners.job(hook, call))
+        if rules and (category := category_of(call)):
+            self._rules_saw.append(call.tool_input)
+            snapshot = self._snapshot
+            maybe = judge.candidates(snapshot.prefilters.get(category, ()), snapshot.inactive, call)
+            maybe = [rule for rule in maybe if rule.locked or not only_locked]
+            results, slow = judge.judge_quickly(maybe, call, category)
+            jobs += [self._slow_job(rule, call, category) for rule in self._in_turn(slow)]
+        if jobs:
+            results += await self._runners.run_all(jobs, self._deadline)
+        return sorted(results, key=lambda result: self._snapshot.order(result.hook))
+
+    def _in_turn(self, rules: list[Rule]) -> list[Rule]:
+        return sorted(rules, key=lambda rule: (not rule.trusted, self._snapshot.order(rule)))
+
+    def _slow_job(self, rule: Rule, call: Call, category: str) -> Job:
+        lane = self._runners.slow_rules
+        return rule, functools.partial(lane.judge, rule, call, category, self._budget)
+
+    def _vetted(self, result: Result) -> Result:
+        """Keep a rewrite only where it means something and leaves the call whole."""
+        output, call = result.output, self.call
+        if output.updated_input is None and output.updated_output is None:
+            return result
+        rewrite = output.updated_input
+        if output.updated_output is not None and call.name not in AFTER_TOOL:
+            output = replace(output, updated_output=None)
+        if rewrite is None or call.name not in BEFORE_TOOL or rewrite == call.tool_input:
+            return replace(result, output=replace(output, updated_input=None))
+        for key in _VITAL_KEYS if output.permission != "deny" else ():
+            if call.args.get(key) and not isinstance(rewrite.get(key), type(call.args[key])):
+                failure = f"its rewrite drops `{key}`; a rewrite replaces the whole input"
+                asked = replace(output, updated_input=None)
+                return replace(result, output=asked, failure=failure)
+        return replace(result, output=output)
+
+    def _take(self, results: list[Result]) -> None:
+        self.results += results
+        for field, what in (("updated_input", "input"), ("updated_output", "output")):
+            rewrites = [
+                (result.hook.name, rewrite)
+                for result in results
+                if (rewrite := getattr(result.output, field)) is not None
+            ]
+            if not rewrites:
+                continue
+            winner, final = rewrites[-1]
+            self.call = (self.call.with_input if what == "input" else self.call.with_output)(final)
+            if losers := [name for name, rewrite in rewrites if rewrite != final]:
+                self.conflicts.append(
+                    f"[{winner}] Conflicting rewrites of the tool's {what}: this hook's replaces "
+                    f"that of {', '.join(losers)}. Give them different priorities to chain them."
+                )
+
+    def _add(self, results: list[Result]) -> None:
+        """Take second opinions, but not their rewrites, and nothing that was already said."""
+        for result in results:
+            again = replace(result, output=replace(result.output, updated_input=None))
+            if not any(_same_answer(again, earlier) for earlier in self.results):
+                self.results.append(again)
+
+    def _is_denied(self) -> bool:
+        return self.call.name in BLOCKING_EVENTS and any(result.denies for result in self.results)
+
+
+def _same_answer(again: Result, earlier: Result) -> bool:
+    return (
+        again.hook is earlier.hook
+        and again.failure == earlier.failure
+        and again.output == replace(earlier.output, updated_input=None)
+    )

@@ -1,0 +1,1 @@
+"""Command and script hooks, run as supervised processes."""

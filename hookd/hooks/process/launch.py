@@ -1,0 +1,105 @@
+"""What a process hook is started with, and what it leaves."""
+
+import functools
+import os
+import signal
+from collections.abc import Mapping
+from urllib.parse import quote
+
+import msgspec
+
+from hookd.hooks.process import executables
+from hookd.model.call import Call
+from hookd.model.specs import Hook, ProcessHook
+from hookd.util import masking
+from hookd.util.paths import nearest_existing
+
+# Linux refuses to start a process if one variable, with its name, reaches 128 KiB.
+MAX_VARIABLE_BYTES = 127 * 1024
+MAX_QUOTED_CHARS = 500
+
+# These describe the daemon, or an outer hook's event.
+_NOT_INHERITED = frozenset(
+    {
+        *("HOOKD_FILE", "CLAUDE_PLUGIN_ROOT", "ATOMCODE_HOOK_CONTEXT", "ATOMCODE_HOOK_EVENT"),
+        *("ATOMCODE_TOOL_NAME", "NOTIFY_SOCKET", "WATCHDOG_USEC", "WATCHDOG_PID"),
+        *("LISTEN_FDS", "LISTEN_PID", "LISTEN_FDNAMES"),
+    }
+)
+
+
+class Briefing(msgspec.Struct, frozen=True):
+    """How a dialect tells a hook of the event."""
+
+    stdin: bytes
+    variables: dict[str, str] = {}
+    gap: str | None = None  # What the hook could not be told.
+
+
+class Launch(msgspec.Struct, frozen=True):
+    argv: list[str]
+    cwd: str
+    env: dict[str, str]
+    stdin: bytes
+
+
+class Exit(msgspec.Struct, frozen=True):
+    code: int
+    out: str
+    err: str
+    timed_out: bool = False
+    flooded: bool = False
+
+    def describe(self) -> str:
+        how = f"exit status {self.code}"
+        if self.code < 0:
+            how = f"ended by signal {-self.code} ({signal.strsignal(-self.code)})"
+        # The end of a traceback says the most.
+        said = masking.mask(self.err or self.out)[-MAX_QUOTED_CHARS:]
+        return f"{how}: {said}" if said else how
+
+
+def chain_name(hook: Hook) -> str:
+    """Return the hook's name as it is spelled in `HOOKD_HOOK`."""
+    return quote(hook.name, safe=":/ ", errors="replace")
+
+
+def prepare(hook: ProcessHook, call: Call, briefing: Briefing) -> Launch:
+    cwd = nearest_existing(hook.root or call.event.cwd)
+    added = briefing.variables | {
+        "CLAUDE_PROJECT_DIR": hook.root or call.project,
+        "HOOKD_HOOK": ",".join([*call.hook_chain, chain_name(hook)]),
+        "PWD": cwd,
+    }
+    if file := call.file:
+        added["HOOKD_FILE"] = file
+    env = inherited_env(call) | _usable(added)
+    return Launch(executables.argv(hook, env), cwd, env, briefing.stdin)
+
+
+def inherited_env(call: Call) -> dict[str, str]:
+    return _own_env() if call.env is None else _inherited(call.env)
+
+
+@functools.cache
+def _own_env() -> dict[str, str]:
+    return _inherited(os.environ)
+
+
+def _inherited(env: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in _usable(env).items() if name not in _NOT_INHERITED}
+
+
+def _usable(env: Mapping[str, str]) -> dict[str, str]:
+    """Leave out what no process can be given, so that it cannot keep a guard from starting."""
+    return {
+        name: value
+        for name, value in env.items()
+        if name
+        and "=" not in name
+        and "\0" not in name + value
+        and (
+            len(name) + len(value) < MAX_VARIABLE_BYTES // 4
+            or len(os.fsencode(name + value)) <= MAX_VARIABLE_BYTES + 100
+        )
+    }

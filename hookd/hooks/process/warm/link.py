@@ -1,0 +1,144 @@
+"""The daemon's end of one ready interpreter."""
+
+import asyncio
+import contextlib
+import os
+import signal
+import socket
+import subprocess
+from collections.abc import Mapping
+
+import anyio
+
+from hookd.hooks.process.pipes import Feed
+from hookd.hooks.process.spawn import OnExit, Stdio, watch_exit
+from hookd.hooks.process.warm.recipes import Recipe
+
+_PARENT = os.path.join(os.path.dirname(os.path.abspath(__file__)), "parent.py")
+FORK_S = 2
+
+
+class _Run:
+    def __init__(self, on_exit: OnExit) -> None:
+        self.on_exit = on_exit
+        self.pid: int | None = None
+        self.settled = anyio.Event()
+
+
+def _block(words: list[str], env: Mapping[str, str]) -> bytes:
+    return os.fsencode("\0".join([*words, *map("=".join, env.items())]))
+
+
+class Link:
+    def __init__(self, recipe: Recipe, env: Mapping[str, str], idle_s: float) -> None:
+        """Raises `OSError`."""
+        self.settled = anyio.Event()
+        self.is_usable = True
+        self.problem: str | None = None
+        self._runs: dict[int, _Run] = {}
+        self._count = 0
+        self._unread = b""
+        self._socket, theirs = socket.socketpair()
+        with theirs, contextlib.ExitStack() as on_error:
+            on_error.callback(self._socket.close)
+            # Pipes, as in a cold start: Python looks at its streams only once.
+            self._process = subprocess.Popen(
+                [
+                    *recipe.interpreter,
+                    _PARENT,
+                    str(theirs.fileno()),
+                    str(idle_s),
+                    recipe.script,
+                    *recipe.preload,
+                ],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                pass_fds=[theirs.fileno()],
+                cwd=recipe.cwd,
+                env=env,
+                start_new_session=True,
+            )
+            on_error.pop_all()
+        watch_exit(self._process, lambda code: None)
+        assert self._process.stdin and self._process.stdout
+        with self._process.stdin as stdin, self._process.stdout:
+            Feed(os.dup(stdin.fileno()), _block([], env))
+        self._socket.setblocking(False)
+        asyncio.get_running_loop().add_reader(self._socket.fileno(), self._read)
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._runs) or not self.settled.is_set()
+
+    async def fork(
+        self, argv: list[str], cwd: str, env: Mapping[str, str], stdio: Stdio, on_exit: OnExit
+    ) -> int | None:
+        """Return the new process group, or None if this parent is of no more use."""
+        details, own_end = os.pipe()
+        Feed(own_end, _block([cwd, str(len(argv)), *argv], env))
+        try:
+            socket.send_fds(self._socket, [b"r"], [*stdio, details])
+        except OSError:
+            self.is_usable = False
+            return None
+        finally:
+            os.close(details)
+        self._count += 1
+        run = self._runs[self._count] = _Run(on_exit)
+        # Shielded, since a process that nobody knows of would have no timeout.
+        with anyio.move_on_after(FORK_S, shield=True):
+            await run.settled.wait()
+        if not run.settled.is_set():
+            self.close()
+        return run.pid
+
+    def close(self) -> None:
+        self.is_usable = False
+        if self._socket.fileno() < 0:
+            return
+        asyncio.get_running_loop().remove_reader(self._socket.fileno())
+        self._socket.close()
+        if self._process.returncode is None:
+            with contextlib.suppress(OSError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+        if not self.settled.is_set():
+            self.problem = self.problem or "its interpreter did not get ready"
+        self.settled.set()
+        for run in self._runs.values():
+            if run.pid:  # Its exit status is lost with its parent.
+                with contextlib.suppress(OSError):
+                    os.killpg(run.pid, signal.SIGKILL)
+                run.on_exit(-signal.SIGKILL)
+            run.settled.set()
+        self._runs.clear()
+
+    def _read(self) -> None:
+        try:
+            data = self._socket.recv(65536)
+        except BlockingIOError:
+            return
+        except OSError:
+            data = b""
+        *lines, self._unread = (self._unread + data).split(b"\n")
+        for line in lines:
+            self._take(*line.decode(errors="replace").partition(" ")[::2])
+        if not data:
+            self.close()
+
+    def _take(self, word: str, rest: str) -> None:
+        if word in ("ready", "cold"):
+            self.problem = rest or None
+            self.settled.set()
+        elif word == "stale":  # It forks neither this run nor any later one.
+            self.is_usable = False
+            for number in [number for number in self._runs if number >= int(rest)]:
+                self._runs.pop(number).settled.set()
+        else:
+            number, value = map(int, rest.split())
+            run = self._runs[number] if word == "started" else self._runs.pop(number)
+            if word == "started":
+                run.pid = value
+            elif run.pid:
+                run.on_exit(value)
+            run.settled.set()

@@ -1,0 +1,78 @@
+"""A tally of what an agent has done in a session."""
+
+import time
+
+import msgspec
+
+from hookd.model import tools
+from hookd.model.call import MAX_PATH_CHARS, Call
+
+MAX_FILES = 2000
+MAX_ANNOUNCED = 256
+
+Files = dict[str, None]  # In the order of their first edit.
+
+
+def is_announcement(call: Call) -> bool:
+    """Whether the caller itself sent this `tool_call_start`; a derived one is no further call."""
+    return call.event.event != "pre_tool_use"
+
+
+class Activity(msgspec.Struct):
+    started: float = msgspec.field(default_factory=time.monotonic)
+    turns: int = 0
+    completed_turns: int = 0
+    tool_calls: int = 0
+    denials: int = 0
+    files: Files = {}
+    uncommitted: Files = {}
+    turn_started: float = msgspec.field(default_factory=time.monotonic)
+    turn_tool_calls: int = 0
+    turn_files: Files = {}
+    # A caller may announce a tool call and then ask about it; that is one call.
+    announced: list[tuple[str, str | None]] = []
+    is_new_call: bool = False  # The last one asked about was not announced.
+
+    def begin_turn(self) -> None:
+        self.turns += 1
+        self.turn_started = time.monotonic()
+
+    def end_turn(self) -> None:
+        self.turn_started = time.monotonic()
+        self.turn_tool_calls = 0
+        self.turn_files = {}
+        self.announced = []
+
+    def note(self, call: Call) -> None:
+        name, event = call.name, call.event
+        if name == "pre_tool_use":
+            self.is_new_call = not (self.announced and self._claim(call))
+            self.tool_calls += self.is_new_call
+            self.turn_tool_calls += self.is_new_call
+        elif name == "tool_call_start":
+            if is_announcement(call):
+                self.announced = [*self.announced[-MAX_ANNOUNCED:], (call.tool, event.call_id)]
+                self.tool_calls += 1
+                self.turn_tool_calls += 1
+        elif name == "post_tool_use":
+            if (
+                call.tool in tools.WRITERS or call.tool == tools.PATCH
+            ) and event.success is not False:
+                self._add([file for part in call.parts() if (file := part.file)])
+        elif name == "turn_start":
+            self.turn_started = time.monotonic()
+        elif name == "turn_complete":
+            self.completed_turns += 1
+            self.turns = max(self.turns, self.completed_turns, event.turn_number or 0)
+            self._add([call.absolute(file) for file in event.edited_files or ()])
+
+    def _claim(self, call: Call) -> bool:
+        key = call.tool, call.event.call_id
+        if found := key in self.announced:
+            self.announced.remove(key)
+        return found
+
+    def _add(self, paths: list[str]) -> None:
+        paths = [path for path in paths if len(path) <= MAX_PATH_CHARS and "\0" not in path]
+        for files in (self.files, self.turn_files, self.uncommitted):
+            files.update(dict.fromkeys(paths[: MAX_FILES - len(files)]))

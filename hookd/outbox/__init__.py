@@ -1,1 +1,0 @@
-"""Durable storage for webhook events that nobody waits for."""

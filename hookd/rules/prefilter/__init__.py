@@ -1,0 +1,1 @@
+"""A fast first pass that skips the rules that cannot match."""

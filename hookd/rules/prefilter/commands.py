@@ -1,0 +1,96 @@
+"""Rules out the rules about commands: by program, or by the paths that a command touches."""
+
+import functools
+
+from hookd.model.call import Call
+from hookd.model.specs import Condition, Rule
+from hookd.rules import fields
+from hookd.rules.commands import COMMAND_FIELDS, place_of
+from hookd.rules.operators import ON_LISTS, any_matches, named
+from hookd.rules.prefilter.pieces import PieceSet, set_of
+from hookd.rules.shell.command import Command
+from hookd.rules.shell.marks import shown
+from hookd.rules.shell.paths import PathContext
+
+
+class _CommandFilter:
+    def __init__(self, rule: Rule, conditions: list[Condition]) -> None:
+        self.rule = rule
+        self.conditions = conditions  # Those that are quick to try.
+
+    @functools.cached_property
+    def _regexes(self) -> list[tuple[str, PieceSet]]:
+        return [
+            (condition.field, set_of(condition))
+            for condition in self.rule.conditions
+            if condition.operator == "regex_match" and not condition.negated
+            if condition.field in COMMAND_FIELDS or condition.field == "command"
+        ]
+
+    def admits(self, command: Command, place: PathContext, call: Call) -> bool:
+        for condition in self.conditions:
+            if any_matches(condition, command.texts(condition.field), place) == condition.negated:
+                return False
+        for field, pieces in self._regexes:
+            texts = fields.texts(call, field) if field == "command" else command.texts(field)
+            if not any(pieces.may_all_occur(shown(text)) for text in texts):
+                return False
+        return True
+
+
+class CommandIndex:
+    def __init__(self) -> None:
+        self._by_program: dict[
+            str, dict[str, list[_CommandFilter]]
+        ] = {}  # Then by subcommand, if any.
+        self._by_field: dict[str, list[_CommandFilter]] = {}
+
+    def add(self, rule: Rule) -> bool:
+        """Return False if the rule has no condition that could serve as its gate."""
+        quick = [
+            condition
+            for condition in rule.conditions
+            if condition.field in COMMAND_FIELDS and condition.operator != "regex_match"
+        ]
+        if programs := named(rule.conditions, "program"):
+            quick.sort(key=lambda condition: condition.field in ("program", "subcommand"))
+            gate = _CommandFilter(rule, quick)
+            for program in programs:
+                for subcommand in named(rule.conditions, "subcommand") or [""]:
+                    self._by_program.setdefault(program, {}).setdefault(subcommand, []).append(gate)
+            return True
+        for condition in quick:
+            if condition.operator in ON_LISTS and not condition.negated:
+                quick.sort(key=lambda other: other is not condition)
+                self._by_field.setdefault(condition.field, []).append(_CommandFilter(rule, quick))
+                return True
+        return False
+
+    def for_commands(self, commands: list[Command], place: PathContext, call: Call) -> list[Rule]:
+        admitted: dict[Rule, None] = {}
+        for command in commands:
+            if by_subcommand := self._by_program.get(command.program):
+                for subcommand in ("", *command.texts("subcommand")):
+                    for gate in by_subcommand.get(shown(subcommand), ()):
+                        if gate.admits(command, place, call):
+                            admitted[gate.rule] = None
+            for field, gates in self._by_field.items():
+                if command.texts(field):
+                    for gate in gates:
+                        if gate.admits(command, place, call):
+                            admitted[gate.rule] = None
+        return list(admitted)
+
+    def for_tool(self, call: Call) -> list[Rule]:
+        """For a call that is not a shell line."""
+        admitted = [
+            gate.rule
+            for program in fields.texts(call, "program")
+            for gates in self._by_program.get(shown(program), {}).values()
+            for gate in gates
+        ]
+        for field, gates in self._by_field.items():
+            if texts := fields.texts(call, field):
+                place = place_of(call)
+                admitted += [g.rule for g in gates if any_matches(g.conditions[0], texts, place)]
+        return list(dict.fromkeys(admitted))

@@ -1,0 +1,100 @@
+"""Skips the rules whose patterns cannot match, in one pass over each text."""
+
+from collections.abc import Iterable
+
+from hookd.model.call import Call
+from hookd.model.specs import Rule
+from hookd.rules import fields
+from hookd.rules.commands import COMMAND_FIELDS, line_of
+from hookd.rules.operators import named
+from hookd.rules.prefilter.commands import CommandIndex
+from hookd.rules.prefilter.pieces import PieceSet, pieces_of, shared_set
+from hookd.rules.shell.command import Command
+from hookd.rules.shell.marks import shown
+
+_Need = tuple[str, str]  # A field, and a piece that must occur in it.
+_Pass = tuple[str, PieceSet, list[_Need], int]
+
+
+class Prefilter:
+    """One layer's rules for one category."""
+
+    def __init__(self, category: str, rules: list[Rule]) -> None:
+        self._always: list[Rule] = []
+        # Each rule waits on its rarest piece.
+        self._waiting: dict[_Need, list[tuple[frozenset[_Need], Rule]]] = {}
+        self._commands = CommandIndex()
+        self._on_commands = {
+            rule for rule in rules if any(one.field in COMMAND_FIELDS for one in rule.conditions)
+        }
+        by_field: dict[str, dict[_Need, None]] = {}
+        for rule in rules:
+            if named(rule.conditions, "program") and self._commands.add(rule):
+                continue
+            weights = {
+                (fields.resolve(condition.field, category), piece.source): piece.weight
+                for condition in rule.conditions
+                if not condition.negated and condition.field != fields.TRANSCRIPT
+                for piece in pieces_of(condition)
+            }
+            if not weights:
+                if not self._commands.add(rule):
+                    self._always.append(rule)
+                continue
+            rarest = max(weights, key=weights.__getitem__)
+            self._waiting.setdefault(rarest, []).append((frozenset(weights), rule))
+            for need in weights:
+                by_field.setdefault(need[0], {})[need] = None
+        self._passes = [self._pass(field, needs) for field, needs in by_field.items()]
+
+    def _pass(self, field: str, needs: Iterable[_Need]) -> _Pass:
+        # The awaited pieces come first, so one comparison tells that no rule is woken.
+        ordered = sorted(needs, key=lambda need: need not in self._waiting)
+        awaited = sum(need in self._waiting for need in ordered)
+        return (
+            field,
+            shared_set(tuple(source for _, source in ordered)),
+            [*ordered, ("", "")],
+            awaited,
+        )
+
+    def candidates(self, call: Call) -> list[Rule]:
+        """Return the rules that may match. The others surely do not."""
+        if not self._on_commands:
+            return self._by_text(call, None)
+        if call.tool != "Bash":
+            return self._by_text(call, None) + self._commands.for_tool(call)
+        line = line_of(call)
+        if line.quick is None:  # Reading it here would hold up other callers.
+            return list(self._on_commands.union(self._by_text(call, None)))
+        admitted = self._commands.for_commands(line.quick, line.place, call)
+        return (self._by_text(call, line.quick) if self._passes else self._always) + admitted
+
+    def _by_text(self, call: Call, commands: list[Command] | None) -> list[Rule]:
+        hits, is_any_woken = [], False
+        for field, pieces, needs, awaited in self._passes:
+            if commands is not None and field in COMMAND_FIELDS:
+                texts = tuple(text for command in commands for text in command.texts(field))
+            else:
+                texts = fields.texts(call, field)
+            for text in texts:
+                found = pieces.find(shown(text))
+                hits.append((needs, found))
+                is_any_woken |= min(found) < awaited
+        if not is_any_woken:
+            return self._always
+        met = {needs[number] for needs, found in hits for number in found}
+        waiting = self._waiting
+        woken = [rule for need in met for needs, rule in waiting.get(need, ()) if needs <= met]
+        return self._always + woken
+
+
+class RuleIndex:
+    def __init__(self, rules: list[Rule]) -> None:
+        by_category: dict[str, list[Rule]] = {}
+        for rule in rules:
+            for category in rule.categories:
+                by_category.setdefault(category, []).append(rule)
+        self.prefilters = {
+            category: Prefilter(category, found) for category, found in by_category.items()
+        }

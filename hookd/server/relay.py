@@ -1,0 +1,180 @@
+"""Answers the `relay` method: an agent's raw event in, the bytes to give that agent out."""
+
+import os
+from collections.abc import Coroutine
+from time import perf_counter
+from typing import Any
+
+import msgspec
+
+from hookd.agents import ADAPTERS, Adapter, shapes
+from hookd.agents.environ import Environ
+from hookd.agents.shapes import Json
+from hookd.engine import repeats
+from hookd.engine.engine import HookEngine
+from hookd.engine.evaluate import Evaluation
+from hookd.model.call import Call, make_call
+from hookd.model.events import STOPS
+from hookd.model.sessions import Session
+from hookd.server import derived
+from hookd.util.text import printable, shorten
+from hookd_protocol import Event, HookdError, framing
+from hookd_protocol.errors import INVALID_PARAMS
+from hookd_protocol.messages import Request
+
+# The agents are installed with a timeout of 600 s, and run the tool if that passes.
+DEADLINE_S = 590
+_BEFORE_SHARE = 0.25
+_LONG_REASON_CHARS = 1900  # Of such a one, the session may have kept only the beginning.
+# On the others, an agent shows the person nothing.
+_HEARD_ON = frozenset(
+    {"session_start", "user_prompt_submit", "pre_tool_use", "post_tool_use", "stop"}
+)
+
+
+class Params(msgspec.Struct):
+    agent: str
+    stdin: bytes
+    cwd: bytes = b""
+    env: bytes = b""
+
+
+class RelayRequest(Request, tag="relay"):
+    params: Params
+
+
+class Reply(msgspec.Struct):
+    exit: int = 0
+    stdout: bytes = b""
+    stderr: bytes = b""
+
+
+_NOTHING = Reply()
+_decoder = msgspec.json.Decoder(Json)
+
+
+def relay(engine: HookEngine, params: Params) -> Reply | Coroutine[Any, Any, Reply]:
+    adapter = ADAPTERS.get(params.agent)
+    if adapter is None:
+        known = ", ".join(ADAPTERS)
+        raise HookdError(f"unknown agent {shorten(params.agent)}; use {known}", INVALID_PARAMS)
+    payload = _payload(params.stdin)
+    own_name = payload["hook_event_name"]
+    if own_name not in adapter.EVENTS:
+        return _NOTHING
+    call = _read(adapter, params, payload)
+    place = call.project, call.event.cwd
+    # A failure always has an `error` derived from it.
+    if call.name != "post_tool_failure" and (snapshot := engine.config.ready(place)):
+        if not snapshot.plan("tool_call_start").wanted and (
+            evaluation := engine.fire_at_once(call)
+        ):
+            return (
+                _reply(adapter, call, engine.sessions.of(call), evaluation, [], own_name)
+                if evaluation.results
+                else _NOTHING
+            )
+    return _decide(engine, adapter, call, own_name)
+
+
+async def _decide(engine: HookEngine, adapter: Adapter, call: Call, own_name: str) -> Reply:
+    started, place = perf_counter(), (call.project, call.event.cwd)
+    snapshot = engine.config.ready(place) or await engine.config.load(place)
+    session = engine.sessions.of(call)
+    from_prompt = call.name == "user_prompt_submit"
+    if from_prompt and call.event.agent == "gemini" and _is_only_echo(call, session):
+        return _NOTHING
+    call.event.turn_number = session.activity.turns + (from_prompt and not call.event.agent_id)
+    allowed_s = min(DEADLINE_S, engine.config.settings().event_deadline_secs)
+    others = []
+    for name in derived.BEFORE.get(call.name, ()):
+        if snapshot.plan(name).wanted:
+            early = derived.derive(name, call, session)
+            others.append(await _fire(engine, early, allowed_s * _BEFORE_SHARE))
+    call.event.deadline_ms = (allowed_s - (perf_counter() - started)) * 1000
+    evaluation = await engine.fire(call, snapshot, heard=call.name in _HEARD_ON)
+    following = derived.after(call, evaluation.decision)
+    for late in [derived.derive(name, call, session) for name in following]:
+        if snapshot.plan(late.name).wanted:
+            others.append(await _fire(engine, late, allowed_s - (perf_counter() - started)))
+    if "turn_complete" in following:
+        session.activity.end_turn()
+    return _reply(adapter, call, session, evaluation, others, own_name)
+
+
+def _is_only_echo(call: Call, session: Session) -> bool:
+    """A person who quotes a block's reason says more besides, and that must be judged."""
+    if not repeats.is_echo(call, session):
+        return False
+    reason, prompt = session.stops[None].last_reason or "", call.prompt.strip()
+    return prompt == reason or (len(reason) >= _LONG_REASON_CHARS and prompt.startswith(reason))
+
+
+def _reply(
+    adapter: Adapter,
+    call: Call,
+    session: Session,
+    evaluation: Evaluation,
+    others: list[Evaluation],
+    own_name: str,
+) -> Reply:
+    _gather(adapter, call, session, evaluation, others)
+    reply = adapter.render(call, evaluation.decision, own_name)
+    return Reply(stdout=framing.encode(reply)) if reply else _NOTHING
+
+
+def _payload(stdin: bytes) -> Json:
+    if not stdin or stdin.isspace():
+        raise HookdError("the agent sent no event: stdin was empty", INVALID_PARAMS)
+    try:
+        payload = framing.decode(stdin, _decoder)
+    except ValueError as error:
+        raise HookdError(
+            f"the agent's event is not a JSON object: {error}", INVALID_PARAMS
+        ) from None
+    if not isinstance(payload.get("hook_event_name"), str):
+        raise HookdError("the agent's event has no hook_event_name", INVALID_PARAMS)
+    return payload
+
+
+def _read(adapter: Adapter, params: Params, payload: Json) -> Call:
+    env, relay_cwd = Environ(params.env), os.fsdecode(params.cwd)
+    cwd = shapes.text_or_none(payload.get("cwd")) or ""
+    if not cwd.startswith("/"):
+        cwd = os.path.normpath(os.path.join(relay_cwd or "/", cwd))
+    project = adapter.project_dir(env, relay_cwd) or cwd
+    name = adapter.EVENTS[payload["hook_event_name"]]
+    event = Event(name, cwd, project if project.startswith("/") else cwd, agent=params.agent)
+    shapes.read_fields(event, payload)
+    adapter.complete(event, payload)
+    call = make_call(event, len(params.stdin))
+    call.env = env
+    return call
+
+
+async def _fire(engine: HookEngine, call: Call, allowed_s: float) -> Evaluation:
+    call.event.deadline_ms = max(allowed_s * 1000, 1)
+    return await engine.fire(call, heard=False)
+
+
+def _gather(
+    adapter: Adapter, call: Call, session: Session, evaluation: Evaluation, others: list[Evaluation]
+) -> None:
+    """Add what the derived events said, and keep for later what cannot be said now."""
+    decision = evaluation.decision
+    for other in others:
+        decision.system_messages += other.decision.system_messages
+        decision.additional_context += other.decision.additional_context
+        evaluation.alerts += other.alerts
+    if not adapter.SHOWS_MESSAGES:
+        decision.additional_context += (f"Tell the person: {alert}" for alert in evaluation.alerts)
+    decision.system_messages = list(map(printable, decision.system_messages))
+    if call.name not in _HEARD_ON:
+        session.postpone(messages=evaluation.alerts)
+    if call.name in adapter.CONTEXT_ON:
+        return
+    if decision.is_denied and decision.additional_context and call.name not in STOPS:
+        decision.reason = "\n".join([decision.reason or "", *decision.additional_context])
+    else:
+        session.postpone(context=decision.additional_context)
+    decision.additional_context = []

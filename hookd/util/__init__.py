@@ -1,0 +1,1 @@
+"""Paths, files, text and masking, with no knowledge of hooks."""

@@ -1,0 +1,103 @@
+"""Removes secrets from whatever is logged or queued. RE2 keeps this linear in the text."""
+
+import functools
+import re
+from typing import Any
+
+import re2
+
+from hookd.util.paths import PATH_KEYS
+from hookd.util.secrets import CREDENTIALS, SECRET_FILE_NAME, is_secret_file
+
+MASK = "[masked]"
+
+_WORDS = r"(?:passw(?:or)?d|passphrase|secret|token|(?:api|access|private|secret)[_-]?key)"
+# The last branch takes a quote that is escaped, as in JSON inside a command, or never closed.
+_VALUE = r"""(?:"(?:\\.|[^"\\\n]){3,}"|'[^'\n]{3,}'|\\"[^"\n]{3,}"|(?:\\?["'])?[^\s"'&;]{3,})"""
+_IS = r"""\\?["']?[ \t]*(?:=>|:=|[=:])[ \t]*"""
+# Each has one group: the lead-in, which is kept.
+_BY_CONTEXT = (
+    rf"(?i:({_WORDS}{_IS}){_VALUE})",
+    rf"((?:PASSW(?:OR)?D|SECRET|TOKEN|API_KEY)_[A-Z0-9_]+=){_VALUE}",
+    r"""(?i:(\bcookie:[ \t]*)[^\s"'=]+=[^"'\n]+)""",
+    rf"(\bsshpass[ \t]+-p[ \t]*){_VALUE}",
+    rf"(?i:(--[a-z-]*{_WORDS}[ \t]+){_VALUE})",
+    rf"""(?i:(authorization{_IS}\\?["']?(?:(?:basic|bearer|token) +)?)[^\s"']{{4,}})""",
+    r"(?i:(\bbearer +)[\w.~+/=-]{16,})",
+    r"(://[^\s/:@]*:)[^\s/@]+@",
+    r"((?:\s-u|--user)[ =][^\s:]+:)\S+",
+)
+# Occurs, also in JSON, wherever anything would be masked.
+_HINT = (
+    r"(?i:passw|passphrase|secret|token|(?:api|access|private)[ _-]?key|authorization|bearer"
+    r"|cookie|sshpass|credentials|\.env|\.netrc|\.pgpass|id_(?:rsa|dsa|ec|ed)|\.(?:pem|key|p12|pfx|ppk))"
+    r"|://[^ /]*@|-u(?:ser)?[ =][^ ]*:|AKIA|ASIA|gh[pousr]_|github_pat_|glpat-|sk-|xox.-|xapp-"
+    r"|hooks\.slack|AIza|k_live_|k_test_|whsec_|npm_|pypi-|hf_|SG\.|eyJ"
+)
+_WRITES_SECRET_FILE = (
+    r"""(?:>\|?[ \t]*|\btee[ \t]+(?:-\S+[ \t]+)*|\*\*\* (?:\w+ File|Move to): *)["']?"""
+    rf"""((?:[^\s"']*/)?(?:{SECRET_FILE_NAME}|credentials))(?:[\s"';&|)]|$)"""
+)
+_SECRET_KEY = re.compile(rf"(?:{_WORDS}|authorization|cookie)\Z", re.IGNORECASE)
+# Enough to hold the rest of a secret that a cut would otherwise split.
+CUT_MARGIN = 4096
+
+
+@functools.cache
+def _compiled(pattern: str) -> Any:
+    return re2.compile(pattern.encode())
+
+
+@functools.cache
+def _secrets() -> Any:
+    return _compiled("|".join([*CREDENTIALS.values(), *_BY_CONTEXT]))
+
+
+def may_hold_secret(data: bytes) -> bool:
+    """A quick look that never misses, so that most text skips the masking proper."""
+    return _compiled(_HINT).search(data) is not None
+
+
+def mask(text: str, limit: int | None = None) -> str:
+    """Return `text` without its secrets, and only then cut to `limit` characters."""
+    data = text.encode(errors="replace")
+    if not may_hold_secret(data):
+        return text[:limit]
+    for target in _compiled(_WRITES_SECRET_FILE).finditer(data):
+        if is_secret_file(path := target[1].decode()):
+            return f"{MASK} (text for {path[-200:]})"
+    if limit is not None:
+        data = text[: limit + CUT_MARGIN].encode(errors="replace")
+    masked: str = _secrets().sub(_replacement, data).decode()[:limit]
+    return masked
+
+
+def _replacement(found: Any) -> bytes:
+    lead_in: bytes = next(filter(None, found.groups()), b"")
+    return lead_in + MASK.encode() + (b"@" if lead_in.startswith(b"://") else b"")
+
+
+def names_secret_file(args: dict[str, Any]) -> bool:
+    return any(isinstance(args.get(key), str) and is_secret_file(args[key]) for key in PATH_KEYS)
+
+
+def must_withhold(key: str, value: object, *, of_secret_file: bool) -> bool:
+    """Whether a field of an object is secret as a whole."""
+    if of_secret_file and key not in PATH_KEYS:
+        return isinstance(value, str | list | dict) and bool(value)
+    return isinstance(value, str) and bool(value) and bool(_SECRET_KEY.search(key[-40:]))
+
+
+def mask_value(value: Any) -> Any:
+    """Mask every string in a JSON value."""
+    if isinstance(value, str):
+        return mask(value)
+    if isinstance(value, list):
+        return [mask_value(item) for item in value]
+    if isinstance(value, dict):
+        secret = names_secret_file(value)
+        return {
+            mask(key): MASK if must_withhold(key, item, of_secret_file=secret) else mask_value(item)
+            for key, item in value.items()
+        }
+    return value

@@ -1,0 +1,142 @@
+"""What a webhook is sent: AtomCode's bodies, alone or in a batch, or a Slack message."""
+
+import hashlib
+import html
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from hookd.hooks import contexts
+from hookd.model.call import Call
+from hookd.model.events import AFTER_TOOL, BEFORE_TOOL
+from hookd.model.secret_calls import concerns_secret_file
+from hookd.model.specs import Webhook
+from hookd.util import masking
+from hookd.util.paths import PATH_KEYS
+from hookd.util.text import printable, shorten
+from hookd.webhooks.records import QueuedEvent
+from hookd_protocol import Decision, framing
+
+MAX_SLACK_CHARS = 500
+
+_WITH_ON = (
+    *("turn_start", "tool_call_start", "turn_complete", "session_start", "session_end"),
+    *("error", "message_received", "model_response"),
+)
+_EVENT_NAMES = {name: f"on_{name}" for name in _WITH_ON} | {
+    "pre_tool_use": "pre_tool_execution",
+    "post_tool_use": "post_tool_execution",
+}
+_VERBS = {"deny": "denied", "ask": "asked about", "allow": "allowed"}
+
+
+def new_id() -> str:
+    return f"evt_{os.urandom(12).hex()}"
+
+
+def event_body(hook: Webhook, call: Call, event_id: str) -> dict[str, Any]:
+    body: dict[str, Any] = {
+        "id": event_id,
+        "hook_name": hook.name,
+        "trigger": hook.trigger,
+        "event": _EVENT_NAMES.get(call.name, call.name),
+        "agent": call.event.agent,
+        "project": call.project,
+    }
+    if call.name in AFTER_TOOL:
+        return body | contexts.tool_result(call)
+    if call.name == "model_response":
+        return body | {
+            "response": call.event.response or "",
+            "turn_context": contexts.event_context(call),
+        }
+    if call.name == "post_turn":
+        body["turn_result"] = contexts.turn_result(call)
+    if call.name in BEFORE_TOOL:
+        return body | {"context": contexts.hook_context(call)}
+    return (
+        body if call.name == "system_prompt" else body | {"context": contexts.event_context(call)}
+    )
+
+
+def queued_body(hook: Webhook, call: Call, event_id: str, decision: Decision) -> bytes:
+    """Return the body with the final decision, masked, as the outbox keeps it."""
+    # Masked before they become JSON text, where escapes would hide a secret's beginning.
+    event = replace(call.event, tool_output=masking.mask_value(call.event.tool_output))
+    if concerns_secret_file(call):
+        for field in ("tool_output", "error", "error_message"):
+            if getattr(event, field):
+                setattr(event, field, masking.MASK)
+    bare = replace(call, event=event, tool_input=masking.mask_value(call.tool_input))
+    body = event_body(hook, bare, event_id)
+    body["decision"] = {
+        "decision_id": decision.decision_id,
+        "permission": decision.permission,
+        "reason": decision.reason or "\n".join(decision.blocking_errors) or None,
+        "hooks": [{"name": run.name, "outcome": run.outcome} for run in decision.hooks],
+    }
+    plain = framing.encode(body)
+    return (
+        framing.encode(_masked_beside_tool(body)) if masking.may_hold_secret(plain) else plain
+    ).rstrip()
+
+
+def _masked_beside_tool(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return masking.mask_value(value)
+    if not value.keys() & {"context", "hook_context", "tool_args"}:
+        return masking.mask_value(value)
+    return {
+        key: item if key == "tool_args" else _masked_beside_tool(item)
+        for key, item in value.items()
+    }
+
+
+def outgoing(hook: Webhook, events: Sequence[QueuedEvent]) -> tuple[bytes, str]:
+    """Return the body of one request, and its id, which is the same for the same events."""
+    ids = "".join(queued.id for queued in events)
+    message_id = (
+        f"batch_{hashlib.sha256(ids.encode()).hexdigest()[:24]}" if hook.batch_size else ids
+    )
+    if hook.format == "json" and not hook.batch_size:
+        return events[0].body, message_id
+    bodies = [msgspec.json.decode(queued.body) for queued in events]
+    if hook.format == "slack":
+        text = "\n\n".join(map(_slack_text, bodies))
+        return framing.encode({"text": text, "mrkdwn": False, "unfurl_links": False}), message_id
+    items = [
+        {key: body[key] for key in ("id", "event", "hook_name", "trigger")}
+        | {"context": body, "timestamp_ms": int(queued.created * 1000)}
+        for queued, body in zip(events, bodies, strict=True)
+    ]
+    # AtomCode has `url` and `headers` here; they stay empty because they may hold secrets.
+    return framing.encode(
+        {"url": "", "method": hook.method, "headers": {}, "events": items}
+    ), message_id
+
+
+def _slack_text(body: dict[str, Any]) -> str:
+    context = body.get("context") or body.get("hook_context") or {}
+    decision = body["decision"]
+    what = context.get("tool_name") or body["event"].removeprefix("on_")
+    verb = _VERBS.get(decision["permission"], "saw")
+    lines = [
+        f"hookd {verb} {what} in {body['project']}"
+        + (f" ({body['agent']})" if body["agent"] else ""),
+        _subject(context) or body.get("response"),
+        decision["reason"],
+    ]
+    text = "\n".join(shorten(printable(line), MAX_SLACK_CHARS) for line in lines if line)
+    return html.escape(text, quote=False)
+
+
+def _subject(context: dict[str, Any]) -> str:
+    try:
+        args = msgspec.json.decode(context.get("tool_args") or "{}", type=dict[str, Any])
+    except msgspec.DecodeError:
+        args = {}
+    keys = ("command", *PATH_KEYS, "prompt", "content", "error_message", "message", "tool_args")
+    return next((str(value) for key in keys if (value := args.get(key) or context.get(key))), "")

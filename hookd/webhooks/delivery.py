@@ -1,0 +1,170 @@
+"""Delivers the outbox: one task for each endpoint that has events, so none waits for another."""
+
+import os
+import random
+import time
+from collections.abc import Awaitable, Callable
+
+import anyio
+from anyio.abc import TaskGroup
+
+from hookd.journal.writer import Journal
+from hookd.model.result import BadAnswer
+from hookd.model.settings import CurrentSettings
+from hookd.model.specs import Webhook
+from hookd.util import paths
+from hookd.webhooks import bodies, requests
+from hookd.webhooks.http import Exchange, Http
+from hookd.webhooks.inline import FIRST_RETRY_S
+from hookd.webhooks.records import Endpoint, QueuedEvent
+from hookd.webhooks.store_thread import StoreThread
+
+MAX_BACKOFF_S = 60
+FLUSH_S = 3
+# While it waits, a lane looks this often for a change in its config.
+_LOOK_S = 1
+_GONE = "it is no longer in the config, or is disabled or untrusted"
+
+Find = Callable[[Endpoint], Awaitable[Webhook | None]]
+
+
+class _Lane:
+    def __init__(self) -> None:
+        self.failures = 0
+        self.arrivals = 0
+        self.wanted = 0  # The arrivals that would fill the batch; 0 if that is not what it awaits.
+        self.wake = anyio.Event()
+
+
+class Delivery:
+    def __init__(
+        self,
+        store: StoreThread,
+        http: Http,
+        tasks: TaskGroup,
+        journal: Journal,
+        settings: CurrentSettings,
+        variables: Callable[[], requests.Variables],
+        find: Find,
+    ) -> None:
+        self._store = store
+        self._http = http
+        self._tasks = tasks
+        self._journal = journal
+        self._settings = settings
+        self._variables = variables
+        self._find = find
+        self._lanes: dict[Endpoint, _Lane] = {}
+        self._flushing = False
+
+    def note_arrival(self, endpoint: Endpoint) -> _Lane:
+        lane = self._lanes.get(endpoint)
+        if lane is None:
+            lane = self._lanes[endpoint] = _Lane()
+            self._tasks.start_soon(self._serve, endpoint, lane)
+        lane.arrivals += 1
+        if 0 < lane.wanted <= lane.arrivals:
+            lane.wake.set()
+        return lane
+
+    async def resume(self) -> None:
+        """Try every backlog now."""
+        if os.path.exists(paths.outbox_file()):  # noqa: ASYNC240
+            for backlog in await self._store.ask(lambda database: database.backlogs()):
+                if backlog.waiting:
+                    self.note_arrival(backlog.endpoint).wake.set()
+
+    async def flush(self) -> None:
+        """Give each endpoint one last try. What is left waits in the outbox for the next start."""
+        self._flushing = True
+        for lane in self._lanes.values():
+            lane.wake.set()
+        with anyio.move_on_after(FLUSH_S):
+            while self._lanes:  # noqa: ASYNC110
+                await anyio.sleep(0.01)
+
+    async def _serve(self, endpoint: Endpoint, lane: _Lane) -> None:
+        try:
+            while await self._take_a_turn(endpoint, lane):
+                pass
+        finally:
+            del self._lanes[endpoint]
+
+    async def _take_a_turn(self, endpoint: Endpoint, lane: _Lane) -> bool:
+        """Return whether there may be more to do."""
+        hook = await self._find(endpoint)
+        size = (hook and hook.batch_size) or 1
+        lane.arrivals, lane.wake = 0, anyio.Event()
+        events, is_full = await self._store.ask(lambda database: database.oldest(endpoint, size))
+        if not events:
+            return lane.arrivals > 0
+        if hook and not (is_full or lane.failures or self._flushing):
+            age_s = time.time() - events[0].created
+            if 0 <= age_s < hook.flush_interval_s:
+                lane.wanted = size - len(events)
+                if lane.arrivals < lane.wanted:
+                    await self._wait(endpoint, lane, hook, hook.flush_interval_s - age_s)
+                lane.wanted = 0
+                return True
+        exchange = await self._send(hook, events) if hook else Exchange(error=_GONE)
+        if exchange.was_accepted:
+            self._store.ask(lambda database: database.delivered(endpoint, events))
+            if lane.failures:
+                self._journal.log("info", "webhook recovered", webhook=endpoint.name)
+            lane.failures = 0
+            return True
+        return await self._after_failure(endpoint, lane, hook, events, exchange)
+
+    async def _send(self, hook: Webhook, events: list[QueuedEvent]) -> Exchange:
+        try:
+            body, message_id = bodies.outgoing(hook, events)
+            batch_size = len(events) if hook.batch_size else 0
+            request = requests.build(hook, self._variables(), body, message_id, batch_size)
+        except BadAnswer as error:
+            return Exchange(error=str(error))
+        except (ValueError, LookupError, TypeError):
+            return Exchange(400, error="the stored event is damaged")
+        limit = self._settings().max_output_bytes
+        return await self._http.send(request, timeout_s=hook.timeout_s, max_bytes=limit)
+
+    async def _after_failure(
+        self,
+        endpoint: Endpoint,
+        lane: _Lane,
+        hook: Webhook | None,
+        events: list[QueuedEvent],
+        exchange: Exchange,
+    ) -> bool:
+        error, expiry_s = exchange.error or "", self._settings().outbox_expiry_secs
+        refused = events if exchange.was_refused else []
+        dead = await self._store.ask(
+            lambda database: database.failed(endpoint, error, refused, expiry_s)
+        )
+        about = {"webhook": endpoint.name, "source": endpoint.source, "error": error}
+        if dead:
+            self._journal.log("error", "dead letters", count=dead, **about)
+        if refused:
+            lane.failures = 0
+            return True
+        slow_tries = lane.failures - (hook.retries if hook else 0)
+        if slow_tries == 0:
+            self._journal.log("warning", "webhook failing", **about)
+        if slow_tries < 0:
+            wait_s = FIRST_RETRY_S * 2**lane.failures
+        else:
+            wait_s = min(2 ** min(slow_tries, 10), MAX_BACKOFF_S) * random.uniform(0.5, 1)
+        lane.failures += 1
+        if self._flushing:
+            return False
+        await self._wait(endpoint, lane, hook, max(wait_s, exchange.retry_after_s or 0))
+        return True
+
+    async def _wait(
+        self, endpoint: Endpoint, lane: _Lane, hook: Webhook | None, seconds: float
+    ) -> None:
+        variables = self._variables()
+        with anyio.move_on_after(seconds):
+            while await self._find(endpoint) is hook and self._variables() == variables:
+                with anyio.move_on_after(_LOOK_S):
+                    return await lane.wake.wait()
+        return None

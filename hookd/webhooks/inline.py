@@ -1,0 +1,133 @@
+"""Webhooks whose answer is awaited."""
+
+import os
+import time
+from collections.abc import Callable
+
+import anyio
+import msgspec
+from msgspec.structs import replace
+
+from hookd.hooks import answers
+from hookd.hooks.dialects import claude
+from hookd.model.call import Call
+from hookd.model.result import NO_OPINION, BadAnswer, Result
+from hookd.model.settings import CurrentSettings
+from hookd.model.specs import Webhook
+from hookd.webhooks import bodies, requests
+from hookd.webhooks.http import Exchange, Http, Request
+from hookd_protocol import HookOutput, framing
+
+FIRST_RETRY_S = 0.1
+FIRST_PAUSE_S = 5.0
+MAX_PAUSE_S = 30.0
+MAX_REMEMBERED = 1024
+
+
+class _Outage(msgspec.Struct):
+    error: str
+    pause_s: float = 0
+    until: float = 0
+
+
+class Trace(msgspec.Struct):
+    request: Request | None = None
+    exchange: Exchange | None = None
+
+
+class InlineWebhooks:
+    def __init__(
+        self, http: Http, settings: CurrentSettings, variables: Callable[[], requests.Variables]
+    ) -> None:
+        self._http = http
+        self._settings = settings
+        self._variables = variables
+        self._outages: dict[Webhook, _Outage] = {}
+
+    async def run(self, hook: Webhook, call: Call, trace: Trace | None = None) -> Result:
+        trace, started = trace or Trace(), time.perf_counter()
+        variables = (call.env or os.environ) if hook.via else self._variables()
+        try:
+            output = _hidden(await self._consult(hook, call, variables, trace), hook, variables)
+        except BadAnswer as error:
+            timed_out = bool(trace.exchange and trace.exchange.timed_out)
+            failure = requests.without_secrets(str(error), hook, variables)
+            return Result(
+                hook, NO_OPINION, (time.perf_counter() - started) * 1000, failure, timed_out
+            )
+        return Result(hook, output, (time.perf_counter() - started) * 1000)
+
+    async def _consult(
+        self, hook: Webhook, call: Call, variables: requests.Variables, trace: Trace
+    ) -> HookOutput:
+        event_id = bodies.new_id()
+        body = framing.encode(
+            claude.payload(call) if hook.via else bodies.event_body(hook, call, event_id)
+        )
+        outage = self._outages.get(hook)
+        if outage and (left_s := outage.until - time.monotonic()) > 0:
+            raise BadAnswer(f"it is down ({outage.error}); the next try is in {left_s:.0f} s")
+        if outage:  # This call alone finds out whether it is back.
+            outage.until = time.monotonic() + outage.pause_s
+        await self._http.warm_up()
+        began = time.monotonic()
+        for attempt in range(1 if outage else hook.retries + 1):
+            trace.request = requests.build(hook, variables, body, event_id)
+            trace.exchange = exchange = await self._http.send(
+                trace.request,
+                timeout_s=hook.timeout_s - (time.monotonic() - began)
+                if attempt
+                else hook.timeout_s,
+                max_bytes=self._settings().max_output_bytes,
+            )
+            wait_s = exchange.retry_after_s or FIRST_RETRY_S * 2**attempt
+            is_last = (
+                outage
+                or attempt == hook.retries
+                or time.monotonic() + wait_s >= began + hook.timeout_s
+            )
+            if is_last or not exchange.is_worth_retrying:
+                break
+            await anyio.sleep(wait_s)
+        self._remember(hook, exchange)
+        if exchange.error:
+            raise BadAnswer(exchange.error)
+        return _read(hook, call, exchange.body.decode("utf-8-sig", "replace").strip())
+
+    def _remember(self, hook: Webhook, exchange: Exchange) -> None:
+        """A quick failure only ends the retries; one that took the whole timeout earns a pause."""
+        before = self._outages.pop(hook, None)
+        if not exchange.is_worth_retrying:
+            return
+        pause_s = min(
+            2 * before.pause_s if before and before.pause_s else FIRST_PAUSE_S, MAX_PAUSE_S
+        )
+        pause_s = pause_s if exchange.timed_out else 0
+        self._outages[hook] = _Outage(exchange.error or "", pause_s, time.monotonic() + pause_s)
+        if len(self._outages) > MAX_REMEMBERED:
+            del self._outages[next(iter(self._outages))]
+
+
+def _read(hook: Webhook, call: Call, text: str) -> HookOutput:
+    if hook.via:
+        return claude.read_text(call, text)
+    if text.lower() in ("", "ok"):
+        return NO_OPINION
+    try:
+        answer = answers.parse_object(text)
+    except ValueError as error:
+        raise BadAnswer(f"its reply is malformed, not a JSON object ({error})") from None
+    if "result" in answer:
+        return answers.from_result_object(hook.name, call, answer)
+    return claude.read_text(call, text)
+
+
+def _hidden(output: HookOutput, hook: Webhook, variables: requests.Variables) -> HookOutput:
+    texts = {name: getattr(output, name) for name in ("reason", "system_message", "stop_reason")}
+    hidden = {
+        name: requests.without_secrets(text, hook, variables)
+        for name, text in texts.items()
+        if text
+    }
+    context = [requests.without_secrets(t, hook, variables) for t in output.additional_context]
+    return replace(output, additional_context=context, **hidden)

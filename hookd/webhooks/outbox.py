@@ -1,0 +1,99 @@
+"""Puts events in the outbox before their decision is answered."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import anyio
+from anyio.abc import TaskGroup
+
+from hookd.journal.writer import Journal
+from hookd.model.call import Call
+from hookd.model.eager import need_task
+from hookd.model.settings import MIB, CurrentSettings
+from hookd.model.specs import Webhook
+from hookd.webhooks import bodies
+from hookd.webhooks.delivery import Delivery, Find
+from hookd.webhooks.http import Http
+from hookd.webhooks.records import Endpoint
+from hookd.webhooks.store_thread import StoreThread
+from hookd_protocol import Decision
+
+if TYPE_CHECKING:
+    from hookd.webhooks.store import Database
+
+PATIENCE_S = 0.05
+FIRST_PATIENCE_S = 1  # The first event also waits for the database to be opened.
+MAX_UNWRITTEN_BYTES = 32 * MIB
+_OVERHEAD_BYTES = 2048
+
+
+def is_wanted(hook: Webhook, decision: Decision) -> bool:
+    outcomes = {"failed" if run.outcome == "timeout" else run.outcome for run in decision.hooks}
+    outcomes -= {"allow", "ask"}  # These count only if they prevailed.
+    return not hook.only or bool(hook.only & {decision.permission or "none", *outcomes})
+
+
+class Outbox:
+    def __init__(
+        self,
+        http: Http,
+        tasks: TaskGroup,
+        journal: Journal,
+        settings: CurrentSettings,
+        variables: Callable[[], dict[str, str]],
+        find: Find,
+    ) -> None:
+        self.lost = 0
+        self._journal = journal
+        self._news: dict[str, str] = {}
+        self._unwritten_bytes = 0
+        self.store = StoreThread(settings, self._report)
+        self.delivery = Delivery(self.store, http, tasks, journal, settings, variables, find)
+
+    async def post(self, events: list[tuple[Webhook, Call]], decision: Decision) -> list[str]:
+        """Return what the person must be told."""
+        await need_task()
+        size = sum(call.size + _OVERHEAD_BYTES for _, call in events)
+        if self._unwritten_bytes and self._unwritten_bytes + size > MAX_UNWRITTEN_BYTES:
+            self.lost += len(events)
+            cause = self.store.problem or "it is too slow"
+            message = f"the outbox cannot take this event, so it is lost: {cause}"
+            self._report("outbox overflow", message, {"count": len(events)})
+        else:
+            await self._commit(events, decision, size)
+        news, self._news = self._news, {}
+        return [f"hookd: {message}." for message in news.values()]
+
+    async def _commit(
+        self, events: list[tuple[Webhook, Call]], decision: Decision, size: int
+    ) -> None:
+        now = time.time()
+        stamped = [(hook, call, Endpoint.of(hook), bodies.new_id()) for hook, call in events]
+
+        def add(database: "Database") -> None:
+            for hook, call, endpoint, event_id in stamped:
+                database.add(
+                    endpoint, event_id, now, bodies.queued_body(hook, call, event_id, decision)
+                )
+
+        def on_commit(_: "asyncio.Future[None]") -> None:
+            self._unwritten_bytes -= size
+            committed.set()
+
+        committed = anyio.Event()
+        self._unwritten_bytes += size
+        self.store.ask(add).add_done_callback(on_commit)
+        for _, _, endpoint, _ in stamped:
+            self.delivery.note_arrival(endpoint)
+        with anyio.move_on_after(PATIENCE_S if self.store.has_tried else FIRST_PATIENCE_S):
+            await committed.wait()
+        if not committed.is_set():
+            cause = self.store.problem or f"it did not answer within {PATIENCE_S * 1000:.0f} ms"
+            message = f"this event is not yet safe in the outbox, and waits in memory: {cause}"
+            self._report("outbox slow", message, {"decision_id": decision.decision_id})
+
+    def _report(self, msg: str, message: str, fields: dict[str, object]) -> None:
+        self._journal.log("error", msg, message=message, **fields)
+        self._news[msg] = message
