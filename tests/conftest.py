@@ -7,6 +7,8 @@ from hypothesis import HealthCheck, settings
 from tests.support.receiver import Receiver
 from tests.support.world import World
 
+pytest_plugins = ["tests.support.shared"]
+
 settings.register_profile(
     "seeded",
     derandomize=True,
