@@ -29,7 +29,7 @@ _decoder = msgspec.json.Decoder()
 _prefix_decoder = json.JSONDecoder()
 
 
-class Found(msgspec.Struct):
+class FoundAnswers(msgspec.Struct):
     objects: list[dict[str, Any]]
     alone: bool = False  # The output was one object and nothing else.
     problem: str | None = None
@@ -47,19 +47,19 @@ def parse_object(text: str) -> dict[str, Any]:
     return value
 
 
-def find_objects(text: str) -> Found:
-    """Return the JSON answers in `text`, which may have chatter around them."""
-    found = Found([])
+def find_objects(text: str) -> FoundAnswers:
+    """Return the JSON answers in `text`, which may have other output around them."""
+    found = FoundAnswers([])
     if text.startswith("{"):
         try:
-            return Found([parse_object(text)], alone=True)
+            return FoundAnswers([parse_object(text)], alone=True)
         except ValueError:
             pass
     # Every object is taken whole, so that nothing inside an echoed event passes for an answer.
-    position, failures, chatter = 0, 0, []
+    position, failures, other_text = 0, 0, []
     while opening := _OPENING.search(text, position):
         start = opening.start()
-        chatter.append(text[position:start])
+        other_text.append(text[position:start])
         try:
             value, position = _prefix_decoder.raw_decode(text, start)
             if _is_answer(value, begins_line=not start or text[start - 1] == "\n"):
@@ -72,13 +72,13 @@ def find_objects(text: str) -> Found:
                 found.problem = found.problem or f"its answer is malformed JSON ({error})"
             if gives_up:
                 break
-    if lost := _PERMISSION.search("\n".join([*chatter, text[position:]])):
+    if lost := _PERMISSION.search("\n".join([*other_text, text[position:]])):
         found.problem = found.problem or f"its answer is malformed JSON (around {lost[0]})"
     return found
 
 
 def _is_answer(value: dict[str, Any], *, begins_line: bool) -> bool:
-    """Any JSON may have an `action` or a `result`, so within a line their value must fit too."""
+    """Any JSON may have an `action` or a `result`, so in mid-line its value must be a known one."""
     return any(
         begins_line or key not in ("action", "result") or str(value[key]).lower() in _KNOWN_WORDS
         for key in value.keys() & _KEYS

@@ -51,26 +51,26 @@ def event_context(call: Call) -> Fields:
     """Return the fields that AtomCode gives with this kind of event."""
     event = call.event
     turn = {"turn_number": event.turn_number or 0}
-    place = {"session_id": event.session_id, "working_dir": event.cwd}
+    session = {"session_id": event.session_id, "working_dir": event.cwd}
     match call.name:
         case "user_prompt_submit":
             names = {"session_id": event.session_id or "", "hook_event_name": "UserPromptSubmit"}
             return names | {"prompt": call.prompt, "cwd": event.cwd}
         case "message_received":
-            return place | {
+            return session | {
                 "content": call.prompt,
                 "attached_files": event.attached_files or [],
                 "timestamp": event.timestamp or datetime.now(UTC).isoformat(),
             }
         case "turn_start" | "model_response":
             phase = {"phase": event.phase or "", "has_file_context": bool(event.has_file_context)}
-            return turn | place | phase
+            return turn | session | phase
         case "tool_call_start":
-            return _tool(call) | turn | place | {"call_id": event.call_id or ""}
+            return _tool(call) | turn | session | {"call_id": event.call_id or ""}
         case "turn_complete":
             return {
                 **turn,
-                **place,
+                **session,
                 "result_type": turn_result(call),
                 "tokens_used": event.tokens_used or 0,
                 "tool_calls": event.tool_calls or 0,
@@ -83,9 +83,9 @@ def event_context(call: Call) -> Fields:
                 "model_name": event.model_name or "",
                 "provider_name": event.provider_name or "",
             }
-            return place | model
+            return session | model
         case "error":
-            return place | {
+            return session | {
                 "error_type": event.error_type or "",
                 "error_message": call.error,
                 "phase": event.phase or "",

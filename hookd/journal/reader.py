@@ -42,14 +42,14 @@ def _open_all(path: str) -> list[BinaryIO]:
 
 class LogReader:
     def __init__(self, path: str) -> None:
-        self.unreadable = 0  # Lines that a crash or a full disk has torn.
+        self.unreadable = 0  # Lines that a crash or a full disk has cut short.
         self.on_progress: Callable[[int], None] = lambda size: None
         self._path = path
         self._files = _open_all(path)
         self.size = sum(os.fstat(file.fileno()).st_size for file in self._files)
 
     def records(self, containing: bytes = b"") -> Iterator[Record]:
-        """Yield what is there now. `containing` spares the decoding of other lines."""
+        """Yield what is there now. Only lines that hold `containing` are decoded."""
         for file in self._files:
             yield from self._read(file, containing)
 
@@ -57,7 +57,7 @@ class LogReader:
         """Go on from where `records` ended, for ever."""
         while True:
             time.sleep(FOLLOW_POLL_S)
-            # Looked for first, so that nothing can be added to the old file after its last read.
+            # Find new files first: once one exists, the old file gets no more lines.
             newer = self._newer_files()
             for file in self._files[-1:] + newer:
                 yield from self._read(file, b"")

@@ -96,7 +96,7 @@ def logged_hook(result: Result) -> LoggedHook:
 
 
 def bounded(text: str) -> str:
-    """The writer masks what is logged whole; what is cut must be masked first."""
+    """Cut a long text, masking it first: the writer would not recognise half a secret."""
     return text if len(text) <= MAX_TEXT_CHARS else masking.mask(text, MAX_TEXT_CHARS) + "…"
 
 
@@ -122,7 +122,7 @@ def clip(value: Any, budget: int) -> tuple[Any, bool]:
         if masking.must_withhold(key, item, of_secret_file=secret):
             item = masking.MASK
         elif sizes[key] > budget:
-            # A command's end may say that all of it is text for a secret file.
+            # A command is masked whole, since it may end in `> .env`.
             whole = key == "command" or not isinstance(item, str)
             item = _head(item if whole else item[: budget + masking.CUT_MARGIN], budget) + "…"
         kept[key] = item

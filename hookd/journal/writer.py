@@ -9,17 +9,18 @@ from typing import Any
 import msgspec
 
 from hookd.journal.records import LOG_VERSION, Level, bounded
-from hookd.journal.side_files import append_lines
 from hookd.journal.sinks import RotatingFile, Stderr
 from hookd.model.settings import MIB, CurrentSettings, Settings
 from hookd.util import masking
+from hookd.util.files import append_text
+from hookd.util.text import printable
 from hookd_protocol import framing
 
 # How long a record may wait, and so about how much of the log a `kill -9` can take.
 BATCH_S = 0.02
 MAX_QUEUED_BYTES = 16 * MIB
 _RECORD_OVERHEAD_BYTES = 600
-MAX_SIDE_LINES = 50_000
+MAX_AUDIT_LINES = 50_000
 _MAX_ITEMS = 200
 
 Record = msgspec.Struct | dict[str, Any]
@@ -33,7 +34,7 @@ class Journal:
         self._file = RotatingFile(path, lambda: self._settings())
         self._stderr = Stderr()
         self._queue: deque[Record] = deque()
-        self._side_lines: deque[tuple[str, str]] = deque(maxlen=MAX_SIDE_LINES)
+        self._audit_lines: deque[tuple[str, str]] = deque(maxlen=MAX_AUDIT_LINES)
         self._queued_bytes = 0
         self._overflowed = 0
         self._reported = {"file": 0, "stderr": 0}
@@ -70,8 +71,8 @@ class Journal:
             self._wake.set()
 
     def append_line(self, path: str, line: str) -> None:
-        """Queue a line for another file. It is written with the next record."""
-        self._side_lines.append((path, line))
+        """Queue a line for a plain-text audit file. It is written with the next record."""
+        self._audit_lines.append((path, line))
 
     def close(self) -> None:
         self._closing = True
@@ -92,7 +93,7 @@ class Journal:
     def _flush(self) -> None:
         self._awake = False
         self._queued_bytes = 0
-        self._flush_side_lines()
+        self._flush_audit_lines()
         if records := [self._queue.popleft() for _ in range(len(self._queue))]:
             lines = _encode(records)
             self._file.write(lines)
@@ -104,16 +105,17 @@ class Journal:
             if (self._file if sink == "file" else self._stderr).write(line):
                 self._reported[sink] += count
                 (self._stderr if sink == "file" else self._file).write(line)
-            self._file.lost, self._stderr.lost = lost_before  # A report is not a record.
+            self._file.lost, self._stderr.lost = lost_before  # A lost report is not counted.
 
-    def _flush_side_lines(self) -> None:
+    def _flush_audit_lines(self) -> None:
         by_path: dict[str, list[str]] = {}
-        for _ in range(len(self._side_lines)):
-            path, line = self._side_lines.popleft()
-            by_path.setdefault(path, []).append(line)
+        for _ in range(len(self._audit_lines)):
+            path, line = self._audit_lines.popleft()
+            escaped = printable(masking.mask(line)).replace("\n", "\\n")
+            by_path.setdefault(path, []).append(escaped + "\n")
         for path, lines in by_path.items():
             try:
-                append_lines(path, lines)
+                append_text(path, "".join(lines))
             except (OSError, ValueError) as error:
                 fields = {"file": path, "count": len(lines), "cause": str(error)}
                 self._queue.append(_record("error", "audit lines lost", fields))
@@ -146,7 +148,7 @@ def _encode(records: list[Record]) -> bytes:
         lines = _encoder.encode_lines(records)
     except UnicodeEncodeError:
         lines = b"".join(map(framing.encode, records))
-    # One look at the whole batch; hardly any holds a secret.
+    # Few records hold a secret, so the whole batch is searched once first.
     if not masking.may_hold_secret(lines):
         return lines
     return b"".join(map(_masked, lines.splitlines(keepends=True)))

@@ -1,4 +1,4 @@
-"""A tally of what an agent has done in a session."""
+"""Counts what an agent has done in a session, for the built-ins."""
 
 import time
 
@@ -14,7 +14,7 @@ Files = dict[str, None]  # In the order of their first edit.
 
 
 def is_announcement(call: Call) -> bool:
-    """Whether the caller itself sent this `tool_call_start`; a derived one is no further call."""
+    """Whether the caller sent this `tool_call_start`, rather than hookd deriving it."""
     return call.event.event != "pre_tool_use"
 
 
@@ -31,7 +31,7 @@ class Activity(msgspec.Struct):
     turn_files: Files = {}
     # A caller may announce a tool call and then ask about it; that is one call.
     announced: list[tuple[str, str | None]] = []
-    is_new_call: bool = False  # The last one asked about was not announced.
+    is_new_call: bool = False  # The latest `pre_tool_use` had no `tool_call_start` before it.
 
     def begin_turn(self) -> None:
         self.turns += 1
@@ -46,9 +46,10 @@ class Activity(msgspec.Struct):
     def note(self, call: Call) -> None:
         name, event = call.name, call.event
         if name == "pre_tool_use":
-            self.is_new_call = not (self.announced and self._claim(call))
-            self.tool_calls += self.is_new_call
-            self.turn_tool_calls += self.is_new_call
+            self.is_new_call = not (self.announced and self._take_announcement(call))
+            if self.is_new_call:
+                self.tool_calls += 1
+                self.turn_tool_calls += 1
         elif name == "tool_call_start":
             if is_announcement(call):
                 self.announced = [*self.announced[-MAX_ANNOUNCED:], (call.tool, event.call_id)]
@@ -66,7 +67,7 @@ class Activity(msgspec.Struct):
             self.turns = max(self.turns, self.completed_turns, event.turn_number or 0)
             self._add([call.absolute(file) for file in event.edited_files or ()])
 
-    def _claim(self, call: Call) -> bool:
+    def _take_announcement(self, call: Call) -> bool:
         key = call.tool, call.event.call_id
         if found := key in self.announced:
             self.announced.remove(key)

@@ -1,11 +1,18 @@
 """How one hook's run ended. A failing hook is a value, not an exception."""
 
+import time
+
 import msgspec
 
 from hookd.model.specs import Hook
 from hookd_protocol import HookOutput
 
 NO_OPINION = HookOutput()
+
+
+def ms_since(started: float) -> float:
+    """`started` is by `time.perf_counter`."""
+    return (time.perf_counter() - started) * 1000
 
 
 class BadAnswer(Exception):

@@ -1,4 +1,4 @@
-"""The daemon's settings: the top-level keys of the global `hookd.toml`."""
+"""The daemon's settings, from the global `hookd.toml`, and what every built-in can be set to."""
 
 from collections.abc import Callable
 from typing import Annotated
@@ -38,6 +38,11 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     project_idle_secs: Seconds = 3600
     warm_idle_secs: Seconds = 600
     shutdown_grace_secs: Seconds = 10
+
+
+class BuiltinOptions(msgspec.Struct, frozen=True, kw_only=True):
+    enabled: bool | None = None
+    locked: bool = False
 
 
 # Settings hot-reload, so long-lived objects ask for them each time.

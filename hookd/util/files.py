@@ -1,4 +1,4 @@
-"""Reading and replacing files safely."""
+"""Reading, extending and replacing files safely."""
 
 import contextlib
 import os
@@ -13,6 +13,15 @@ def open_regular(path: str) -> BinaryIO:
         os.close(descriptor)
         raise OSError(0, "not a regular file", path)
     return open(descriptor, "rb")
+
+
+def append_text(path: str, text: str) -> None:
+    """Add to `path`, without ever waiting on a FIFO. A new file is readable by its owner alone."""
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_NONBLOCK
+    descriptor = os.open(path, flags, 0o600)
+    with open(descriptor, "w", encoding="utf-8") as file:
+        file.write(text)
 
 
 def replace_file(path: str, content: bytes, *, mode: int = 0o644) -> None:

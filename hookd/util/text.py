@@ -1,4 +1,4 @@
-"""Small helpers for messages."""
+"""Helpers for messages, and for showing text that came from outside."""
 
 import re
 from collections.abc import Iterable
@@ -27,3 +27,17 @@ def counted(number: int, noun: str) -> str:
 def printable(text: str) -> str:
     """Spell out the characters that a terminal would obey."""
     return CONTROLS.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def printable_json(json: str) -> str:
+    """The same for JSON text, whose value stays as it is."""
+    return CONTROLS.sub(lambda found: f"\\u{ord(found[0]):04x}", json)
+
+
+def one_line(text: str) -> str:
+    return printable(text).replace("\n", "\\n").replace("\t", " ")
+
+
+def decoded(data: bytes | bytearray) -> str:
+    """Return what a hook printed, or an endpoint replied, as text."""
+    return data.decode("utf-8-sig", "replace").strip()

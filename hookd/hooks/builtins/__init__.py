@@ -1,23 +1,58 @@
-"""The built-in hooks."""
+"""The table of built-in hooks."""
 
-from hookd.hooks.builtins import (
-    auto_commit,
-    error_report,
-    response_validation,
-    session_summary,
-    tool_audit_log,
-    turn_stats,
-)
-from hookd.hooks.builtins.definition import Definition
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+import msgspec
+
+from hookd.hooks.builtins import auto_commit, logs, response_validation
+from hookd.hooks.process.supervisor import Supervisor
+from hookd.journal.writer import Journal
+from hookd.model.activity import Activity
+from hookd.model.call import Call
+from hookd.model.settings import BuiltinOptions
 from hookd.model.specs import Builtin
+from hookd_protocol import Decision, HookOutput
 
-BUILTINS: dict[str, Definition] = {
-    "tool-audit-log": tool_audit_log.DEFINITION,
-    "turn-stats": turn_stats.DEFINITION,
-    "session-summary": session_summary.DEFINITION,
-    "error-report": error_report.DEFINITION,
-    "response-validation": response_validation.DEFINITION,
-    "auto-commit": auto_commit.DEFINITION,
+
+class Definition(msgspec.Struct, frozen=True):
+    """A built-in either observes the final decision, or runs as one of the event's hooks."""
+
+    description: str
+    events: tuple[str, ...]
+    observe: Callable[[Any, Call, Decision, Activity, Journal], None] | None = None
+    run: Callable[[Any, Call, Activity, Supervisor], Awaitable[HookOutput]] | None = None
+    options: type[BuiltinOptions] = BuiltinOptions
+    is_on: bool = True
+
+
+BUILTINS = {
+    "tool-audit-log": Definition(
+        "Logs each tool call",
+        ("pre_tool_use", "tool_call_start"),
+        observe=logs.tool_audit_log,
+        options=logs.AuditOptions,
+    ),
+    "turn-stats": Definition(
+        "Logs each turn's duration, tools and files", ("turn_complete",), observe=logs.turn_stats
+    ),
+    "session-summary": Definition(
+        "Logs a session's totals at its end", ("session_end",), observe=logs.session_summary
+    ),
+    "error-report": Definition("Logs each error", ("error",), observe=logs.error_report),
+    "response-validation": Definition(
+        "Warns of a credential in a response",
+        ("model_response",),
+        run=response_validation.run,
+        options=response_validation.Options,
+    ),
+    "auto-commit": Definition(
+        "Commits the agent's edits every few turns",
+        ("turn_complete",),
+        run=auto_commit.run,
+        options=auto_commit.Options,
+        is_on=False,
+    ),
 }
 
 

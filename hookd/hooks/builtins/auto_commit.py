@@ -1,4 +1,4 @@
-"""`auto-commit`."""
+"""`auto-commit`: commits the files that the agent edited, and no others, every few turns."""
 
 import os
 import time
@@ -6,28 +6,27 @@ from collections.abc import Iterable
 
 import anyio
 
-from hookd.hooks.builtins.definition import Definition, Options
 from hookd.hooks.process.launch import Exit, Launch, inherited_env
 from hookd.hooks.process.supervisor import Supervisor
 from hookd.model.activity import Activity
 from hookd.model.call import Call
 from hookd.model.result import NO_OPINION, BadAnswer
-from hookd.model.settings import MIB, Count, Seconds
+from hookd.model.settings import MIB, BuiltinOptions, Count, Seconds
 from hookd.util.paths import nearest_existing, relative_to
 from hookd.util.secrets import is_secret_file
 from hookd_protocol import HookOutput
 
-_UNDER_WAY = (
+_IN_PROGRESS_FILES = (
     *("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "BISECT_LOG"),
     *("rebase-merge", "rebase-apply", "sequencer"),
 )
 _CONFLICTS = ("DD", "AU", "UD", "UA", "DU", "AA", "UU")
 # These would point git at another repository or index, or change what a path means.
-_MISLEADING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
+_REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
 _UNDO_S = 2
 
 
-class _Options(Options, frozen=True, kw_only=True):
+class Options(BuiltinOptions, frozen=True, kw_only=True):
     interval: Count = 5
     timeout_secs: Seconds = 30
 
@@ -41,7 +40,7 @@ class _Git:
         self._env = {
             name: value
             for name, value in inherited_env(call).items()
-            if name not in _MISLEADING and not name.endswith("_PATHSPECS")
+            if name not in _REPOSITORY_VARIABLES and not name.endswith("_PATHSPECS")
         }
 
     async def attempt(self, *args: str, paths: Iterable[str] = ()) -> Exit:
@@ -65,17 +64,15 @@ class _Git:
         return exit.out
 
 
-async def _run(
-    options: _Options, call: Call, activity: Activity, supervisor: Supervisor
+async def run(
+    options: Options, call: Call, activity: Activity, supervisor: Supervisor
 ) -> HookOutput:
     turn, edited = call.event.turn_number or activity.completed_turns, list(activity.uncommitted)
     if turn % options.interval or not edited:
         return NO_OPINION
     git = _Git(call, supervisor, options.timeout_secs)
-    found = await git.attempt("rev-parse", "--absolute-git-dir", "--show-toplevel")
-    if found.code:
-        raise BadAnswer(f"git rev-parse: {found.describe()}")
-    git_dir, _, git.cwd = found.out.partition("\n")
+    found = await git.run("rev-parse", "--absolute-git-dir", "--show-toplevel")
+    git_dir, _, git.cwd = found.partition("\n")
     changes = await _changes(git, _committable(edited, git.cwd))
     if _is_busy(git_dir) or any(state in _CONFLICTS for state in changes.values()):
         return HookOutput(system_message="[auto-commit] Waiting until the merge or rebase is over.")
@@ -87,7 +84,7 @@ async def _run(
 
 
 def _is_busy(git_dir: str) -> bool:
-    return any(os.path.exists(os.path.join(git_dir, name)) for name in _UNDER_WAY)
+    return any(os.path.exists(os.path.join(git_dir, name)) for name in _IN_PROGRESS_FILES)
 
 
 def _committable(paths: list[str], top: str) -> list[str]:
@@ -119,12 +116,3 @@ async def _commit(git: _Git, changes: dict[str, str], message: str) -> None:
             with anyio.CancelScope(shield=True):
                 await git.attempt("rm", "--cached", "--force", "--quiet", paths=new)
         raise
-
-
-DEFINITION = Definition(
-    description="Commits the agent's edits every few turns",
-    events=("turn_complete",),
-    is_on=False,
-    options=_Options,
-    run=_run,
-)

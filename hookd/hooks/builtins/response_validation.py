@@ -1,20 +1,20 @@
-"""`response-validation`."""
+"""`response-validation`: warns when the model's response seems to hold a credential."""
 
 import functools
 from typing import Any
 
 import re2
 
-from hookd.hooks.builtins.definition import Definition, Options
 from hookd.hooks.process.supervisor import Supervisor
 from hookd.model.activity import Activity
 from hookd.model.call import Call
 from hookd.model.result import NO_OPINION
+from hookd.model.settings import BuiltinOptions
 from hookd.util.secrets import CREDENTIALS
 from hookd_protocol import HookOutput
 
 
-class _Options(Options, frozen=True, kw_only=True):
+class Options(BuiltinOptions, frozen=True, kw_only=True):
     patterns: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
@@ -32,29 +32,17 @@ def _compiled(pattern: str) -> Any:
     return re2.compile(pattern.encode(), options)
 
 
-async def _run(
-    options: _Options, call: Call, activity: Activity, supervisor: Supervisor
+async def run(
+    options: Options, call: Call, activity: Activity, supervisor: Supervisor
 ) -> HookOutput:
     response = (call.event.response or "").encode(errors="replace")
     found = [kind for kind, pattern in CREDENTIALS.items() if _compiled(pattern).search(response)]
-    # By number, since a pattern may itself be the secret.
-    numbered = enumerate(options.patterns, 1)
-    found += [
-        f"your pattern {n}"
-        for n, pattern in numbered
-        if _compiled(f"(?i){pattern}").search(response)
-    ]
+    for number, pattern in enumerate(options.patterns, 1):
+        if _compiled(f"(?i){pattern}").search(response):
+            found.append(f"your pattern {number}")  # The pattern may itself be the secret.
     if not found:
         return NO_OPINION
     return HookOutput(
         system_message=f"[response-validation] The response seems to hold a credential "
         f"({', '.join(found)}). If it is real, replace it."
     )
-
-
-DEFINITION = Definition(
-    description="Warns of a credential in a response",
-    events=("model_response",),
-    options=_Options,
-    run=_run,
-)

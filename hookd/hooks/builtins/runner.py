@@ -5,7 +5,7 @@ import time
 from hookd.hooks.builtins import BUILTINS
 from hookd.hooks.process.supervisor import Supervisor
 from hookd.model.call import Call
-from hookd.model.result import BadAnswer, Result
+from hookd.model.result import BadAnswer, Result, ms_since
 from hookd.model.sessions import Sessions
 from hookd.model.specs import Builtin
 
@@ -23,5 +23,5 @@ class BuiltinRunner:
                 hook.options, call, self._sessions.of(call).activity, self._supervisor
             )
         except BadAnswer as error:
-            return Result(hook, ms=(time.perf_counter() - started) * 1000, failure=str(error))
-        return Result(hook, output, (time.perf_counter() - started) * 1000)
+            return Result(hook, ms=ms_since(started), failure=str(error))
+        return Result(hook, output, ms_since(started))

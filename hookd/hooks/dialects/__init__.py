@@ -1,19 +1,22 @@
 """The dialects: what a process hook is given, and how its answer is read."""
 
-from typing import Protocol
+from collections.abc import Callable
+from typing import NamedTuple
 
-from hookd.hooks.dialects import atomcode, claude, script
-from hookd.hooks.process.launch import Briefing, Exit
+from hookd.hooks.dialects import atomcode, claude
+from hookd.hooks.process.launch import Exit, HookInput
 from hookd.model.call import Call
 from hookd.model.specs import ProcessHook
 from hookd_protocol import HookOutput
 
 
-class Dialect(Protocol):
-    def brief(self, hook: ProcessHook, call: Call) -> Briefing: ...
-
-    def read(self, hook: ProcessHook, call: Call, exit: Exit) -> HookOutput:
-        """Raises `BadAnswer`."""
+class Dialect(NamedTuple):
+    input: Callable[[ProcessHook, Call], HookInput]
+    read: Callable[[ProcessHook, Call, Exit], HookOutput]  # Raises `BadAnswer`.
 
 
-DIALECTS: dict[str, Dialect] = {"claude": claude, "atomcode": atomcode, "script": script}
+DIALECTS = {
+    "claude": Dialect(claude.hook_input, claude.read),
+    "atomcode": Dialect(atomcode.json_hook_input, claude.read),
+    "script": Dialect(atomcode.script_input, atomcode.read_script),
+}

@@ -5,7 +5,7 @@ from typing import Any
 from msgspec.structs import asdict, replace
 
 from hookd.hooks import answers
-from hookd.hooks.process.launch import Briefing, Exit
+from hookd.hooks.process.launch import Exit, HookInput
 from hookd.model.call import Call
 from hookd.model.events import CONTEXT_EVENTS, STOPS, claude_event_name
 from hookd.model.result import NO_OPINION, BadAnswer
@@ -37,14 +37,14 @@ def payload(call: Call) -> dict[str, Any]:
     return fields
 
 
-def brief(hook: ProcessHook, call: Call) -> Briefing:
+def hook_input(hook: ProcessHook, call: Call) -> HookInput:
     fields, variables = payload(call), {}
     if hook.via and hook.via.plugin_root:
         variables["CLAUDE_PLUGIN_ROOT"] = hook.via.plugin_root
     if hook.via and hook.via.flat:
         fields = call.args | fields
         variables["CLAUDE_SESSION_ID"] = call.event.session_id or ""
-    return Briefing(framing.encode(fields), variables)
+    return HookInput(framing.encode(fields), variables)
 
 
 def read(hook: ProcessHook, call: Call, exit: Exit) -> HookOutput:
@@ -62,7 +62,7 @@ def read(hook: ProcessHook, call: Call, exit: Exit) -> HookOutput:
 
 
 def read_text(call: Call, text: str) -> HookOutput:
-    """Read what a hook printed. A deny counts wherever it stands; a grant only if alone."""
+    """Read what a hook printed. A deny always counts, an allow only if it is all the output."""
     found = answers.find_objects(text)
     for answer in found.objects:
         if _permission(answer)[0] == "deny":
@@ -82,7 +82,7 @@ def read_text(call: Call, text: str) -> HookOutput:
 def _denial(answer: dict[str, Any]) -> HookOutput:
     try:
         return _output(answer)
-    except BadAnswer:  # No slip in another field may cost the deny.
+    except BadAnswer:  # A mistake in another field must not undo the deny.
         return HookOutput(permission="deny", reason=_permission(answer)[1])
 
 

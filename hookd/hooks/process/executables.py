@@ -92,17 +92,11 @@ def fault(argv: list[str], env: Mapping[str, str], cwd: str, code: int) -> str |
     if name == "uv" and arguments[:1] == ["run"] and "".join(arguments[1:2]).endswith(".py"):
         name, arguments = "python", arguments[1:]
     if _INTERPRETER.fullmatch(name):
-        while arguments and re.fullmatch(
-            r"-[BEIOSsu]+" if "py" in name else r"-[ux]+", arguments[0]
-        ):
-            del arguments[0]
-        if (
-            not arguments
-            or arguments[0].startswith("-")
-            or (name == "bun" and "." not in arguments[0])
-        ):
+        flag = r"-[BEIOSsu]+" if "py" in name else r"-[ux]+"
+        first = next((word for word in arguments if not re.fullmatch(flag, word)), None)
+        if first is None or first.startswith("-") or (name == "bun" and "." not in first):
             return None
-        script = os.path.join(cwd, arguments[0])
+        script = os.path.join(cwd, first)
     elif "/" in program and "=" not in program:
         script = os.path.join(cwd, program)
         if code == 126 and os.path.isfile(script) and not os.access(script, os.X_OK):

@@ -1,4 +1,4 @@
-"""What a process hook is started with, and what it leaves."""
+"""What a process hook is started with, and how it ended."""
 
 import functools
 import os
@@ -28,12 +28,12 @@ _NOT_INHERITED = frozenset(
 )
 
 
-class Briefing(msgspec.Struct, frozen=True):
-    """How a dialect tells a hook of the event."""
+class HookInput(msgspec.Struct, frozen=True):
+    """The event, as a dialect gives it to a hook."""
 
     stdin: bytes
     variables: dict[str, str] = {}
-    gap: str | None = None  # What the hook could not be told.
+    missing: str | None = None  # Says what was too big to pass, if anything was.
 
 
 class Launch(msgspec.Struct, frozen=True):
@@ -48,7 +48,7 @@ class Exit(msgspec.Struct, frozen=True):
     out: str
     err: str
     timed_out: bool = False
-    flooded: bool = False
+    overflowed: bool = False
 
     def describe(self) -> str:
         how = f"exit status {self.code}"
@@ -64,9 +64,9 @@ def chain_name(hook: Hook) -> str:
     return quote(hook.name, safe=":/ ", errors="replace")
 
 
-def prepare(hook: ProcessHook, call: Call, briefing: Briefing) -> Launch:
+def prepare(hook: ProcessHook, call: Call, given: HookInput) -> Launch:
     cwd = nearest_existing(hook.root or call.event.cwd)
-    added = briefing.variables | {
+    added = given.variables | {
         "CLAUDE_PROJECT_DIR": hook.root or call.project,
         "HOOKD_HOOK": ",".join([*call.hook_chain, chain_name(hook)]),
         "PWD": cwd,
@@ -74,7 +74,7 @@ def prepare(hook: ProcessHook, call: Call, briefing: Briefing) -> Launch:
     if file := call.file:
         added["HOOKD_FILE"] = file
     env = inherited_env(call) | _usable(added)
-    return Launch(executables.argv(hook, env), cwd, env, briefing.stdin)
+    return Launch(executables.argv(hook, env), cwd, env, given.stdin)
 
 
 def inherited_env(call: Call) -> dict[str, str]:

@@ -4,13 +4,15 @@ import asyncio
 import os
 from collections.abc import Callable
 
+from hookd.util.text import decoded
+
 CHUNK_BYTES = 64 * 1024
-MAX_LINGERING = 128
-# A child left behind may write for ever. Resting between reads keeps that cheap.
-DISCARD_REST_S = 0.02
+MAX_LEFTOVER_PIPES = 128
+# A child left behind may write for ever. Pausing between reads keeps that cheap.
+DISCARD_PAUSE_S = 0.02
 
 
-class Feed:
+class PipeWriter:
     """Writes a hook's stdin. A hook need not read it."""
 
     def __init__(self, descriptor: int, data: bytes) -> None:
@@ -41,15 +43,15 @@ class Feed:
             self._descriptor = None
 
 
-class Capture:
+class PipeReader:
     """Collects one output of a hook, and stops reading once it passes `max_bytes`."""
 
-    def __init__(self, descriptor: int, max_bytes: int, on_flood: Callable[[], None]) -> None:
+    def __init__(self, descriptor: int, max_bytes: int, on_overflow: Callable[[], None]) -> None:
         self.data = bytearray()
-        self.flooded = False
+        self.overflowed = False
         self._descriptor: int | None = descriptor
         self._room = max_bytes
-        self._on_flood = on_flood
+        self._on_overflow = on_overflow
         self._is_watched = False
         os.set_blocking(descriptor, False)
 
@@ -65,7 +67,7 @@ class Capture:
 
     @property
     def text(self) -> str:
-        return self.data.decode("utf-8-sig", "replace").strip() if self.data else ""
+        return decoded(self.data) if self.data else ""
 
     def read(self) -> None:
         while self._descriptor is not None:
@@ -75,11 +77,11 @@ class Capture:
                 return
             self._room -= len(chunk)
             if self._room < 0:
-                self.flooded = True
-                self._on_flood()
+                self.overflowed = True
+                self._on_overflow()
             else:
                 self.data += chunk
-            if not chunk or self.flooded:
+            if not chunk or self.overflowed:
                 self.close()
 
     def discard_the_rest(self) -> None:
@@ -98,7 +100,7 @@ class Capture:
             return
         loop = asyncio.get_running_loop()
         loop.remove_reader(descriptor)
-        loop.call_later(DISCARD_REST_S, self.discard_the_rest)
+        loop.call_later(DISCARD_PAUSE_S, self.discard_the_rest)
 
     def close(self) -> None:
         if self._descriptor is not None:
@@ -108,16 +110,16 @@ class Capture:
             self._descriptor = None
 
 
-class Lingering:
+class LeftoverPipes:
     """Keeps reading for children that hooks left behind, which a closed pipe would kill."""
 
     def __init__(self) -> None:
-        self._captures: list[Capture] = []
+        self._readers: list[PipeReader] = []
 
-    def adopt(self, capture: Capture) -> None:
-        if not capture.is_open:
+    def adopt(self, reader: PipeReader) -> None:
+        if not reader.is_open:
             return
-        capture.discard_the_rest()
-        self._captures = [held for held in self._captures if held.is_open] + [capture]
-        if len(self._captures) > MAX_LINGERING:
-            self._captures.pop(0).close()
+        reader.discard_the_rest()
+        self._readers = [held for held in self._readers if held.is_open] + [reader]
+        if len(self._readers) > MAX_LEFTOVER_PIPES:
+            self._readers.pop(0).close()

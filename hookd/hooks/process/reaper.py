@@ -63,5 +63,5 @@ class Reaper:
 
     def _write(self, row: int, text: str) -> None:
         if self._table is not None:
-            with contextlib.suppress(OSError):  # The hook matters more than its insurance.
+            with contextlib.suppress(OSError):  # The hook can run without being listed.
                 os.pwrite(self._table, f"{text:<{_WIDTH - 1}}\n".encode(), row * _WIDTH)

@@ -5,30 +5,20 @@ import contextlib
 import os
 import subprocess
 import threading
-from collections.abc import Callable
-from typing import Protocol
+from collections.abc import Awaitable, Callable
 
 from hookd.hooks.process.launch import Launch
 
 Stdio = tuple[int, int, int]
 OnExit = Callable[[int], None]
-
-
-class Spawner(Protocol):
-    async def __call__(self, launch: Launch, stdio: Stdio, on_exit: OnExit) -> int:
-        """Return the new process group's id. `on_exit` gets the leader's exit status."""
+Spawner = Callable[[Launch, Stdio, OnExit], Awaitable[int]]
 
 
 async def spawn(launch: Launch, stdio: Stdio, on_exit: OnExit) -> int:
-    # uvloop would fork the whole daemon; Popen uses vfork, which takes no longer as it grows.
-    process = _popen(launch, stdio)
-    watch_exit(process, on_exit)
-    return process.pid
-
-
-def _popen(launch: Launch, stdio: Stdio) -> "subprocess.Popen[bytes]":
+    """Return the new process group's id. `on_exit` gets the leader's exit status."""
     stdin, stdout, stderr = stdio
-    return subprocess.Popen(
+    # uvloop would fork the whole daemon; Popen uses vfork, which takes no longer as it grows.
+    process = subprocess.Popen(  # noqa: ASYNC220
         launch.argv,
         stdin=stdin,
         stdout=stdout,
@@ -37,6 +27,8 @@ def _popen(launch: Launch, stdio: Stdio) -> "subprocess.Popen[bytes]":
         env=launch.env,
         start_new_session=True,
     )
+    watch_exit(process, on_exit)
+    return process.pid
 
 
 def watch_exit(process: "subprocess.Popen[bytes]", on_exit: OnExit) -> None:

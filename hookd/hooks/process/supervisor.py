@@ -1,4 +1,4 @@
-"""Sees one process through: its input, its output, its timeout and the end of its group."""
+"""Supervises one process: its input, its output, its timeout and the end of its group."""
 
 import asyncio
 import contextlib
@@ -9,20 +9,20 @@ import anyio
 from anyio.abc import TaskGroup
 
 from hookd.hooks.process.launch import Exit, Launch
-from hookd.hooks.process.pipes import Capture, Feed, Lingering
+from hookd.hooks.process.pipes import LeftoverPipes, PipeReader, PipeWriter
 from hookd.hooks.process.reaper import Reaper
 from hookd.hooks.process.spawn import Spawner, spawn
 
 KILL_AFTER_S = 0.25
 # Output sent through a filter, as by `exec > >(tee log)`, can arrive just after the exit.
 LATE_OUTPUT_S = 0.05
-# Most hooks are over by then, and watching their pipes would cost more than reading them.
+# Most hooks end sooner than this, and their output is then read once, with no watch.
 WATCH_AFTER_S = 0.005
 _POLL_S = 0.005
 
 
 class _Run:
-    """A future and a timer, since an event and a cancel scope add a tenth to a quick hook."""
+    """Uses a bare future, since an anyio event and cancel scope make a quick hook 10% slower."""
 
     def __init__(self) -> None:
         self.code: int | None = None
@@ -41,7 +41,7 @@ class Supervisor:
     def __init__(self, tasks: TaskGroup) -> None:
         self._tasks = tasks
         self._reaper = Reaper()
-        self._lingering = Lingering()
+        self._leftover_pipes = LeftoverPipes()
 
     async def run(
         self, launch: Launch, *, timeout_s: float, max_bytes: int, spawner: Spawner = spawn
@@ -49,18 +49,18 @@ class Supervisor:
         """Raises `OSError` if the process cannot be started."""
         self._reaper.start()
         run = _Run()
-        (stdin, feed_end), (out_end, stdout), (err_end, stderr) = _three_pipes()
-        feed = Feed(feed_end, launch.stdin)
+        (stdin, in_end), (out_end, stdout), (err_end, stderr) = _three_pipes()
+        writer = PipeWriter(in_end, launch.stdin)
         try:
             group = await spawner(launch, (stdin, stdout, stderr), run.exited)
         except BaseException:
-            feed.close()
+            writer.close()
             _close(out_end, err_end)
             raise
         finally:
             _close(stdin, stdout, stderr)
         self._reaper.watch(group)
-        out, err = Capture(out_end, max_bytes, run.end), Capture(err_end, max_bytes, run.end)
+        out, err = PipeReader(out_end, max_bytes, run.end), PipeReader(err_end, max_bytes, run.end)
         try:
             timed_out = await self._wait(group, run, timeout_s, (out, err))
             out.read()
@@ -68,14 +68,14 @@ class Supervisor:
             if out.is_open and not out.data and not timed_out:
                 await _wait_for_late_output(out)
             code = -signal.SIGKILL if run.code is None else run.code
-            return Exit(code, out.text, err.text, timed_out, out.flooded or err.flooded)
+            return Exit(code, out.text, err.text, timed_out, out.overflowed or err.overflowed)
         finally:
-            feed.close()
-            self._lingering.adopt(out)
-            self._lingering.adopt(err)
+            writer.close()
+            self._leftover_pipes.adopt(out)
+            self._leftover_pipes.adopt(err)
 
     async def _wait(
-        self, group: int, run: _Run, timeout_s: float, outputs: tuple[Capture, ...]
+        self, group: int, run: _Run, timeout_s: float, outputs: tuple[PipeReader, ...]
     ) -> bool:
         """Return whether the process ran out of time."""
         loop = asyncio.get_running_loop()
@@ -84,21 +84,21 @@ class Supervisor:
         try:
             timed_out = await run.timed_out
         except BaseException:
-            # The event's deadline has passed, so its answer cannot wait for this.
+            # The event's deadline has passed, so the group is killed in the background.
             _signal(group, signal.SIGTERM)
-            self._tasks.start_soon(self._finish_off, group)
+            self._tasks.start_soon(self._kill_group, group)
             raise
         finally:
             for timer in timers:
                 timer.cancel()
         if run.code is None:
             _signal(group, signal.SIGTERM)
-            await self._finish_off(group)
+            await self._kill_group(group)
         else:
             self._reaper.forget(group)
         return timed_out
 
-    async def _finish_off(self, group: int) -> None:
+    async def _kill_group(self, group: int) -> None:
         await _wait_until_gone(group, KILL_AFTER_S)
         if _signal(group, signal.SIGKILL):
             await _wait_until_gone(group, LATE_OUTPUT_S)
@@ -137,7 +137,7 @@ async def _wait_until_gone(group: int, limit_s: float) -> None:
             await anyio.sleep(_POLL_S)
 
 
-async def _wait_for_late_output(out: Capture) -> None:
+async def _wait_for_late_output(out: PipeReader) -> None:
     out.watch()
     with anyio.move_on_after(LATE_OUTPUT_S, shield=True):
         while out.is_open:  # noqa: ASYNC110

@@ -1,1 +1,1 @@
-"""Python hooks that are forked from a ready interpreter."""
+"""Python hooks that are forked from an interpreter that has already started."""

@@ -1,4 +1,4 @@
-"""The ready interpreter. It runs under the hook's own Python, so it needs nothing of hookd's.
+"""The fork server. It runs under the hook's own Python, so it needs nothing of hookd's.
 
 Arguments: the control socket's descriptor, the idle seconds, the script, the modules to preload.
 A run is asked for with four descriptors: stdin, stdout, stderr, and a pipe with its details.
@@ -41,7 +41,10 @@ def standard_imports(script: str) -> list[str]:
     names = []
     with open(script, encoding="utf-8", errors="replace") as file:
         for words in (line.replace(",", " ").split() for line in file if line[:1] in "if"):
-            names += words[1:] if words[:1] == ["import"] else words[1:2] * (words[:1] == ["from"])
+            if words[:1] == ["import"]:
+                names += words[1:]
+            elif words[:1] == ["from"]:
+                names += words[1:2]
     standard = set(getattr(sys, "stdlib_module_names", ())) - _NEVER_GUESSED
     return [name for name in names if name.partition(".")[0] in standard]
 
@@ -176,7 +179,7 @@ def run_script() -> int:
 
 
 def finish(parent: Parent, code: int) -> None:
-    """Do what an interpreter does at exit, but for taking the preloaded modules apart."""
+    """Do what an interpreter does at exit, except for tearing down the preloaded modules."""
     if "ctypes" in sys.modules:  # C's own buffers need the real exit.
         sys.exit(code)
     if "threading" in sys.modules:

@@ -1,5 +1,7 @@
-"""Keeps the ready interpreters, and falls back on a cold start where one cannot serve."""
+"""Keeps the fork servers, and falls back on a cold start where one cannot serve."""
 
+import os
+import re
 import time
 
 import anyio
@@ -7,8 +9,7 @@ import anyio
 from hookd.hooks.process.launch import Launch
 from hookd.hooks.process.spawn import OnExit, Stdio, spawn
 from hookd.hooks.process.warm import recipes
-from hookd.hooks.process.warm.link import Link
-from hookd.hooks.process.warm.recipes import Recipe
+from hookd.hooks.process.warm.forkserver import ForkServer, ServerKey
 from hookd.model.settings import CurrentSettings
 from hookd.model.specs import ProcessHook
 
@@ -16,14 +17,16 @@ RETRY_AFTER_S = 30
 MAX_PROBLEMS = 256
 _NO_ROOM = "every warm interpreter is busy (max_warm_interpreters)"
 _NO_FORK = "its interpreter could not start it"
-_OF_ONE_EVENT = ("HOOKD_FILE", "ATOMCODE_TOOL_NAME", "ATOMCODE_HOOK_TYPE")
+# What an interpreter, or the shim in front of it, reads as it starts.
+_STARTUP = re.compile(r"PYTHON|PYENV|CONDA|LC_|LD_|DYLD_|(?:PATH|HOME|LANG|TZ|VIRTUAL_ENV)$")
+_PER_EVENT_VARIABLES = ("HOOKD_FILE", "ATOMCODE_TOOL_NAME", "ATOMCODE_HOOK_TYPE")
 
 
 class WarmPool:
     def __init__(self, settings: CurrentSettings) -> None:
         self._settings = settings
-        self._links: dict[Recipe, Link] = {}  # The least recently used first.
-        self._problems: dict[Recipe, tuple[float, str]] = {}
+        self._servers: dict[ServerKey, ForkServer] = {}  # The least recently used first.
+        self._problems: dict[ServerKey, tuple[float, str]] = {}
 
     async def spawn(
         self, hook: ProcessHook, notes: list[str], launch: Launch, stdio: Stdio, on_exit: OnExit
@@ -32,47 +35,53 @@ class WarmPool:
         problem = recipes.NOT_PYTHON
         if words := recipes.split(launch.argv, launch.env):
             interpreter, argv = words
-            recipe = recipes.recipe(interpreter, argv[0], hook.preload, launch.cwd, launch.env)
+            script = os.path.join(launch.cwd, argv[0])
+            startup = tuple(sorted(pair for pair in launch.env.items() if _STARTUP.match(pair[0])))
+            key = ServerKey(tuple(interpreter), script, hook.preload, launch.cwd, startup)
             problem = _NO_FORK
-            for _ in range(2):  # The first parent may turn out to be dead or out of date.
-                link = await self._ready(recipe, launch, hook.timeout_s)
-                if isinstance(link, str):
-                    problem = link
+            for _ in range(2):  # The first server may turn out to be dead or out of date.
+                server = await self._ready(key, launch, hook.timeout_s)
+                if isinstance(server, str):
+                    problem = server
                     break
-                if pid := await link.fork(argv, launch.cwd, launch.env, stdio, on_exit):
+                if pid := await server.fork(argv, launch.cwd, launch.env, stdio, on_exit):
                     return pid
         notes.append(f"it ran cold, since {problem}")
         return await spawn(launch, stdio, on_exit)
 
-    async def _ready(self, recipe: Recipe, launch: Launch, timeout_s: float) -> Link | str:
-        """Return a parent to fork from, or why there is none."""
-        if recipe in self._problems and time.monotonic() < self._problems[recipe][0]:
-            return self._problems[recipe][1]
-        self._problems.pop(recipe, None)
-        link = self._links.pop(recipe, None)
-        if link is None or not link.is_usable:
+    async def _ready(self, key: ServerKey, launch: Launch, timeout_s: float) -> ForkServer | str:
+        """Return a server to fork from, or why there is none."""
+        if key in self._problems and time.monotonic() < self._problems[key][0]:
+            return self._problems[key][1]
+        self._problems.pop(key, None)
+        server = self._servers.pop(key, None)
+        if server is None or not server.is_usable:
             if not self._make_room():
                 return _NO_ROOM
-            env = {name: value for name, value in launch.env.items() if name not in _OF_ONE_EVENT}
-            link = Link(recipe, env, self._settings().warm_idle_secs)
-        self._links[recipe] = link
-        if not link.settled.is_set():
+            env = {
+                name: value
+                for name, value in launch.env.items()
+                if name not in _PER_EVENT_VARIABLES
+            }
+            server = ForkServer(key, env, self._settings().warm_idle_secs)
+        self._servers[key] = server
+        if not server.answered.is_set():
             with anyio.move_on_after(timeout_s):
-                await link.settled.wait()
-        if link.settled.is_set() and not link.problem:
-            return link
-        link.close()
-        problem = link.problem or _NO_FORK
-        self._problems[recipe] = time.monotonic() + RETRY_AFTER_S, problem
+                await server.answered.wait()
+        if server.answered.is_set() and not server.problem:
+            return server
+        server.close()
+        problem = server.problem or _NO_FORK
+        self._problems[key] = time.monotonic() + RETRY_AFTER_S, problem
         if len(self._problems) > MAX_PROBLEMS:
             del self._problems[next(iter(self._problems))]
         return problem
 
     def _make_room(self) -> bool:
-        self._links = {recipe: link for recipe, link in self._links.items() if link.is_usable}
-        if len(self._links) < self._settings().max_warm_interpreters:
+        self._servers = {key: server for key, server in self._servers.items() if server.is_usable}
+        if len(self._servers) < self._settings().max_warm_interpreters:
             return True
-        idle = next((recipe for recipe, link in self._links.items() if not link.is_busy), None)
+        idle = next((key for key, server in self._servers.items() if not server.is_busy), None)
         if idle:
-            self._links.pop(idle).close()
+            self._servers.pop(idle).close()
         return bool(idle)

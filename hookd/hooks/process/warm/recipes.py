@@ -1,26 +1,14 @@
-"""Tells whether a launch is plainly Python running a file, and which parent can serve it."""
+"""Tells whether a launch is plainly Python running a file."""
 
 import os
 import re
 from collections.abc import Mapping
 
-import msgspec
-
 from hookd.hooks.process.executables import PYTHON, plain_words
 
 _FLAG = re.compile(r"-[BEIOPSbsu]+")
 _VARIABLE = re.compile(r"\$\{?(\w+)")
-# What an interpreter, or the shim in front of it, reads as it starts.
-_STARTUP = re.compile(r"PYTHON|PYENV|CONDA|LC_|LD_|DYLD_|(?:PATH|HOME|LANG|TZ|VIRTUAL_ENV)$")
 NOT_PYTHON = "it is not a Python script, or a command as plain as `python3 file.py`"
-
-
-class Recipe(msgspec.Struct, frozen=True):
-    interpreter: tuple[str, ...]
-    script: str
-    preload: tuple[str, ...]
-    cwd: str
-    startup_env: tuple[tuple[str, str], ...]
 
 
 def split(argv: list[str], env: Mapping[str, str]) -> tuple[list[str], list[str]] | None:
@@ -43,10 +31,3 @@ def split(argv: list[str], env: Mapping[str, str]) -> tuple[list[str], list[str]
 def _shell_would_split(command: str, env: Mapping[str, str]) -> bool:
     unquoted = _VARIABLE.findall(re.sub(r'"[^"]*"', "", command))
     return any(not re.fullmatch(r"[^\s*?\[]+", env.get(name, "")) for name in unquoted)
-
-
-def recipe(
-    interpreter: list[str], script: str, preload: tuple[str, ...], cwd: str, env: Mapping[str, str]
-) -> Recipe:
-    startup = tuple(sorted(pair for pair in env.items() if _STARTUP.match(pair[0])))
-    return Recipe(tuple(interpreter), os.path.join(cwd, script), preload, cwd, startup)

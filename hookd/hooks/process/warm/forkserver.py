@@ -1,4 +1,4 @@
-"""The daemon's end of one ready interpreter."""
+"""Starts one fork server, which is `parent.py` under a hook's Python, and asks it for runs."""
 
 import asyncio
 import contextlib
@@ -9,30 +9,40 @@ import subprocess
 from collections.abc import Mapping
 
 import anyio
+import msgspec
 
-from hookd.hooks.process.pipes import Feed
+from hookd.hooks.process.pipes import PipeWriter
 from hookd.hooks.process.spawn import OnExit, Stdio, watch_exit
-from hookd.hooks.process.warm.recipes import Recipe
 
 _PARENT = os.path.join(os.path.dirname(os.path.abspath(__file__)), "parent.py")
 FORK_S = 2
+
+
+class ServerKey(msgspec.Struct, frozen=True):
+    """Runs can share a fork server if they agree in all of this."""
+
+    interpreter: tuple[str, ...]
+    script: str
+    preload: tuple[str, ...]
+    cwd: str
+    startup_env: tuple[tuple[str, str], ...]
 
 
 class _Run:
     def __init__(self, on_exit: OnExit) -> None:
         self.on_exit = on_exit
         self.pid: int | None = None
-        self.settled = anyio.Event()
+        self.answered = anyio.Event()
 
 
-def _block(words: list[str], env: Mapping[str, str]) -> bytes:
+def _pack(words: list[str], env: Mapping[str, str]) -> bytes:
     return os.fsencode("\0".join([*words, *map("=".join, env.items())]))
 
 
-class Link:
-    def __init__(self, recipe: Recipe, env: Mapping[str, str], idle_s: float) -> None:
+class ForkServer:
+    def __init__(self, key: ServerKey, env: Mapping[str, str], idle_s: float) -> None:
         """Raises `OSError`."""
-        self.settled = anyio.Event()
+        self.answered = anyio.Event()
         self.is_usable = True
         self.problem: str | None = None
         self._runs: dict[int, _Run] = {}
@@ -41,21 +51,15 @@ class Link:
         self._socket, theirs = socket.socketpair()
         with theirs, contextlib.ExitStack() as on_error:
             on_error.callback(self._socket.close)
+            arguments = [_PARENT, str(theirs.fileno()), str(idle_s), key.script, *key.preload]
             # Pipes, as in a cold start: Python looks at its streams only once.
             self._process = subprocess.Popen(
-                [
-                    *recipe.interpreter,
-                    _PARENT,
-                    str(theirs.fileno()),
-                    str(idle_s),
-                    recipe.script,
-                    *recipe.preload,
-                ],
+                [*key.interpreter, *arguments],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 pass_fds=[theirs.fileno()],
-                cwd=recipe.cwd,
+                cwd=key.cwd,
                 env=env,
                 start_new_session=True,
             )
@@ -63,20 +67,20 @@ class Link:
         watch_exit(self._process, lambda code: None)
         assert self._process.stdin and self._process.stdout
         with self._process.stdin as stdin, self._process.stdout:
-            Feed(os.dup(stdin.fileno()), _block([], env))
+            PipeWriter(os.dup(stdin.fileno()), _pack([], env))
         self._socket.setblocking(False)
         asyncio.get_running_loop().add_reader(self._socket.fileno(), self._read)
 
     @property
     def is_busy(self) -> bool:
-        return bool(self._runs) or not self.settled.is_set()
+        return bool(self._runs) or not self.answered.is_set()
 
     async def fork(
         self, argv: list[str], cwd: str, env: Mapping[str, str], stdio: Stdio, on_exit: OnExit
     ) -> int | None:
-        """Return the new process group, or None if this parent is of no more use."""
+        """Return the new process group, or None if this server can fork no more."""
         details, own_end = os.pipe()
-        Feed(own_end, _block([cwd, str(len(argv)), *argv], env))
+        PipeWriter(own_end, _pack([cwd, str(len(argv)), *argv], env))
         try:
             socket.send_fds(self._socket, [b"r"], [*stdio, details])
         except OSError:
@@ -86,10 +90,10 @@ class Link:
             os.close(details)
         self._count += 1
         run = self._runs[self._count] = _Run(on_exit)
-        # Shielded, since a process that nobody knows of would have no timeout.
+        # Shielded, since a process whose id is never read would have no timeout.
         with anyio.move_on_after(FORK_S, shield=True):
-            await run.settled.wait()
-        if not run.settled.is_set():
+            await run.answered.wait()
+        if not run.answered.is_set():
             self.close()
         return run.pid
 
@@ -102,15 +106,15 @@ class Link:
         if self._process.returncode is None:
             with contextlib.suppress(OSError):
                 os.killpg(self._process.pid, signal.SIGKILL)
-        if not self.settled.is_set():
+        if not self.answered.is_set():
             self.problem = self.problem or "its interpreter did not get ready"
-        self.settled.set()
+        self.answered.set()
         for run in self._runs.values():
             if run.pid:  # Its exit status is lost with its parent.
                 with contextlib.suppress(OSError):
                     os.killpg(run.pid, signal.SIGKILL)
                 run.on_exit(-signal.SIGKILL)
-            run.settled.set()
+            run.answered.set()
         self._runs.clear()
 
     def _read(self) -> None:
@@ -122,18 +126,18 @@ class Link:
             data = b""
         *lines, self._unread = (self._unread + data).split(b"\n")
         for line in lines:
-            self._take(*line.decode(errors="replace").partition(" ")[::2])
+            self._handle_report(*line.decode(errors="replace").partition(" ")[::2])
         if not data:
             self.close()
 
-    def _take(self, word: str, rest: str) -> None:
+    def _handle_report(self, word: str, rest: str) -> None:
         if word in ("ready", "cold"):
             self.problem = rest or None
-            self.settled.set()
+            self.answered.set()
         elif word == "stale":  # It forks neither this run nor any later one.
             self.is_usable = False
             for number in [number for number in self._runs if number >= int(rest)]:
-                self._runs.pop(number).settled.set()
+                self._runs.pop(number).answered.set()
         else:
             number, value = map(int, rest.split())
             run = self._runs[number] if word == "started" else self._runs.pop(number)
@@ -141,4 +145,4 @@ class Link:
                 run.pid = value
             elif run.pid:
                 run.on_exit(value)
-            run.settled.set()
+            run.answered.set()
