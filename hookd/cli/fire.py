@@ -49,7 +49,7 @@ def fire(
     if as_json:
         say_json(msgspec.to_builtins(decision) | ({} if others is None else {"not_run": others}))
     else:
-        show_decision(decision)
+        _show(decision)
         if others:
             say("did not run:")
             say_table([(one["name"], one["why"]) for one in others], indent=2)
@@ -81,22 +81,18 @@ def _not_run(request: Event, decision: Decision) -> list[dict[str, str]]:
     ]
 
 
-def show_decision(decision: Decision) -> None:
+def _show(decision: Decision) -> None:
     say(decision.reason or "", lead=decision.permission or "no opinion")
+    for label, value in (("input", decision.updated_input), ("output", decision.updated_output)):
+        if value is not None:
+            say(f"{label} becomes: {json_line(value)}")
     for label, texts in (
-        (
-            "input becomes",
-            [json_line(decision.updated_input)] * (decision.updated_input is not None),
-        ),
-        (
-            "output becomes",
-            [json_line(decision.updated_output)] * (decision.updated_output is not None),
-        ),
         ("blocking error", decision.blocking_errors),
         ("for the model", decision.additional_context),
         ("for you", decision.system_messages),
-        ("the agent stops", [decision.stop_reason or "yes"] * decision.prevent_continuation),
     ):
         for text in texts:
             say(f"{label}: {text}")
+    if decision.prevent_continuation:
+        say(f"the agent stops: {decision.stop_reason or 'yes'}")
     say_table([(run.name, run.outcome, f"{run.ms:.1f} ms") for run in decision.hooks], indent=2)

@@ -30,8 +30,8 @@ PROGRESS_FROM_BYTES = 8 << 20
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 
-def moment(text: str | None) -> str | None:
-    """Return it as the log spells times, but without the zone, so that they compare as text."""
+def _log_time(text: str | None) -> str | None:
+    """Return a time as the log spells it, but without the zone, so that they compare as text."""
     if not text:
         return None
     try:
@@ -55,15 +55,15 @@ class Filter(msgspec.Struct, kw_only=True):
     _folders: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        self.since, self.until = moment(self.since), moment(self.until)
+        self.since, self.until = _log_time(self.since), _log_time(self.until)
         if self.project:
-            # The shell's spelling too, since an agent that came through a symlink logs that one.
+            # An agent that was started through a symlink logs the unresolved path.
             typed = os.path.normpath(os.path.join(os.environ.get("PWD", ""), self.project))
             real = os.path.realpath(self.project)
             names = {real, typed if os.path.realpath(typed) == real else real}
             self._folders = tuple(name.rstrip("/") + "/" for name in names)
 
-    def admits(self, record: Record) -> bool:
+    def matches(self, record: Record) -> bool:
         time = str(record.get("ts", "")).removesuffix("Z")
         if (self.since and time < self.since) or (self.until and time > self.until):
             return False
@@ -75,9 +75,9 @@ class Filter(msgspec.Struct, kw_only=True):
             return False
         if self.agent and record.get("agent") != self.agent:
             return False
-        return self._admits_hooks(record) if self.hook or self.outcome else True
+        return self._matches_hooks(record) if self.hook or self.outcome else True
 
-    def _admits_hooks(self, record: Record) -> bool:
+    def _matches_hooks(self, record: Record) -> bool:
         if not self.hook and record.get("permission") == self.outcome:
             return True
         if not self.outcome and self.hook in (record.get("msg"), record.get("webhook")):
@@ -116,10 +116,7 @@ def subject(record: Record) -> str:
     """Return the gist of a decision's event, such as `Bash git status`."""
     given = record.get("input")
     keys = ("command", *PATH_KEYS, "prompt", "response", "error", "error_message", "message")
-    main = (
-        next((given[key] for key in keys if key in given), given)
-        if isinstance(given, dict)
-        else given
-    )
-    text = main if isinstance(main, str) else json_line(main) if main else ""
+    if isinstance(given, dict):
+        given = next((given[key] for key in keys if key in given), given)
+    text = given if isinstance(given, str) else json_line(given) if given else ""
     return " ".join(filter(None, [record.get("tool"), text]))

@@ -1,5 +1,6 @@
 """Config as a command sees it without a daemon."""
 
+import contextlib
 import os
 import re
 from typing import TYPE_CHECKING, Annotated, Any
@@ -21,6 +22,7 @@ Directory = Annotated[
 InDirectory = Annotated[
     str | None, typer.Option("--dir", metavar="DIR", help="The project. Default: here.")
 ]
+File = Annotated[str | None, typer.Option("--file", help="Its file, if two share the name.")]
 
 ASK_TIMEOUT_S = 30
 
@@ -46,15 +48,12 @@ def load_with_settings(
 
 def tell_daemon() -> None:
     """Make a change live before the command returns. With no daemon there is nothing to do."""
-    try:
-        with Client(timeout_s=ASK_TIMEOUT_S) as client:
-            client.reload()
-    except DaemonUnreachable:
-        pass
+    with contextlib.suppress(DaemonUnreachable), Client(timeout_s=ASK_TIMEOUT_S) as client:
+        client.reload()
 
 
 def find(snapshot: "Snapshot", name: str, file: str | None = None, noun: str = "") -> Hook:
-    """Return the entry that counts under `name`."""
+    """Return the hook or rule called `name`, preferring one that is not overridden."""
     entries = [(hook, state) for hook, state in snapshot.entries() if noun in ("", hook.noun)]
     named = [(hook, state) for hook, state in entries if hook.name == name]
     if file:

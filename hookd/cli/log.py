@@ -8,10 +8,10 @@ from typing import Annotated
 import typer
 
 from hookd.cli import history
-from hookd.cli.output import AsJson, coloured, json_line, one_line
+from hookd.cli.output import AsJson, coloured, json_line
 from hookd.journal.reader import LogReader, Record
 from hookd.util import paths
-from hookd.util.text import shorten
+from hookd.util.text import one_line, shorten
 from hookd_protocol import HookdError
 
 OUTCOMES = ("ok", "warn", "allow", "ask", "deny", "modify", "failed", "timeout", "skipped")
@@ -48,9 +48,9 @@ def log(
     readable = sys.stdout.isatty() and not as_json
 
     def shown(records: Iterable[Record]) -> Iterable[Record]:
-        # To a reader, an audit record only repeats the decision above it.
+        # At a terminal, an audit record would only repeat the decision above it.
         quiet = "tool-audit-log" if readable and not hook else None
-        return (one for one in records if one.get("msg", "") != quiet and wanted.admits(one))
+        return (one for one in records if one.get("msg", "") != quiet and wanted.matches(one))
 
     reader = LogReader(paths.log_file())
     last = BEFORE_FOLLOWING if last is None and follow and not since else last

@@ -2,13 +2,14 @@
 
 import os
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated
 
 import msgspec
 import typer
 
-from hookd.util.text import CONTROLS, printable
+from hookd.util.paths import relative_to
+from hookd.util.text import one_line, printable, printable_json
 from hookd_protocol import Diagnostic, framing
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
@@ -47,19 +48,18 @@ def complain(text: str) -> None:
 
 
 def json_line(value: object) -> str:
-    return _escaped(framing.encode(value).rstrip().decode())
+    return printable_json(framing.encode(value).rstrip().decode())
 
 
 def say_json(value: object) -> None:
-    print(_escaped(msgspec.json.format(framing.encode(value)).decode()))
+    print(printable_json(msgspec.json.format(framing.encode(value)).decode()))
 
 
-def _escaped(json: str) -> str:
-    return CONTROLS.sub(lambda found: f"\\u{ord(found[0]):04x}", json)
-
-
-def one_line(text: str) -> str:
-    return printable(text).replace("\n", "\\n").replace("\t", " ")
+def say_result(fields: Mapping[str, object], text: str, as_json: bool) -> None:
+    if as_json:
+        say_json(fields)
+    else:
+        say(text)
 
 
 def say_table(
@@ -81,8 +81,6 @@ def say_diagnostics(diagnostics: Iterable[Diagnostic]) -> None:
 
 def short_path(path: str) -> str:
     """Return `path` as a person would type it from here."""
-    from hookd.util.paths import relative_to
-
     below_home = relative_to(path, os.path.expanduser("~"))
     here = os.getcwd()
     return (here != "/" and relative_to(path, here)) or (f"~/{below_home}" if below_home else path)

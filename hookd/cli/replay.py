@@ -4,9 +4,9 @@ from collections import Counter
 from typing import TYPE_CHECKING
 
 from hookd.cli import history, local
-from hookd.cli.output import AsJson, coloured, json_line, one_line, say, say_diagnostics
+from hookd.cli.output import AsJson, coloured, json_line, say, say_diagnostics
 from hookd.journal.reader import Record
-from hookd.util.text import counted, shorten
+from hookd.util.text import counted, one_line, shorten
 
 if TYPE_CHECKING:
     from hookd.engine.replay import Replayed
@@ -32,31 +32,30 @@ def replay(
     replayer, counts = Replayer(), Counter[str]()
     uncertain: list[tuple[Record, Replayed]] = []
     # Changes are printed as they are found, since there may be millions.
-    print('{"changed": [' * as_json, end="")
+    if as_json:
+        print('{"changed": [', end="")
     with history.reading() as reader:
-        for record in filter(wanted.admits, reader.records(history.DECISIONS)):
-            if record.get("msg") != "decision" or not (heard := replayer.replay(record)):
+        for record in filter(wanted.matches, reader.records(history.DECISIONS)):
+            if record.get("msg") != "decision" or not (replayed := replayer.replay(record)):
                 continue
-            counts["events" if heard.is_exact else "inexact"] += 1
-            if heard.before != heard.after and heard.is_exact:
-                separator = "," if counts["changed"] else ""
+            counts["events" if replayed.is_exact else "inexact"] += 1
+            if replayed.before == replayed.after:
+                continue
+            if replayed.is_exact:
+                comma = "," if counts["changed"] else ""
                 counts["changed"] += 1
-                print(
-                    separator + json_line(_fields(record, heard))
-                    if as_json
-                    else _line(record, heard)
-                )
-            elif heard.before != heard.after and len(uncertain) < MAX_UNCERTAIN_SHOWN:
-                uncertain.append((record, heard))
+                change = record, replayed
+                print(comma + json_line(_fields(*change)) if as_json else _line(*change))
+            elif len(uncertain) < MAX_UNCERTAIN_SHOWN:
+                uncertain.append((record, replayed))
     if as_json:
         rest = {"events": counts["events"], "inexact": counts["inexact"]}
         print("], " + json_line(rest | {"uncertain": [_fields(*one) for one in uncertain]})[1:])
         return
     for one in uncertain:
         print(_line(*one), "(perhaps)")
-    say_diagnostics(
-        one for one in replayer.snapshot(root, root).diagnostics if one.level == "error"
-    )
+    diagnostics = replayer.snapshot(root, root).diagnostics
+    say_diagnostics(one for one in diagnostics if one.level == "error")
     say(f"Judged {counted(counts['events'], 'event')} in {root}; {counts['changed']} would change.")
     if counts["inexact"]:
         say(
@@ -65,16 +64,14 @@ def replay(
         )
 
 
-def _fields(record: Record, heard: "Replayed") -> dict[str, object]:
-    kept = {
-        key: record.get(key) for key in ("decision_id", "ts", "event", "project", "tool", "input")
-    }
-    return kept | {"before": heard.before, "after": heard.after, "rules": heard.rules}
+def _fields(record: Record, replayed: "Replayed") -> dict[str, object]:
+    keys = ("decision_id", "ts", "event", "project", "tool", "input")
+    kept = {key: record.get(key) for key in keys}
+    return kept | {"before": replayed.before, "after": replayed.after, "rules": replayed.rules}
 
 
-def _line(record: Record, heard: "Replayed") -> str:
-    what = (
-        f"{shorten(history.subject(record))} [{', '.join(heard.rules)}] ({record['decision_id']})"
-    )
-    change = " -> ".join(coloured(word.ljust(4)) for word in (heard.before, heard.after))
+def _line(record: Record, replayed: "Replayed") -> str:
+    rules = ", ".join(replayed.rules)
+    what = f"{shorten(history.subject(record))} [{rules}] ({record['decision_id']})"
+    change = " -> ".join(coloured(word.ljust(4)) for word in (replayed.before, replayed.after))
     return f"{history.local_time(record)} {change} {one_line(what)}"

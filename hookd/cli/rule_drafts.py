@@ -78,7 +78,7 @@ def changed(path: str, text: str, new_keys: dict[str, Any], message: str | None)
         raise HookdError(f"{path}:{error.line}: {error}; mend it by hand first") from None
 
 
-def vetted(path: str, text: str, *, strict: bool) -> tuple[Rule, list[Diagnostic]]:
+def validate(path: str, text: str, *, strict: bool) -> tuple[Rule, list[Diagnostic]]:
     """Return the rule and its warnings. `strict` refuses a value that would be ignored."""
     from hookd.config.formats import markdown
     from hookd.config.formats.parsed import BadFile, Origin

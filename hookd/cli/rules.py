@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from hookd.cli import local, rule_drafts
-from hookd.cli.output import AsJson, complain, say, say_json, short_path
+from hookd.cli.output import AsJson, complain, say, say_json, say_result, short_path
 from hookd.util import paths
 from hookd.util.files import replace_file
 from hookd_protocol import HookdError
@@ -30,7 +30,6 @@ Conditions = Annotated[
 Message = Annotated[Text, typer.Option("--message", "--body", help="What the agent is told.")]
 Tools = Annotated[Text, typer.Option("--tool-matcher", help="Only these tools, as A|B.")]
 Others = Annotated[Texts, typer.Option("--set", metavar="KEY=VALUE", help="Any other key.")]
-File = Annotated[Text, typer.Option("--file", help="Its file, if two share the name.")]
 Match = Annotated[Texts, typer.Option("--match", metavar="TEXT", help="It must match this.")]
 NoMatch = Annotated[
     Texts, typer.Option("--no-match", metavar="TEXT", help="It must not match this.")
@@ -87,7 +86,7 @@ def edit(
     match: Match = None,
     no_match: NoMatch = None,
     directory: local.InDirectory = None,
-    file: File = None,
+    file: local.File = None,
     as_json: AsJson = False,
 ) -> None:
     """Change a rule's keys by flag. With no flag, open it in $EDITOR."""
@@ -104,16 +103,17 @@ def edit(
 
 @app.command()
 def rm(
-    name: Name, directory: local.InDirectory = None, file: File = None, as_json: AsJson = False
+    name: Name,
+    directory: local.InDirectory = None,
+    file: local.File = None,
+    as_json: AsJson = False,
 ) -> None:
     """Delete a rule's file."""
     path = rule_drafts.file_of(name, directory, file)
     os.unlink(path)
     local.tell_daemon()
-    if as_json:
-        say_json({"name": name, "source": path, "deleted": True})
-    else:
-        say(f"Deleted {short_path(path)}.")
+    fields = {"name": name, "source": path, "deleted": True}
+    say_result(fields, f"Deleted {short_path(path)}.", as_json)
 
 
 def _ask(question: str, flag: str, default: str | None = None) -> str:
@@ -123,7 +123,7 @@ def _ask(question: str, flag: str, default: str | None = None) -> str:
 
 
 def _save(path: str, text: str, as_json: bool, *, by_hand: bool = False) -> None:
-    rule, warnings = rule_drafts.vetted(path, text, strict=not by_hand)
+    rule, warnings = rule_drafts.validate(path, text, strict=not by_hand)
     replace_file(path, text.encode())
     local.tell_daemon()
     if as_json:

@@ -7,7 +7,7 @@ from typing import Any
 
 from hookd.cli import history
 from hookd.cli.output import AsJson, say, say_json, say_table
-from hookd.journal.tally import HookTally, Tally
+from hookd.journal.stats import HookStats, Stats
 from hookd.model.specs import Rule
 from hookd.rules.packs import pack_of
 from hookd.util.text import counted
@@ -28,29 +28,32 @@ def stats(
 ) -> None:
     """Count calls, denials, failures and time for each hook and rule."""
     wanted = history.Filter(since=since, until=until, project=project, session=session, agent=agent)
-    tally, projects = Tally(), {os.path.realpath(project or ".")}
+    totals, projects = Stats(), {os.path.realpath(project or ".")}
     with history.reading() as reader:
-        for record in filter(wanted.admits, reader.records()):
-            tally.add(record)
+        for record in filter(wanted.matches, reader.records()):
+            totals.add(record)
             if len(projects) < MAX_PROJECTS and record.get("msg") == "decision":
                 projects.add(record["project"])
-    hooks = sorted(map(_summary, tally.hooks.values()), key=lambda one: -one["calls"])
+    hooks = sorted(map(_summary, totals.hooks.values()), key=lambda one: -one["calls"])
     slowest = sorted(hooks, key=lambda one: -one["p99_ms"])[:SLOWEST]
     report: dict[str, Any] = {
-        "events": tally.events,
-        "denials": tally.denials,
-        "median_ms": tally.times.percentile(0.5),
-        "p99_ms": tally.times.percentile(0.99),
-        "records_lost": tally.records_lost,
+        "events": totals.events,
+        "denials": totals.denials,
+        "median_ms": totals.times.percentile(0.5),
+        "p99_ms": totals.times.percentile(0.99),
+        "records_lost": totals.records_lost,
         "unreadable_lines": reader.unreadable,
         "hooks": hooks,
         "slowest": [one["name"] for one in slowest],
-        "never_fired": _never_fired(projects, tally),
+        "never_fired": _never_fired(projects, totals),
     }
-    say_json(report) if as_json else _show(report, slowest)
+    if as_json:
+        say_json(report)
+    else:
+        _show(report, slowest)
 
 
-def _summary(hook: HookTally) -> dict[str, Any]:
+def _summary(hook: HookStats) -> dict[str, Any]:
     return {
         "name": hook.name,
         "kind": hook.kind,
@@ -63,7 +66,7 @@ def _summary(hook: HookTally) -> dict[str, Any]:
     }
 
 
-def _never_fired(projects: set[str], tally: Tally) -> list[str]:
+def _never_fired(projects: set[str], totals: Stats) -> list[str]:
     from hookd.config.store import ConfigStore
 
     store = ConfigStore()
@@ -73,9 +76,9 @@ def _never_fired(projects: set[str], tally: Tally) -> list[str]:
         for rule, state in snapshot.entries()
         if isinstance(rule, Rule)
         and state.name == "on"
-        and (rule.name, rule.source) not in tally.hooks
+        and (rule.name, rule.source) not in totals.hooks
     }
-    return [name for _, name in sorted(unfired)]  # The person's own before the packs'.
+    return [name for _, name in sorted(unfired)]  # The user's own rules come first.
 
 
 def _show(report: dict[str, Any], slowest: list[dict[str, Any]]) -> None:
@@ -85,20 +88,16 @@ def _show(report: dict[str, Any], slowest: list[dict[str, Any]]) -> None:
     )
     if hooks := report["hooks"]:
         columns = ("calls", "denials", "failures", "median_ms", "p99_ms")
-        cells = BAR_CELLS * sys.stdout.isatty() / hooks[0]["calls"]
-        rows = [
-            (
-                one["name"],
-                *(str(one[key]) for key in columns),
-                "█" * math.ceil(one["calls"] * cells),
-            )
-            for one in hooks
-        ]
+        scale = BAR_CELLS / hooks[0]["calls"] if sys.stdout.isatty() else 0
+        rows = []
+        for one in hooks:
+            bar = "█" * math.ceil(one["calls"] * scale)
+            rows.append((one["name"], *(str(one[key]) for key in columns), bar))
         say()
         say_table(rows, heading=("NAME", "CALLS", "DENIALS", "FAILURES", "MEDIAN MS", "P99 MS", ""))
         say("\nSlowest: " + ", ".join(f"{one['name']} ({one['p99_ms']:g} ms)" for one in slowest))
     if names := report["never_fired"]:
-        more = f" and {len(names) - MAX_NAMES_SHOWN} more" * (len(names) > MAX_NAMES_SHOWN)
+        more = f" and {len(names) - MAX_NAMES_SHOWN} more" if len(names) > MAX_NAMES_SHOWN else ""
         say(f"Rules that never fired: {', '.join(names[:MAX_NAMES_SHOWN])}{more}")
     if report["records_lost"] or report["unreadable_lines"]:
         say(f"Left out: {report['records_lost']} lost, {report['unreadable_lines']} torn records.")

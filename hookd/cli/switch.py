@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from hookd.cli import local
+from hookd.cli.local import File, InDirectory
 from hookd.cli.output import AsJson, say, say_json, say_table, short_path
 from hookd.model.specs import Hook
 from hookd_protocol import HookdError
@@ -14,24 +15,17 @@ if TYPE_CHECKING:
     from hookd.config.snapshot import Snapshot
 
 Name = Annotated[str | None, typer.Argument(help="Leave it out to pick from a list.")]
-File = Annotated[str | None, typer.Option("--file", help="Its file, if two share the name.")]
 
 
 def enable(
-    name: Name = None,
-    directory: local.InDirectory = None,
-    file: File = None,
-    as_json: AsJson = False,
+    name: Name = None, directory: InDirectory = None, file: File = None, as_json: AsJson = False
 ) -> None:
     """Switch a hook or rule on, in its own file."""
     _switch(name, directory, file, as_json, on=True)
 
 
 def disable(
-    name: Name = None,
-    directory: local.InDirectory = None,
-    file: File = None,
-    as_json: AsJson = False,
+    name: Name = None, directory: InDirectory = None, file: File = None, as_json: AsJson = False
 ) -> None:
     """Switch a hook or rule off, in its own file."""
     _switch(name, directory, file, as_json, on=False)

@@ -28,14 +28,14 @@ def test(
     prompt: options.Prompt = None,
     cwd: options.Cwd = None,
     fields: options.Fields = None,
-    file: Annotated[str | None, typer.Option(help="Its file, if two share the name.")] = None,
+    file: local.File = None,
     as_json: AsJson = False,
 ) -> None:
     """Try one hook or rule on a sample, with no daemon.
 
     Exits 1 if the hook failed.
     """
-    from hookd.cli.trials import TRIALS
+    from hookd.cli.testers import TESTERS
 
     snapshot, settings = local.load_with_settings(cwd)
     hook = local.find(snapshot, name, file)
@@ -47,16 +47,9 @@ def test(
     if not hook.events:
         raise HookdError(f'"{name}" in {hook.place} only switches off an earlier entry')
     tool_input = None if input is None else options.read_json(input)
-    given = options.make_event(
-        event or "",
-        cwd,
-        fields,
-        tool_name=tool,
-        tool_input=tool_input,
-        tool_output=output,
-        prompt=prompt,
-    )
-    report = TRIALS[hook.family](hook, _sample(hook, given, text), settings, snapshot.variables)
+    parts = {"tool_name": tool, "tool_input": tool_input, "tool_output": output, "prompt": prompt}
+    given = options.make_event(event or "", cwd, fields, **parts)
+    report = TESTERS[hook.family](hook, _sample(hook, given, text), settings, snapshot.variables)
     if as_json:
         say_json({"name": hook.name, "kind": hook.kind, "source": hook.source, **report.fields})
     else:

@@ -4,7 +4,7 @@ import os
 import shlex
 
 from hookd.cli import local
-from hookd.cli.output import AsJson, say, say_json, say_table
+from hookd.cli.output import AsJson, say, say_json, say_result, say_table
 from hookd.model.specs import Rule
 
 
@@ -25,10 +25,8 @@ def trust(directory: local.Directory = None, as_json: AsJson = False) -> None:
         hooks = [local.describe(hook, state) for hook, state in own]
         say_json({"directory": root, "trusted": True, "changed": changed, "hooks": hooks})
         return
-    say(
-        f"{'Trusted' if changed else 'Already trusted:'} {root}. "
-        + ("It may run:" if own else "It has no hooks yet.")
-    )
+    lead = "Trusted" if changed else "Already trusted:"
+    say(f"{lead} {root}. {'It may run:' if own else 'It has no hooks yet.'}")
     say_table([(hook.name, local.what_it_does(hook)) for hook, _ in own], indent=2)
     say("Trust goes by path, so it also covers later edits and pulls.")
     for other in sorted({hook.root or "" for hook, state in entries if state.name == "untrusted"}):
@@ -42,7 +40,5 @@ def untrust(directory: local.Directory = None, as_json: AsJson = False) -> None:
     root = os.path.realpath(directory or ".")
     changed = set_trust(root, trusted=False)
     local.tell_daemon()
-    if as_json:
-        say_json({"directory": root, "trusted": False, "changed": changed})
-    else:
-        say(f"{root} is no longer trusted." if changed else f"{root} was not trusted.")
+    text = f"{root} is no longer trusted." if changed else f"{root} was not trusted."
+    say_result({"directory": root, "trusted": False, "changed": changed}, text, as_json)

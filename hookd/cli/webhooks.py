@@ -10,7 +10,7 @@ import typer
 from msgspec.structs import asdict
 
 from hookd.cli import local
-from hookd.cli.output import AsJson, say, say_json, say_table, short_path
+from hookd.cli.output import AsJson, say, say_json, say_result, say_table, short_path
 from hookd.model.specs import Webhook
 from hookd.util import paths
 from hookd.util.text import counted
@@ -20,7 +20,9 @@ from hookd_protocol import HookdError
 if TYPE_CHECKING:
     from hookd.webhooks.store import Database
 
-app = typer.Typer(help="Show the outbox, and list, retry or drop dead letters.")
+app = typer.Typer(help="Show the outbox, and list, retry or drop dead events.")
+
+_HEADING = ("NAME", "BACKLOG", "DEAD", "DELIVERED", "DROPPED", "LAST SUCCESS", "LAST ERROR", "FILE")
 
 Chosen = Annotated[
     str | None, typer.Argument(metavar="[NAME|ID]", help="A webhook or one event. Default: all.")
@@ -34,23 +36,20 @@ def _outbox() -> Iterator["Database | None"]:
     from hookd.webhooks.store import Database, Unusable
 
     path = paths.outbox_file()
+    if not os.path.exists(path):
+        yield None
+        return
     try:
-        with (
-            contextlib.closing(Database(path))
-            if os.path.exists(path)
-            else contextlib.nullcontext() as database
-        ):
+        with contextlib.closing(Database(path)) as database:
             yield database
     except (sqlite3.Error, Unusable) as error:
         raise HookdError(f"cannot use {path}: {error}") from None
 
 
 def _when(moment: float | None) -> str | None:
-    return (
-        datetime.fromtimestamp(moment).astimezone().isoformat(timespec="seconds")
-        if moment
-        else None
-    )
+    if not moment:
+        return None
+    return datetime.fromtimestamp(moment).astimezone().isoformat(timespec="seconds")
 
 
 @app.callback(invoke_without_command=True)
@@ -65,9 +64,8 @@ def show(context: typer.Context, as_json: AsJson = False) -> None:
         and any(map(hook.is_queued, hook.events))
     }
     with _outbox() as database:
-        backlogs |= {
-            backlog.endpoint: backlog for backlog in (database.backlogs() if database else ())
-        }
+        if database:
+            backlogs |= {backlog.endpoint: backlog for backlog in database.backlogs()}
     rows = [
         {
             "name": one.endpoint.name,
@@ -86,61 +84,43 @@ def show(context: typer.Context, as_json: AsJson = False) -> None:
         return say_json({"endpoints": rows})
     if not rows:
         return say("No webhook uses the outbox here. Inline ones are in `hookd stats`.")
-    heading = (
-        "NAME",
-        "BACKLOG",
-        "DEAD",
-        "DELIVERED",
-        "DROPPED",
-        "LAST SUCCESS",
-        "LAST ERROR",
-        "FILE",
-    )
-    return say_table(map(_row, backlogs.values()), heading=heading)
+    return say_table(map(_row, backlogs.values()), heading=_HEADING)
 
 
 def _row(one: Backlog) -> tuple[str, ...]:
     counts = map(str, (one.waiting, one.dead, one.delivered, one.dropped))
     error = f"{_when(one.last_error_at)} {one.last_error}" if one.last_error else "-"
-    return (
-        one.endpoint.name,
-        *counts,
-        _when(one.last_success) or "-",
-        error,
-        short_path(one.endpoint.source),
-    )
+    success = _when(one.last_success) or "-"
+    return one.endpoint.name, *counts, success, error, short_path(one.endpoint.source)
 
 
 @app.command()
 def dead(chosen: Chosen = None, as_json: AsJson = False) -> None:
     """List the events that were refused or have expired."""
     with _outbox() as database:
-        letters = list(database.dead_letters(chosen)) if database else []
+        events = list(database.dead_letters(chosen)) if database else []
     if as_json:
-        say_json(
-            {"dead_letters": [asdict(one) | {"created": _when(one.created)} for one in letters]}
-        )
-    elif letters:
-        rows = [(one.id, one.webhook, _when(one.created) or "", one.error) for one in letters]
+        listed = [asdict(one) | {"created": _when(one.created)} for one in events]
+        say_json({"dead_letters": listed})
+    elif events:
+        rows = [(one.id, one.webhook, _when(one.created) or "", one.error) for one in events]
         say_table(rows, heading=("ID", "WEBHOOK", "CREATED", "ERROR"))
     else:
-        say("There are no dead letters.")
+        say("There are no dead events.")
 
 
 @app.command()
 def retry(chosen: Chosen = None, as_json: AsJson = False) -> None:
-    """Queue dead letters again, and try every backlog now."""
+    """Queue dead events again, and try every backlog now."""
     with _outbox() as database:
         count = database.retry(chosen) if database else 0
     local.tell_daemon()
-    say_json({"retried": count}) if as_json else say(
-        f"Queued {counted(count, 'dead letter')} again."
-    )
+    say_result({"retried": count}, f"Queued {counted(count, 'dead letter')} again.", as_json)
 
 
 @app.command()
 def drop(chosen: Chosen = None, as_json: AsJson = False) -> None:
-    """Delete dead letters."""
+    """Delete dead events."""
     with _outbox() as database:
         count = database.drop(chosen) if database else 0
-    say_json({"dropped": count}) if as_json else say(f"Dropped {counted(count, 'dead letter')}.")
+    say_result({"dropped": count}, f"Dropped {counted(count, 'dead letter')}.", as_json)

@@ -12,7 +12,7 @@ from hookd.rules.packs import pack_of
 from hookd.util.text import shorten
 from hookd_protocol import HookdError
 
-_TELLING = ("deny", "ask", "warn", "modify", "failed", "timeout")
+_NOTABLE_OUTCOMES = ("deny", "ask", "warn", "modify", "failed", "timeout")
 
 
 def why(
@@ -24,14 +24,16 @@ def why(
 ) -> None:
     """Explain a decision, and say how to change it."""
     record = _find(decision_id)
-    steps = [_how_to_change(run) for run in record["hooks"] if run["outcome"] in _TELLING]
+    steps = [_how_to_change(run) for run in record["hooks"] if run["outcome"] in _NOTABLE_OUTCOMES]
     if as_json:
         return say_json(record | {"how_to_change": steps})
     say(
         f"{record['event']} {shorten(history.subject(record), 200)}",
         lead=record["permission"] or "no opinion",
     )
-    note = " (cut)" * record.get("cut", False) + " (secrets masked)" * record.get("masked", False)
+    note = " (cut)" if record.get("cut") else ""
+    if record.get("masked"):
+        note += " (secrets masked)"
     facts = {
         "decision": f"{record['decision_id']}, {history.local_time(record)}, {record['ms']} ms",
         "agent": " ".join(filter(None, [record["agent"], record["session_id"]])),
@@ -57,7 +59,7 @@ def why(
 
 
 def _find(decision_id: str | None) -> Record:
-    found, late = None, []
+    found, background = None, []
     with history.reading() as reader:
         for record in reader.records((decision_id or '"deny"').encode(errors="replace")):
             if decision_id not in (None, record.get("decision_id")):
@@ -65,11 +67,11 @@ def _find(decision_id: str | None) -> Record:
             if record.get("msg") == "decision" and (decision_id or _denies(record)):
                 found = record
             elif record.get("msg") == "background hook" and decision_id:
-                late += record["hooks"]
+                background += record["hooks"]
     if found is None:
         what = f'no decision "{shorten(decision_id)}"' if decision_id else "no denial"
         raise HookdError(f"the log has {what}; `hookd log` lists decisions with their ids")
-    return found | {"hooks": found["hooks"] + late}
+    return found | {"hooks": found["hooks"] + background}
 
 
 def _denies(record: Record) -> bool:

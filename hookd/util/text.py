@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 # C0 and C1 controls but for tab and newline, and the marks that reorder text.
-CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
@@ -26,12 +26,12 @@ def counted(number: int, noun: str) -> str:
 
 def printable(text: str) -> str:
     """Spell out the characters that a terminal would obey."""
-    return CONTROLS.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+    return _CONTROLS.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
 def printable_json(json: str) -> str:
     """The same for JSON text, whose value stays as it is."""
-    return CONTROLS.sub(lambda found: f"\\u{ord(found[0]):04x}", json)
+    return _CONTROLS.sub(lambda found: f"\\u{ord(found[0]):04x}", json)
 
 
 def one_line(text: str) -> str:

@@ -17,7 +17,9 @@ from hookd.model.specs import Webhook
 from hookd.util import masking
 from hookd.util.paths import PATH_KEYS
 from hookd.util.text import printable, shorten
+from hookd.webhooks.http import Request
 from hookd.webhooks.records import QueuedEvent
+from hookd.webhooks.requests import Variables, build
 from hookd_protocol import Decision, framing
 
 MAX_SLACK_CHARS = 500
@@ -57,9 +59,9 @@ def event_body(hook: Webhook, call: Call, event_id: str) -> dict[str, Any]:
         body["turn_result"] = contexts.turn_result(call)
     if call.name in BEFORE_TOOL:
         return body | {"context": contexts.hook_context(call)}
-    return (
-        body if call.name == "system_prompt" else body | {"context": contexts.event_context(call)}
-    )
+    if call.name == "system_prompt":
+        return body
+    return body | {"context": contexts.event_context(call)}
 
 
 def queued_body(hook: Webhook, call: Call, event_id: str, decision: Decision) -> bytes:
@@ -70,8 +72,8 @@ def queued_body(hook: Webhook, call: Call, event_id: str, decision: Decision) ->
         for field in ("tool_output", "error", "error_message"):
             if getattr(event, field):
                 setattr(event, field, masking.MASK)
-    bare = replace(call, event=event, tool_input=masking.mask_value(call.tool_input))
-    body = event_body(hook, bare, event_id)
+    masked = replace(call, event=event, tool_input=masking.mask_value(call.tool_input))
+    body = event_body(hook, masked, event_id)
     body["decision"] = {
         "decision_id": decision.decision_id,
         "permission": decision.permission,
@@ -79,43 +81,44 @@ def queued_body(hook: Webhook, call: Call, event_id: str, decision: Decision) ->
         "hooks": [{"name": run.name, "outcome": run.outcome} for run in decision.hooks],
     }
     plain = framing.encode(body)
-    return (
-        framing.encode(_masked_beside_tool(body)) if masking.may_hold_secret(plain) else plain
-    ).rstrip()
+    if masking.may_hold_secret(plain):
+        return framing.encode(_mask_except_tool_args(body)).rstrip()
+    return plain.rstrip()
 
 
-def _masked_beside_tool(value: Any) -> Any:
-    if not isinstance(value, dict):
-        return masking.mask_value(value)
-    if not value.keys() & {"context", "hook_context", "tool_args"}:
+def _mask_except_tool_args(value: Any) -> Any:
+    """`tool_args` was masked already, before it became JSON text."""
+    if not isinstance(value, dict) or not value.keys() & {"context", "hook_context", "tool_args"}:
         return masking.mask_value(value)
     return {
-        key: item if key == "tool_args" else _masked_beside_tool(item)
+        key: item if key == "tool_args" else _mask_except_tool_args(item)
         for key, item in value.items()
     }
 
 
-def outgoing(hook: Webhook, events: Sequence[QueuedEvent]) -> tuple[bytes, str]:
-    """Return the body of one request, and its id, which is the same for the same events."""
-    ids = "".join(queued.id for queued in events)
-    message_id = (
-        f"batch_{hashlib.sha256(ids.encode()).hexdigest()[:24]}" if hook.batch_size else ids
-    )
+def queued_request(hook: Webhook, events: Sequence[QueuedEvent], variables: Variables) -> Request:
+    """The same events always get the same message id. Raises `BadAnswer`."""
+    message_id, batch_size = "".join(queued.id for queued in events), 0
+    if hook.batch_size:
+        message_id = f"batch_{hashlib.sha256(message_id.encode()).hexdigest()[:24]}"
+        batch_size = len(events)
+    return build(hook, variables, _request_body(hook, events), message_id, batch_size)
+
+
+def _request_body(hook: Webhook, events: Sequence[QueuedEvent]) -> bytes:
     if hook.format == "json" and not hook.batch_size:
-        return events[0].body, message_id
+        return events[0].body
     bodies = [msgspec.json.decode(queued.body) for queued in events]
     if hook.format == "slack":
         text = "\n\n".join(map(_slack_text, bodies))
-        return framing.encode({"text": text, "mrkdwn": False, "unfurl_links": False}), message_id
+        return framing.encode({"text": text, "mrkdwn": False, "unfurl_links": False})
     items = [
         {key: body[key] for key in ("id", "event", "hook_name", "trigger")}
         | {"context": body, "timestamp_ms": int(queued.created * 1000)}
         for queued, body in zip(events, bodies, strict=True)
     ]
     # AtomCode has `url` and `headers` here; they stay empty because they may hold secrets.
-    return framing.encode(
-        {"url": "", "method": hook.method, "headers": {}, "events": items}
-    ), message_id
+    return framing.encode({"url": "", "method": hook.method, "headers": {}, "events": items})
 
 
 def _slack_text(body: dict[str, Any]) -> str:

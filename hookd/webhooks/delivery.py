@@ -21,18 +21,21 @@ from hookd.webhooks.store_thread import StoreThread
 
 MAX_BACKOFF_S = 60
 FLUSH_S = 3
-# While it waits, a lane looks this often for a change in its config.
-_LOOK_S = 1
+# While it waits, a worker looks this often for a change in its config.
+_CONFIG_POLL_S = 1
 _GONE = "it is no longer in the config, or is disabled or untrusted"
 
 Find = Callable[[Endpoint], Awaitable[Webhook | None]]
 
 
-class _Lane:
-    def __init__(self) -> None:
+class _Worker:
+    """The state of the task that delivers to one endpoint."""
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        self.endpoint = endpoint
         self.failures = 0
         self.arrivals = 0
-        self.wanted = 0  # The arrivals that would fill the batch; 0 if that is not what it awaits.
+        self.wanted = 0  # While it waits for a batch to fill: how many events are missing.
         self.wake = anyio.Event()
 
 
@@ -54,18 +57,18 @@ class Delivery:
         self._settings = settings
         self._variables = variables
         self._find = find
-        self._lanes: dict[Endpoint, _Lane] = {}
+        self._workers: dict[Endpoint, _Worker] = {}
         self._flushing = False
 
-    def note_arrival(self, endpoint: Endpoint) -> _Lane:
-        lane = self._lanes.get(endpoint)
-        if lane is None:
-            lane = self._lanes[endpoint] = _Lane()
-            self._tasks.start_soon(self._serve, endpoint, lane)
-        lane.arrivals += 1
-        if 0 < lane.wanted <= lane.arrivals:
-            lane.wake.set()
-        return lane
+    def note_arrival(self, endpoint: Endpoint) -> _Worker:
+        worker = self._workers.get(endpoint)
+        if worker is None:
+            worker = self._workers[endpoint] = _Worker(endpoint)
+            self._tasks.start_soon(self._serve, worker)
+        worker.arrivals += 1
+        if 0 < worker.wanted <= worker.arrivals:
+            worker.wake.set()
+        return worker
 
     async def resume(self) -> None:
         """Try every backlog now."""
@@ -77,49 +80,48 @@ class Delivery:
     async def flush(self) -> None:
         """Give each endpoint one last try. What is left waits in the outbox for the next start."""
         self._flushing = True
-        for lane in self._lanes.values():
-            lane.wake.set()
+        for worker in self._workers.values():
+            worker.wake.set()
         with anyio.move_on_after(FLUSH_S):
-            while self._lanes:  # noqa: ASYNC110
+            while self._workers:  # noqa: ASYNC110
                 await anyio.sleep(0.01)
 
-    async def _serve(self, endpoint: Endpoint, lane: _Lane) -> None:
+    async def _serve(self, worker: _Worker) -> None:
         try:
-            while await self._take_a_turn(endpoint, lane):
+            while await self._deliver_next(worker):
                 pass
         finally:
-            del self._lanes[endpoint]
+            del self._workers[worker.endpoint]
 
-    async def _take_a_turn(self, endpoint: Endpoint, lane: _Lane) -> bool:
+    async def _deliver_next(self, worker: _Worker) -> bool:
         """Return whether there may be more to do."""
+        endpoint = worker.endpoint
         hook = await self._find(endpoint)
         size = (hook and hook.batch_size) or 1
-        lane.arrivals, lane.wake = 0, anyio.Event()
+        worker.arrivals, worker.wake = 0, anyio.Event()
         events, is_full = await self._store.ask(lambda database: database.oldest(endpoint, size))
         if not events:
-            return lane.arrivals > 0
-        if hook and not (is_full or lane.failures or self._flushing):
+            return worker.arrivals > 0
+        if hook and not (is_full or worker.failures or self._flushing):
             age_s = time.time() - events[0].created
             if 0 <= age_s < hook.flush_interval_s:
-                lane.wanted = size - len(events)
-                if lane.arrivals < lane.wanted:
-                    await self._wait(endpoint, lane, hook, hook.flush_interval_s - age_s)
-                lane.wanted = 0
+                worker.wanted = size - len(events)
+                if worker.arrivals < worker.wanted:
+                    await self._wait(worker, hook, hook.flush_interval_s - age_s)
+                worker.wanted = 0
                 return True
         exchange = await self._send(hook, events) if hook else Exchange(error=_GONE)
         if exchange.was_accepted:
             self._store.ask(lambda database: database.delivered(endpoint, events))
-            if lane.failures:
+            if worker.failures:
                 self._journal.log("info", "webhook recovered", webhook=endpoint.name)
-            lane.failures = 0
+            worker.failures = 0
             return True
-        return await self._after_failure(endpoint, lane, hook, events, exchange)
+        return await self._after_failure(worker, hook, events, exchange)
 
     async def _send(self, hook: Webhook, events: list[QueuedEvent]) -> Exchange:
         try:
-            body, message_id = bodies.outgoing(hook, events)
-            batch_size = len(events) if hook.batch_size else 0
-            request = requests.build(hook, self._variables(), body, message_id, batch_size)
+            request = bodies.queued_request(hook, events, self._variables())
         except BadAnswer as error:
             return Exchange(error=str(error))
         except (ValueError, LookupError, TypeError):
@@ -128,13 +130,9 @@ class Delivery:
         return await self._http.send(request, timeout_s=hook.timeout_s, max_bytes=limit)
 
     async def _after_failure(
-        self,
-        endpoint: Endpoint,
-        lane: _Lane,
-        hook: Webhook | None,
-        events: list[QueuedEvent],
-        exchange: Exchange,
+        self, worker: _Worker, hook: Webhook | None, events: list[QueuedEvent], exchange: Exchange
     ) -> bool:
+        endpoint = worker.endpoint
         error, expiry_s = exchange.error or "", self._settings().outbox_expiry_secs
         refused = events if exchange.was_refused else []
         dead = await self._store.ask(
@@ -144,27 +142,25 @@ class Delivery:
         if dead:
             self._journal.log("error", "dead letters", count=dead, **about)
         if refused:
-            lane.failures = 0
+            worker.failures = 0
             return True
-        slow_tries = lane.failures - (hook.retries if hook else 0)
+        slow_tries = worker.failures - (hook.retries if hook else 0)
         if slow_tries == 0:
             self._journal.log("warning", "webhook failing", **about)
         if slow_tries < 0:
-            wait_s = FIRST_RETRY_S * 2**lane.failures
+            wait_s = FIRST_RETRY_S * 2**worker.failures
         else:
             wait_s = min(2 ** min(slow_tries, 10), MAX_BACKOFF_S) * random.uniform(0.5, 1)
-        lane.failures += 1
+        worker.failures += 1
         if self._flushing:
             return False
-        await self._wait(endpoint, lane, hook, max(wait_s, exchange.retry_after_s or 0))
+        await self._wait(worker, hook, max(wait_s, exchange.retry_after_s or 0))
         return True
 
-    async def _wait(
-        self, endpoint: Endpoint, lane: _Lane, hook: Webhook | None, seconds: float
-    ) -> None:
+    async def _wait(self, worker: _Worker, hook: Webhook | None, seconds: float) -> None:
         variables = self._variables()
         with anyio.move_on_after(seconds):
-            while await self._find(endpoint) is hook and self._variables() == variables:
-                with anyio.move_on_after(_LOOK_S):
-                    return await lane.wake.wait()
+            while await self._find(worker.endpoint) is hook and self._variables() == variables:
+                with anyio.move_on_after(_CONFIG_POLL_S):
+                    return await worker.wake.wait()
         return None

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 MAX_CONNECTIONS = 512
 MAX_RETRY_AFTER_S = 3600
-_PASSING_CLIENT_ERRORS = (408, 425, 429)
+_RETRYABLE_CLIENT_ERRORS = (408, 425, 429)
 
 
 class Request(msgspec.Struct, frozen=True):
@@ -39,7 +39,7 @@ class Exchange(msgspec.Struct, frozen=True):
     @property
     def was_refused(self) -> bool:
         """Whether sending the same again is pointless."""
-        return 400 <= (self.status or 0) < 500 and self.status not in _PASSING_CLIENT_ERRORS
+        return 400 <= (self.status or 0) < 500 and self.status not in _RETRYABLE_CLIENT_ERRORS
 
     @property
     def is_worth_retrying(self) -> bool:

@@ -11,9 +11,10 @@ from msgspec.structs import replace
 from hookd.hooks import answers
 from hookd.hooks.dialects import claude
 from hookd.model.call import Call
-from hookd.model.result import NO_OPINION, BadAnswer, Result
+from hookd.model.result import NO_OPINION, BadAnswer, Result, ms_since
 from hookd.model.settings import CurrentSettings
 from hookd.model.specs import Webhook
+from hookd.util.text import decoded
 from hookd.webhooks import bodies, requests
 from hookd.webhooks.http import Exchange, Http, Request
 from hookd_protocol import HookOutput, framing
@@ -21,7 +22,7 @@ from hookd_protocol import HookOutput, framing
 FIRST_RETRY_S = 0.1
 FIRST_PAUSE_S = 5.0
 MAX_PAUSE_S = 30.0
-MAX_REMEMBERED = 1024
+MAX_OUTAGES = 1024
 
 
 class _Outage(msgspec.Struct):
@@ -48,16 +49,14 @@ class InlineWebhooks:
         trace, started = trace or Trace(), time.perf_counter()
         variables = (call.env or os.environ) if hook.via else self._variables()
         try:
-            output = _hidden(await self._consult(hook, call, variables, trace), hook, variables)
+            output = _masked(await self._request(hook, call, variables, trace), hook, variables)
         except BadAnswer as error:
             timed_out = bool(trace.exchange and trace.exchange.timed_out)
             failure = requests.without_secrets(str(error), hook, variables)
-            return Result(
-                hook, NO_OPINION, (time.perf_counter() - started) * 1000, failure, timed_out
-            )
-        return Result(hook, output, (time.perf_counter() - started) * 1000)
+            return Result(hook, NO_OPINION, ms_since(started), failure, timed_out)
+        return Result(hook, output, ms_since(started))
 
-    async def _consult(
+    async def _request(
         self, hook: Webhook, call: Call, variables: requests.Variables, trace: Trace
     ) -> HookOutput:
         event_id = bodies.new_id()
@@ -67,44 +66,36 @@ class InlineWebhooks:
         outage = self._outages.get(hook)
         if outage and (left_s := outage.until - time.monotonic()) > 0:
             raise BadAnswer(f"it is down ({outage.error}); the next try is in {left_s:.0f} s")
-        if outage:  # This call alone finds out whether it is back.
+        if outage:  # Only this call probes the endpoint; the others keep failing fast.
             outage.until = time.monotonic() + outage.pause_s
         await self._http.warm_up()
-        began = time.monotonic()
-        for attempt in range(1 if outage else hook.retries + 1):
+        deadline, timeout_s = time.monotonic() + hook.timeout_s, hook.timeout_s
+        retries, max_bytes = 0 if outage else hook.retries, self._settings().max_output_bytes
+        for attempt in range(retries + 1):
             trace.request = requests.build(hook, variables, body, event_id)
             trace.exchange = exchange = await self._http.send(
-                trace.request,
-                timeout_s=hook.timeout_s - (time.monotonic() - began)
-                if attempt
-                else hook.timeout_s,
-                max_bytes=self._settings().max_output_bytes,
+                trace.request, timeout_s=timeout_s, max_bytes=max_bytes
             )
             wait_s = exchange.retry_after_s or FIRST_RETRY_S * 2**attempt
-            is_last = (
-                outage
-                or attempt == hook.retries
-                or time.monotonic() + wait_s >= began + hook.timeout_s
-            )
+            is_last = attempt == retries or time.monotonic() + wait_s >= deadline
             if is_last or not exchange.is_worth_retrying:
                 break
             await anyio.sleep(wait_s)
-        self._remember(hook, exchange)
+            timeout_s = deadline - time.monotonic()
+        self._note_outage(hook, exchange)
         if exchange.error:
             raise BadAnswer(exchange.error)
-        return _read(hook, call, exchange.body.decode("utf-8-sig", "replace").strip())
+        return _read(hook, call, decoded(exchange.body))
 
-    def _remember(self, hook: Webhook, exchange: Exchange) -> None:
-        """A quick failure only ends the retries; one that took the whole timeout earns a pause."""
+    def _note_outage(self, hook: Webhook, exchange: Exchange) -> None:
+        """After a failure, later calls try only once. After a timeout, they also pause."""
         before = self._outages.pop(hook, None)
         if not exchange.is_worth_retrying:
             return
-        pause_s = min(
-            2 * before.pause_s if before and before.pause_s else FIRST_PAUSE_S, MAX_PAUSE_S
-        )
-        pause_s = pause_s if exchange.timed_out else 0
+        doubled_s = 2 * before.pause_s if before else 0
+        pause_s = min(doubled_s or FIRST_PAUSE_S, MAX_PAUSE_S) if exchange.timed_out else 0
         self._outages[hook] = _Outage(exchange.error or "", pause_s, time.monotonic() + pause_s)
-        if len(self._outages) > MAX_REMEMBERED:
+        if len(self._outages) > MAX_OUTAGES:
             del self._outages[next(iter(self._outages))]
 
 
@@ -122,12 +113,10 @@ def _read(hook: Webhook, call: Call, text: str) -> HookOutput:
     return claude.read_text(call, text)
 
 
-def _hidden(output: HookOutput, hook: Webhook, variables: requests.Variables) -> HookOutput:
-    texts = {name: getattr(output, name) for name in ("reason", "system_message", "stop_reason")}
-    hidden = {
-        name: requests.without_secrets(text, hook, variables)
-        for name, text in texts.items()
-        if text
-    }
-    context = [requests.without_secrets(t, hook, variables) for t in output.additional_context]
-    return replace(output, additional_context=context, **hidden)
+def _masked(output: HookOutput, hook: Webhook, variables: requests.Variables) -> HookOutput:
+    def mask(text: str) -> str:
+        return requests.without_secrets(text, hook, variables)
+
+    fields = ("reason", "system_message", "stop_reason")
+    texts = {name: mask(text) for name in fields if (text := getattr(output, name))}
+    return replace(output, additional_context=list(map(mask, output.additional_context)), **texts)

@@ -1,4 +1,4 @@
-"""Addresses and signs a request. `${VAR}` is resolved here, at the last moment, and not kept."""
+"""Builds and signs a request. `${VAR}` is resolved here, at the last moment, and not kept."""
 
 import os
 import re
@@ -16,6 +16,7 @@ from hookd.webhooks.http import Request
 VARIABLE = re.compile(r"\$\{(\w+)\}")
 _CLAUDE_VARIABLE = re.compile(r"\$\{(\w+)\}|\$(\w+)")
 _SECRET = re.compile(r"(?:whsec_)?[A-Za-z0-9+/]{8,}={0,2}")
+_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _MIN_HIDDEN_CHARS = 6
 
 Variables = Mapping[str, str]
@@ -61,9 +62,7 @@ def build(
         else:
             own["X-AtomCode-Hook"] = label
     for name, value in given.items():
-        if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII) or re.search(
-            r"[\0\r\n]", value
-        ):
+        if not _HEADER_NAME.fullmatch(name) or re.search(r"[\0\r\n]", value):
             raise BadAnswer(f"its header {name!r} holds a character that a header cannot")
     if hook.secret:
         own |= _signature(resolve(hook.secret, variables), message_id, body)

@@ -102,12 +102,8 @@ class Database:
 
     def _id(self, endpoint: Endpoint) -> int:
         if endpoint not in self._ids:
-            key = (
-                os.fsencode(endpoint.source),
-                endpoint.name,
-                endpoint.batched,
-                endpoint.is_global,
-            )
+            source = os.fsencode(endpoint.source)
+            key = source, endpoint.name, endpoint.batched, endpoint.is_global
             columns = "(source, name, batched, is_global)"
             self._run(f"INSERT OR IGNORE INTO endpoints {columns} VALUES (?, ?, ?, ?)", *key)
             self._ids[endpoint] = self._one(
@@ -155,7 +151,7 @@ class Database:
         return events, len(events) == count
 
     def delivered(self, endpoint: Endpoint, events: Sequence[QueuedEvent]) -> None:
-        # A number may be used again after a drop, so the id must agree too.
+        # SQLite may reuse a `seq` after a drop, so the id must match too.
         rows = [(queued.seq, queued.id) for queued in events]
         self._connection.executemany("DELETE FROM events WHERE seq = ? AND id = ?", rows)
         self._run(
@@ -168,12 +164,8 @@ class Database:
     ) -> int:
         """Note an error. Return how many events, refused or expired, became dead letters."""
         number, now = self._id(endpoint), time.time()
-        self._run(
-            "UPDATE endpoints SET last_error = ?, last_error_at = ? WHERE id = ?",
-            error,
-            now,
-            number,
-        )
+        note = "UPDATE endpoints SET last_error = ?, last_error_at = ? WHERE id = ?"
+        self._run(note, error, now, number)
         rows = [(error, queued.seq, queued.id) for queued in refused]
         self._connection.executemany("UPDATE events SET dead = ? WHERE seq = ? AND id = ?", rows)
         expired = "UPDATE events SET dead = ? WHERE endpoint = ? AND dead IS NULL AND queued < ?"

@@ -18,14 +18,14 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 RETRY_S = 0.5
-_MAX_TOGETHER = 256
+_MAX_JOBS_PER_COMMIT = 256
 
 Report = Callable[[str, str, dict[str, object]], None]
-_Errand = tuple[Callable[["Database"], Any], "asyncio.Future[Any]"]
+_Job = tuple[Callable[["Database"], Any], "asyncio.Future[Any]"]
 
 
 class StoreThread:
-    """An errand that the disk refuses is tried again, in its turn, until it goes through."""
+    """Jobs run in order. One that the disk refuses is retried until it succeeds."""
 
     def __init__(self, settings: CurrentSettings, report: Report) -> None:
         self.problem: str | None = None
@@ -33,42 +33,42 @@ class StoreThread:
         self._settings = settings
         self._report = report
         self._loop = asyncio.get_running_loop()
-        self._errands: queue.SimpleQueue[_Errand | None] = queue.SimpleQueue()
+        self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
         self._database: Database | None = None
         self._thread: threading.Thread | None = None
         self._closing = False
 
-    def ask(self, errand: Callable[["Database"], T]) -> "asyncio.Future[T]":
-        """The result comes once it is committed. Giving up on it does not call it off."""
+    def ask(self, job: Callable[["Database"], T]) -> "asyncio.Future[T]":
+        """The result comes once it is committed. Cancelling the future does not cancel the job."""
         if self._thread is None:
             self._thread = threading.Thread(target=self._run, name="outbox", daemon=True)
             self._thread.start()
         done: asyncio.Future[T] = self._loop.create_future()
-        self._errands.put((errand, done))
+        self._jobs.put((job, done))
         return done
 
     def close(self) -> None:
         if self._thread:
             self._closing = True
-            self._errands.put(None)
+            self._jobs.put(None)
             self._thread.join(3)
 
     def _run(self) -> None:
         last = False
         while not last:
-            taken = [self._errands.get()]
-            while len(taken) < _MAX_TOGETHER and not self._errands.empty():
-                taken.append(self._errands.get())
-            errands, last = list(filter(None, taken)), None in taken
-            while errands and not self._commit(errands) and not self._closing:
+            taken = [self._jobs.get()]
+            while len(taken) < _MAX_JOBS_PER_COMMIT and not self._jobs.empty():
+                taken.append(self._jobs.get())
+            jobs, last = list(filter(None, taken)), None in taken
+            while jobs and not self._commit(jobs) and not self._closing:
                 time.sleep(RETRY_S if self.problem else 0)
         self._close_database()
 
-    def _commit(self, errands: list[_Errand]) -> bool:
+    def _commit(self, jobs: list[_Job]) -> bool:
         try:
             database = self._open()
             with database.transaction():
-                results = [errand(database) for errand, _ in errands]
+                results = [job(database) for job, _ in jobs]
                 dropped = database.shrink_to(self._settings().max_outbox_bytes)
         except Exception as error:
             self._recover(error)
@@ -78,7 +78,7 @@ class StoreThread:
             message = f"the outbox is full (max_outbox_bytes), so {dropped} events were dropped"
             self._tell("outbox full", message, count=dropped)
         with contextlib.suppress(RuntimeError):  # The loop has closed.
-            self._loop.call_soon_threadsafe(_resolve, errands, results)
+            self._loop.call_soon_threadsafe(_resolve, jobs, results)
         return True
 
     def _open(self) -> "Database":
@@ -115,7 +115,7 @@ class StoreThread:
             self._database = None
 
 
-def _resolve(errands: list[_Errand], results: list[Any]) -> None:
-    for (_, done), result in zip(errands, results, strict=True):
+def _resolve(jobs: list[_Job], results: list[Any]) -> None:
+    for (_, done), result in zip(jobs, results, strict=True):
         if not done.done():
             done.set_result(result)

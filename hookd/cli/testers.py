@@ -2,11 +2,12 @@
 
 import shlex
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 import anyio
 import msgspec
+from anyio.abc import TaskGroup
 
 from hookd.cli.local import what_it_does
 from hookd.cli.output import json_line
@@ -40,25 +41,24 @@ class Report(msgspec.Struct):
         self.lines.append((label, str(value) if shown is None else shown))
 
     def conclude(self, result: Result) -> "Report":
-        self.fields |= {
-            "answer": result.output,
-            "failure": result.failure,
-            "ms": round(result.ms, 2),
-        }
+        self.fields.update(answer=result.output, failure=result.failure, ms=round(result.ms, 2))
         detail = result.failure or json_line(result.output).removeprefix("{}") or "no opinion"
         self.add("outcome", result.outcome, f"{result.outcome}: {detail}")
         return self
 
 
-def _process(hook: ProcessHook, call: Call, settings: Settings, variables: Variables) -> Report:
-    trace, report = Trace(), Report()
-
-    async def run() -> Result:
+def _run(work: Callable[[TaskGroup], Awaitable[Result]]) -> Result:
+    async def main() -> Result:
         async with anyio.create_task_group() as tasks:
-            return await ProcessRunner(tasks, lambda: settings).run(hook, call, trace)
+            return await work(tasks)
         raise AssertionError("nothing cancels the group")
 
-    result = anyio.run(run)
+    return anyio.run(main)
+
+
+def _process(hook: ProcessHook, call: Call, settings: Settings, variables: Variables) -> Report:
+    trace, report = Trace(), Report()
+    result = _run(lambda tasks: ProcessRunner(tasks, lambda: settings).run(hook, call, trace))
     if reason := why_not(hook, call):
         report.add("note", f"the daemon would not run it on this sample: {reason}")
     if result.note:
@@ -104,14 +104,10 @@ def _webhook(hook: Webhook, call: Call, settings: Settings, variables: Variables
 
     async def queued() -> Result:
         event_id = bodies.new_id()
-        queued = QueuedEvent(
-            0, event_id, time.time(), bodies.queued_body(hook, call, event_id, Decision())
-        )
+        body = bodies.queued_body(hook, call, event_id, Decision())
+        event = QueuedEvent(0, event_id, time.time(), body)
         try:
-            body, message_id = bodies.outgoing(hook, [queued])
-            trace.request = requests.build(
-                hook, variables, body, message_id, min(hook.batch_size, 1)
-            )
+            trace.request = bodies.queued_request(hook, [event], variables)
         except BadAnswer as error:
             return Result(hook, failure=str(error))
         trace.exchange = await Http().send(
@@ -120,11 +116,10 @@ def _webhook(hook: Webhook, call: Call, settings: Settings, variables: Variables
         return Result(hook, failure=trace.exchange.error)
 
     async def awaited() -> Result:
-        return await inline.InlineWebhooks(Http(), lambda: settings, lambda: variables).run(
-            hook, call, trace
-        )
+        webhooks = inline.InlineWebhooks(Http(), lambda: settings, lambda: variables)
+        return await webhooks.run(hook, call, trace)
 
-    def hidden(data: bytes) -> str:
+    def masked(data: bytes) -> str:
         text = requests.without_secrets(data.decode(errors="replace"), hook, variables)
         for value in filter(lambda value: len(value) > 8, hook.headers.values()):
             text = text.replace(value, MASK)
@@ -132,19 +127,14 @@ def _webhook(hook: Webhook, call: Call, settings: Settings, variables: Variables
 
     result = anyio.run(queued if hook.is_queued(call.name) else awaited)
     if request := trace.request:
-        headers = {
-            name: MASK if name in hook.headers else value for name, value in request.headers.items()
-        }
+        headers = request.headers | dict.fromkeys(hook.headers, MASK)
         report.add("request", what_it_does(hook))
-        report.add(
-            "headers", headers, "\n".join(f"{name}: {value}" for name, value in headers.items())
-        )
-        report.add("body", hidden(request.body))
+        report.add("headers", headers, "\n".join(map(": ".join, headers.items())))
+        report.add("body", masked(request.body))
     if (exchange := trace.exchange) and exchange.status:
         report.add("status", exchange.status)
-        report.add(
-            "reply", hidden(exchange.body), shorten(hidden(exchange.body), 2000) or "(empty)"
-        )
+        reply = masked(exchange.body)
+        report.add("reply", reply, shorten(reply, 2000) or "(empty)")
     return report.conclude(result)
 
 
@@ -153,18 +143,12 @@ def _builtin(hook: Builtin, call: Call, settings: Settings, variables: Variables
         raise HookdError(
             f"{hook.name} works on a live session; see it with `hookd fire` and `hookd log`"
         )
-
-    async def run() -> Result:
-        async with anyio.create_task_group() as tasks:
-            return await BuiltinRunner(Sessions(lambda: settings), Supervisor(tasks)).run(
-                hook, call
-            )
-        raise AssertionError("nothing cancels the group")
-
-    return Report().conclude(anyio.run(run))
+    sessions = Sessions(lambda: settings)
+    result = _run(lambda tasks: BuiltinRunner(sessions, Supervisor(tasks)).run(hook, call))
+    return Report().conclude(result)
 
 
-TRIALS: dict[str, Callable[[Any, Call, Settings, Variables], Report]] = {
+TESTERS: dict[str, Callable[[Any, Call, Settings, Variables], Report]] = {
     "process": _process,
     "rule": _rule,
     "webhook": _webhook,

@@ -10,7 +10,7 @@ from hookd.journal.reader import Record
 _STEPS_PER_DOUBLING = 32  # So a percentile is within about 1%.
 
 
-class Times:
+class Histogram:
     def __init__(self) -> None:
         self._counts: Counter[float] = Counter()
 
@@ -25,32 +25,33 @@ class Times:
         return 0
 
 
-class HookTally(msgspec.Struct):
+class HookStats(msgspec.Struct):
     name: str
     source: str
     kind: str
     outcomes: Counter[str] = msgspec.field(default_factory=Counter)
-    times: Times = msgspec.field(default_factory=Times)
+    times: Histogram = msgspec.field(default_factory=Histogram)
 
 
-class Tally:
+class Stats:
     def __init__(self) -> None:
         self.events = 0
         self.denials = 0
         self.records_lost = 0
-        self.times = Times()
-        self.hooks: dict[tuple[str, str], HookTally] = {}
+        self.times = Histogram()
+        self.hooks: dict[tuple[str, str], HookStats] = {}
 
     def add(self, record: Record) -> None:
         if record.get("msg") == "decision":
             self.events += 1
-            self.denials += record.get("permission") == "deny"
+            if record.get("permission") == "deny":
+                self.denials += 1
             self.times.add(record.get("ms") or 0)
         elif record.get("msg") == "log records lost" and record.get("sink") == "file":
             self.records_lost += record.get("count", 0)
         for run in record.get("hooks", ()):
             key = run["name"], run.get("source", "")
             if key not in self.hooks:
-                self.hooks[key] = HookTally(*key, run.get("kind", ""))
+                self.hooks[key] = HookStats(*key, run.get("kind", ""))
             self.hooks[key].outcomes[run["outcome"]] += 1
             self.hooks[key].times.add(run["ms"])

@@ -1,0 +1,120 @@
+"""The commands that show config, with no daemon: `check`, `list` and `paths`."""
+
+import glob
+import os
+from typing import TYPE_CHECKING
+
+from hookd.cli import local
+from hookd.cli.output import AsJson, Finish, say, say_diagnostics, say_json, say_table, short_path
+from hookd.model.specs import Hook, Rule
+from hookd.rules.packs import pack_of
+from hookd.util import paths
+from hookd.util.text import counted, shorten
+from hookd_protocol import Diagnostic, socket_path
+
+if TYPE_CHECKING:
+    from hookd.config.snapshot import Snapshot
+    from hookd.model.settings import Settings
+
+
+def check(directory: local.Directory = None, as_json: AsJson = False) -> None:
+    """Check the config that applies in a directory, with no daemon. Exits 1 on an error."""
+    snapshot, settings = local.load_with_settings(directory)
+    diagnostics = [*snapshot.diagnostics, *_wrong_examples(snapshot, settings)]
+    entries = [local.describe(hook, state) for hook, state in snapshot.entries() if hook.source]
+    errors = sum(found.level == "error" for found in diagnostics)
+    if as_json:
+        say_json({"hooks": entries, "diagnostics": diagnostics})
+    else:
+        say_diagnostics(diagnostics)
+        on = [entry["kind"] == "rule" for entry in entries if entry["enabled"]]
+        files = sum(len(layer.sources) for layer in snapshot.layers)
+        say(
+            f"{counted(len(on) - sum(on), 'hook')} and {counted(sum(on), 'rule')} in force, "
+            f"from {counted(files, 'file')}: {counted(errors, 'error')}, "
+            f"{counted(len(diagnostics) - errors, 'warning')}."
+        )
+        if not files:
+            say("`hookd paths` shows where config is looked for.")
+    if errors:
+        raise Finish(1)
+
+
+def _wrong_examples(snapshot: "Snapshot", settings: "Settings") -> list[Diagnostic]:
+    from hookd.rules.samples import failed_examples
+    from hookd.rules.search import Search
+
+    search = Search(settings.regex_timeout_ms / 1000)
+    found = []
+    for rule, state in snapshot.entries():
+        if not isinstance(rule, Rule) or state.name != "on":
+            continue
+        for example in failed_examples(rule, search):
+            fault = "match this, but does not" if example.must_match else "not match this, but does"
+            message = f'rule "{rule.name}" must {fault}: {shorten(example.text, 200)}'
+            found.append(
+                Diagnostic(file=rule.source, line=example.line, level="error", message=message)
+            )
+    return found
+
+
+def list_entries(directory: local.Directory = None, as_json: AsJson = False) -> None:
+    """List the hooks and rules that apply in a directory."""
+    snapshot = local.load(directory)
+    entries = list(snapshot.entries())
+    if as_json:
+        hooks = [local.describe(hook, state) for hook, state in entries]
+        say_json({"hooks": hooks, "diagnostics": snapshot.diagnostics})
+        return
+    say_table(
+        [(hook.name, state.name, *_columns(hook)) for hook, state in entries],
+        heading=("NAME", "STATE", "KIND", "EVENT", "ACTION", "PATTERN OR COMMAND", "FILE"),
+    )
+    if snapshot.diagnostics:
+        say(f"{counted(len(snapshot.diagnostics), 'problem')}; `hookd check` has the details.")
+
+
+def _columns(hook: Hook) -> tuple[str, ...]:
+    event = hook.event if isinstance(hook, Rule) else ",".join(sorted(hook.events))
+    if hook.matcher:
+        event += f"({hook.matcher.text})"
+    action = hook.action if isinstance(hook, Rule) else "send" if hook.kind == "webhook" else "run"
+    does = shorten(local.what_it_does(hook), 48)
+    pack = pack_of(hook.source)
+    file = f"the {pack} pack" if pack else short_path(hook.place)
+    kind = f"{hook.kind} (locked)" if hook.locked else hook.kind
+    return kind, shorten(event, 40), action, does, file
+
+
+def show_paths(directory: local.Directory = None, as_json: AsJson = False) -> None:
+    """Show where hookd keeps its files and looks for config."""
+    here = local.existing_directory(directory)
+    own = {
+        "socket": socket_path(),
+        "settings": paths.settings_file(),
+        "state": paths.state_dir(),
+        "log": paths.log_file(),
+        "trust": paths.trust_file(),
+    }
+    config = [
+        {"layer": root or "global", "path": path, "exists": exists}
+        for root in (None, *paths.ancestry(here))
+        for path, exists in _config_of(root)
+        if exists or root in (None, here)
+    ]
+    if as_json:
+        say_json(own | {"config": config})
+        return
+    rows = [(name, path, "") for name, path in own.items()]
+    for one in config:
+        layer = "global config" if one["layer"] == "global" else "project config"
+        rows.append((layer, str(one["path"]), "found" if one["exists"] else ""))
+    say_table(rows)
+
+
+def _config_of(root: str | None) -> list[tuple[str, bool]]:
+    from hookd.config.layer import config_files
+
+    rules, name = paths.rules_dir(root), "hookify.*.local.md"
+    files = [(path, os.path.exists(path)) for path, _ in config_files(root)]
+    return [*files, (os.path.join(rules, name), bool(glob.glob(name, root_dir=rules)))]

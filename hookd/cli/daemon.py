@@ -1,0 +1,93 @@
+"""The commands that act on the daemon: `serve`, `status`, `reload` and `stop`."""
+
+import contextlib
+import os
+import select
+import signal
+import time
+from datetime import timedelta
+
+from hookd.cli.local import ASK_TIMEOUT_S
+from hookd.cli.output import AsJson, Finish, say, say_diagnostics, say_json, say_result, say_table
+from hookd.util.text import counted
+from hookd_protocol import Client, DaemonUnreachable, HookdError
+
+MAX_PROJECTS_SHOWN = 10
+STOP_WAIT_S = 60
+
+
+def serve() -> None:
+    """Run the daemon in the foreground, with its log on stderr."""
+    from hookd.server import daemon
+
+    raise Finish(daemon.serve())
+
+
+def status(as_json: AsJson = False) -> None:
+    """Show how the daemon is. Exits 1 if it is not running."""
+    with Client(timeout_s=ASK_TIMEOUT_S) as client:
+        found = client.status()
+    if as_json:
+        return say_json(found)
+    busy = found.in_flight
+    projects = found.projects[:MAX_PROJECTS_SHOWN]
+    if len(found.projects) > len(projects):
+        projects.append(f"and {len(found.projects) - len(projects)} more")
+    in_flight = f"{counted(busy.requests, 'request')}, {counted(busy.hooks, 'hook')} running"
+    rows = [
+        ("socket", found.socket),
+        ("uptime", str(timedelta(seconds=round(found.uptime_s)))),
+        ("events", f"{found.events}, in {counted(found.sessions, 'live session')}"),
+        ("in flight", f"{in_flight}, {busy.queued_hooks} queued"),
+        ("watching", found.watching),
+        ("projects", projects[0] if projects else "none yet"),
+        *(("", name) for name in projects[1:]),
+    ]
+    for name, unit, lost, problem in (
+        ("log", "records", found.log_records_lost, found.log_problem),
+        ("outbox", "events", found.outbox_events_lost, found.outbox_problem),
+    ):
+        if lost or problem:
+            rows.append((name, f"{lost} {unit} lost; {problem or 'mended'}"))
+    say(f"hookd {found.version} is running (pid {found.pid}, protocol {found.protocol}).")
+    say_table(rows, indent=2)
+    return say_diagnostics(found.diagnostics)
+
+
+def reload(as_json: AsJson = False) -> None:
+    """Reread config and trust now. Edits are also picked up by themselves."""
+    with Client(timeout_s=ASK_TIMEOUT_S) as client:
+        found = client.reload()
+    if as_json:
+        say_json(found)
+    else:
+        say(f"Reloaded the global config and {counted(len(found.projects), 'project')}.")
+        say_diagnostics(found.diagnostics)
+
+
+def stop(as_json: AsJson = False) -> None:
+    """Stop the daemon, once it has finished the work in flight."""
+    try:
+        with Client(timeout_s=ASK_TIMEOUT_S) as client:
+            pid: int | None = client.status().pid
+    except DaemonUnreachable:
+        pid = None
+    if pid and not _terminate(pid):
+        raise HookdError(f"hookd (pid {pid}) is still finishing; run this again to hurry it")
+    text = f"Stopped hookd (pid {pid})." if pid else "hookd is not running."
+    say_result({"stopped": bool(pid), "pid": pid}, text, as_json)
+
+
+def _terminate(pid: int) -> bool:
+    try:
+        os.kill(pid, signal.SIGTERM)
+        # Unlike signal 0, a pidfd counts a zombie as ended. macOS and old kernels lack it.
+        with contextlib.suppress(AttributeError, OSError):
+            return bool(select.select([os.pidfd_open(pid)], [], [], STOP_WAIT_S)[0])
+        until = time.monotonic() + STOP_WAIT_S
+        while time.monotonic() < until:
+            os.kill(pid, 0)
+            time.sleep(0.02)
+    except ProcessLookupError:
+        return True
+    return False
