@@ -88,9 +88,9 @@ class Demo:
 
     def show(self, tool: str, **tool_input: str) -> None:
         decision = self.ask(tool, **tool_input)
-        verdict = decision.permission or ("rewrite" if decision.updated_input else "no opinion")
+        outcome = decision.permission or ("rewrite" if decision.updated_input else "no opinion")
         self.line("agent", f"{tool}: {next(iter(tool_input.values()))}")
-        self.line("hookd", f"{styled(verdict, COLOURS[verdict])} {decision.reason or ''}".rstrip())
+        self.line("hookd", f"{styled(outcome, COLOURS[outcome])} {decision.reason or ''}".rstrip())
         if decision.updated_input:
             self.line("becomes", decision.updated_input["command"])
         for message in decision.system_messages:

@@ -66,7 +66,7 @@ def test_a_bare_exit_2_names_the_hook(shared):
     [
         ("claude", GRANT, "allow"),
         ("claude", GRANT.replace("allow", "ask"), "ask"),
-        ("claude", f"chatter\n{GRANT}", None),
+        ("claude", f"noise\n{GRANT}", None),
         ("claude", '{"permissionDecision":"allow"}', None),
         ("claude", '{"decision":"approve"}', None),
         ("claude", "plain text", None),

@@ -35,7 +35,7 @@ def test_batches_leave_when_full_or_after_the_interval(daemon, receiver):
     assert b"xyz" not in full.raw
 
 
-def test_an_entry_without_trigger_batches_its_namesake(daemon, receiver, receivers):
+def test_an_entry_without_trigger_batches_the_webhook_of_the_same_name(daemon, receiver, receivers):
     plain = receivers()
     batch = table("[[async_webhooks]]", name="policy", url=receiver.url, batch_size=1)
     daemon.configure(webhook(plain.url), batch)
