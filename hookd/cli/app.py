@@ -21,7 +21,6 @@ from hookd.cli import (
     stats,
     switch,
     test,
-    trust,
     webhooks,
     why,
 )
@@ -47,8 +46,8 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "check": config.check,
     "list": config.list_entries,
     "paths": config.show_paths,
-    "trust": trust.trust,
-    "untrust": trust.untrust,
+    "trust": switch.trust,
+    "untrust": switch.untrust,
     "enable": switch.enable,
     "disable": switch.disable,
     "install": install.install,

@@ -1,4 +1,4 @@
-"""`hookd rules new`, `edit` and `rm`."""
+"""`hookd rules new`, `edit` and `rm`. A rule is loaded and tried before it is saved."""
 
 import os
 import re
@@ -10,11 +10,14 @@ from typing import Annotated, Any
 
 import typer
 
-from hookd.cli import local, rule_drafts
+from hookd.cli import local
 from hookd.cli.output import AsJson, complain, say, say_json, say_result, short_path
+from hookd.model.settings import Settings
+from hookd.model.specs import Rule
 from hookd.util import paths
 from hookd.util.files import replace_file
-from hookd_protocol import HookdError
+from hookd.util.text import shorten
+from hookd_protocol import Diagnostic, HookdError
 
 app = typer.Typer(help="Write, change and delete Markdown rules.", no_args_is_help=True)
 
@@ -69,7 +72,7 @@ def new(
         action = action or _ask("Action (warn, ask, block)", "--action", "warn")
     message = message or _ask("Message for the agent", "--message")
     keys = {"name": name, "enabled": "true", "event": event or "all", "action": action or "warn"}
-    given = rule_drafts.keys(pattern, conditions, tools, others, match, no_match)
+    given = _keys_from_flags(pattern, conditions, tools, others, match, no_match)
     _save(path, rule_writing.render(keys | given, message), as_json)
 
 
@@ -90,13 +93,13 @@ def edit(
     as_json: AsJson = False,
 ) -> None:
     """Change a rule's keys by flag. With no flag, open it in $EDITOR."""
-    path = rule_drafts.file_of(name, directory, file)
+    path = _rule_file(name, directory, file)
     with open(path, encoding="utf-8", errors="surrogateescape", newline="") as source:
         text = source.read()
     keys: dict[str, Any] = {k: v for k, v in (("event", event), ("action", action)) if v}
-    keys |= rule_drafts.keys(pattern, conditions, tools, others, match, no_match)
+    keys |= _keys_from_flags(pattern, conditions, tools, others, match, no_match)
     if keys or message:
-        _save(path, rule_drafts.changed(path, text, keys, message), as_json)
+        _save(path, _edited(path, text, keys, message), as_json)
     else:
         _edit_by_hand(path, text, as_json)
 
@@ -109,7 +112,7 @@ def rm(
     as_json: AsJson = False,
 ) -> None:
     """Delete a rule's file."""
-    path = rule_drafts.file_of(name, directory, file)
+    path = _rule_file(name, directory, file)
     os.unlink(path)
     local.tell_daemon()
     fields = {"name": name, "source": path, "deleted": True}
@@ -123,7 +126,7 @@ def _ask(question: str, flag: str, default: str | None = None) -> str:
 
 
 def _save(path: str, text: str, as_json: bool, *, by_hand: bool = False) -> None:
-    rule, warnings = rule_drafts.validate(path, text, strict=not by_hand)
+    rule, warnings = _validate(path, text, strict=not by_hand)
     replace_file(path, text.encode())
     local.tell_daemon()
     if as_json:
@@ -151,3 +154,93 @@ def _edit_by_hand(path: str, text: str, as_json: bool) -> None:
         raise HookdError(f"{error}\nYour edit is kept in {draft}") from None
     os.unlink(draft)
     os.rmdir(os.path.dirname(draft))
+
+
+def _keys_from_flags(
+    pattern: str | None,
+    conditions: list[str] | None,
+    tools: str | None,
+    others: list[str] | None,
+    match: list[str] | None,
+    no_match: list[str] | None,
+) -> dict[str, Any]:
+    from hookd.config.rule_writing import example_line
+
+    if pattern and conditions:
+        raise HookdError("give --pattern or --condition, not both")
+    found: dict[str, Any] = {} if tools is None else {"tool_matcher": tools}
+    for assignment in others or ():
+        if not (pair := re.fullmatch(r"(\w+)=(.*)", assignment, re.DOTALL)):
+            raise HookdError(f'--set needs KEY=VALUE, not "{shorten(assignment)}"')
+        found[pair[1].lower()] = pair[2]
+    if pattern or conditions:
+        found |= {"pattern": pattern or "", "conditions": list(map(_condition, conditions or ()))}
+    for key, texts in (("must_match", match), ("must_not_match", no_match)):
+        if texts:
+            found[key] = list(map(example_line, texts))
+    return found
+
+
+def _condition(text: str) -> dict[str, str]:
+    parts = re.fullmatch(r"\s*([\w.]+)[\s:]+(\w+)(?:\s+|:)(.+)", text, re.DOTALL)
+    if not parts:
+        raise HookdError(
+            f"--condition looks like 'file_path ends_with .py', not \"{shorten(text)}\""
+        )
+    return {"field": parts[1], "operator": parts[2], "pattern": parts[3]}
+
+
+def _rule_file(name: str, directory: str | None, file: str | None) -> str:
+    """Find a rule's file, even if it does not load."""
+    snapshot = local.load(directory)
+    try:
+        path = local.find(snapshot, name, file, noun="rule").source
+    except HookdError:
+        loaded = {hook.source for hook, _ in snapshot.entries()}
+        for layer in reversed(snapshot.layers):
+            path = os.path.join(paths.rules_dir(layer.root), f"hookify.{name}.local.md")
+            chosen = not file or os.path.realpath(file) == os.path.realpath(path)
+            if chosen and "/" not in name and os.path.isfile(path) and path not in loaded:
+                return path
+        raise
+    if os.path.basename(os.path.dirname(path)) != ".claude":
+        raise HookdError(
+            f'"{name}" comes with a pack, whose files are part of hookd; '
+            f"`hookd rules new {name}` writes a rule that takes its place"
+        )
+    return path
+
+
+def _edited(path: str, text: str, new_keys: dict[str, Any], message: str | None) -> str:
+    from hookd.config import rule_writing
+    from hookd.config.formats.parsed import BadFile
+
+    try:
+        text = rule_writing.with_keys(text, new_keys)
+        return rule_writing.with_body(text, message) if message else text
+    except BadFile as error:
+        raise HookdError(f"{path}:{error.line}: {error}; mend it by hand first") from None
+
+
+def _validate(path: str, text: str, *, strict: bool) -> tuple[Rule, list[Diagnostic]]:
+    """Return the rule and its warnings. `strict` refuses a value that would be ignored."""
+    from hookd.config.formats import markdown
+    from hookd.config.formats.parsed import BadFile, Origin
+    from hookd.config.sources import parse_bytes
+    from hookd.rules.samples import failed_examples
+    from hookd.rules.search import Search
+
+    try:
+        parsed = parse_bytes(text.encode(errors="surrogateescape"), Origin(path), markdown.parse)
+    except BadFile as error:
+        raise HookdError(f"not saved: {error}") from None
+    for found in parsed.diagnostics if strict else ():
+        if "which counts as" in found.message:
+            raise HookdError(f"not saved: {re.sub(r', which counts as [a-z]+', '', found.message)}")
+    rule = parsed.hooks[0]
+    assert isinstance(rule, Rule)
+    search = Search(Settings().regex_timeout_ms / 1000)
+    for example in failed_examples(rule, search) if rule.conditions else ():
+        verb = "does not match" if example.must_match else "matches"
+        raise HookdError(f"not saved: the rule {verb} this example: {example.text}")
+    return rule, parsed.diagnostics

@@ -123,7 +123,5 @@ def from_result(name: str, call: Call, result: str, value: object) -> HookOutput
         return HookOutput(updated_output=value)
     if result not in ("ok", "modify"):
         raise BadAnswer(f'its `result` is "{shorten(result)}", not ok, warning, deny or modify')
-    adds_context = (
-        call.name in CONTEXT_EVENTS if result == "modify" else call.name == "system_prompt"
-    )
-    return HookOutput(additional_context=[text]) if text and adds_context else NO_OPINION
+    events = CONTEXT_EVENTS if result == "modify" else ("system_prompt",)
+    return HookOutput(additional_context=[text]) if text and call.name in events else NO_OPINION

@@ -79,11 +79,8 @@ def event_context(call: Call) -> Fields:
                 "edited_files": event.edited_files or [],
             }
         case "session_start" | "session_end":
-            model = {
-                "model_name": event.model_name or "",
-                "provider_name": event.provider_name or "",
-            }
-            return session | model
+            model = {"model_name": event.model_name or ""}
+            return session | model | {"provider_name": event.provider_name or ""}
         case "error":
             return session | {
                 "error_type": event.error_type or "",

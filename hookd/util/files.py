@@ -15,6 +15,12 @@ def open_regular(path: str) -> BinaryIO:
     return open(descriptor, "rb")
 
 
+def first_line(path: str) -> str:
+    """Return up to 512 bytes of it, with its line end."""
+    with open_regular(path) as file:
+        return file.readline(512).decode("utf-8-sig", "replace")
+
+
 def append_text(path: str, text: str) -> None:
     """Add to `path`, without ever waiting on a FIFO. A new file is readable by its owner alone."""
     os.makedirs(os.path.dirname(path), exist_ok=True)

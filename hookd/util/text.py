@@ -17,10 +17,12 @@ def suggestion(word: str, known: Iterable[str]) -> str:
 
 
 def shorten(text: str, limit: int = 80) -> str:
+    """Return at most `limit` characters, the ellipsis included."""
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
 def counted(number: int, noun: str) -> str:
+    """Return `1 rule` or `2 rules`."""
     return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
 
 

@@ -58,9 +58,8 @@ class Http:
                 try:
                     self._client = self._client or await anyio.to_thread.run_sync(_make_client)
                 except Exception as error:  # httpx raises several kinds for a bad proxy variable.
-                    return (
-                        f"the proxy or certificate variables are unusable ({type(error).__name__})"
-                    )
+                    kind = type(error).__name__
+                    return f"the proxy or certificate variables are unusable ({kind})"
         return None
 
     async def send(self, request: Request, *, timeout_s: float, max_bytes: int) -> Exchange:
@@ -120,11 +119,10 @@ def _cause(error: BaseException) -> str:
         if isinstance(inner, OSError) and inner.errno and "SSL" not in type(inner).__name__:
             cause = os.strerror(inner.errno) if inner.errno > 0 else inner.strerror
             return f"cannot reach it ({cause})"
-        inner = (
-            inner.exceptions[0]
-            if isinstance(inner, BaseExceptionGroup)
-            else inner.__cause__ or inner.__context__
-        )
+        if isinstance(inner, BaseExceptionGroup):
+            inner = inner.exceptions[0]
+        else:
+            inner = inner.__cause__ or inner.__context__
     return f"the request failed ({kind})"
 
 

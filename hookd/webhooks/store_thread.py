@@ -98,12 +98,13 @@ class StoreThread:
         if is_damage(error):
             with contextlib.suppress(OSError):
                 message = f"cannot use {path}: {error}. It is kept as {set_aside(path)}"
-                return self._tell("outbox set aside", message)
-        problem, self.has_tried = f"cannot write {path}: {error}", True
+                self._tell("outbox set aside", message)
+                return
+        problem = f"cannot write {path}: {error}"
+        self.has_tried = True
         if problem != self.problem:
             self._tell("outbox unusable", problem)
         self.problem = problem
-        return None
 
     def _tell(self, msg: str, message: str, **fields: object) -> None:
         with contextlib.suppress(RuntimeError):

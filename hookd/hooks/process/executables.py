@@ -9,7 +9,7 @@ from collections.abc import Mapping
 
 from hookd.model.result import BadAnswer
 from hookd.model.specs import ProcessHook
-from hookd.util.files import open_regular
+from hookd.util.files import first_line
 
 _RELATIVE_PROGRAM = re.compile(
     r"""^(\s*(?:(?:\w+=[^\s"'`(;&|]*|exec)\s+)*)"""
@@ -49,14 +49,9 @@ def anchored(command: str, directory: str | None) -> str:
     return _RELATIVE_PROGRAM.sub(lambda found: f"{found[1]}{shlex.quote(directory)}/", command)
 
 
-def _first_line(path: str) -> str:
-    with open_regular(path) as file:
-        return file.readline(512).decode("utf-8-sig", "replace")
-
-
 def _interpreter(hook: ProcessHook, env: Mapping[str, str]) -> list[str]:
     try:
-        line = _first_line(hook.script)
+        line = first_line(hook.script)
     except OSError as error:
         raise BadAnswer(f"cannot read {hook.script}: {error.strerror}") from None
     if line.startswith("#!") and line[2:].strip():
@@ -104,7 +99,7 @@ def fault(argv: list[str], env: Mapping[str, str], cwd: str, code: int) -> str |
     else:
         return None
     try:
-        line = _first_line(script)
+        line = first_line(script)
     except FileNotFoundError:
         return f"{script} does not exist"
     except OSError:

@@ -138,11 +138,13 @@ class ForkServer:
             self.is_usable = False
             for number in [number for number in self._runs if number >= int(rest)]:
                 self._runs.pop(number).answered.set()
+        elif word == "started":
+            number, pid = map(int, rest.split())
+            self._runs[number].pid = pid
+            self._runs[number].answered.set()
         else:
-            number, value = map(int, rest.split())
-            run = self._runs[number] if word == "started" else self._runs.pop(number)
-            if word == "started":
-                run.pid = value
-            elif run.pid:
-                run.on_exit(value)
+            number, code = map(int, rest.split())
+            run = self._runs.pop(number)
+            if run.pid:
+                run.on_exit(code)
             run.answered.set()

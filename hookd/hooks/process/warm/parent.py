@@ -206,9 +206,8 @@ def main() -> None:
     control, idle_s, script, *modules = sys.argv[1:]
     given_env = dict(entry.partition(b"=")[::2] for entry in sys.stdin.buffer.read().split(b"\0"))
     if problem := preload(script, modules):
-        os.write(
-            int(control), f"cold {problem}".replace("\n", " ").encode(errors="replace") + b"\n"
-        )
+        report = f"cold {problem}".replace("\n", " ") + "\n"
+        os.write(int(control), report.encode(errors="replace"))
         os._exit(0)
     parent = Parent(int(control), given_env)
     parent.report("ready")

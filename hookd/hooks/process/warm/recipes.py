@@ -16,10 +16,8 @@ def split(argv: list[str], env: Mapping[str, str]) -> tuple[list[str], list[str]
     words = plain_words(argv, env)
     if not words or (words is not argv and _shell_would_split(argv[2], env)):
         return None
-    position = int(os.path.basename(words[0]) == "env")
-    if "=" in words[0] or not PYTHON.fullmatch(
-        os.path.basename("".join(words[position : position + 1]))
-    ):
+    position = 1 if os.path.basename(words[0]) == "env" and len(words) > 1 else 0
+    if "=" in words[0] or not PYTHON.fullmatch(os.path.basename(words[position])):
         return None
     position += 1
     while position < len(words) and _FLAG.fullmatch(words[position]):
