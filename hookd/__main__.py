@@ -6,7 +6,7 @@ import sys
 def main() -> None:
     # The daemon starts sooner and stays smaller without the command-line libraries.
     if sys.argv[1:] in (["serve"], ["serve", "--detached"]):
-        from hookd.server.autostart import started_by_systemd
+        from hookd.server.systemd import started_by_systemd
 
         detached = "--detached" in sys.argv
         if detached and started_by_systemd():

@@ -15,7 +15,6 @@ from hookd.config.snapshot import Snapshot
 from hookd.config.store import GLOBAL, ConfigStore, Location
 from hookd.config.watcher import Interest, Watcher
 from hookd.journal.writer import Journal
-from hookd.model.eager import need_task
 from hookd.model.settings import Settings
 from hookd.model.specs import Webhook
 from hookd.webhooks.records import Endpoint
@@ -54,7 +53,6 @@ class LiveConfig:
         return view.snapshot
 
     async def load(self, location: Location) -> Snapshot:
-        await need_task()
         with anyio.move_on_after(MAX_LOAD_S):
             return await self._in_thread(lambda: self.ready(location) or self._store.load(location))
         raise HookdError(
@@ -62,7 +60,6 @@ class LiveConfig:
         )
 
     async def refresh(self, touched: set[str] | None = None) -> None:
-        await need_task()
         await self._in_thread(lambda: self._store.refresh(touched))
 
     async def find_webhook(self, endpoint: Endpoint) -> Webhook | None:
@@ -92,7 +89,6 @@ class LiveConfig:
             found = dict.fromkeys(one for snapshot in snapshots for one in snapshot.diagnostics)
             return sorted(found, key=lambda one: one.level)[:MAX_DIAGNOSTICS]
 
-        await need_task()
         return await self._in_thread(gather, changes=False)
 
     async def keep_current(self) -> None:

@@ -3,21 +3,26 @@
 import itertools
 import shlex
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Literal
+from typing import Literal
 
 import msgspec
+from msgspec.structs import replace
 
 from hookd.config.layer import Layer, about
 from hookd.config.sources import Source
 from hookd.hooks.builtins import BUILTINS
+from hookd.model import tools
+from hookd.model.call import Call
 from hookd.model.result import BadAnswer
 from hookd.model.specs import Builtin, Hook, Rule, Webhook
+from hookd.rules.conditions import applies_to_tool
 from hookd.rules.prefilter.index import Prefilter
 from hookd.util.text import counted, shorten
 from hookd.webhooks import requests
 from hookd_protocol import Diagnostic
 
 MAX_NAMES_LISTED = 5
+MAX_TOOL_PLANS = 256
 
 _serials = itertools.count(1)
 
@@ -50,13 +55,13 @@ class Snapshot:
     def __init__(self, layers: Sequence[Layer], problems: Sequence[Diagnostic] = ()) -> None:
         self.layers = tuple(layers)
         self.serial = next(_serials)
-        self.routes: dict[object, Any] = {}  # What the engine has worked out about each tool.
         self.inactive: dict[Hook, EntryState] = {}
         self.diagnostics = list(problems)
         self.notices = [Notice(f"hookd: {found}", at_every_prompt=True) for found in problems]
         self.held_back: list[str] = []  # Untrusted directories that have more than rules.
         self.retry = any(layer.retry for layer in layers)
         self._plans: dict[str, Plan] = {}
+        self._tool_plans: dict[tuple[str, str | None], Plan] = {}
         seen_files: set[str] = set()
         for index, layer in enumerate(layers):
             sources = [s for s in layer.sources if self._is_new(s, seen_files)]
@@ -69,10 +74,10 @@ class Snapshot:
                 self._hold_back(layer, sources, layers[:index])
         self.variables = {k: v for layer in layers for k, v in layer.variables.items()}
         self._report(list(self._unusable_webhooks()))
-        self.prefilters: dict[str, list[Prefilter]] = {}
+        self._prefilters: dict[str, list[Prefilter]] = {}
         for layer in sorted(layers, key=lambda layer: not layer.trusted):
             for category, prefilter in layer.rules.prefilters.items():
-                self.prefilters.setdefault(category, []).append(prefilter)
+                self._prefilters.setdefault(category, []).append(prefilter)
 
     def state_of(self, hook: Hook) -> EntryState:
         return self.inactive.get(hook) or EntryState("on" if hook.enabled else "disabled")
@@ -88,6 +93,33 @@ class Snapshot:
             for index, layer in enumerate(self.layers)
             if hook in layer.position
         )
+
+    def candidate_rules(self, call: Call, category: str) -> list[Rule]:
+        """Return the rules in force that may match `call`. The others surely do not."""
+        found: list[Rule] = []
+        for prefilter in self._prefilters.get(category, ()):
+            for rule in prefilter.candidates(call):
+                if rule not in self.inactive and applies_to_tool(rule, call):
+                    found.append(rule)
+        return found
+
+    def plan_for(self, call: Call) -> Plan:
+        """Return the event's plan, less the hooks whose matcher names other tools."""
+        key = call.name, call.event.tool_name
+        if plan := self._tool_plans.get(key):
+            return plan
+        plan = self.plan(call.name)
+        if call.tool and call.tool != tools.PATCH:  # A patch stands for several tools.
+            names = call.tool_names
+            awaited, afterwards = (
+                tuple(h for h in hooks if not h.matcher or any(map(h.matcher.pattern.match, names)))
+                for hooks in (plan.awaited, plan.afterwards)
+            )
+            plan = replace(plan, awaited=awaited, afterwards=afterwards)
+        if len(self._tool_plans) >= MAX_TOOL_PLANS:
+            self._tool_plans.clear()
+        self._tool_plans[key] = plan
+        return plan
 
     def plan(self, event: str) -> Plan:
         plan = self._plans.get(event)

@@ -2,21 +2,21 @@
 
 import contextlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
+from typing import Any
 
 import anyio
 import msgspec
 from watchfiles import awatch
 
 from hookd.config.store import ConfigStore
-from hookd.model.eager import Work
 
 POLL_S = 0.15
 RETRY_S = 10
 # Several projects often arrive together, and each move of the watches means starting afresh.
 GATHER_S = 0.03
 
-Refresh = Callable[[set[str] | None], Work]
+Refresh = Callable[[set[str] | None], Coroutine[Any, Any, None]]
 
 
 class Interest(msgspec.Struct, frozen=True):

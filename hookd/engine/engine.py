@@ -2,7 +2,9 @@
 
 import itertools
 import os
+from collections.abc import Coroutine, Sequence
 from time import perf_counter
+from typing import Any
 
 from anyio.abc import TaskGroup
 
@@ -10,19 +12,28 @@ from hookd.config.live import LiveConfig
 from hookd.config.snapshot import Plan, Snapshot
 from hookd.engine import repeats
 from hookd.engine.background import Background
-from hookd.engine.evaluate import Evaluation, hear, rule_on, settle
-from hookd.engine.notices import config_notices
-from hookd.engine.routes import judge_at_once, route_of
+from hookd.engine.evaluate import Evaluation
+from hookd.engine.pipeline import Pipeline, run_pipelines
 from hookd.engine.runners import Runners
 from hookd.engine.select import selected
 from hookd.journal.records import decision_record
 from hookd.journal.writer import Journal
+from hookd.model import tools
 from hookd.model.call import Call
-from hookd.model.events import CARRY_CONTEXT, STOPS
-from hookd.model.sessions import Session, Sessions
+from hookd.model.events import STOPS
+from hookd.model.result import Result
+from hookd.model.sessions import Sessions
 from hookd.model.specs import Webhook
+from hookd.rules.fields import category_of
+from hookd.rules.judge import judge_quickly
 from hookd.webhooks.outbox import Outbox, is_wanted
 from hookd_protocol import Decision
+
+Submitted = Evaluation | Coroutine[Any, Any, Evaluation]
+
+
+async def finished(submitted: Submitted) -> Evaluation:
+    return submitted if isinstance(submitted, Evaluation) else await submitted
 
 
 class HookEngine:
@@ -44,101 +55,108 @@ class HookEngine:
         self._tasks = tasks
         self._ids = map((os.urandom(4).hex() + "{:x}").format, itertools.count(1))
 
-    def fire_at_once(self, call: Call) -> Evaluation | None:
-        """Decide a tool call as `fire` would, if only quick rules apply; else return None.
+    def submit(
+        self,
+        call: Call,
+        snapshot: Snapshot | None = None,
+        *,
+        is_shown: bool = True,
+        is_logged: bool = True,
+    ) -> Submitted:
+        """Decide one event: at once where nothing must be awaited, else in a coroutine.
 
-        Nearly every call is such, and this takes a third of the time.
+        Most calls meet only quick rules, and a task would cost more than deciding them.
         """
-        started = perf_counter()
-        snapshot = self.config.ready((call.project, call.event.cwd))
-        if not (call.tool and snapshot) or (route := route_of(snapshot, call)).has_hooks:
-            return None
-        session = self.sessions.of(call)
-        if session.caught_up_with != snapshot.serial:
-            return None
-        if (results := judge_at_once(route, snapshot, call)) is None:
-            return None
-        session.activity.note(call)
-        evaluation = Evaluation(decision := Decision(decision_id=next(self._ids)))
-        if results:
-            settle(evaluation, results, call, session)
-        self._log(call, evaluation, perf_counter() - started)
-        for observe, options in route.observers:
-            observe(options, call, decision, session.activity, self._journal)
-        return evaluation
-
-    def _log(self, call: Call, evaluation: Evaluation, seconds: float) -> None:
-        self.events += 1
-        decision, limit = evaluation.decision, self.config.settings().max_logged_input_bytes
-        record = decision_record(call, decision, evaluation.results, seconds, limit)
-        self._journal.append(
-            record, limit if evaluation.results or call.size > limit else call.size
-        )
-
-    async def fire(
-        self, call: Call, snapshot: Snapshot | None = None, *, heard: bool = True
-    ) -> Evaluation:
-        """Decide one event. `heard` is false if the person will not see its messages."""
-        started = perf_counter()
-        place = call.project, call.event.cwd
-        snapshot = snapshot or self.config.ready(place) or await self.config.load(place)
-        plan = snapshot.plan(call.name)
-        session = self.sessions.of(call)
+        snapshot = snapshot or self.config.ready((call.project, call.event.cwd))
+        if snapshot is None:
+            return self._load_and_submit(call, is_shown, is_logged)
+        started, session = perf_counter(), self.sessions.of(call)
         if call.name == "user_prompt_submit" and repeats.is_from_person(call, session):
             session.stops.clear()
             session.activity.begin_turn()
         session.activity.note(call)
-        decision = Decision(decision_id=next(self._ids))
-        evaluation, settings = Evaluation(decision), self.config.settings()
-        allowed_s = (call.event.deadline_ms or settings.event_deadline_secs * 1000) / 1000
-        pipelines = await hear(self.runners, snapshot, call, started + allowed_s)
-        rule_on(evaluation, pipelines, call, session, settings.max_stop_blocks)
-        if heard:
-            _deliver_news(evaluation, snapshot, call, session)
-        if call.name in STOPS:
-            repeats.remember_stop(call, session, decision)
-        self._log(call, evaluation, perf_counter() - started)
-        for observe, options in plan.observers:
-            observe(options, call, decision, session.activity, self._journal)
-        if plan.afterwards:
-            await self._follow_up(evaluation, plan, call, session)
-        if call.name == "turn_complete":
-            session.activity.end_turn()
-        elif call.name == "session_end":
-            self.sessions.end(call)
-        return evaluation
+        decision, plan = Decision(decision_id=next(self._ids)), snapshot.plan_for(call)
+        evaluation = Evaluation(call, snapshot, session, decision, started, is_shown, is_logged)
+        if plan.awaited or call.tool == tools.PATCH:
+            return self._run(evaluation, plan)
+        results: list[Result] = []
+        if (category := category_of(call)) and (rules := snapshot.candidate_rules(call, category)):
+            results, slow = judge_quickly(rules, call, category)
+            if slow:
+                return self._run(evaluation, plan)
+            results.sort(key=lambda result: snapshot.order(result.hook))
+        return self._finish(evaluation, plan, results)
 
     async def reload(self) -> None:
         await self.config.refresh()
         self._tasks.start_soon(self.outbox.delivery.resume)
 
-    async def _follow_up(
-        self, evaluation: Evaluation, plan: Plan, call: Call, session: Session
-    ) -> None:
-        decision, queued = evaluation.decision, []
+    async def _load_and_submit(self, call: Call, is_shown: bool, is_logged: bool) -> Evaluation:
+        started = perf_counter()
+        snapshot = await self.config.load((call.project, call.event.cwd))
+        call.event.deadline_ms = max(
+            (self._allowed_s(call) + started - perf_counter()) * 1000, 0.001
+        )
+        return await finished(self.submit(call, snapshot, is_shown=is_shown, is_logged=is_logged))
+
+    def _allowed_s(self, call: Call) -> float:
+        limit_ms = call.event.deadline_ms
+        return limit_ms / 1000 if limit_ms else self.config.settings().event_deadline_secs
+
+    async def _run(self, evaluation: Evaluation, plan: Plan) -> Evaluation:
+        call = evaluation.call
+        deadline = evaluation.started + self._allowed_s(call)
+        pipelines = await run_pipelines(self.runners, evaluation.snapshot, call, deadline)
+        results = [result for pipeline in pipelines for result in pipeline.results]
+        return await finished(self._finish(evaluation, plan, results, pipelines))
+
+    def _finish(
+        self,
+        evaluation: Evaluation,
+        plan: Plan,
+        results: list[Result],
+        pipelines: Sequence[Pipeline] = (),
+    ) -> Submitted:
+        call, session, decision = evaluation.call, evaluation.session, evaluation.decision
+        if results or call.name in STOPS:
+            evaluation.add_results(results, self.config.settings().max_stop_blocks)
+            repeats.remember_stop(call, session, decision)
+        if pipelines:
+            evaluation.add_grants_and_rewrites(pipelines)
+        is_behind = session.caught_up_with != evaluation.snapshot.serial
+        if evaluation.is_shown and (is_behind or not call.tool):
+            evaluation.add_pending()
+        if evaluation.is_logged:
+            self._log(evaluation)
+            for observe, options in plan.observers:
+                observe(options, call, decision, session.activity, self._journal)
+        if call.name == "turn_complete":
+            session.activity.end_turn()
+        elif call.name == "session_end":
+            self.sessions.end(call)
+        return self._follow_up(evaluation, plan) if plan.afterwards else evaluation
+
+    def _log(self, evaluation: Evaluation) -> None:
+        self.events += 1
+        call, results = evaluation.call, evaluation.results
+        limit, seconds = (
+            self.config.settings().max_logged_input_bytes,
+            perf_counter() - evaluation.started,
+        )
+        record = decision_record(call, evaluation.decision, results, seconds, limit)
+        self._journal.append(record, limit if results or call.size > limit else call.size)
+
+    async def _follow_up(self, evaluation: Evaluation, plan: Plan) -> Evaluation:
+        """Start the background hooks, and commit the queued webhooks' events."""
+        call, decision, queued = evaluation.call, evaluation.decision, []
         if decision.updated_input is not None:
             call = call.with_input(decision.updated_input)
         for part in call.parts():
             for hook in selected(plan.afterwards, part):
                 if not (isinstance(hook, Webhook) and hook.is_queued(call.name)):
-                    self.background.start(hook, part, session, decision.decision_id)
+                    self.background.start(hook, part, evaluation.session, decision.decision_id)
                 elif is_wanted(hook, decision):
                     queued.append((hook, part))
         if queued:
-            news = await self.outbox.post(queued, decision)
-            evaluation.alerts += news
-            decision.system_messages += news
-
-
-def _deliver_news(evaluation: Evaluation, snapshot: Snapshot, call: Call, session: Session) -> None:
-    decision = evaluation.decision
-    if snapshot.notices or session.pending_messages:
-        notices = config_notices(snapshot, call, session)
-        evaluation.alerts += notices
-        decision.system_messages += [*notices, *session.pending_messages]
-        session.pending_messages.clear()
-    if session.pending_context and call.name in CARRY_CONTEXT:
-        decision.additional_context += session.pending_context
-        session.pending_context.clear()
-    if not session.pending_context:
-        session.caught_up_with = snapshot.serial
+            evaluation.add_alerts(await self.outbox.post(queued, decision))
+        return evaluation

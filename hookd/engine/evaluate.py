@@ -1,83 +1,93 @@
-"""Hears a call, file by file if it is a patch, and makes one decision of the results."""
+"""One call on its way through the engine, and how its results become a decision."""
 
-import anyio
+from collections.abc import Sequence
+
 import msgspec
 
 from hookd.config.snapshot import Snapshot
 from hookd.engine import merge, repeats
 from hookd.engine.pipeline import Pipeline
-from hookd.engine.runners import Runners
 from hookd.model import tools
 from hookd.model.call import Call
-from hookd.model.eager import need_task
-from hookd.model.events import STOPS
+from hookd.model.events import CARRY_CONTEXT, STOPS
 from hookd.model.result import Result
 from hookd.model.sessions import Session
+from hookd.util.text import counted
 from hookd_protocol import Decision, HookOutput
 
-MAX_FILES_AT_ONCE = 8
+MAX_NOTICES_AT_ONCE = 8
 
 
 class Evaluation(msgspec.Struct):
+    call: Call
+    snapshot: Snapshot
+    session: Session
     decision: Decision
+    started: float  # By `time.perf_counter`.
+    is_shown: bool  # Whether the person will see its messages.
+    is_logged: bool
     results: list[Result] = []
-    alerts: list[str] = []  # Those of the system messages which say that a guard is off.
+    alerts: tuple[str, ...] = ()  # Those of the system messages which say that a guard is off.
 
+    def add_results(self, results: list[Result], max_stop_blocks: int) -> None:
+        """Merge all but the grants and rewrites, which depend on each other."""
+        call, session, decision = self.call, self.session, self.decision
+        if call.tool == tools.PATCH:
+            results = _of_patch(results)
+        results = repeats.limit_stop_blocks(results, call, session, max_stop_blocks, decision)
+        self.results = results = repeats.without_repeats(results, session)
+        merge.merge(decision, call.name, results)
+        if decision.is_denied and call.name not in STOPS:
+            session.activity.denials += 1
+        for result in results:
+            if result.failure:
+                self.alerts += (merge.failure_notice(result),)
+            if result.note and session.first_time((result.hook.name, result.note)):
+                decision.system_messages.append(f"[{result.hook.name}] Note: {result.note}.")
 
-async def hear(runners: Runners, snapshot: Snapshot, call: Call, deadline: float) -> list[Pipeline]:
-    hooks = snapshot.plan(call.name).awaited
-    pipelines = [Pipeline(runners, snapshot, part, deadline) for part in call.parts()]
-    if len(pipelines) == 1:
-        await pipelines[0].run(hooks)
-        return pipelines
+    def add_grants_and_rewrites(self, pipelines: Sequence[Pipeline]) -> None:
+        call, decision = self.call, self.decision
+        grants = [merge.grants(call.name, pipeline.results) for pipeline in pipelines]
+        for grant in grants[0] if all(grants) else ():
+            allow = HookOutput(permission="allow", reason=grant.output.reason)
+            decision.merge(allow, grant.hook.name)
+        for pipeline in pipelines:
+            before, after = pipeline.original, pipeline.call
+            decision.system_messages += pipeline.conflicts
+            if after.event is not before.event:
+                decision.updated_output = after.event.tool_output
+            if after.tool_input is not before.tool_input and call.tool != tools.PATCH:
+                decision.updated_input = after.tool_input
 
-    async def take_turns() -> None:
-        for pipeline in waiting:
-            await pipeline.run(hooks)
-            await need_task()  # A patch of many files must not hold up other callers.
+    def add_alerts(self, alerts: list[str]) -> None:
+        self.alerts += tuple(alerts)
+        self.decision.system_messages += alerts
 
-    waiting = iter(pipelines)
-    await need_task()
-    async with anyio.create_task_group() as tasks:
-        for _ in range(MAX_FILES_AT_ONCE):
-            tasks.start_soon(take_turns)
-    return pipelines
+    def add_pending(self) -> None:
+        """Add the config's problems, and what could not be said earlier in the session."""
+        session, decision = self.session, self.decision
+        self.add_alerts(self._config_notices())
+        decision.system_messages += session.pending_messages
+        session.pending_messages.clear()
+        if self.call.name in CARRY_CONTEXT:
+            decision.additional_context += session.pending_context
+            session.pending_context.clear()
+        if not session.pending_context:
+            session.caught_up_with = self.snapshot.serial
 
-
-def rule_on(
-    evaluation: Evaluation,
-    pipelines: list[Pipeline],
-    call: Call,
-    session: Session,
-    max_stop_blocks: int,
-) -> None:
-    decision, is_patch = evaluation.decision, call.tool == tools.PATCH
-    results = [result for pipeline in pipelines for result in pipeline.results]
-    results = _of_patch(results) if is_patch else results
-    results = repeats.limit_stop_blocks(results, call, session, max_stop_blocks, decision)
-    settle(evaluation, results, call, session)
-    grants = [merge.grants(call.name, pipeline.results) for pipeline in pipelines]
-    for grant in grants[0] if all(grants) else ():
-        decision.merge(HookOutput(permission="allow", reason=grant.output.reason), grant.hook.name)
-    for pipeline in pipelines:
-        decision.system_messages += pipeline.conflicts
-        if pipeline.call.event is not pipeline.original.event:
-            decision.updated_output = pipeline.call.event.tool_output
-        if pipeline.call.tool_input is not pipeline.original.tool_input and not is_patch:
-            decision.updated_input = pipeline.call.tool_input
-
-
-def settle(evaluation: Evaluation, results: list[Result], call: Call, session: Session) -> None:
-    """Merge all but the grants and rewrites, which rules never give."""
-    decision, results = evaluation.decision, repeats.without_repeats(results, session)
-    merge.merge(decision, call.name, results)
-    session.activity.denials += decision.is_denied and call.name not in STOPS
-    evaluation.results = results
-    for result in results:
-        if result.failure:
-            evaluation.alerts.append(merge.failure_notice(result))
-        if result.note and session.first_time((result.hook.name, result.note)):
-            decision.system_messages.append(f"[{result.hook.name}] Note: {result.note}.")
+    def _config_notices(self) -> list[str]:
+        """Return the problems that are new to this session, or must be told again."""
+        at_prompt, is_new = self.call.name == "user_prompt_submit", self.session.first_time
+        texts = [
+            notice.text
+            for notice in self.snapshot.notices[:MAX_NOTICES_AT_ONCE]
+            if is_new(notice) or (at_prompt and notice.at_every_prompt)
+        ]
+        rest = tuple(self.snapshot.notices[MAX_NOTICES_AT_ONCE:])
+        if rest and (is_new(rest) or (at_prompt and any(one.at_every_prompt for one in rest))):
+            more = counted(len(rest), "more problem")
+            texts.append(f"hookd: {more}; see them with `hookd check`.")
+        return texts
 
 
 def _of_patch(results: list[Result]) -> list[Result]:

@@ -3,6 +3,8 @@
 import functools
 from collections.abc import Sequence
 
+import anyio
+import anyio.lowlevel
 from msgspec.structs import replace
 
 from hookd.config.snapshot import Snapshot
@@ -11,13 +13,14 @@ from hookd.engine.select import selected
 from hookd.model.call import Call
 from hookd.model.events import AFTER_TOOL, BEFORE_TOOL, BLOCKING_EVENTS
 from hookd.model.result import Result
-from hookd.model.specs import Hook, Rule
+from hookd.model.specs import Hook
 from hookd.rules import judge
 from hookd.rules.fields import category_of
 from hookd.util.paths import PATH_KEYS
 
 RULE_PRIORITY = 0
-_VITAL_KEYS = ("command", *PATH_KEYS)
+MAX_FILES_AT_ONCE = 8
+_REQUIRED_KEYS = ("command", *PATH_KEYS)
 
 
 class Pipeline:
@@ -37,21 +40,21 @@ class Pipeline:
     async def run(self, hooks: Sequence[Hook]) -> None:
         for priority in sorted({RULE_PRIORITY, *(hook.priority for hook in hooks)}):
             stage = [hook for hook in hooks if hook.priority == priority]
-            results = await self._ask(stage, self.call, rules=priority == RULE_PRIORITY)
-            self._take([self._vetted(result) for result in results])
+            results = await self._run_stage(stage, self.call, rules=priority == RULE_PRIORITY)
+            self._take([self._checked(result) for result in results])
             if self._is_denied():
                 break
         if self.original.tool_input not in self._rules_saw:
-            self._add(await self._ask([], self.original, rules=True, only_locked=True))
+            self._add(await self._run_stage([], self.original, rules=True, only_locked=True))
         if self.call.tool_input != self.original.tool_input and not self._is_denied():
             await self._judge_again(hooks)
 
     async def _judge_again(self, hooks: Sequence[Hook]) -> None:
         final = self.call.tool_input
         guards = [h for h in hooks if (h.locked or h.fail_closed) and self._seen.get(h) != final]
-        self._add(await self._ask(guards, self.call, rules=final not in self._rules_saw))
+        self._add(await self._run_stage(guards, self.call, rules=final not in self._rules_saw))
 
-    async def _ask(
+    async def _run_stage(
         self, hooks: Sequence[Hook], call: Call, *, rules: bool, only_locked: bool = False
     ) -> list[Result]:
         results: list[Result] = []
@@ -61,23 +64,21 @@ class Pipeline:
             jobs.append(self._runners.job(hook, call))
         if rules and (category := category_of(call)):
             self._rules_saw.append(call.tool_input)
-            snapshot = self._snapshot
-            maybe = judge.candidates(snapshot.prefilters.get(category, ()), snapshot.inactive, call)
-            maybe = [rule for rule in maybe if rule.locked or not only_locked]
-            results, slow = judge.judge_quickly(maybe, call, category)
-            jobs += [self._slow_job(rule, call, category) for rule in self._in_turn(slow)]
+            candidates = self._snapshot.candidate_rules(call, category)
+            candidates = [rule for rule in candidates if rule.locked or not only_locked]
+            results, slow = judge.judge_quickly(candidates, call, category)
+            # Trusted rules go first, so that an untrusted one cannot use up their time.
+            slow.sort(key=lambda rule: (not rule.trusted, self._snapshot.order(rule)))
+            run_slowly = self._runners.slow_rules.judge
+            jobs += [
+                (rule, functools.partial(run_slowly, rule, call, category, self._budget))
+                for rule in slow
+            ]
         if jobs:
             results += await self._runners.run_all(jobs, self._deadline)
         return sorted(results, key=lambda result: self._snapshot.order(result.hook))
 
-    def _in_turn(self, rules: list[Rule]) -> list[Rule]:
-        return sorted(rules, key=lambda rule: (not rule.trusted, self._snapshot.order(rule)))
-
-    def _slow_job(self, rule: Rule, call: Call, category: str) -> Job:
-        lane = self._runners.slow_rules
-        return rule, functools.partial(lane.judge, rule, call, category, self._budget)
-
-    def _vetted(self, result: Result) -> Result:
+    def _checked(self, result: Result) -> Result:
         """Keep a rewrite only where it means something and leaves the call whole."""
         output, call = result.output, self.call
         if output.updated_input is None and output.updated_output is None:
@@ -87,7 +88,7 @@ class Pipeline:
             output = replace(output, updated_output=None)
         if rewrite is None or call.name not in BEFORE_TOOL or rewrite == call.tool_input:
             return replace(result, output=replace(output, updated_input=None))
-        for key in _VITAL_KEYS if output.permission != "deny" else ():
+        for key in _REQUIRED_KEYS if output.permission != "deny" else ():
             if call.args.get(key) and not isinstance(rewrite.get(key), type(call.args[key])):
                 failure = f"its rewrite drops `{key}`; a rewrite replaces the whole input"
                 asked = replace(output, updated_input=None)
@@ -113,7 +114,7 @@ class Pipeline:
                 )
 
     def _add(self, results: list[Result]) -> None:
-        """Take second opinions, but not their rewrites, and nothing that was already said."""
+        """Add the results of a second run, without their rewrites and without repeats."""
         for result in results:
             again = replace(result, output=replace(result.output, updated_input=None))
             if not any(_same_answer(again, earlier) for earlier in self.results):
@@ -121,6 +122,28 @@ class Pipeline:
 
     def _is_denied(self) -> bool:
         return self.call.name in BLOCKING_EVENTS and any(result.denies for result in self.results)
+
+
+async def run_pipelines(
+    runners: Runners, snapshot: Snapshot, call: Call, deadline: float
+) -> list[Pipeline]:
+    """Run one pipeline for the call, or for a patch one for each file."""
+    hooks = snapshot.plan_for(call).awaited
+    pipelines = [Pipeline(runners, snapshot, part, deadline) for part in call.parts()]
+    if len(pipelines) == 1:
+        await pipelines[0].run(hooks)
+        return pipelines
+    waiting = iter(pipelines)
+
+    async def work() -> None:
+        for pipeline in waiting:
+            await pipeline.run(hooks)
+            await anyio.lowlevel.checkpoint()  # Many files must not hold up other callers.
+
+    async with anyio.create_task_group() as tasks:
+        for _ in range(MAX_FILES_AT_ONCE):
+            tasks.start_soon(work)
+    return pipelines
 
 
 def _same_answer(again: Result, earlier: Result) -> bool:

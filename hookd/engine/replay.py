@@ -43,7 +43,7 @@ class Replayer:
         now, is_exact = self._outcomes([*call.parts(), *rewritten])
         then = {run["name"]: run["outcome"] for run in record["hooks"] if run.get("kind") == "rule"}
         for name in [name for name, outcome in then.items() if outcome == "skipped"]:
-            now.pop(name, None)  # It had already had its say in that turn or session.
+            now.pop(name, None)  # It had fired earlier in that turn or session.
             del then[name]
         # Hooks are not run again, so what they said stands.
         others = [run["outcome"] for run in record["hooks"] if run.get("kind") != "rule"]
@@ -59,13 +59,9 @@ class Replayer:
     def _outcomes(self, calls: list[Call]) -> tuple[dict[str, str], bool]:
         outcomes, is_exact = {}, True
         for call in calls:
-            snapshot, category = (
-                self.snapshot(call.project, call.event.cwd),
-                fields.category_of(call) or "",
-            )
-            for rule in judge.candidates(
-                snapshot.prefilters.get(category, ()), snapshot.inactive, call
-            ):
+            snapshot = self.snapshot(call.project, call.event.cwd)
+            category = fields.category_of(call) or ""
+            for rule in snapshot.candidate_rules(call, category):
                 if result := judge.judge(rule, call, category, self._search):
                     outcomes[rule.name] = "deny" if result.denies else result.outcome
             is_exact &= category not in _categories_beyond_the_log(snapshot)

@@ -2,7 +2,7 @@
 
 import time
 import traceback
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from typing import Any
 
 import anyio
@@ -14,11 +14,10 @@ from hookd.hooks.process.launch import chain_name
 from hookd.hooks.process.runner import ProcessRunner
 from hookd.journal.writer import Journal
 from hookd.model.call import Call
-from hookd.model.eager import Work, need_task
 from hookd.model.result import Result
 from hookd.model.sessions import Sessions
 from hookd.model.specs import Hook
-from hookd.rules.judge import SlowLane
+from hookd.rules.judge import SlowRules
 from hookd.webhooks.http import Http
 from hookd.webhooks.inline import InlineWebhooks
 
@@ -34,7 +33,7 @@ class Runners:
         settings = config.settings
         self.http = Http()
         self.processes = ProcessRunner(tasks, settings)
-        self.slow_rules = SlowLane(settings)
+        self.slow_rules = SlowRules(settings)
         self._by_family: dict[str, Callable[[Any, Call], Awaitable[Result]]] = {
             "process": self.processes.run,
             "webhook": InlineWebhooks(self.http, settings, config.variables).run,
@@ -42,14 +41,13 @@ class Runners:
         }
         self._journal = journal
         self._scopes: set[anyio.CancelScope] = set()
-        self._hurried = False
+        self._stopping = False
 
     def job(self, hook: Hook, call: Call) -> Job:
         return hook, lambda: self._run(hook, call)
 
     async def run_all(self, jobs: Sequence[Job], deadline: float) -> list[Result]:
         """Return the results in the order of `jobs`. `deadline` is by `time.perf_counter`."""
-        await need_task()
         results: dict[Hook, Result | None] = {}
 
         async def run(job: Job) -> None:
@@ -61,14 +59,14 @@ class Runners:
                 results[hook] = Result(hook, failure=f"internal error in hookd: {error!r}")
 
         started = time.perf_counter()
-        if deadline > started and not self._hurried:
+        if deadline > started and not self._stopping:
             with anyio.move_on_after(deadline - started) as scope:
                 self._scopes.add(scope)
                 try:
                     await _side_by_side(run, jobs)
                 finally:
                     self._scopes.discard(scope)
-        cause = "hookd was stopping" if self._hurried else "the event's deadline passed"
+        cause = "hookd was stopping" if self._stopping else "the event's deadline passed"
         ms = (time.perf_counter() - started) * 1000
         for hook, _ in jobs:
             if hook not in results:
@@ -77,9 +75,9 @@ class Runners:
                 )
         return [result for hook, _ in jobs if (result := results[hook])]
 
-    def hurry(self) -> None:
+    def cancel_all(self) -> None:
         """Bring every deadline forward to now."""
-        self._hurried = True
+        self._stopping = True
         for scope in self._scopes:
             scope.cancel()
 
@@ -94,7 +92,9 @@ class Runners:
         return await self._by_family[hook.family](hook, call)
 
 
-async def _side_by_side(run: Callable[[Job], Work], jobs: Sequence[Job]) -> None:
+async def _side_by_side(
+    run: Callable[[Job], Coroutine[Any, Any, None]], jobs: Sequence[Job]
+) -> None:
     if len(jobs) == 1:
         await run(jobs[0])
         return

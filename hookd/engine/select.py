@@ -39,13 +39,9 @@ def _identity(hook: Hook, call: Call) -> object:
     return hook.via.plugin_root, hook.via.flat, command, hook.args, place
 
 
-def matches_tool(hook: Hook, call: Call) -> bool:
-    return not hook.matcher or any(map(hook.matcher.pattern.match, call.tool_names))
-
-
 def why_not(hook: Hook, call: Call) -> str | None:
     """Return why `hook` passes over this call, or None if it runs."""
-    if hook.matcher and call.tool and not matches_tool(hook, call):
+    if hook.matcher and call.tool and not any(map(hook.matcher.pattern.match, call.tool_names)):
         return f'its matcher "{hook.matcher.text}" does not match {call.tool}'
     if hook.paths and not _in_paths(hook.paths, hook.root, call):
         return f"the file is not in its paths ({', '.join(hook.paths.globs)})"

@@ -1,7 +1,6 @@
 """Judges a call by its rules: at once if that is quick, else in a worker thread."""
 
 import time
-from collections.abc import Container, Iterable
 
 import anyio
 import anyio.to_thread
@@ -9,11 +8,10 @@ import anyio.to_thread
 from hookd.model.call import Call
 from hookd.model.result import Result
 from hookd.model.settings import CurrentSettings
-from hookd.model.specs import Hook, Rule
+from hookd.model.specs import Rule
 from hookd.rules import fields
-from hookd.rules.conditions import all_hold, applies_to_tool
+from hookd.rules.conditions import all_hold
 from hookd.rules.patterns import BadPattern
-from hookd.rules.prefilter.index import Prefilter
 from hookd.rules.search import NotQuick, QuickSearch, Search
 from hookd.rules.shell.line import TooComplex
 from hookd_protocol import HookOutput
@@ -27,17 +25,6 @@ class Budget:
 
     def __init__(self) -> None:
         self.spent_s = 0.0
-
-
-def candidates(
-    prefilters: Iterable[Prefilter], inactive: Container[Hook], call: Call
-) -> list[Rule]:
-    return [
-        rule
-        for prefilter in prefilters
-        for rule in prefilter.candidates(call)
-        if rule not in inactive and applies_to_tool(rule, call)
-    ]
 
 
 def judge_quickly(rules: list[Rule], call: Call, category: str) -> tuple[list[Result], list[Rule]]:
@@ -86,7 +73,7 @@ def _output(rule: Rule, category: str) -> HookOutput:
     return HookOutput(system_message=text, additional_context=[] if category == "stop" else [text])
 
 
-class SlowLane:
+class SlowRules:
     """Worker threads for rules. Regexes take turns, because their timeouts share one clock."""
 
     def __init__(self, settings: CurrentSettings) -> None:

@@ -8,7 +8,6 @@ from typing import Any
 import msgspec
 from anyio.abc import TaskGroup
 
-from hookd.model import eager
 from hookd.model.settings import KIB, CurrentSettings
 from hookd.server.limits import ConnectionLimits
 from hookd.server.methods import Methods, Pending, refusal
@@ -19,7 +18,7 @@ from hookd_protocol.location import peer_uid
 # A caller that sends many requests at once gets this long before others have a turn.
 TURN_S = 0.002
 # A refused caller gets this long to finish sending, so that it can then read the refusal.
-FAREWELL_S = 2
+LINGER_S = 2
 LARGE_BYTES = 64 * KIB
 _BRACE = ord("{")
 _ROOM_RETRY_S = 0.05
@@ -36,37 +35,37 @@ class Connection(asyncio.Protocol):
     _transport: asyncio.Transport
 
     def __init__(self, context: Context) -> None:
-        self.last_heard = monotonic()
+        self.last_active = monotonic()
         self.in_flight = 0
         self._context = context
         self._framer = LineFramer()
         self._reading = True
         self._caller_is_behind = False
         self._ended = False  # The caller has sent all that it will.
-        self._dismissed = False
-        self._is_at_rest = True  # Nothing is buffered, in flight or refused.
+        self._disconnecting = False
+        self._is_idle = True  # Nothing is buffered, in flight or refused.
         self._later: asyncio.Handle | None = None
 
     @property
     def held_bytes(self) -> int:
-        closed = self._dismissed or self._transport.is_closing()
+        closed = self._disconnecting or self._transport.is_closing()
         return 0 if closed else len(self._framer) + self._transport.get_write_buffer_size()
 
     def connection_made(self, transport: Any) -> None:
         self._transport = transport
         if peer_uid(transport.get_extra_info("socket")) != os.geteuid():
-            self.dismiss(None)
+            self.disconnect(None)
         else:
             self._context.limits.admit(self)
 
     def data_received(self, data: bytes) -> None:
-        self.last_heard = monotonic()
+        self.last_active = monotonic()
         # One whole request, as nearly always, which no limit can be lower than.
-        if self._is_at_rest and data[0] == _BRACE and KIB > data.find(10) == len(data) - 1:
+        if self._is_idle and data[0] == _BRACE and KIB > data.find(10) == len(data) - 1:
             self._take(data)
-        elif not self._dismissed:
+        elif not self._disconnecting:
             self._framer.feed(data)
-            self._serve_lines(self.last_heard)
+            self._serve_lines(self.last_active)
             if len(self._framer) > LARGE_BYTES:
                 self._context.limits.note_held_bytes(self)
 
@@ -82,16 +81,16 @@ class Connection(asyncio.Protocol):
 
     def pause_writing(self) -> None:
         self._caller_is_behind = True
-        self._is_at_rest = False
+        self._is_idle = False
 
     def resume_writing(self) -> None:
         self._caller_is_behind = False
         self._serve_later()
 
-    def dismiss(self, error: HookdError | None) -> None:
+    def disconnect(self, error: HookdError | None) -> None:
         """Take no more requests, and close once those in flight are answered."""
-        self._dismissed = True
-        self._is_at_rest = False
+        self._disconnecting = True
+        self._is_idle = False
         self._framer = LineFramer()
         if error is None or self._caller_is_behind:
             self._transport.abort()
@@ -117,7 +116,7 @@ class Connection(asyncio.Protocol):
     def _serve_lines(self, began: float) -> None:
         context, framer = self._context, self._framer
         settings = context.settings()
-        self._is_at_rest = False
+        self._is_idle = False
         while len(framer):
             if self._caller_is_behind or self.in_flight >= settings.max_requests_per_connection:
                 return self._set_reading(False)
@@ -128,7 +127,7 @@ class Connection(asyncio.Protocol):
                 line = framer.next_line(settings.max_request_bytes)
             except LineTooLong as error:
                 context.methods.note_refusal(error)
-                return self.dismiss(error)
+                return self.disconnect(error)
             if line is None:
                 break
             if line and not line.isspace():
@@ -138,10 +137,10 @@ class Connection(asyncio.Protocol):
                 return self._set_reading(False)
         if not self._reading:
             self._set_reading(True)
-        if not self.in_flight and (self._ended or self._dismissed):
+        if not self.in_flight and (self._ended or self._disconnecting):
             self._close()
-        self._is_at_rest = not (
-            len(framer) or self.in_flight or self._dismissed or self._caller_is_behind
+        self._is_idle = not (
+            len(framer) or self.in_flight or self._disconnecting or self._caller_is_behind
         )
         return None
 
@@ -150,14 +149,14 @@ class Connection(asyncio.Protocol):
         if isinstance(reply, bytes):
             self._send(reply)
         else:
-            self._is_at_rest = False
-            eager.start(self._await_reply(reply, len(line)), self._context.tasks)
+            self._is_idle = False
+            self.in_flight += 1
+            self._context.limits.requests += 1
+            self._context.limits.request_bytes += len(line)
+            self._context.tasks.start_soon(self._await_reply, reply, len(line))
 
     async def _await_reply(self, pending: Pending, size: int) -> None:
         limits = self._context.limits
-        self.in_flight += 1
-        limits.requests += 1
-        limits.request_bytes += size
         try:
             reply = await pending
         finally:
@@ -165,7 +164,7 @@ class Connection(asyncio.Protocol):
             limits.requests -= 1
             limits.request_bytes -= size
         self._send(reply)
-        if self._ended or self._dismissed or not self._reading:
+        if self._ended or self._disconnecting or not self._reading:
             self._serve_later()
 
     def _send(self, reply: bytes) -> None:
@@ -186,4 +185,4 @@ class Connection(asyncio.Protocol):
             self._transport.close()
         else:
             self._transport.write_eof()
-            asyncio.get_running_loop().call_later(FAREWELL_S, self._transport.abort)
+            asyncio.get_running_loop().call_later(LINGER_S, self._transport.abort)

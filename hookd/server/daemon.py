@@ -17,17 +17,17 @@ import anyio
 import anyio.to_thread
 from anyio.abc import TaskGroup
 
+import hookd
 from hookd import __version__
 from hookd.config.live import LiveConfig
+from hookd.config.probes import stamp
 from hookd.engine.engine import HookEngine
 from hookd.journal.writer import Journal
 from hookd.server import systemd
-from hookd.server.autostart import release_stderr
 from hookd.server.connection import Connection, Context
 from hookd.server.limits import ConnectionLimits
 from hookd.server.listener import BACKLOG, AlreadyRunning, Listener, lock
 from hookd.server.methods import Methods
-from hookd.server.upgrade import Installation
 from hookd.util import paths
 from hookd.util.text import printable
 from hookd_protocol import HookdError, socket_path
@@ -36,9 +36,11 @@ T = TypeVar("T")
 
 WANTED_DESCRIPTORS = 8192
 HANDOVER_S = 18
-UPKEEP_S = 0.5
+MAINTENANCE_S = 0.5
 # A caller that has just connected gets this long to send its request before a stop.
 LAST_CALL_S = 0.1
+# An upgraded daemon that is never idle hands over anyway, after this many checks.
+MAX_BUSY_CHECKS = 120
 _POLL_S = 0.01
 
 
@@ -47,14 +49,16 @@ def serve(*, detached: bool = False) -> int:
     journal = Journal(paths.log_file())
     listener = Listener(socket_path())
     try:
-        listening = _patiently(listener.open, HANDOVER_S if detached else 0, listener.path)
-        _patiently(lambda: _lock_state(journal), LAST_CALL_S * 5 if detached else 0, None)
+        listening = _retrying(listener.open, HANDOVER_S if detached else 0, listener.path)
+        _retrying(lambda: _lock_state(journal), LAST_CALL_S * 5 if detached else 0, None)
     except HookdError as error:
         listener.unlink()
         print(f"hookd: {printable(error.message)}", file=sys.stderr)
         return 1
     if detached:
-        release_stderr()
+        # The relay reads stderr to its end, which tells it that the daemon listens.
+        with open(os.devnull, "wb") as nothing:
+            os.dup2(nothing.fileno(), sys.stderr.fileno())
     _raise_descriptor_limit()
     config = LiveConfig(journal)
     journal.start(config.settings)
@@ -68,7 +72,7 @@ def serve(*, detached: bool = False) -> int:
     return 0
 
 
-def _patiently(take: Callable[[], T], limit_s: float, unless_at: str | None) -> T:
+def _retrying(take: Callable[[], T], limit_s: float, unless_at: str | None) -> T:
     """Wait for a predecessor that has given up its socket but is still finishing its work."""
     until = time.monotonic() + limit_s
     while True:
@@ -111,6 +115,25 @@ async def _run(
             tasks.cancel_scope.cancel()
 
 
+class Installation:
+    """Notices that hookd has been upgraded under the running daemon."""
+
+    def __init__(self) -> None:
+        # Every installer writes this file anew.
+        self._running = self._last = stamp(hookd.__file__)
+        self._checks_since_change = 0
+
+    def is_time_to_hand_over(self, *, idle: bool) -> bool:
+        now, last = stamp(hookd.__file__), self._last
+        self._last = now
+        if now == self._running:
+            return False
+        self._checks_since_change += 1
+        # The installer must have finished, or the next call would start half of a program.
+        settled = bool(now) and now == last
+        return (settled and idle) or self._checks_since_change > MAX_BUSY_CHECKS
+
+
 class Daemon:
     def __init__(
         self, listener: Listener, config: LiveConfig, journal: Journal, tasks: TaskGroup
@@ -135,11 +158,11 @@ class Daemon:
             loop.add_signal_handler(number, self._on_stop_signal)
         await self._accept_on(listening)
         self._tasks.start_soon(self._config.keep_current)
-        self._tasks.start_soon(self._keep_up)
+        self._tasks.start_soon(self._maintain)
         self._tasks.start_soon(self._engine.outbox.delivery.resume)
         if interval_s := systemd.watchdog_interval_s():
             self._tasks.start_soon(_feed_watchdog, interval_s)
-        gc.freeze()  # What is imported by now never needs looking at again.
+        gc.freeze()  # The collector need not scan the imported modules again.
         self._journal.log(
             "info", "started", pid=os.getpid(), version=__version__, socket=self._listener.path
         )
@@ -157,7 +180,7 @@ class Daemon:
 
     def _on_stop_signal(self) -> None:
         if self._stop.is_set():
-            self._engine.runners.hurry()
+            self._engine.runners.cancel_all()
         self._stop.set()
 
     async def _reload(self) -> None:
@@ -166,13 +189,13 @@ class Daemon:
         self._journal.log("info", "reloaded")
         systemd.notify("READY=1")
 
-    async def _keep_up(self) -> None:
-        await anyio.sleep(UPKEEP_S)
-        # Not sooner, to keep the start quick; not later, when it would delay a denial.
+    async def _maintain(self) -> None:
+        await anyio.sleep(MAINTENANCE_S)
+        # Imported now, so that it slows neither the start nor the first denial.
         with contextlib.suppress(ImportError, OSError):
             await anyio.to_thread.run_sync(importlib.import_module, "regex")
         while not self._stop.is_set():
-            await anyio.sleep(UPKEEP_S)
+            await anyio.sleep(MAINTENANCE_S)
             if self._installation.is_time_to_hand_over(idle=self._is_idle()):
                 self._journal.log("info", "installation changed")
                 self._stop.set()
@@ -198,11 +221,11 @@ class Daemon:
             self._server.close()
         await _wait_until(lambda: not self._limits.connections, LAST_CALL_S)
         await _wait_until(self._is_idle, self._config.settings().shutdown_grace_secs)
-        self._engine.runners.hurry()
+        self._engine.runners.cancel_all()
         await _wait_until(self._is_idle, 1)
         await _wait_until(lambda: not any(one.held_bytes for one in self._limits.connections), 0.5)
         for connection in list(self._limits.connections):
-            connection.dismiss(None)
+            connection.disconnect(None)
         await self._engine.outbox.delivery.flush()
         self._engine.outbox.store.close()
 

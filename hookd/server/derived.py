@@ -4,19 +4,29 @@ import time
 
 from msgspec.structs import replace
 
+from hookd.config.snapshot import Snapshot
 from hookd.model.call import Call
 from hookd.model.secret_calls import concerns_secret_file
 from hookd.model.sessions import Session
 from hookd.util.masking import MASK
 from hookd_protocol import Decision
 
-BEFORE = {"pre_tool_use": ("tool_call_start",)}
 _AFTER = {
     "session_start": ("system_prompt",),
     "user_prompt_submit": ("message_received", "turn_start"),
     "post_tool_failure": ("error",),
     "stop": ("model_response", "post_turn", "turn_complete"),
 }
+
+
+def may_come_with(call: Call, snapshot: Snapshot) -> bool:
+    return call.name in _AFTER or bool(before(call, snapshot))
+
+
+def before(call: Call, snapshot: Snapshot) -> tuple[str, ...]:
+    """This one would double the cost of a tool call, so it is made only if a hook wants it."""
+    wanted = call.name == "pre_tool_use" and snapshot.plan("tool_call_start").wanted
+    return ("tool_call_start",) if wanted else ()
 
 
 def after(call: Call, decision: Decision) -> tuple[str, ...]:

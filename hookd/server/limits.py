@@ -7,49 +7,49 @@ from hookd_protocol import HookdError
 from hookd_protocol.errors import BUSY
 
 
-class Member(Protocol):
-    last_heard: float
+class Caller(Protocol):
+    last_active: float
     in_flight: int
 
     @property
     def held_bytes(self) -> int: ...
 
-    def dismiss(self, error: HookdError | None) -> None: ...
+    def disconnect(self, error: HookdError | None) -> None: ...
 
 
 class ConnectionLimits:
     def __init__(self, settings: CurrentSettings) -> None:
-        self.connections: set[Member] = set()
+        self.connections: set[Caller] = set()
         self.requests = 0
         self.request_bytes = 0  # Of the requests in flight.
         self._settings = settings
-        self._holders: set[Member] = set()
+        self._holders: set[Caller] = set()
 
-    def admit(self, newcomer: Member) -> None:
+    def admit(self, caller: Caller) -> None:
         """Make room for a caller by closing the idlest connection, if there are too many."""
         limit = self._settings().max_connections
-        self.connections.add(newcomer)
+        self.connections.add(caller)
         if len(self.connections) > limit:
-            idlest = min(self.connections, key=lambda one: (bool(one.in_flight), one.last_heard))
+            idlest = min(self.connections, key=lambda one: (bool(one.in_flight), one.last_active))
             self.leave(idlest)
             busy = HookdError(
                 f"hookd is at its limit of {limit} connections (max_connections)", BUSY
             )
-            idlest.dismiss(busy if idlest is newcomer else None)
+            idlest.disconnect(busy if idlest is caller else None)
 
-    def leave(self, member: Member) -> None:
-        self.connections.discard(member)
-        self._holders.discard(member)
+    def leave(self, caller: Caller) -> None:
+        self.connections.discard(caller)
+        self._holders.discard(caller)
 
-    def note_held_bytes(self, member: Member) -> None:
-        """Dismiss the longest silent callers while unfinished lines and replies fill memory."""
-        self._holders = {one for one in self._holders | {member} if one.held_bytes}
+    def note_held_bytes(self, caller: Caller) -> None:
+        """While buffered requests and replies pass the limit, drop the longest silent caller."""
+        self._holders = {one for one in self._holders | {caller} if one.held_bytes}
         settings = self._settings()
         limit = max(settings.max_buffered_bytes, settings.max_request_bytes * 2)
         while sum(one.held_bytes for one in self._holders) > limit:
-            stalled = min(self._holders, key=lambda one: one.last_heard)
+            stalled = min(self._holders, key=lambda one: one.last_active)
             self._holders.discard(stalled)
-            stalled.dismiss(self.out_of_room())
+            stalled.disconnect(self.out_of_room())
 
     def has_room_for(self, size: int) -> bool:
         return (

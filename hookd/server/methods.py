@@ -3,17 +3,18 @@
 import os
 import time
 import traceback
-from collections.abc import Coroutine
+from collections.abc import Awaitable, Coroutine
 from typing import Any
 
 import msgspec
 
 from hookd import __version__
 from hookd.engine.engine import HookEngine
+from hookd.engine.evaluate import Evaluation
 from hookd.journal.writer import Journal
-from hookd.model.call import Call, make_call
+from hookd.model.call import make_call
 from hookd.server.limits import ConnectionLimits
-from hookd.server.relay import RelayRequest, relay
+from hookd.server.relay import RelayRequest, Reply, relay
 from hookd.util.text import shorten, suggestion
 from hookd_protocol import PROTOCOL_VERSION, Decision, HookdError, Status, errors, framing, messages
 from hookd_protocol.messages import FireRequest, ReloadRequest, RequestId, StatusRequest
@@ -38,6 +39,10 @@ def _success(request: AnyRequest, result: object) -> bytes:
     return framing.encode(messages.Success("2.0", request.id, result))
 
 
+async def _decision_of(pending: Awaitable[Evaluation]) -> Decision:
+    return (await pending).decision
+
+
 class Methods:
     def __init__(
         self, engine: HookEngine, journal: Journal, limits: ConnectionLimits, socket: str
@@ -59,13 +64,14 @@ class Methods:
         engine = self._engine
         try:
             if type(request) is FireRequest:
-                call = make_call(request.params, len(line))
-                if not (evaluation := engine.fire_at_once(call)):
-                    return self._later(request, self._fire(call))
-                result: object = evaluation.decision
+                submitted = engine.submit(make_call(request.params, len(line)))
+                if not isinstance(submitted, Evaluation):
+                    return self._later(request, _decision_of(submitted))
+                result: Decision | Reply = submitted.decision
             elif type(request) is RelayRequest:
-                if isinstance(result := relay(engine, request.params), Coroutine):
-                    return self._later(request, result)
+                if not isinstance(reply := relay(engine, request.params), Reply):
+                    return self._later(request, reply)
+                result = reply
             else:
                 return self._later(request, self._status(reload=type(request) is ReloadRequest))
             return _success(request, result)
@@ -77,9 +83,6 @@ class Methods:
             return _success(request, await work)
         except Exception as error:
             return self._fail(request, error)
-
-    async def _fire(self, call: Call) -> Decision:
-        return (await self._engine.fire(call)).decision
 
     def _fail(self, request: AnyRequest, error: Exception) -> bytes:
         if not isinstance(error, HookdError):
@@ -126,7 +129,7 @@ class Methods:
 def _diagnose(
     line: bytes | bytearray, cause: str
 ) -> tuple[RequestId | msgspec.UnsetType, HookdError]:
-    """Take a second look at a line that is no request, to say what is wrong and to whom."""
+    """Say what is wrong with a line that is not a valid request, and find its id."""
     try:
         envelope = framing.decode(line, _envelope_decoder)
     except HookdError as error:

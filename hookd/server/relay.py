@@ -1,7 +1,7 @@
 """Answers the `relay` method: an agent's raw event in, the bytes to give that agent out."""
 
 import os
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Sequence
 from time import perf_counter
 from typing import Any
 
@@ -10,8 +10,9 @@ import msgspec
 from hookd.agents import ADAPTERS, Adapter, shapes
 from hookd.agents.environ import Environ
 from hookd.agents.shapes import Json
+from hookd.config.snapshot import Snapshot
 from hookd.engine import repeats
-from hookd.engine.engine import HookEngine
+from hookd.engine.engine import HookEngine, Submitted, finished
 from hookd.engine.evaluate import Evaluation
 from hookd.model.call import Call, make_call
 from hookd.model.events import STOPS
@@ -27,7 +28,7 @@ DEADLINE_S = 590
 _BEFORE_SHARE = 0.25
 _LONG_REASON_CHARS = 1900  # Of such a one, the session may have kept only the beginning.
 # On the others, an agent shows the person nothing.
-_HEARD_ON = frozenset(
+_SHOWN_ON = frozenset(
     {"session_start", "user_prompt_submit", "pre_tool_use", "post_tool_use", "stop"}
 )
 
@@ -63,43 +64,54 @@ def relay(engine: HookEngine, params: Params) -> Reply | Coroutine[Any, Any, Rep
     if own_name not in adapter.EVENTS:
         return _NOTHING
     call = _read(adapter, params, payload)
-    place = call.project, call.event.cwd
-    # A failure always has an `error` derived from it.
-    if call.name != "post_tool_failure" and (snapshot := engine.config.ready(place)):
-        if not snapshot.plan("tool_call_start").wanted and (
-            evaluation := engine.fire_at_once(call)
-        ):
-            return (
-                _reply(adapter, call, engine.sessions.of(call), evaluation, [], own_name)
-                if evaluation.results
-                else _NOTHING
-            )
-    return _decide(engine, adapter, call, own_name)
+    snapshot = engine.config.ready((call.project, call.event.cwd))
+    if snapshot is None or derived.may_come_with(call, snapshot):
+        return _with_derived_events(engine, adapter, call, own_name)
+    submitted = _submit(engine, call, snapshot, _allowed_s(engine))
+    if isinstance(submitted, Evaluation):
+        return _reply(adapter, submitted, (), own_name)
+    return _reply_later(adapter, submitted, own_name)
 
 
-async def _decide(engine: HookEngine, adapter: Adapter, call: Call, own_name: str) -> Reply:
-    started, place = perf_counter(), (call.project, call.event.cwd)
-    snapshot = engine.config.ready(place) or await engine.config.load(place)
+def _allowed_s(engine: HookEngine) -> float:
+    return min(DEADLINE_S, engine.config.settings().event_deadline_secs)
+
+
+def _submit(engine: HookEngine, call: Call, snapshot: Snapshot, allowed_s: float) -> Submitted:
+    begins_turn = call.name == "user_prompt_submit" and not call.event.agent_id
+    call.event.turn_number = engine.sessions.of(call).activity.turns + begins_turn
+    call.event.deadline_ms = max(allowed_s * 1000, 1)
+    return engine.submit(call, snapshot, is_shown=call.name in _SHOWN_ON)
+
+
+async def _reply_later(adapter: Adapter, submitted: Submitted, own_name: str) -> Reply:
+    return _reply(adapter, await finished(submitted), (), own_name)
+
+
+async def _with_derived_events(
+    engine: HookEngine, adapter: Adapter, call: Call, own_name: str
+) -> Reply:
+    deadline, location = perf_counter() + _allowed_s(engine), (call.project, call.event.cwd)
+    snapshot = engine.config.ready(location) or await engine.config.load(location)
     session = engine.sessions.of(call)
     from_prompt = call.name == "user_prompt_submit"
     if from_prompt and call.event.agent == "gemini" and _is_only_echo(call, session):
         return _NOTHING
-    call.event.turn_number = session.activity.turns + (from_prompt and not call.event.agent_id)
-    allowed_s = min(DEADLINE_S, engine.config.settings().event_deadline_secs)
-    others = []
-    for name in derived.BEFORE.get(call.name, ()):
-        if snapshot.plan(name).wanted:
-            early = derived.derive(name, call, session)
-            others.append(await _fire(engine, early, allowed_s * _BEFORE_SHARE))
-    call.event.deadline_ms = (allowed_s - (perf_counter() - started)) * 1000
-    evaluation = await engine.fire(call, snapshot, heard=call.name in _HEARD_ON)
-    following = derived.after(call, evaluation.decision)
-    for late in [derived.derive(name, call, session) for name in following]:
-        if snapshot.plan(late.name).wanted:
-            others.append(await _fire(engine, late, allowed_s - (perf_counter() - started)))
-    if "turn_complete" in following:
-        session.activity.end_turn()
-    return _reply(adapter, call, session, evaluation, others, own_name)
+
+    async def fire(names: Sequence[str], share: float) -> list[Evaluation]:
+        done = []
+        for made in [derived.derive(name, call, session) for name in names]:
+            made.event.deadline_ms = max((deadline - perf_counter()) * share * 1000, 1)
+            wanted = snapshot.plan(made.name).wanted
+            done.append(
+                await finished(engine.submit(made, snapshot, is_shown=False, is_logged=wanted))
+            )
+        return done
+
+    others = await fire(derived.before(call, snapshot), _BEFORE_SHARE)
+    evaluation = await finished(_submit(engine, call, snapshot, deadline - perf_counter()))
+    others += await fire(derived.after(call, evaluation.decision), 1)
+    return _reply(adapter, evaluation, others, own_name)
 
 
 def _is_only_echo(call: Call, session: Session) -> bool:
@@ -111,15 +123,15 @@ def _is_only_echo(call: Call, session: Session) -> bool:
 
 
 def _reply(
-    adapter: Adapter,
-    call: Call,
-    session: Session,
-    evaluation: Evaluation,
-    others: list[Evaluation],
-    own_name: str,
+    adapter: Adapter, evaluation: Evaluation, others: Sequence[Evaluation], own_name: str
 ) -> Reply:
-    _gather(adapter, call, session, evaluation, others)
-    reply = adapter.render(call, evaluation.decision, own_name)
+    decision = evaluation.decision
+    if not (
+        evaluation.results or others or decision.system_messages or decision.additional_context
+    ):
+        return _NOTHING
+    _gather(adapter, evaluation, others)
+    reply = adapter.render(evaluation.call, decision, own_name)
     return Reply(stdout=framing.encode(reply)) if reply else _NOTHING
 
 
@@ -152,16 +164,9 @@ def _read(adapter: Adapter, params: Params, payload: Json) -> Call:
     return call
 
 
-async def _fire(engine: HookEngine, call: Call, allowed_s: float) -> Evaluation:
-    call.event.deadline_ms = max(allowed_s * 1000, 1)
-    return await engine.fire(call, heard=False)
-
-
-def _gather(
-    adapter: Adapter, call: Call, session: Session, evaluation: Evaluation, others: list[Evaluation]
-) -> None:
+def _gather(adapter: Adapter, evaluation: Evaluation, others: Sequence[Evaluation]) -> None:
     """Add what the derived events said, and keep for later what cannot be said now."""
-    decision = evaluation.decision
+    call, session, decision = evaluation.call, evaluation.session, evaluation.decision
     for other in others:
         decision.system_messages += other.decision.system_messages
         decision.additional_context += other.decision.additional_context
@@ -169,7 +174,7 @@ def _gather(
     if not adapter.SHOWS_MESSAGES:
         decision.additional_context += (f"Tell the person: {alert}" for alert in evaluation.alerts)
     decision.system_messages = list(map(printable, decision.system_messages))
-    if call.name not in _HEARD_ON:
+    if call.name not in _SHOWN_ON:
         session.postpone(messages=evaluation.alerts)
     if call.name in adapter.CONTEXT_ON:
         return

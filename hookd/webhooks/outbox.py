@@ -10,7 +10,6 @@ from anyio.abc import TaskGroup
 
 from hookd.journal.writer import Journal
 from hookd.model.call import Call
-from hookd.model.eager import need_task
 from hookd.model.settings import MIB, CurrentSettings
 from hookd.model.specs import Webhook
 from hookd.webhooks import bodies
@@ -54,7 +53,6 @@ class Outbox:
 
     async def post(self, events: list[tuple[Webhook, Call]], decision: Decision) -> list[str]:
         """Return what the person must be told."""
-        await need_task()
         size = sum(call.size + _OVERHEAD_BYTES for _, call in events)
         if self._unwritten_bytes and self._unwritten_bytes + size > MAX_UNWRITTEN_BYTES:
             self.lost += len(events)

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hookd.config.live import LiveConfig
-from hookd.engine.engine import HookEngine
+from hookd.engine.engine import HookEngine, finished
 from hookd.hooks.process.runner import ProcessRunner
 from hookd.model.call import make_call
 from hookd.model.result import Result
@@ -54,7 +54,9 @@ def decide(world, event, hooks, turns):
         call = make_call(Event(event, str(world.project), **fields), 0)
         async with anyio.create_task_group() as tasks:
             journal = mock.Mock()
-            evaluation = await HookEngine(LiveConfig(journal), journal, tasks).fire(call)
+            evaluation = await finished(
+                HookEngine(LiveConfig(journal), journal, tasks).submit(call)
+            )
             tasks.cancel_scope.cancel()
         return evaluation.decision
 
