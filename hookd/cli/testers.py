@@ -12,7 +12,7 @@ from anyio.abc import TaskGroup
 from hookd.cli.local import what_it_does
 from hookd.cli.output import json_line
 from hookd.engine.select import why_not
-from hookd.hooks.builtins.runner import BuiltinRunner
+from hookd.hooks.builtins import BuiltinRunner
 from hookd.hooks.process.runner import ProcessRunner, Trace
 from hookd.hooks.process.supervisor import Supervisor
 from hookd.model.call import Call

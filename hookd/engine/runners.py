@@ -9,7 +9,7 @@ import anyio
 from anyio.abc import TaskGroup
 
 from hookd.config.live import LiveConfig
-from hookd.hooks.builtins.runner import BuiltinRunner
+from hookd.hooks.builtins import BuiltinRunner
 from hookd.hooks.process.launch import chain_name
 from hookd.hooks.process.runner import ProcessRunner
 from hookd.journal.writer import Journal

@@ -1,7 +1,7 @@
 """What the daemon remembers about each session."""
 
 from collections import OrderedDict
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 
 import msgspec
 
@@ -29,7 +29,7 @@ class Session(msgspec.Struct):
     # What could not be said at once, for the session's next decision.
     pending_messages: list[str] = []
     pending_context: list[str] = []
-    caught_up_with: int = 0  # The last snapshot about which there is no news.
+    caught_up_with: int = 0  # The serial of the last snapshot whose notices were all given.
     activity: Activity = msgspec.field(default_factory=Activity)
 
     def postpone(self, *, messages: Iterable[str] = (), context: Iterable[str] = ()) -> None:
@@ -38,7 +38,7 @@ class Session(msgspec.Struct):
             pending += (shorten(text, MAX_PENDING_CHARS) for text in texts)
             del pending[:-MAX_PENDING]
 
-    def first_time(self, what: object) -> bool:
+    def first_time(self, what: Hashable) -> bool:
         key = hash(what)
         if key in self.told:
             return False

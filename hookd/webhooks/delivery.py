@@ -4,6 +4,7 @@ import os
 import random
 import time
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
 
 import anyio
 from anyio.abc import TaskGroup
@@ -39,32 +40,23 @@ class _Worker:
         self.wake = anyio.Event()
 
 
+@dataclass
 class Delivery:
-    def __init__(
-        self,
-        store: StoreThread,
-        http: Http,
-        tasks: TaskGroup,
-        journal: Journal,
-        settings: CurrentSettings,
-        variables: Callable[[], requests.Variables],
-        find: Find,
-    ) -> None:
-        self._store = store
-        self._http = http
-        self._tasks = tasks
-        self._journal = journal
-        self._settings = settings
-        self._variables = variables
-        self._find = find
-        self._workers: dict[Endpoint, _Worker] = {}
-        self._flushing = False
+    store: StoreThread
+    http: Http
+    tasks: TaskGroup
+    journal: Journal
+    settings: CurrentSettings
+    variables: Callable[[], requests.Variables]
+    find: Find
+    _workers: dict[Endpoint, _Worker] = field(default_factory=dict, init=False)
+    _flushing: bool = field(default=False, init=False)
 
     def note_arrival(self, endpoint: Endpoint) -> _Worker:
         worker = self._workers.get(endpoint)
         if worker is None:
             worker = self._workers[endpoint] = _Worker(endpoint)
-            self._tasks.start_soon(self._serve, worker)
+            self.tasks.start_soon(self._serve, worker)
         worker.arrivals += 1
         if 0 < worker.wanted <= worker.arrivals:
             worker.wake.set()
@@ -73,7 +65,7 @@ class Delivery:
     async def resume(self) -> None:
         """Try every backlog now."""
         if os.path.exists(paths.outbox_file()):  # noqa: ASYNC240
-            for backlog in await self._store.ask(lambda database: database.backlogs()):
+            for backlog in await self.store.ask(lambda database: database.backlogs()):
                 if backlog.waiting:
                     self.note_arrival(backlog.endpoint).wake.set()
 
@@ -96,10 +88,10 @@ class Delivery:
     async def _deliver_next(self, worker: _Worker) -> bool:
         """Return whether there may be more to do."""
         endpoint = worker.endpoint
-        hook = await self._find(endpoint)
+        hook = await self.find(endpoint)
         size = (hook and hook.batch_size) or 1
         worker.arrivals, worker.wake = 0, anyio.Event()
-        events, is_full = await self._store.ask(lambda database: database.oldest(endpoint, size))
+        events, is_full = await self.store.ask(lambda database: database.oldest(endpoint, size))
         if not events:
             return worker.arrivals > 0
         if hook and not (is_full or worker.failures or self._flushing):
@@ -112,41 +104,41 @@ class Delivery:
                 return True
         exchange = await self._send(hook, events) if hook else Exchange(error=_GONE)
         if exchange.was_accepted:
-            self._store.ask(lambda database: database.delivered(endpoint, events))
+            self.store.ask(lambda database: database.delivered(endpoint, events))
             if worker.failures:
-                self._journal.log("info", "webhook recovered", webhook=endpoint.name)
+                self.journal.log("info", "webhook recovered", webhook=endpoint.name)
             worker.failures = 0
             return True
         return await self._after_failure(worker, hook, events, exchange)
 
     async def _send(self, hook: Webhook, events: list[QueuedEvent]) -> Exchange:
         try:
-            request = bodies.queued_request(hook, events, self._variables())
+            request = bodies.queued_request(hook, events, self.variables())
         except BadAnswer as error:
             return Exchange(error=str(error))
         except (ValueError, LookupError, TypeError):
             return Exchange(400, error="the stored event is damaged")
-        limit = self._settings().max_output_bytes
-        return await self._http.send(request, timeout_s=hook.timeout_s, max_bytes=limit)
+        limit = self.settings().max_output_bytes
+        return await self.http.send(request, timeout_s=hook.timeout_s, max_bytes=limit)
 
     async def _after_failure(
         self, worker: _Worker, hook: Webhook | None, events: list[QueuedEvent], exchange: Exchange
     ) -> bool:
         endpoint = worker.endpoint
-        error, expiry_s = exchange.error or "", self._settings().outbox_expiry_secs
+        error, expiry_s = exchange.error or "", self.settings().outbox_expiry_secs
         refused = events if exchange.was_refused else []
-        dead = await self._store.ask(
+        dead = await self.store.ask(
             lambda database: database.failed(endpoint, error, refused, expiry_s)
         )
         about = {"webhook": endpoint.name, "source": endpoint.source, "error": error}
         if dead:
-            self._journal.log("error", "dead letters", count=dead, **about)
+            self.journal.log("error", "dead letters", count=dead, **about)
         if refused:
             worker.failures = 0
             return True
         slow_tries = worker.failures - (hook.retries if hook else 0)
         if slow_tries == 0:
-            self._journal.log("warning", "webhook failing", **about)
+            self.journal.log("warning", "webhook failing", **about)
         if slow_tries < 0:
             wait_s = FIRST_RETRY_S * 2**worker.failures
         else:
@@ -158,9 +150,9 @@ class Delivery:
         return True
 
     async def _wait(self, worker: _Worker, hook: Webhook | None, seconds: float) -> None:
-        variables = self._variables()
+        variables = self.variables()
         with anyio.move_on_after(seconds):
-            while await self._find(worker.endpoint) is hook and self._variables() == variables:
+            while await self.find(worker.endpoint) is hook and self.variables() == variables:
                 with anyio.move_on_after(_CONFIG_POLL_S):
-                    return await worker.wake.wait()
-        return None
+                    await worker.wake.wait()
+                    return

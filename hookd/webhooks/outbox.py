@@ -22,15 +22,15 @@ from hookd_protocol import Decision
 if TYPE_CHECKING:
     from hookd.webhooks.store import Database
 
-PATIENCE_S = 0.05
-FIRST_PATIENCE_S = 1  # The first event also waits for the database to be opened.
+COMMIT_WAIT_S = 0.05
+FIRST_COMMIT_WAIT_S = 1  # The first event also waits for the database to open.
 MAX_UNWRITTEN_BYTES = 32 * MIB
 _OVERHEAD_BYTES = 2048
 
 
 def is_wanted(hook: Webhook, decision: Decision) -> bool:
     outcomes = {"failed" if run.outcome == "timeout" else run.outcome for run in decision.hooks}
-    outcomes -= {"allow", "ask"}  # These count only if they prevailed.
+    outcomes -= {"allow", "ask"}  # These count only as the final permission.
     return not hook.only or bool(hook.only & {decision.permission or "none", *outcomes})
 
 
@@ -46,7 +46,7 @@ class Outbox:
     ) -> None:
         self.lost = 0
         self._journal = journal
-        self._news: dict[str, str] = {}
+        self._alerts: dict[str, str] = {}
         self._unwritten_bytes = 0
         self.store = StoreThread(settings, self._report)
         self.delivery = Delivery(self.store, http, tasks, journal, settings, variables, find)
@@ -61,20 +61,19 @@ class Outbox:
             self._report("outbox overflow", message, {"count": len(events)})
         else:
             await self._commit(events, decision, size)
-        news, self._news = self._news, {}
-        return [f"hookd: {message}." for message in news.values()]
+        alerts, self._alerts = self._alerts, {}
+        return [f"hookd: {message}." for message in alerts.values()]
 
     async def _commit(
         self, events: list[tuple[Webhook, Call]], decision: Decision, size: int
     ) -> None:
         now = time.time()
-        stamped = [(hook, call, Endpoint.of(hook), bodies.new_id()) for hook, call in events]
+        rows = [(hook, call, Endpoint.of(hook), bodies.new_id()) for hook, call in events]
 
         def add(database: "Database") -> None:
-            for hook, call, endpoint, event_id in stamped:
-                database.add(
-                    endpoint, event_id, now, bodies.queued_body(hook, call, event_id, decision)
-                )
+            for hook, call, endpoint, event_id in rows:
+                body = bodies.queued_body(hook, call, event_id, decision)
+                database.add(endpoint, event_id, now, body)
 
         def on_commit(_: "asyncio.Future[None]") -> None:
             self._unwritten_bytes -= size
@@ -83,15 +82,15 @@ class Outbox:
         committed = anyio.Event()
         self._unwritten_bytes += size
         self.store.ask(add).add_done_callback(on_commit)
-        for _, _, endpoint, _ in stamped:
+        for _, _, endpoint, _ in rows:
             self.delivery.note_arrival(endpoint)
-        with anyio.move_on_after(PATIENCE_S if self.store.has_tried else FIRST_PATIENCE_S):
+        with anyio.move_on_after(COMMIT_WAIT_S if self.store.has_tried else FIRST_COMMIT_WAIT_S):
             await committed.wait()
         if not committed.is_set():
-            cause = self.store.problem or f"it did not answer within {PATIENCE_S * 1000:.0f} ms"
+            cause = self.store.problem or f"it did not answer within {COMMIT_WAIT_S * 1000:.0f} ms"
             message = f"this event is not yet safe in the outbox, and waits in memory: {cause}"
             self._report("outbox slow", message, {"decision_id": decision.decision_id})
 
     def _report(self, msg: str, message: str, fields: dict[str, object]) -> None:
         self._journal.log("error", msg, message=message, **fields)
-        self._news[msg] = message
+        self._alerts[msg] = message

@@ -1,5 +1,6 @@
-"""The table of built-in hooks."""
+"""The table of built-in hooks, and their runner."""
 
+import time
 from collections.abc import Awaitable, Callable
 from typing import Any
 
@@ -10,6 +11,8 @@ from hookd.hooks.process.supervisor import Supervisor
 from hookd.journal.writer import Journal
 from hookd.model.activity import Activity
 from hookd.model.call import Call
+from hookd.model.result import BadAnswer, Result, ms_since
+from hookd.model.sessions import Sessions
 from hookd.model.settings import BuiltinOptions
 from hookd.model.specs import Builtin
 from hookd_protocol import Decision, HookOutput
@@ -67,3 +70,21 @@ def default_hook(name: str) -> Builtin:
         background=definition.run is None,
         options=definition.options(),
     )
+
+
+class BuiltinRunner:
+    """Runs the built-ins that take part in a decision."""
+
+    def __init__(self, sessions: Sessions, supervisor: Supervisor) -> None:
+        self._sessions = sessions
+        self._supervisor = supervisor
+
+    async def run(self, hook: Builtin, call: Call) -> Result:
+        run, started = BUILTINS[hook.name].run, time.perf_counter()
+        assert run, "an observer is never awaited"
+        activity = self._sessions.of(call).activity
+        try:
+            output = await run(hook.options, call, activity, self._supervisor)
+        except BadAnswer as error:
+            return Result(hook, ms=ms_since(started), failure=str(error))
+        return Result(hook, output, ms_since(started))
