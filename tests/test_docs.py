@@ -9,6 +9,7 @@ import pytest
 from hookd.config.formats import atomcode_json, toml
 from hookd.config.formats.parsed import Origin
 from hookd.config.sources import parse_bytes
+from hookd.model.specs import PROJECT, Scope
 from hookd.util import paths
 from hookd_protocol import EVENTS
 from tests.support.answers import denies
@@ -32,14 +33,17 @@ def blocks(language, pages, pattern=""):
 @pytest.mark.parametrize("text", list(blocks("toml", PAGES)))
 def test_a_toml_example_loads_cleanly(text):
     # Settings count only in the global file, while relative paths are fine only in a project.
-    origin = Origin(paths.settings_file(), root=paths.config_dir())
+    origin = Origin(
+        paths.settings_file(), scope=Scope(name="any", is_global=False, has_settings=True)
+    )
 
     assert parse_bytes(text.encode(), origin, toml.parse).diagnostics == []
 
 
 @pytest.mark.parametrize("text", list(blocks("json", PAGES, ATOMCODE_JSON)))
 def test_an_atomcode_json_example_loads_cleanly(text):
-    parsed = parse_bytes(text.encode(), Origin("/p/.hooks.json", "/p"), atomcode_json.parse)
+    origin = Origin("/p/.hooks.json", "/p", PROJECT)
+    parsed = parse_bytes(text.encode(), origin, atomcode_json.parse)
 
     assert parsed.hooks
     assert parsed.diagnostics == []

@@ -2,11 +2,12 @@
 
 import glob
 import os
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from hookd.cli import local
 from hookd.cli.output import AsJson, Finish, say, say_diagnostics, say_json, say_table, short_path
-from hookd.model.specs import Hook, Rule
+from hookd.model.specs import BUILT_IN, PACK, PROJECT, Hook, Rule
 from hookd.rules.packs import pack_of
 from hookd.util import paths
 from hookd.util.text import counted, shorten
@@ -21,7 +22,8 @@ def check(directory: local.Directory = None, as_json: AsJson = False) -> None:
     """Check the config that applies in a directory, with no daemon. Exits 1 on an error."""
     snapshot, settings = local.load_with_settings(directory)
     diagnostics = [*snapshot.diagnostics, *_wrong_examples(snapshot, settings)]
-    entries = [local.describe(hook, state) for hook, state in snapshot.entries() if hook.source]
+    configured = [(hook, state) for hook, state in snapshot.entries() if hook.scope is not BUILT_IN]
+    entries = [local.describe(hook, state) for hook, state in configured]
     errors = sum(found.level == "error" for found in diagnostics)
     if as_json:
         say_json({"hooks": entries, "diagnostics": diagnostics})
@@ -80,8 +82,7 @@ def _columns(hook: Hook) -> tuple[str, ...]:
         event += f"({hook.matcher.text})"
     action = hook.action if isinstance(hook, Rule) else "send" if hook.kind == "webhook" else "run"
     does = shorten(local.what_it_does(hook), 48)
-    pack = pack_of(hook.source)
-    file = f"the {pack} pack" if pack else short_path(hook.place)
+    file = f"the {pack_of(hook.source)} pack" if hook.scope is PACK else short_path(hook.place)
     kind = f"{hook.kind} (locked)" if hook.locked else hook.kind
     return kind, shorten(event, 40), action, does, file
 
@@ -96,12 +97,7 @@ def show_paths(directory: local.Directory = None, as_json: AsJson = False) -> No
         "log": paths.log_file(),
         "trust": paths.trust_file(),
     }
-    config = [
-        {"layer": root or "global", "path": path, "exists": exists}
-        for root in (None, *paths.ancestry(here))
-        for path, exists in _config_of(root)
-        if exists or root in (None, here)
-    ]
+    config = list(_config_paths(here))
     if as_json:
         say_json(own | {"config": config})
         return
@@ -112,9 +108,14 @@ def show_paths(directory: local.Directory = None, as_json: AsJson = False) -> No
     say_table(rows)
 
 
-def _config_of(root: str | None) -> list[tuple[str, bool]]:
-    from hookd.config.layer import config_files
+def _config_paths(here: str) -> Iterator[dict[str, object]]:
+    from hookd.config.discovery import config_files
+    from hookd.config.layer import GLOBAL_LAYERS, LayerKey
 
-    rules, name = paths.rules_dir(root), "hookify.*.local.md"
-    files = [(path, os.path.exists(path)) for path, _ in config_files(root)]
-    return [*files, (os.path.join(rules, name), bool(glob.glob(name, root_dir=rules)))]
+    for key in (*GLOBAL_LAYERS, *(LayerKey(PROJECT, root) for root in paths.ancestry(here))):
+        rules, name = paths.rules_dir(key.root), "hookify.*.local.md"
+        files = {path: os.path.exists(path) for path, _ in config_files(key)}
+        files[os.path.join(rules, name)] = bool(glob.glob(name, root_dir=rules))
+        for path, exists in files.items():
+            if exists or key.scope.is_global or key.root == here:
+                yield {"layer": key.root or "global", "path": path, "exists": exists}

@@ -194,21 +194,21 @@ def _rule_file(name: str, directory: str | None, file: str | None) -> str:
     """Find a rule's file, even if it does not load."""
     snapshot = local.load(directory)
     try:
-        path = local.find(snapshot, name, file, noun="rule").source
+        rule = local.find(snapshot, name, file, noun="rule")
     except HookdError:
         loaded = {hook.source for hook, _ in snapshot.entries()}
         for layer in reversed(snapshot.layers):
-            path = os.path.join(paths.rules_dir(layer.root), f"hookify.{name}.local.md")
+            path = os.path.join(paths.rules_dir(layer.key.root), f"hookify.{name}.local.md")
             chosen = not file or os.path.realpath(file) == os.path.realpath(path)
             if chosen and "/" not in name and os.path.isfile(path) and path not in loaded:
                 return path
         raise
-    if os.path.basename(os.path.dirname(path)) != ".claude":
+    if not rule.scope.is_editable:
         raise HookdError(
             f'"{name}" comes with a pack, whose files are part of hookd; '
             f"`hookd rules new {name}` writes a rule that takes its place"
         )
-    return path
+    return rule.source
 
 
 def _edited(path: str, text: str, new_keys: dict[str, Any], message: str | None) -> str:

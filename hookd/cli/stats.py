@@ -8,8 +8,7 @@ from typing import Any
 from hookd.cli import history
 from hookd.cli.output import AsJson, say, say_json, say_table
 from hookd.journal.stats import HookStats, Stats
-from hookd.model.specs import Rule
-from hookd.rules.packs import pack_of
+from hookd.model.specs import PACK, Rule
 from hookd.util.text import counted
 
 BAR_CELLS = 12
@@ -71,7 +70,7 @@ def _never_fired(projects: set[str], totals: Stats) -> list[str]:
 
     store = ConfigStore()
     unfired = {
-        (bool(pack_of(rule.source)), rule.name)
+        (rule.scope is PACK, rule.name)
         for snapshot in {store.load((project, project)) for project in projects}
         for rule, state in snapshot.entries()
         if isinstance(rule, Rule)

@@ -10,13 +10,13 @@ import anyio
 import anyio.to_thread
 from msgspec.structs import replace
 
-from hookd.config.layer import Layer
+from hookd.config.layer import Layer, LayerKey
 from hookd.config.snapshot import Snapshot
 from hookd.config.store import GLOBAL, ConfigStore, Location
-from hookd.config.watcher import Interest, Watcher
+from hookd.config.watcher import Watcher, WatchList
 from hookd.journal.writer import Journal
 from hookd.model.settings import Settings
-from hookd.model.specs import Webhook
+from hookd.model.specs import USER, Webhook
 from hookd.webhooks.records import Endpoint
 from hookd_protocol import Diagnostic, HookdError
 from hookd_protocol.errors import BUSY
@@ -33,17 +33,17 @@ class LiveConfig:
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
         self._store = ConfigStore(self._log_layer)
-        self._turn = anyio.CapacityLimiter(1)
-        self._lock = threading.Lock()  # A thread that was given up on may still be at work.
-        self._interest_is_old = anyio.Event()
-        self._interest_is_old.set()
+        self._limiter = anyio.CapacityLimiter(1)
+        self._lock = threading.Lock()  # The thread of a load that timed out may still be running.
+        self._layers_changed = anyio.Event()
+        self._layers_changed.set()
         self.watcher = Watcher(self.refresh, self._log_watch_trouble)
 
     def settings(self) -> Settings:
         return self._store.settings
 
     def variables(self) -> dict[str, str]:
-        return self._store.layers[None].variables
+        return self._store.layers[LayerKey(USER)].variables
 
     def ready(self, location: Location) -> Snapshot | None:
         view = self._store.views.get(location)
@@ -55,9 +55,8 @@ class LiveConfig:
     async def load(self, location: Location) -> Snapshot:
         with anyio.move_on_after(MAX_LOAD_S):
             return await self._in_thread(lambda: self.ready(location) or self._store.load(location))
-        raise HookdError(
-            f"the config of {location[0]} could not be read within {MAX_LOAD_S} s", BUSY
-        )
+        message = f"the config of {location[0]} could not be read within {MAX_LOAD_S} s"
+        raise HookdError(message, BUSY)
 
     async def refresh(self, touched: set[str] | None = None) -> None:
         await self._in_thread(lambda: self._store.refresh(touched))
@@ -93,15 +92,15 @@ class LiveConfig:
 
     async def keep_current(self) -> None:
         """Run until cancelled. Call `watcher.stop()` first, or that takes seconds."""
-        self.watcher.follow(Interest.of(self._store))
+        self.watcher.follow(WatchList.of(self._store))
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(self.watcher.run)
             tasks.start_soon(self._sweep)
             while True:
-                await self._interest_is_old.wait()
-                self._interest_is_old = anyio.Event()
-                interest = await self._in_thread(lambda: Interest.of(self._store), changes=False)
-                self.watcher.follow(interest)
+                await self._layers_changed.wait()
+                self._layers_changed = anyio.Event()
+                paths = await self._in_thread(lambda: WatchList.of(self._store), changes=False)
+                self.watcher.follow(paths)
 
     async def _sweep(self) -> None:
         while True:
@@ -116,26 +115,25 @@ class LiveConfig:
 
         try:
             return await anyio.to_thread.run_sync(
-                locked, limiter=self._turn, abandon_on_cancel=True
+                locked, limiter=self._limiter, abandon_on_cancel=True
             )
         finally:
             if changes:
-                self._interest_is_old.set()
+                self._layers_changed.set()
 
     def _log_layer(self, layer: Layer) -> None:
         found = [*(one for source in layer.sources for one in source.diagnostics), *layer.problems]
         self._journal.log(
             "info",
             "config loaded",
-            layer=layer.root or "global",
+            layer=layer.key.root or "global",
             trusted=layer.trusted,
             files=len(layer.sources),
             entries=len(layer.hooks),
         )
         for one in found[:MAX_DIAGNOSTICS]:
-            self._journal.log(
-                one.level, "config problem", file=one.file, line=one.line, message=one.message
-            )
+            about = {"file": one.file, "line": one.line, "message": one.message}
+            self._journal.log(one.level, "config problem", **about)
 
     def _log_watch_trouble(self, how: str) -> None:
         self._journal.log("warning", "cannot watch config", message=how)

@@ -11,8 +11,6 @@ from hookd_protocol import HookdError
 # A plain value, or a list whose items are plain values or mappings.
 Setting = str | Sequence[str | Mapping[str, str]]
 
-_QUOTED = re.compile(r"""(?:"(?:\\.|[^"\\])*"|'(?:''|[^'])*')(?=\s+#|\s*$)""")
-
 
 def render(keys: Mapping[str, Setting], body: str) -> str:
     lines = [line for key, value in keys.items() if value for line in _lines(key, value)]
@@ -20,7 +18,7 @@ def render(keys: Mapping[str, Setting], body: str) -> str:
 
 
 def example_line(text: str) -> str:
-    """A sample of several lines is written as a tool input, which JSON keeps on one."""
+    """An example of several lines is written as a tool input, which JSON keeps on one."""
     return json.dumps({"command": text, "content": text}) if re.search(r"[\r\n]", text) else text
 
 
@@ -32,8 +30,8 @@ def with_keys(text: str, keys: Mapping[str, Setting]) -> str:
         document = front_matter.read("\n".join(lines))
         old = document.keys.get(key)
         first, last = (old.line, old.last_line) if old else (document.closing_line, 0)
-        model = lines[min(one.line for one in document.keys.values()) - 1] if document.keys else ""
-        margin = model[: len(model) - len(model.lstrip())]
+        sample = lines[min(one.line for one in document.keys.values()) - 1] if document.keys else ""
+        margin = sample[: len(sample) - len(sample.lstrip())]
         end = "\r" if lines[document.closing_line - 1].endswith("\r") else ""
         new = [margin + line + end for line in (_lines(key, value) if value else [])]
         if old and old.text and isinstance(value, str) and value and first == last:
@@ -52,9 +50,9 @@ def with_body(text: str, body: str) -> str:
 
 def _with_value(line: str, old: str, new: str, key: str) -> str:
     _check_one_line(key, new)
-    if key != "pattern":
-        in_quotes = _QUOTED.match(old)
-        old = in_quotes[0] if in_quotes else re.sub(r"\s+#.*", "", old)  # The comment stays.
+    if key != "pattern":  # The comment stays.
+        found = front_matter.QUOTED.fullmatch(old)
+        old = old.removesuffix(found["comment"] or "") if found else re.split(r"\s+#", old)[0]
     name, colon, rest = line.partition(":")
     return name + colon + rest.replace(old, new, 1)
 

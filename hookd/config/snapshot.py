@@ -2,7 +2,7 @@
 
 import itertools
 import shlex
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 import msgspec
@@ -10,11 +10,11 @@ from msgspec.structs import replace
 
 from hookd.config.layer import Layer, about
 from hookd.config.sources import Source
-from hookd.hooks.builtins import BUILTINS
+from hookd.config.stamps import Stamp
 from hookd.model import tools
 from hookd.model.call import Call
 from hookd.model.result import BadAnswer
-from hookd.model.specs import Builtin, Hook, Rule, Webhook
+from hookd.model.specs import BUILT_IN, Builtin, Hook, Rule, Webhook
 from hookd.rules.conditions import applies_to_tool
 from hookd.rules.prefilter.index import Prefilter
 from hookd.util.text import counted, shorten
@@ -36,7 +36,7 @@ class Notice(msgspec.Struct, frozen=True):
     """Something that the person must be told."""
 
     text: str
-    version: object = None  # A new version is news, even with the same text.
+    version: Stamp = None  # Of the broken file: each new save is reported, even with the same text.
     at_every_prompt: bool = False
 
 
@@ -45,8 +45,8 @@ class Plan(msgspec.Struct, frozen=True):
 
     awaited: tuple[Hook, ...]
     afterwards: tuple[Hook, ...]
-    observers: tuple[tuple[Callable[..., None], object], ...]  # Logging built-ins, with options.
-    wanted: bool  # Whether it is worth making up this event for an agent that lacks it.
+    observers: tuple[Builtin, ...]  # The built-ins that only log the decision.
+    wanted: bool  # Whether to derive this event for an agent that does not send it.
 
 
 class Snapshot:
@@ -64,7 +64,7 @@ class Snapshot:
         self._tool_plans: dict[tuple[str, str | None], Plan] = {}
         seen_files: set[str] = set()
         for index, layer in enumerate(layers):
-            sources = [s for s in layer.sources if self._is_new(s, seen_files)]
+            sources = [s for s in layer.sources if self._first_use(s, seen_files)]
             for source in sources:
                 self._report(source.diagnostics, source)
             self._report(layer.problems)
@@ -131,16 +131,11 @@ class Snapshot:
                 if event in hook.events and not isinstance(hook, Rule)
                 if self.state_of(hook).name == "on"
             ]
+            others = [hook for hook in hooks if not hook.is_awaited(event)]
             plan = self._plans[event] = Plan(
                 awaited=tuple(sorted((h for h in hooks if h.is_awaited(event)), key=self.order)),
-                afterwards=tuple(
-                    h for h in hooks if not h.is_awaited(event) and not isinstance(h, Builtin)
-                ),
-                observers=tuple(
-                    (observe, hook.options)
-                    for hook in hooks
-                    if isinstance(hook, Builtin) and (observe := BUILTINS[hook.name].observe)
-                ),
+                afterwards=tuple(hook for hook in others if not isinstance(hook, Builtin)),
+                observers=tuple(hook for hook in others if isinstance(hook, Builtin)),
                 # The audit log sees each call anyway, with its decision.
                 wanted=any(hook.key != ("builtin", "tool-audit-log") for hook in hooks),
             )
@@ -155,7 +150,7 @@ class Snapshot:
                 except BadAnswer as error:
                     yield about(hook, "error", str(error))
 
-    def _is_new(self, source: Source, seen_files: set[str]) -> bool:
+    def _first_use(self, source: Source, seen_files: set[str]) -> bool:
         if source.real_path in seen_files:
             self.inactive.update(dict.fromkeys(source.parsed.hooks, EntryState("duplicate")))
             return False
@@ -166,9 +161,10 @@ class Snapshot:
 
     def _report(self, diagnostics: list[Diagnostic], source: Source | None = None) -> None:
         self.diagnostics += diagnostics
-        broken = source if source and source.problem else None
+        version = source.stamp if source and source.problem else None
+        has_no_fallback = bool(source and source.problem and source.good is None)
         self.notices += [
-            Notice(f"hookd: {found}", broken and broken.stamp, bool(broken and broken.good is None))
+            Notice(f"hookd: {found}", version, at_every_prompt=has_no_fallback)
             for found in diagnostics
             if found.level == "error"
         ]
@@ -187,10 +183,10 @@ class Snapshot:
                 if earlier.locked and earlier.enabled:
                     message = f"the one in {earlier.place} is locked, so it still runs"
                     self.diagnostics.append(about(hook, "warning", message))
+                elif earlier.scope is BUILT_IN:  # Its table configures it, so it is listed once.
+                    self.inactive[earlier] = EntryState("duplicate", hook)
                 else:
-                    self.inactive[earlier] = EntryState(
-                        "overridden" if earlier.source else "duplicate", hook
-                    )
+                    self.inactive[earlier] = EntryState("overridden", hook)
 
     def _hold_back(self, layer: Layer, sources: list[Source], earlier: Sequence[Layer]) -> None:
         held: dict[Source, list[str]] = {}
@@ -215,10 +211,10 @@ class Snapshot:
         if len(names) > MAX_NAMES_LISTED:
             listed += f" and {counted(len(names) - MAX_NAMES_LISTED, 'other')}"
         message = (
-            f"{layer.root} is not trusted, so this is held back: {listed}. "
-            f"To allow it, run `hookd trust {shlex.quote(layer.root or '')}`."
+            f"{layer.key.name} is not trusted, so this is held back: {listed}. "
+            f"To allow it, run `hookd trust {shlex.quote(layer.key.name)}`."
         )
-        self.held_back.append(layer.root or "")
+        self.held_back.append(layer.key.name)
         first = next(iter(held))
         self.diagnostics.append(Diagnostic(file=first.path, level="warning", message=message))
         self.notices.append(Notice(f"hookd: {message}"))

@@ -7,15 +7,16 @@ from collections import OrderedDict
 
 import msgspec
 
-from hookd.config.formats.parsed import BadFile, Origin, Parsed, Parser
-from hookd.config.probes import UNSURE, Probes, Stamp
+from hookd.config.formats.parsed import BadFile, Level, Origin, Parsed, Parser
+from hookd.config.stamps import UNSURE, FileStamps, Stamp
 from hookd.model.settings import MIB
+from hookd.model.specs import PACK
 from hookd.util.files import open_regular
 from hookd_protocol import Diagnostic
 
 MAX_KEPT_BYTES = 8 * MIB
 _KEPT_OVERHEAD_BYTES = 300
-_PASSING_ERRORS = (errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.EIO, errno.ESTALE)
+_TRANSIENT_ERRORS = (errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.EIO, errno.ESTALE)
 _LINKED = "this symlink leads to a file with a problem; trust the project to see the details"
 # What comes along from a web page or a word processor, and is hard to see in an editor.
 _PASTED = (
@@ -39,7 +40,7 @@ class Source(msgspec.Struct, frozen=True, eq=False):
 
     @property
     def is_private(self) -> bool:
-        """An untrusted symlink can point at any of the person's files."""
+        """Whether to quote nothing from it: an untrusted symlink may lead to a secret file."""
         return not self.parsed.origin.trusted and self.real_path != self.path
 
     @property
@@ -52,11 +53,14 @@ class Source(msgspec.Struct, frozen=True, eq=False):
 
 
 class LastGoodCache:
-    """The last good bytes of files whose projects were evicted."""
+    """The last good bytes of files whose projects were evicted.
+
+    Those of broken files are never dropped, since no other copy of them exists.
+    """
 
     def __init__(self) -> None:
-        self._of_broken: dict[str, bytes] = {}
-        self._of_sound: OrderedDict[str, bytes] = OrderedDict()
+        self._broken: dict[str, bytes] = {}
+        self._healthy: OrderedDict[str, bytes] = OrderedDict()
         self._size = 0
 
     def keep(self, source: Source) -> None:
@@ -64,45 +68,37 @@ class LastGoodCache:
         if source.good is None:
             return
         if source.problem:
-            self._of_broken[source.path] = source.good
+            self._broken[source.path] = source.good
             return
-        self._of_sound[source.path] = source.good
+        self._healthy[source.path] = source.good
         self._size += len(source.good) + _KEPT_OVERHEAD_BYTES
         while self._size > MAX_KEPT_BYTES:
-            self.take(next(iter(self._of_sound)))
+            self.take(next(iter(self._healthy)))
 
     def take(self, path: str) -> bytes | None:
-        if (good := self._of_sound.pop(path, None)) is not None:
+        if (good := self._healthy.pop(path, None)) is not None:
             self._size -= len(good) + _KEPT_OVERHEAD_BYTES
-        return self._of_broken.pop(path, good)
+        return self._broken.pop(path, good)
 
 
 class SourceReader:
     """Reads the files of one layer, parsing only those that changed."""
 
-    def __init__(
-        self,
-        previous: tuple[Source, ...],
-        kept: LastGoodCache,
-        max_bytes: int,
-        *,
-        any_owner: bool = False,
-    ) -> None:
-        self.probes = Probes()
+    def __init__(self, previous: tuple[Source, ...], kept: LastGoodCache, max_bytes: int) -> None:
+        self.stamps = FileStamps()
         self.sources: list[Source] = []
         self.problems: list[Diagnostic] = []  # Those that belong to no one file.
-        self.retry = False  # A problem was the machine's, and may pass with no change to a file.
+        self.retry = False  # A read failed for a passing reason, such as no free descriptor.
         self.previous = {source.path: source for source in previous}
         self._kept = kept
-        self._any_owner = any_owner
         self._max_bytes = max_bytes
         self._real_paths: set[str] = set()
 
     def read(self, origin: Origin, parse: Parser) -> Source | None:
         """Return None if the file is absent, or was already read under another name."""
         path = origin.path
-        stamp = self.probes.look(path)
-        real_path = self.probes.real(path) or path
+        stamp = self.stamps.stat(path)
+        real_path = self.stamps.resolve(path) or path
         old = self.previous.get(path)
         good = old.good if old else self._kept.take(path)
         if stamp is None or real_path in self._real_paths:
@@ -114,12 +110,12 @@ class SourceReader:
             return reusable
 
         def parsed_from(data: bytes) -> Parsed:
-            return (
-                reusable.parsed if reusable and data == good else parse_bytes(data, origin, parse)
-            )
+            if reusable and data == good:
+                return reusable.parsed
+            return parse_bytes(data, origin, parse)
 
         try:
-            data = self._bytes(path)
+            data = self._bytes(origin)
             source = Source(parsed_from(data), real_path, stamp, data)
         except (BadFile, OSError) as error:
             parsed = Parsed(origin) if good is None else parsed_from(good)
@@ -129,15 +125,19 @@ class SourceReader:
         self.sources.append(source)
         return source
 
+    def report(self, level: Level, path: str, message: str, line: int | None = None) -> None:
+        self.problems.append(Diagnostic(file=path, line=line, level=level, message=message))
+
     def note_error(self, path: str, error: Exception) -> None:
-        if isinstance(error, OSError) and error.errno in _PASSING_ERRORS:
-            self.probes.stamps[path] = UNSURE
+        if isinstance(error, OSError) and error.errno in _TRANSIENT_ERRORS:
+            self.stamps.by_path[path] = UNSURE
             self.retry = True
 
-    def _bytes(self, path: str) -> bytes:
-        with open_regular(path) as file:
+    def _bytes(self, origin: Origin) -> bytes:
+        with open_regular(origin.path) as file:
             status = os.fstat(file.fileno())
-            if status.st_uid not in (0, os.geteuid()) and not self._any_owner:
+            # A pack belongs to whoever installed hookd.
+            if status.st_uid not in (0, os.geteuid()) and origin.scope is not PACK:
                 raise BadFile(f"skipped, since it belongs to another user (uid {status.st_uid})")
             if status.st_size > self._max_bytes:
                 raise BadFile(f"too large: the limit is {self._max_bytes} bytes (max_config_bytes)")

@@ -1,71 +1,65 @@
-"""Switches an entry on or off in its own file, leaving every other byte as it was.
-
-Each likely edit of the text is tried, and the first that parses as intended is taken.
-"""
+"""Switches an entry on or off in its own file, leaving every other byte as it was."""
 
 import contextlib
-import itertools
-import json
 import os
 import re
-import tomllib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator, MutableMapping
 from typing import Any
 
+import tomlkit
+from tomlkit.items import Table
+
 from hookd.config import rule_writing
+from hookd.config.formats.entries import fold_key
 from hookd.config.formats.parsed import BadFile
-from hookd.model.specs import Builtin, Hook, ProcessHook, Rule
-from hookd.rules.packs import DIRECTORY as PACKS_DIRECTORY
+from hookd.config.formats.toml import ARRAYS
+from hookd.model.specs import Builtin, Hook, Rule
 from hookd.util import paths
 from hookd.util.files import replace_file
-from hookd.util.paths import relative_to
+from hookd.util.json_text import JsonText
 from hookd_protocol import HookdError
 
 _OVERRIDE_BODY = "This file switches off the pack rule of the same name."
-_TOML_STRING = r"""(?:"(?:\\.|[^"\\])*"|'[^']*')"""
+# tomlkit moves the tables of one array together, so it is given one such table at a time.
+_BEFORE_ENTRY = re.compile(rf"(?im)^(?=[ \t]*\[\[\s*(?:{'|'.join(ARRAYS)})\s*\]\])")
+
+TomlTable = MutableMapping[str, Any]
 
 
 def switch(hook: Hook, *, on: bool) -> str:
-    """Return the file that was changed."""
-    if isinstance(hook, Rule) and relative_to(hook.source, PACKS_DIRECTORY):
-        return _override_pack_rule(hook)
-    path, text = hook.source or paths.settings_file(), ""
+    """Return the file that was changed. What cannot be edited is overridden in the user's layer."""
+    if isinstance(hook, Rule) and not hook.scope.is_editable:
+        return _add_override(hook)
+    if isinstance(hook, Rule) and on and not hook.conditions:
+        return _remove_override(hook)
+    if hook.via:
+        raise HookdError(
+            f"{hook.source} has no switch for a single hook; to turn it off, add this to the "
+            f'file that includes it:\n[[{hook.noun}s]]\nname = "{hook.name}"\nenabled = false'
+        )
+    path, text = hook.source if hook.scope.is_editable else paths.settings_file(), ""
     with contextlib.suppress(FileNotFoundError), open(path, encoding="utf-8", newline="") as file:
         text = file.read()
     try:
-        if isinstance(hook, Rule) and on and not hook.conditions:
-            return _remove_override(hook)
-        if isinstance(hook, Builtin):
-            text = _builtin_in_toml(text, hook, on)
-        elif isinstance(hook, Rule):
+        if isinstance(hook, Rule):
             text = rule_writing.with_keys(text, {"enabled": str(on).lower()})
-        elif hook.source.endswith(".toml"):
-            text = _in_toml(text, hook, on)
-        elif isinstance(hook, ProcessHook) and hook.dialect == "atomcode":
-            text = _in_json(text, hook, on)
         else:
-            raise HookdError(
-                f"{hook.source} has no switch for a single hook; to turn it off, add this to the "
-                f'file that includes it:\n[[{hook.noun}s]]\nname = "{hook.name}"\nenabled = false'
-            )
-    except (BadFile, ValueError, LookupError, StopIteration):
+            text = _in_toml(text, hook, on) if path.endswith(".toml") else _in_json(text, hook, on)
+    except (BadFile, ValueError, LookupError):
         raise HookdError(f"cannot find the place to change in {path}; edit it by hand") from None
     replace_file(path, text.encode())
     return path
 
 
-def _override_pack_rule(rule: Rule) -> str:
+def _add_override(rule: Rule) -> str:
     if rule.locked:
         raise HookdError(f'"{rule.name}" belongs to a pack in `locked_packs`')
     path = os.path.join(paths.rules_dir(None), f"hookify.{rule.name}.local.md")
     if os.path.lexists(path):
         raise HookdError(f"{path} is in the way; give it `name: {rule.name}` and `enabled: false`")
-    replace_file(path, _override_text(rule).encode())
+    text = rule_writing.render({"name": rule.name, "enabled": "false"}, _OVERRIDE_BODY)
+    replace_file(path, text.encode())
     return path
-
-
-def _override_text(rule: Rule) -> str:
-    return rule_writing.render({"name": rule.name, "enabled": "false"}, _OVERRIDE_BODY)
 
 
 def _remove_override(rule: Rule) -> str:
@@ -75,80 +69,60 @@ def _remove_override(rule: Rule) -> str:
     return rule.source
 
 
-def _builtin_in_toml(text: str, hook: Builtin, on: bool) -> str:
-    wanted = tomllib.loads(text.removeprefix("\ufeff"))
-    tables = wanted.setdefault(_key_in(wanted, "builtins"), {})
-    name = next((key for key in tables if key.lower().replace("_", "-") == hook.name), hook.name)
-    if isinstance(table := tables.setdefault(name, {}), dict):
-        table[_key_in(table, "enabled")] = on
-    else:
-        tables[name] = on
-    value, end = str(on).lower(), "\r\n" if "\r\n" in text else "\n"
-    edits = itertools.chain(
-        _replacements(text, r"(=[ \t]*)(?:true|false)\b", rf"\g<1>{value}"),
-        _replacements(
-            text, r"(?im)^[ \t]*\[[ \t]*builtins\b[^\r\n]*", rf"\g<0>{end}enabled = {value}"
-        ),
-        _replacements(text, r"\{", rf"{{ enabled = {value},"),
-        [f"{text}{end * bool(text)}[builtins.{name}]{end}enabled = {value}{end}"],
-    )
-    return _first_that_means(wanted, tomllib.loads, edits)
-
-
-def _key_in(table: dict[str, Any], key: str) -> str:
-    return next((name for name in table if name.lower() == key), key)
-
-
-def _in_toml(text: str, hook: Hook, on: bool) -> str:
-    wanted, found = tomllib.loads(text.removeprefix("\ufeff")), False
-    for heading, tables in wanted.items():
-        if ("webhook" in heading.lower()) == (hook.family == "webhook") and isinstance(
-            tables, list
-        ):
-            for table in tables:
-                if isinstance(table, dict) and table.get(_key_in(table, "name")) == hook.name:
-                    # One at a time, since a batched webhook has two tables.
-                    table[_key_in(table, "enabled")] = on
-                    edits = itertools.chain([text], _toml_edits(text, str(on).lower()))
-                    text, found = _first_that_means(wanted, tomllib.loads, edits), True
-    if not found:
-        raise LookupError
-    return text
-
-
-def _toml_edits(text: str, value: str) -> Iterator[str]:
-    newline = "\r\n" if "\r\n" in text else "\n"
-    yield from _replacements(text, r"""(?i)(enabled["']?[ \t]*=[ \t]*)"?\w+"?""", rf"\g<1>{value}")
-    named = rf"(?im)^([ \t]*)name[ \t]*=[ \t]*{_TOML_STRING}[^\r\n]*"
-    yield from _replacements(text, named, rf"\g<0>{newline}\g<1>enabled = {value}")
-    yield from _replacements(
-        text, rf"(?i)name[ \t]*=[ \t]*{_TOML_STRING}", rf"\g<0>, enabled = {value}"
-    )
+def _spelling(key: str, keys: Iterable[str]) -> str:
+    """Return `key` as the file spells it, if the file has it."""
+    return next((one for one in keys if fold_key(one) == fold_key(key)), key)
 
 
 def _in_json(text: str, hook: Hook, on: bool) -> str:
-    wanted = json.loads(text.removeprefix("\ufeff"))
-    table = wanted[_key_in(wanted, "hooks")][hook.name]
-    table[_key_in(table, "disabled")] = not on
-    value = str(not on).lower()
-
-    def edits() -> Iterator[str]:
-        yield from _replacements(text, r'(?i)("disabled"\s*:\s*)"?\w+"?', rf"\g<1>{value}")
-        yield from _replacements(text, r'"\s*:\s*\{(\s*)', rf'\g<0>"disabled": {value},\g<1>')
-
-    return _first_that_means(wanted, json.loads, edits())
+    document = JsonText(text)
+    hooks = _spelling("hooks", document.value())
+    table = document.value()[hooks][hook.name]
+    if (key := _spelling("disabled", table)) in table:
+        document.replace([hooks, hook.name, key], not on)
+    else:
+        document.add_first([hooks, hook.name], not on, key)
+    return document.text
 
 
-def _replacements(text: str, pattern: str, template: str) -> Iterator[str]:
-    for found in re.finditer(pattern, text):
-        yield text[: found.start()] + found.expand(template) + text[found.end() :]
+def _in_toml(text: str, hook: Hook, on: bool) -> str:
+    mark = "\ufeff" if text.startswith("\ufeff") else ""
+    newline = "\r\n" if 0 < text.count("\r\n") == text.count("\n") else "\n"
+    text = text.removeprefix(mark).replace(newline, "\n")
+    parts = [tomlkit.parse(part) for part in _BEFORE_ENTRY.split(text)]
+    # A batched webhook has two tables.
+    places = [place for part in parts for place in _places(part, hook)]
+    for table, key in places:
+        _set(table, key, on)
+    text = "".join(part.as_string() for part in parts)
+    if not places:
+        if not isinstance(hook, Builtin):
+            raise LookupError
+        text += ("\n" if text else "") + f"[builtins.{hook.name}]\nenabled = {str(on).lower()}\n"
+    tomlkit.parse(text)  # An inline `builtins` table cannot be added to like that.
+    return mark + text.replace("\n", newline)
 
 
-def _first_that_means(wanted: object, parse: Callable[[str], object], edits: Iterator[str]) -> str:
-    for edit in edits:
-        try:
-            if parse(edit.removeprefix("\ufeff")) == wanted:
-                return edit
-        except ValueError:
-            continue
-    raise LookupError
+def _places(document: TomlTable, hook: Hook) -> Iterator[tuple[TomlTable, str]]:
+    """Yield each table that has, or should have, the hook's switch, and the key for it."""
+    for heading, tables in document.items():
+        key = fold_key(heading)
+        if isinstance(hook, Builtin) and key == "builtins" and isinstance(tables, dict):
+            name = _spelling(hook.name, tables)
+            if isinstance(table := tables.get(name), dict):
+                yield table, _spelling("enabled", table)
+            elif name in tables:
+                yield tables, name
+        elif key in ARRAYS and ARRAYS[key][0] == hook.noun:
+            for table in tables:
+                if isinstance(table, dict) and table.get(_spelling("name", table)) == hook.name:
+                    yield table, _spelling("enabled", table)
+
+
+def _set(table: TomlTable, key: str, on: bool) -> None:
+    if key in table or not isinstance(table, Table) or table.is_super_table():
+        table[key] = on
+        return
+    # tomlkit would add the key last, below any comment that is about the next table.
+    above = table.get(_spelling("name", table), table).trivia
+    above.trail = f"\n{above.indent}{key} = {str(on).lower()}{above.trail}"

@@ -13,28 +13,26 @@ from hookd.config.store import ConfigStore
 
 POLL_S = 0.15
 RETRY_S = 10
-# Several projects often arrive together, and each move of the watches means starting afresh.
-GATHER_S = 0.03
+# Several projects often arrive together, and each change to the list restarts the watcher.
+RESTART_DELAY_S = 0.03
 
 Refresh = Callable[[set[str] | None], Coroutine[Any, Any, None]]
 
 
-class Interest(msgspec.Struct, frozen=True):
-    """The real paths that matter, and the directories to watch for them."""
-
-    trail: frozenset[str] = frozenset()
-    listed: frozenset[str] = frozenset()
-    folders: frozenset[str] = frozenset()
+class WatchList(msgspec.Struct, frozen=True):
+    paths: frozenset[str] = frozenset()  # The real paths that matter.
+    directories: frozenset[str] = frozenset()  # Those in which any new file matters.
+    watched: frozenset[str] = frozenset()  # Those directories, and the parent of each path.
 
     @classmethod
-    def of(cls, store: ConfigStore) -> "Interest":
-        probes = [store.trust_probes, *(layer.probes for layer in store.layers.values())]
-        trail = frozenset().union(*(one.trail for one in probes))
-        listed = frozenset().union(*(one.listed for one in probes))
-        return cls(trail, listed, listed | {path.rpartition("/")[0] or "/" for path in trail})
+    def of(cls, store: ConfigStore) -> "WatchList":
+        stamps = [store.trust_stamps, *(layer.stamps for layer in store.layers.values())]
+        paths = frozenset().union(*(one.real_paths for one in stamps))
+        listed = frozenset().union(*(one.directories for one in stamps))
+        return cls(paths, listed, listed | {path.rpartition("/")[0] or "/" for path in paths})
 
     def covers(self, path: str) -> bool:
-        return path in self.trail or os.path.dirname(path) in self.listed
+        return path in self.paths or os.path.dirname(path) in self.directories
 
 
 class Watcher:
@@ -42,14 +40,14 @@ class Watcher:
         self.how = "file events"
         self._refresh = refresh
         self._on_trouble = on_trouble
-        self._interest = Interest()
+        self._list = WatchList()
         self._restart = anyio.Event()
         self._stopped = False
 
-    def follow(self, interest: Interest) -> None:
-        if interest.folders != self._interest.folders:
+    def follow(self, watch_list: WatchList) -> None:
+        if watch_list.watched != self._list.watched:
             self._restart.set()
-        self._interest = interest
+        self._list = watch_list
 
     def stop(self) -> None:
         # Cancelling instead would wait for the watcher's thread.
@@ -58,23 +56,21 @@ class Watcher:
 
     async def run(self) -> None:
         while not self._stopped:
-            await anyio.sleep(GATHER_S)
+            await anyio.sleep(RESTART_DELAY_S)
             if self._stopped:
                 return
             self._restart = anyio.Event()
             trouble = await self._watch()
-            if isinstance(trouble, FileNotFoundError) and not self._all_folders_exist():
-                await self._refresh(None)
+            is_missing = isinstance(trouble, FileNotFoundError)
+            if is_missing and not all(map(os.path.isdir, self._list.watched)):
+                await self._refresh(None)  # A directory was removed, so the list is out of date.
             elif trouble:
                 await self._poll(trouble)
-
-    def _all_folders_exist(self) -> bool:
-        return all(map(os.path.isdir, self._interest.folders))
 
     async def _watch(self) -> Exception | None:
         trouble = None
         # Above a project there may be directories that can be crossed but not read.
-        folders = [folder for folder in self._interest.folders if os.access(folder, os.R_OK)]
+        folders = [folder for folder in self._list.watched if os.access(folder, os.R_OK)]
         async with anyio.create_task_group() as tasks:
             # This starts once the watches are set, and finds what changed before that.
             tasks.start_soon(self._refresh, None)
@@ -97,8 +93,8 @@ class Watcher:
         self.how = "file events"
         async with contextlib.aclosing(batches):
             async for batch in batches:
-                touched = {path for _, path in batch if self._interest.covers(path)}
-                if touched & self._interest.folders:
+                touched = {path for _, path in batch if self._list.covers(path)}
+                if touched & self._list.watched:
                     self._restart.set()  # A watch does not follow a directory that is made anew.
                 elif touched:
                     await self._refresh(touched)

@@ -16,6 +16,7 @@ from hookd.engine.evaluate import Evaluation
 from hookd.engine.pipeline import Pipeline, run_pipelines
 from hookd.engine.runners import Runners
 from hookd.engine.select import selected
+from hookd.hooks.builtins import BUILTINS
 from hookd.journal.records import decision_record
 from hookd.journal.writer import Journal
 from hookd.model import tools
@@ -128,8 +129,9 @@ class HookEngine:
             evaluation.add_pending()
         if evaluation.is_logged:
             self._log(evaluation)
-            for observe, options in plan.observers:
-                observe(options, call, decision, session.activity, self._journal)
+            for hook in plan.observers:
+                if observe := BUILTINS[hook.name].observe:
+                    observe(hook.options, call, decision, session.activity, self._journal)
         if call.name == "turn_complete":
             session.activity.end_turn()
         elif call.name == "session_end":

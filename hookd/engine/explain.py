@@ -7,7 +7,7 @@ from hookd.config.snapshot import EntryState, Snapshot
 from hookd.engine.select import why_not
 from hookd.model.call import Call
 from hookd.model.settings import Settings
-from hookd.model.specs import Hook, Rule
+from hookd.model.specs import BUILT_IN, Hook, Rule
 from hookd.rules.samples import why_missed
 from hookd.rules.search import Search
 from hookd.rules.shell.line import TooComplex
@@ -35,7 +35,7 @@ def why_inactive(hook: Hook, state: EntryState) -> str:
         return f"untrusted; to allow it, run `hookd trust {shlex.quote(hook.root or '')}`"
     if state.by:
         return f"overridden by {state.by.place}"
-    return f"disabled in {hook.place}" if hook.source else "disabled"
+    return "disabled" if hook.scope is BUILT_IN else f"disabled in {hook.place}"
 
 
 def _why_passed_over(hook: Hook, call: Call, search: Search) -> str | None:

@@ -1,14 +1,33 @@
 """What every config format loads into. Specs are frozen and compare by identity."""
 
 import re
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 import msgspec
 
 from hookd.model.events import ANSWERED_BY_WEBHOOKS
+from hookd.model.settings import BuiltinOptions
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
+
+
+class Scope(msgspec.Struct, frozen=True, kw_only=True, eq=False):
+    """A kind of config layer. What a layer may do follows from these fields."""
+
+    name: str
+    is_global: bool = True  # It applies in every project, so it has no root directory.
+    # Until it is trusted, a layer can add rules, but cannot run code, override or lock.
+    needs_trust: bool = False
+    has_settings: bool = False  # The daemon's settings count in its `hookd.toml`.
+    is_editable: bool = False  # hookd's commands may change its files.
+
+
+# In the order in which layers count: a later one overrides what an earlier one has not locked.
+BUILT_IN = Scope(name="built-in")
+PACK = Scope(name="pack")
+USER = Scope(name="user", has_settings=True, is_editable=True)
+PROJECT = Scope(name="project", is_global=False, needs_trust=True, is_editable=True)
 
 
 class Matcher(msgspec.Struct, frozen=True):
@@ -31,7 +50,7 @@ class ToolFilter(msgspec.Struct, frozen=True):
 
 
 class Included(msgspec.Struct, frozen=True):
-    """What a hook owes to coming from an included file."""
+    """The extra facts about a hook that comes from an included file."""
 
     EVERYWHERE: ClassVar[str] = "*"
 
@@ -39,7 +58,7 @@ class Included(msgspec.Struct, frozen=True):
     plugin_root: str | None = None
     skip_agents: frozenset[str] = frozenset()
     native_in: str | None = None  # The project in which Claude Code runs it itself.
-    flat: bool = False
+    flat: bool = False  # It is from the flat-list format, not from Claude Code's own.
     only_if: ToolFilter | None = None
 
 
@@ -52,7 +71,8 @@ class Hook(msgspec.Struct, frozen=True, kw_only=True, eq=False):
     events: frozenset[str]
     source: str
     line: int | None = None
-    root: str | None = None  # The directory of its layer; None if global.
+    scope: Scope = BUILT_IN
+    root: str | None = None  # The directory of its layer, unless its scope is global.
     description: str = ""
     enabled: bool = True
     locked: bool = False
@@ -72,7 +92,9 @@ class Hook(msgspec.Struct, frozen=True, kw_only=True, eq=False):
 
     @property
     def place(self) -> str:
-        return f"{self.source}:{self.line}" if self.line else self.source or "built in"
+        if self.scope is BUILT_IN:
+            return "built in"
+        return f"{self.source}:{self.line}" if self.line else self.source
 
     @property
     def key(self) -> tuple[str, str]:
@@ -157,4 +179,4 @@ class Builtin(Hook, frozen=True, kw_only=True, eq=False):
     family: ClassVar[str] = "builtin"
     noun: ClassVar[str] = "built-in"
 
-    options: Any
+    options: BuiltinOptions

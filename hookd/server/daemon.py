@@ -20,7 +20,7 @@ from anyio.abc import TaskGroup
 import hookd
 from hookd import __version__
 from hookd.config.live import LiveConfig
-from hookd.config.probes import stamp
+from hookd.config.stamps import stamp
 from hookd.engine.engine import HookEngine
 from hookd.journal.writer import Journal
 from hookd.server import systemd

@@ -50,6 +50,15 @@ class JsonText:
             closing = newline + self._unit() * len(path)
             self._splice(start + 1, start + 1, f"{newline}{text}{closing}")
 
+    def add_first(self, path: Path, value: object, key: str) -> None:
+        """Add a first member to the object at `path`, spaced like the one that is first now."""
+        start, children = self._container(path)
+        if children:
+            gap = self.text[start + 1 : children[0].start]
+            self._splice(start + 1, start + 1, f"{gap}{json.dumps(key)}: {json.dumps(value)},")
+        else:
+            self.add(path, value, key)
+
     def replace(self, path: Path, value: object) -> None:
         child = self._child(self._container(path[:-1])[1], path[-1])
         self._splice(child.value_start, child.end, self._dump(value, self._unit() * len(path)))

@@ -20,7 +20,7 @@ class Endpoint(msgspec.Struct, frozen=True):
     @classmethod
     def of(cls, hook: Webhook) -> "Endpoint":
         name = f"{hook.name}#{hook.number}" if isinstance(hook, NumberedWebhook) else hook.name
-        return cls(hook.source, name, bool(hook.batch_size), hook.root is None)
+        return cls(hook.source, name, bool(hook.batch_size), hook.scope.is_global)
 
 
 class QueuedEvent(msgspec.Struct, frozen=True):

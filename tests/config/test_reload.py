@@ -1,7 +1,11 @@
 import shutil
+import time
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
+from hookd.config import store
 from tests.support.answers import denies, replies, told, waits_for
 from tests.support.shared import trust
 from tests.support.world import hook, rule, wait_for
@@ -103,6 +107,27 @@ def test_a_guard_is_never_off_while_its_file_is_being_saved(live):
         assert all(live.bash().is_denied for _ in range(3))
 
     assert becomes(live, "39")
+
+
+@pytest.mark.parametrize("begin_save", [Path.unlink, lambda path: path.write_text("")])
+def test_a_guard_stays_on_when_the_editor_stalls_in_a_save(world, monkeypatch, begin_save):
+    for name in ("HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "ATOMCODE_HOME"):
+        monkeypatch.setenv(name, str(world.home))
+    path = world.write(".hookd.toml", guard("old"))
+    config, location = store.ConfigStore(), (str(world.project),) * 2
+    config.load(location)
+    waits = []
+
+    def wait(seconds):
+        waits.append(seconds)
+        if len(waits) == 3:
+            path.write_text(guard("new"))
+
+    monkeypatch.setattr(store, "time", SimpleNamespace(sleep=wait, monotonic=time.monotonic))
+    begin_save(path)
+
+    hooks = config.load(location).layers[-1].hooks
+    assert [(one.name, one.command) for one in hooks] == [("guard", denies("new"))]
 
 
 def test_eviction_never_drops_the_last_good_version(live):

@@ -1,6 +1,6 @@
 import pytest
 
-from hookd.config.formats import env_file
+from hookd.config.formats import webhooks
 from hookd.config.formats.parsed import Origin
 
 
@@ -19,7 +19,7 @@ from hookd.config.formats.parsed import Origin
     ],
 )
 def test_a_line_means_what_was_meant_or_gets_a_diagnostic(text, value, level):
-    parsed = env_file.parse(text, Origin("/env"))
+    parsed = webhooks.parse_env(text, Origin("/env"))
 
     assert parsed.variables.get("A") == value
     assert [found.level for found in parsed.diagnostics] == [level] * bool(level)

@@ -2,15 +2,15 @@
 
 import json
 import re
+from collections import Counter
 
 import msgspec
 
-from hookd.config.formats.commands import check_command
-from hookd.config.formats.entries import BadEntry, Entry, fails_closed, read_events, unknown_key
-from hookd.config.formats.json_files import Table, load_object
-from hookd.config.formats.lines import Lines
+from hookd.config.formats import entries
+from hookd.config.formats.entries import BadEntry, Entry
 from hookd.config.formats.matchers import tool_matcher
 from hookd.config.formats.parsed import BadFile, Origin, Parsed
+from hookd.config.formats.syntax import Lines, Table, load_json
 from hookd.config.formats.toml_hooks import switched_off
 from hookd.model.settings import Milliseconds
 from hookd.model.specs import ProcessHook
@@ -30,16 +30,15 @@ class _Table(msgspec.Struct, kw_only=True):
 
 def parse(text: str, origin: Origin) -> Parsed:
     parsed, lines = Parsed(origin), Lines(text)
-    line_of = lines.within(0, len(text))
-    for key, hooks in load_object(text).pairs:
+    for key, hooks in load_json(text).pairs:
         if key.lower() == "hooks":
             if not isinstance(hooks, Table):
-                raise BadFile("`hooks` must be an object of named hooks", line_of(key))
+                raise BadFile("`hooks` must be an object of named hooks", lines.of_key(key))
             _read_hooks(parsed, lines, hooks)
         elif key != "$schema":
             # An object here is most likely hooks that have lost their heading.
-            message = unknown_key(key, ["hooks"])
-            parsed.report("error" if isinstance(hooks, dict) else "warning", message, line_of(key))
+            message, line = entries.unknown_key(key, ["hooks"]), lines.of_key(key)
+            parsed.report("error" if isinstance(hooks, dict) else "warning", message, line)
     return parsed
 
 
@@ -54,11 +53,12 @@ def _read_hooks(parsed: Parsed, lines: Lines, hooks: Table) -> None:
         position = found.end() if found else position
         line_of = lines.within(found.start() if found else None)
         entry = Entry(parsed, f'hook "{shorten(name)}"', table, line_of)
-        with entry.alone():
+        with entry.isolated():
             if isinstance(table, list):
                 raise BadEntry("this is Claude Code's format; name the file in `include` instead")
-            if isinstance(table, Table):
-                for key in table.repeated_keys():
+            counts = Counter(key for key, _ in table.pairs) if isinstance(table, Table) else {}
+            for key, count in counts.items():
+                if count > 1:
                     entry.warn(f"`{shorten(key)}` is given twice; the last one counts", key)
             parsed.hooks.append(_read_hook(entry, name))
 
@@ -69,18 +69,16 @@ def _read_hook(entry: Entry, name: str) -> ProcessHook:
         if table.disabled:
             return switched_off(entry, name)
         raise BadEntry(f"`{'event' if table.event is None else 'command'}` is missing")
-    check_command(entry, table.command, origin.directory)
-    events = read_events(table.event, "event")
+    entries.check_command(entry, table.command, origin.directory)
+    events = entries.read_events(table.event, "event")
     return ProcessHook(
+        **origin.hook_fields(entry.line),
         name=name,
         events=events,
-        source=origin.path,
-        line=entry.line,
-        root=origin.root,
         description=table.description,
         enabled=not table.disabled,
         locked=table.locked,
-        fail_closed=fails_closed(table.on_failure),
+        fail_closed=entries.fails_closed(table.on_failure),
         matcher=tool_matcher(entry, table.matcher, events),
         dialect="atomcode",
         timeout_s=table.timeout_ms / 1000,

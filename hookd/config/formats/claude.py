@@ -7,23 +7,22 @@ from collections.abc import Iterator
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
-from hookd.config.formats.claude_filters import claude_matcher, read_if
-from hookd.config.formats.commands import check_command
-from hookd.config.formats.entries import BadEntry, Entry, fails_closed
-from hookd.config.formats.json_files import Table, load_object
-from hookd.config.formats.lines import Lines
+from hookd.config.formats.entries import BadEntry, Entry, check_command, fails_closed
+from hookd.config.formats.matchers import claude_matcher, read_if
 from hookd.config.formats.parsed import BadFile, Include, Origin, Parsed
-from hookd.model.result import BadAnswer
+from hookd.config.formats.syntax import Lines, Table, as_list, load_json
+from hookd.config.formats.webhooks import checked_url
 from hookd.model.settings import Milliseconds
 from hookd.model.specs import Hook, Included, ProcessHook, Webhook
 from hookd.util.text import shorten, suggestion
-from hookd.webhooks.requests import check_url
 from hookd_protocol import EVENTS
 from hookd_protocol.events import canonical_event
 
 DEFAULT_TIMEOUT_S = 600.0
 MANIFEST = ".claude-plugin/plugin.json"
+_HANDLER_KEYS = ("command", "url", "prompt", "type")  # Each handler has one of these.
 _RELAY_CALL = re.compile(
     r"""(?:^|[\s/"'])hookd-relay["']?\s+["']?(?:--fail-closed|claude|codex|gemini)\b"""
 )
@@ -52,13 +51,13 @@ def calls_relay(command: object, args: object) -> bool:
 
 
 def parse(text: str, origin: Origin) -> Parsed:
-    parsed, document = Parsed(origin), load_object(text)
-    reader = _Reader(parsed, Lines(text), enabled=document.get("disableAllHooks") is not True)
+    parsed, document, lines = Parsed(origin), load_json(text), Lines(text)
+    reader = _Reader(parsed, lines, enabled=document.get("disableAllHooks") is not True)
     sections = [v for key, v in document.pairs if key.lower() == "hooks" and v is not None]
     if not sections and any(map(canonical_event, document)):
         sections = [Table([pair for pair in document.pairs if isinstance(pair[1], list)])]
     if origin.path.endswith(MANIFEST):
-        sections = [one for s in sections for one in (s if isinstance(s, list) else [s])]
+        sections = [one for section in sections for one in as_list(section)]
         parsed.includes += [Include(path) for path in sections if isinstance(path, str)]
         sections = [one for one in sections if not isinstance(one, str)]
     elif not sections and "settings" not in os.path.basename(origin.path):
@@ -69,7 +68,7 @@ def parse(text: str, origin: Origin) -> Parsed:
         elif isinstance(hooks, Table):
             reader.read_nested(hooks["hooks"] if isinstance(hooks.get("hooks"), Table) else hooks)
         else:
-            raise BadFile("`hooks` must be an object of events, or a list", reader.line_of("hooks"))
+            raise BadFile("`hooks` must be an object of events, or a list", lines.of_key("hooks"))
     return parsed
 
 
@@ -79,7 +78,6 @@ class _Reader:
         self._lines = lines
         self._enabled = enabled
         self._position = 0
-        self.line_of = lines.within(0, len(lines.text))
 
     def read_flat(self, handlers: list[Any]) -> None:
         for handler in handlers:
@@ -101,7 +99,7 @@ class _Reader:
     def _read(self, spelling: str, matcher: object, table: object, *, flat: bool) -> None:
         label = f"a {shorten(spelling, 40)} hook".replace("a  ", "a ")
         entry = Entry(self._parsed, label, table, self._lines.within(self._locate(table)))
-        with entry.alone():
+        with entry.isolated():
             handler = entry.read(_Handler, warn_unknown=False)
             event = canonical_event(spelling)
             if calls_relay(handler.command, handler.args):
@@ -113,66 +111,47 @@ class _Reader:
                 hint = suggestion(spelling, (name.title().replace("_", "") for name in EVENTS))
                 entry.warn(f'hookd does not run the event "{shorten(spelling)}"{hint}')
             elif handler.type not in _KINDS or handler.shell == "powershell":
-                kind = shorten(
-                    handler.shell if handler.type == "command" and handler.shell else handler.type
-                )
+                kind = shorten(handler.shell or "" if handler.type == "command" else handler.type)
                 entry.warn(f'hookd does not run "{kind}" handlers; only Claude Code itself can')
             else:
                 common = self._common(entry, handler, event, matcher, flat=flat)
                 self._parsed.hooks.append(_KINDS[handler.type](entry, handler, common))
 
-    def _locate(self, table: object) -> int | None:
-        """Handlers come in the order of the text, and each has one of these keys."""
-        keys = [
-            key
-            for key in ("command", "url", "prompt", "type")
-            if isinstance(table, dict) and key in table
-        ]
-        found = (
-            re.compile(rf'"{keys[0]}"\s*:').search(self._lines.text, self._position)
-            if keys
-            else None
-        )
-        if found:
+    def _locate(self, table: object) -> int:
+        """Return a handler's offset. They come in the order of the text."""
+        key = next((key for key in _HANDLER_KEYS if isinstance(table, dict) and key in table), None)
+        if found := key and re.compile(rf'"{key}"\s*:').search(self._lines.text, self._position):
             self._position = found.end()
-        return found.start() if found else self._position
+            return found.start()
+        return self._position
 
     def _common(
         self, entry: Entry, handler: _Handler, event: str, matcher: object, *, flat: bool
     ) -> dict[str, Any]:
         origin, via = entry.origin, entry.origin.via or Included("")
-        timeout_s = (
-            handler.timeout / (1000 if flat else 1) if handler.timeout else DEFAULT_TIMEOUT_S
-        )
+        per_second = 1000 if flat else 1
+        timeout_s = handler.timeout / per_second if handler.timeout else DEFAULT_TIMEOUT_S
         if timeout_s >= 1000 and not flat:
             entry.warn(f"`timeout` is in seconds; {timeout_s:g} was probably meant as milliseconds")
         on_failure = "warn" if handler.onFailure.lower() == "continue" else handler.onFailure
-        return {
+        return origin.hook_fields(entry.line) | {
             "name": f"{via.label}:{event}:",
             "events": frozenset({event}),
-            "source": origin.path,
-            "line": entry.line,
-            "root": origin.root,
             "description": handler.statusMessage if isinstance(handler.statusMessage, str) else "",
             "enabled": self._enabled,
             "fail_closed": fails_closed(on_failure, "onFailure"),
             "background": handler.background or handler.asyncRewake,
             "matcher": claude_matcher(entry, matcher, event),
             "timeout_s": timeout_s,
-            "via": msgspec.structs.replace(
-                via, flat=flat, only_if=read_if(entry, handler.only_if, event)
-            ),
+            "via": replace(via, flat=flat, only_if=read_if(entry, handler.only_if, event)),
         }
 
 
 def _handlers(groups: object) -> Iterator[tuple[object, object]]:
-    for group in groups if isinstance(groups, list) else [groups]:
-        if isinstance(group, dict) and "hooks" in group:
-            handlers = group["hooks"]
-            for handler in handlers if isinstance(handlers, list) else [handlers]:
-                yield group.get("matcher"), handler
-        else:
-            yield group.get("matcher") if isinstance(group, dict) else None, group
+    for group in as_list(groups):
+        fields = group if isinstance(group, dict) else {}
+        for handler in as_list(fields.get("hooks", [group])):
+            yield fields.get("matcher"), handler
 
 
 def _digest(*words: str) -> str:
@@ -184,7 +163,7 @@ def _command(entry: Entry, handler: _Handler, common: dict[str, Any]) -> Hook:
         raise BadEntry("`command` is missing")
     origin = entry.origin
     # In a project a relative program is the project's, as in Claude Code.
-    base_dir = None if origin.root else common["via"].plugin_root or origin.directory
+    base_dir = (common["via"].plugin_root or origin.directory) if origin.scope.is_global else None
     check_command(entry, handler.command, base_dir)
     common["name"] += _digest(handler.command, *handler.args or ())
     args = None if handler.args is None else tuple(handler.args)
@@ -194,10 +173,7 @@ def _command(entry: Entry, handler: _Handler, common: dict[str, Any]) -> Hook:
 
 
 def _http(entry: Entry, handler: _Handler, common: dict[str, Any]) -> Hook:
-    try:
-        url = check_url(handler.url)
-    except BadAnswer as error:
-        raise BadEntry(str(error)) from None
+    url = checked_url(handler.url)
     common["name"] += _digest(url)
     allowed = tuple(handler.allowedEnvVars)
     return Webhook(**common, url=url, headers=handler.headers, allowed_variables=allowed)

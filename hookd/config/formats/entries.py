@@ -2,21 +2,26 @@
 
 import contextlib
 import re
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any, TypeVar
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
 
 import msgspec
 
 from hookd.config.formats.parsed import Parsed
+from hookd.config.formats.syntax import LineOf
+from hookd.hooks.process.executables import anchored
 from hookd.model.events import unknown_event
 from hookd.util.text import shorten, suggestion
 from hookd_protocol.events import canonical_event
 
 S = TypeVar("S", bound=msgspec.Struct)
-
-LineOf = Callable[[str], int | None]
+Word = TypeVar("Word", bound=str)
 
 _TOP_LEVEL = ("include", "packs", "locked_packs")
+_RELATIVE_PATH = re.compile(
+    r"""(?:^|[\s;&|(])["']?(\.\.?/[^\s"';&|)]+|[\w.][\w./-]*\.(?:py|sh|bash|[cm]?js|ts|rb|pl))"""
+    r"""(?=["']?(?:[\s;&|)]|$))"""
+)
 _TYPE_WORDS = {
     "str": "text",
     "int": "a whole number",
@@ -33,7 +38,7 @@ class BadEntry(Exception):
         self.key = key
 
 
-def _fold(key: str) -> str:
+def fold_key(key: str) -> str:
     return key.lower().replace("-", "_")
 
 
@@ -49,8 +54,8 @@ class Entry:
         self._line_of = line_of
 
     @contextlib.contextmanager
-    def alone(self) -> Iterator[None]:
-        """Turn a `BadEntry` into a diagnostic."""
+    def isolated(self) -> Iterator[None]:
+        """Turn a `BadEntry` into a diagnostic, so that the rest of the file still loads."""
         try:
             yield
         except BadEntry as error:
@@ -65,13 +70,13 @@ class Entry:
     def read(self, shape: type[S], *, warn_unknown: bool = True) -> S:
         if not isinstance(self._table, dict):
             raise BadEntry("expected a table of keys and values")
-        known = {_fold(name): name for name in shape.__struct_encode_fields__}
+        known = {fold_key(name): name for name in shape.__struct_encode_fields__}
         given = {}
         for key, value in self._table.items():
-            if name := known.get(_fold(key)):
+            if name := known.get(fold_key(key)):
                 if value is not None:  # JSON's null is how programs write "not set".
                     given[name] = value
-            elif warn_unknown and _fold(key) in _TOP_LEVEL:  # Guards that would not load.
+            elif warn_unknown and fold_key(key) in _TOP_LEVEL:  # An error, as guards are lost.
                 message = f"`{key}` is inside {self._label}; move it above the first heading"
                 self.parsed.report("error", message, self._line_of(key))
             elif warn_unknown:
@@ -86,33 +91,30 @@ def unknown_key(key: str, known: Iterable[str]) -> str:
     return f'unknown key "{shorten(key)}"{suggestion(key, known)}'
 
 
+def _in_words(types: re.Match[str]) -> str:
+    words = [_TYPE_WORDS.get(name, name) for name in types[1].split(" | ") if name != "null"]
+    return " or ".join(words) or "null"
+
+
 def _reworded(message: str) -> BadEntry:
     if missing := re.fullmatch(r"Object missing required field `(.+)`", message):
         return BadEntry(f"`{missing[1]}` is missing")
     problem, _, place = message.partition(" - at `$.")
-    problem = re.sub(
-        r"`([a-z |]+)`",
-        lambda found: (
-            " or ".join(
-                _TYPE_WORDS.get(word, word) for word in found[1].split(" | ") if word != "null"
-            )
-            or "null"
-        ),
-        problem,
-    ).replace("got true or false", "got a boolean")
+    problem = re.sub(r"`([a-z |]+)`", _in_words, problem)
+    problem = problem.replace("got true or false", "got a boolean")
     place = place.rstrip("`")
     return BadEntry(f"`{place}`: {problem[:1].lower()}{problem[1:]}", re.split(r"\W", place)[0])
 
 
-def one_of(value: str, choices: Iterable[str], key: str) -> Any:
-    word, choices = value.strip().lower(), list(choices)
-    if word not in choices:
-        raise BadEntry(f'`{key}` is "{shorten(value)}"; use {" or ".join(choices)}', key)
-    return word
+def one_of(value: str, choices: tuple[Word, ...], key: str) -> Word:
+    for choice in choices:
+        if choice == value.strip().lower():
+            return choice
+    raise BadEntry(f'`{key}` is "{shorten(value)}"; use {" or ".join(choices)}', key)
 
 
 def fails_closed(on_failure: str, key: str = "on_failure") -> bool:
-    return bool(one_of(on_failure, ("warn", "block"), key) == "block")
+    return one_of(on_failure, ("warn", "block"), key) == "block"
 
 
 def read_events(spellings: str | list[str], key: str) -> frozenset[str]:
@@ -126,3 +128,16 @@ def read_events(spellings: str | list[str], key: str) -> frozenset[str]:
     if not events:
         raise BadEntry(f"`{key}` names no event", key)
     return frozenset(events)
+
+
+def check_command(entry: Entry, command: str, base_dir: str | None) -> None:
+    if not command.strip():
+        raise BadEntry("`command` is empty", "command")
+    if "\0" in command:
+        raise BadEntry("`command` holds a NUL character", "command")
+    if found := entry.origin.scope.is_global and _RELATIVE_PATH.search(anchored(command, base_dir)):
+        entry.warn(
+            f"{found[1]} is relative to wherever the agent works, so any project could supply "
+            "it; give an absolute path",
+            "command",
+        )

@@ -1,4 +1,4 @@
-"""Reads a rule file's front matter as its authors mean it, which is not as YAML."""
+"""Reads a rule file's front matter line by line, as hookify does. It is not YAML."""
 
 import re
 
@@ -7,23 +7,19 @@ import msgspec
 from hookd.config.formats.parsed import BadFile
 from hookd.util.text import shorten
 
-_QUOTED = re.compile(r"""(?:"((?:\\.|[^"\\])*)"|'((?:''|[^'])*)')(?:\s+#.*)?""")
+QUOTED = re.compile(r"""(?:"((?:\\.|[^"\\])*)"|'((?:''|[^'])*)')(?P<comment>\s+#.*)?""")
 _BLOCK_SCALAR = re.compile(r"[|>][+-]?\d?(?:\s+#.*)?")
 _NEXT_INLINE_KEY = re.compile(r",\s*(?=(?:field|operator|pattern)\s*:)", re.IGNORECASE)
+
+Item = list[tuple[int, str]]  # One `- ` entry of a list: its numbered lines, without the dash.
 
 
 class Value(msgspec.Struct):
     text: str
     line: int
-    items: list["Item"] = []
+    items: list[Item] = []
     stray: list[int] = []  # Indented lines that belong to no list item.
     last_line: int = 0
-
-
-class Item(msgspec.Struct):
-    """One `- ` entry: its lines, without the dash."""
-
-    lines: list[tuple[int, str]]
 
 
 class Document(msgspec.Struct):
@@ -51,9 +47,9 @@ def read(text: str) -> Document:
         indent = len(line) - len(line.lstrip())
         margin = indent if margin is None else margin
         if current and re.match(r"-(\s|$)", content):
-            current.items.append(Item([(number, content[1:].strip())]))
+            current.items.append([(number, content[1:].strip())])
         elif current and indent > margin and current.items:
-            current.items[-1].lines.append((number, content))
+            current.items[-1].append((number, content))
         elif current and indent > margin:
             current.stray.append(number)
         else:
@@ -77,7 +73,7 @@ def is_block_scalar(raw: str) -> bool:
 
 
 def scalar(raw: str, *, keeps_comment: bool = False) -> str:
-    if quoted := _QUOTED.fullmatch(raw):
+    if quoted := QUOTED.fullmatch(raw):
         if quoted[1] is None:
             return quoted[2].replace("''", "'")
         return re.sub(r'\\([\\"])', r"\1", quoted[1])
@@ -94,7 +90,7 @@ def quoted(text: str) -> str:
 
 def mapping(item: Item) -> dict[str, Value]:
     """Read a list item as keys and values."""
-    lines = [(number, text) for number, text in item.lines if text]
+    lines = [(number, text) for number, text in item if text]
     if len(lines) == 1:
         number, text = lines[0]
         if text.startswith("{") and text.endswith("}"):

@@ -3,10 +3,9 @@
 import os
 import re
 from collections.abc import Iterator
-from typing import Any
 
 from hookd.config.formats import front_matter, rule_advice
-from hookd.config.formats.entries import unknown_key
+from hookd.config.formats.entries import Word, unknown_key
 from hookd.config.formats.front_matter import Value, scalar
 from hookd.config.formats.matchers import glob_matcher
 from hookd.config.formats.parsed import BadFile, Origin, Parsed
@@ -20,15 +19,15 @@ KEYS = (
     *("name", "enabled", "event", "action", "pattern", "conditions", "tool_matcher"),
     *("locked", "on_failure", "warn_once", "description", "must_match", "must_not_match"),
 )
+_PATTERN_KEYS = ("pattern", "conditions")
+_CONDITION_KEYS = ("field", "operator", "pattern")
 OPERATORS = {
     **{name: (name, False) for name in ("regex_match", *operators.LITERAL, *operators.ON_PATHS)},
     **{f"not_{name}": (name, True) for name in ("regex_match", "contains", *operators.ON_LISTS)},
     "regex_not_match": ("regex_match", True),
 }
 _EVENTS = {event.lower(): event for event in fields.CATEGORIES_OF_EVENT}
-_BOOLEANS = dict.fromkeys(("true", "yes", "on"), True) | dict.fromkeys(
-    ("false", "no", "off"), False
-)
+_BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _KNOWN_FIELDS = set().union(fields.ALIASES, *fields.FIELDS_OF_CATEGORY.values())
 
 
@@ -47,8 +46,7 @@ class _RuleReader:
         self._document = document
         self._keys = document.keys
         self._parsed = parsed
-        self._name = name_of_file(parsed.origin.path)
-        self._name = shorten(self._text("name") or self._name, MAX_NAME_CHARS)
+        self._name = shorten(self._text("name") or name_of_file(parsed.origin.path), MAX_NAME_CHARS)
 
     def read(self) -> Rule:
         origin = self._parsed.origin
@@ -64,10 +62,9 @@ class _RuleReader:
                 raise BadFile(f'rule "{self._name}" can never fire: {error}', error.line) from None
         categories = fields.CATEGORIES_OF_EVENT[event]
         rule = Rule(
+            **origin.hook_fields(),
             name=self._name,
             events=frozenset(fields.EVENT_OF_CATEGORY[category] for category in categories),
-            source=origin.path,
-            root=origin.root,
             description=self._text("description"),
             enabled=enabled,
             locked=origin.locked or (self._flag("locked") and origin.trusted),
@@ -83,7 +80,7 @@ class _RuleReader:
             examples=tuple(self._examples()),
         )
         self._warn_of_keys()
-        for message, line in rule_advice.slips(rule, self._line("tool_matcher")):
+        for message, line in rule_advice.mistakes(rule, self._line("tool_matcher")):
             self._warn(message, line)
         return rule
 
@@ -93,7 +90,7 @@ class _RuleReader:
     def _examples(self) -> Iterator[Example]:
         for key in ("must_match", "must_not_match"):
             if value := self._keys.get(key):
-                lines = [(value.line, value.text), *(item.lines[0] for item in value.items)]
+                lines = [(value.line, value.text), *(item[0] for item in value.items)]
                 for line, raw in lines:
                     if raw:
                         yield Example(scalar(raw, keeps_comment=True), key == "must_match", line)
@@ -126,10 +123,10 @@ class _RuleReader:
             self._warn(f'`{key}` is "{shorten(word)}", which counts as {taken}', self._line(key))
         return _BOOLEANS.get(word, default)
 
-    def _choice(self, key: str, choices: tuple[str, ...]) -> Any:
+    def _choice(self, key: str, choices: tuple[Word, ...]) -> Word:
         word = self._text(key).lower() or choices[0]
         if word in choices:
-            return word
+            return choices[choices.index(word)]
         message = f'`{key}` is "{shorten(word)}", which counts as {choices[0]}'
         self._warn(f"{message}; use {' or '.join(choices)}", self._line(key))
         return choices[0]
@@ -150,19 +147,18 @@ class _RuleReader:
                 self._warn("`pattern` is ignored beside `conditions`", self._line("pattern"))
             return tuple(map(self._condition, listed.items))
         if not (pattern := self._text("pattern")):
-            near = next((key for key in self._keys if suggestion(key, KEYS[4:6])), None)
+            near = next((key for key in self._keys if suggestion(key, _PATTERN_KEYS)), None)
             hint = f' (there is "{shorten(near)}")' if near and near not in KEYS else ""
             line = self._line(near or "pattern") or self._document.closing_line
             raise BadFile(f"it has no `pattern` and no `conditions`{hint}", line)
-        return (
-            _checked(Condition(fields.MAIN, "regex_match", pattern, line=self._line("pattern"))),
-        )
+        condition = Condition(fields.MAIN, "regex_match", pattern, line=self._line("pattern"))
+        return (_checked(condition),)
 
     def _condition(self, item: front_matter.Item) -> Condition:
-        pairs, line = front_matter.mapping(item), item.lines[0][0]
+        pairs, line = front_matter.mapping(item), item[0][0]
         for key, value in pairs.items():
-            if key not in ("field", "operator", "pattern"):
-                self._warn(unknown_key(key, ("field", "operator", "pattern")), value.line)
+            if key not in _CONDITION_KEYS:
+                self._warn(unknown_key(key, _CONDITION_KEYS), value.line)
         for key in ("field", "pattern"):
             if key not in pairs or not pairs[key].text:
                 raise BadFile(f"this condition has no `{key}`", line)

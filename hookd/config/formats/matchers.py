@@ -1,13 +1,18 @@
-"""Compiles `matcher` and `paths`."""
+"""Compiles `matcher`, `paths` and Claude Code's `if`."""
 
+import difflib
 import fnmatch
+import os
 import re
 
 from hookd.config.formats.entries import BadEntry, Entry
+from hookd.config.formats.syntax import as_list
 from hookd.model import tools
-from hookd.model.events import TOOL_EVENTS
-from hookd.model.specs import Matcher, Paths
-from hookd.util.text import suggestion
+from hookd.model.events import MATCHED_FIELD, TOOL_EVENTS
+from hookd.model.specs import Matcher, Paths, ToolFilter
+from hookd.util.text import shorten, suggestion
+
+_LIKELY_TYPO = 0.85  # Claude Code has many tools that hookd does not know.
 
 
 def glob_matcher(text: str | None) -> Matcher | None:
@@ -48,9 +53,62 @@ def path_matcher(globs: str | list[str] | None) -> Paths | None:
         return None
     from pathspec import GitIgnoreSpec
 
-    globs = [globs] if isinstance(globs, str) else globs
     try:
-        lines = [re.sub(r"^(!?)\./", r"\1/", glob) for glob in globs]
-        return Paths(tuple(globs), GitIgnoreSpec.from_lines(lines))
+        lines = [re.sub(r"^(!?)\./", r"\1/", glob) for glob in as_list(globs)]
+        return Paths(tuple(as_list(globs)), GitIgnoreSpec.from_lines(lines))
     except (ValueError, re.error) as error:
         raise BadEntry(f"`paths`: {error}", "paths") from None
+
+
+def claude_matcher(entry: Entry, text: object, event: str) -> Matcher | None:
+    """Plain names match exactly; anything else is a regex that may match anywhere."""
+    if not isinstance(text, str | None):
+        raise BadEntry("`matcher` must be text", "matcher")
+    if not text or text.strip() in ("", "*") or event not in {*TOOL_EVENTS, *MATCHED_FIELD}:
+        return None
+    if event in TOOL_EVENTS and (advice := _claude_advice(text)):
+        entry.warn(f"`matcher` {advice}", "matcher")
+    if re.fullmatch(r"[\w\s|,-]+", text):
+        names = "|".join(re.escape(name.strip()) for name in re.split("[|,]", text))
+        return Matcher(text, re.compile(rf"(?:{names})\Z"))
+    try:
+        return Matcher(text, re.compile(rf".*?(?:{text})"))
+    except (re.error, OverflowError) as error:
+        raise BadEntry(f'`matcher` "{shorten(text)}" is not a regex: {error}', "matcher") from None
+
+
+def _claude_advice(text: str) -> str | None:
+    """Name a mistake that leaves the hook loaded, but never run."""
+    if re.match(r"\s*(?:Bash|Write|Edit|Read)\((?!\?)[^)]*\)(?![?*])", text):
+        return "sees only the tool's name; put a filter such as Bash(git *) in `if`"
+    for name in map(str.strip, re.split("[|,]", text)):
+        if not name.isalpha() or name in tools.KNOWN_NAMES or name.lower() in tools.OTHER_BUILT_IN:
+            continue
+        if difflib.get_close_matches(name.title(), tools.KNOWN_NAMES, cutoff=_LIKELY_TYPO):
+            return f'names the tool "{name}"{suggestion(name, tools.KNOWN_NAMES)}'
+    return None
+
+
+def read_if(entry: Entry, text: str | None, event: str) -> ToolFilter | None:
+    if not text:
+        return None
+    if event not in TOOL_EVENTS:
+        entry.warn("`if` holds only on tool events, so this never runs", "if")
+    parts = re.fullmatch(r"\s*([\w*-]+)(?:\((.*)\))?\s*", text, re.DOTALL)
+    if not parts or re.search(r"\)\s*(?:\|\|?|,|or)\s*\w+\(", text):
+        entry.warn(f'`if` "{shorten(text)}" is not like Bash(git *), so it is ignored', "if")
+        return None
+    tool, inside = tools.canonical_tool(parts[1]), parts[2]
+    names = list(tools.WRITERS) if tool == "Edit" else [tool]
+    if tool.startswith("mcp__"):
+        names.append(f"{tool}__*")  # A server's name stands for all its tools.
+    pattern = re.compile("|".join(map(fnmatch.translate, names)))
+    if inside in (None, "", "*"):
+        return ToolFilter(text, pattern)
+    if tool in tools.FILE_TOOLS:
+        glob = os.path.expanduser(inside).replace("//", "/", 1)
+        return ToolFilter(text, pattern, paths=path_matcher(glob))
+    # `git *` and the older `git:*` also match a bare `git`.
+    stem, open_ended = re.subn(r"[ :]\*$", "", inside)
+    words = ".*".join(map(re.escape, stem.split("*"))) + ("(?: .*)?" if open_ended else "")
+    return ToolFilter(text, pattern, re.compile(words, re.DOTALL) if tool == "Bash" else None)

@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Callable
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 
-from hookd.model.settings import Settings
-from hookd.model.specs import Hook, Included
+from hookd.model.specs import USER, Hook, Included, Scope
 from hookd_protocol import Diagnostic
+
+Level = Literal["error", "warning"]
 
 
 class BadFile(Exception):
@@ -20,8 +21,11 @@ class BadFile(Exception):
 
 
 class Origin(msgspec.Struct, frozen=True):
+    """A config file, and the layer that it is read for."""
+
     path: str
-    root: str | None = None  # The directory of its layer; None if global.
+    root: str | None = None
+    scope: Scope = USER
     trusted: bool = True
     locked: bool = False  # Every entry in it is locked.
     via: Included | None = None
@@ -29,6 +33,14 @@ class Origin(msgspec.Struct, frozen=True):
     @property
     def directory(self) -> str:
         return os.path.dirname(self.path)
+
+    @property
+    def has_settings(self) -> bool:
+        return self.scope.has_settings and os.path.basename(self.path) == "hookd.toml"
+
+    def hook_fields(self, line: int | None = None) -> dict[str, Any]:
+        """Return the fields of a `Hook` that say where it is from."""
+        return {"source": self.path, "line": line, "scope": self.scope, "root": self.root}
 
     def resolve(self, path: str) -> str:
         return os.path.normpath(os.path.join(self.directory, os.path.expanduser(path)))
@@ -44,12 +56,12 @@ class Parsed(msgspec.Struct):
     origin: Origin
     hooks: list[Hook] = []
     diagnostics: list[Diagnostic] = []
-    settings: Settings | None = None
+    settings: dict[str, float] = {}  # Only those that the file gives.
     includes: list[Include] = []
     variables: dict[str, str] = {}
     packs: dict[str, bool] = {}  # Whether each is locked.
 
-    def report(self, level: Literal["error", "warning"], message: str, line: int | None) -> None:
+    def report(self, level: Level, message: str, line: int | None) -> None:
         found = Diagnostic(file=self.origin.path, line=line, level=level, message=message)
         self.diagnostics.append(found)
 

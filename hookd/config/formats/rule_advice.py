@@ -1,4 +1,4 @@
-"""The usual slips in rules that load but will not do what was meant."""
+"""The usual mistakes in rules that load but will not do what was meant."""
 
 import re
 from collections.abc import Iterator
@@ -16,25 +16,19 @@ _ABOUT_A_PATH = re.compile(r"\\\.\(?[\w|?:]+\)?\$(?:$|\|)")
 _ALL_FIELDS = set().union(*fields.FIELDS_OF_CATEGORY.values())
 
 
-def slips(rule: Rule, matcher_line: int | None) -> Iterator[tuple[str, int | None]]:
+def mistakes(rule: Rule, matcher_line: int | None) -> Iterator[tuple[str, int | None]]:
     if rule.matcher and not rule.categories - {"prompt", "stop"}:
-        yield (
-            f"a {rule.event} event has no tool, so with `tool_matcher` it never fires",
-            matcher_line,
-        )
+        never = f"a {rule.event} event has no tool, so with `tool_matcher` it never fires"
+        yield never, matcher_line
     elif rule.matcher and (advice := matcher_advice(rule.matcher.text)):
         yield f"`tool_matcher` {advice}", matcher_line
     for condition in rule.conditions:
-        found = (
-            _field_slip(rule, condition),
-            _pattern_slip(rule, condition),
-            _shell_slip(rule, condition),
-        )
-        for message in filter(None, found):
-            yield message, condition.line
+        for check in (_field_mistake, _pattern_mistake, _shell_mistake):
+            if message := check(rule, condition):
+                yield message, condition.line
 
 
-def _field_slip(rule: Rule, condition: Condition) -> str | None:
+def _field_mistake(rule: Rule, condition: Condition) -> str | None:
     field = fields.ALIASES.get(condition.field, condition.field)
     if field == fields.MAIN:
         return None
@@ -45,25 +39,20 @@ def _field_slip(rule: Rule, condition: Condition) -> str | None:
     if field in present:
         return None
     if field in _ALL_FIELDS:
-        events = [
-            category for category, known in fields.FIELDS_OF_CATEGORY.items() if field in known
-        ]
+        event = next(name for name, known in fields.FIELDS_OF_CATEGORY.items() if field in known)
         return (
             f'a {rule.event} event has no field "{condition.field}", so this can never fire; '
-            f"use `event: {events[0]}`, or another field"
+            f"use `event: {event}`, or another field"
         )
     hint = suggestion(field, present) or f"; a {rule.event} event has {', '.join(sorted(present))}"
     return f'unknown field "{shorten(field)}"{hint}'
 
 
-def _pattern_slip(rule: Rule, condition: Condition) -> str | None:
+def _pattern_mistake(rule: Rule, condition: Condition) -> str | None:
     pattern = condition.pattern
     if condition.operator == "regex_match":
-        if (
-            condition.field == fields.MAIN
-            and rule.event == "file"
-            and _ABOUT_A_PATH.search(pattern)
-        ):
+        is_on_new_text = condition.field == fields.MAIN and rule.event == "file"
+        if is_on_new_text and _ABOUT_A_PATH.search(pattern):
             return "`pattern` is tried on the new text; for the path, use the field `file_path`"
         if re.search(r"\\\\[sdwb][+*]", pattern):
             return "a doubled backslash outside double quotes matches a backslash; write one"
@@ -72,7 +61,7 @@ def _pattern_slip(rule: Rule, condition: Condition) -> str | None:
     if condition.operator in (*ON_PATHS, "one_of") and re.search(r"\||\{[^}]*,", pattern):
         return f"`{condition.operator}` takes a list with commas, such as `a, b`"
     if condition.operator in ON_PATHS:
-        return _glob_slip(pattern, regex)
+        return _glob_mistake(pattern, regex)
     if _REGEX_SYNTAX.search(pattern):
         return f"`{condition.operator}` is literal, but this looks like a regex; use `{regex}`"
     if re.search(r"[^\s|]\|[^\s|]", pattern) and condition.field != fields.TRANSCRIPT:
@@ -80,7 +69,7 @@ def _pattern_slip(rule: Rule, condition: Condition) -> str | None:
     return None
 
 
-def _glob_slip(pattern: str, regex: str) -> str | None:
+def _glob_mistake(pattern: str, regex: str) -> str | None:
     for entry in globs.entries(pattern):
         first = entry.removeprefix("!").partition("/")[0]
         if first.startswith("$") and first not in globs.PLACES:
@@ -90,15 +79,13 @@ def _glob_slip(pattern: str, regex: str) -> str | None:
     return None
 
 
-def _shell_slip(rule: Rule, condition: Condition) -> str | None:
+def _shell_mistake(rule: Rule, condition: Condition) -> str | None:
     field, operator = condition.field, condition.operator
     if condition.negated or rule.matcher or "bash" not in rule.categories:
         return None
-    if field == "runs" and (
-        first := re.match(r"\^?(?:\\b)?(\w+)(?: |\\[sb]|$)", condition.pattern)
-    ):
+    if first := field == "runs" and re.match(r"\^?(?:\\b)?(\w+)(?: |\\[sb]|$)", condition.pattern):
         is_at_start = operator in ("equals", "starts_with") or first[0].startswith("^")
-        return _wrapper_slip(first[1]) if is_at_start else None
+        return _wrapper_mistake(first[1]) if is_at_start else None
     if operator not in ("equals", "one_of", "starts_with"):
         return None
     for text in globs.entries(condition.pattern) if operator == "one_of" else [condition.pattern]:
@@ -106,14 +93,14 @@ def _shell_slip(rule: Rule, condition: Condition) -> str | None:
             return f'a flag has its dashes, so "{shorten(text)}" never matches'
         if field == "program" and ("/" in text or " " in text):
             return "`program` is one name, with no directory; see `subcommand` and `flag`"
-        if field == "program" and (slip := _wrapper_slip(text)):
-            return slip
+        if field == "program" and (mistake := _wrapper_mistake(text)):
+            return mistake
         if field in PATH_FIELDS - {"path"} and not text.startswith("/"):
             return f"`{field}` holds absolute paths; use `path_match`"
     return None
 
 
-def _wrapper_slip(program: str) -> str | None:
+def _wrapper_mistake(program: str) -> str | None:
     if program not in PURE:
         return None
     return f"`{program}` is left out when it runs another command; use the field `wrapper`"

@@ -1,97 +1,73 @@
 """Reads `hookd.toml`, and AtomCode's `hooks.toml`, which is a subset of it."""
 
 import re
-import tomllib
 from collections.abc import Callable
-from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
-from hookd.config.formats.entries import Entry, LineOf, unknown_key
-from hookd.config.formats.lines import Lines
-from hookd.config.formats.parsed import BadFile, Origin, Parsed
-from hookd.config.formats.toml_builtins import read_builtins
+from hookd.config.formats.entries import BadEntry, Entry, fold_key, unknown_key
+from hookd.config.formats.parsed import BadFile, Include, Origin, Parsed
+from hookd.config.formats.syntax import Lines, as_list, load_toml
 from hookd.config.formats.toml_hooks import read_hook
-from hookd.config.formats.toml_includes import read_includes
-from hookd.config.formats.toml_packs import read_packs
-from hookd.config.formats.toml_webhooks import pair_batches, read_batched, read_webhook
+from hookd.config.formats.webhooks import pair_batches, read_batched, read_webhook
+from hookd.hooks.builtins import BUILTINS, default_hook
 from hookd.model.settings import Settings
 from hookd.model.specs import Hook
+from hookd.rules.packs import PACKS
 from hookd.util import paths
-from hookd.util.text import shorten
+from hookd.util.text import shorten, suggestion
 
 # Arrays of tables: what one entry is called, and its reader.
-_ARRAYS: dict[str, tuple[str, Callable[[Entry], Hook]]] = {
+ARRAYS: dict[str, tuple[str, Callable[[Entry], Hook]]] = {
     "hooks": ("hook", read_hook),
     "webhooks": ("webhook", read_webhook),
     "async_webhooks": ("webhook", read_batched),
 }
-_READERS: dict[str, Callable[[Entry], None]] = {
-    "include": read_includes,
-    "packs": read_packs,
-    "locked_packs": read_packs,
-}
-_SETTINGS = Settings.__struct_fields__
+
+
+class _PackKeys(msgspec.Struct):
+    packs: list[str] | str = []
+    locked_packs: list[str] | str = []
+
+
+class _IncludeTable(msgspec.Struct):
+    path: str
+    skip_agents: list[str] = []
 
 
 def parse(text: str, origin: Origin) -> Parsed:
     parsed, lines = Parsed(origin), Lines(text)
-    line_of = lines.within(0, len(text))
-    settings = {}
-    for spelling, value in _load(text).items():
-        key = spelling.lower().replace("-", "_")
-        if key in _ARRAYS:
-            _read_array(parsed, lines, spelling, value, *_ARRAYS[key])
-        elif key in _READERS:
-            entry = Entry(parsed, "", {key: value}, _always(line_of(spelling)))
-            with entry.alone():
-                _READERS[key](entry)
-        elif key in _SETTINGS and origin.path == paths.settings_file():
-            entry = Entry(parsed, "", {key: value}, line_of)
-            with entry.alone():
-                settings[key] = getattr(entry.read(Settings), key)
-        elif key in _SETTINGS:
-            message = f"`{key}` is a daemon setting; it counts only in {paths.settings_file()}"
-            parsed.report("warning", message, line_of(spelling))
-        elif key == "builtins":
-            read_builtins(parsed, lines, value)
+    for spelling, value in load_toml(text).items():
+        key = fold_key(spelling)
+        if key in _READERS:
+            _READERS[key](parsed, lines, spelling, value)
         else:
             # Whole entries under a misspelled heading are guards that do not run.
-            level: Any = "error" if _holds_entries(value) else "warning"
-            parsed.report(
-                level,
-                unknown_key(spelling, [*_ARRAYS, *_READERS, *_SETTINGS, "builtins"]),
-                line_of(spelling),
-            )
+            has_entries = isinstance(value, list) and any(isinstance(one, dict) for one in value)
+            message = unknown_key(spelling, _READERS)
+            parsed.report("error" if has_entries else "warning", message, lines.of_key(spelling))
     pair_batches(parsed)
     parsed.hooks.sort(key=lambda hook: hook.line or 0)
-    parsed.settings = msgspec.structs.replace(Settings(), **settings)
     return parsed
 
 
-def _always(line: int | None) -> LineOf:
-    return lambda key: line
+def _read_setting(parsed: Parsed, lines: Lines, spelling: str, value: object) -> None:
+    key, line = fold_key(spelling), lines.of_key(spelling)
+    if parsed.origin.has_settings:
+        entry = Entry(parsed, "", {key: value}, lambda _: line)
+        with entry.isolated():
+            parsed.settings[key] = getattr(entry.read(Settings), key)
+    else:
+        message = f"`{key}` is a daemon setting; it counts only in {paths.settings_file()}"
+        parsed.report("warning", message, line)
 
 
-def _load(text: str) -> dict[str, Any]:
-    try:
-        return tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
-        found = re.search(r"at line (\d+)", str(error))
-        line = int(found[1]) if found else text.rstrip().count("\n") + 1
-        raise BadFile(f"not valid TOML: {error}", line) from None
-
-
-def _holds_entries(value: object) -> bool:
-    return isinstance(value, list) and any(isinstance(item, dict) for item in value)
-
-
-def _read_array(
-    parsed: Parsed, lines: Lines, key: str, tables: object, noun: str, read: Callable[[Entry], Hook]
-) -> None:
+def _read_array(parsed: Parsed, lines: Lines, key: str, tables: object) -> None:
+    noun, read = ARRAYS[fold_key(key)]
     if not isinstance(tables, list):
-        line = lines.within(0, len(lines.text))(key)
-        raise BadFile(f"`{key}` must be a list of tables; head each one with [[{key}]]", line)
+        message = f"`{key}` must be a list of tables; head each one with [[{key}]]"
+        raise BadFile(message, lines.of_key(key))
     heading = re.compile(rf"^[ \t]*\[\[[ \t]*{re.escape(key)}[ \t]*\]\]", re.MULTILINE)
     starts: list[int | None] = [found.start() for found in heading.finditer(lines.text)]
     if len(starts) != len(tables):
@@ -101,5 +77,69 @@ def _read_array(
         label = f'{noun} "{shorten(str(name))}"' if name else f"{noun} number {index + 1}"
         end = starts[index + 1] if index + 1 < len(starts) else len(lines.text)
         entry = Entry(parsed, label, table, lines.within(starts[index], end))
-        with entry.alone():
+        with entry.isolated():
             parsed.hooks.append(read(entry))
+
+
+def _read_includes(parsed: Parsed, lines: Lines, key: str, given: object) -> None:
+    line = lines.of_key(key)
+    for item in as_list(given):
+        fields = {"path": item} if isinstance(item, str) else item
+        entry = Entry(parsed, "`include`", fields, lambda _: line)
+        with entry.isolated():
+            table = entry.read(_IncludeTable)
+            if not table.path.strip() or "\0" in table.path:
+                raise BadEntry("this is not a path")
+            agents = frozenset(agent.lower() for agent in table.skip_agents)
+            parsed.includes.append(Include(table.path, agents, line))
+
+
+def _read_packs(parsed: Parsed, lines: Lines, key: str, given: object) -> None:
+    entry = Entry(parsed, "", {key: given}, lambda _: lines.of_key(key))
+    with entry.isolated():
+        keys = entry.read(_PackKeys)
+        names, locked = keys.locked_packs or keys.packs, bool(keys.locked_packs)
+        for spelling in as_list(names):
+            if (name := spelling.strip().lower()) in PACKS:
+                parsed.packs[name] = parsed.packs.get(name) or (locked and parsed.origin.trusted)
+            else:
+                hint = suggestion(name, PACKS) or f"; the packs are {', '.join(PACKS)}"
+                parsed.report("error", f'unknown pack "{shorten(spelling)}"{hint}', entry.line)
+
+
+def _read_builtins(parsed: Parsed, lines: Lines, key: str, tables: object) -> None:
+    if not isinstance(tables, dict):
+        message = "head each built-in's table with [builtins.<name>]"
+        parsed.report("error", message, lines.of_key(key))
+        return
+    for spelling, table in tables.items():
+        start = max(lines.text.find(f"builtins.{spelling}"), 0)
+        keys = {"enabled": table} if isinstance(table, bool) else table
+        entry = Entry(parsed, f'built-in "{shorten(spelling)}"', keys, lines.within(start))
+        with entry.isolated():
+            parsed.hooks.append(_read_builtin(entry, spelling.lower().replace("_", "-")))
+
+
+def _read_builtin(entry: Entry, name: str) -> Hook:
+    if name not in BUILTINS:
+        hint = suggestion(name, BUILTINS) or f"; the built-ins are {', '.join(BUILTINS)}"
+        raise BadEntry(f"there is no such built-in{hint}")
+    options, default = entry.read(BUILTINS[name].options), default_hook(name)
+    if options.enabled is None and not default.enabled:
+        entry.warn("it is off until you add `enabled = true`")
+    if file := getattr(options, "file", None):
+        options = replace(options, file=entry.origin.resolve(file))
+    enabled = default.enabled if options.enabled is None else options.enabled
+    fields = entry.origin.hook_fields(entry.line)
+    return replace(default, **fields, enabled=enabled, locked=options.locked, options=options)
+
+
+# Every top-level key, and its reader.
+_READERS: dict[str, Callable[[Parsed, Lines, str, object], None]] = {
+    **dict.fromkeys(ARRAYS, _read_array),
+    **dict.fromkeys(Settings.__struct_fields__, _read_setting),
+    "include": _read_includes,
+    "packs": _read_packs,
+    "locked_packs": _read_packs,
+    "builtins": _read_builtins,
+}

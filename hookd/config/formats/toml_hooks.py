@@ -1,12 +1,18 @@
 """Reads a `[[hooks]]` table."""
 
 import re
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 
-from hookd.config.formats.commands import check_command
-from hookd.config.formats.entries import BadEntry, Entry, fails_closed, one_of, read_events
+from hookd.config.formats.entries import (
+    BadEntry,
+    Entry,
+    check_command,
+    fails_closed,
+    one_of,
+    read_events,
+)
 from hookd.config.formats.matchers import path_matcher, tool_matcher
 from hookd.hooks.process import executables
 from hookd.hooks.process.warm import recipes
@@ -22,26 +28,46 @@ COMMAND_TIMEOUT_S = 10.0
 SCRIPT_TIMEOUT_S = 2.0
 
 
-class _Table(msgspec.Struct, kw_only=True):
+class CommonKeys(msgspec.Struct, kw_only=True):
+    """The keys that hooks and webhooks share."""
+
     name: Name
-    trigger: str | list[str]
-    command: str | None = None
-    script: str | None = None
-    script_type: str | None = None
     description: str = ""
     matcher: str | None = None
     paths: str | list[str] | None = None
-    timeout_secs: Seconds | None = None
     priority: int = 0
     on_failure: str = "warn"
     enabled: bool = True
     locked: bool = False
     background: bool = False
+
+    def hook_fields(self, entry: Entry, events: frozenset[str]) -> dict[str, Any]:
+        return entry.origin.hook_fields(entry.line) | {
+            "name": self.name,
+            "events": events,
+            "description": self.description,
+            "enabled": self.enabled,
+            "locked": self.locked,
+            "fail_closed": fails_closed(self.on_failure),
+            "background": self.background,
+            "priority": self.priority,
+            # A batch with no `trigger` gets its events later, from the webhook that it batches.
+            "matcher": tool_matcher(entry, self.matcher, events or TOOL_EVENTS),
+            "paths": path_matcher(self.paths),
+        }
+
+
+class _Table(CommonKeys, kw_only=True):
+    trigger: str | list[str]
+    command: str | None = None
+    script: str | None = None
+    script_type: str | None = None
+    timeout_secs: Seconds | None = None
     warm: bool = False
     preload: tuple[Module, ...] = ()
 
 
-class Switch(msgspec.Struct):
+class _Switch(msgspec.Struct):
     """An entry with only these keys switches off an earlier layer's entry."""
 
     name: Name
@@ -51,7 +77,7 @@ class Switch(msgspec.Struct):
 
 def read_hook(entry: Entry) -> ProcessHook:
     origin = entry.origin
-    switch = entry.read(Switch, warn_unknown=False)
+    switch = entry.read(_Switch, warn_unknown=False)
     if not switch.enabled and switch.trigger is None:
         return switched_off(entry, switch.name)
     table = entry.read(_Table)
@@ -59,29 +85,15 @@ def read_hook(entry: Entry) -> ProcessHook:
     script = origin.resolve(table.script) if table.script else ""
     if table.enabled:
         _check(entry, table, events, script)
-    guessed_type = "python" if script.endswith(".py") else "shell"
-    script_type = one_of(
-        table.script_type or guessed_type, ("shell", "python", "bash", "sh"), "script_type"
-    )
+    language = table.script_type or ("python" if script.endswith(".py") else "shell")
+    language = one_of(language, ("shell", "python", "bash", "sh"), "script_type")
     hook = ProcessHook(
-        name=table.name,
-        events=events,
-        source=origin.path,
-        line=entry.line,
-        root=origin.root,
-        description=table.description,
-        enabled=table.enabled,
-        locked=table.locked,
-        fail_closed=fails_closed(table.on_failure),
-        background=table.background,
-        priority=table.priority,
-        matcher=tool_matcher(entry, table.matcher, events),
-        paths=path_matcher(table.paths),
+        **table.hook_fields(entry, events),
         dialect="script" if script else "claude",
         timeout_s=table.timeout_secs or (SCRIPT_TIMEOUT_S if script else COMMAND_TIMEOUT_S),
         command=table.command or "",
         script=script,
-        script_type="python" if script_type == "python" else "shell",
+        script_type="python" if language == "python" else "shell",
         base_dir=origin.directory,
         warm=table.warm,
         preload=table.preload,
@@ -101,16 +113,9 @@ def _may_be_warm(hook: ProcessHook) -> bool:
 
 
 def switched_off(entry: Entry, name: str) -> ProcessHook:
-    return ProcessHook(
-        name=name,
-        events=frozenset(),
-        source=entry.origin.path,
-        line=entry.line,
-        root=entry.origin.root,
-        enabled=False,
-        dialect="claude",
-        timeout_s=COMMAND_TIMEOUT_S,
-    )
+    fields = entry.origin.hook_fields(entry.line)
+    fields.update(name=name, events=frozenset(), enabled=False)
+    return ProcessHook(**fields, dialect="claude", timeout_s=COMMAND_TIMEOUT_S)
 
 
 def _check(entry: Entry, table: _Table, events: frozenset[str], script: str) -> None:

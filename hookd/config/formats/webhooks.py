@@ -1,4 +1,4 @@
-"""Reads `[[webhooks]]` and `[[async_webhooks]]` tables."""
+"""Reads `[[webhooks]]` and `[[async_webhooks]]` tables, and the `env` file with their values."""
 
 import re
 from collections import Counter
@@ -7,10 +7,9 @@ from typing import Annotated
 import msgspec
 from msgspec.structs import asdict, replace
 
-from hookd.config.formats.entries import BadEntry, Entry, fails_closed, one_of, read_events
-from hookd.config.formats.matchers import path_matcher, tool_matcher
-from hookd.config.formats.parsed import Parsed
-from hookd.config.formats.toml_hooks import Name
+from hookd.config.formats.entries import BadEntry, Entry, one_of, read_events
+from hookd.config.formats.parsed import Origin, Parsed
+from hookd.config.formats.toml_hooks import CommonKeys
 from hookd.model.result import BadAnswer
 from hookd.model.settings import Milliseconds, Seconds
 from hookd.model.specs import Hook, Webhook
@@ -20,32 +19,33 @@ from hookd.webhooks.requests import VARIABLE, check_url
 _METHODS = ("post", "put", "patch", "get", "delete")
 _DECISIONS = ("deny", "ask", "allow", "none", "warn", "modify", "failed")
 _SHELL_VARIABLE = re.compile(r"\$[A-Z][A-Z0-9_]{2,}\b|\$\{(?!\w+\})|\$\(")
+_ASSIGNMENT = re.compile(r"(?:export\s+)?([A-Za-z0-9_]+)\s*=(.*)")
+_QUOTED = re.compile(r"""(?:"((?:\\.|[^"\\])*)"|'([^']*)')\s*(?:#.*)?""")
+_QUOTES = ('"', "'", "\u201c", "\u2018")
 
 
-class _Table(msgspec.Struct, kw_only=True):
-    name: Name
+class _Table(CommonKeys, kw_only=True):
     trigger: str | list[str] | None = None
     url: str | None = None
     method: str = "POST"
-    headers: dict[str, str] = {}
+    headers: dict[str, str] = msgspec.field(default_factory=dict)
     secret: str = ""
     timeout_secs: Seconds = 10
     retries: Annotated[int, msgspec.Meta(ge=0, le=10)] = 2
-    enabled: bool = True
-    description: str = ""
-    matcher: str | None = None
-    paths: str | list[str] | None = None
-    priority: int = 0
-    on_failure: str = "warn"
-    locked: bool = False
-    background: bool = False
     format: str = "json"
-    only: str | list[str] = []
+    only: str | tuple[str, ...] = ()
 
 
 class _BatchedTable(_Table, kw_only=True):
     batch_size: Annotated[int, msgspec.Meta(ge=1, le=10_000)] = 10
     flush_interval_ms: Milliseconds = 1000
+
+
+def checked_url(url: str, key: str = "") -> str:
+    try:
+        return check_url(url)
+    except BadAnswer as error:
+        raise BadEntry(str(error), key) from None
 
 
 def read_webhook(entry: Entry) -> Webhook:
@@ -65,33 +65,17 @@ def _webhook(entry: Entry, table: _Table) -> Webhook:
     if table.enabled and table.url is None:
         raise BadEntry("`url` is missing")
     if table.url is not None and not VARIABLE.search(table.url):
-        try:
-            check_url(table.url)
-        except BadAnswer as error:
-            raise BadEntry(str(error), "url") from None
+        checked_url(table.url, "url")
     texts = {"url": table.url or "", "headers": " ".join(table.headers.values())}
     for key in (key for key, text in texts.items() if _SHELL_VARIABLE.search(text)):
         entry.warn(f"a `$` in `{key}` is sent as it is; only ${{NAME}} is a variable", key)
     events = frozenset() if table.trigger is None else read_events(table.trigger, "trigger")
     only = re.split(r"[\s,]+", table.only) if isinstance(table.only, str) else table.only
-    form = one_of(table.format, ("json", "slack"), "format")
+    is_slack = one_of(table.format, ("json", "slack"), "format") == "slack"
+    if only or is_slack or isinstance(table, _BatchedTable):
+        table.background = True
     hook = Webhook(
-        name=table.name,
-        events=events,
-        source=entry.origin.path,
-        line=entry.line,
-        root=entry.origin.root,
-        description=table.description,
-        enabled=table.enabled,
-        locked=table.locked,
-        fail_closed=fails_closed(table.on_failure),
-        background=table.background
-        or bool(only)
-        or form == "slack"
-        or isinstance(table, _BatchedTable),
-        priority=table.priority,
-        matcher=tool_matcher(entry, table.matcher, events or frozenset({"pre_tool_use"})),
-        paths=path_matcher(table.paths),
+        **table.hook_fields(entry, events),
         trigger=table.trigger if isinstance(table.trigger, str) else ",".join(table.trigger or ()),
         url=table.url or "",
         method=one_of(table.method, _METHODS, "method").upper(),
@@ -99,7 +83,7 @@ def _webhook(entry: Entry, table: _Table) -> Webhook:
         secret=table.secret,
         timeout_s=table.timeout_secs,
         retries=table.retries,
-        format=form,
+        format="slack" if is_slack else "json",
         only=frozenset(one_of(word, _DECISIONS, "only") for word in only),
     )
     if hook.fail_closed and not any(map(hook.is_awaited, events)):
@@ -108,7 +92,7 @@ def _webhook(entry: Entry, table: _Table) -> Webhook:
 
 
 def pair_batches(parsed: Parsed) -> None:
-    """An `[[async_webhooks]]` entry without `trigger` batches its `[[webhooks]]` namesake."""
+    """An `[[async_webhooks]]` entry without `trigger` batches the webhook of the same name."""
     webhooks = [hook for hook in parsed.hooks if isinstance(hook, Webhook)]
     for batch in [hook for hook in webhooks if hook.batch_size and not hook.events]:
         plain = next((h for h in webhooks if h.name == batch.name and not h.batch_size), None)
@@ -136,9 +120,30 @@ def _number_duplicates(parsed: Parsed) -> None:
 
 
 def _batching(plain: Webhook, batch: Webhook) -> Hook:
-    own = {
-        key: getattr(batch, key) or getattr(plain, key)
-        for key in ("matcher", "paths", "only", "secret", "locked")
-    }
+    inherited = ("matcher", "paths", "only", "secret", "locked")
+    own = {key: getattr(batch, key) or getattr(plain, key) for key in inherited}
     own["format"] = plain.format if batch.format == "json" else batch.format
     return replace(batch, events=plain.events, trigger=plain.trigger, enabled=plain.enabled, **own)
+
+
+def parse_env(text: str, origin: Origin) -> Parsed:
+    """No diagnostic quotes a line, which may be a secret."""
+    parsed = Parsed(origin)
+    for number, line in enumerate(map(str.strip, text.splitlines()), 1):
+        if not line or line.startswith("#"):
+            continue
+        if not (found := _ASSIGNMENT.fullmatch(line)):
+            parsed.report("error", "expected NAME=value", number)
+            continue
+        name, rest = found[1], found[2].strip()
+        if quoted := _QUOTED.fullmatch(rest):
+            value = quoted[2] or re.sub(r"""\\(["\\])""", r"\1", quoted[1] or "")
+        elif rest.startswith(_QUOTES):
+            parsed.report("error", "a quoted value needs two straight quotes on one line", number)
+            continue
+        else:
+            value = re.split(r"\s#", found[2])[0].strip()
+        if re.search(r"\$[({]", value) and not rest.startswith("'"):
+            parsed.report("warning", "no shell reads this, so `$` is not expanded", number)
+        parsed.variables[name] = value
+    return parsed

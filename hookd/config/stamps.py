@@ -8,7 +8,7 @@ _FRESH_NS = 15_000_000
 _MAX_LINKS = 16
 
 Stamp = tuple[int, ...] | None
-UNSURE: Stamp = ()
+UNSURE: Stamp = ()  # It counts as changed, whatever the file looks like later.
 
 
 def stamp(path: str) -> Stamp:
@@ -21,45 +21,50 @@ def stamp(path: str) -> Stamp:
     return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
-class Probes:
-    def __init__(self) -> None:
-        self.stamps: dict[str, Stamp] = {}
-        # Real paths whose creation, change or removal matters; their directories get watched.
-        self.trail: set[str] = set()
-        # Real directories in which a new file matters.
-        self.listed: set[str] = set()
-        self._real: dict[str, str | None] = {"/": "/"}
+class FileStamps:
+    """The paths that one load depends on, and how each looked at the time."""
 
-    def look(self, path: str) -> Stamp:
-        self.real(path)
-        found = self.stamps[path] = stamp(path)
+    def __init__(self) -> None:
+        self.by_path: dict[str, Stamp] = {}
+        # Real paths whose creation, change or removal matters; their directories get watched.
+        self.real_paths: set[str] = set()
+        # Real directories in which a new file matters.
+        self.directories: set[str] = set()
+        self._resolved: dict[str, str | None] = {"/": "/"}
+
+    def stat(self, path: str) -> Stamp:
+        self.resolve(path)
+        found = self.by_path[path] = stamp(path)
         return found
+
+    def exists(self, path: str) -> bool:
+        return self.stat(path) is not None
 
     def list_directory(self, path: str) -> list[str]:
         """Raises `OSError`, unless the directory is merely absent."""
-        if self.look(path) is None or not os.path.isdir(path):
+        if not self.exists(path) or not os.path.isdir(path):
             return []
-        self.listed.add(self.real(path) or path)
+        self.directories.add(self.resolve(path) or path)
         return sorted(os.listdir(path))
 
     def is_stale(self) -> bool:
-        return any(seen == UNSURE or stamp(path) != seen for path, seen in self.stamps.items())
+        return any(seen == UNSURE or stamp(path) != seen for path, seen in self.by_path.items())
 
-    def real(self, path: str, links: int = 0) -> str | None:
+    def resolve(self, path: str, links: int = 0) -> str | None:
         """Resolve `path` like `realpath`, noting every step. None if it is not there."""
-        if path in self._real:
-            return self._real[path]
+        if path in self._resolved:
+            return self._resolved[path]
         head, name = os.path.split(path)
         found = None
-        if head != path and links <= _MAX_LINKS and (parent := self.real(head, links)):
+        if head != path and links <= _MAX_LINKS and (parent := self.resolve(head, links)):
             found = os.path.normpath(os.path.join(parent, name))
-            self.trail.add(found)
+            self.real_paths.add(found)
             try:
                 target = os.readlink(found)
             except (OSError, ValueError):
                 if not os.path.lexists(found):
-                    self.stamps[found], found = None, None
+                    self.by_path[found], found = None, None
             else:
-                found = self.real(os.path.join(parent, target).rstrip("/") or "/", links + 1)
-        self._real[path] = found
+                found = self.resolve(os.path.join(parent, target).rstrip("/") or "/", links + 1)
+        self._resolved[path] = found
         return found

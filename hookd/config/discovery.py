@@ -1,0 +1,152 @@
+"""Finds the files of a layer and reads them: its own, those that it includes, and its rules."""
+
+import os
+import re
+
+from msgspec.structs import replace
+
+from hookd.config.formats import atomcode_json, claude, markdown, toml, webhooks
+from hookd.config.formats.parsed import Include, Level, Origin, Parser
+from hookd.config.layer import Layer, LayerKey
+from hookd.config.sources import SourceReader
+from hookd.config.trust import main_checkout
+from hookd.hooks.builtins import BUILTINS, default_hook
+from hookd.model.specs import BUILT_IN, PACK, PROJECT, USER, Included
+from hookd.rules.packs import pack_files
+from hookd.util import paths
+
+MAX_RULE_FILES = 10_000
+MAX_UNTRUSTED_BYTES = 8 * 1024 * 1024
+
+_RULE_FILE = re.compile(r"hookify\..+\.local\.md", re.IGNORECASE)
+_NEAR_MISS = re.compile(r"hookify[._-].*\.md", re.IGNORECASE)
+_PLUGIN_FILES = ("hooks/hooks.json", "hooks.json", claude.MANIFEST)
+_SETTINGS_FILES = ("settings.json", "settings.local.json")
+
+
+def config_files(key: LayerKey) -> list[tuple[str, Parser]]:
+    """Return a layer's own files, in the order in which they count."""
+    if key.scope is PACK:
+        return [(path, markdown.parse) for path in pack_files(key.name)]
+    if key.scope is USER:
+        return [
+            (os.path.join(paths.atomcode_dir(), "hooks.json"), atomcode_json.parse),
+            (os.path.join(paths.atomcode_dir(), "hooks/hooks.toml"), toml.parse),
+            (paths.settings_file(), toml.parse),
+        ]
+    return [
+        (os.path.join(key.name, ".hooks.json"), atomcode_json.parse),
+        (os.path.join(key.name, ".atomcode/hooks/hooks.toml"), toml.parse),
+        (os.path.join(key.name, ".hookd.toml"), toml.parse),
+    ]
+
+
+def rules_directory(key: LayerKey) -> str | None:
+    """Return where a layer's `hookify.*.local.md` files are, unless it takes none."""
+    # The rules in the home directory are the user's, so it has none as a project.
+    is_home = key.scope is PROJECT and key.name == os.path.realpath(os.path.expanduser("~"))
+    return paths.rules_dir(key.root) if key.scope in (USER, PROJECT) and not is_home else None
+
+
+def read_layer(key: LayerKey, trust: frozenset[str], reader: SourceReader) -> Layer:
+    if key.scope is BUILT_IN:
+        return Layer(key, reader, defaults=list(map(default_hook, BUILTINS)))
+    main = main_checkout(key.name, reader.stamps) if key.scope is PROJECT else None
+    trusted = key.is_trusted(trust) or main in trust
+    origin = Origin("", key.root, key.scope, trusted, key.locked)
+
+    def inherited(path: str) -> str:
+        """A worktree uses its main checkout's copy of a file that it lacks."""
+        # Trusting a worktree says nothing about the main checkout's code.
+        if main and (main in trust) == trusted and (inside := paths.relative_to(path, key.name)):
+            if not reader.stamps.exists(path) and reader.stamps.exists(f"{main}/{inside}"):
+                return os.path.join(main, inside)
+        return path
+
+    for path, parse in config_files(key):
+        reader.read(replace(origin, path=inherited(path)), parse)
+    for source in list(reader.sources) if trusted else ():
+        including = source.parsed.origin
+        for include in source.parsed.includes:
+            _read_include(reader, including, include, inherited(including.resolve(include.path)))
+    if key.scope is USER:
+        reader.read(replace(origin, path=paths.env_file()), webhooks.parse_env)
+    if directory := rules_directory(key):
+        # git usually ignores rule files, so a worktree has its main checkout's too.
+        _read_rules(reader, origin, [paths.rules_dir(main), directory] if main else [directory])
+    return Layer(key, reader, trusted=trusted, main=main)
+
+
+def _read_rules(reader: SourceReader, origin: Origin, directories: list[str]) -> None:
+    files = {
+        name: os.path.join(directory, name)
+        for directory in directories
+        for name in _rule_names(reader, directory)
+    }
+    size = 0
+    for number, (_, path) in enumerate(sorted(files.items())):
+        if number == MAX_RULE_FILES or (size > MAX_UNTRUSTED_BYTES and not origin.trusted):
+            limits = f"{MAX_RULE_FILES}, or {MAX_UNTRUSTED_BYTES} bytes of them until it is trusted"
+            message = f"this and later rules are not loaded: a directory may hold {limits}"
+            reader.report("error", path, message)
+            return
+        source = reader.read(replace(origin, path=path), markdown.parse)
+        size += len(source.good or b"") if source else 0
+
+
+def _rule_names(reader: SourceReader, directory: str) -> list[str]:
+    try:
+        names = reader.stamps.list_directory(directory)
+    except OSError as error:
+        reader.note_error(directory, error)
+        reader.report("error", directory, f"cannot look for rules here: {error.strerror}")
+        names = [os.path.basename(p) for p in reader.previous if os.path.dirname(p) == directory]
+    for name in names:
+        if _NEAR_MISS.fullmatch(name) and not _RULE_FILE.fullmatch(name):
+            message = "not loaded: a rule file is named hookify.<name>.local.md"
+            reader.report("warning", os.path.join(directory, name), message)
+    return list(filter(_RULE_FILE.fullmatch, names))
+
+
+def _read_include(reader: SourceReader, including: Origin, include: Include, path: str) -> None:
+    if path.endswith(f"/{claude.MANIFEST}") and os.path.lexists(path):
+        path = os.path.dirname(os.path.dirname(path))  # It stands for its plugin.
+    about = f"the included {include.path}"
+    if not reader.stamps.exists(path):
+        # A local file is left out of version control, so others will lack it.
+        level: Level = "warning" if path.endswith(".local.json") else "error"
+        reader.report(level, including.path, f"{about} does not exist", include.line)
+    elif not os.path.isdir(path):
+        reader.read(replace(including, path=path, via=_via(path, include)), claude.parse)
+    elif not _read_plugin(reader, replace(including, via=_via_plugin(path, include)), path):
+        message = f"{about} is no plugin: it has none of {', '.join(_PLUGIN_FILES)}"
+        reader.report("error", including.path, message, include.line)
+
+
+def _read_plugin(reader: SourceReader, origin: Origin, root: str) -> bool:
+    """Return whether `root` has any of a plugin's files."""
+    files = [os.path.join(root, name) for name in _PLUGIN_FILES]
+    for file in files:
+        source = reader.read(replace(origin, path=file), claude.parse)
+        for include in source.parsed.includes if source else ():
+            path = os.path.normpath(os.path.join(root, include.path))
+            reader.read(replace(origin, path=path), claude.parse)
+            if not os.path.exists(path):
+                reader.report("error", file, f"the included {include.path} does not exist")
+    return any(map(os.path.lexists, files))
+
+
+def _via(path: str, include: Include) -> Included:
+    folder, name = os.path.split(path)
+    if os.path.basename(folder) == "hooks":
+        return _via_plugin(os.path.dirname(folder), include)
+    native_in = None
+    if os.path.realpath(path) == os.path.realpath(os.path.expanduser("~/.claude/settings.json")):
+        native_in = Included.EVERYWHERE
+    elif name in _SETTINGS_FILES and os.path.basename(folder) == ".claude":
+        native_in = os.path.realpath(os.path.dirname(folder))
+    return Included(name, skip_agents=include.skip_agents, native_in=native_in)
+
+
+def _via_plugin(root: str, include: Include) -> Included:
+    return Included(os.path.basename(root), plugin_root=root, skip_agents=include.skip_agents)
