@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Sequence
 
-from hookd.rules.shell import effects, git, marks, options
+from hookd.rules.programs import UNKNOWN
+from hookd.rules.programs.options import Arguments
+from hookd.rules.programs.program import Program
+from hookd.rules.shell import marks
 from hookd.rules.shell.paths import PathContext, joined
-from hookd.rules.shell.usages import SAME_AS, USAGES
 
 Texts = tuple[str, ...]
 Redirect = tuple[str, str]  # An operator and the file it names.
@@ -13,20 +15,9 @@ Redirect = tuple[str, str]  # An operator and the file it names.
 class Command:
     """`program` is empty for redirections alone. Fields are worked out when first asked for."""
 
-    __slots__ = (
-        "_cwd",
-        "_given",
-        "_place",
-        "_redirects",
-        "_subcommand",
-        "_texts",
-        "args",
-        "program",
-        "wrappers",
-    )
-
     def __init__(
         self,
+        row: Program,
         program: str,
         args: list[str],
         place: PathContext,
@@ -40,14 +31,14 @@ class Command:
         self._place = place
         self._cwd = cwd
         self._redirects = redirects
-        self._subcommand = ""
-        self._given: options.Arguments | None = None
+        self._row = row
+        self._given: Arguments | None = None
         self._texts: dict[str, Texts] = {}
 
     @classmethod
     def of_text(cls, line: str, place: PathContext) -> "Command":
         """Return a command that is nothing but its `runs`."""
-        command = cls("", [], place, place.cwd)
+        command = cls(UNKNOWN, "", [], place, place.cwd)
         command._texts["runs"] = (line,)
         return command
 
@@ -62,31 +53,23 @@ class Command:
             found = self._texts[field] = FIELDS[field](self)
         return found
 
-    def _arguments(self) -> options.Arguments:
+    def _arguments(self) -> Arguments:
         if self._given is not None:
             return self._given
-        if self.program == "git":
-            self._subcommand, given, directories = git.parse(self.args)
-            for directory in directories:
-                self._cwd = joined(self._cwd, directory)
-            if self._redirects and (old := git.committed_files(self._subcommand, given)):
-                # `git show HEAD:a > a` is a checkout by hand.
-                targets = [path for operator, path in self._redirects if operator in (">", ">|")]
-                if set(self._resolved(old)) & set(self._resolved(targets)):
-                    given.flags["--worktree"] = None
-        else:
-            given = options.parse(
-                self.args, USAGES.get(SAME_AS.get(self.program, self.program), "")
-            )
+        given = self._row.arguments(self.args)
+        for directory in given.directories:
+            self._cwd = joined(self._cwd, directory)
+        if self._redirects and self._row.on_redirect:
+            self._row.on_redirect(given, self._overwrites)
         self._given = given
         return given
 
+    def _overwrites(self, path: str) -> bool:
+        targets = [target for operator, target in self._redirects if operator in (">", ">|")]
+        return not set(self._resolved([path])).isdisjoint(self._resolved(targets))
+
     def _touched(self) -> dict[str, Texts]:
-        given = self._arguments()
-        if self.program == "git":
-            files = git.files(self._subcommand, given)
-        else:
-            files = effects.files_of(SAME_AS.get(self.program, self.program), self.args, given)
+        files = self._row.touched(self._arguments())
         for operator, path in self._redirects:
             if "<" in operator:
                 files.reads = [*files.reads, path]
@@ -108,8 +91,8 @@ class Command:
         return (" ".join(words),) if self.program else ()
 
     def _subcommands(self) -> Texts:
-        operands = self._arguments().operands
-        words = [self._subcommand, *operands[:1]] if self._subcommand else operands[:2]
+        given = self._arguments()
+        words = given.operands[:2] if given.subcommand is None else given.subcommand
         return (words[0], " ".join(words)) if len(words) > 1 else tuple(words)
 
     def _flags(self) -> Texts:

@@ -4,9 +4,10 @@ import fnmatch
 import re
 from collections.abc import Callable
 
-from hookd.rules.shell import braces, marks
+from hookd.rules.shell import marks
 from hookd.rules.shell.limits import CHARS_PER_STEP, STEPS_PER_WILDCARD, Meter
-from hookd.rules.shell.marks import KEEP, SPLIT, UNKNOWN
+from hookd.rules.shell.marks import CLOSE, COMMA, KEEP, LEFT, OPEN, RIGHT, SPLIT, STAR, UNKNOWN
+from hookd.rules.shell.paths import PathContext
 from hookd.rules.shell.state import ShellState
 from hookd.rules.shell.syntax import Array, Opaque, Part, Script, Variable, Word
 
@@ -14,6 +15,13 @@ _BLANKS = re.compile(r"[ \t\n]+")
 _HOME = re.compile(f"^{marks.TILDE}(?=/|$)")
 _AS_ONE = marks.NO_BRACES | str.maketrans({KEEP: ""})
 _MAX_TRIMMED_CHARS = 256
+_MAX_RANGE = 32  # Of `{1..1000}`, only this many are judged.
+_INNERMOST = re.compile(f"{LEFT}([^{LEFT}{RIGHT}]*){RIGHT}")
+_RANGE = re.compile(r"(-?\d{1,18})\.\.(-?\d{1,18})|([a-zA-Z])\.\.([a-zA-Z])")
+_ALL_UNDER = re.compile(rf"{OPEN}([A-Za-z_]\w*){CLOSE}(/+{STAR}?)")
+# Any other mention may set the variable or check it, as `${DIR:?}` and `[ -d "$DIR" ]` do.
+_MENTIONS = re.compile(r'\b\w++(?!\}?"?/)')
+_SETS_OR_CHECKS_ALL = re.compile(r"\bset -[a-z]{0,8}u|nounset|\b(?:source|eval) |(?:^|[;&\n]) ?\. ")
 
 
 class Expander:
@@ -33,9 +41,9 @@ class Expander:
                 fields.append(word)
                 continue
             text = self._text(word, state, splits=True)
-            options = braces.expanded(text, self._meter) if marks.LEFT in text else [text]
+            options = _brace_expansion(text, self._meter) if LEFT in text else [text]
             pieces = [piece for option in options for piece in option.split(SPLIT) if piece]
-            wildcards = sum(map(text.count, (marks.STAR, marks.QUESTION, marks.BRACKET)))
+            wildcards = sum(map(text.count, (STAR, marks.QUESTION, marks.BRACKET)))
             self._meter.spend(len(pieces) + wildcards * STEPS_PER_WILDCARD)
             fields += [piece.translate(_AS_ONE) for piece in pieces]
         return fields
@@ -91,8 +99,8 @@ class Expander:
             return argument
         if operator == "+":
             return "" if value == "" else argument
-        if value and value.startswith(marks.STAR) and (argument or operator) and operator != "?":
-            # Some name made from each of those here, as when renaming them all.
+        if value and value.startswith(STAR) and (argument or operator) and operator != "?":
+            # In `for f in *`, a value such as `${f%.txt}` is some other name in this directory.
             return value if operator in ("-", "=") or argument == "/" else f"./{UNKNOWN}"
         if operator.startswith(("%", "#")):
             if value is None and argument == "/":
@@ -115,3 +123,39 @@ def _trimmed(value: str | None, operator: str, glob: str) -> str:
         if fnmatch.fnmatchcase(removed, glob):
             return kept
     return value
+
+
+def _brace_expansion(word: str, meter: Meter) -> list[str]:
+    """Expand `a{b,c}` and `{1..3}`."""
+    done, waiting = [], [word]
+    while waiting:
+        word = waiting.pop()
+        if braces := _INNERMOST.search(word):
+            options = _alternatives(braces[1])
+            meter.spend(len(options) * (1 + len(word) // CHARS_PER_STEP))
+            before, after = word[: braces.start()], word[braces.end() :]
+            waiting += [before + option + after for option in reversed(options)]
+        else:
+            done.append(word.translate(marks.NO_BRACES))
+    return list(dict.fromkeys(done))
+
+
+def _alternatives(inside: str) -> list[str]:
+    if COMMA in inside:
+        return inside.split(COMMA)
+    if not (ends := _RANGE.fullmatch(inside)):
+        return ["{" + inside + "}"]
+    first, last = map(int, ends.group(1, 2)) if ends[1] else map(ord, ends.group(3, 4))
+    step = 1 if first <= last else -1
+    return [str(n) if ends[1] else chr(n) for n in range(first, last + step, step)[:_MAX_RANGE]]
+
+
+def without_unset(word: str, line: str, place: PathContext, meter: Meter) -> str:
+    """Return `/*` for `"$DIR"/*`, if nothing sets or checks the variable."""
+    found = _ALL_UNDER.fullmatch(word)
+    if not found or place.variable(found[1]):
+        return word
+    meter.spend(len(line) * 8 // CHARS_PER_STEP)
+    if found[1] in _MENTIONS.findall(line) or _SETS_OR_CHECKS_ALL.search(line):
+        return word
+    return found[2]

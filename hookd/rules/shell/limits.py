@@ -17,10 +17,16 @@ class Unreadable(Exception):
 
 
 class OutOfSteps(Exception):
-    pass
+    """Reading the line took more steps than the meter allows."""
+
+
+class TooComplex(Exception):
+    """Even as text, the line is more than can be judged."""
 
 
 class Meter:
+    """Counts the steps spent on a line, and how deeply they are nested."""
+
     def __init__(self, steps: int) -> None:
         self._left = steps
         self._depth = 0

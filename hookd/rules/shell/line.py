@@ -9,6 +9,7 @@ from hookd.rules.shell.limits import (
     QUICK_STEPS,
     Meter,
     OutOfSteps,
+    TooComplex as TooComplex,
     Unreadable,
 )
 from hookd.rules.shell.paths import PathContext
@@ -18,10 +19,6 @@ from hookd.rules.shell.walker import Walker
 _PAST_A_LIMIT = (OutOfSteps, Unreadable, RecursionError)
 
 
-class TooComplex(Exception):
-    """Even as text, the line is more than can be judged."""
-
-
 class Line:
     def __init__(self, text: str, place: PathContext) -> None:
         self._text = text
@@ -29,6 +26,7 @@ class Line:
         self._is_whole = True
         self._all: list[Command] | None = None
         self.quick: list[Command] | None = None  # None if the line needs a worker thread.
+        self.written: list[str] = []  # Each simple command as it is written, once it is read.
         with contextlib.suppress(*_PAST_A_LIMIT):
             self.quick = self._all = self._follow(QUICK_STEPS)
 
@@ -49,6 +47,7 @@ class Line:
     def _follow(self, steps: int) -> list[Command]:
         walker = Walker(self.place, Meter(steps))
         walker.follow(self._text)
+        self.written = walker.written
         return walker.commands
 
     def _as_text(self) -> list[Command]:

@@ -34,7 +34,7 @@ def loose_commands(line: str, meter: Meter) -> Iterator[Simple]:
 
 
 def _simple(piece: str, meter: Meter) -> Simple:
-    simple, operator = Simple("command"), ""
+    simple, operator = Simple("command", text=piece), ""
     for found in _TOKEN.finditer(piece):
         meter.spend(1)
         token = found[0]

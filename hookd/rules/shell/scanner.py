@@ -79,7 +79,8 @@ class _Scanner:
             elif keyword := cursor.take(_KEYWORD):
                 self._keyword(keyword[0])
             else:
-                self._outline += [">"] * self._after_command
+                if self._after_command:  # The redirections of a group, as in `{ a; } >b`.
+                    self._outline.append(">")
                 self._add(self._command())
         if self._is_inner:
             raise Unreadable
@@ -87,7 +88,7 @@ class _Scanner:
 
     def _plain_command(self, plain: re.Match[str]) -> None:
         self._cursor.meter.spend(plain[1].count(" "))
-        self._add(Simple("command", list(plain[1].split())))
+        self._add(Simple("command", list(plain[1].split()), text=plain[1]))
         if plain[2]:
             self._say(plain[2])
 
@@ -116,7 +117,8 @@ class _Scanner:
             self._say(";;")
             self._wants_pattern = True
         else:
-            self._subshells -= operator == ")"
+            if operator == ")":
+                self._subshells -= 1
             self._say("|" if operator == "|&" else operator, ends_command=operator == ")")
 
     def _keyword(self, keyword: str) -> None:
@@ -184,9 +186,11 @@ class _Scanner:
 
     def _command(self) -> Simple:
         cursor, simple = self._cursor, Simple("command")
+        start = cursor.at
         while not _COMMAND_END.match(cursor.text, cursor.at):
             if not simple.words and _ASSIGNMENT.match(cursor.text, cursor.at):
                 simple.assignments.append(cursor.word())
+                start = cursor.at
             elif plain := cursor.take(_PLAIN_WORDS):
                 cursor.meter.spend(plain[0].count(" ") + plain[0].count("\t"))
                 simple.words += plain[0].split()
@@ -195,6 +199,7 @@ class _Scanner:
             else:
                 simple.words.append(cursor.word())
             cursor.take(_BLANKS)
+        simple.text = cursor.text[start : cursor.at]
         return simple
 
     def _redirection(self, operator: str) -> Redirection:

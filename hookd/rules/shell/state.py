@@ -52,7 +52,8 @@ class ShellState(msgspec.Struct):
         operands = [arg for arg in args if arg == "-" or not arg.startswith("-")]
         match program:
             case "cd" | "pushd":
-                self.pushed += (self.cwd,) * (program == "pushd")
+                if program == "pushd":
+                    self.pushed += (self.cwd,)
                 self._go(operands[0] if operands else marks.TILDE)
             case "popd":
                 self._go(self.pushed[-1] if self.pushed else marks.UNKNOWN)

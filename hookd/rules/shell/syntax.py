@@ -44,6 +44,7 @@ class Simple(msgspec.Struct):
     words: list[Word] = []
     assignments: list[Word] = []
     redirections: list[Redirection] = []
+    text: str = ""  # As it is written, without the assignments.
 
 
 class Group(msgspec.Struct, frozen=True):

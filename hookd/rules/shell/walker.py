@@ -2,28 +2,29 @@
 
 from collections.abc import Sequence
 
-from hookd.rules.shell import marks, scanner, unset
+from hookd.rules.programs import UNKNOWN, identify
+from hookd.rules.programs.printed import printed
+from hookd.rules.programs.program import Invocation, Program
+from hookd.rules.shell import marks, scanner
 from hookd.rules.shell.command import Command, Redirect
-from hookd.rules.shell.expansion import Expander
-from hookd.rules.shell.launchers import LAUNCHERS, PURE, SHELLS, Invocation
+from hookd.rules.shell.expansion import Expander, without_unset
 from hookd.rules.shell.limits import CHARS_PER_STEP, Meter, Unreadable
 from hookd.rules.shell.loose import loose_commands
 from hookd.rules.shell.paths import PathContext, joined
-from hookd.rules.shell.printed import printed
 from hookd.rules.shell.state import BUILTINS, DECLARERS, Function, ShellState
 from hookd.rules.shell.syntax import Group, Script, Shape, Simple
 
 Stream = str | None  # None if what flows there is not known.
 
 _SAME_SHELL = frozenset({"eval", "source", ".", "command", "builtin", "time"})
-_READ_SCRIPTS = frozenset({*SHELLS, "source", "."})
-_PRINTERS = frozenset({"echo", "printf", "cat"})
+_PRINTERS = frozenset({"echo", "printf", "cat"})  # Their text goes where their group's does.
 _AS_SCRIPT = marks.NO_GLOBS | str.maketrans({marks.SPLIT: " "})
 
 
 class Walker:
     def __init__(self, place: PathContext, meter: Meter) -> None:
         self.commands: list[Command] = []
+        self.written: list[str] = []
         self._line = ""
         self._place = place
         self._meter = meter
@@ -80,7 +81,7 @@ class Walker:
                 return ""
             case "redirected", (body, int(tail)):
                 redirects, stdin = self._redirects(script.simples[tail], state, stdin)
-                self._note("", [], state, redirects)
+                self._note(state, redirects)
                 first = len(self.commands)
                 output = self._walk(body, script, state, stdin)
                 for command in self.commands[first:]:
@@ -112,6 +113,7 @@ class Walker:
             words = expander.fields(simple.words, state)
         if simple.kind != "command":
             return None
+        self.written.append(simple.text)
         redirects: list[Redirect] = []
         if simple.redirections:
             redirects, stdin = self._redirects(simple, state, stdin)
@@ -122,7 +124,7 @@ class Walker:
                 state.assign(expander.single(assignment, state))
         if words:
             return self._run(words, state, stdin, redirects)
-        self._note("", [], state, redirects)
+        self._note(state, redirects)
         return ""
 
     def _redirects(
@@ -144,20 +146,19 @@ class Walker:
     def _run(
         self, words: list[str], state: ShellState, stdin: Stream, redirects: Sequence[Redirect]
     ) -> Stream:
-        program, args = marks.shown(words[0].rpartition("/")[2]), words[1:]
-        if program.startswith("git-"):
-            program, args = "git", [program.removeprefix("git-"), *args]
-        elif program in unset.PROGRAMS:
-            args = [unset.emptied(arg, self._line, self._place, self._meter) for arg in args]
-        launches = self._launches(program, args, stdin) if program in LAUNCHERS else []
-        if launches and program in PURE:
-            if len(launches) == 1 and isinstance(launches[0].runs, list):
-                return self._launch(program, launches[0], state, stdin, redirects)
-            self._note("", [], state, redirects)
-        else:
-            self._note(program, args, state, redirects)
-        if launches:
-            outputs = [self._launch(program, launch, state, stdin, ()) for launch in launches]
+        row, program, args = identify(marks.shown(words[0].rpartition("/")[2]), words[1:])
+        if row.risks_root:
+            args = [without_unset(arg, self._line, self._place, self._meter) for arg in args]
+        invocations = self._invocations(row, args, stdin) if row.runs or row.subcommands else []
+        if invocations and row.is_wrapper:
+            if len(invocations) == 1 and isinstance(invocations[0].runs, list):
+                return self._invoke(program, invocations[0], state, stdin, redirects)
+            self._note(state, redirects)
+        elif program or redirects:
+            command = Command(row, program, args, self._place, state.cwd, redirects, state.wrappers)
+            self.commands.append(command)
+        if invocations:
+            outputs = [self._invoke(program, one, state, stdin, ()) for one in invocations]
             return "".join(filter(None, outputs)) or None
         if program in state.functions:
             return self._call(state.functions[program], args, state, stdin)
@@ -168,38 +169,37 @@ class Walker:
             state.assign(f"{args[1]}={value}")
         return printed(program, args, stdin, state.cwd, self._meter) if self._is_piped else None
 
-    def _launches(self, program: str, args: list[str], stdin: Stream) -> list[Invocation]:
-        if program in _READ_SCRIPTS and args and args[0] in self._expander.files:
+    def _invocations(self, row: Program, args: list[str], stdin: Stream) -> list[Invocation]:
+        if args and args[0] in self._expander.files:  # `sh <(…)` is like `… | sh -`.
             args, stdin = ["-", *args[1:]], self._expander.files[args[0]]
-        # `find` selects each of its names under each of its roots.
-        steps = len(args) ** 2 // 16 if program == "find" else len(args)
+        steps = len(args) ** 2 // 16 if row.is_quadratic else len(args)
         self._meter.spend(steps + len(stdin or "") // CHARS_PER_STEP)
-        return LAUNCHERS[program](args, stdin)
+        return row.invocations(args, stdin)
 
-    def _launch(
+    def _invoke(
         self,
         by: str,
-        launch: Invocation,
+        invocation: Invocation,
         state: ShellState,
         stdin: Stream,
         redirects: Sequence[Redirect],
     ) -> Stream:
         inner = state if by in _SAME_SHELL else state.fork()
-        for directory in launch.directories:
+        for directory in invocation.directories:
             inner.cwd = joined(inner.cwd, directory)
-        for assignment in launch.assignments:
+        for assignment in invocation.assignments:
             inner.assign(assignment)
-        if launch.arguments is not None:
-            inner.arguments = launch.arguments
-        stdin = stdin if launch.takes_input else None
-        self._note("", [], state, [("<", path) for path in launch.reads])
+        if invocation.arguments is not None:
+            inner.arguments = invocation.arguments
+        stdin = stdin if invocation.takes_input else None
+        self._note(state, [("<", path) for path in invocation.reads])
         outer_wrappers, inner.wrappers = inner.wrappers, (*inner.wrappers, by)
         with self._meter:
-            if isinstance(launch.runs, str):
-                output = self._script(launch.runs.translate(_AS_SCRIPT), inner, stdin)
+            if isinstance(invocation.runs, str):
+                output = self._script(invocation.runs.translate(_AS_SCRIPT), inner, stdin)
             else:
-                self._meter.spend(len(launch.runs))
-                output = self._run(launch.runs, inner, stdin, redirects)
+                self._meter.spend(len(invocation.runs))
+                output = self._run(invocation.runs, inner, stdin, redirects)
         inner.wrappers = outer_wrappers
         return output
 
@@ -215,9 +215,8 @@ class Walker:
         state.arguments, function.is_running = outer_arguments, False
         return output
 
-    def _note(
-        self, program: str, args: list[str], state: ShellState, redirects: Sequence[Redirect]
-    ) -> None:
-        if program or redirects:
-            command = Command(program, args, self._place, state.cwd, redirects, state.wrappers)
+    def _note(self, state: ShellState, redirects: Sequence[Redirect]) -> None:
+        """Record redirections that belong to no program."""
+        if redirects:
+            command = Command(UNKNOWN, "", [], self._place, state.cwd, redirects, state.wrappers)
             self.commands.append(command)

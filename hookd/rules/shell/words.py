@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable
 
 from hookd.rules.shell import marks
-from hookd.rules.shell.escapes import unescaped
 from hookd.rules.shell.limits import CHARS_PER_STEP, Meter, Unreadable
 from hookd.rules.shell.syntax import Array, Opaque, Part, Script, Substitution, Variable, Word
 
@@ -21,6 +20,8 @@ _IN_QUOTES = re.compile(r'[^"\\$`]+')
 _IN_HEREDOC = re.compile(r"[^\\$`]+")
 _IN_BRACKETS = re.compile(r"""[^][(){}'"\\$`]+""")
 _OPENER = {")": "(", "]": "["}
+_ESCAPE = re.compile(r"\\(?:([0-7]{1,3})|x([\da-fA-F]{1,2})|(?:u|U0000)([\da-fA-F]{1,4})|(.))")
+_LETTERS = dict(zip("abeEfnrtv\\'\"?", "\a\b\x1b\x1b\f\n\r\t\v\\'\"?", strict=True))
 
 
 class Cursor:
@@ -183,3 +184,16 @@ class Cursor:
 def _joined(parts: list[Part]) -> Word:
     texts = [part for part in parts if isinstance(part, str)]
     return "".join(texts) if len(texts) == len(parts) else parts
+
+
+def unescaped(text: str) -> str:
+    """Decode backslash escapes, as `$'…'`, `printf` and `echo -e` do."""
+    return _ESCAPE.sub(_meaning, text)
+
+
+def _meaning(escape: re.Match[str]) -> str:
+    octal, byte, wide, letter = escape.groups()
+    if letter:
+        return _LETTERS.get(letter, escape[0])
+    code = int(octal, 8) if octal else int(byte or wide, 16)
+    return "\ufffd" if 0xD800 <= code <= 0xDFFF else chr(code)

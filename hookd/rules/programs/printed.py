@@ -4,10 +4,11 @@ import binascii
 import os
 import re
 
-from hookd.rules.shell import find, marks
-from hookd.rules.shell.escapes import unescaped
+from hookd.rules.programs import find
+from hookd.rules.shell import marks
 from hookd.rules.shell.limits import CHARS_PER_STEP, Meter
 from hookd.rules.shell.paths import PROJECT, joined
+from hookd.rules.shell.words import unescaped
 
 _ECHO_FLAG = re.compile(r"-[neE]+")
 _DIRECTIVE = re.compile(r"%[-\d.]*[a-z%]")
@@ -19,7 +20,7 @@ def printed(program: str, args: list[str], stdin: str | None, cwd: str, meter: M
         case "echo":
             return _echo(args)
         case "printf" if args:
-            return _printf(args[args[0] == "--" :], meter)
+            return _printf(args[1:] if args[0] == "--" else args, meter)
         case "head" | "tail" if marks.has_glob(stdin or ""):
             return None  # A few of the names, and it is not known which.
         case "grep" | "egrep" if "-v" in args and marks.has_glob(stdin or ""):
@@ -44,7 +45,7 @@ def printed(program: str, args: list[str], stdin: str | None, cwd: str, meter: M
         case "basename" if len(operands) == 1 and operands[0].isascii():
             return os.path.basename(operands[0].rstrip("/"))
         case "find":
-            return "\n".join(find.search(args).selected)
+            return "\n".join(find.expression(args).selected)
         case "ls" if all(map(marks.has_glob, operands)):
             return "\n".join(operands) or marks.STAR
         case "ls" if len(operands) == 1 and operands[0] in (".", "./", marks.TILDE, cwd):

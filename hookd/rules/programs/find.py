@@ -1,9 +1,12 @@
-"""What `find` selects, and what it does with that."""
+"""What `find` and `fd` select, and what they do with it."""
 
 import itertools
 
 import msgspec
 
+from hookd.rules.programs import options
+from hookd.rules.programs.launchers import filled, with_placeholder
+from hookd.rules.programs.program import Files, Invocation, Program, takes_names
 from hookd.rules.shell import marks
 
 _RUNNERS = frozenset({"-exec", "-execdir", "-ok", "-okdir"})
@@ -17,6 +20,7 @@ _WIDE = frozenset(
 _WIDE_WITH_VALUE = frozenset({"-maxdepth", "-mindepth", "-printf", "-regextype", "-user"})
 _WIDE_TESTS = frozenset({("-type", "f"), ("-type", "d"), ("-regex", ".*"), ("-iregex", ".*")})
 _WITHOUT_VALUE = frozenset({"-empty", "-executable", "-false", "-nouser", "-nogroup", "-quit"})
+_FD_OPTIONS = "-e/--extension= -t/--type= -E/--exclude= -d/--max-depth="
 
 
 class FindExpression(msgspec.Struct):
@@ -35,7 +39,7 @@ class _Branch(msgspec.Struct):
     acts: bool = False
 
 
-def search(args: list[str]) -> FindExpression:
+def expression(args: list[str]) -> FindExpression:
     args = list(itertools.dropwhile(lambda arg: arg in ("-H", "-L", "-P", "-E", "-x", "--"), args))
     roots = list(itertools.takewhile(lambda arg: not arg.startswith(("-", "(", "!")), args))
     found = FindExpression([], False, [])
@@ -90,7 +94,38 @@ def _selection(roots: list[str], branch: _Branch) -> list[str]:
     else:
         below = f"/{marks.UNKNOWN}" if branch.is_narrow else marks.WHOLE_TREE
         selected = branch.paths or [root + below for root in roots]
-    # No test makes a sweep of the whole disk small, and only a name does so for home.
+    # A search from `/` counts as the whole tree, whatever its tests. So does one from home,
+    # unless it asks for a name or a path.
     vast = ("",) if branch.names or branch.paths else ("", marks.TILDE, marks.variable("HOME"))
     wholes = [root + marks.WHOLE_TREE for root in roots if root.rstrip("/") in vast]
     return list(dict.fromkeys(selected + wholes))
+
+
+def _find_files(given: options.Arguments) -> Files:
+    found = expression(given.args)
+    return Files(deletes=found.selected if found.deletes else [])
+
+
+def _find_runs(args: list[str], _: str | None) -> list[Invocation]:
+    found = expression(args)
+    items = found.selected or ["{}"]
+    return [one for words in found.commands for one in filled(words, "{}", items)]
+
+
+def _fd_runs(args: list[str], _: str | None) -> list[Invocation]:
+    at = next(
+        (n for n, arg in enumerate(args) if arg in ("-x", "-X", "--exec", "--exec-batch")), -1
+    )
+    if at < 0:
+        return []
+    given, words = options.parse(args[:at], _FD_OPTIONS), args[at + 1 :]
+    pattern, *roots = given.operands or ["."]
+    is_whole = pattern in ("", ".", ".*") and not given.has("-e")
+    below = marks.WHOLE_TREE if is_whole else f"/{marks.UNKNOWN}"
+    return filled(with_placeholder(words), "{}", [root + below for root in roots or ["."]])
+
+
+ROWS = (
+    Program("find gfind", files=_find_files, runs=_find_runs, is_quadratic=True),
+    Program("fd fdfind", _FD_OPTIONS, takes_names, _fd_runs),
+)

@@ -9,14 +9,17 @@ _MAX_CACHED_CHARS = 32
 
 class Option(msgspec.Struct, frozen=True):
     names: tuple[str, ...]
-    takes: str  # One "=" for each value that it needs, or "?" if one may be attached.
+    takes: str  # Its ending in the usage: "", "?", or one "=" for each value.
 
 
 class Arguments(msgspec.Struct):
+    args: list[str]
     flags: dict[str, None] = {}  # In every spelling; one with a value also as `--name=value`.
     values: dict[str, list[str]] = {}  # By every spelling of the flag.
     operands: list[str] = []
     before_dashes: int | None = None  # How many operands came before `--`.
+    subcommand: list[str] | None = None  # Its first two words, unless they are the first operands.
+    directories: tuple[str, ...] = ()  # What the program changes to before it starts.
 
     def has(self, *flags: str) -> bool:
         for flag in flags:
@@ -29,7 +32,7 @@ class Arguments(msgspec.Struct):
 
 
 @functools.cache
-def _options(usage: str) -> dict[str, Option]:
+def options_of(usage: str) -> dict[str, Option]:
     options: dict[str, Option] = {}
     for entry in usage.split():
         names = entry.rstrip("=?")
@@ -39,11 +42,12 @@ def _options(usage: str) -> dict[str, Option]:
 
 
 def parse(args: list[str], usage: str = "", *, own_operands: int | None = None) -> Arguments:
-    """`usage` lists options like `-f/--force -e/--exclude=`.
+    """`usage` lists options like `-f/--force -e/--exclude= --color?`.
 
+    An option ends in one `=` for each value that it needs, or in `?` if one may be attached.
     After `own_operands` operands, the next one starts a command, whose flags are left alone.
     """
-    parsed = Arguments()
+    parsed = Arguments(args)
     rest = iter(args)
     for arg in rest:
         if arg == "--":
@@ -62,13 +66,13 @@ def parse(args: list[str], usage: str = "", *, own_operands: int | None = None) 
             if value is not None:
                 _note(parsed, last, value)
             elif arg.startswith("--no-"):
-                _cancel(parsed, "--" + arg.removeprefix("--no-"), _options(usage))
+                _cancel(parsed, "--" + arg.removeprefix("--no-"), options_of(usage))
     return parsed
 
 
 def _read(arg: str, usage: str) -> tuple[dict[str, None], Option, str | None]:
     """Return the flags in one argument, the last of them, and the value attached to that."""
-    options = _options(usage)
+    options = options_of(usage)
     if arg.startswith("--") or arg in options:
         name, equals, value = arg.partition("=")
         option = _named(name, options)

@@ -1,0 +1,24 @@
+"""What each program does: one `Program` a row, and one table of them all."""
+
+from hookd.rules.programs import files, find, git, launchers, tools, wrappers
+from hookd.rules.programs.program import Program
+
+ROWS = (*files.ROWS, *find.ROWS, *git.ROWS, *launchers.ROWS, *tools.ROWS, *wrappers.ROWS)
+PROGRAMS = {name: row for row in ROWS for name in row.names.split()}
+UNKNOWN = Program("")
+
+# The longest first, so that `mkfs.ext*` wins over `mkfs.*`.
+_PREFIXES = tuple(sorted((name[:-1] for name in PROGRAMS if name[-1] == "*"), reverse=True))
+
+
+def identify(name: str, args: list[str]) -> tuple[Program, str, list[str]]:
+    """Return a command's row, with the name and arguments that rules see."""
+    if row := PROGRAMS.get(name):
+        return row, name, args
+    if not name.startswith(_PREFIXES):
+        return UNKNOWN, name, args
+    prefix = next(filter(name.startswith, _PREFIXES))
+    row = PROGRAMS[prefix + "*"]
+    if row.subcommands:  # `git-reset` is `git reset`.
+        return row, row.names.split()[0], [name.removeprefix(prefix), *args]
+    return row, name, args

@@ -1,0 +1,216 @@
+"""The file tools, and which of their arguments each reads, writes or deletes."""
+
+import os
+import re
+
+from hookd.rules.programs.options import Arguments
+from hookd.rules.programs.program import Files, Program, takes_names
+from hookd.rules.shell import marks
+
+_SETTINGS_DIRECTORIES = frozenset({".claude", ".codex", ".gemini", ".atomcode"})
+_LIKE_A_FILE = re.compile(r"[^/]\.(?!bak$|backup$|old$|orig$|new$|off$)\w+$")
+
+
+def _deletes(given: Arguments) -> Files:
+    return Files(deletes=given.operands)
+
+
+def _writes(given: Arguments) -> Files:
+    return Files(writes=given.operands)
+
+
+def _transfer(given: Arguments) -> tuple[list[str], list[str]]:
+    """Return the sources and the targets of `cp` and its kin."""
+    directories = given.given("-t")
+    sources = given.operands if directories else given.operands[:-1]
+    last = "".join(directories[-1:] or given.operands[-1:])
+    if not sources:
+        return [], []
+    inside = [f"{last}/{os.path.basename(source.rstrip('/'))}" for source in sources]
+    if directories or len(sources) > 1 or last.endswith(("/", ".", marks.TILDE)):
+        return sources, inside
+    if os.path.basename(last) in _SETTINGS_DIRECTORIES and _LIKE_A_FILE.search(sources[0]):
+        return sources, inside
+    # Only the disk knows whether this is a directory. It matters for those like `.claude`.
+    may_be_one = os.path.basename(last).rfind(".") == 0 or last.endswith(marks.CLOSE)
+    return sources, [last, *inside] if may_be_one else [last]
+
+
+def copies(given: Arguments) -> Files:
+    sources, targets = _transfer(given)
+    return Files(reads=sources, writes=targets)
+
+
+def _move(given: Arguments) -> Files:
+    sources, targets = _transfer(given)
+    # `mv * old/` only rearranges a directory.
+    stays = bool(targets) and not targets[0].startswith(("/", "..", marks.TILDE, marks.OPEN))
+    gone = [name for name in sources if not (stays and name.removeprefix("./") == marks.STAR)]
+    return Files(reads=sources, writes=targets, deletes=gone)
+
+
+def _rsync(given: Arguments) -> Files:
+    if len(given.operands) < 2:
+        return Files()
+    files, target = copies(given), given.operands[-1]
+    if any(flag.startswith("--del") and not flag.startswith("--delay") for flag in given.flags):
+        # With a slash at its end, a source stands for the target itself.
+        names = ("" if s.endswith(("/", "/.")) else os.path.basename(s) for s in files.reads)
+        files.deletes += [f"{target}/{name}" for name in names if not marks.has_glob(name)]
+    if given.has("--remove-source-files"):
+        files.deletes += files.reads
+    return files
+
+
+def _tar(given: Arguments) -> Files:
+    members, archives, mode = given.operands, given.given("-f"), ""
+    if members and not archives and members[0].isalpha() and "f" in members[0]:  # `tar czf …`
+        mode, archives, members = members[0], members[1:2], members[2:]
+    members = [os.path.join(*given.given("-C"), member) for member in members]
+    if "c" not in mode and not given.has("-c", "-r"):
+        extracts = "x" in mode or given.has("-x")
+        return Files(reads=archives, writes=given.given("-C") if extracts else [])
+    return Files(members, archives, members if given.has("--remove-files") else [])
+
+
+def _zip(given: Arguments) -> Files:
+    # The names after `-x` are left out, so only the first is surely a member.
+    members = given.operands[1:2] if given.has("-x") else given.operands[1:]
+    return Files(members, given.operands[:1], members if given.has("-m") else [])
+
+
+def _seven_zip(given: Arguments) -> Files:
+    members = given.operands[2:] if given.operands[:1] in (["a"], ["u"]) else []
+    return Files(reads=members, deletes=members if given.has("-sdel") else [])
+
+
+def _rimraf(given: Arguments) -> Files:
+    """It expands quoted wildcards itself."""
+    return Files(deletes=[name.translate(marks.AS_GLOB) for name in given.operands])
+
+
+def _dd(given: Arguments) -> Files:
+    def named(key: str) -> list[str]:
+        return [name.removeprefix(key) for name in given.operands if name.startswith(key)]
+
+    return Files(reads=named("if="), writes=named("of="))
+
+
+def _after_script(given: Arguments) -> list[str]:
+    """Return the operands without the pattern or program that comes first."""
+    return given.operands[0 if given.has("-e", "-f") else 1 :]
+
+
+def _search(given: Arguments) -> Files:
+    globs = [glob for glob in given.given("--include", "--glob", "--iglob") if glob[:1] != "!"]
+    chosen = [glob.translate(marks.AS_GLOB) for glob in globs]
+    return Files(reads=_after_script(given) + given.given("-f") + chosen)
+
+
+def _filter(given: Arguments) -> Files:
+    names = _after_script(given)
+    return Files(reads=names + given.given("-f"), writes=names if given.has("-i") else [])
+
+
+def _truncate(given: Arguments) -> Files:
+    return Files(writes=given.operands, deletes=list(filter(marks.has_glob, given.operands)))
+
+
+_COPY = (
+    "-t/--target-directory= -T/--no-target-directory -S/--suffix= -f/--force -i/--interactive "
+    "-n/--no-clobber -v/--verbose"
+)
+_GREP = (
+    "-e/--regexp= -f/--file= -A/--after-context= -B/--before-context= -C/--context= "
+    "-m/--max-count= --include= --exclude= --exclude-dir="
+)
+_RG = f"{_GREP} -g/--glob= --iglob= -t/--type= -T/--type-not= -r/--replace= --files"
+_RM = "-r/-R/--recursive -f/--force -d/--dir -v/--verbose --no-preserve-root"
+_OWNER = "-R/--recursive --reference= --from= -h/--no-dereference"
+_AWK = "-f/--file= -e/--source= -v/--assign= -F/--field-separator= -i/--include="
+
+ROWS = (
+    # These never show or change what is in a file.
+    Program("echo printf test [ true false : cd pushd popd pwd sleep which type help", files=None),
+    Program("export declare typeset local readonly unset set read alias", files=None),
+    Program("ls dir tree eza exa stat file du df wc locate lsof man tr", files=takes_names),
+    Program("basename dirname realpath readlink mkdir rmdir mktemp", files=takes_names),
+    Program("md5sum sha1sum sha256sum shasum cksum chattr lsattr getfacl", files=takes_names),
+    Program("chmod gchmod chown gchown chgrp", _OWNER, takes_names, risks_root=True),
+    Program("setfacl", "-R/--recursive -m/--modify= -x/--remove= --set= --test", takes_names),
+    # Deleting
+    Program("rm grm", _RM, _deletes, risks_root=True),
+    Program("unlink srm wipe trash trash-put rmtrash", files=_deletes),
+    Program("rimraf del-cli", files=_rimraf),
+    Program(
+        "gio",
+        files=takes_names,
+        subcommands=(Program("trash remove", files=lambda given: Files(deletes=given.operands[1:])),),
+    ),
+    Program(
+        "shred",
+        "-n/--iterations= -s/--size= -u --remove? --random-source=",
+        lambda given: Files(writes=given.operands, deletes=given.operands),
+    ),
+    # Writing
+    Program("tee sponge fallocate", files=_writes),
+    Program("touch", "-d/--date= -r/--reference= -t=", _writes),
+    Program("truncate", "-s/--size= -r/--reference=", _truncate),
+    Program("patch", files=lambda given: Files(writes=given.operands[:1])),
+    Program(
+        "vi vim nvim nano emacs ed ex sudoedit micro dos2unix unix2dos",
+        files=lambda given: Files(reads=given.operands, writes=given.operands),
+    ),
+    # Copying
+    Program("cp gcp", f"{_COPY} -r/-R/--recursive -a/--archive", copies),
+    Program("mv gmv", _COPY, _move),
+    Program("ln", f"{_COPY} -s/--symbolic", copies),
+    Program("install", f"{_COPY} -m/--mode= -o/--owner= -g/--group= -d/--directory", copies),
+    Program("ditto", files=copies),
+    Program(
+        "rsync",
+        "-n/--dry-run -r/--recursive -a/--archive -e/--rsh= -f/--filter= --exclude= --include= "
+        "--exclude-from= --files-from= --del --delete --remove-source-files --list-only",
+        _rsync,
+        inert=("--dry-run", "--list-only"),
+    ),
+    # Text
+    Program("head tail", "-n/--lines= -c/--bytes="),
+    Program("grep egrep fgrep zgrep ag ack", _GREP, _search),
+    Program("rg", _RG, _search, inert=("--files",)),
+    Program("sed gsed", "-e/--expression= -f/--file= -i/--in-place? -n/--quiet", _filter),
+    Program("awk gawk mawk nawk", _AWK, _filter),
+    Program("perl ruby", "-e/-E= -i? -I= -M=", _filter),
+    Program("jq yq", "-f/--from-file= -i/--inplace --indent= --arg== --argjson==", _filter),
+    Program(
+        "sort",
+        "-o/--output= -k/--key= -t/--field-separator=",
+        lambda given: Files(reads=given.operands, writes=given.given("-o")),
+    ),
+    # Archives
+    Program(
+        "tar gtar bsdtar",
+        "-f/--file= -C/--directory= -c/--create -x/--extract -t/--list -r/--append --exclude= "
+        "-X/--exclude-from= -T/--files-from= --remove-files",
+        _tar,
+    ),
+    Program("zip", "-m/--move -r/--recurse-paths -x/--exclude= -P/--password=", _zip),
+    Program("unzip", "-d= -P=", lambda given: Files(given.operands[:1], given.given("-d"))),
+    Program("7z 7za 7zz", files=_seven_zip),
+    # Disks
+    Program("dd gdd dcfldd dc3dd", files=_dd),
+    Program("ddrescue", files=lambda given: Files(given.operands[:1], given.operands[1:])),
+    Program("mkfs mkfs.* mke2fs mkswap mkdosfs mkntfs newfs newfs_* blkdiscard", files=_writes),
+    Program("mkfs.ext*", files=_writes, inert=("-n",)),
+    Program(
+        "wipefs",
+        "-a/--all -n/--no-act -o/--offset= -t/--types=",
+        lambda given: Files(writes=given.operands if given.has("-a", "-o") else []),
+        inert=("-n",),
+    ),
+    Program(
+        "qemu-img",
+        files=takes_names,
+        subcommands=(Program("convert", files=lambda given: Files(writes=given.operands[-1:])),),
+    ),
+)

@@ -1,0 +1,97 @@
+"""Developer, network and cloud tools."""
+
+from hookd.rules.programs.files import copies
+from hookd.rules.programs.launchers import behind, runs_operands
+from hookd.rules.programs.options import Arguments
+from hookd.rules.programs.program import Files, Invocation, Program, takes_names
+
+
+def _curl(given: Arguments) -> Files:
+    bodies = given.given("-d", "--data-binary", "--data-urlencode", "--json", "-F", "-H")
+    sent = [body.partition("@")[2].partition(";")[0] for body in bodies]
+    local = [url.removeprefix("file://") for url in given.operands if url.startswith("file://")]
+    return Files(reads=sent + local + given.given("-T", "-K"), writes=given.given("-o"))
+
+
+def _openssl(given: Arguments) -> Files:
+    is_public = given.operands[:1] in (["x509"], ["req"], ["crl"])
+    return Files([] if is_public else given.given("-in"), given.given("-out", "-keyout"))
+
+
+def _keygen(given: Arguments) -> Files:
+    only_looks = given.has("-l", "-y", "-F", "-R")
+    return Files(writes=[] if only_looks else given.given("-f"))
+
+
+def _kubectl(given: Arguments) -> Files:
+    """It shows the files that go into a secret only when asked for output."""
+    return Files(reads=given.given("--from-file", "--from-env-file") if given.has("-o") else [])
+
+
+def _python(args: list[str], _: str | None) -> list[Invocation]:
+    return [Invocation(args[1:])] if args[:2] == ["-m", "hookd"] else []
+
+
+def _runner(names: str, usage: str = "", own_operands: int = 0) -> Program:
+    return Program(names, runs=runs_operands(usage, own_operands))
+
+
+_SSH = "-i= -o= -F= -J= -l= -c="
+# The files that these options name are loaded or skipped, and never shown.
+_UNSHOWN = "--env-file= --exclude= --ignore= --ignore-pattern= --ignore-path="
+_RUN = _runner("run", "--with= --env-file= -p=")
+_EXEC = _runner("exec dlx", "--package=")
+
+ROWS = (
+    # Languages and packages
+    Program("python python3", "-m= -c= -W= -X=", runs=_python),
+    Program("node deno uvicorn eslint prettier ruff flake8 pytest", _UNSHOWN),
+    Program("pip pip3 pydoc virtualenv hookd", files=takes_names),
+    Program("uv", _UNSHOWN, subcommands=(_RUN,)),
+    Program("poetry pipenv pipx", subcommands=(_RUN,)),
+    Program("pdm hatch pixi", subcommands=(_runner("run", "-e/--environment="),)),
+    Program("conda mamba micromamba", subcommands=(_runner("run", "-n/--name= -p/--prefix="),)),
+    Program("npm pnpm yarn", files=takes_names, subcommands=(_EXEC,)),
+    Program("bundle", subcommands=(_EXEC,)),
+    Program("direnv", subcommands=(_runner("exec", own_operands=1),)),
+    Program("mise", runs=behind("--")),
+    _runner("npx bunx uvx", "-p/--package= --from= --with="),
+    _runner("shx"),
+    # The network, and keys
+    Program(
+        "curl",
+        "-o/--output= -H/--header= -X/--request= -u/--user= -T/--upload-file= -K/--config= "
+        "-d/--data= --data-binary= --data-urlencode= --json= -F/--form= --cacert= --cert= --key=",
+        _curl,
+    ),
+    Program(
+        "wget",
+        "-O/--output-document= --post-file= --body-file= --ca-certificate=",
+        lambda given: Files(given.given("--post-file", "--body-file"), given.given("-O")),
+    ),
+    Program("openssl", "-in= -out= -keyout= -key= -CAfile=", _openssl),
+    Program("ssh", _SSH, takes_names),
+    Program("scp", f"{_SSH} -P=", copies),
+    Program("sftp", f"{_SSH} -P="),
+    Program("ssh-keygen", "-f= -t= -b= -C= -N= -P= -R= -F=", _keygen),
+    Program("ssh-add ssh-copy-id", files=takes_names),
+    # Services, containers and clouds
+    Program("gh", "-t/--title= -b/--body= -m/--message= -q/--jq= -n/--notes="),
+    Program("docker docker-compose podman", _UNSHOWN),
+    Program("helm redis-cli systemctl terraform tofu", files=takes_names),
+    Program(
+        "kubectl",
+        "-o/--output= --from-file= --from-env-file=",
+        _kubectl,
+        global_options="-n/--namespace= --context= --cluster= --user= --kubeconfig= --kuberc= "
+        "-s/--server= --token= --username= --password= --as= --as-group= --as-uid= --cache-dir= "
+        "--certificate-authority= --client-certificate= --client-key= --tls-server-name= "
+        "--request-timeout= --profile= --profile-output= -v/--v= --vmodule= --log-flush-frequency=",
+        subcommands=(Program("delete", "-f/--filename= -l/--selector= --grace-period= --timeout="),),
+    ),
+    Program(
+        "aws",
+        global_options="--profile= --region= --endpoint-url= --output= --query= --color= "
+        "--ca-bundle= --cli-read-timeout= --cli-connect-timeout= --cli-binary-format=",
+    ),
+)
