@@ -1,7 +1,6 @@
 """Which hooks a call is for."""
 
 import os
-import re
 from collections.abc import Iterable
 
 from hookd.hooks.process.executables import anchored
@@ -11,10 +10,6 @@ from hookd.model.specs import Hook, Included, Paths, ProcessHook, ToolFilter, We
 from hookd.rules.commands import line_of
 from hookd.util.paths import relative_to
 
-_SIMPLE_COMMAND = re.compile(r"""(?:\\.|'[^']*'|"(?:\\.|[^"\\])*"|[<>]&|[^\\'";&|()\n])+""", re.S)
-_LEAD_IN = re.compile(
-    r"""(?:\s|\w+=(?:"[^"]*"|'[^']*'|\S*)\s|(?:if|then|else|do|while|time|[!{])\s)*"""
-)
 _MAX_FILTERED_CHARS = 20_000
 
 
@@ -86,13 +81,13 @@ def _passes(only_if: ToolFilter, root: str | None, call: Call) -> bool:
     # What cannot be told from the text is left to the hook.
     if len(line) > _MAX_FILTERED_CHARS or "$(" in line or "`" in line:
         return True
-    commands = (_LEAD_IN.sub("", part, count=1) for part in [line, *_SIMPLE_COMMAND.findall(line)])
-    matches = only_if.command.fullmatch
-    if any(matches(" ".join(command.split())) for command in commands):
+    parsed = line_of(call)
+    if parsed.quick is None:
         return True
-    # As written is not enough: a wrapper, or a quote in a comment, hides a command.
-    run = line_of(call).quick
-    return run is None or any(matches(text) for one in run for text in one.texts("runs"))
+    # As written is not enough, since a wrapper hides a command.
+    run = (text for command in parsed.quick for text in command.texts("runs"))
+    texts = (" ".join(text.split()) for text in (line, *parsed.written, *run))
+    return any(map(only_if.command.fullmatch, texts))
 
 
 def _in_paths(paths: Paths, root: str | None, call: Call) -> bool:

@@ -7,6 +7,7 @@ import msgspec
 
 from hookd.model.call import Call
 from hookd.model.result import Result
+from hookd.rules.secret_files import without_secret_text
 from hookd.util import masking
 from hookd_protocol import Decision, framing
 
@@ -55,7 +56,7 @@ class DecisionRecord(msgspec.Struct, omit_defaults=True, gc=False):
 def decision_record(
     call: Call, decision: Decision, results: list[Result], seconds: float, max_input_bytes: int
 ) -> DecisionRecord:
-    event = call.event
+    event, logged = call.event, without_secret_text(call)
     record = DecisionRecord(
         datetime.now(UTC),
         "info",
@@ -66,13 +67,14 @@ def decision_record(
         event.session_id,
         call.project,
         call.tool or None,
-        call.tool_input if call.tool else _texts_of(call),
+        logged.tool_input if call.tool else _texts_of(call),
         decision.permission,
         [],
         int(seconds * 1e5) / 100,
         LOG_VERSION,
         None if event.cwd == call.project else event.cwd,
     )
+    record.masked = logged is not call
     if call.size > max_input_bytes:
         record.input, record.cut = clip(record.input, max_input_bytes)
     if results or decision.system_messages:
@@ -83,7 +85,8 @@ def decision_record(
         messages = [*decision.blocking_errors, *decision.system_messages][:MAX_MESSAGES]
         record.messages = [bounded(text) for text in messages] or None
         if decision.updated_input is not None:
-            record.updated_input = clip(decision.updated_input, max_input_bytes)[0]
+            rewritten = without_secret_text(call.with_input(decision.updated_input))
+            record.updated_input = clip(rewritten.tool_input, max_input_bytes)[0]
     return record
 
 
@@ -122,9 +125,8 @@ def clip(value: Any, budget: int) -> tuple[Any, bool]:
         if masking.must_withhold(key, item, of_secret_file=secret):
             item = masking.MASK
         elif sizes[key] > budget:
-            # A command is masked whole, since it may end in `> .env`.
-            whole = key == "command" or not isinstance(item, str)
-            item = _head(item if whole else item[: budget + masking.CUT_MARGIN], budget) + "…"
+            head = item[: budget + masking.CUT_MARGIN] if isinstance(item, str) else item
+            item = _head(head, budget) + "…"
         kept[key] = item
         budget -= sizes[key]
     return kept, True

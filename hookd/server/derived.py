@@ -6,8 +6,8 @@ from msgspec.structs import replace
 
 from hookd.config.snapshot import Snapshot
 from hookd.model.call import Call
-from hookd.model.secret_calls import concerns_secret_file
 from hookd.model.sessions import Session
+from hookd.rules.secret_files import concerns_secret_file
 from hookd.util.masking import MASK
 from hookd_protocol import Decision
 

@@ -7,7 +7,7 @@ from typing import Any
 import re2
 
 from hookd.util.paths import PATH_KEYS
-from hookd.util.secrets import CREDENTIALS, SECRET_FILE_NAME, is_secret_file
+from hookd.util.secrets import CREDENTIALS, SECRET_FILE_HINT, is_secret_file
 
 MASK = "[masked]"
 
@@ -30,13 +30,10 @@ _BY_CONTEXT = (
 # Occurs, also in JSON, wherever anything would be masked.
 _HINT = (
     r"(?i:passw|passphrase|secret|token|(?:api|access|private)[ _-]?key|authorization|bearer"
-    r"|cookie|sshpass|credentials|\.env|\.netrc|\.pgpass|id_(?:rsa|dsa|ec|ed)|\.(?:pem|key|p12|pfx|ppk))"
+    r"|cookie|sshpass)"
+    rf"|{SECRET_FILE_HINT}"
     r"|://[^ /]*@|-u(?:ser)?[ =][^ ]*:|AKIA|ASIA|gh[pousr]_|github_pat_|glpat-|sk-|xox.-|xapp-"
     r"|hooks\.slack|AIza|k_live_|k_test_|whsec_|npm_|pypi-|hf_|SG\.|eyJ"
-)
-_WRITES_SECRET_FILE = (
-    r"""(?:>\|?[ \t]*|\btee[ \t]+(?:-\S+[ \t]+)*|\*\*\* (?:\w+ File|Move to): *)["']?"""
-    rf"""((?:[^\s"']*/)?(?:{SECRET_FILE_NAME}|credentials))(?:[\s"';&|)]|$)"""
 )
 _SECRET_KEY = re.compile(rf"(?:{_WORDS}|authorization|cookie)\Z", re.IGNORECASE)
 # Enough to hold the rest of a secret that a cut would otherwise split.
@@ -63,9 +60,6 @@ def mask(text: str, limit: int | None = None) -> str:
     data = text.encode(errors="replace")
     if not may_hold_secret(data):
         return text[:limit]
-    for target in _compiled(_WRITES_SECRET_FILE).finditer(data):
-        if is_secret_file(path := target[1].decode()):
-            return f"{MASK} (text for {path[-200:]})"
     if limit is not None:
         data = text[: limit + CUT_MARGIN].encode(errors="replace")
     masked: str = _secrets().sub(_replacement, data).decode()[:limit]

@@ -25,6 +25,10 @@ CREDENTIALS = {
     "JSON Web Token": r"\beyJ[A-Za-z0-9_-]{8,}\.eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}",
 }
 
+# Occurs in the name of every secret file.
+SECRET_FILE_HINT = (
+    r"(?i:credentials|secrets\.|\.(?:env|netrc|pgpass|pem|key|p12|pfx|ppk)\b|id_(?:rsa|dsa|ec|ed))"
+)
 SECRET_FILE_NAME = (
     r"(?:\.env(?:\.[\w.-]+)?|(?:credentials|secrets)\.[\w.-]+|\.netrc|\.pgpass|\.git-credentials"
     r"|id_(?:rsa|dsa|ecdsa|ed25519)(?:_sk)?|[\w.-]+\.(?:pem|key|p12|pfx|ppk))"

@@ -12,8 +12,8 @@ from msgspec.structs import replace
 from hookd.hooks import contexts
 from hookd.model.call import Call
 from hookd.model.events import AFTER_TOOL, BEFORE_TOOL
-from hookd.model.secret_calls import concerns_secret_file
 from hookd.model.specs import Webhook
+from hookd.rules.secret_files import concerns_secret_file, without_secret_text
 from hookd.util import masking
 from hookd.util.paths import PATH_KEYS
 from hookd.util.text import printable, shorten
@@ -72,7 +72,8 @@ def queued_body(hook: Webhook, call: Call, event_id: str, decision: Decision) ->
         for field in ("tool_output", "error", "error_message"):
             if getattr(event, field):
                 setattr(event, field, masking.MASK)
-    masked = replace(call, event=event, tool_input=masking.mask_value(call.tool_input))
+    tool_input = masking.mask_value(without_secret_text(call).tool_input)
+    masked = replace(call, event=event, tool_input=tool_input)
     body = event_body(hook, masked, event_id)
     body["decision"] = {
         "decision_id": decision.decision_id,

@@ -6,8 +6,8 @@ import sys
 import pytest
 
 from hookd.rules.globs import PathList
+from hookd.rules.programs import LAUNCHERS
 from hookd.rules.shell.command import FIELDS
-from hookd.rules.shell.launchers import LAUNCHERS
 from hookd.rules.shell.line import Line
 from hookd.rules.shell.marks import shown
 from hookd.rules.shell.paths import PathContext

@@ -8,7 +8,7 @@ import pytest
 
 from hookd.rules.packs import PACKS, pack_files
 from hookd.rules.patterns import compiled
-from hookd.rules.shell.launchers import PURE
+from hookd.rules.programs import WRAPPERS
 from tests.support.world import REPOSITORY
 
 EXAMPLES = REPOSITORY / "examples" / "rules"
@@ -48,7 +48,7 @@ def test_the_page_names_every_pack_rule_and_wrapper():
     rules = {Path(path).name.split(".")[1] for pack in PACKS for path in pack_files(pack)}
 
     assert set(re.findall(rf"`((?:{'|'.join(PACKS)})-[\w-]+)`", PACKS_PAGE)) == rules
-    assert [name for name in PURE if f"`{name}`" not in PACKS_PAGE] == []
+    assert [name for name in WRAPPERS if f"`{name}`" not in PACKS_PAGE] == []
 
 
 @pytest.mark.filterwarnings("ignore::FutureWarning")

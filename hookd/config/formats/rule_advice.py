@@ -8,7 +8,7 @@ from hookd.model.specs import Condition, Rule
 from hookd.rules import fields, globs
 from hookd.rules.commands import PATH_FIELDS
 from hookd.rules.operators import ON_PATHS
-from hookd.rules.shell.launchers import PURE
+from hookd.rules.programs import WRAPPERS
 from hookd.util.text import shorten, suggestion
 
 _REGEX_SYNTAX = re.compile(r"\\[sdwb.(]|\.[*+]|^\^|[\w)]\$$|\[\w-\w|\(\?")
@@ -101,6 +101,6 @@ def _shell_mistake(rule: Rule, condition: Condition) -> str | None:
 
 
 def _wrapper_mistake(program: str) -> str | None:
-    if program not in PURE:
+    if program not in WRAPPERS:
         return None
     return f"`{program}` is left out when it runs another command; use the field `wrapper`"

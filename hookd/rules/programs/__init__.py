@@ -6,6 +6,14 @@ from hookd.rules.programs.program import Program
 ROWS = (*files.ROWS, *find.ROWS, *git.ROWS, *launchers.ROWS, *tools.ROWS, *wrappers.ROWS)
 PROGRAMS = {name: row for row in ROWS for name in row.names.split()}
 UNKNOWN = Program("")
+# The programs that may run another, and those of them that rules then do not see.
+LAUNCHERS = frozenset(
+    name
+    for name, row in PROGRAMS.items()
+    if (row.runs or row.launching_subcommands)
+    if not name.endswith("*")
+)
+WRAPPERS = frozenset(name for name in LAUNCHERS if PROGRAMS[name].is_wrapper)
 
 # The longest first, so that `mkfs.ext*` wins over `mkfs.*`.
 _PREFIXES = tuple(sorted((name[:-1] for name in PROGRAMS if name[-1] == "*"), reverse=True))

@@ -3,6 +3,7 @@
 import os
 import re
 
+from hookd.model.patch import file_changes
 from hookd.rules.programs.options import Arguments
 from hookd.rules.programs.program import Files, Program, takes_names
 from hookd.rules.shell import marks
@@ -112,6 +113,13 @@ def _filter(given: Arguments) -> Files:
     return Files(reads=names + given.given("-f"), writes=names if given.has("-i") else [])
 
 
+def _patched(given: Arguments) -> Files:
+    files = Files()
+    for _, change in file_changes("\n".join(given.args) or given.stdin or ""):
+        (files.deletes if change.get("deleted") else files.writes).append(change["file_path"])
+    return files
+
+
 def _truncate(given: Arguments) -> Files:
     return Files(writes=given.operands, deletes=list(filter(marks.has_glob, given.operands)))
 
@@ -145,7 +153,7 @@ ROWS = (
     Program(
         "gio",
         files=takes_names,
-        subcommands=(Program("trash remove", files=lambda given: Files(deletes=given.operands[1:])),),
+        subcommands=(Program("trash remove", files=_deletes),),
     ),
     Program(
         "shred",
@@ -156,6 +164,7 @@ ROWS = (
     Program("tee sponge fallocate", files=_writes),
     Program("touch", "-d/--date= -r/--reference= -t=", _writes),
     Program("truncate", "-s/--size= -r/--reference=", _truncate),
+    Program("apply_patch applypatch", files=_patched),
     Program("patch", files=lambda given: Files(writes=given.operands[:1])),
     Program(
         "vi vim nvim nano emacs ed ex sudoedit micro dos2unix unix2dos",

@@ -27,10 +27,12 @@ _VERSION_OF = re.compile(r"[^:]*:([^:]+)")
 def _parse(git: Program, args: list[str]) -> Arguments:
     """git's own options end at the subcommand, which may use the same letters."""
     outer, name, rest = git.split(args)
-    given = options.parse(rest, git.by_subcommand[name].options if name in git.by_subcommand else "")
+    given = options.parse(
+        rest, git.by_subcommand[name].options if name in git.by_subcommand else ""
+    )
     if given.flags and given.has("--help", "-h"):
         return Arguments(args, operands=[name], subcommand=["help", name])
-    given.subcommand = [name, *given.operands[:1]] if name else []
+    given.subcommand = [name, *given.operands] if name else []
     if name in ("checkout", "restore") and _overwritten(name, given):
         # Both write to the working tree by default, so rules see the flag that says so.
         given.flags |= {"-W": None, "--worktree": None}
@@ -60,7 +62,9 @@ def _overwritten(subcommand: str, given: Arguments) -> list[str]:
 def _on_redirect(given: Arguments, overwrites: Callable[[str], bool]) -> None:
     """`git show HEAD:a > a` does what `git checkout a` does."""
     if given.subcommand and given.subcommand[0] in ("show", "cat-file"):
-        if any(found and overwrites(found[1]) for found in map(_VERSION_OF.fullmatch, given.operands)):
+        if any(
+            found and overwrites(found[1]) for found in map(_VERSION_OF.fullmatch, given.operands)
+        ):
             given.flags["--worktree"] = None
 
 
@@ -94,7 +98,9 @@ def _script(args: list[str], _: str | None) -> list[Invocation]:
 
 
 def _rebase(args: list[str], _: str | None) -> list[Invocation]:
-    return [Invocation(script) for script in options.parse(args, "-x/--exec=").given("-x") if script]
+    return [
+        Invocation(script) for script in options.parse(args, "-x/--exec=").given("-x") if script
+    ]
 
 
 _FORCE, _DRY = "-f/--force", "-n/--dry-run"
@@ -103,39 +109,79 @@ _SWITCH = f"{_FORCE} -m/--merge -d/--detach -t/--track? --orphan= --conflict= --
 _HISTORY = "-S= -G= -L= --grep= --author= --format? -n="
 _SUBCOMMANDS = (
     Program("reset", f"{_TREE} --hard --soft --mixed --merge --keep"),
-    Program("checkout", f"{_TREE} {_SWITCH} -b= -B= -2/--ours -3/--theirs --overlay", lambda given: Files(writes=_overwritten("checkout", given))),
+    Program(
+        "checkout",
+        f"{_TREE} {_SWITCH} -b= -B= -2/--ours -3/--theirs --overlay",
+        lambda given: Files(writes=_overwritten("checkout", given)),
+    ),
     Program("switch", f"{_SWITCH} -c/--create= -C/--force-create= --discard-changes"),
-    Program("restore", f"{_TREE} -s/--source= -S/--staged -W/--worktree --ours --theirs --conflict=", lambda given: Files(writes=_overwritten("restore", given))),
+    Program(
+        "restore",
+        f"{_TREE} -s/--source= -S/--staged -W/--worktree --ours --theirs --conflict=",
+        lambda given: Files(writes=_overwritten("restore", given)),
+    ),
     Program("clean", f"{_FORCE} {_DRY} -i/--interactive -e/--exclude= -q/--quiet"),
     Program("stash", "-m/--message= -u/--include-untracked -a/--all -k/--keep-index -q/--quiet"),
-    Program("branch", f"{_FORCE} -d/--delete -m/--move -c/--copy -r/--remotes -a/--all -l/--list --format= "
-        "-u/--set-upstream-to= --sort= --points-at= --contains --merged"),
-    Program("push", f"{_FORCE} {_DRY} --force-with-lease? --force-if-includes --follow-tags --mirror --prune "
+    Program(
+        "branch",
+        f"{_FORCE} -d/--delete -m/--move -c/--copy -r/--remotes -a/--all -l/--list --format= "
+        "-u/--set-upstream-to= --sort= --points-at= --contains --merged",
+    ),
+    Program(
+        "push",
+        f"{_FORCE} {_DRY} --force-with-lease? --force-if-includes --follow-tags --mirror --prune "
         "-d/--delete -o/--push-option= --repo= --receive-pack= --exec= -u/--set-upstream "
-        "--progress --porcelain --tags --all"),
+        "--progress --porcelain --tags --all",
+    ),
     Program("send-pack", f"{_FORCE} {_DRY} --force-with-lease? --mirror"),
     Program("fetch", f"{_FORCE} --dry-run --depth= -j/--jobs= --refmap= --filter="),
     Program("reflog", f"{_DRY} --expire= --expire-unreachable= --all"),
     Program("gc", "--prune? --aggressive --auto --force"),
     Program("prune", f"{_DRY} --expire= -v/--verbose"),
-    Program("rm", f"{_FORCE} {_DRY} --cached -q/--quiet --pathspec-from-file=", lambda given: Files(deletes=[] if given.has("--cached") else given.operands)),
-    Program("mv", f"{_FORCE} {_DRY}", lambda given: Files(deletes=given.operands[:-1], writes=given.operands[-1:])),
+    Program(
+        "rm",
+        f"{_FORCE} {_DRY} --cached -q/--quiet --pathspec-from-file=",
+        lambda given: Files(deletes=[] if given.has("--cached") else given.operands),
+    ),
+    Program(
+        "mv",
+        f"{_FORCE} {_DRY}",
+        lambda given: Files(deletes=given.operands[:-1], writes=given.operands[-1:]),
+    ),
     Program("add", f"{_FORCE} {_DRY} -A/--all -u/--update -p/--patch", _shows),
     Program("worktree", f"{_FORCE} {_DRY} -b= -B= --reason= --expire="),
-    Program("submodule", f"{_FORCE} --all --init --recursive -b/--branch=", subcommands=(Program("foreach", runs=_script),)),
+    Program(
+        "submodule",
+        f"{_FORCE} --all --init --recursive -b/--branch=",
+        subcommands=(Program("foreach", runs=_script),),
+    ),
     Program("read-tree", f"{_DRY} --reset --empty --prefix="),
     Program("checkout-index", f"{_FORCE} -a/--all --prefix= --temp"),
     Program("update-ref", "-m= --no-deref --stdin"),
     Program("filter-repo", f"{_FORCE} --dry-run --analyze --path="),
-    Program("commit", "-m/--message= -F/--file= -a/--all -n/--no-verify --amend --author= -C= -c=", lambda given: Files(reads=given.given("--file"))),
-    Program("tag", f"{_FORCE} -m/--message= -d/--delete -F/--file=", lambda given: Files(reads=given.given("--file"))),
+    Program(
+        "commit",
+        "-m/--message= -F/--file= -a/--all -n/--no-verify --amend --author= -C= -c=",
+        lambda given: Files(reads=given.given("--file")),
+    ),
+    Program(
+        "tag",
+        f"{_FORCE} -m/--message= -d/--delete -F/--file=",
+        lambda given: Files(reads=given.given("--file")),
+    ),
     Program("apply", "-R/--reverse --cached --check --stat"),
     Program("config", "-f/--file=", lambda given: Files(reads=given.given("--file"))),
     Program("pull", f"{_FORCE} --dry-run"),
     Program("rebase", "-x/--exec= --onto= -i/--interactive", runs=_rebase),
-    Program("grep", "-e= -f= -A= -B= -C=", lambda given: Files(reads=_included(given)[0 if given.has("-e", "-f") else 1 :])),
+    Program(
+        "grep",
+        "-e= -f= -A= -B= -C=",
+        lambda given: Files(reads=_included(given)[0 if given.has("-e", "-f") else 1 :]),
+    ),
     Program("bisect", subcommands=(Program("run", runs=_script),)),
-    Program("log", _HISTORY, lambda given: _shows(given) if given.has("-p", "--patch") else Files()),
+    Program(
+        "log", _HISTORY, lambda given: _shows(given) if given.has("-p", "--patch") else Files()
+    ),
     Program("show diff", _HISTORY, _shows),
     Program("blame annotate cat-file hash-object", files=_shows),
 )

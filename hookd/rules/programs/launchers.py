@@ -82,9 +82,7 @@ def _parallel(args: list[str], stdin: str | None) -> list[Invocation]:
     operands = options.parse(args, "-j/--jobs= -n= -N= -S= -a=", own_operands=0).operands
     words = list(itertools.takewhile(lambda word: word != ":::", operands))
     items = operands[len(words) + 1 :] or (stdin or "").splitlines() or [marks.MORE]
-    return [
-        Invocation(" ".join(one.runs)) for one in filled(with_placeholder(words), "{}", items)
-    ]
+    return [Invocation(" ".join(one.runs)) for one in filled(with_placeholder(words), "{}", items)]
 
 
 def with_placeholder(words: list[str]) -> list[str]:
@@ -104,9 +102,7 @@ def _tmux(args: list[str], _: str | None) -> list[Invocation]:
         given = options.parse(rest, "-s= -t= -n= -c= -e= -x= -y= -F= -p=", own_operands=0)
         words = given.operands
         if action in ("send", "send-keys"):
-            found.append(
-                Invocation(" ".join("\n" if w in ("Enter", "C-m") else w for w in words))
-            )
+            found.append(Invocation(" ".join("\n" if w in ("Enter", "C-m") else w for w in words)))
         elif words and not is_separator and _TMUX_RUNS.match(action):
             found.append(Invocation(words if words[1:] else words[0], None, given.given("-c")))
     return found

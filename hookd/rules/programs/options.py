@@ -18,7 +18,9 @@ class Arguments(msgspec.Struct):
     values: dict[str, list[str]] = {}  # By every spelling of the flag.
     operands: list[str] = []
     before_dashes: int | None = None  # How many operands came before `--`.
-    subcommand: list[str] | None = None  # Its first two words, unless they are the first operands.
+    # The subcommand and the words after it, unless they are just the operands.
+    subcommand: list[str] | None = None
+    stdin: str | None = None  # From a heredoc or a pipe, if the line says what it is.
     directories: tuple[str, ...] = ()  # What the program changes to before it starts.
 
     def has(self, *flags: str) -> bool:

@@ -55,7 +55,7 @@ class Program(msgspec.Struct, frozen=True, dict=True):
     # Allowed before and after a subcommand. Their values stay among the operands, so that
     # listing them takes nothing away from a rule that was written for an unknown program.
     global_options: str = ""
-    subcommands: "tuple[Program, ...]" = ()
+    subcommands: "tuple[Program, ...]" = ()  # Each is given only what follows its name.
     chdir: tuple[str, ...] = ()  # The options that say where a subcommand runs.
     inert: tuple[str, ...] = ()  # With one of these flags it touches no file.
     is_wrapper: bool = False  # When it runs a command, rules see only that command.
@@ -72,12 +72,12 @@ class Program(msgspec.Struct, frozen=True, dict=True):
 
     @functools.cached_property
     def by_subcommand(self) -> "dict[str, Program]":
-        """Each inherits the global options, and `files` unless it has its own."""
-        rows = {}
+        """Each inherits the global options and `inert`, and `files` unless it has its own."""
+        rows: dict[str, Program] = {}
         for row in self.subcommands:
             files = self.files if row.files is reads_operands else row.files
             inherited = f"{self.global_options} {row.global_options}"
-            row = replace(row, files=files, global_options=inherited)
+            row = replace(row, files=files, global_options=inherited, inert=self.inert + row.inert)
             rows |= dict.fromkeys(row.names.split(), row)
         return rows
 
@@ -100,7 +100,7 @@ class Program(msgspec.Struct, frozen=True, dict=True):
             outer, name, rest = self.split(args)
             row = self.by_subcommand.get(name)
             inner = parse(rest, row.usage if row else self.usage)
-            given.subcommand = [name, *inner.operands[:1]] if name else []
+            given.subcommand = [name, *inner.operands] if name else []
             given.flags |= outer.flags | inner.flags
             given.values |= {
                 flag: outer.given(flag) + inner.given(flag) for flag in outer.values | inner.values
@@ -111,6 +111,15 @@ class Program(msgspec.Struct, frozen=True, dict=True):
         row = self
         if self.subcommands and (words := given.subcommand or given.operands):
             row = self.by_subcommand.get(words[0], self)
+            if (
+                not self.parser
+                and (row.files is not self.files or row.subcommands)
+                and row is not self
+            ):
+                inner = parse(self.split(given.args)[2], row.usage)
+                return row.touched(
+                    replace(inner, flags=given.flags | inner.flags, stdin=given.stdin)
+                )
         if not row.files or (given.flags and given.has("--help", "--version", *self.inert)):
             return Files()
         files = row.files(given)
@@ -126,5 +135,7 @@ class Program(msgspec.Struct, frozen=True, dict=True):
             outer, name, rest = self.split(args)
             if name in self.launching_subcommands:
                 for one in self.by_subcommand[name].invocations(rest, stdin):
-                    found.append(replace(one, directories=outer.given(*self.chdir) + one.directories))
+                    found.append(
+                        replace(one, directories=outer.given(*self.chdir) + one.directories)
+                    )
         return found

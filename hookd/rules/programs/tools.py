@@ -87,7 +87,9 @@ ROWS = (
         "-s/--server= --token= --username= --password= --as= --as-group= --as-uid= --cache-dir= "
         "--certificate-authority= --client-certificate= --client-key= --tls-server-name= "
         "--request-timeout= --profile= --profile-output= -v/--v= --vmodule= --log-flush-frequency=",
-        subcommands=(Program("delete", "-f/--filename= -l/--selector= --grace-period= --timeout="),),
+        subcommands=(
+            Program("delete", "-f/--filename= -l/--selector= --grace-period= --timeout="),
+        ),
     ),
     Program(
         "aws",

@@ -48,7 +48,8 @@ def _runuser(args: list[str], stdin: str | None) -> list[Invocation]:
 
 ROWS = (
     # Privileges
-    _wrapper("sudo", 
+    _wrapper(
+        "sudo",
         "-u/--user= -g/--group= -h/--host= -p/--prompt= -C/--close-from= -D/--chdir= -r/--role= "
         "-t/--type= -T/--command-timeout= -U/--other-user= -R/--chroot= -l/--list -e/--edit",
         directory=("-D",),
@@ -66,14 +67,16 @@ ROWS = (
     _wrapper("fakeroot", "-i= -s= -l/--lib="),
     # Namespaces
     _wrapper("chroot", "--userspec= --groups=", 1, runs_input=True),
-    _wrapper("unshare", 
+    _wrapper(
+        "unshare",
         "-R/--root= -w/--wd= -S/--setuid= -G/--setgid= --map-user= --map-group= --propagation= "
         "--user --mount",
         directory=("-w",),
         runs_input=True,
     ),
     _wrapper("nsenter", "-t/--target= -S/--setuid= -G/--setgid=", runs_input=True),
-    _wrapper("bwrap", 
+    _wrapper(
+        "bwrap",
         "--bind== --ro-bind== --dev-bind== --bind-try== --ro-bind-try== --symlink== --setenv== "
         "--chdir= --dev= --proc= --tmpfs= --dir= --uid= --gid= --hostname= --unsetenv=",
         directory=("--chdir",),
@@ -104,13 +107,17 @@ ROWS = (
     # Multi-call binaries
     _wrapper("busybox toybox coreutils"),
     # Tracers
-    _wrapper("strace ltrace", "-o/--output= -e= -p/--attach= -s= -u= -E= -P= -a= -I= -b= -O= -S= -X= -l= -n="),
+    _wrapper(
+        "strace ltrace",
+        "-o/--output= -e= -p/--attach= -s= -u= -E= -P= -a= -I= -b= -O= -S= -X= -l= -n=",
+    ),
     _wrapper("valgrind"),
     # Schedulers
     _wrapper("watch", "-n/--interval= -q/--equexit=", joins=True),
     _wrapper("at", "-f= -q= -t=", None, runs_input=True),
     _wrapper("batch", own_operands=None, runs_input=True),
-    _wrapper("systemd-run", 
+    _wrapper(
+        "systemd-run",
         "-u/--unit= -p/--property= -E/--setenv= -M/--machine= --uid= --gid= --slice= --nice= "
         "--description= --on-active= --on-calendar= --on-boot= --working-directory= --user",
         directory=("--working-directory",),

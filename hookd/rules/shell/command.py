@@ -24,14 +24,16 @@ class Command:
         cwd: str,
         redirects: Sequence[Redirect] = (),
         wrappers: Texts = (),
+        stdin: str | None = None,
     ) -> None:
         self.program = program
         self.args = args
         self.wrappers = wrappers
+        self.stdin = stdin
         self._place = place
         self._cwd = cwd
         self._redirects = redirects
-        self._row = row
+        self.row = row
         self._given: Arguments | None = None
         self._texts: dict[str, Texts] = {}
 
@@ -53,14 +55,15 @@ class Command:
             found = self._texts[field] = FIELDS[field](self)
         return found
 
-    def _arguments(self) -> Arguments:
+    def arguments(self) -> Arguments:
         if self._given is not None:
             return self._given
-        given = self._row.arguments(self.args)
+        given = self.row.arguments(self.args)
+        given.stdin = self.stdin
         for directory in given.directories:
             self._cwd = joined(self._cwd, directory)
-        if self._redirects and self._row.on_redirect:
-            self._row.on_redirect(given, self._overwrites)
+        if self._redirects and self.row.on_redirect:
+            self.row.on_redirect(given, self._overwrites)
         self._given = given
         return given
 
@@ -69,7 +72,7 @@ class Command:
         return not set(self._resolved([path])).isdisjoint(self._resolved(targets))
 
     def _touched(self) -> dict[str, Texts]:
-        files = self._row.touched(self._arguments())
+        files = self.row.touched(self.arguments())
         for operator, path in self._redirects:
             if "<" in operator:
                 files.reads = [*files.reads, path]
@@ -91,12 +94,12 @@ class Command:
         return (" ".join(words),) if self.program else ()
 
     def _subcommands(self) -> Texts:
-        given = self._arguments()
-        words = given.operands[:2] if given.subcommand is None else given.subcommand
+        given = self.arguments()
+        words = (given.operands if given.subcommand is None else given.subcommand)[:2]
         return (words[0], " ".join(words)) if len(words) > 1 else tuple(words)
 
     def _flags(self) -> Texts:
-        given = self._arguments()
+        given = self.arguments()
         # `find . -exec chmod …` is as recursive as `chmod -R`.
         is_recursive = any(name.endswith(marks.WHOLE_TREE) for name in given.operands)
         return (*given.flags, "-R", "--recursive") if is_recursive else tuple(given.flags)
@@ -108,8 +111,8 @@ FIELDS: dict[str, Callable[[Command], Texts]] = {
     "wrapper": lambda command: command.wrappers,
     "subcommand": Command._subcommands,
     "flag": Command._flags,
-    "operand": lambda command: tuple(command._arguments().operands),
-    "path": lambda command: command._resolved(command._arguments().operands),
+    "operand": lambda command: tuple(command.arguments().operands),
+    "path": lambda command: command._resolved(command.arguments().operands),
     "redirect": lambda command: command._resolved([path for _, path in command._redirects]),
     "reads": lambda command: command._touched()["reads"],
     "writes": lambda command: command._touched()["writes"],

@@ -9,9 +9,9 @@ from hookd.rules.shell.limits import (
     QUICK_STEPS,
     Meter,
     OutOfSteps,
-    TooComplex as TooComplex,
     Unreadable,
 )
+from hookd.rules.shell.limits import TooComplex as TooComplex
 from hookd.rules.shell.paths import PathContext
 from hookd.rules.shell.state import ShellState
 from hookd.rules.shell.walker import Walker

@@ -155,7 +155,9 @@ class Walker:
                 return self._invoke(program, invocations[0], state, stdin, redirects)
             self._note(state, redirects)
         elif program or redirects:
-            command = Command(row, program, args, self._place, state.cwd, redirects, state.wrappers)
+            command = Command(
+                row, program, args, self._place, state.cwd, redirects, state.wrappers, stdin
+            )
             self.commands.append(command)
         if invocations:
             outputs = [self._invoke(program, one, state, stdin, ()) for one in invocations]

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from hookd.rules.packs import PACKS, pack_files
-from hookd.rules.shell.launchers import LAUNCHERS
+from hookd.rules.programs import LAUNCHERS
 from hookd.rules.shell.line import Line
 from hookd.rules.shell.paths import PathContext
 from tests.support.world import World

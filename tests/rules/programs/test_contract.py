@@ -1,0 +1,100 @@
+"""What holds for every `Program`, and for one that only this file defines."""
+
+import random
+import re
+
+import pytest
+
+from hookd.rules.programs import PROGRAMS, ROWS
+from hookd.rules.programs.launchers import runs_operands
+from hookd.rules.programs.options import options_of
+from hookd.rules.programs.program import Files, Program, reads_operands
+from hookd.rules.shell.command import FIELDS
+from hookd.rules.shell.line import Line
+from tests.rules.test_commands import PLACE, texts
+
+TOY = Program(
+    "toy toy2",
+    global_options="-z/--zone=",
+    subcommands=(
+        Program("wipe", "-k/--keep=", lambda given: Files(deletes=given.operands)),
+        Program("job", subcommands=(Program("run", runs=runs_operands("-u/--user=")),)),
+    ),
+)
+every_program = pytest.mark.parametrize("row", [*ROWS, TOY], ids=lambda row: row.names.split()[0])
+
+
+@pytest.fixture(autouse=True)
+def toy_is_a_row(monkeypatch):
+    for name in TOY.names.split():
+        monkeypatch.setitem(PROGRAMS, name, TOY)
+
+
+def names_of(row):
+    return [name.replace("*", "x") for name in row.names.split()]
+
+
+def with_subcommands(row, words):
+    yield row, words
+    for name, inner in row.by_subcommand.items():
+        yield from with_subcommands(inner, [*words, name])
+
+
+@every_program
+def test_no_other_row_has_its_names_and_its_options_are_well_formed(row):
+    assert all(PROGRAMS[name] is row for name in row.names.split())
+    for one, _ in with_subcommands(row, []):
+        for entry in one.usage.split():
+            assert re.fullmatch(r"(?:--?[\w.#:@-]+/)*--?[\w.#:@-]+(?:=*|\?)", entry), entry
+
+
+@every_program
+def test_any_arguments_can_be_read(row):
+    rng = random.Random(0)
+    for one, words in with_subcommands(row, [rng.choice(names_of(row))]):
+        choices = [*options_of(one.usage), "a", "''", "-", "--", "$X", "/*", "a=b", "h:/a", "{}"]
+        for count in [0, 1, 1, 2, 2, 3, 3, 5, 8]:
+            line = " ".join(["echo a |", *words, *rng.choices(choices, k=count), ">/out"])
+
+            commands = Line(line, PLACE).commands()
+
+            assert "/out" in {text for c in commands for name in FIELDS for text in c.texts(name)}
+
+
+@every_program
+def test_a_global_option_never_hides_the_subcommand(row):
+    name = names_of(row)[0]
+    for flag, option in options_of(row.global_options).items():
+        if option.takes == "=" and not row.is_wrapper:
+            assert texts(f"{name} {flag} v first second", "subcommand")[:2] == [
+                "first",
+                "first second",
+            ]
+
+
+@every_program
+def test_it_shows_rules_no_less_than_an_unknown_program_would(row):
+    name = names_of(row)[0]
+    if row.files and not row.is_wrapper:
+        assert "/srv/a" in texts(f"{name} other --input-file=/srv/a", "reads")
+    if row.files is reads_operands and not row.is_wrapper and not row.runs:
+        assert "/srv/a" in texts(f"{name} other /srv/a", "reads")
+
+
+def test_a_new_row_is_all_that_a_program_needs():
+    assert texts("toy -z eu wipe -k /a /b", "deletes") == ["/b"]
+    assert texts("toy2 job --zone eu run -u me rm /c", "deletes") == ["/c"]
+    assert "--zone=eu" in texts("toy -z eu wipe", "flag")
+
+
+@pytest.mark.parametrize(
+    ("line", "field", "expected"),
+    [
+        ("kubectl -n prod delete pod a", "subcommand", "delete pod"),
+        ("aws --profile p s3 rb s3://b", "subcommand", "s3 rb"),
+        ("aws s3 --region r rb s3://b", "subcommand", "s3 rb"),
+        ("gh api --input=.env", "reads", "/home/you/app/.env"),
+    ],
+)
+def test_options_hide_nothing(line, field, expected):
+    assert expected in texts(line, field)
