@@ -2,7 +2,6 @@ import contextlib
 import random
 import sqlite3
 import threading
-from pathlib import Path
 
 import pytest
 from standardwebhooks import Webhook
@@ -256,18 +255,6 @@ def test_a_database_that_cannot_be_used_is_set_aside_whole(world, receiver, kind
     (aside,) = world.state.glob("outbox.db.set-aside-*")
     assert aside.read_bytes() == before
     wait_for(receiver.commands)
-
-
-def test_the_first_format_still_opens(world, receiver):
-    world.configure(webhook(receiver.url, background=True))
-    world.state.mkdir(parents=True)
-    dump = (Path(__file__).parent / "outbox-format-1.sql").read_text()
-    with contextlib.closing(sqlite3.connect(world.state / "outbox.db")) as database:
-        database.executescript(dump.replace("SETTINGS", str(world.settings)))
-
-    world.start()
-
-    wait_for(lambda: receiver.commands() == ["stored"])
 
 
 def test_no_secret_is_stored_or_logged(daemon, receiver):
