@@ -1,0 +1,109 @@
+"""A git repository's branch and remote, read from its files. No program is started."""
+
+import functools
+import os
+import re
+import stat
+from time import monotonic, time_ns
+
+import msgspec
+
+from hookd.util.files import open_regular
+from hookd.util.paths import ancestry
+
+MAX_DIRECTORIES = 1024
+MAX_FILE_BYTES = 256 * 1024
+MAX_VALUE_CHARS = 500
+_FRESH_NS = 15_000_000
+
+_SECTION = re.compile(r'\[(\w+)\s+"(.*)"\]')
+_VALUE = re.compile(r'(\w+)\s*=\s*(?:"([^"]*)"|([^#;]*))')
+# A password may hold a slash. In `git@host:path` the name is no credential.
+_CREDENTIALS = re.compile(r"(?<=://)(?:[^/]*|[^/@]*:[^@]*)@|^[^/@]*:[^/@]*@|(?<=.)[?#].*")
+
+
+class Repository(msgspec.Struct, frozen=True):
+    root: str | None = None  # The top of the working tree; None outside a repository.
+    branch: str | None = None  # None on a detached HEAD.
+    remote: str | None = None  # The URL of `origin`, else of the first remote.
+
+
+class _Reading:
+    """What one directory's repository was, and the files that would show a change."""
+
+    def __init__(self, directory: str) -> None:
+        self._directory = directory
+        self._stamps: dict[str, object] = {}
+        self.checked = monotonic()
+        self.repository = self._find()
+
+    def refresh(self) -> None:
+        self.checked = monotonic()
+        if any(_stamp(path) != stamp for path, stamp in self._stamps.items()):
+            self._stamps = {}
+            self.repository = self._find()
+
+    def _find(self) -> Repository:
+        for root in reversed(ancestry(os.path.realpath(self._directory))):
+            git_dir = os.path.join(root, ".git")
+            if not (head := self._read(f"{git_dir}/HEAD")):
+                # A linked worktree or a submodule has a file there, which names the directory.
+                if not (pointer := self._read(git_dir)).startswith("gitdir:"):
+                    continue
+                git_dir = os.path.join(root, pointer.removeprefix("gitdir:").strip())
+                head = self._read(f"{git_dir}/HEAD")
+            common = os.path.join(git_dir, self._read(f"{git_dir}/commondir"))
+            return Repository(root, _branch(head), _remote(self._read(f"{common}/config")))
+        return Repository()
+
+    def _read(self, path: str) -> str:
+        self._stamps[path] = _stamp(path)
+        try:
+            with open_regular(path) as file:
+                return file.read(MAX_FILE_BYTES).decode("utf-8-sig", "replace").strip()
+        except (OSError, ValueError):
+            return ""
+
+
+_reading_of = functools.lru_cache(MAX_DIRECTORIES)(_Reading)
+
+
+def repository_of(directory: str, max_age_s: float = 0) -> Repository:
+    """Return the repository that an absolute `directory` is in, as it was at most that long ago."""
+    reading = _reading_of(directory)
+    if monotonic() - reading.checked >= max_age_s:
+        reading.refresh()
+    return reading.repository
+
+
+def _stamp(path: str) -> object:
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return None
+    if stat.S_ISDIR(status.st_mode):
+        return status.st_ino  # Its times change with every git command.
+    if 0 <= time_ns() - status.st_ctime_ns < _FRESH_NS:
+        return object()  # File times are coarse, so this one counts as changed next time.
+    return status.st_ino, status.st_size, status.st_ctime_ns
+
+
+def _branch(head: str) -> str | None:
+    name = head.removeprefix("ref: refs/heads/")
+    # With the reftable format, HEAD holds this placeholder.
+    return None if name in (head, ".invalid") else name[:MAX_VALUE_CHARS]
+
+
+def _remote(config: str) -> str | None:
+    urls: dict[str, str] = {}
+    name = None
+    for line in config.splitlines():
+        line = line.strip()[:MAX_VALUE_CHARS]
+        if line.startswith("["):
+            section = _SECTION.match(line)
+            name = section[2] if section and section[1].lower() == "remote" else None
+        elif name and (value := _VALUE.match(line)) and value[1].lower() == "url":
+            if len(line) < MAX_VALUE_CHARS:  # What is cut may end inside a password.
+                urls.setdefault(name, (value[2] or value[3] or "").strip())
+    url = urls.get("origin") or next(iter(urls.values()), "")
+    return _CREDENTIALS.sub("", url) or None
