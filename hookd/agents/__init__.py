@@ -1,26 +1,63 @@
-"""The agents: how each one's events are read, and how it must be answered."""
+"""The table of agents, and what is derived from it. `adapter.py` describes a row."""
 
-from typing import Protocol
+import os
+import re
+from collections.abc import Callable, Iterator
+from glob import escape
 
 from hookd.agents import claude, codex, gemini
-from hookd.agents.environ import Environ
-from hookd.agents.shapes import Json, Wiring
-from hookd.model.call import Call
-from hookd_protocol import Decision, Event
+from hookd.agents.adapter import Adapter
+
+ADAPTERS: dict[str, Adapter] = {
+    module.ADAPTER.name: module.ADAPTER
+    for module in (
+        claude,
+        codex,
+        gemini,
+    )
+}
+PROJECT_VARIABLES = frozenset(filter(None, (one.project_variable for one in ADAPTERS.values())))
+FOLDER_NAMES = frozenset(filter(None, (one.home.project for one in ADAPTERS.values())))
+
+MovedHomes = tuple[tuple[str, str], ...]  # An agent's name, and where its folder now is.
 
 
-class Adapter(Protocol):
-    EVENTS: dict[str, str]  # The agent's name for each event, and hookd's.
-    CONTEXT_ON: frozenset[str]  # The events whose context reaches the model.
-    SHOWS_MESSAGES: bool
-    WIRING: Wiring
-
-    def project_dir(self, env: Environ, relay_cwd: str) -> str | None: ...
-
-    def complete(self, event: Event, payload: Json) -> None:
-        """Fill in what this agent says in its own way."""
-
-    def render(self, call: Call, decision: Decision, own_name: str) -> Json: ...
+def calls_relay(command: object, args: object) -> bool:
+    """Whether a hook runs the relay. One that only mentions it is the person's own."""
+    line = " ".join(map(str, [command, *(args if isinstance(args, list) else ())]))
+    first_word = "|".join(["--fail-closed", *ADAPTERS])
+    return bool(re.search(rf"""(?:^|[\s/"'])hookd-relay["']?\s+["']?(?:{first_word})\b""", line))
 
 
-ADAPTERS: dict[str, Adapter] = {"claude": claude, "codex": codex, "gemini": gemini}
+def moved_homes(variable: Callable[[str], str | None], project: str) -> MovedHomes:
+    return tuple(
+        (adapter.name, os.path.normpath(os.path.join(project, folder)))
+        for adapter in ADAPTERS.values()
+        if (folder := adapter.home.moved(variable))
+    )
+
+
+def settings_globs(moved: MovedHomes) -> Iterator[str]:
+    """Yield globs for the files that connect agents to hookd, and for the folders they are in."""
+    for adapter, folder in _folders(moved):
+        yield folder
+        yield from (_inside(folder, glob) for glob in adapter.settings)
+
+
+def login_globs(moved: MovedHomes) -> Iterator[str]:
+    for adapter, folder in _folders(moved):
+        yield from (_inside(folder, glob) for glob in adapter.logins)
+
+
+def _folders(moved: MovedHomes) -> list[tuple[Adapter, str]]:
+    usual = [
+        (adapter, folder)
+        for adapter in ADAPTERS.values()
+        for folder in dict.fromkeys([adapter.home.user, adapter.home.project])
+        if folder
+    ]
+    return usual + [(ADAPTERS[name], escape(folder)) for name, folder in moved]
+
+
+def _inside(folder: str, glob: str) -> str:
+    return glob if glob.startswith("~/") else f"{folder}/{glob}"

@@ -1,9 +1,17 @@
 """Codex. It drops a whole reply for one field that it does not expect."""
 
-from hookd.agents import shapes
-from hookd.agents.environ import Environ
-from hookd.agents.shapes import Json, Wiring, specific
+import os
+from collections.abc import Iterator
+
+import msgspec
+
+from hookd.agents import claude_style as style
+from hookd.agents.adapter import Adapter, Finding, Home, Json, Reply, Site
+from hookd.agents.claude_style import specific
+from hookd.agents.installers import JsonHooks, handlers, read_text, relay_handlers
+from hookd.agents.patch import file_changes
 from hookd.model.call import Call
+from hookd.model.tools import Tool
 from hookd_protocol import Decision, Event
 
 EVENTS = {
@@ -19,45 +27,83 @@ EVENTS = {
     "PostCompact": "post_compact",
     "SessionEnd": "session_end",
 }
-CONTEXT_ON = frozenset(
-    {"session_start", "user_prompt_submit", "pre_tool_use", "post_tool_use", "subagent_start"}
-)
-SHOWS_MESSAGES = False
-WIRING = Wiring(
-    "Codex",
-    ".codex",
-    "hooks.json",
-    "CODEX_HOME",
-    next_step="Approve the new hooks with /hooks in Codex; until then it skips them in silence.",
-    project_step="Codex must also trust the project.",
-)
+HOOKS = JsonHooks("hooks.json")
 
 
-def project_dir(env: Environ, relay_cwd: str) -> str | None:
-    return relay_cwd
-
-
-def complete(event: Event, payload: Json) -> None:
+def read(name: str, payload: Json) -> Event:
+    event = style.read(name, payload)
     if event.tool_name == "Bash" and isinstance(event.tool_output, str):
         event.tool_output = {"stdout": event.tool_output, "stderr": ""}
+    return event
 
 
-def render(call: Call, decision: Decision, own_name: str) -> Json:
-    reply = shapes.for_the_person(decision)
-    context = shapes.context_of(decision)
+def render(call: Call, decision: Decision, own_event: str) -> Reply:
+    reply = style.for_the_person(decision)
+    reason, context = style.refusal(call, decision), style.context_of(decision)
     if call.name == "permission_request":
-        reason = shapes.refusal(call, decision, can_ask=True)
-        return reply | shapes.permission_answer(own_name, reason, decision, can_rewrite=False)
-    reason = shapes.refusal(call, decision)
-    if call.name == "pre_tool_use":
+        reply |= style.permission_answer(own_event, reason, decision, can_rewrite=False)
+    elif call.name == "pre_tool_use":
         rewrite = None if reason else decision.updated_input
-        return reply | specific(
-            own_name,
+        reply |= specific(
+            own_event,
             # Codex wants "allow" beside a rewrite and nowhere else; it grants nothing.
             permissionDecision="deny" if reason else None if rewrite is None else "allow",
             permissionDecisionReason=reason,
             updatedInput=rewrite,
             additionalContext=context,
         )
-    block = shapes.replaced_output(call, decision) if call.tool else shapes.blocked(reason)
-    return reply | shapes.halted(decision) | block | specific(own_name, additionalContext=context)
+    else:
+        block = style.replaced_output(call, decision) if call.tool else style.blocked(reason)
+        reply |= style.halted(decision) | block | specific(own_event, additionalContext=context)
+    return Reply.of(reply)
+
+
+def _check_readable(site: Site) -> Iterator[Finding]:
+    path, settings = site.path(HOOKS.file), HOOKS.settings(site)
+    faults = ["a byte-order mark"] if (read_text(path) or "").startswith("\ufeff") else []
+    faults += (f"the top-level key {k!r}" for k in settings if k not in ("hooks", "description"))
+    for handler in handlers(settings):
+        if (kind := handler.fields.get("type")) not in ("command", "prompt", "agent", "mcp_tool"):
+            faults.append(f"a handler of type {kind!r}")
+    for fault in dict.fromkeys(faults):
+        problem = f"Codex ignores all of {path}, since it has {fault}"
+        yield Finding("codex", "error", problem, "take that out")
+
+
+def _check_approved(site: Site) -> Iterator[Finding]:
+    path = site.path(HOOKS.file)
+    guards = [h for h in relay_handlers(HOOKS.settings(site), site) if h.event == "PreToolUse"]
+    if guards and not _is_approved(f"{path}:pre_tool_use:{guards[0].group}:{guards[0].index}"):
+        problem = f"Codex has not approved {path}, so it skips it"
+        yield Finding("codex", "warning", problem, "approve it with /hooks in Codex")
+
+
+def _is_approved(key: str) -> bool:
+    try:
+        config = read_text(os.path.join(ADAPTER.home.folder(), "config.toml")) or ""
+        state = msgspec.toml.decode(config)["hooks"]["state"][key]
+    except (msgspec.DecodeError, LookupError, TypeError):
+        return False
+    return bool(state.get("trusted_hash")) and state.get("enabled") is not False
+
+
+ADAPTER: Adapter = Adapter(
+    name="codex",
+    title="Codex",
+    events=EVENTS,
+    read=read,
+    tools={"apply_patch": Tool("apply_patch", split=file_changes), "spawn_agent": Tool("Agent")},
+    render=render,
+    can_rewrite=True,
+    context_on=frozenset(
+        {"session_start", "user_prompt_submit", "pre_tool_use", "post_tool_use", "subagent_start"}
+    ),
+    home=Home(".codex", ".codex", "CODEX_HOME"),
+    settings=("hooks.json", "config.toml"),
+    logins=("auth.json",),
+    installers=(HOOKS,),
+    next_step="Approve the new hooks with /hooks in Codex; until then it skips them in silence.",
+    project_step="Codex must also trust the project.",
+    probe=style.probe,
+    checks=(_check_readable, _check_approved),
+)

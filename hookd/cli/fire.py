@@ -69,9 +69,9 @@ def _send(request: Event) -> Decision:
 
 
 def _not_run(request: Event, decision: Decision) -> list[dict[str, str]]:
+    from hookd.agents.calls import make_call
     from hookd.cli.local import load_with_settings
     from hookd.engine.explain import not_run
-    from hookd.model.call import make_call
     from hookd.util.paths import nearest_existing
 
     snapshot, settings = load_with_settings(nearest_existing(request.cwd), request.project_dir)

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from hookd.agents import ADAPTERS
 from hookd.cli import local
 from hookd.cli.output import AsJson, say, say_json
 from hookd.util import paths
@@ -13,7 +14,7 @@ from hookd_protocol import HookdError
 if TYPE_CHECKING:
     from hookd.setup.change import Setup
 
-TARGETS = ("claude", "codex", "gemini", "systemd")
+TARGETS = (*ADAPTERS, "systemd")
 
 Target = Annotated[str, typer.Argument(help=f"One of: {', '.join(TARGETS)}.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the changes, and make none.")]
@@ -36,12 +37,13 @@ def install(
     as_json: AsJson = False,
 ) -> None:
     """Connect an agent to hookd, or write the systemd user units."""
-    from hookd.setup import agent_settings, units
+    from hookd.setup import install as agents
+    from hookd.setup import units
 
     target, project = _known(target, project)
     if target == "systemd":
         return _carry_out(units.install(), dry_run, as_json)
-    setup = agent_settings.install(target, project, fail_closed=fail_closed)
+    setup = agents.install(agents.site_of(ADAPTERS[target], project, fail_closed=fail_closed))
     layers = local.load(project or "/").layers
     if not any(source.parsed.packs for layer in layers for source in layer.sources):
         where = paths.settings_file()
@@ -56,11 +58,13 @@ def uninstall(
     target: Target, project: Project = None, dry_run: DryRun = False, as_json: AsJson = False
 ) -> None:
     """Undo `hookd install`."""
-    from hookd.setup import agent_settings, units
+    from hookd.setup import install as agents
+    from hookd.setup import units
 
     target, project = _known(target, project)
-    setup = units.uninstall() if target == "systemd" else agent_settings.uninstall(target, project)
-    _carry_out(setup, dry_run, as_json)
+    if target == "systemd":
+        return _carry_out(units.uninstall(), dry_run, as_json)
+    return _carry_out(agents.uninstall(agents.site_of(ADAPTERS[target], project)), dry_run, as_json)
 
 
 def _known(target: str, project: str | None) -> tuple[str, str | None]:

@@ -5,10 +5,11 @@ from typing import Annotated, Any
 import msgspec
 import typer
 
+from hookd.agents.calls import make_call
 from hookd.cli import event_options as options
 from hookd.cli import local
 from hookd.cli.output import AsJson, Finish, say, say_json
-from hookd.model.call import Call, make_call
+from hookd.model.call import Call
 from hookd.model.events import AFTER_TOOL, TOOL_EVENTS
 from hookd.model.specs import Hook, Rule
 from hookd.model.tools import FILE_TOOLS, KNOWN_NAMES

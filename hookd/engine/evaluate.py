@@ -7,7 +7,6 @@ import msgspec
 from hookd.config.snapshot import Snapshot
 from hookd.engine import merge, repeats
 from hookd.engine.pipeline import Pipeline
-from hookd.model import tools
 from hookd.model.call import Call
 from hookd.model.events import CARRY_CONTEXT, STOPS
 from hookd.model.result import Result
@@ -32,8 +31,8 @@ class Evaluation(msgspec.Struct):
     def add_results(self, results: list[Result], max_stop_blocks: int) -> None:
         """Merge all but the grants and rewrites, which depend on each other."""
         call, session, decision = self.call, self.session, self.decision
-        if call.tool == tools.PATCH:
-            results = _of_patch(results)
+        if call.is_split:
+            results = _of_parts(results)
         results = repeats.limit_stop_blocks(results, call, session, max_stop_blocks, decision)
         self.results = results = repeats.without_repeats(results, session)
         merge.merge(decision, call.name, results)
@@ -54,10 +53,10 @@ class Evaluation(msgspec.Struct):
         for pipeline in pipelines:
             before, after = pipeline.original, pipeline.call
             decision.system_messages += pipeline.conflicts
-            if after.event is not before.event:
+            if after.event.tool_output is not before.event.tool_output:
                 decision.updated_output = after.event.tool_output
-            if after.tool_input is not before.tool_input and call.tool != tools.PATCH:
-                decision.updated_input = after.tool_input
+            if after.tool_input is not before.tool_input and not call.is_split:
+                decision.updated_input = after.event.tool_input
 
     def add_alerts(self, alerts: list[str]) -> None:
         self.alerts += tuple(alerts)
@@ -90,8 +89,8 @@ class Evaluation(msgspec.Struct):
         return texts
 
 
-def _of_patch(results: list[Result]) -> list[Result]:
-    """Say each thing once for all the files, and deny where a hook rewrote one."""
+def _of_parts(results: list[Result]) -> list[Result]:
+    """Say each thing once for all the parts of a call, and deny where a hook rewrote one."""
     undeliverable = HookOutput(
         permission="deny",
         reason="This hook rewrote one file's change, which cannot be put back into a patch.",

@@ -1,5 +1,6 @@
 """Ends stop loops, and keeps `warn_once` rules to their word."""
 
+from hookd.agents import ADAPTERS
 from hookd.model.call import Call
 from hookd.model.events import STOPS
 from hookd.model.result import Result
@@ -12,8 +13,10 @@ _ECHO_CHARS = 2000
 
 
 def is_echo(call: Call, session: Session) -> bool:
-    """Whether a prompt is only the reason for a blocked stop, which Gemini CLI sends back."""
-    state = session.stops.get(None)
+    """Whether a prompt is only the reason for a blocked stop, which some agents send back."""
+    state, adapter = session.stops.get(None), ADAPTERS.get(call.event.agent or "")
+    if adapter and not adapter.echoes_stop:
+        return False
     return bool(state and state.last_reason and state.last_reason in call.prompt)
 
 

@@ -5,10 +5,11 @@ from typing import Any
 
 import msgspec
 
+from hookd.agents.calls import make_call
 from hookd.config.snapshot import Snapshot
 from hookd.config.store import ConfigStore
 from hookd.journal.reader import Record
-from hookd.model.call import Call, make_call
+from hookd.model.call import Call
 from hookd.model.specs import Rule
 from hookd.rules import fields, judge
 from hookd.rules.search import Search

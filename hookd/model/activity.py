@@ -56,10 +56,9 @@ class Activity(msgspec.Struct):
                 self.tool_calls += 1
                 self.turn_tool_calls += 1
         elif name == "post_tool_use":
-            if (
-                call.tool in tools.WRITERS or call.tool == tools.PATCH
-            ) and event.success is not False:
-                self._add([file for part in call.parts() if (file := part.file)])
+            if (call.tool in tools.WRITERS or call.is_split) and event.success is not False:
+                written = (part.file for part in call.parts() if part.tool in tools.WRITERS)
+                self._add(list(filter(None, written)))
         elif name == "turn_start":
             self.turn_started = time.monotonic()
         elif name == "turn_complete":

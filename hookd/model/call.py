@@ -8,18 +8,10 @@ import msgspec
 from msgspec.structs import replace
 
 from hookd.model import tools
-from hookd.model.events import BEFORE_TOOL, TOOL_EVENTS, unknown_event
-from hookd.model.patch import file_changes
 from hookd.util.paths import PATH_KEYS
-from hookd_protocol import Event, HookdError
-from hookd_protocol.errors import INVALID_PARAMS
-from hookd_protocol.events import canonical_event
-from hookd_protocol.framing import MAX_DEPTH, check_depth
+from hookd_protocol import Event
 
 MAX_PATH_CHARS = 4096
-MAX_LABEL_CHARS = 512
-
-_NEEDS_OBJECT = tools.FILE_TOOLS | {"Bash"}
 
 
 class Call(msgspec.Struct):
@@ -27,9 +19,10 @@ class Call(msgspec.Struct):
     name: str
     project: str
     tool: str  # Empty unless this is a tool event.
-    tool_input: Any
+    tool_input: Any  # With hookd's name for each argument; the event has the agent's own.
     env: Mapping[str, str] | None
     size: int  # Of the request, in bytes.
+    spec: tools.Tool | None = None
     shell_line: object = None  # The rules' reading of the command, kept for the next rule.
 
     @property
@@ -68,58 +61,27 @@ class Call(msgspec.Struct):
         return chain.split(",") if chain else []
 
     def with_input(self, tool_input: dict[str, Any]) -> "Call":
-        return replace(self, tool_input=tool_input, shell_line=None)
+        own = tool_input
+        if self.spec and self.spec.keys:
+            own = self.spec.in_own_keys(tool_input, self.event.tool_input)
+            tool_input = self.spec.with_our_keys(own)
+        event = replace(self.event, tool_input=own)
+        return replace(self, event=event, tool_input=tool_input, shell_line=None)
 
     def with_output(self, tool_output: Any) -> "Call":
         return replace(self, event=replace(self.event, tool_output=tool_output))
 
+    @property
+    def is_split(self) -> bool:
+        return bool(self.spec and self.spec.split)
+
     def parts(self) -> list["Call"]:
-        """Return what is to be judged: this call, or for a patch one call per file."""
-        if self.tool != tools.PATCH:
+        """Return what is to be judged: this call, or each file of a patch or command of a list."""
+        if not (self.spec and self.spec.split):
             return [self]
-        texts = self.args.values() or [self.tool_input]
-        patch = "\n".join(text for text in texts if isinstance(text, str))
-        return [
-            replace(self, tool=tool, tool_input=args | {"file_path": self.absolute(path)})
-            for tool, args in file_changes(patch)
-            for path in [args["file_path"]]
-        ] or [replace(self, tool="Edit", tool_input={**self.args, "new_string": patch})]
+        return [self.as_tool(*part) for part in self.spec.split(self.tool_input)]
 
-
-def make_call(event: Event, size: int) -> Call:
-    """Check `event`, so that a misspelled field cannot pass every guard."""
-    name = canonical_event(event.event)
-    if name is None:
-        raise HookdError(unknown_event(event.event), INVALID_PARAMS)
-    project = event.project_dir or event.cwd
-    if not event.cwd.startswith("/") or "\0" in event.cwd:
-        raise HookdError("`cwd` must be an absolute path", INVALID_PARAMS)
-    if not project.startswith("/") or "\0" in project:
-        raise HookdError("`project_dir` must be an absolute path", INVALID_PARAMS)
-    tool = ""
-    if name in TOOL_EVENTS:
-        if not event.tool_name:
-            raise HookdError(f"{name} needs `tool_name`", INVALID_PARAMS)
-        tool = tools.canonical_tool(event.tool_name)
-        if name in BEFORE_TOOL and not isinstance(event.tool_input, dict):
-            if event.tool_input is None:
-                raise HookdError(f"{name} needs `tool_input`", INVALID_PARAMS)
-            if tool in _NEEDS_OBJECT:
-                raise HookdError(f"`tool_input` of {tool} must be an object", INVALID_PARAMS)
-    elif name == "user_prompt_submit" and event.prompt is None:
-        raise HookdError(f"{name} needs `prompt`", INVALID_PARAMS)
-    if size > 2 * MAX_DEPTH:
-        _check_limits(event)
-    return Call(event, name, project, tool, event.tool_input, event.env, size)
-
-
-def _check_limits(event: Event) -> None:
-    check_depth(event.tool_input, event.tool_output, event.extra)
-    # These outlive the request, as keys of caches and in the log.
-    for limit, fields in (
-        (MAX_PATH_CHARS, ("cwd", "project_dir", "transcript_path")),
-        (MAX_LABEL_CHARS, ("agent", "session_id", "agent_id", "tool_name", "call_id")),
-    ):
-        for field in fields:
-            if len(getattr(event, field) or "") > limit:
-                raise HookdError(f"`{field}` is longer than {limit} characters", INVALID_PARAMS)
+    def as_tool(self, tool: str, args: tools.Args) -> "Call":
+        if isinstance(path := args.get("file_path"), str):
+            args = args | {"file_path": self.absolute(path)}
+        return replace(self, tool=tool, tool_input=args, spec=None, shell_line=None)

@@ -1,5 +1,15 @@
-"""One vocabulary for tools, Claude Code's, and the other agents' names for them."""
+"""One vocabulary for tools and their arguments, which is Claude Code's."""
 
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+
+Args = dict[str, Any]
+Part = tuple[str, Args]  # A tool in hookd's vocabulary, and its input.
+
+# The other spellings that matchers and `fire` accept. Adding one changes what users' matchers
+# match, so a new agent's names go in its adapter instead.
 _OTHER_NAMES = {
     "Bash": ("bash", "run_shell_command", "shell", "exec_command"),
     "Write": ("write_file", "create_file"),
@@ -13,7 +23,7 @@ _OTHER_NAMES = {
     "WebSearch": ("web_search", "google_web_search"),
     "Agent": ("Task", "spawn_agent"),
 }
-_CANONICAL = {
+CANONICAL = {
     name.lower(): tool for tool, others in _OTHER_NAMES.items() for name in (tool, *others)
 }
 _ATOMCODE = {
@@ -36,8 +46,36 @@ KNOWN_NAMES = (*_OTHER_NAMES, *(n for names in _OTHER_NAMES.values() for n in na
 OTHER_BUILT_IN = frozenset({"todowrite", "todoread", "notebookread", "bashoutput", "killshell"})
 
 
+class Tool(msgspec.Struct, frozen=True):
+    """How one of an agent's tools is read."""
+
+    name: str  # In hookd's vocabulary, unless the tool is split.
+    keys: dict[str, str] = {}  # The agent's name for an argument, and hookd's.
+    # For a call that does several things, such as a patch or a list of commands.
+    split: Callable[[object], list[Part]] | None = None
+    # For a tool whose arguments say what it does. None keeps this reading.
+    pick: Callable[[object], "Tool | None"] | None = None
+    is_guess: bool = False  # The caller's adapter does not list it, so it may not use `keys`.
+
+    def with_our_keys(self, given: Args) -> Args:
+        """Add hookd's name for each argument. The agent's stays, for hooks that use it."""
+        added = {ours: given[own] for own, ours in self.keys.items() if own in given}
+        return added | given if self.is_guess else given | added
+
+    def in_own_keys(self, rewrite: Args, before: Args) -> Args:
+        """Return a rewrite of `before` as the agent takes it. A hook may change either name."""
+        result, seen = dict(rewrite), self.with_our_keys(before)
+        # Of two keys with one meaning, the one that the agent sent gets the value.
+        for own, ours in sorted(self.keys.items(), key=lambda pair: pair[0] not in before):
+            if ours in result and not (self.is_guess and (ours in before or own not in before)):
+                value = result.pop(ours)
+                if own not in result or value != seen.get(ours):
+                    result[own] = value
+        return result
+
+
 def canonical_tool(name: str) -> str:
-    return _CANONICAL.get(name.lower(), name)
+    return CANONICAL.get(name.lower(), name)
 
 
 def atomcode_tool(tool: str) -> str:

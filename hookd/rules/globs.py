@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable
 from glob import escape
 
+from hookd import agents
 from hookd.rules.shell import marks
 from hookd.rules.shell.paths import MAX_PATH_CHARS, PathContext
 from hookd.util import paths
@@ -16,7 +17,9 @@ _OF_THE_CALL: dict[str, Callable[[PathContext], str]] = {
     "$PROJECT": lambda place: place.project,
 }
 _OF_THE_DAEMON = {"$HOOKD_CONFIG": paths.config_dir, "$HOOKD_STATE": paths.state_dir}
-PLACES = (*_OF_THE_CALL, *_OF_THE_DAEMON)
+# Each of these stands for a list of globs.
+_OF_THE_AGENTS = {"$AGENT_SETTINGS": agents.settings_globs, "$AGENT_LOGINS": agents.login_globs}
+PLACES = (*_OF_THE_CALL, *_OF_THE_DAEMON, *_OF_THE_AGENTS)
 _MAX_NAME_CHARS = 255
 _WILD = re.compile(r"[*?\[]")
 # `*`, `.*`, `.[!.]*` and the like: all that a directory holds.
@@ -106,8 +109,11 @@ def _overlap(name: str, glob: str, surely: bool) -> bool:
 class PathList:
     """A comma-separated list of globs. One that starts with `!` takes paths out again."""
 
-    def __init__(self, pattern: str) -> None:
-        listed = entries(pattern)
+    def __init__(self, pattern: str, moved: agents.MovedHomes) -> None:
+        listed = []
+        for entry in entries(pattern):
+            sign, globs = "!" if entry[0] == "!" else "", _OF_THE_AGENTS.get(entry.lstrip("!"))
+            listed += [sign + glob for glob in globs(moved)] if globs else [entry]
         self._wanted = [_Glob(entry) for entry in listed if not entry.startswith("!")]
         self._spared = [_Glob(entry[1:]) for entry in listed if entry.startswith("!")]
         # Most paths are ruled out by one name: their last, or a directory that they lack.
@@ -160,4 +166,9 @@ class PathList:
         return any(g.matches(names, place, surely=surely, is_absolute=is_absolute) for g in globs)
 
 
-path_list = functools.lru_cache(maxsize=4096)(PathList)
+_path_list = functools.lru_cache(maxsize=4096)(PathList)
+
+
+def path_list(pattern: str, place: PathContext) -> PathList:
+    moved = agents.moved_homes(place.variable, place.project) if "$AGENT_" in pattern else ()
+    return _path_list(pattern, moved)

@@ -39,7 +39,7 @@ def named(conditions: Iterable[Condition], field: str) -> frozenset[str] | None:
 
 def any_matches(condition: Condition, texts: tuple[str, ...], place: PathContext) -> bool:
     if condition.operator in ON_PATHS:
-        paths = path_list(condition.pattern)
+        paths = path_list(condition.pattern, place)
         test = paths.matches if condition.operator == "path_match" else paths.is_covered_by
         for text in texts:
             if test(text, place):

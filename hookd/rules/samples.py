@@ -4,7 +4,8 @@ from typing import Any
 
 import msgspec
 
-from hookd.model.call import Call, make_call
+from hookd.agents.calls import make_call
+from hookd.model.call import Call
 from hookd.model.specs import Condition, Example, Rule
 from hookd.rules import fields
 from hookd.rules.commands import FILE_FIELDS, line_of

@@ -9,12 +9,13 @@ from typing import Any
 import msgspec
 
 from hookd import __version__
+from hookd.agents.adapter import Reply
+from hookd.agents.calls import make_call
 from hookd.engine.engine import HookEngine
 from hookd.engine.evaluate import Evaluation
 from hookd.journal.writer import Journal
-from hookd.model.call import make_call
 from hookd.server.limits import ConnectionLimits
-from hookd.server.relay import RelayRequest, Reply, relay
+from hookd.server.relay import RelayRequest, relay
 from hookd.util.text import shorten, suggestion
 from hookd_protocol import PROTOCOL_VERSION, Decision, HookdError, Status, errors, framing, messages
 from hookd_protocol.messages import FireRequest, ReloadRequest, RequestId, StatusRequest

@@ -7,17 +7,18 @@ from typing import Any
 
 import msgspec
 
-from hookd.agents import ADAPTERS, Adapter, shapes
-from hookd.agents.environ import Environ
-from hookd.agents.shapes import Json
+from hookd.agents import ADAPTERS
+from hookd.agents.adapter import Adapter, Json, Reply
+from hookd.agents.calls import make_call
 from hookd.config.snapshot import Snapshot
 from hookd.engine import repeats
 from hookd.engine.engine import HookEngine, Submitted, finished
 from hookd.engine.evaluate import Evaluation
-from hookd.model.call import Call, make_call
+from hookd.model.call import Call
 from hookd.model.events import STOPS
 from hookd.model.sessions import Session
 from hookd.server import derived
+from hookd.server.environ import Environ
 from hookd.util.text import printable, shorten
 from hookd_protocol import Event, HookdError, framing
 from hookd_protocol.errors import INVALID_PARAMS
@@ -44,12 +45,6 @@ class RelayRequest(Request, tag="relay"):
     params: Params
 
 
-class Reply(msgspec.Struct):
-    exit: int = 0
-    stdout: bytes = b""
-    stderr: bytes = b""
-
-
 _NOTHING = Reply()
 _decoder = msgspec.json.Decoder(Json)
 
@@ -60,10 +55,11 @@ def relay(engine: HookEngine, params: Params) -> Reply | Coroutine[Any, Any, Rep
         known = ", ".join(ADAPTERS)
         raise HookdError(f"unknown agent {shorten(params.agent)}; use {known}", INVALID_PARAMS)
     payload = _payload(params.stdin)
-    own_name = payload["hook_event_name"]
-    if own_name not in adapter.EVENTS:
+    own_name = _event_name(adapter, payload)
+    event = adapter.read(adapter.events[own_name], payload) if own_name in adapter.events else None
+    if event is None:
         return _NOTHING
-    call = _read(adapter, params, payload)
+    call = _call_of(adapter, params, event)
     snapshot = engine.config.ready((call.project, call.event.cwd))
     if snapshot is None or derived.may_come_with(call, snapshot):
         return _with_derived_events(engine, adapter, call, own_name)
@@ -95,7 +91,7 @@ async def _with_derived_events(
     snapshot = engine.config.ready(location) or await engine.config.load(location)
     session = engine.sessions.of(call)
     from_prompt = call.name == "user_prompt_submit"
-    if from_prompt and call.event.agent == "gemini" and _is_only_echo(call, session):
+    if from_prompt and adapter.echoes_stop and _is_only_echo(call, session):
         return _NOTHING
 
     async def fire(names: Sequence[str], share: float) -> list[Evaluation]:
@@ -131,34 +127,34 @@ def _reply(
     ):
         return _NOTHING
     _gather(adapter, evaluation, others)
-    reply = adapter.render(evaluation.call, decision, own_name)
-    return Reply(stdout=framing.encode(reply)) if reply else _NOTHING
+    return adapter.reply(evaluation.call, decision, own_name)
 
 
 def _payload(stdin: bytes) -> Json:
     if not stdin or stdin.isspace():
         raise HookdError("the agent sent no event: stdin was empty", INVALID_PARAMS)
     try:
-        payload = framing.decode(stdin, _decoder)
+        return framing.decode(stdin, _decoder)
     except ValueError as error:
         raise HookdError(
             f"the agent's event is not a JSON object: {error}", INVALID_PARAMS
         ) from None
-    if not isinstance(payload.get("hook_event_name"), str):
-        raise HookdError("the agent's event has no hook_event_name", INVALID_PARAMS)
-    return payload
 
 
-def _read(adapter: Adapter, params: Params, payload: Json) -> Call:
+def _event_name(adapter: Adapter, payload: Json) -> str:
+    for key in adapter.event_keys:
+        if isinstance(name := payload.get(key), str):
+            return name
+    raise HookdError(f"the agent's event has no {adapter.event_keys[0]}", INVALID_PARAMS)
+
+
+def _call_of(adapter: Adapter, params: Params, event: Event) -> Call:
     env, relay_cwd = Environ(params.env), os.fsdecode(params.cwd)
-    cwd = shapes.text_or_none(payload.get("cwd")) or ""
-    if not cwd.startswith("/"):
-        cwd = os.path.normpath(os.path.join(relay_cwd or "/", cwd))
-    project = adapter.project_dir(env, relay_cwd) or cwd
-    name = adapter.EVENTS[payload["hook_event_name"]]
-    event = Event(name, cwd, project if project.startswith("/") else cwd, agent=params.agent)
-    shapes.read_fields(event, payload)
-    adapter.complete(event, payload)
+    if not event.cwd.startswith("/"):
+        event.cwd = os.path.normpath(os.path.join(relay_cwd or "/", event.cwd))
+    variable = adapter.project_variable
+    project = event.project_dir or (env.get(variable, "") if variable else relay_cwd)
+    event.agent, event.project_dir = adapter.name, project if project.startswith("/") else event.cwd
     call = make_call(event, len(params.stdin))
     call.env = env
     return call
@@ -171,12 +167,12 @@ def _gather(adapter: Adapter, evaluation: Evaluation, others: Sequence[Evaluatio
         decision.system_messages += other.decision.system_messages
         decision.additional_context += other.decision.additional_context
         evaluation.alerts += other.alerts
-    if not adapter.SHOWS_MESSAGES:
+    if not adapter.shows_messages:
         decision.additional_context += (f"Tell the person: {alert}" for alert in evaluation.alerts)
     decision.system_messages = list(map(printable, decision.system_messages))
     if call.name not in _SHOWN_ON:
         session.postpone(messages=evaluation.alerts)
-    if call.name in adapter.CONTEXT_ON:
+    if call.name in adapter.context_on:
         return
     if decision.is_denied and decision.additional_context and call.name not in STOPS:
         decision.reason = "\n".join([decision.reason or "", *decision.additional_context])

@@ -6,6 +6,7 @@ import os
 
 import msgspec
 
+from hookd.agents.installers import read_text
 from hookd.util.files import replace_file
 
 
@@ -13,6 +14,8 @@ class Change(msgspec.Struct, frozen=True):
     path: str
     before: str | None
     after: str | None  # None removes the file.
+    is_executable: bool = False
+    top: str | None = None  # Folders that a removal leaves empty are removed, up to this one.
 
     @classmethod
     def to(cls, path: str, after: str | None) -> "Change":
@@ -33,23 +36,18 @@ class Change(msgspec.Struct, frozen=True):
             return
         if self.after is not None:
             replace_file(self.path, self.after.encode(errors="surrogateescape"))
+            if self.is_executable:
+                os.chmod(self.path, 0o755)
             return
         os.unlink(self.path)
+        folder = os.path.dirname(self.path)
         with contextlib.suppress(OSError):  # Something else is in it.
-            os.rmdir(folder := os.path.dirname(self.path))
-            if os.path.basename(parent := os.path.dirname(folder)) == "commands":
-                os.rmdir(parent)
+            os.rmdir(folder)
+            while self.top and folder != self.top:
+                os.rmdir(folder := os.path.dirname(folder))
 
 
 class Setup(msgspec.Struct):
     changes: list[Change]
     next_steps: list[str] = []
     quiet_changes: list[Change] = []  # To hookd's own files.
-
-
-def read_text(path: str) -> str | None:
-    try:
-        with open(path, encoding="utf-8", errors="surrogateescape", newline="") as file:
-            return file.read()
-    except FileNotFoundError:
-        return None

@@ -1,32 +1,20 @@
 """The checks of `hookd doctor`."""
 
-import contextlib
 import json
 import os
 import shlex
 import shutil
 import stat
 import subprocess
-import tomllib
 from collections.abc import Iterator
-from typing import Literal
-
-import msgspec
 
 from hookd import __version__
 from hookd.agents import ADAPTERS
+from hookd.agents.adapter import Adapter, Entry, Finding
+from hookd.agents.installers import read_text
 from hookd.config.snapshot import Snapshot
-from hookd.setup import obstacles
-from hookd.setup.agent_settings import (
-    RelayEntry,
-    is_narrowed,
-    open_settings,
-    relay_entries,
-    settings_path,
-)
-from hookd.setup.change import read_text
+from hookd.setup.install import site_of
 from hookd.setup.programs import program_path, start_daemon
-from hookd.util.json_text import JsonText
 from hookd.util.text import shorten
 from hookd_protocol import Client, HookdError, socket_path
 
@@ -34,27 +22,11 @@ CALL_TIMEOUT_S = 30
 PROBE_TOOL = "HookdDoctor"
 
 
-class Finding(msgspec.Struct):
-    check: str
-    level: Literal["ok", "warning", "error"]
-    message: str
-    fix: str | None = None
-
-
 def examine(project: str, snapshot: Snapshot) -> Iterator[Finding]:
     yield from _daemon(project)
-    wired = False
-    for agent in ADAPTERS:
-        for finding in _agent(agent, project):
-            wired = True
-            yield finding
-    if not wired:
-        yield Finding(
-            "agents",
-            "warning",
-            "no agent calls hookd",
-            "run `hookd install claude`, `codex` or `gemini`",
-        )
+    findings = [found for adapter in ADAPTERS.values() for found in examine_agent(adapter, project)]
+    fix = f"run `hookd install AGENT`, with one of {', '.join(ADAPTERS)}"
+    yield from findings or [Finding("agents", "warning", "no agent calls hookd", fix)]
     yield from _config(snapshot)
 
 
@@ -83,7 +55,7 @@ def _daemon(project: str) -> Iterator[Finding]:
         )
     with open(relay, "rb") as file:
         is_stand_in = file.read(2) == b"#!"
-    if problem := _call("claude", shlex.join([relay, "claude"]), project):
+    if problem := _call(next(iter(ADAPTERS.values())), None, project):
         yield Finding("relay", "error", problem, "install hookd again")
     elif is_stand_in:
         yield Finding(
@@ -96,16 +68,16 @@ def _daemon(project: str) -> Iterator[Finding]:
         yield Finding("relay", "ok", f"{relay} carried a call")
 
 
-def _call(agent: str, command: str, project: str) -> str | None:
+def _call(adapter: Adapter, command: str | None, project: str) -> str | None:
     """Send a tool call as the agent would, and return what went wrong."""
-    event = next(name for name, own in ADAPTERS[agent].EVENTS.items() if own == "pre_tool_use")
-    payload = {"hook_event_name": event, "cwd": project, "session_id": "hookd-doctor"}
+    payload = adapter.probe(adapter.pre_tool_event, PROBE_TOOL, project)
+    command = command or shlex.join([program_path("hookd-relay"), adapter.name])
     try:
         with Client(timeout_s=CALL_TIMEOUT_S) as client:
             before = client.status().events
             done = subprocess.run(
                 ["/bin/sh", "-c", command],
-                input=json.dumps(payload | {"tool_name": PROBE_TOOL, "tool_input": {}}).encode(),
+                input=json.dumps(payload).encode(),
                 cwd=project,
                 capture_output=True,
                 timeout=CALL_TIMEOUT_S,
@@ -118,57 +90,54 @@ def _call(agent: str, command: str, project: str) -> str | None:
     return None if arrived else "a test call did not reach this daemon"
 
 
-def _agent(agent: str, project: str) -> Iterator[Finding]:
-    found = []
-    scopes = {settings_path(agent, where): where for where in (project, None)}
-    for path, where in scopes.items():
-        again = f"run `hookd install {agent}{f' --project {shlex.quote(where)}' if where else ''}`"
+def examine_agent(adapter: Adapter, project: str) -> Iterator[Finding]:
+    name, connected = adapter.name, 0
+    # In the home directory, the project's folder is the user's.
+    for where in {adapter.home.folder(where): where for where in (project, None)}.values():
+        site = site_of(adapter, where)
+        again = f"run `hookd install {name}{f' --project {shlex.quote(where)}' if where else ''}`"
         try:
-            document = open_settings(agent, path)
+            files = {
+                path: entries
+                for installer in adapter.installers
+                for path in [site.path(installer.file)]
+                if (entries := list(installer.entries(read_text(path) or "", site)))
+            }
+            findings = [found for check in adapter.checks for found in check(site)]
         except HookdError as error:
-            yield Finding(agent, "error", error.message, f"then {again}")
+            yield Finding(name, "error", error.message, f"then {again}")
             continue
-        if entries := list(relay_entries(document)):
-            found.append(path)
-            yield _entries(agent, path, entries, project, again)
-        yield from _other_settings(agent, path, document)
-        for other in obstacles.overriding_files(agent, path):
-            with contextlib.suppress(HookdError):  # The agent itself reports a broken one.
-                yield from _other_settings(agent, other, open_settings(agent, other))
-    if len(found) > 1 and agent == "codex":
-        yield Finding(
-            agent, "warning", "every hook runs twice", "run `hookd uninstall codex --project .`"
-        )
-    if not found and shutil.which(agent):
-        yield Finding(agent, "warning", "it does not call hookd", f"run `hookd install {agent}`")
+        if files:
+            connected += 1
+            place = os.path.commonpath(list(files))
+            if fault := _fault(
+                adapter, [one for found in files.values() for one in found], project
+            ):
+                yield Finding(name, "error", place + fault, again)
+            elif all(found.check != name for found in findings):
+                yield Finding(name, "ok", f"{place} carried a call")
+        yield from findings
+    if connected > 1 and not adapter.merges_duplicates:
+        fix = f"run `hookd uninstall {name} --project .`"
+        yield Finding(name, "warning", "every hook runs twice", fix)
+    if not connected and shutil.which(name):
+        yield Finding(name, "warning", "it does not call hookd", f"run `hookd install {name}`")
 
 
-def _entries(agent: str, path: str, entries: list[RelayEntry], project: str, again: str) -> Finding:
-    events = ADAPTERS[agent].EVENTS
-    if missing := events.keys() - {entry.event for entry in entries}:
-        return Finding(agent, "error", f"{path} lacks {', '.join(sorted(missing))}", again)
-    guard = next(entry for entry in entries if events.get(entry.event) == "pre_tool_use")
-    command = guard.handler["command"]
+def _fault(adapter: Adapter, entries: list[Entry], project: str) -> str | None:
+    """Return what is wrong with these entries, worded to follow the path of their file."""
+    if missing := adapter.events.keys() - {entry.event for entry in entries}:
+        return f" lacks {', '.join(sorted(missing))}"
+    command = next(entry.command for entry in entries if entry.event == adapter.pre_tool_event)
     # A project's file may come from anyone, so only a plain call of an installed relay is run.
-    if not _is_plain_relay(command, agent, project):
-        return Finding(
-            agent, "error", f"{path} does not call this hookd's relay: {shorten(command)}", again
-        )
-    if problem := _call(agent, command, project):
-        return Finding(agent, "error", f"{path}: {problem}", again)
+    if command and not _is_plain_relay(command, adapter.name, project):
+        return f" does not call this hookd's relay: {shorten(command)}"
+    if problem := _call(adapter, command, project):
+        return f": {problem}"
     for entry in entries:
-        limits = [key for key in ("async", "asyncRewake", "if") if entry.handler.get(key)]
-        if limits := limits + ["matcher"] * is_narrowed(agent, entry):
-            problem = f"`{limits[0]}` on its {entry.event} entry lets calls pass unjudged"
-            return Finding(agent, "error", f"{path}: {problem}", again)
-    if agent == "codex" and not _codex_approved(path, guard):
-        return Finding(
-            agent,
-            "warning",
-            f"Codex has not approved {path}, so it skips it",
-            "approve it with /hooks in Codex",
-        )
-    return Finding(agent, "ok", f"{path} carried a call")
+        if entry.limited_by:
+            return f": `{entry.limited_by}` on its {entry.event} entry lets calls pass unjudged"
+    return None
 
 
 def _is_plain_relay(command: str, agent: str, project: str) -> bool:
@@ -178,26 +147,6 @@ def _is_plain_relay(command: str, agent: str, project: str) -> bool:
     except (ValueError, OSError, HookdError):
         return False
     return is_ours and set(rest) - {"--fail-closed"} == {agent} and shlex.join(words) == command
-
-
-def _codex_approved(path: str, entry: RelayEntry) -> bool:
-    config = os.path.join(os.path.dirname(settings_path("codex", None)), "config.toml")
-    try:
-        states = tomllib.loads(read_text(config) or "")["hooks"]["state"]
-        state = states[f"{path}:pre_tool_use:{entry.group}:{entry.index}"]
-    except (ValueError, LookupError, TypeError):
-        return False
-    return bool(state.get("trusted_hash")) and state.get("enabled") is not False
-
-
-def _other_settings(agent: str, path: str, document: JsonText) -> Iterator[Finding]:
-    for problem, fix in obstacles.find(agent, path, document):
-        yield Finding(agent, "error", problem, fix)
-    plugins = document.value().get("enabledPlugins")
-    for name, enabled in plugins.items() if isinstance(plugins, dict) else ():
-        if enabled and name.partition("@")[0] == "hookify":
-            message = f"the hookify plugin ({path}) runs the same rules, so each fires twice"
-            yield Finding("hookify", "warning", message, f"run `claude plugin disable {name}`")
 
 
 def _config(snapshot: Snapshot) -> Iterator[Finding]:

@@ -1,13 +1,14 @@
 """Remembers what taking hookd's entries out of a settings file could not bring back.
 
-That is little: whether the file existed, and any empty `hooks` section that it had.
+That is little: whether the file existed, and any empty section that it had.
 """
 
 import hashlib
 import json
 import os
 
-from hookd.setup.change import Change, read_text
+from hookd.agents.installers import read_text
+from hookd.setup.change import Change
 from hookd.util import paths
 
 RECEIPT_VERSION = 1

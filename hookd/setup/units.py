@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 import hookd
+from hookd.agents import ADAPTERS
 from hookd.setup.change import Change, Setup
 from hookd.setup.programs import program_path
 from hookd.util import paths
@@ -17,7 +18,7 @@ _PASSED_ON = (
     "XDG_STATE_HOME",
     "HOOKD_SOCKET",
     "ATOMCODE_HOME",
-    "CLAUDE_CONFIG_DIR",
+    *(adapter.home.variable for adapter in ADAPTERS.values() if adapter.home.variable),
 )
 
 
@@ -28,7 +29,7 @@ def unit_path(name: str) -> str:
 def install() -> Setup:
     socket, service = map(_template, UNITS)
     settings = [f"ExecStart={_word(program_path('hookd'))} serve"]
-    for name in _PASSED_ON:
+    for name in dict.fromkeys(_PASSED_ON):
         value = os.environ.get(name, "")
         if value and (os.path.isabs(value) or not name.startswith("XDG_")):
             settings.append(f"Environment={_word(f'{name}={os.path.abspath(value)}')}")

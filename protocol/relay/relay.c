@@ -219,7 +219,7 @@ int main(int argc, char **argv) {
         else if (agent || argv[i][strspn(argv[i], "abcdefghijklmnopqrstuvwxyz")]) misused = 1;
         else agent = argv[i];
     }
-    if (misused || !agent == !only_start) fail("usage", "hookd-relay claude|codex|gemini [--fail-closed] < EVENT");
+    if (misused || !agent == !only_start) fail("usage", "hookd-relay AGENT [--fail-closed] < EVENT");
     signal(SIGPIPE, SIG_IGN);
     locate_socket();
     if (only_start) return close(connect_or_start(argv[0]));

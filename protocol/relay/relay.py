@@ -129,7 +129,7 @@ def relay(words: list[str]) -> int:
         connect_or_start(socket_path()).close()
         return 0
     if len(words) != 1 or not re.fullmatch("[a-z]+", words[0]):
-        raise Failure("usage: hookd-relay claude|codex|gemini [--fail-closed] < EVENT")
+        raise Failure("usage: hookd-relay AGENT [--fail-closed] < EVENT")
     try:
         reply = json.loads(exchange(socket_path(), make_request(words[0])))
         if "error" in reply:

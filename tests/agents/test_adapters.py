@@ -1,3 +1,5 @@
+import pytest
+
 import json
 
 from tests.agents.conftest import PAYLOADS, answers
@@ -213,3 +215,23 @@ def test_a_failure_on_a_secret_file_is_neither_logged_nor_queued(claude, receive
 
     assert len(receiver.accepted()) == 4
     assert "plain-words" not in str([receiver.accepted(), claude.world.records()])
+
+
+@pytest.mark.parametrize("caller", ["gemini", None])
+def test_a_command_is_judged_in_its_directory_by_fire_as_by_the_relay(gemini, caller):
+    world, tool_input = gemini.world, {"command": "zap", "dir_path": "sub"}
+    world.add_rule(
+        "no-zap", root=world.project / "sub", event="bash", action="block", pattern="zap"
+    )
+
+    assert gemini.denial(gemini.send("BeforeTool.run_shell_command", tool_input=tool_input))
+    assert world.tool("run_shell_command", tool_input, agent=caller).is_denied
+
+
+def test_a_prompt_that_quotes_a_blocked_stop_starts_a_new_turn(claude):
+    claude.world.add_rule("finish", "Run the tests.", event="stop", action="block", pattern=".*")
+    reason = claude.stop()["reason"]
+
+    claude.prompt(f"You were told: {reason}")
+
+    assert claude.stop()["reason"] == reason

@@ -8,10 +8,10 @@ import msgspec
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from hookd.agents.calls import make_call
 from hookd.config.live import LiveConfig
 from hookd.engine.engine import HookEngine, finished
 from hookd.hooks.process.runner import ProcessRunner
-from hookd.model.call import make_call
 from hookd.model.result import Result
 from hookd_protocol import Event, HookOutput
 from tests.support.world import hook

@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from hookd.agents.calls import make_call
 from hookd.hooks.dialects import DIALECTS
 from hookd.hooks.process.launch import Exit
-from hookd.model.call import make_call
 from hookd.model.result import BadAnswer
 from hookd.model.specs import ProcessHook
 from hookd_protocol import EVENTS, Decision, Event, framing

@@ -1,28 +1,33 @@
-"""Reads a Codex patch as the Write and Edit calls that it amounts to."""
+"""Reads a patch in Codex's format as the Write and Edit calls that it amounts to."""
 
 import re
-from typing import Any
+
+from hookd.model.tools import Part
 
 # Codex trims header lines, so an indented header is still one.
-_HEADER = re.compile(r"\s*\*\*\* (Add File|Update File|Delete File|Move to):\s*(.*\S)\s*")
-
-FileChange = tuple[str, dict[str, Any]]
+_HEADER = re.compile(r"\*\*\* (Add File|Update File|Delete File|Move to):(.+)")
 
 
-def file_changes(patch: str) -> list[FileChange]:
-    """Return a tool name and input for each file that `patch` touches."""
+def file_changes(tool_input: object) -> list[Part]:
+    """Return a call for each file that the patch touches, under whichever key it is given."""
+    args = tool_input if isinstance(tool_input, dict) else {}
+    patch = "\n".join(text for text in args.values() or [tool_input] if isinstance(text, str))
+    return _changes(patch) or [("Edit", {**args, "new_string": patch})]
+
+
+def _changes(patch: str) -> list[Part]:
     sections: list[tuple[str, str, list[str]]] = []
     receiving: list[list[str]] = []
     for line in patch.replace("\r\n", "\n").split("\n"):
-        if header := _HEADER.fullmatch(line):
-            sections.append((header[1], header[2], []))
-            # In a hunk, an indented header may be mere context, so the lines that follow
-            # are judged for the last sure file as well.
+        if header := _HEADER.fullmatch(line.strip()):
+            sections.append((header[1], header[2].strip(), []))
+            # An indented header may only be a context line in the previous file's hunk,
+            # so the lines that follow are judged for that file too.
             receiving = [*(receiving[:1] if line.startswith(" ") else []), sections[-1][2]]
         else:
             for lines in receiving:
                 lines.append(line)
-    changes: list[FileChange] = []
+    changes: list[Part] = []
     for action, path, lines in sections:
         added = [line[1:] for line in lines if line.startswith("+")]
         removed = [line[1:] for line in lines if line.startswith("-")]

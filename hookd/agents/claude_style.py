@@ -1,14 +1,9 @@
-"""What the agents' events and replies have in common."""
+"""The payloads and replies that many agents have taken over from Claude Code."""
 
-from typing import Any
-
-import msgspec
-
+from hookd.agents.adapter import Json, undeliverable
 from hookd.model.call import Call
 from hookd.model.events import AFTER_TOOL, BLOCKING_EVENTS
 from hookd_protocol import Decision, Event, framing
-
-Json = dict[str, Any]
 
 # An agent's field, and the Event's, on events other than those before a tool.
 _TEXT_FIELDS = {
@@ -18,25 +13,6 @@ _TEXT_FIELDS = {
     "prompt_response": "response",
     "model": "model_name",
 }
-CANNOT_ASK = (
-    "This needs the person's approval, which cannot be asked for here. "
-    "Do not try another way; the person must do this themselves."
-)
-
-
-class Wiring(msgspec.Struct, frozen=True):
-    """Where and how `hookd install` enters the relay."""
-
-    title: str
-    folder: str
-    file: str
-    home_variable: str  # Moves the user's folder.
-    variable_is_parent: bool = False  # It names the directory that holds the folder.
-    timeout: int = 600  # In the agent's unit.
-    matchers: dict[str, str] = {}
-    allows_comments: bool = False
-    next_step: str = ""
-    project_step: str = ""
 
 
 def text_or_none(value: object) -> str | None:
@@ -47,9 +23,15 @@ def as_text(value: object) -> str:
     return value if isinstance(value, str) else framing.encode(value).decode().rstrip()
 
 
-def read_fields(event: Event, payload: Json) -> None:
-    """Copy the common fields. One of a type that is new to hookd is left out."""
+def probe(own_event: str, tool: str, cwd: str) -> Json:
+    call = {"tool_name": tool, "tool_input": {}}
+    return {"hook_event_name": own_event, "cwd": cwd, "session_id": "hookd-doctor", **call}
+
+
+def read(name: str, payload: Json) -> Event:
+    """A field of a type that hookd does not expect is left out."""
     get = payload.get
+    event = Event(name, text_or_none(get("cwd")) or "")
     event.session_id = text_or_none(get("session_id"))
     event.transcript_path = text_or_none(get("transcript_path"))
     event.agent_id = text_or_none(get("agent_id"))
@@ -57,26 +39,27 @@ def read_fields(event: Event, payload: Json) -> None:
     event.tool_name = text_or_none(get("tool_name"))
     event.tool_input = get("tool_input")
     event.extra = payload
-    if event.event == "pre_tool_use":
-        return
+    if name == "pre_tool_use":
+        return event
     event.tool_output = get("tool_response")
     for theirs, ours in _TEXT_FIELDS.items():
         if isinstance(value := get(theirs), str):
             setattr(event, ours, value)
     if isinstance(value := get("duration_ms"), int | float):
         event.duration_ms = value
+    return event
 
 
-def specific(own_name: str, **fields: object) -> Json:
+def specific(own_event: str, **fields: object) -> Json:
     given = {name: value for name, value in fields.items() if value is not None}
-    return {"hookSpecificOutput": {"hookEventName": own_name, **given}} if given else {}
+    return {"hookSpecificOutput": {"hookEventName": own_event, **given}} if given else {}
 
 
 def context_of(decision: Decision) -> str | None:
     return "\n\n".join(decision.additional_context) or None
 
 
-def refusal(call: Call, decision: Decision, *, can_ask: bool = False) -> str | None:
+def refusal(call: Call, decision: Decision) -> str | None:
     """Return why the action must not go on, or what must be said after a tool."""
     if call.name in AFTER_TOOL:
         return "\n".join(decision.blocking_errors) or None
@@ -84,16 +67,11 @@ def refusal(call: Call, decision: Decision, *, can_ask: bool = False) -> str | N
         return None
     if decision.is_denied:
         return decision.reason or "Denied."
-    if decision.permission == "ask" and not can_ask:
-        return f"{decision.reason}\n{CANNOT_ASK if call.tool else 'Check this, and reword it.'}"
+    if decision.permission == "ask" and not call.tool:
+        return f"{decision.reason}\nCheck this, and reword it."
     if decision.prevent_continuation and call.tool:
         return decision.stop_reason or "A hook stopped the agent."
     return None
-
-
-def undeliverable(decision: Decision, what: str) -> str:
-    names = ", ".join(run.name for run in decision.hooks if run.outcome in ("modify", "ask"))
-    return f"[{names}] This hook rewrote the tool's {what}, which this agent cannot be given here."
 
 
 def blocked(reason: str | None) -> Json:
@@ -101,7 +79,7 @@ def blocked(reason: str | None) -> Json:
 
 
 def replaced_output(call: Call, decision: Decision) -> Json:
-    """In Codex and Gemini CLI, a block's reason takes the place of the tool's output."""
+    """For agents in which a block's reason takes the place of the tool's output."""
     rewrite = decision.updated_output
     if isinstance(rewrite, dict) and isinstance(rewrite.get("stdout"), str):
         rewrite = rewrite["stdout"] + (rewrite.get("stderr") or "")
@@ -125,13 +103,13 @@ def halted(decision: Decision) -> Json:
 
 
 def permission_answer(
-    own_name: str, reason: str | None, decision: Decision, *, can_rewrite: bool
+    own_event: str, reason: str | None, decision: Decision, *, can_rewrite: bool
 ) -> Json:
     """Answer a PermissionRequest. Saying nothing leaves the question to the person."""
     granted, rewrite = decision.permission == "allow", decision.updated_input
     if not reason and rewrite is not None and not (granted and can_rewrite):
         reason = undeliverable(decision, "input")
     if reason:
-        return specific(own_name, decision={"behavior": "deny", "message": reason})
+        return specific(own_event, decision={"behavior": "deny", "message": reason})
     grant = {"behavior": "allow"} | ({} if rewrite is None else {"updatedInput": rewrite})
-    return specific(own_name, decision=grant if granted else None)
+    return specific(own_event, decision=grant if granted else None)

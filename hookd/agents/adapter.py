@@ -1,0 +1,169 @@
+"""The record that holds all that hookd knows about one agent, and the parts that it is made of."""
+
+import os
+import shlex
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Literal, Protocol
+
+import msgspec
+from msgspec.structs import replace
+
+from hookd.model.call import Call
+from hookd.model.specs import Hook
+from hookd.model.tools import Tool
+from hookd_protocol import Decision, Event, framing
+
+Json = dict[str, Any]
+
+CANNOT_ASK = (
+    "This needs the person's approval, which cannot be asked for here. "
+    "Do not try another way; the person must do this themselves."
+)
+
+
+class Reply(msgspec.Struct, frozen=True):
+    """What the relay prints and exits with."""
+
+    exit: int = 0
+    stdout: bytes = b""
+    stderr: bytes = b""
+
+    @classmethod
+    def of(cls, answer: Json) -> "Reply":
+        return cls(stdout=framing.encode(answer) if answer else b"")
+
+
+class Home(msgspec.Struct, frozen=True):
+    """The folders in which an agent keeps its files."""
+
+    user: str  # Relative to the user's home.
+    project: str | None  # Relative to a project; None if the agent reads no hooks from one.
+    variable: str | None = None  # It moves the user's folder to `$variable/below`.
+    below: str = ""
+
+    def moved(self, getenv: Callable[[str], str | None]) -> str | None:
+        value = self.variable and getenv(self.variable)
+        return os.path.join(value, self.below) if value else None
+
+    def folder(self, project: str | None = None) -> str:
+        """Return the folder in `project`, or else the one of the user who runs this process."""
+        if project and self.project:
+            return os.path.join(project, self.project)
+        return os.path.abspath(self.moved(os.getenv) or os.path.expanduser(f"~/{self.user}"))
+
+
+class Site(msgspec.Struct, frozen=True):
+    """One place where hookd is entered in an agent: the user's folder, or a project's."""
+
+    adapter: "Adapter"
+    project: str | None
+    program_path: Callable[[str], str]  # Finds `hookd` or `hookd-relay`.
+    calls_relay: Callable[[object, object], bool]  # Given a command and its arguments.
+    fail_closed: bool = True
+
+    def path(self, file: str) -> str:
+        return os.path.join(self.adapter.home.folder(self.project), file)
+
+    def command(self, own_event: str) -> str:
+        """Return the shell command that hands this event to hookd."""
+        words = [self.program_path("hookd-relay"), self.adapter.name]
+        if self.fail_closed and self.adapter.events[own_event] == "pre_tool_use":
+            words.append("--fail-closed")
+        return shlex.join(words)
+
+
+class Entry(msgspec.Struct, frozen=True):
+    """One event for which an agent's file calls hookd."""
+
+    event: str  # The agent's name for it.
+    command: str | None  # None for a plugin, which uses the socket itself.
+    limited_by: str | None = None  # A key of the entry that keeps some calls from hookd.
+
+
+class Installer(Protocol):
+    """Puts hookd into the text of one file, and takes it out. `setup` does the writing.
+
+    A text that cannot be edited safely raises `HookdError`.
+    """
+
+    @property
+    def file(self) -> str:
+        """The path in the agent's folder."""
+
+    @property
+    def is_executable(self) -> bool: ...
+
+    def add(self, text: str, site: Site) -> str:
+        """A missing file is an empty text. Adding twice is the same as adding once."""
+
+    def remove(self, text: str, site: Site) -> str | None:
+        """Return None if the whole file is hookd's."""
+
+    def entries(self, text: str, site: Site) -> Iterable[Entry]: ...
+
+
+class Finding(msgspec.Struct):
+    """One line of `hookd doctor`."""
+
+    check: str
+    level: Literal["ok", "warning", "error"]
+    message: str
+    fix: str | None = None
+
+
+class Adapter(msgspec.Struct, frozen=True, kw_only=True):
+    name: str  # Lower-case letters, as in `hookd install NAME` and `hookd-relay NAME`.
+    title: str
+
+    # What the agent sends.
+    events: Mapping[str, str]  # Its name for each event, and hookd's.
+    event_keys: tuple[str, ...] = ("hook_event_name",)  # Where a payload has that name.
+    # Given hookd's name for the event and the payload. None passes the event over.
+    read: Callable[[str, Json], Event | None]
+    tools: Mapping[str, Tool] = {}  # By its own names. Those in hookd's vocabulary need no row.
+    project_variable: str | None = None  # Without one, the project is where the relay runs.
+    echoes_stop: bool = False  # It sends the reason for a blocked stop back as a prompt.
+    # Given an included hook, whether the agent runs it too.
+    runs_itself: Callable[[Hook, Call], bool] | None = None
+
+    # What it can be told.
+    render: Callable[[Call, Decision, str], Reply]  # The text is its name for the event.
+    can_ask: bool = False
+    can_rewrite: bool = False
+    shows_messages: bool = False
+    context_on: frozenset[str] = frozenset()  # The events whose context reaches the model.
+
+    # Its files. These globs are relative to its folder, unless they start with `~/`.
+    home: Home
+    settings: tuple[str, ...]  # Guarded by the `self` pack.
+    logins: tuple[str, ...] = ()  # Guarded by the `secrets` pack.
+
+    # Install and doctor.
+    installers: tuple[Installer, ...]
+    next_step: str = ""
+    project_step: str = ""
+    merges_duplicates: bool = False  # An entry of both the user and the project runs only once.
+    # Given its name for the pre-tool event, a tool and a directory, a payload like its own.
+    probe: Callable[[str, str, str], Json]
+    checks: tuple[Callable[[Site], Iterable[Finding]], ...] = ()  # What makes it skip hookd.
+
+    @property
+    def pre_tool_event(self) -> str:
+        return next(own for own, name in self.events.items() if name == "pre_tool_use")
+
+    def reply(self, call: Call, decision: Decision, own_event: str) -> Reply:
+        """Render a decision. An ask or a rewrite that the agent would ignore becomes a deny."""
+        if call.name == "pre_tool_use" and not decision.is_denied:
+            reason = None
+            if decision.permission == "ask" and not self.can_ask:
+                reason = f"{decision.reason}\n{CANNOT_ASK}"
+            elif decision.updated_input is not None and not self.can_rewrite:
+                reason = undeliverable(decision, "input")
+            if reason:
+                decision = replace(decision, permission="deny", reason=reason, updated_input=None)
+        return self.render(call, decision, own_event)
+
+
+def undeliverable(decision: Decision, what: str) -> str:
+    names = ", ".join(run.name for run in decision.hooks if run.outcome in ("modify", "ask"))
+    return f"[{names}] This hook rewrote the tool's {what}, which this agent cannot be given here."

@@ -1,0 +1,100 @@
+"""Turns an event into a `Call`: checked, and in one vocabulary, by whichever way it came."""
+
+import functools
+import os
+
+from msgspec.structs import replace
+
+from hookd.agents import ADAPTERS
+from hookd.model import tools
+from hookd.model.call import MAX_PATH_CHARS, Call
+from hookd.model.events import BEFORE_TOOL, TOOL_EVENTS, unknown_event
+from hookd.model.tools import Tool
+from hookd_protocol import Event, HookdError
+from hookd_protocol.errors import INVALID_PARAMS
+from hookd_protocol.events import canonical_event
+from hookd_protocol.framing import MAX_DEPTH, check_depth
+
+MAX_LABEL_CHARS = 512
+
+_NEEDS_OBJECT = tools.FILE_TOOLS | {"Bash"}
+
+
+@functools.cache
+def _guesses() -> dict[str, Tool]:
+    """Return how to read a tool that the caller's adapter does not list, by lower-case name.
+
+    Each takes the keys of every agent's version of that tool.
+    """
+    listed = [pair for adapter in ADAPTERS.values() for pair in adapter.tools.items()]
+    known = {name.lower(): tool for name, tool in reversed(listed)}
+    known |= {name: Tool(tool) for name, tool in tools.CANONICAL.items()}
+    keys: dict[str, dict[str, str]] = {}
+    for _, tool in listed:
+        keys.setdefault(tool.name, {}).update(tool.keys)
+    return {
+        name: replace(tool, keys=keys.get(tool.name, {}) | tool.keys, is_guess=True)
+        for name, tool in known.items()
+    }
+
+
+def make_call(event: Event, size: int) -> Call:
+    """Check `event`, so that a misspelled field cannot pass every guard."""
+    name = canonical_event(event.event)
+    if name is None:
+        raise HookdError(unknown_event(event.event), INVALID_PARAMS)
+    call = Call(event, name, event.project_dir or event.cwd, "", event.tool_input, event.env, size)
+    if name in TOOL_EVENTS:
+        _read_tool(call, event)
+    elif name == "user_prompt_submit" and event.prompt is None:
+        raise HookdError(f"{name} needs `prompt`", INVALID_PARAMS)
+    if not event.cwd.startswith("/") or "\0" in event.cwd:
+        raise HookdError("`cwd` must be an absolute path", INVALID_PARAMS)
+    if not call.project.startswith("/") or "\0" in call.project:
+        raise HookdError("`project_dir` must be an absolute path", INVALID_PARAMS)
+    if size > 2 * MAX_DEPTH:
+        _check_limits(event)
+    return call
+
+
+def _read_tool(call: Call, event: Event) -> None:
+    name, given = event.tool_name, event.tool_input
+    if not name:
+        raise HookdError(f"{call.name} needs `tool_name`", INVALID_PARAMS)
+    adapter = ADAPTERS.get(event.agent or "")
+    tool = (adapter and adapter.tools.get(name)) or _guesses().get(name.lower())
+    if tool and tool.pick:
+        tool = tool.pick(given) or tool
+    call.spec, call.tool = tool, tool.name if tool else name
+    if isinstance(given, dict):
+        if tool and not tool.keys.keys().isdisjoint(given):
+            call.tool_input = tool.with_our_keys(given)
+        if "workdir" in call.tool_input and call.tool == "Bash":
+            _enter_workdir(call, event)
+    elif call.name in BEFORE_TOOL:
+        if given is None:
+            raise HookdError(f"{call.name} needs `tool_input`", INVALID_PARAMS)
+        if call.tool in _NEEDS_OBJECT and not call.is_split:
+            raise HookdError(f"`tool_input` of {call.tool} must be an object", INVALID_PARAMS)
+
+
+def _enter_workdir(call: Call, event: Event) -> None:
+    """A command that names its directory is judged there, by that directory's config too."""
+    if isinstance(folder := call.args["workdir"], str) and folder and event.cwd.startswith("/"):
+        event.project_dir = call.project
+        event.cwd = os.path.normpath(os.path.join(event.cwd, folder))
+        # Left relative, it would be applied to the new directory a second time.
+        moved = call.with_input(call.args | {"workdir": event.cwd})
+        call.tool_input, event.tool_input = moved.tool_input, moved.event.tool_input
+
+
+def _check_limits(event: Event) -> None:
+    check_depth(event.tool_input, event.tool_output, event.extra)
+    # These outlive the request, as keys of caches and in the log.
+    for limit, fields in (
+        (MAX_PATH_CHARS, ("cwd", "project_dir", "transcript_path")),
+        (MAX_LABEL_CHARS, ("agent", "session_id", "agent_id", "tool_name", "call_id")),
+    ):
+        for field in fields:
+            if len(getattr(event, field) or "") > limit:
+                raise HookdError(f"`{field}` is longer than {limit} characters", INVALID_PARAMS)
