@@ -11,7 +11,6 @@ from msgspec.structs import replace
 from hookd.config.layer import Layer, about
 from hookd.config.sources import Source
 from hookd.config.stamps import Stamp
-from hookd.model import tools
 from hookd.model.call import Call
 from hookd.model.result import BadAnswer
 from hookd.model.specs import BUILT_IN, Builtin, Hook, Rule, Webhook
@@ -61,7 +60,7 @@ class Snapshot:
         self.held_back: list[str] = []  # Untrusted directories that have more than rules.
         self.retry = any(layer.retry for layer in layers)
         self._plans: dict[str, Plan] = {}
-        self._tool_plans: dict[tuple[str, str | None], Plan] = {}
+        self._tool_plans: dict[tuple[str, str | None, str], Plan] = {}
         seen_files: set[str] = set()
         for index, layer in enumerate(layers):
             sources = [s for s in layer.sources if self._first_use(s, seen_files)]
@@ -105,11 +104,11 @@ class Snapshot:
 
     def plan_for(self, call: Call) -> Plan:
         """Return the event's plan, less the hooks whose matcher names other tools."""
-        key = call.name, call.event.tool_name
+        key = call.name, call.event.tool_name, call.tool
         if plan := self._tool_plans.get(key):
             return plan
         plan = self.plan(call.name)
-        if call.tool and call.tool != tools.PATCH:  # A patch stands for several tools.
+        if call.tool and not call.is_split:
             names = call.tool_names
             awaited, afterwards = (
                 tuple(h for h in hooks if not h.matcher or any(map(h.matcher.pattern.match, names)))

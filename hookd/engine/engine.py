@@ -19,7 +19,6 @@ from hookd.engine.select import selected
 from hookd.hooks.builtins import BUILTINS
 from hookd.journal.records import decision_record
 from hookd.journal.writer import Journal
-from hookd.model import tools
 from hookd.model.call import Call
 from hookd.model.events import STOPS
 from hookd.model.result import Result
@@ -78,7 +77,7 @@ class HookEngine:
         session.activity.note(call)
         decision, plan = Decision(decision_id=next(self._ids)), snapshot.plan_for(call)
         evaluation = Evaluation(call, snapshot, session, decision, started, is_shown, is_logged)
-        if plan.awaited or call.tool == tools.PATCH:
+        if plan.awaited or call.is_split:
             return self._run(evaluation, plan)
         results: list[Result] = []
         if (category := category_of(call)) and (rules := snapshot.candidate_rules(call, category)):

@@ -15,7 +15,7 @@ _ECHO_CHARS = 2000
 def is_echo(call: Call, session: Session) -> bool:
     """Whether a prompt is only the reason for a blocked stop, which some agents send back."""
     state, adapter = session.stops.get(None), ADAPTERS.get(call.event.agent or "")
-    if adapter and not adapter.echoes_stop:
+    if adapter and not adapter.echoes_stop:  # A caller without an adapter may be of either kind.
         return False
     return bool(state and state.last_reason and state.last_reason in call.prompt)
 

@@ -38,10 +38,9 @@ _ATOMCODE = {
     "WebSearch": "web_search",
 }
 
-PATCH = "apply_patch"
 WRITERS = frozenset({"Write", "Edit", "MultiEdit", "NotebookEdit"})
 FILE_TOOLS = WRITERS | {"Read"}
-KNOWN_NAMES = (*_OTHER_NAMES, *(n for names in _OTHER_NAMES.values() for n in names), PATCH)
+KNOWN_NAMES = (*_OTHER_NAMES, *(n for names in _OTHER_NAMES.values() for n in names), "apply_patch")
 # Real tools whose names are close enough to the above to be taken for typos.
 OTHER_BUILT_IN = frozenset({"todowrite", "todoread", "notebookread", "bashoutput", "killshell"})
 

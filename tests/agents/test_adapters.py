@@ -1,6 +1,6 @@
-import pytest
-
 import json
+
+import pytest
 
 from tests.agents.conftest import PAYLOADS, answers
 from tests.support.world import hook, webhook

@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from hookd.agents import calls_relay
 from hookd.config.formats.entries import BadEntry, Entry, check_command, fails_closed
 from hookd.config.formats.matchers import claude_matcher, read_if
 from hookd.config.formats.parsed import BadFile, Include, Origin, Parsed
@@ -23,9 +24,6 @@ from hookd_protocol.events import canonical_event
 DEFAULT_TIMEOUT_S = 600.0
 MANIFEST = ".claude-plugin/plugin.json"
 _HANDLER_KEYS = ("command", "url", "prompt", "type")  # Each handler has one of these.
-_RELAY_CALL = re.compile(
-    r"""(?:^|[\s/"'])hookd-relay["']?\s+["']?(?:--fail-closed|claude|codex|gemini)\b"""
-)
 
 
 class _Handler(msgspec.Struct, kw_only=True):
@@ -42,12 +40,6 @@ class _Handler(msgspec.Struct, kw_only=True):
     headers: dict[str, str] = {}
     allowedEnvVars: list[str] = []
     statusMessage: object = None
-
-
-def calls_relay(command: object, args: object) -> bool:
-    """A command that only mentions the relay, as a guard of it would, is the person's own."""
-    words = [command, *(args if isinstance(args, list) else ())]
-    return bool(_RELAY_CALL.search(" ".join(map(str, words))))
 
 
 def parse(text: str, origin: Origin) -> Parsed:
