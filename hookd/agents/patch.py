@@ -12,10 +12,10 @@ def file_changes(tool_input: object) -> list[Part]:
     """Return a call for each file that the patch touches, under whichever key it is given."""
     args = tool_input if isinstance(tool_input, dict) else {}
     patch = "\n".join(text for text in args.values() or [tool_input] if isinstance(text, str))
-    return _changes(patch) or [("Edit", {**args, "new_string": patch})]
+    return changes_in(patch) or [("Edit", {**args, "new_string": patch})]
 
 
-def _changes(patch: str) -> list[Part]:
+def changes_in(patch: str) -> list[Part]:
     sections: list[tuple[str, str, list[str]]] = []
     receiving: list[list[str]] = []
     for line in patch.replace("\r\n", "\n").split("\n"):

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 
+from hookd.agents import ADAPTERS
 from hookd.hooks.process.executables import anchored
 from hookd.model.call import Call
 from hookd.model.events import AFTER_TOOL, MATCHED_FIELD
@@ -47,8 +48,9 @@ def _why_not_included(hook: Hook, via: Included, call: Call) -> str | None:
     agent = call.event.agent
     if agent in via.skip_agents:
         return f"its include skips {agent}"
-    if agent == "claude" and _is_claudes_own(hook, via, call):
-        return "Claude Code runs it itself"
+    adapter = ADAPTERS.get(agent or "")
+    if adapter and adapter.runs_itself and adapter.runs_itself(hook, call):
+        return f"{adapter.title} runs it itself"
     if hook.matcher and call.name in MATCHED_FIELD:
         subject = getattr(call.event, MATCHED_FIELD[call.name])
         subject = subject or ("startup" if call.name == "session_start" else subject)
@@ -57,16 +59,6 @@ def _why_not_included(hook: Hook, via: Included, call: Call) -> str | None:
     if via.only_if and not _passes(via.only_if, hook.root, call):
         return f'its `if`, "{via.only_if.text}", does not hold'
     return None
-
-
-def _is_claudes_own(hook: Hook, via: Included, call: Call) -> bool:
-    # The caller's environment says which user settings it reads; the daemon's may differ.
-    moved = call.env and call.env.get("CLAUDE_CONFIG_DIR")
-    if moved and os.path.realpath(f"{moved}/settings.json") == os.path.realpath(hook.source):
-        return True
-    if via.native_in == via.EVERYWHERE:
-        return not moved
-    return via.native_in == os.path.realpath(call.project)
 
 
 def _passes(only_if: ToolFilter, root: str | None, call: Call) -> bool:

@@ -23,8 +23,7 @@ def line_of(call: Call) -> Line:
     line = call.shell_line
     if not isinstance(line, Line):
         args, place = call.args, place_of(call)
-        # Codex and Gemini CLI can name a directory beside the command.
-        if isinstance(directory := args.get("workdir") or args.get("dir_path"), str):
+        if isinstance(directory := args.get("workdir"), str):
             place.cwd = call.absolute(directory)
         command = args.get("command")
         if isinstance(command, list):
@@ -45,8 +44,8 @@ def files_of_tool(call: Call, field: str) -> Texts:
 
 
 def _searched(call: Call) -> Texts:
-    path = call.args.get("path") or call.args.get("dir_path") or "."
-    glob = call.args.get("glob") or call.args.get("include")
+    path = call.args.get("path") or "."
+    glob = call.args.get("glob")
     if not isinstance(path, str):
         return ()
     path = call.absolute(path)

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 
 import re2
 
-from hookd.model import tools
 from hookd.model.call import Call
 from hookd.rules.commands import line_of
 from hookd.rules.shell.marks import shown
@@ -37,9 +36,10 @@ def _hint() -> Callable[[bytes], object]:
 
 
 def _secret_files(call: Call, fields: tuple[str, ...]) -> Iterator[str]:
-    """Yield the secret files among these fields of a shell line, or among a patch's files."""
-    if call.tool == tools.PATCH:
-        yield from filter(is_secret_file, (part.file or "" for part in call.parts()))
+    """Yield the secret files among these fields of a shell line, or in a call's parts."""
+    if call.is_split:
+        for part in call.parts():
+            yield from filter(is_secret_file, [part.file or "", *_secret_files(part, fields)])
     # Most lines name no such file, and are not parsed for this.
     elif call.tool == "Bash" and _hint()(str(call.args.get("command")).encode(errors="replace")):
         commands = line_of(call).quick

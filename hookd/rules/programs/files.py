@@ -3,12 +3,13 @@
 import os
 import re
 
-from hookd.model.patch import file_changes
+from hookd.agents import FOLDER_NAMES
+from hookd.agents.patch import changes_in
 from hookd.rules.programs.options import Arguments
 from hookd.rules.programs.program import Files, Program, takes_names
 from hookd.rules.shell import marks
 
-_SETTINGS_DIRECTORIES = frozenset({".claude", ".codex", ".gemini", ".atomcode"})
+_SETTINGS_DIRECTORIES = FOLDER_NAMES | {".atomcode"}
 _LIKE_A_FILE = re.compile(r"[^/]\.(?!bak$|backup$|old$|orig$|new$|off$)\w+$")
 
 
@@ -115,7 +116,7 @@ def _filter(given: Arguments) -> Files:
 
 def _patched(given: Arguments) -> Files:
     files = Files()
-    for _, change in file_changes("\n".join(given.args) or given.stdin or ""):
+    for _, change in changes_in("\n".join(given.args) or given.stdin or ""):
         (files.deletes if change.get("deleted") else files.writes).append(change["file_path"])
     return files
 
