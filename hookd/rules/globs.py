@@ -109,7 +109,7 @@ def _overlap(name: str, glob: str, surely: bool) -> bool:
 class PathList:
     """A comma-separated list of globs. One that starts with `!` takes paths out again."""
 
-    def __init__(self, pattern: str, moved: agents.MovedHomes) -> None:
+    def __init__(self, pattern: str, moved: agents.MovedHomes = ()) -> None:
         listed = []
         for entry in entries(pattern):
             sign, globs = "!" if entry[0] == "!" else "", _OF_THE_AGENTS.get(entry.lstrip("!"))
