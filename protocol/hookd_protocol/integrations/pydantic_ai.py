@@ -1,0 +1,52 @@
+"""Pydantic AI: `Agent(model, capabilities=[guard()])`."""
+
+from dataclasses import dataclass, field
+from typing import Any, Unpack
+
+from pydantic_ai import RunContext, ToolCallPart, ToolDefinition
+from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering
+from pydantic_ai.exceptions import ToolFailed
+
+from hookd_protocol.integrations.base import Denied, Guard, Json, Options, ToolCall, in_thread
+
+
+def guard(**options: Unpack[Options]) -> "HookdCapability":
+    return HookdCapability(Guard("pydantic-ai", **options))
+
+
+@dataclass
+class HookdCapability(AbstractCapability[Any]):
+    guard: Guard
+    running: dict[str, ToolCall] = field(default_factory=dict)
+
+    def get_ordering(self) -> CapabilityOrdering:
+        """Innermost, to judge the arguments as other capabilities have left them."""
+        return CapabilityOrdering(position="innermost")
+
+    async def for_run(self, ctx: RunContext[Any]) -> "HookdCapability":
+        return HookdCapability(self.guard)
+
+    async def before_tool_execute(
+        self, ctx: RunContext[Any], *, call: ToolCallPart, tool_def: ToolDefinition, args: Json
+    ) -> Json:
+        ours = ToolCall(call.tool_name, args, call.tool_call_id, ctx.conversation_id)
+        try:
+            await in_thread(self.guard.before, ours)
+        except Denied as denied:
+            # Not ModelRetry, which ends the run when it is repeated.
+            raise ToolFailed(str(denied)) from None
+        self.running[call.tool_call_id] = ours
+        return ours.args
+
+    async def after_tool_execute(
+        self, ctx: RunContext[Any], *, call: ToolCallPart, result: Any, **_: Any
+    ) -> Any:
+        ours = self.running.pop(call.tool_call_id, None)
+        return await in_thread(self.guard.after, ours, result) if ours else result
+
+    async def on_tool_execute_error(
+        self, ctx: RunContext[Any], *, call: ToolCallPart, error: Exception, **_: Any
+    ) -> Any:
+        if ours := self.running.pop(call.tool_call_id, None):
+            await in_thread(self.guard.after_error, ours, error)
+        raise error
