@@ -10,14 +10,10 @@ demo: $(READY)
 test: $(READY)
 	$(BIN)/pytest -n auto $(ARGS)
 
-test-agents: $(READY) .agents/ready
-	AGENTS_DIR=$(CURDIR)/.agents $(BIN)/pytest -n 2 tests/real_agents $(ARGS)
-
-.agents/ready: tests/real_agents/package.json
-	mkdir -p .agents
-	cp $< .agents/
-	npm install --prefix .agents --no-audit --no-fund --no-package-lock --loglevel=error
-	@touch $@
+# AGENT=name picks one entry of tests/real_agents/packages.toml.
+test-agents: $(READY)
+	$(BIN)/python -m tests.real_agents.install $(AGENT)
+	AGENT='$(AGENT)' $(BIN)/pytest -n 2 tests/real_agents $(ARGS)
 
 soak: $(READY)
 	$(BIN)/python -m tests.faults.soak $(ARGS)

@@ -1,24 +1,15 @@
-"""One config, three real agents. Agents exit 0 whatever a hook says, so these look at files."""
+"""Claude Code, Codex and Gemini CLI in depth: every event, and what is particular to each."""
 
 import json
-import os
 import shutil
-from pathlib import Path
 
 import pytest
 
-from tests.real_agents.run_agent import Edit, Read, Run, Shell, Write, run_agent
+from tests.real_agents.run_agent import Edit, Read, Shell, Write
 from tests.real_agents.scripted_model import ToolCall
+from tests.real_agents.test_every_agent import REWRITE
 from tests.support.world import REPOSITORY, hook, wait_for
 
-REWRITE = """
-    #!/usr/bin/env python3
-    import json, sys
-    tool_input = json.load(sys.stdin)["tool_input"]
-    if "draft" in tool_input["command"]:
-        tool_input["command"] = tool_input["command"].replace("draft", "final")
-        print(json.dumps({"hookSpecificOutput": {"updatedInput": tool_input}}))
-"""
 REDACT = """
     #!/usr/bin/env python3
     import json, sys
@@ -29,28 +20,6 @@ EVERY_TURN = (
     "system_prompt, message_received, turn_start, tool_call_start, model_response, post_turn, "
     "turn_complete"
 )
-
-
-@pytest.fixture(params=["claude", "codex", "gemini"])
-def agent(request):
-    return request.param
-
-
-@pytest.fixture
-def drive(world, agent):
-    """Install hookd for the agent, and return what plays steps in it. No daemon runs yet."""
-    world.run("install", agent)
-
-    def play(*steps, **options):
-        env = {
-            name: value for name, value in world.env.items() if name.startswith(("XDG", "HOOKD"))
-        }
-        agents = Path(os.environ["AGENTS_DIR"])
-        outcome = run_agent(Run(agent, agents, world.project, world.home, steps, env, **options))
-        assert not outcome.timed_out, outcome.stderr
-        return outcome
-
-    return play
 
 
 def test_one_config_guards_every_agent(world, agent, drive):
@@ -149,15 +118,6 @@ def test_claude_codes_own_hooks_run_once_in_every_agent(world, drive):
     drive(Shell("true"))
 
     assert (world.project / "count").read_text() == "ran\n"
-
-
-def test_with_no_daemon_to_reach_tools_are_denied(world, drive):
-    world.socket.parent.chmod(0o777)  # The daemon refuses to start here.
-
-    outcome = drive(Shell("touch ran"))
-
-    assert not (world.project / "ran").exists()
-    assert outcome.model_saw("others can write")
 
 
 def test_the_secrets_pack_refuses_to_read_dot_env(world, agent, drive):

@@ -1,0 +1,99 @@
+"""The agents whose hooks are commands."""
+
+import json
+
+from tests.real_agents.launchers.base import API, KEY, URL, Launcher, merge_json, tool
+from tests.real_agents.scripted_model import ToolCall
+
+
+def _claude(run):
+    args = ["-p", run.prompt, "--permission-mode", "manual"]
+    args += ["--output-format", "stream-json", "--verbose", "--include-hook-events"]
+    if run.approve:
+        args += ["--allowedTools", "Bash,Read,Write,Edit,Agent"]
+    return args, {
+        "ANTHROPIC_API_KEY": KEY,
+        "ANTHROPIC_BASE_URL": URL,
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+        "CLAUDE_CODE_MAX_RETRIES": "0",
+        "DISABLE_AUTOUPDATER": "1",
+        "DISABLE_ERROR_REPORTING": "1",
+        "DISABLE_TELEMETRY": "1",
+    }
+
+
+def _codex(run):
+    (run.home / ".codex").mkdir(exist_ok=True)
+    settings = {
+        "model": "gpt-5.5",  # The model decides which tools Codex offers.
+        "model_provider": "scripted",
+        "model_providers.scripted.name": "scripted",
+        "model_providers.scripted.base_url": API,
+        "model_providers.scripted.env_key": "SCRIPTED_API_KEY",
+        "model_providers.scripted.wire_api": "responses",
+        "model_providers.scripted.request_max_retries": 0,
+        "model_providers.scripted.stream_max_retries": 0,
+        "check_for_update_on_startup": False,
+        "analytics.enabled": False,
+        "feedback.enabled": False,
+        "features.apps": False,
+        "features.plugins": False,
+    }
+    args = ["exec", "--skip-git-repo-check"]
+    for key, value in settings.items():
+        args += ["-c", f"{key}={json.dumps(value)}"]
+    if run.approve:
+        args += ["--sandbox", "danger-full-access"]
+    if run.trust:
+        args += ["--trust", "--dangerously-bypass-hook-trust"]
+    return [*args, run.prompt], {"SCRIPTED_API_KEY": KEY}
+
+
+def _gemini(run):
+    settings = {
+        "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+        "model": {"disableLoopDetection": True},  # It consults a second model on long runs.
+        "privacy": {"usageStatisticsEnabled": False},
+        "security": {"auth": {"selectedType": "gemini-api-key"}},
+        "telemetry": {"enabled": False},
+    }
+    merge_json(run.home / ".gemini/settings.json", settings)
+    args = ["-p", run.prompt, "--model", "gemini-2.5-pro"]
+    if run.approve:
+        args += ["--approval-mode", "yolo"]
+    env = {"GEMINI_API_KEY": KEY, "GOOGLE_GEMINI_BASE_URL": URL}
+    if run.trust:
+        env["GEMINI_CLI_TRUST_WORKSPACE"] = "true"
+    return args, env
+
+
+def _patch(header, old, new):
+    lines = [*(f"-{x}" for x in old.splitlines()), *(f"+{x}" for x in new.splitlines())]
+    return ToolCall(
+        "apply_patch", "\n".join(["*** Begin Patch", header, *lines, "*** End Patch", ""])
+    )
+
+
+LAUNCHERS = {
+    "claude": Launcher(
+        _claude,
+        shell=tool("Bash", "command"),
+        write=tool("Write", "file_path", "content"),
+        edit=tool("Edit", "file_path", "old_string", "new_string"),
+        read=tool("Read", "file_path"),
+    ),
+    "codex": Launcher(
+        _codex,
+        shell=tool("exec_command", "cmd"),
+        write=lambda path, content: _patch(f"*** Add File: {path}", "", content),
+        edit=lambda path, old, new: _patch(f"*** Update File: {path}\n@@", old, new),
+    ),
+    "gemini": Launcher(
+        _gemini,
+        shell=tool("run_shell_command", "command"),
+        write=tool("write_file", "file_path", "content"),
+        edit=tool("replace", "file_path", "old_string", "new_string", instruction="Replace it."),
+        read=tool("read_file", "file_path"),
+        refuses_dot_env=True,
+    ),
+}

@@ -1,0 +1,3 @@
+"""The agents that take a plugin."""
+
+LAUNCHERS = {}

@@ -1,0 +1,66 @@
+"""Each framework's real package, guarded by its integration."""
+
+import json
+
+import pytest
+
+from tests.real_agents.install import DIRECTORY
+from tests.support.world import REPOSITORY, hook, wait_for
+
+FRAMEWORKS = ["claude_agent_sdk", "google_adk", "langchain", "openai_agents", "pydantic_ai"]
+OTHER_WAYS = ["langchain_async", "openai_handoff", "openai_shell"]
+REWRITE = """
+    #!/usr/bin/env python3
+    import json, sys
+    event = json.load(sys.stdin)
+    answer = {}
+    if "secret" in str(event.get("tool_response")):
+        answer = {"updatedToolOutput": "redacted"}
+    elif event["tool_input"]["command"] == "draft":
+        answer = {"updatedInput": {"command": "final"}}
+    print(json.dumps({"hookSpecificOutput": answer}))
+"""
+
+
+def play(world, framework, *commands):
+    env = {"PYTHONPATH": f"{REPOSITORY}:{REPOSITORY / 'protocol'}"}
+    python = DIRECTORY / "frameworks/bin/python"
+    done = world.run(
+        "-m", "tests.real_agents.frameworks", framework, *commands, env=env, program=python
+    )
+    return json.loads(done.stdout.splitlines()[-1])
+
+
+@pytest.mark.parametrize("framework", FRAMEWORKS + OTHER_WAYS)
+def test_a_framework_obeys_the_daemon(daemon, framework):
+    rewrite = str(daemon.script("rewrite.py", REWRITE))
+    daemon.configure(hook("rewrite", rewrite, "pre_tool_use, post_tool_use", matcher="Bash"))
+    daemon.add_rule("no", "Leave that alone.", event="bash", action="block", pattern="blocked")
+    daemon.add_rule("check", "Check with me.", event="bash", action="ask", pattern="unasked")
+
+    seen = play(daemon, framework, "plain", "blocked", "blocked", "draft", "unasked", "secret")
+
+    assert seen["ran"] == ["plain", "final", "secret"]
+    expected = ["output of plain", *["Leave that alone."] * 2, "output of final"]
+    for text, told in zip([*expected, "Check with me.", "redacted"], seen["told"], strict=True):
+        assert text in told
+    assert "secret" not in seen["told"][-1]
+    wait_for(lambda: sum(r["event"] == "post_tool_use" for r in daemon.records("decision")) == 3)
+
+
+@pytest.mark.parametrize("framework", FRAMEWORKS)
+def test_a_framework_runs_no_tool_without_a_daemon(world, framework):
+    seen = play(world, framework, "plain")
+
+    assert seen["ran"] == []
+    assert "hookd is not running" in seen["told"][0]
+
+
+def test_a_framework_has_its_patches_judged_as_writes(daemon):
+    protected = [("file_path", "ends_with", "kept.txt")]
+    daemon.add_rule("keep", "Keep it.", event="file", action="block", conditions=protected)
+
+    seen = play(daemon, "openai_patch", "kept.txt", "other.txt")
+
+    assert seen["ran"] == ["other.txt"]
+    assert "Keep it." in seen["told"][0]
