@@ -23,6 +23,7 @@ from hookd.webhooks.requests import Variables, build
 from hookd_protocol import Decision, framing
 
 MAX_SLACK_CHARS = 500
+MAX_SLACK_MESSAGE_BYTES = 40_000  # Slack cuts a message at this many characters.
 
 _WITH_ON = (
     *("turn_start", "tool_call_start", "turn_complete", "session_start", "session_end"),
@@ -95,6 +96,16 @@ def _mask_except_tool_args(value: Any) -> Any:
         key: item if key == "tool_args" else _mask_except_tool_args(item)
         for key, item in value.items()
     }
+
+
+def fitting(hook: Webhook, events: list[QueuedEvent]) -> list[QueuedEvent]:
+    """Return as many of the first events as one request can carry."""
+    size = 0
+    for number, queued in enumerate(events if hook.format == "slack" else ()):
+        size += len(_slack_text(msgspec.json.decode(queued.body)).encode()) + len("\n\n")
+        if size > MAX_SLACK_MESSAGE_BYTES and number:
+            return events[:number]
+    return events
 
 
 def queued_request(hook: Webhook, events: Sequence[QueuedEvent], variables: Variables) -> Request:

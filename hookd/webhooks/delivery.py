@@ -102,7 +102,9 @@ class Delivery:
                     await self._wait(worker, hook, hook.flush_interval_s - age_s)
                 worker.wanted = 0
                 return True
-        exchange = await self._send(hook, events) if hook else Exchange(error=_GONE)
+        exchange = Exchange(error=_GONE)
+        if hook:
+            events, exchange = await self._send(hook, events)
         if exchange.was_accepted:
             self.store.ask(lambda database: database.delivered(endpoint, events))
             if worker.failures:
@@ -111,15 +113,19 @@ class Delivery:
             return True
         return await self._after_failure(worker, hook, events, exchange)
 
-    async def _send(self, hook: Webhook, events: list[QueuedEvent]) -> Exchange:
+    async def _send(
+        self, hook: Webhook, events: list[QueuedEvent]
+    ) -> tuple[list[QueuedEvent], Exchange]:
+        """Return the events that were sent, and how that went."""
         try:
+            events = bodies.fitting(hook, events)
             request = bodies.queued_request(hook, events, self.variables())
         except BadAnswer as error:
-            return Exchange(error=str(error))
+            return events, Exchange(error=str(error))
         except (ValueError, LookupError, TypeError):
-            return Exchange(400, error="the stored event is damaged")
+            return events, Exchange(400, error="the stored event is damaged")
         limit = self.settings().max_output_bytes
-        return await self.http.send(request, timeout_s=hook.timeout_s, max_bytes=limit)
+        return events, await self.http.send(request, timeout_s=hook.timeout_s, max_bytes=limit)
 
     async def _after_failure(
         self, worker: _Worker, hook: Webhook | None, events: list[QueuedEvent], exchange: Exchange

@@ -1,4 +1,4 @@
-"""One HTTP exchange, on one pooled client. Only this module imports httpx."""
+"""One HTTP exchange, on a pooled client. Only this module imports httpx."""
 
 import os
 import time
@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 import anyio
 import anyio.to_thread
 import msgspec
+
+from hookd.webhooks.proxies import proxy_for
 
 if TYPE_CHECKING:
     import httpx
@@ -48,37 +50,42 @@ class Exchange(msgspec.Struct, frozen=True):
 
 class Http:
     def __init__(self) -> None:
-        self._client: httpx.AsyncClient | None = None
+        self._clients: dict[str | None, httpx.AsyncClient] = {}  # By proxy.
+        self._proxies: dict[str, str] = {}
         self._making = anyio.Lock()
 
-    async def warm_up(self) -> str | None:
-        """Make the client, which takes a tenth of a second. Return what prevents it."""
-        if self._client is None:
+    async def warm_up(self) -> None:
+        """Make the first client, which takes a tenth of a second."""
+        if not self._clients:
+            self._proxies = await anyio.to_thread.run_sync(_environment_proxies)
+            await self._client(None)
+
+    async def _client(self, proxy: str | None) -> "httpx.AsyncClient":
+        if proxy not in self._clients:
             async with self._making:
-                try:
-                    self._client = self._client or await anyio.to_thread.run_sync(_make_client)
-                except Exception as error:  # httpx raises several kinds for a bad proxy variable.
-                    kind = type(error).__name__
-                    return f"the proxy or certificate variables are unusable ({kind})"
-        return None
+                if proxy not in self._clients:
+                    self._clients[proxy] = await anyio.to_thread.run_sync(_make_client, proxy)
+        return self._clients[proxy]
 
     async def send(self, request: Request, *, timeout_s: float, max_bytes: int) -> Exchange:
-        if problem := await self.warm_up():
-            return Exchange(error=problem)
-        import httpx
-
+        await self.warm_up()
+        try:
+            client = await self._client(proxy_for(request.url, self._proxies))
+        except Exception:  # httpx raises several kinds, which may quote the proxy's password.
+            return Exchange(error="the proxy variable is not an http, https or socks5 address")
         # httpx's own timeouts start afresh with every byte.
         with anyio.move_on_after(timeout_s):
             try:
-                return await self._exchange(request, max_bytes)
-            except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError) as error:
+                return await self._exchange(client, request, max_bytes)
+            except Exception as error:  # httpx lets some through, such as those of SOCKS.
                 return Exchange(error=_cause(error))
         return Exchange(error=f"timed out after {timeout_s:.3g} s", timed_out=True)
 
-    async def _exchange(self, request: Request, max_bytes: int) -> Exchange:
-        assert self._client
+    async def _exchange(
+        self, client: "httpx.AsyncClient", request: Request, max_bytes: int
+    ) -> Exchange:
         headers = {name.encode(): value.encode() for name, value in request.headers.items()}
-        async with self._client.stream(
+        async with client.stream(
             request.method, request.url, headers=headers, content=request.body
         ) as response:
             status, body = response.status_code, bytearray()
@@ -94,7 +101,13 @@ class Http:
         return Exchange(status, bytes(body), f"HTTP {status}{note}", retry_after_s=wait_s)
 
 
-def _make_client() -> "httpx.AsyncClient":
+def _environment_proxies() -> dict[str, str]:
+    import urllib.request
+
+    return urllib.request.getproxies()
+
+
+def _make_client(proxy: str | None) -> "httpx.AsyncClient":
     import http.cookiejar
     import ssl
 
@@ -106,7 +119,8 @@ def _make_client() -> "httpx.AsyncClient":
         cookies=http.cookiejar.CookieJar(http.cookiejar.DefaultCookiePolicy(allowed_domains=[])),
         headers={"Accept-Encoding": "identity"},  # So that the size limit is the real size.
         limits=httpx.Limits(max_connections=MAX_CONNECTIONS, max_keepalive_connections=32),
-        mounts=dict.fromkeys(("all://localhost", "all://127.0.0.1", "all://[::1]")),  # No proxy.
+        proxy=proxy,
+        trust_env=False,
     )
 
 

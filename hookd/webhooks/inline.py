@@ -45,6 +45,13 @@ class InlineWebhooks:
         self._variables = variables
         self._outages: dict[Webhook, _Outage] = {}
 
+    def failing(self) -> dict[Webhook, str]:
+        """Return the error of each webhook whose last call failed."""
+        return {hook: outage.error for hook, outage in self._outages.items()}
+
+    def end_pauses(self) -> None:
+        self._outages.clear()
+
     async def run(self, hook: Webhook, call: Call, trace: Trace | None = None) -> Result:
         trace, started = trace or Trace(), time.perf_counter()
         variables = (call.env or os.environ) if hook.via else self._variables()
@@ -82,14 +89,17 @@ class InlineWebhooks:
                 break
             await anyio.sleep(wait_s)
             timeout_s = deadline - time.monotonic()
-        self._note_outage(hook, exchange)
+        self._note_outage(hook, exchange, outage)
         if exchange.error:
             raise BadAnswer(exchange.error)
         return _read(hook, call, decoded(exchange.body))
 
-    def _note_outage(self, hook: Webhook, exchange: Exchange) -> None:
-        """After a failure, later calls try only once. After a timeout, they also pause."""
-        before = self._outages.pop(hook, None)
+    def _note_outage(self, hook: Webhook, exchange: Exchange, before: _Outage | None) -> None:
+        """After a failure, later calls try only once. After a timeout, they also pause.
+
+        `before` is what this call found at its start, so calls that fail together count once.
+        """
+        self._outages.pop(hook, None)
         if not exchange.is_worth_retrying:
             return
         doubled_s = 2 * before.pause_s if before else 0

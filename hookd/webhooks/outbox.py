@@ -1,21 +1,24 @@
 """Puts events in the outbox before their decision is answered."""
 
 import asyncio
+import os
 import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import anyio
+import anyio.to_thread
 from anyio.abc import TaskGroup
 
 from hookd.journal.writer import Journal
 from hookd.model.call import Call
 from hookd.model.settings import MIB, CurrentSettings
 from hookd.model.specs import Webhook
+from hookd.util import paths
 from hookd.webhooks import bodies
 from hookd.webhooks.delivery import Delivery, Find
 from hookd.webhooks.http import Http
-from hookd.webhooks.records import Endpoint
+from hookd.webhooks.records import Backlog, Endpoint
 from hookd.webhooks.store_thread import StoreThread
 from hookd_protocol import Decision
 
@@ -32,6 +35,17 @@ def is_wanted(hook: Webhook, decision: Decision) -> bool:
     outcomes = {"failed" if run.outcome == "timeout" else run.outcome for run in decision.hooks}
     outcomes -= {"allow", "ask"}  # These count only as the final permission.
     return not hook.only or bool(hook.only & {decision.permission or "none", *outcomes})
+
+
+async def backlogs() -> list[Backlog]:
+    def read() -> list[Backlog]:
+        if not os.path.exists(paths.outbox_file()):
+            return []
+        from hookd.webhooks.store import read_backlogs
+
+        return read_backlogs(paths.outbox_file())
+
+    return await anyio.to_thread.run_sync(read)
 
 
 class Outbox:

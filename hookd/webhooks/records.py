@@ -46,3 +46,8 @@ class Backlog(msgspec.Struct, frozen=True):
     last_success: float | None = None
     last_error: str | None = None
     last_error_at: float | None = None
+    oldest: float | None = None  # When the first waiting event was made.
+
+    @property
+    def is_stuck(self) -> bool:
+        return bool(self.waiting) and (self.last_error_at or 0) > (self.last_success or 0)

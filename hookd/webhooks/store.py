@@ -8,6 +8,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 from hookd.webhooks.records import Backlog, DeadLetter, Endpoint, QueuedEvent
@@ -52,6 +53,31 @@ def set_aside(path: str) -> str:
         with contextlib.suppress(FileNotFoundError):
             os.rename(path + suffix, aside + suffix)
     return aside
+
+
+def read_backlogs(path: str) -> list[Backlog]:
+    """Look without writing, so that no event waits for this. An unusable file holds none."""
+    uri = f"{Path(path).as_uri()}?mode=ro"
+    try:
+        with contextlib.closing(sqlite3.connect(uri, _BUSY_TIMEOUT_S, uri=True)) as connection:
+            return _backlogs(connection)
+    except sqlite3.Error:
+        return []
+
+
+def _backlogs(connection: sqlite3.Connection) -> list[Backlog]:
+    waiting = "FROM events WHERE endpoint = e.id AND dead IS NULL"
+    rows = connection.execute(
+        f"""SELECT source, name, batched, is_global, (SELECT count(*) {waiting}),
+            (SELECT count(*) FROM events WHERE endpoint = e.id AND dead IS NOT NULL),
+            delivered, dropped, last_success, last_error, last_error_at,
+            (SELECT created {waiting} ORDER BY seq LIMIT 1)
+        FROM endpoints AS e ORDER BY name"""
+    )
+    return [
+        Backlog(Endpoint(os.fsdecode(source), name, bool(batched), bool(is_global)), *rest)
+        for source, name, batched, is_global, *rest in rows
+    ]
 
 
 class Database:
@@ -172,17 +198,7 @@ class Database:
         return len(rows) + self._run(expired, f"expired: {error}", number, now - expiry_s).rowcount
 
     def backlogs(self) -> list[Backlog]:
-        rows = self._run(
-            """SELECT source, name, batched, is_global,
-                (SELECT count(*) FROM events WHERE endpoint = e.id AND dead IS NULL),
-                (SELECT count(*) FROM events WHERE endpoint = e.id AND dead IS NOT NULL),
-                delivered, dropped, last_success, last_error, last_error_at
-            FROM endpoints AS e ORDER BY name"""
-        )
-        return [
-            Backlog(Endpoint(os.fsdecode(source), name, bool(batched), bool(is_global)), *rest)
-            for source, name, batched, is_global, *rest in rows
-        ]
+        return _backlogs(self._connection)
 
     def dead_letters(self, chosen: str | None) -> Iterator[DeadLetter]:
         """`chosen` is a webhook's name or an event's id; None is all."""

@@ -1,5 +1,6 @@
 import contextlib
 import random
+import re
 import sqlite3
 import threading
 
@@ -295,3 +296,17 @@ def test_slack_gets_only_denials_as_escaped_text_even_after_an_early_deny(daemon
         "echo &lt;!channel&gt; &amp; more",
         "[first] Denied, with no reason given.",
     ]
+
+
+def test_a_slack_batch_is_split_below_the_size_at_which_slack_cuts(daemon, receiver):
+    daemon.configure(batched(receiver.url, format="slack", batch_size=100))
+
+    for number in range(100):
+        daemon.bash(f"echo {number} " + "x" * 600)
+
+    def texts():
+        return [request.body["text"] for request in receiver.requests]
+
+    wait_for(lambda: "".join(texts()).count("hookd saw") == 100)
+    assert re.findall(r"echo (\d+)", "".join(texts())) == list(map(str, range(100)))
+    assert max(map(len, texts())) <= 40_000
