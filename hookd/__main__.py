@@ -6,14 +6,9 @@ import sys
 def main() -> None:
     # The daemon starts sooner and stays smaller without the command-line libraries.
     if sys.argv[1:] in (["serve"], ["serve", "--detached"]):
-        from hookd.server.systemd import started_by_systemd
-
-        detached = "--detached" in sys.argv
-        if detached and started_by_systemd():
-            sys.exit(0)
         from hookd.server.daemon import serve
 
-        sys.exit(serve(detached=detached))
+        sys.exit(serve(detached="--detached" in sys.argv))
     from hookd.cli.app import run
 
     sys.exit(run())

@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, settings
 from tests.support.receiver import Receiver
 from tests.support.world import World
 
-pytest_plugins = ["tests.support.shared"]
+pytest_plugins = ["tests.support.relays", "tests.support.shared"]
 
 settings.register_profile(
     "seeded",

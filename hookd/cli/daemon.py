@@ -1,19 +1,13 @@
 """The commands that act on the daemon: `serve`, `status`, `reload` and `stop`."""
 
-import contextlib
-import os
-import select
-import signal
-import time
 from datetime import timedelta
 
 from hookd.cli.local import ASK_TIMEOUT_S
 from hookd.cli.output import AsJson, Finish, say, say_diagnostics, say_json, say_result, say_table
 from hookd.util.text import counted
-from hookd_protocol import Client, DaemonUnreachable, HookdError
+from hookd_protocol import Client
 
 MAX_PROJECTS_SHOWN = 10
-STOP_WAIT_S = 60
 
 
 def serve() -> None:
@@ -67,27 +61,8 @@ def reload(as_json: AsJson = False) -> None:
 
 def stop(as_json: AsJson = False) -> None:
     """Stop the daemon, once it has finished the work in flight."""
-    try:
-        with Client(timeout_s=ASK_TIMEOUT_S) as client:
-            pid: int | None = client.status().pid
-    except DaemonUnreachable:
-        pid = None
-    if pid and not _terminate(pid):
-        raise HookdError(f"hookd (pid {pid}) is still finishing; run this again to hurry it")
-    text = f"Stopped hookd (pid {pid})." if pid else "hookd is not running."
-    say_result({"stopped": bool(pid), "pid": pid}, text, as_json)
+    from hookd.server.stop import stop
 
-
-def _terminate(pid: int) -> bool:
-    try:
-        os.kill(pid, signal.SIGTERM)
-        # Unlike signal 0, a pidfd counts a zombie as ended. macOS and old kernels lack it.
-        with contextlib.suppress(AttributeError, OSError):
-            return bool(select.select([os.pidfd_open(pid)], [], [], STOP_WAIT_S)[0])
-        until = time.monotonic() + STOP_WAIT_S
-        while time.monotonic() < until:
-            os.kill(pid, 0)
-            time.sleep(0.02)
-    except ProcessLookupError:
-        return True
-    return False
+    pids = stop()
+    text = f"Stopped hookd (pid {', '.join(map(str, pids))})." if pids else "hookd is not running."
+    say_result({"stopped": bool(pids), "pid": pids[0] if pids else None}, text, as_json)

@@ -2,9 +2,12 @@
 
 import math
 
+import anyio
+import anyio.lowlevel
 from anyio.abc import TaskGroup
 
 from hookd.engine.merge import merge
+from hookd.engine.pipeline import MAX_FILES_AT_ONCE
 from hookd.engine.runners import Runners
 from hookd.journal.records import logged_hook
 from hookd.journal.writer import Journal
@@ -13,6 +16,7 @@ from hookd.model.result import Result
 from hookd.model.sessions import Session
 from hookd.model.settings import CurrentSettings
 from hookd.model.specs import Hook
+from hookd.util.shares import Shares
 from hookd_protocol import Decision
 
 _OVERHEAD_BYTES = 16 * 1024
@@ -23,31 +27,42 @@ class Background:
         self, tasks: TaskGroup, runners: Runners, journal: Journal, settings: CurrentSettings
     ) -> None:
         self.running = 0
-        self._held_bytes = 0
+        self._held_bytes = Shares()
         self._tasks = tasks
         self._runners = runners
         self._journal = journal
         self._settings = settings
 
-    def start(self, hook: Hook, call: Call, session: Session, decision_id: str) -> None:
-        limit = self._settings().max_buffered_bytes
-        if self.running and self._held_bytes + call.size > limit:
+    def start(self, hook: Hook, parts: list[Call], session: Session, decision_id: str) -> None:
+        """Run `hook` on each part of one request, which they hold in memory together."""
+        call, limit = parts[0], self._settings().max_buffered_bytes
+        size = call.size + _OVERHEAD_BYTES
+        if not self._held_bytes.has_room(call.project, size, limit):
             failure = (
                 f"background hooks are holding their limit of {limit} bytes (max_buffered_bytes)"
             )
             self._tell([Result(hook, failure=failure)], call, session, decision_id)
             return
-        self.running += 1
-        self._held_bytes += call.size + _OVERHEAD_BYTES
-        self._tasks.start_soon(self._run, hook, call, session, decision_id)
+        waiting = iter(parts)
 
-    async def _run(self, hook: Hook, call: Call, session: Session, decision_id: str) -> None:
-        try:
-            results = await self._runners.run_all([self._runners.job(hook, call)], math.inf)
-        finally:
-            self.running -= 1
-            self._held_bytes -= call.size + _OVERHEAD_BYTES
-        self._tell(results, call, session, decision_id)
+        async def work() -> None:
+            for part in waiting:
+                results = await self._runners.run_all([self._runners.job(hook, part)], math.inf)
+                self._tell(results, part, session, decision_id)
+                await anyio.lowlevel.checkpoint()
+
+        async def run() -> None:
+            try:
+                async with anyio.create_task_group() as tasks:
+                    for _ in parts[:MAX_FILES_AT_ONCE]:
+                        tasks.start_soon(work)
+            finally:
+                self.running -= len(parts)
+                self._held_bytes.add(call.project, -size)
+
+        self.running += len(parts)
+        self._held_bytes.add(call.project, size)
+        self._tasks.start_soon(run)
 
     def _tell(self, results: list[Result], call: Call, session: Session, decision_id: str) -> None:
         late = Decision()

@@ -23,7 +23,7 @@ from hookd.model.call import Call
 from hookd.model.events import STOPS
 from hookd.model.result import Result
 from hookd.model.sessions import Sessions
-from hookd.model.specs import Webhook
+from hookd.model.specs import Hook, Webhook
 from hookd.rules.fields import category_of
 from hookd.rules.judge import judge_quickly
 from hookd.webhooks.outbox import Outbox, is_wanted
@@ -152,12 +152,15 @@ class HookEngine:
         call, decision, queued = evaluation.call, evaluation.decision, []
         if decision.updated_input is not None:
             call = call.with_input(decision.updated_input)
+        background: dict[Hook, list[Call]] = {}
         for part in call.parts():
             for hook in selected(plan.afterwards, part):
                 if not (isinstance(hook, Webhook) and hook.is_queued(call.name)):
-                    self.background.start(hook, part, evaluation.session, decision.decision_id)
+                    background.setdefault(hook, []).append(part)
                 elif is_wanted(hook, decision):
                     queued.append((hook, part))
+        for hook, parts in background.items():
+            self.background.start(hook, parts, evaluation.session, decision.decision_id)
         if queued:
             evaluation.add_alerts(await self.outbox.post(queued, decision))
         return evaluation

@@ -10,7 +10,6 @@ from anyio.abc import TaskGroup
 
 from hookd.config.live import LiveConfig
 from hookd.hooks.builtins import BuiltinRunner
-from hookd.hooks.process.launch import chain_name
 from hookd.hooks.process.runner import ProcessRunner
 from hookd.journal.writer import Journal
 from hookd.model.call import Call
@@ -18,6 +17,7 @@ from hookd.model.result import Result
 from hookd.model.sessions import Sessions
 from hookd.model.specs import Hook
 from hookd.rules.judge import SlowRules
+from hookd.util.timeouts import time_limit
 from hookd.webhooks.http import Http
 from hookd.webhooks.inline import InlineWebhooks
 
@@ -60,7 +60,7 @@ class Runners:
 
         started = time.perf_counter()
         if deadline > started and not self._stopping:
-            with anyio.move_on_after(deadline - started) as scope:
+            with time_limit(deadline - started) as scope:
                 self._scopes.add(scope)
                 try:
                     await _side_by_side(run, jobs)
@@ -83,7 +83,7 @@ class Runners:
 
     async def _run(self, hook: Hook, call: Call) -> Result:
         if hook.family == "process" and (chain := call.hook_chain):
-            if chain_name(hook) in chain:
+            if self.processes.came_through(call, hook):
                 return Result(hook, skipped=True)
             if len(chain) >= MAX_NESTING:
                 return Result(

@@ -24,6 +24,7 @@ class Call(msgspec.Struct):
     size: int  # Of the request, in bytes.
     spec: tools.Tool | None = None
     shell_line: object = None  # The rules' reading of the command, kept for the next rule.
+    umask: int = -1  # The caller's, for its hooks, if it sent one.
 
     @property
     def args(self) -> dict[str, Any]:
@@ -59,6 +60,12 @@ class Call(msgspec.Struct):
         """The hooks that this call came through, as `HOOKD_HOOK` spells them."""
         chain = self.event.hook_chain or (self.env and self.env.get("HOOKD_HOOK"))
         return chain.split(",") if chain else []
+
+    @property
+    def hook_ids(self) -> list[str]:
+        """The same hooks as `HOOKD_HOOK_IDS` spells them, if the caller passed that on."""
+        ids = self.event.hook_ids or (self.env and self.env.get("HOOKD_HOOK_IDS"))
+        return ids.split(",") if ids and self.hook_chain else []
 
     def with_input(self, tool_input: dict[str, Any]) -> "Call":
         own = tool_input

@@ -2,9 +2,6 @@
 
 import time
 
-import anyio
-import anyio.to_thread
-
 from hookd.model.call import Call
 from hookd.model.result import Result
 from hookd.model.settings import CurrentSettings
@@ -14,6 +11,7 @@ from hookd.rules.conditions import all_hold
 from hookd.rules.patterns import BadPattern
 from hookd.rules.search import NotQuick, QuickSearch, Search
 from hookd.rules.shell.line import TooComplex
+from hookd.util.turns import Lanes
 from hookd_protocol import HookOutput
 
 QUICK_S = 0.001
@@ -74,22 +72,19 @@ def _output(rule: Rule, category: str) -> HookOutput:
 
 
 class SlowRules:
-    """Worker threads for rules. Regexes take turns, because their timeouts share one clock."""
+    """Worker threads for rules. Projects take turns, since regexes' timeouts share one clock."""
 
     def __init__(self, settings: CurrentSettings) -> None:
         self._settings = settings
-        self._regexes = anyio.CapacityLimiter(1)
-        self._transcripts = anyio.CapacityLimiter(2)
+        self._regexes = Lanes(take_turns=True)
+        self._transcripts = Lanes(take_turns=False)  # A read may hang.
 
     async def judge(self, rule: Rule, call: Call, category: str, budget: Budget) -> Result | None:
         limit_s = self._settings().regex_timeout_ms / 1000
         reads = any(condition.field == fields.TRANSCRIPT for condition in rule.conditions)
         search = Search(limit_s) if rule.trusted else _SharedSearch(limit_s, budget)
-        return await anyio.to_thread.run_sync(
-            lambda: judge(rule, call, category, search),
-            limiter=self._transcripts if reads else self._regexes,
-            abandon_on_cancel=True,
-        )
+        lanes = self._transcripts if reads else self._regexes
+        return await lanes.run(call.project, lambda: judge(rule, call, category, search))
 
 
 class _SharedSearch(Search):

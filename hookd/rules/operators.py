@@ -8,6 +8,7 @@ from hookd.model.specs import Condition
 from hookd.rules.globs import entries, path_list
 from hookd.rules.shell.marks import shown
 from hookd.rules.shell.paths import PathContext
+from hookd.util.turns import offer_turn
 
 
 @functools.lru_cache(maxsize=4096)
@@ -42,6 +43,7 @@ def any_matches(condition: Condition, texts: tuple[str, ...], place: PathContext
         paths = path_list(condition.pattern, place)
         test = paths.matches if condition.operator == "path_match" else paths.is_covered_by
         for text in texts:
+            offer_turn()
             if test(text, place):
                 return True
         return False

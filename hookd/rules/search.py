@@ -3,6 +3,7 @@
 import time
 
 from hookd.rules.patterns import compiled
+from hookd.util.turns import offer_turn
 
 # A text this long takes too long on the event loop even when the pattern is harmless.
 MAX_QUICK_CHARS = 32 * 1024
@@ -20,6 +21,7 @@ class Search:
         self.limit_s = limit_s
 
     def __call__(self, pattern: str, text: str, start: int = 0) -> tuple[int, int] | None:
+        offer_turn()
         began = time.thread_time()
         try:
             found = compiled(pattern).search(text, start, timeout=self.limit_s, concurrent=True)

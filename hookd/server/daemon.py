@@ -5,13 +5,12 @@ import contextlib
 import gc
 import importlib
 import os
-import resource
 import signal
 import socket
 import sys
 import time
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar, cast
 
 import anyio
 import anyio.to_thread
@@ -23,19 +22,20 @@ from hookd.config.live import LiveConfig
 from hookd.config.stamps import stamp
 from hookd.engine.engine import HookEngine
 from hookd.journal.writer import Journal
-from hookd.server import systemd
+from hookd.server import crashes, process_state, systemd
 from hookd.server.connection import Connection, Context
 from hookd.server.limits import ConnectionLimits
-from hookd.server.listener import BACKLOG, AlreadyRunning, Listener, lock
-from hookd.server.methods import Methods
+from hookd.server.listener import BACKLOG, AlreadyRunning, Listener, is_listening, state_lock, take
+from hookd.server.methods import Methods, refusal
 from hookd.util import paths
+from hookd.util.locks import Lock
 from hookd.util.text import printable
-from hookd_protocol import HookdError, socket_path
+from hookd_protocol import Diagnostic, HookdError, socket_path
 
 T = TypeVar("T")
 
-WANTED_DESCRIPTORS = 8192
-HANDOVER_S = 18
+HANDOVER_S = 3
+SWITCH_S = 0.0005
 MAINTENANCE_S = 0.5
 # A caller that has just connected gets this long to send its request before a stop.
 LAST_CALL_S = 0.1
@@ -46,73 +46,89 @@ _POLL_S = 0.01
 
 def serve(*, detached: bool = False) -> int:
     """Run the daemon until it is told to stop, and return its exit status."""
-    journal = Journal(paths.log_file())
-    listener = Listener(socket_path())
+    inherited = process_state.reset(detached=detached)
+    if detached and systemd.started_by_systemd():
+        return 0
+    journal, listener, state = Journal(paths.log_file()), Listener(socket_path()), state_lock()
     try:
         listening = _retrying(listener.open, HANDOVER_S if detached else 0, listener.path)
-        _retrying(lambda: _lock_state(journal), LAST_CALL_S * 5 if detached else 0, None)
+        if not _lock_state(state, listener, journal, detached=detached):
+            return 0
     except HookdError as error:
-        listener.unlink()
+        listener.give_up()
+        if listener.inherited:
+            _refuse_callers(listener.inherited, error)
         print(f"hookd: {printable(error.message)}", file=sys.stderr)
         return 1
+    crashes.record_crashes(journal)
+    config = LiveConfig(journal)
+    journal.start(config.settings)
     if detached:
         # The relay reads stderr to its end, which tells it that the daemon listens.
         with open(os.devnull, "wb") as nothing:
             os.dup2(nothing.fileno(), sys.stderr.fileno())
-    _raise_descriptor_limit()
-    config = LiveConfig(journal)
-    journal.start(config.settings)
-    os.chdir("/")
+
+    async def run() -> None:
+        async with anyio.create_task_group() as tasks:
+            try:
+                daemon = Daemon(listener, state, config, journal, tasks, detached=detached)
+                daemon.note_inherited(inherited)
+                await daemon.run(listening)
+            finally:
+                config.watcher.stop()
+                tasks.cancel_scope.cancel()
+
     try:
-        anyio.run(_run, listener, listening, config, journal, backend_options={"use_uvloop": True})
+        anyio.run(run, backend_options={"use_uvloop": True})
+    except Exception as error:
+        crashes.log_bug(journal, error, "crashed")
+        return 1
     finally:
-        listener.unlink()
+        listener.give_up()
         journal.log("info", "stopped")
         journal.close()
     return 0
 
 
-def _retrying(take: Callable[[], T], limit_s: float, unless_at: str | None) -> T:
-    """Wait for a predecessor that has given up its socket but is still finishing its work."""
+def _retrying(attempt: Callable[[], T], limit_s: float, unless_at: str | None) -> T:
+    """Wait for a predecessor that is just leaving."""
     until = time.monotonic() + limit_s
     while True:
         try:
-            return take()
+            return attempt()
         except AlreadyRunning:
-            if time.monotonic() >= until or (unless_at and _answers(unless_at)):
+            if time.monotonic() >= until or (unless_at and is_listening(unless_at)):
                 raise
         time.sleep(_POLL_S)
 
 
-def _answers(path: str) -> bool:
-    with socket.socket(socket.AF_UNIX) as probe:
-        return probe.connect_ex(path) == 0
-
-
-def _lock_state(journal: Journal) -> None:
+def _lock_state(state: Lock, listener: Listener, journal: Journal, *, detached: bool) -> bool:
+    """Return False if this home has a daemon on another socket, which now gets our callers."""
     try:
-        lock(os.path.join(paths.make_state_dir(), "hookd.lock"), paths.state_dir())
+        directory = paths.make_state_dir()
+        _retrying(lambda: take(state, directory, listener.path), LAST_CALL_S, None)
     except OSError as error:  # Guards matter more than the log.
         message = f"cannot use {paths.state_dir()}: {error.strerror}"
         journal.log("error", "state directory unusable", message=message)
+    except AlreadyRunning:
+        _, other = state.holder() or (None, "")
+        if not detached or other == listener.path or not is_listening(other):
+            raise
+        listener.forward_to(other)
+        return False
+    return True
 
 
-def _raise_descriptor_limit() -> None:
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    wanted = WANTED_DESCRIPTORS if hard < 0 else min(hard, WANTED_DESCRIPTORS)
-    if 0 <= soft < wanted:
-        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
-
-
-async def _run(
-    listener: Listener, listening: socket.socket, config: LiveConfig, journal: Journal
-) -> None:
-    async with anyio.create_task_group() as tasks:
-        try:
-            await Daemon(listener, config, journal, tasks).run(listening)
-        finally:
-            config.watcher.stop()
-            tasks.cancel_scope.cancel()
+def _refuse_callers(listening: socket.socket, error: HookdError) -> None:
+    """Tell the cause to those who wait at systemd's socket, which outlives this process."""
+    listening.setblocking(False)
+    with contextlib.suppress(OSError):
+        while True:
+            with listening.accept()[0] as caller, contextlib.suppress(OSError):
+                caller.settimeout(LAST_CALL_S)
+                caller.sendall(refusal(None, error))
+                while caller.recv(65536):  # Unread data would turn the close into a reset.
+                    pass
 
 
 class Installation:
@@ -136,29 +152,52 @@ class Installation:
 
 class Daemon:
     def __init__(
-        self, listener: Listener, config: LiveConfig, journal: Journal, tasks: TaskGroup
+        self,
+        listener: Listener,
+        state: Lock,
+        config: LiveConfig,
+        journal: Journal,
+        group: TaskGroup,
+        *,
+        detached: bool,
     ) -> None:
         self._listener = listener
+        self._state = state
         self._config = config
         self._journal = journal
-        self._tasks = tasks
+        self._tasks = crashes.ContainedTasks(group, journal)
+        tasks = cast(TaskGroup, self._tasks)
         self._engine = HookEngine(config, journal, tasks)
         self._limits = ConnectionLimits(config.settings)
-        methods = Methods(self._engine, journal, self._limits, listener.path)
-        self._context = Context(methods, self._limits, tasks, config.settings)
-        self._server: asyncio.Server | None = None
         self._stop = anyio.Event()
+        make_way = self._stop.set if detached else None
+        self._methods = Methods(self._engine, journal, self._limits, listener.path, make_way)
+        self._context = Context(self._methods, self._limits, tasks, config.settings)
+        self._server: asyncio.Server | None = None
         self._installation = Installation()
 
+    def note_inherited(self, inherited: list[str]) -> None:
+        if inherited:
+            message = (
+                f"the daemon and its hooks keep the {' and '.join(inherited)} of the caller that "
+                "started it; run `hookd stop && hookd-relay --start` in a shell without that"
+            )
+            self._journal.log("warning", "inherited limits", message=message)
+            self._methods.problems.append(
+                Diagnostic(file=self._listener.path, level="warning", message=message)
+            )
+
     async def run(self, listening: socket.socket) -> None:
+        # A worker thread that is busy with one project hands the interpreter back this soon.
+        sys.setswitchinterval(SWITCH_S)
         loop = asyncio.get_running_loop()
         loop.set_exception_handler(self._log_loop_error)
         loop.add_signal_handler(signal.SIGHUP, self._tasks.start_soon, self._reload)
         for number in (signal.SIGTERM, signal.SIGINT):
             loop.add_signal_handler(number, self._on_stop_signal)
         await self._accept_on(listening)
-        self._tasks.start_soon(self._config.keep_current)
-        self._tasks.start_soon(self._maintain)
+        self._tasks.keep_running(self._config.keep_current)
+        self._tasks.keep_running(self._maintain)
         self._tasks.start_soon(self._engine.outbox.delivery.resume)
         if interval_s := systemd.watchdog_interval_s():
             self._tasks.start_soon(_feed_watchdog, interval_s)
@@ -215,11 +254,16 @@ class Daemon:
     async def _finish(self) -> None:
         systemd.notify("STOPPING=1")
         self._journal.log("info", "stopping", requests=self._limits.requests)
-        self._listener.unlink()
+        # The next call starts a successor, and does not wait for the work that is left here.
+        self._state.step_aside()
+        self._listener.give_up()
         await anyio.sleep(_POLL_S)  # Accept those who connected before that.
         if self._server:
             self._server.close()
         await _wait_until(lambda: not self._limits.connections, LAST_CALL_S)
+        for connection in list(self._limits.connections):
+            if not connection.in_flight and not connection.held_bytes:
+                connection.disconnect(None)
         await _wait_until(self._is_idle, self._config.settings().shutdown_grace_secs)
         self._engine.runners.cancel_all()
         await _wait_until(self._is_idle, 1)
@@ -232,9 +276,8 @@ class Daemon:
     def _is_idle(self) -> bool:
         return not self._limits.requests and not self._engine.background.running
 
-    def _log_loop_error(self, loop: object, context: dict[str, object]) -> None:
-        cause = repr(context.get("exception"))
-        self._journal.log("error", "internal error", message=context["message"], trace=cause)
+    def _log_loop_error(self, loop: object, context: dict[str, Any]) -> None:
+        crashes.log_bug(self._journal, context.get("exception") or RuntimeError(context["message"]))
 
 
 async def _feed_watchdog(interval_s: float) -> None:

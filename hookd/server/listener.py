@@ -1,15 +1,17 @@
 """The listening socket, and the locks that keep a daemon alone."""
 
 import contextlib
-import fcntl
 import os
 import socket
 import stat
+import sys
 
 from hookd.server import systemd
+from hookd.util import paths
+from hookd.util.locks import Lock
 from hookd_protocol import HookdError
 
-MAX_SOCKET_PATH_BYTES = 103  # What fits on macOS; Linux takes four more.
+MAX_SOCKET_PATH_BYTES = 107 if sys.platform == "linux" else 103
 BACKLOG = 1024
 
 
@@ -17,22 +19,30 @@ class AlreadyRunning(HookdError):
     pass
 
 
-def lock(path: str, what: str) -> int:
-    """Hold `path` for as long as this process lives or the descriptor is open."""
-    descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        holder = os.read(descriptor, 20).decode(errors="replace").strip()
-        os.close(descriptor)
-        who = f" (pid {holder})" if holder else ""
-        raise AlreadyRunning(
-            f"hookd is already running{who} on {what}; `hookd stop` ends it"
-        ) from None
-    with contextlib.suppress(OSError):  # A full disk costs only the pid in the message above.
-        os.ftruncate(descriptor, 0)
-        os.write(descriptor, b"%d\n" % os.getpid())
-    return descriptor
+def socket_lock(path: str) -> Lock:
+    return Lock(path + ".lock")
+
+
+def state_lock() -> Lock:
+    """Its note is the path of the holder's socket."""
+    return Lock(os.path.join(paths.state_dir(), "hookd.lock"))
+
+
+def take(lock: Lock, what: str, note: str = "") -> None:
+    if not lock.take(note):
+        pid = (lock.holder() or [None])[0]
+        who = f" (pid {pid})" if pid else ""
+        raise AlreadyRunning(f"hookd is already running{who} on {what}; `hookd stop` ends it")
+
+
+def is_listening(path: str) -> bool:
+    with socket.socket(socket.AF_UNIX) as probe:
+        probe.setblocking(False)
+        try:
+            probe.connect(path)
+        except OSError as error:
+            return isinstance(error, BlockingIOError)
+    return True
 
 
 def make_private_directory(directory: str) -> None:
@@ -48,7 +58,8 @@ def make_private_directory(directory: str) -> None:
 class Listener:
     def __init__(self, path: str) -> None:
         self.path = path
-        self._lock: int | None = None
+        self.inherited: socket.socket | None = None
+        self._lock = socket_lock(path)
         self._bound: os.stat_result | None = None
 
     def open(self) -> socket.socket:
@@ -56,12 +67,15 @@ class Listener:
         if inherited := systemd.inherited_socket():
             if inherited.family != socket.AF_UNIX or inherited.type != socket.SOCK_STREAM:
                 raise HookdError("the socket unit must have ListenStream= with a file's path")
-            self.path = inherited.getsockname()
+            self.path, self.inherited = inherited.getsockname(), inherited
+            self._lock = socket_lock(self.path)
+            with contextlib.suppress(OSError):  # It only tells others who serves the socket.
+                self._lock.take()
             return inherited
         return self.bind()
 
     def bind(self) -> socket.socket:
-        limit = MAX_SOCKET_PATH_BYTES + 4 * (os.uname().sysname == "Linux")
+        limit = MAX_SOCKET_PATH_BYTES
         if len(os.fsencode(self.path)) > limit:
             raise HookdError(
                 f"the socket path {self.path} is too long: the limit is {limit} bytes; "
@@ -69,27 +83,33 @@ class Listener:
             )
         try:
             make_private_directory(os.path.dirname(self.path))
-            self._release()
-            self._lock = lock(self.path + ".lock", self.path)
+            self._lock.release()
+            take(self._lock, self.path)
             self._remove_stale()
             return self._listen()
         except OSError as error:
-            raise HookdError(f"cannot listen on {self.path}: {error.strerror}") from None
+            raise HookdError(
+                f"cannot listen on {self.path}: {error.strerror}; "
+                "set HOOKD_SOCKET to a path in a directory of your own"
+            ) from None
+
+    def forward_to(self, other: str) -> None:
+        """Leave a link in the socket's place, so that callers reach the daemon at `other`."""
+        scratch = f"{self.path}.{os.getpid()}"
+        os.symlink(other, scratch)
+        os.replace(scratch, self.path)
 
     def is_gone(self) -> bool:
         """Whether someone removed the socket's file, so that no caller can reach it."""
         return self._bound is not None and not os.path.lexists(self.path)
 
-    def unlink(self) -> None:
+    def give_up(self) -> None:
+        """Let a successor have the path at once."""
         with contextlib.suppress(OSError):
             if self._bound and os.path.samestat(self._bound, os.lstat(self.path)):
                 os.unlink(self.path)
         self._bound = None
-
-    def _release(self) -> None:
-        if self._lock is not None:
-            os.close(self._lock)
-            self._lock = None
+        self._lock.step_aside()
 
     def _listen(self) -> socket.socket:
         listener = socket.socket(socket.AF_UNIX)
@@ -107,20 +127,13 @@ class Listener:
     def _remove_stale(self) -> None:
         if not os.path.lexists(self.path):
             return
-        if not stat.S_ISSOCK(os.lstat(self.path).st_mode):
+        if not stat.S_ISSOCK(os.lstat(self.path).st_mode) and not os.path.islink(self.path):
             raise HookdError(
                 f"{self.path} exists and is not a socket; move it, or set HOOKD_SOCKET"
             )
-        with socket.socket(socket.AF_UNIX) as probe:
-            probe.setblocking(False)
-            try:
-                probe.connect(self.path)
-            except ConnectionRefusedError:
-                os.unlink(self.path)
-                return
-            except BlockingIOError:
-                pass
-        raise AlreadyRunning(
-            f"something is already listening on {self.path}; if it is systemd, "
-            "hookd starts with the first call"
-        )
+        if is_listening(self.path):
+            raise AlreadyRunning(
+                f"something is already listening on {self.path}; if it is systemd, "
+                "hookd starts with the first call"
+            )
+        os.unlink(self.path)

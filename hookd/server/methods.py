@@ -3,7 +3,7 @@
 import os
 import time
 import traceback
-from collections.abc import Awaitable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any
 
 import msgspec
@@ -14,15 +14,24 @@ from hookd.agents.calls import make_call
 from hookd.engine.engine import HookEngine
 from hookd.engine.evaluate import Evaluation
 from hookd.journal.writer import Journal
+from hookd.server.environ import Environ
+from hookd.server.home import Home
 from hookd.server.limits import ConnectionLimits
 from hookd.server.relay import RelayRequest, relay
 from hookd.util.text import shorten, suggestion
 from hookd_protocol import PROTOCOL_VERSION, Decision, HookdError, Status, errors, framing, messages
-from hookd_protocol.messages import FireRequest, ReloadRequest, RequestId, StatusRequest
+from hookd_protocol.messages import (
+    Diagnostic,
+    FireRequest,
+    PingRequest,
+    ReloadRequest,
+    RequestId,
+    StatusRequest,
+)
 
-AnyRequest = FireRequest | StatusRequest | ReloadRequest | RelayRequest
+AnyRequest = FireRequest | StatusRequest | ReloadRequest | RelayRequest | PingRequest
 Pending = Coroutine[Any, Any, bytes]
-_METHODS = ("fire", "status", "reload", "relay")
+_METHODS = ("fire", "status", "reload", "ping", "relay")
 
 _decoder: msgspec.json.Decoder[AnyRequest] = msgspec.json.Decoder(AnyRequest)
 _envelope_decoder = msgspec.json.Decoder(dict[str, msgspec.Raw])
@@ -46,8 +55,17 @@ async def _decision_of(pending: Awaitable[Evaluation]) -> Decision:
 
 class Methods:
     def __init__(
-        self, engine: HookEngine, journal: Journal, limits: ConnectionLimits, socket: str
+        self,
+        engine: HookEngine,
+        journal: Journal,
+        limits: ConnectionLimits,
+        socket: str,
+        make_way: Callable[[], None] | None = None,
     ) -> None:
+        """`make_way` stops the daemon, and is given if a caller started it."""
+        self.problems: list[Diagnostic] = []
+        self._home = Home()
+        self._make_way = make_way
         self._engine = engine
         self._journal = journal
         self._limits = limits
@@ -65,16 +83,26 @@ class Methods:
         engine = self._engine
         try:
             if type(request) is FireRequest:
+                if other := self._home.mismatch(request.home or request.params.env, is_agent=False):
+                    raise other
                 submitted = engine.submit(make_call(request.params, len(line)))
                 if not isinstance(submitted, Evaluation):
                     return self._later(request, _decision_of(submitted))
-                result: Decision | Reply = submitted.decision
+                result: Decision | Reply | None = submitted.decision
             elif type(request) is RelayRequest:
+                env = Environ(request.params.env)
+                if other := self._home.mismatch(env, is_agent=True):
+                    if not (self._make_way and self._home.yields_to(env)):
+                        raise other
+                    self._make_way()  # The relay tries again when its connection closes.
+                    return b""
                 if not isinstance(reply := relay(engine, request.params), Reply):
                     return self._later(request, reply)
                 result = reply
+            elif type(request) is PingRequest:
+                result = None
             else:
-                return self._later(request, self._status(reload=type(request) is ReloadRequest))
+                return self._later(request, self._status(request))
             return _success(request, result)
         except Exception as error:
             return self._fail(request, error)
@@ -98,10 +126,13 @@ class Methods:
         self.note_refusal(error)
         return b"" if request_id is msgspec.UNSET else refusal(request_id, error)
 
-    async def _status(self, *, reload: bool) -> Status:
+    async def _status(self, request: AnyRequest) -> Status:
         engine, config = self._engine, self._engine.config
-        if reload:
+        if type(request) is ReloadRequest:
             await engine.reload()
+        problems = list(self.problems)
+        if other := self._home.mismatch(request.home, is_agent=True):
+            problems.append(Diagnostic(file=self._socket, level="error", message=other.message))
         return Status(
             pid=os.getpid(),
             version=__version__,
@@ -109,7 +140,7 @@ class Methods:
             uptime_s=round(time.monotonic() - self._started, 1),
             socket=self._socket,
             projects=config.projects,
-            diagnostics=await config.diagnostics(),
+            diagnostics=problems + await config.diagnostics(),
             in_flight=messages.InFlight(
                 requests=self._limits.requests - 1,
                 hooks=engine.runners.processes.running,

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Coroutine, Sequence
 from time import perf_counter
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 
@@ -39,6 +39,7 @@ class Params(msgspec.Struct):
     stdin: bytes
     cwd: bytes = b""
     env: bytes = b""
+    umask: Annotated[int, msgspec.Meta(ge=-1, le=0o777)] = -1
 
 
 class RelayRequest(Request, tag="relay"):
@@ -156,7 +157,7 @@ def _call_of(adapter: Adapter, params: Params, event: Event) -> Call:
     project = event.project_dir or (env.get(variable, "") if variable else relay_cwd)
     event.agent, event.project_dir = adapter.name, project if project.startswith("/") else event.cwd
     call = make_call(event, len(params.stdin))
-    call.env = env
+    call.env, call.umask = env, params.umask
     return call
 
 

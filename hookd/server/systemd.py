@@ -7,26 +7,40 @@ import subprocess
 import time
 
 from hookd.util import paths
-from hookd_protocol import socket_path
+from hookd_protocol import HookdError, socket_path
+from hookd_protocol.exchange import check_awake
 
-SYSTEMCTL_TIMEOUT_S = 10
+SYSTEMCTL_TIMEOUT_S = 5
 _FIRST_DESCRIPTOR = 3
 
 
 def started_by_systemd() -> bool:
-    """Have systemd listen, if the unit is installed and serves the wanted socket."""
+    """Have systemd start the daemon, if its units are installed and work."""
+    if not _systemctl("start", "hookd.socket") or not os.path.exists(socket_path()):
+        return False
+    try:
+        check_awake(socket_path())
+    except HookdError:  # Guards matter more than who runs the daemon.
+        return not stop_units()
+    return True
+
+
+def stop_units() -> bool:
+    """Free the socket from a service that cannot start, where calls would wait for ever."""
+    return _systemctl("stop", "hookd.socket", "hookd.service")
+
+
+def _systemctl(*words: str) -> bool:
     unit = os.path.join(os.path.dirname(paths.config_dir()), "systemd", "user", "hookd.socket")
     if not os.path.exists(unit):
         return False
     try:
         done = subprocess.run(
-            ["systemctl", "--user", "start", "hookd.socket"],
-            capture_output=True,
-            timeout=SYSTEMCTL_TIMEOUT_S,
+            ["systemctl", "--user", *words], capture_output=True, timeout=SYSTEMCTL_TIMEOUT_S
         )
     except (OSError, subprocess.TimeoutExpired):
         return False
-    return done.returncode == 0 and os.path.exists(socket_path())
+    return done.returncode == 0
 
 
 def inherited_socket() -> socket.socket | None:

@@ -6,6 +6,7 @@ import os
 from typing import Any, Self, TypeVar
 
 import anyio
+import anyio.to_thread
 from anyio.abc import SocketAttribute, SocketStream
 
 from hookd_protocol import exchange
@@ -13,18 +14,20 @@ from hookd_protocol.decision import Decision
 from hookd_protocol.errors import BUSY, PARSE_ERROR, TOO_LARGE, HookdError
 from hookd_protocol.events import Event
 from hookd_protocol.framing import LineFramer
-from hookd_protocol.location import socket_path
+from hookd_protocol.location import home_variables, socket_path
 from hookd_protocol.messages import RequestId, Status
 
 T = TypeVar("T")
 
 _BROKEN = (anyio.BrokenResourceError, anyio.ClosedResourceError, anyio.EndOfStream)
+_FITS_THE_SOCKET_BYTES = 8192
 
 
 class _Connection:
     """Whichever caller is waiting reads for all, so no background task is needed."""
 
-    def __init__(self, stream: SocketStream) -> None:
+    def __init__(self, stream: SocketStream, path: str) -> None:
+        self._path = path
         self.stream = stream
         self.replies: dict[RequestId, exchange.Reply | None] = {}
         self.failure: HookdError | None = None
@@ -41,7 +44,10 @@ class _Connection:
     async def send(self, request_id: int, request: bytes) -> None:
         self.replies[request_id] = None
         try:
-            await self.stream.send(request)
+            if len(request) <= _FITS_THE_SOCKET_BYTES:
+                await self.stream.send(request)
+            else:
+                await self._send_while_awake(request)
         except _BROKEN:
             self.sendable = False  # Replies, or a refusal, may still be waiting to be read.
         except BaseException:
@@ -49,6 +55,27 @@ class _Connection:
             with anyio.move_on_after(1, shield=True), contextlib.suppress(*_BROKEN):
                 await self.stream.send(b"\n")
             raise
+
+    async def _send_while_awake(self, request: bytes) -> None:
+        async def watch() -> None:
+            while not self.failure:
+                await anyio.sleep(exchange.QUIET_S)
+                await self._check_awake()
+            tasks.cancel_scope.cancel()
+
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(watch)
+            try:
+                await self.stream.send(request)
+            except _BROKEN:
+                self.sendable = False
+            tasks.cancel_scope.cancel()
+
+    async def _check_awake(self) -> None:
+        try:
+            await anyio.to_thread.run_sync(exchange.check_awake, self._path, abandon_on_cancel=True)
+        except HookdError as error:
+            self.failure = error
 
     async def reply_to(self, request_id: int) -> exchange.Reply:
         while (reply := self.replies[request_id]) is None:
@@ -67,7 +94,10 @@ class _Connection:
     async def _read(self) -> None:
         self._reading = anyio.Event()
         try:
-            self._framer.feed(await self.stream.receive(exchange.RECEIVE_BYTES))
+            with anyio.move_on_after(exchange.QUIET_S) as quiet:
+                self._framer.feed(await self.stream.receive(exchange.RECEIVE_BYTES))
+            if quiet.cancelled_caught:
+                await self._check_awake()
             while (line := self._framer.next_line()) is not None:
                 reply = exchange.read_reply(line)
                 if reply.id in self.replies:
@@ -88,6 +118,7 @@ class AsyncClient:
 
     def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
         self.path = os.fspath(path) if path else socket_path()
+        self._home = None if path else home_variables()
         self._connection: _Connection | None = None
         self._ids = itertools.count(1)
         self._sending = anyio.Lock(fast_acquire=True)
@@ -105,7 +136,7 @@ class AsyncClient:
 
     async def call(self, method: str, params: object, result_type: type[T]) -> T:
         request_id = next(self._ids)
-        request = exchange.request(request_id, method, params)
+        request = exchange.request(request_id, method, params, self._home)
         connection = None
         try:
             async with self._sending:
@@ -138,7 +169,7 @@ class AsyncClient:
         except HookdError:
             await stream.aclose()
             raise
-        self._connection = _Connection(stream)
+        self._connection = _Connection(stream, self.path)
         return self._connection
 
     async def aclose(self) -> None:

@@ -114,3 +114,4 @@ class Event(msgspec.Struct, omit_defaults=True):
     # Passed through: `metadata` to script hooks, `extra` to command hooks.
     metadata: dict[str, str] | None = None
     extra: dict[str, Any] | None = None
+    hook_ids: str | None = None  # Beside `hook_chain`.

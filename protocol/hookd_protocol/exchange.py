@@ -16,6 +16,10 @@ T = TypeVar("T")
 
 RECEIVE_BYTES = 256 * 1024
 CLOSED = "hookd closed the connection before it answered"
+# After this much silence, a ping on a second connection tells a slow hook from a frozen daemon.
+QUIET_S = 2
+PING_S = 5
+PING = b'{"jsonrpc":"2.0","id":0,"method":"ping"}\n'
 
 
 class Reply(msgspec.Struct):
@@ -42,8 +46,30 @@ def read_reply(line: bytearray) -> Reply:
         raise HookdError(f"hookd sent a reply that cannot be read: {error}") from None
 
 
-def request(request_id: int, method: str, params: object) -> bytes:
-    return framing.encode({"jsonrpc": "2.0", "id": request_id, "method": method, "params": params})
+def request(request_id: int, method: str, params: object, home: dict[str, str] | None) -> bytes:
+    message = {"jsonrpc": "2.0", "id": request_id, "method": method, "params": params}
+    return framing.encode(message | {"home": home} if home else message)
+
+
+def check_awake(path: str) -> None:
+    """Raise `HookdError` if the socket takes connections that nothing serves."""
+    with socket.socket(socket.AF_UNIX) as probe:
+        probe.settimeout(PING_S)
+        try:
+            probe.connect(path)
+            probe.sendall(PING)
+            probe.recv(1)
+        except (TimeoutError, BlockingIOError):
+            raise frozen(path) from None
+        except OSError:
+            return  # A daemon that is stopping has given up its socket, and still answers.
+
+
+def frozen(path: str) -> HookdError:
+    return HookdError(
+        f"hookd at {path} does not answer: it is frozen, or its systemd service cannot start; "
+        "run `hookd stop`"
+    )
 
 
 def make_event(event: Event | str, fields: dict[str, Any]) -> Event:
@@ -55,12 +81,15 @@ def make_event(event: Event | str, fields: dict[str, Any]) -> Event:
         event = Event(event, fields.pop("cwd", None) or os.getcwd())
     if event.hook_chain is None and (chain := os.environ.get("HOOKD_HOOK")):
         fields.setdefault("hook_chain", chain)
+        fields.setdefault("hook_ids", os.environ.get("HOOKD_HOOK_IDS"))
     return msgspec.structs.replace(event, **fields) if fields else event
 
 
 def unreachable(path: str, error: OSError) -> HookdError:
     if isinstance(error, FileNotFoundError | ConnectionRefusedError):
         return DaemonUnreachable(f"hookd is not running at {path}; start it with `hookd serve`")
+    if isinstance(error, TimeoutError | BlockingIOError):  # Its backlog of connections is full.
+        return frozen(path)
     return HookdError(f"cannot connect to hookd at {path}: {error.strerror or error}")
 
 

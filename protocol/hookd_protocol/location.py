@@ -16,6 +16,12 @@ def socket_path() -> str:
     return f"/tmp/hookd-{os.geteuid()}/hookd.sock"
 
 
+def home_variables() -> dict[str, str]:
+    """Return the variables that say where this process's config is."""
+    names = ("HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "ATOMCODE_HOME")
+    return {name: os.environ[name] for name in names if name in os.environ}
+
+
 def peer_uid(connection: socket.socket) -> int:
     """Return the user id of the process at the other end of a Unix socket."""
     if sys.platform == "linux":

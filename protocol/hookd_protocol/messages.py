@@ -16,6 +16,7 @@ class Request(msgspec.Struct, tag_field="method", kw_only=True):
 
     jsonrpc: Literal["2.0"]
     id: RequestId | msgspec.UnsetType = msgspec.UNSET
+    home: dict[str, str] | None = None  # The caller's variables that say where its config is.
 
 
 class FireRequest(Request, tag="fire"):
@@ -30,6 +31,10 @@ class StatusRequest(Request, tag="status"):
 
 class ReloadRequest(Request, tag="reload"):
     """Reread config and trust. The result is a Status, sent once they are live."""
+
+
+class PingRequest(Request, tag="ping"):
+    """Ask whether the daemon is awake. The result is null, and is sent at once."""
 
 
 class Success(msgspec.Struct):

@@ -9,6 +9,7 @@ from hookd_protocol.messages import (
     PROTOCOL_VERSION,
     Failure,
     FireRequest,
+    PingRequest,
     ReloadRequest,
     Status,
     StatusRequest,
@@ -17,7 +18,7 @@ from hookd_protocol.messages import (
 
 
 def render() -> str:
-    lines = [FireRequest, StatusRequest, ReloadRequest, Success, Failure]
+    lines = [FireRequest, StatusRequest, ReloadRequest, PingRequest, Success, Failure]
     references, definitions = msgspec.json.schema_components([*lines, Decision, Status])
     schema = {
         "$schema": "https://json-schema.org/draft/2020-12/schema",

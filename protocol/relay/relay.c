@@ -15,14 +15,17 @@
 #include <sys/stat.h>
 #include <sys/time.h>
 #include <sys/un.h>
+#include <time.h>
 #include <unistd.h>
 
 #define MAX_EVENT_BYTES (64u << 20)
 #define SILENCE_MS 3000 /* An event that stops part way is sent as it is after this. */
 #define START_MS 20000
+#define START_LOCK_MS 5000 /* Whoever holds the lock longer may be frozen. */
+#define QUIET_MS 2000 /* After this, a ping tells a slow hook from a frozen daemon. */
+#define PING_MS 5000
 #define ANSWER_S 595 /* Past the daemon's deadline, and short of the agent's timeout. */
 #define TRIES 3
-#define SILENT (-2)
 
 extern char **environ;
 
@@ -32,7 +35,7 @@ static const char BASE64[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwx
 static const char *KEPT[] = {
     "HOME=", "PATH=", "LANG=", "LANGUAGE=", "LC_", "XDG_", "HOOKD_SOCKET=", "ATOMCODE_HOME=",
     "HTTP_PROXY=", "HTTPS_PROXY=", "ALL_PROXY=", "NO_PROXY=", "http_proxy=", "https_proxy=",
-    "all_proxy=", "no_proxy=", "SSL_CERT_", NULL};
+    "all_proxy=", "no_proxy=", "SSL_CERT_", "SSH_AUTH_SOCK=", NULL};
 static struct sockaddr_un address = {.sun_family = AF_UNIX};
 static int fail_closed;
 
@@ -40,6 +43,12 @@ static _Noreturn void fail(const char *what, const char *why) {
     fprintf(stderr, "hookd-relay: %s: %s\n%s Run `hookd doctor`.\n", what, why,
             fail_closed ? "This is denied, since no guard could judge it." : "No guard ran.");
     _exit(fail_closed ? 2 : 1);
+}
+
+static time_t seconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec;
 }
 
 static char *reserve(Buffer *buffer, size_t more) {
@@ -69,12 +78,12 @@ static void append_field(Buffer *request, const char *name, const char *bytes, s
     request->size = (size_t)(out - request->data);
 }
 
-/* Returns the count of bytes read: 0 at the end, -1 on an error, SILENT after `wait_ms`. */
+/* Returns the count of bytes read: 0 at the end, and -1 on an error or after `wait_ms`. */
 static ssize_t read_more(int fd, Buffer *buffer, int wait_ms) {
     struct pollfd wanted = {.fd = fd, .events = POLLIN};
     size_t chunk = buffer->size < 4096 ? 4096 : 65536;
     char *end = reserve(buffer, chunk);
-    ssize_t count = poll(&wanted, 1, wait_ms) > 0 ? read(fd, end, chunk) : SILENT;
+    ssize_t count = poll(&wanted, 1, wait_ms) > 0 ? read(fd, end, chunk) : -1;
     if (count > 0) buffer->size += (size_t)count;
     buffer->data[buffer->size] = 0;
     return count;
@@ -116,13 +125,23 @@ static void locate_socket(void) {
     if ((size_t)size >= room) fail("the socket's path is too long", "set HOOKD_SOCKET to a shorter one");
 }
 
-/* Returns -1 if no daemon listens. */
+/* A daemon holds the lock beside its socket. Without one, the socket is systemd's. */
+static _Noreturn void fail_unanswered(void) {
+    char path[PATH_MAX + 8];
+    int lock = realpath(address.sun_path, path) ? open(strcat(path, ".lock"), O_RDONLY) : -1;
+    if (lock >= 0 && flock(lock, LOCK_SH | LOCK_NB))
+        fail(address.sun_path, "the daemon is frozen; `hookd stop` ends it, and the next call starts another");
+    fail(address.sun_path, "no daemon runs behind it, as when its systemd service cannot start; "
+         "`systemctl --user status hookd` says why, and `hookd stop` frees the socket");
+}
+
+/* Returns -1 if no daemon listens. A daemon that is then started says what else is wrong. */
 static int try_connect(void) {
     int fd = socket(AF_UNIX, SOCK_STREAM, 0);
-    struct timeval limit = {.tv_sec = START_MS / 1000};
+    struct timeval limit = {.tv_sec = QUIET_MS / 1000};
     setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
     if (connect(fd, (struct sockaddr *)&address, sizeof address)) {
-        if (errno != ENOENT && errno != ECONNREFUSED) fail(address.sun_path, strerror(errno));
+        if (errno == EAGAIN) fail_unanswered();
         close(fd);
         return -1;
     }
@@ -135,8 +154,36 @@ static int try_connect(void) {
     gid_t gid;
     int is_ours = !getpeereid(fd, &uid, &gid) && uid == geteuid();
 #endif
-    if (!is_ours) fail(address.sun_path, "it belongs to another user");
+    if (!is_ours) fail(address.sun_path, "it belongs to another user; set HOOKD_SOCKET to a path in a directory of your own");
     return fd;
+}
+
+/* Waits until the daemon's connection is ready, for as long as the daemon answers pings. */
+static void await(int fd, short events, time_t until) {
+    static const char PING[] = "{\"jsonrpc\":\"2.0\",\"id\":0,\"method\":\"ping\"}\n";
+    struct pollfd wanted[] = {{.fd = fd, .events = events}, {.events = POLLIN}};
+    while (!poll(wanted, 1, QUIET_MS)) {
+        if (seconds() > until) fail(address.sun_path, "the daemon gave no answer");
+        /* One that is stopping has given up its socket, and still answers. */
+        if ((wanted[1].fd = try_connect()) < 0) continue;
+        write_all(wanted[1].fd, PING, sizeof PING - 1);
+        if (!poll(wanted, 2, PING_MS)) fail_unanswered();
+        close(wanted[1].fd);
+    }
+}
+
+/* Returns whether a whole reply came. */
+static int exchange(int fd, const Buffer *request, Buffer *reply) {
+    time_t until = seconds() + ANSWER_S;
+    for (size_t sent = 0; sent < request->size;) {
+        ssize_t count = send(fd, request->data + sent, request->size - sent, MSG_DONTWAIT);
+        if (count > 0) sent += (size_t)count;
+        else if (errno == EAGAIN) await(fd, POLLOUT, until);
+        else break; /* A refusal may be waiting to be read. */
+    }
+    for (reply->size = 0; await(fd, POLLIN, until), read_more(fd, reply, 0) > 0;)
+        if (reply->data[reply->size - 1] == '\n') return 1;
+    return 0;
 }
 
 /* The daemon outlives the agent, so it gets none of its descriptors and none of its keys. */
@@ -167,11 +214,11 @@ static int connect_or_start(const char *self) {
     char path[sizeof address.sun_path + 8];
     int fd = try_connect(), report[2];
     if (fd >= 0) return fd;
+    umask(077); /* The caller's might leave these files unusable. */
     snprintf(path, sizeof path, "%s.start", address.sun_path);
     for (char *slash = path; (slash = strchr(slash + 1, '/')); *slash = '/') *slash = 0, mkdir(path, 0700);
     int lock = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
-    if (lock < 0) fail(path, strerror(errno));
-    for (int waited = 0; flock(lock, LOCK_EX | LOCK_NB) && waited < START_MS; waited += 10) poll(NULL, 0, 10);
+    for (int waited = 0; lock >= 0 && flock(lock, LOCK_EX | LOCK_NB) && waited < START_LOCK_MS; waited += 10) poll(NULL, 0, 10);
     if ((fd = try_connect()) < 0) {
         pid_t child = pipe(report) ? -1 : fork();
         if (child < 0) fail("cannot start the daemon", strerror(errno));
@@ -231,16 +278,14 @@ int main(int argc, char **argv) {
     append_field(&request, "\",\"cwd\":\"", cwd, strlen(cwd));
     append_field(&request, "\",\"env\":\"", variables.data, variables.size);
     append_field(&request, "\",\"stdin\":\"", event.data, event.size);
-    append(&request, "\"}}\n", 4);
+    char last[32];
+    mode_t mask = umask(0);
+    umask(mask);
+    append(&request, last, (size_t)snprintf(last, sizeof last, "\",\"umask\":%u}}\n", (unsigned)mask));
     /* A daemon that is stopping closes without a word; the next one takes the event. */
     for (int try = 0; try < TRIES; try++) {
         int fd = connect_or_start(argv[0]);
-        write_all(fd, request.data, request.size);
-        reply.size = 0;
-        ssize_t count;
-        while ((count = read_more(fd, &reply, ANSWER_S * 1000)) > 0)
-            if (reply.data[reply.size - 1] == '\n') return deliver(reply.data);
-        if (count == SILENT) break;
+        if (exchange(fd, &request, &reply)) return deliver(reply.data);
         close(fd);
     }
     fail(address.sun_path, "the daemon gave no answer");

@@ -16,11 +16,15 @@ import time
 MAX_EVENT_BYTES = 64 << 20
 SILENCE_S = 3
 START_S = 20
+START_LOCK_S = 5
+QUIET_S = 2
+PING_S = 5
+PING = b'{"jsonrpc":"2.0","id":0,"method":"ping"}\n'
 ANSWER_S = 595
 TRIES = 3
 KEPT = re.compile(
     r"(HOME|PATH|LANG|LANGUAGE|HOOKD_SOCKET|ATOMCODE_HOME|(?i:(https?|all|no)_proxy))$"
-    r"|LC_|XDG_|SSL_CERT_"
+    r"|SSH_AUTH_SOCK$|LC_|XDG_|SSL_CERT_"
 )
 
 
@@ -48,17 +52,56 @@ def socket_path() -> str:
     return os.environ.get("HOOKD_SOCKET") or f"{usual}/hookd.sock"
 
 
+def unanswered(path: str) -> Failure:
+    """A daemon holds the lock beside its socket. Without one, the socket is systemd's."""
+    try:
+        with open(os.path.realpath(path) + ".lock", "rb") as lock:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return Failure(
+            f"{path}: the daemon is frozen; `hookd stop` ends it, and the next call starts another"
+        )
+    except OSError:
+        pass
+    return Failure(
+        f"{path}: no daemon runs behind it, as when its systemd service cannot start; "
+        "`systemctl --user status hookd` says why, and `hookd stop` frees the socket"
+    )
+
+
 def try_connect(path: str) -> socket.socket | None:
+    if len(os.fsencode(path)) > (107 if sys.platform == "linux" else 103):
+        raise Failure("the socket's path is too long: set HOOKD_SOCKET to a shorter one")
     connection = socket.socket(socket.AF_UNIX)
+    connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDTIMEO, struct.pack("ll", QUIET_S, 0))
     try:
         connection.connect(path)
-    except (FileNotFoundError, ConnectionRefusedError):
+    except BlockingIOError:
+        raise unanswered(path) from None
+    except OSError:  # A daemon that is then started says what else is wrong.
         connection.close()
         return None
     option = (socket.SOL_SOCKET, socket.SO_PEERCRED) if sys.platform == "linux" else (0, 1)
     if struct.unpack_from("II", connection.getsockopt(*option, 76))[1] != os.geteuid():
-        raise Failure(f"{path}: it belongs to another user")
+        raise Failure(
+            f"{path}: it belongs to another user; "
+            "set HOOKD_SOCKET to a path in a directory of your own"
+        )
     return connection
+
+
+def wait(connection: socket.socket, path: str, until: float, *, to_write: bool) -> None:
+    """Wait until the connection is ready, for as long as the daemon answers pings."""
+    readers, writers = ([], [connection]) if to_write else ([connection], [])
+    while not any(select.select(readers, writers, [], QUIET_S)):
+        if time.monotonic() > until:
+            raise Failure(f"{path}: the daemon gave no answer")
+        # One that is stopping has given up its socket, and still answers.
+        if probe := try_connect(path):
+            with probe, contextlib.suppress(ConnectionError):
+                probe.sendall(PING)
+                if not any(select.select([*readers, probe], writers, [], PING_S)):
+                    raise unanswered(path)
 
 
 def start_daemon() -> str:
@@ -82,14 +125,18 @@ def start_daemon() -> str:
 def connect_or_start(path: str) -> socket.socket:
     if connection := try_connect(path):
         return connection
-    os.makedirs(os.path.dirname(path) or ".", mode=0o700, exist_ok=True)
-    with open(os.open(path + ".start", os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)) as lock:
-        until = time.monotonic() + START_S
-        while time.monotonic() < until:
-            with contextlib.suppress(BlockingIOError):
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                break
-            time.sleep(0.01)
+    os.umask(0o077)  # The caller's might leave these files unusable.
+    with contextlib.ExitStack() as held:
+        with contextlib.suppress(OSError):
+            os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
+            lock = os.open(path + ".start", os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
+            held.callback(os.close, lock)
+            until = time.monotonic() + START_LOCK_S
+            while time.monotonic() < until:
+                with contextlib.suppress(BlockingIOError):
+                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    break
+                time.sleep(0.01)
         if connection := try_connect(path):
             return connection
         said = start_daemon()
@@ -107,7 +154,9 @@ def make_request(agent: str) -> bytes:
     with contextlib.suppress(OSError):
         fields["cwd"] = os.getcwdb()
     params = {name: base64.b64encode(value).decode() for name, value in fields.items()}
-    request = {"jsonrpc": "2.0", "id": 1, "method": "relay", "params": params | {"agent": agent}}
+    os.umask(umask := os.umask(0))
+    rest = {"agent": agent, "umask": umask}
+    request = {"jsonrpc": "2.0", "id": 1, "method": "relay", "params": params | rest}
     return json.dumps(request).encode() + b"\n"
 
 
@@ -115,12 +164,20 @@ def exchange(path: str, request: bytes) -> bytes:
     # A daemon that is stopping closes without a word; the next one takes the event.
     for _ in range(TRIES):
         with connect_or_start(path) as connection:
-            connection.settimeout(ANSWER_S)
+            connection.setblocking(False)
+            until, rest, reply = time.monotonic() + ANSWER_S, memoryview(request), bytearray()
             with contextlib.suppress(ConnectionError):  # A refusal may be waiting to be read.
-                connection.sendall(request)
-            with contextlib.suppress(ConnectionError), connection.makefile("rb") as replies:
-                if (line := replies.readline()).endswith(b"\n"):
-                    return line
+                while rest:
+                    wait(connection, path, until, to_write=True)
+                    rest = rest[connection.send(rest) :]
+            with contextlib.suppress(ConnectionError):
+                while not reply.endswith(b"\n"):
+                    wait(connection, path, until, to_write=False)
+                    if not (chunk := connection.recv(1 << 16)):
+                        break
+                    reply += chunk
+            if reply.endswith(b"\n"):
+                return bytes(reply)
     raise Failure(f"{path}: the daemon gave no answer")
 
 

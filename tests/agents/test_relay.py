@@ -1,7 +1,6 @@
 """One suite for the C relay, the same under the sanitizers, and the Python stand-in."""
 
 import contextlib
-import json
 import os
 import socket
 import subprocess
@@ -11,35 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.world import BIN, REPOSITORY, hook, is_alive, wait_for
-
-SOURCES = REPOSITORY / "protocol" / "relay"
-WARNINGS = ["-std=c11", "-O2", "-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Werror"]
-SANITIZERS = ["-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
-
-
-@pytest.fixture(scope="module", params=["c", "sanitized", "python"])
-def relay(request, tmp_path_factory, need):
-    folder = tmp_path_factory.mktemp("relay with space")
-    (folder / "hookd").symlink_to(BIN / "hookd")
-    program = folder / "hookd-relay"
-    if request.param == "python":
-        source = (SOURCES / "relay.py").read_text()
-        program.write_text(source.replace("#!python", f"#!{sys.executable}", 1))
-        program.chmod(0o755)
-    else:
-        flags = WARNINGS + SANITIZERS * (request.param == "sanitized")
-        subprocess.run([need("cc"), *flags, SOURCES / "relay.c", "-o", program], check=True)
-    return program
-
-
-def event(world, command="rm x"):
-    fields = {"hook_event_name": "PreToolUse", "cwd": str(world.project), "tool_name": "Bash"}
-    return json.dumps(fields | {"tool_input": {"command": command}}, ensure_ascii=False)
-
-
-def reason(stdout):
-    return json.loads(stdout)["hookSpecificOutput"]["permissionDecisionReason"]
+from tests.support.relays import event, reason
+from tests.support.world import hook, is_alive, wait_for
 
 
 def test_events_and_replies_of_any_length_arrive_whole(daemon, relay):

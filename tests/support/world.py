@@ -29,9 +29,13 @@ def wait_for(condition, timeout_s=WAIT_S):
     return value
 
 
-def is_alive(pid):
+def is_alive(pid, proc="/proc"):
+    """A process that has ended but is not yet reaped is not alive."""
+    if not os.path.isdir(f"{proc}/self"):
+        state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True).stdout
+        return state.strip()[:1] not in (b"", b"Z")
     try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] not in "ZX"
+        return Path(f"{proc}/{pid}/stat").read_text().rpartition(") ")[2][0] not in "ZX"
     except (FileNotFoundError, ProcessLookupError):
         return False
 
@@ -159,7 +163,7 @@ class World:
         self.daemon.send_signal(number)
         return self.daemon.wait(WAIT_S)
 
-    def run(self, *args, code=0, env=None, cwd=None, input="", program=BIN / "hookd"):
+    def run(self, *args, code=0, env=None, cwd=None, input="", program=BIN / "hookd", **options):
         """Run a command, and check its exit status unless `code` is None."""
         done = subprocess.run(
             [str(program), *map(str, args)],
@@ -169,6 +173,7 @@ class World:
             capture_output=True,
             encoding="utf-8",
             timeout=120,
+            **options,
         )
         assert "Traceback" not in done.stderr, done.stderr
         assert code is None or done.returncode == code, (done.returncode, done.stdout, done.stderr)
@@ -227,6 +232,7 @@ class World:
         for process in self._processes:
             if process.poll() is None:
                 process.terminate()
+                process.send_signal(signal.SIGCONT)
                 try:
                     process.wait(15)
                 except subprocess.TimeoutExpired:

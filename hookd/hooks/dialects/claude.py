@@ -18,7 +18,16 @@ _RENAMED = {
     "response": "last_assistant_message",
     "model_name": "model",
 }
-_LEFT_OUT = {"event", "project_dir", "deadline_ms", "agent", "env", "hook_chain", "extra"}
+_LEFT_OUT = {
+    "event",
+    "project_dir",
+    "deadline_ms",
+    "agent",
+    "env",
+    "hook_chain",
+    "hook_ids",
+    "extra",
+}
 
 
 def payload(call: Call) -> dict[str, Any]:

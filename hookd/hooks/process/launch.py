@@ -3,6 +3,7 @@
 import functools
 import os
 import signal
+import zlib
 from collections.abc import Mapping
 from urllib.parse import quote
 
@@ -41,6 +42,7 @@ class Launch(msgspec.Struct, frozen=True):
     cwd: str
     env: dict[str, str]
     stdin: bytes
+    umask: int = -1  # The daemon's own.
 
 
 class Exit(msgspec.Struct, frozen=True):
@@ -64,17 +66,24 @@ def chain_name(hook: Hook) -> str:
     return quote(hook.name, safe=":/ ", errors="replace")
 
 
+def chain_id(hook: Hook) -> str:
+    """Return what tells this hook from others of its name, in `HOOKD_HOOK_IDS`."""
+    identity = ascii((hook.source, hook.root, hook.name, sorted(hook.events)))
+    return f"{zlib.crc32(identity.encode()):08x}"
+
+
 def prepare(hook: ProcessHook, call: Call, given: HookInput) -> Launch:
     cwd = nearest_existing(hook.root or call.event.cwd)
     added = given.variables | {
         "CLAUDE_PROJECT_DIR": hook.root or call.project,
         "HOOKD_HOOK": ",".join([*call.hook_chain, chain_name(hook)]),
+        "HOOKD_HOOK_IDS": ",".join([*call.hook_ids, chain_id(hook)]),
         "PWD": cwd,
     }
     if file := call.file:
         added["HOOKD_FILE"] = file
     env = inherited_env(call) | _usable(added)
-    return Launch(executables.argv(hook, env), cwd, env, given.stdin)
+    return Launch(executables.argv(hook, env), cwd, env, given.stdin, call.umask)
 
 
 def inherited_env(call: Call) -> dict[str, str]:

@@ -7,7 +7,6 @@ listed in a file that they share. It sleeps meanwhile, so a hook costs it nothin
 import contextlib
 import os
 import subprocess
-import sys
 
 _WIDTH = 12
 _SCRIPT = """
@@ -17,7 +16,7 @@ exec 3<&0 4<&1 >/dev/null
 
 
 def _scratch_file() -> int:
-    if sys.platform == "linux":
+    if hasattr(os, "memfd_create"):
         return os.memfd_create("hookd-groups")
     import tempfile
 

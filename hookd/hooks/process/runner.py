@@ -1,23 +1,23 @@
 """Runs command and script hooks."""
 
+import contextlib
 import functools
 import time
-from collections.abc import Callable
 
-import anyio
 import msgspec
 from anyio.abc import TaskGroup
 
 from hookd.hooks.dialects import DIALECTS
 from hookd.hooks.process import executables
-from hookd.hooks.process.launch import Exit, Launch, prepare
+from hookd.hooks.process.launch import Exit, Launch, chain_id, chain_name, prepare
 from hookd.hooks.process.spawn import spawn
 from hookd.hooks.process.supervisor import Supervisor
 from hookd.hooks.process.warm.pool import WarmPool
 from hookd.model.call import Call
 from hookd.model.result import BadAnswer, Result, ms_since
 from hookd.model.settings import CurrentSettings
-from hookd.model.specs import ProcessHook
+from hookd.model.specs import Hook, ProcessHook
+from hookd.util.shares import Slots
 from hookd_protocol import HookOutput
 
 
@@ -31,27 +31,44 @@ class Trace(msgspec.Struct):
 
 class ProcessRunner:
     def __init__(self, tasks: TaskGroup, settings: CurrentSettings) -> None:
-        self.running = 0
+        self._running: list[Hook] = []
         self._settings = settings
         self.supervisor = Supervisor(tasks)
         self._warm = WarmPool(settings)
-        self._slots = _Slots("max_hook_processes", settings)
-        self._background_slots = _Slots("max_background_processes", settings)
+        self._slots = Slots(lambda: settings().max_hook_processes)
+        self._background_slots = Slots(lambda: settings().max_background_processes)
+
+    @property
+    def running(self) -> int:
+        return len(self._running)
 
     @property
     def queued(self) -> int:
-        return self._slots.waiting + self._background_slots.waiting
+        return self._slots.waiting.total + self._background_slots.waiting.total
+
+    def came_through(self, call: Call, hook: Hook) -> bool:
+        """Whether this very hook made the call, and not another of its name."""
+        if chain_name(hook) not in call.hook_chain:
+            return False
+        ids = call.hook_ids or map(chain_id, self._running)
+        return chain_id(hook) in ids
 
     async def run(self, hook: ProcessHook, call: Call, trace: Trace | None = None) -> Result:
         slots = self._background_slots if hook.background else self._slots
-        try:
-            # The outer hook holds a slot while it waits for a nested call.
-            release = None if call.hook_chain and not hook.background else await slots.take()
-        except BadAnswer as error:
-            return Result(hook, failure=str(error))
+        # The outer hook holds a slot while it waits for a nested call.
+        needs_slot = hook.background or not call.hook_chain
+        if needs_slot and not slots.take_now(call.project):
+            if not slots.waiting.has_room(call.project, 1, self._settings().max_queued_hooks):
+                setting = "max_background_processes" if hook.background else "max_hook_processes"
+                failure = (
+                    f"{slots.running.total} hooks are running ({setting}) "
+                    f"and {slots.waiting.total} are waiting (max_queued_hooks)"
+                )
+                return Result(hook, failure=failure)
+            await slots.wait_and_take(call.project)
         trace = trace or Trace()
         started = time.perf_counter()
-        self.running += 1
+        self._running.append(hook)
         try:
             output = await self._execute(hook, call, trace)
             return Result(hook, output, ms_since(started), note=next(iter(trace.notes), None))
@@ -59,9 +76,9 @@ class ProcessRunner:
             timed_out = bool(trace.exit and trace.exit.timed_out)
             return Result(hook, ms=ms_since(started), failure=str(error), timed_out=timed_out)
         finally:
-            self.running -= 1
-            if release:
-                release()
+            self._running.remove(hook)
+            if needs_slot:
+                slots.release(call.project)
 
     async def _execute(self, hook: ProcessHook, call: Call, trace: Trace) -> HookOutput:
         dialect = DIALECTS[hook.dialect]
@@ -79,6 +96,8 @@ class ProcessRunner:
         if exit.overflowed:
             raise BadAnswer(f"its output passed the limit of {max_bytes} bytes (max_output_bytes)")
         if exit.timed_out:
+            if denial := _denial_before_timeout(hook, call, exit):
+                return denial
             raise BadAnswer(f"timed out after {hook.timeout_s:g} s")
         if exit.code > 0 and not exit.out:
             if fault := executables.fault(launch.argv, launch.env, launch.cwd, exit.code):
@@ -89,32 +108,10 @@ class ProcessRunner:
         return output
 
 
-class _Slots:
-    """Limits how many hooks run at once, with a bounded queue behind them."""
-
-    def __init__(self, setting: str, settings: CurrentSettings) -> None:
-        self.waiting = 0
-        self._setting = setting
-        self._settings = settings
-        self._limiter = anyio.CapacityLimiter(1)
-
-    async def take(self) -> Callable[[], None]:
-        """Wait for a slot, and return what frees it. Raises `BadAnswer` if the queue is full."""
-        settings = self._settings()
-        limit = getattr(settings, self._setting)
-        if self._limiter.total_tokens != limit:
-            self._limiter.total_tokens = limit
-        try:
-            self._limiter.acquire_nowait()
-        except anyio.WouldBlock:
-            if self.waiting >= settings.max_queued_hooks:
-                raise BadAnswer(
-                    f"{limit} hooks are running ({self._setting}) "
-                    f"and {self.waiting} are waiting (max_queued_hooks)"
-                ) from None
-            self.waiting += 1
-            try:
-                await self._limiter.acquire()
-            finally:
-                self.waiting -= 1
-        return self._limiter.release
+def _denial_before_timeout(hook: ProcessHook, call: Call, exit: Exit) -> HookOutput | None:
+    """A hook that has printed a deny has answered, even if it then hangs."""
+    with contextlib.suppress(BadAnswer):
+        output = DIALECTS[hook.dialect].read(hook, call, Exit(0, exit.out, ""))
+        if output.permission == "deny":
+            return output
+    return None

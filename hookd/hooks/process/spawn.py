@@ -25,6 +25,7 @@ async def spawn(launch: Launch, stdio: Stdio, on_exit: OnExit) -> int:
         stderr=stderr,
         cwd=launch.cwd,
         env=launch.env,
+        umask=launch.umask,
         start_new_session=True,
     )
     watch_exit(process, on_exit)
@@ -46,7 +47,7 @@ def watch_exit(process: "subprocess.Popen[bytes]", on_exit: OnExit) -> None:
 
     try:
         pidfd = os.pidfd_open(process.pid)
-    except (AttributeError, OSError):  # macOS, a kernel before 5.3, or no descriptor to spare.
+    except (AttributeError, OSError):  # macOS, conda's Python, a kernel before 5.3.
         threading.Thread(target=wait_in_thread, daemon=True).start()
     else:
         loop.add_reader(pidfd, reap)

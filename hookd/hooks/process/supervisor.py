@@ -12,6 +12,7 @@ from hookd.hooks.process.launch import Exit, Launch
 from hookd.hooks.process.pipes import LeftoverPipes, PipeReader, PipeWriter
 from hookd.hooks.process.reaper import Reaper
 from hookd.hooks.process.spawn import Spawner, spawn
+from hookd.util.timeouts import Timer
 
 KILL_AFTER_S = 0.25
 # Output sent through a filter, as by `exec > >(tee log)`, can arrive just after the exit.
@@ -80,7 +81,7 @@ class Supervisor:
         """Return whether the process ran out of time."""
         loop = asyncio.get_running_loop()
         timers = [loop.call_later(WATCH_AFTER_S, output.watch) for output in outputs]
-        timers.append(loop.call_later(timeout_s, run.end, True))
+        timeout = Timer(timeout_s, lambda: run.end(timed_out=True))
         try:
             timed_out = await run.timed_out
         except BaseException:
@@ -89,13 +90,14 @@ class Supervisor:
             self._tasks.start_soon(self._kill_group, group)
             raise
         finally:
+            timeout.cancel()
             for timer in timers:
                 timer.cancel()
-        if run.code is None:
-            _signal(group, signal.SIGTERM)
-            await self._kill_group(group)
-        else:
+        if run.code is not None:
             self._reaper.forget(group)
+            return False
+        _signal(group, signal.SIGTERM)
+        await self._kill_group(group)
         return timed_out
 
     async def _kill_group(self, group: int) -> None:

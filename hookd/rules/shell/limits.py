@@ -1,5 +1,7 @@
 """How much work reading one line may take."""
 
+from hookd.util.turns import offer_turn
+
 MAX_DEPTH = 32  # Of substitutions, nested shells and compound commands.
 MAX_COMMANDS = 2000  # In one script.
 MAX_PIPES = 200  # In one script: the parser's error recovery is quadratic in them.
@@ -29,12 +31,15 @@ class Meter:
 
     def __init__(self, steps: int) -> None:
         self._left = steps
+        self._is_slow = steps > QUICK_STEPS
         self._depth = 0
 
     def spend(self, steps: int) -> None:
         self._left -= steps
         if self._left < 0:
             raise OutOfSteps
+        if self._is_slow:
+            offer_turn()
 
     def __enter__(self) -> None:
         """Go one level deeper."""

@@ -13,6 +13,7 @@ import msgspec
 
 from hookd.hooks.process.pipes import PipeWriter
 from hookd.hooks.process.spawn import OnExit, Stdio, watch_exit
+from hookd.util.timeouts import time_limit
 
 _PARENT = os.path.join(os.path.dirname(os.path.abspath(__file__)), "parent.py")
 FORK_S = 2
@@ -26,6 +27,7 @@ class ServerKey(msgspec.Struct, frozen=True):
     preload: tuple[str, ...]
     cwd: str
     startup_env: tuple[tuple[str, str], ...]
+    umask: int
 
 
 class _Run:
@@ -61,6 +63,7 @@ class ForkServer:
                 pass_fds=[theirs.fileno()],
                 cwd=key.cwd,
                 env=env,
+                umask=key.umask,
                 start_new_session=True,
             )
             on_error.pop_all()
@@ -91,7 +94,7 @@ class ForkServer:
         self._count += 1
         run = self._runs[self._count] = _Run(on_exit)
         # Shielded, since a process whose id is never read would have no timeout.
-        with anyio.move_on_after(FORK_S, shield=True):
+        with time_limit(FORK_S, shield=True):
             await run.answered.wait()
         if not run.answered.is_set():
             self.close()

@@ -4,14 +4,13 @@ import os
 import re
 import time
 
-import anyio
-
 from hookd.hooks.process.launch import Launch
 from hookd.hooks.process.spawn import OnExit, Stdio, spawn
 from hookd.hooks.process.warm import recipes
 from hookd.hooks.process.warm.forkserver import ForkServer, ServerKey
 from hookd.model.settings import CurrentSettings
 from hookd.model.specs import ProcessHook
+from hookd.util.timeouts import time_limit
 
 RETRY_AFTER_S = 30
 MAX_PROBLEMS = 256
@@ -37,7 +36,9 @@ class WarmPool:
             interpreter, argv = words
             script = os.path.join(launch.cwd, argv[0])
             startup = tuple(sorted(pair for pair in launch.env.items() if _STARTUP.match(pair[0])))
-            key = ServerKey(tuple(interpreter), script, hook.preload, launch.cwd, startup)
+            key = ServerKey(
+                tuple(interpreter), script, hook.preload, launch.cwd, startup, launch.umask
+            )
             problem = _NO_FORK
             for _ in range(2):  # The first server may turn out to be dead or out of date.
                 server = await self._ready(key, launch, hook.timeout_s)
@@ -66,7 +67,7 @@ class WarmPool:
             server = ForkServer(key, env, self._settings().warm_idle_secs)
         self._servers[key] = server
         if not server.answered.is_set():
-            with anyio.move_on_after(timeout_s):
+            with time_limit(timeout_s):
                 await server.answered.wait()
         if server.answered.is_set() and not server.problem:
             return server

@@ -1,0 +1,143 @@
+"""What one project holds or causes costs the others nothing, and a pause costs no answer."""
+
+import signal
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import anyio
+import anyio.lowlevel
+import pytest
+
+from hookd.util.shares import Shares, Slots
+from hookd.util.turns import Lanes, offer_turn
+from tests.faults.neighbour import patch
+from tests.support.answers import denies, pid_in, replies, specific, waits_for
+from tests.support.world import batched, hook, is_alive, wait_for
+
+
+def test_a_project_that_fills_the_slots_and_the_queue_keeps_no_other_out(shared):
+    limits = "max_hook_processes = 2\nmax_queued_hooks = 2\n"
+    hog = hook("hog", waits_for("go"), matcher="Hog", timeout_secs=60)
+    shared.configure(limits, hog, hook("guard", denies(), matcher="Bash"))
+    with shared.connect() as connection:
+        connection.sendall(b"".join(shared.request(n, tool_name="Hog") for n in range(5)))
+        assert "max_queued_hooks" in str(next(replies(connection)))
+
+        denied = shared.bash(cwd=shared.home, deadline_ms=10_000)
+
+        shared.write("go", "")
+    assert denied.reason == "[guard] No."
+    wait_for(lambda: not shared.client.status().in_flight.requests)
+
+
+def test_slots_go_round_the_projects_and_a_cancelled_wait_takes_none():
+    slots, order = Slots(lambda: 1), []
+
+    async def use(project, limit_s=20):
+        with anyio.move_on_after(limit_s):
+            await slots.wait_and_take(project)
+            order.append(project)
+            await anyio.lowlevel.checkpoint()
+            slots.release(project)
+
+    async def main():
+        assert slots.take_now("a")
+        await use("gone", 0.01)
+        async with anyio.create_task_group() as tasks:
+            for project in "aaabbc":
+                tasks.start_soon(use, project)
+            await anyio.wait_all_tasks_blocked()
+            slots.release("a")
+
+    anyio.run(main)
+
+    assert "".join(order) == "abcaba"
+    assert (slots.running.total, slots.waiting.total) == (0, 0)
+
+
+def test_only_what_one_project_holds_past_its_share_makes_room_past_the_limit():
+    shares = Shares()
+    shares.add("hog", 1000)
+    assert not shares.has_room("hog", 1, 10)
+    assert shares.has_room("other", 5, 10)
+    assert not shares.has_room("other", 6, 10)
+
+    shares.add("hog", -995)
+    shares.add("other", 5)
+    assert not shares.has_room("other", 1, 10)
+
+
+def test_slow_work_of_another_project_runs_in_the_middle_of_a_long_job():
+    done = []
+
+    def long():
+        until = time.monotonic() + 20
+        while not done and time.monotonic() < until:
+            offer_turn()
+        return bool(done)
+
+    async def main():
+        lanes = Lanes(take_turns=True)
+        hogs = [lanes.run("hog", long) for _ in range(3)]
+        await anyio.sleep(0.02)
+        await lanes.run("other", lambda: done.append(True))
+        with pytest.raises(ZeroDivisionError):
+            await lanes.run("other", lambda: 1 / 0)
+        return [await hog for hog in hogs]
+
+    assert anyio.run(main) == [True] * 3
+
+
+def test_a_long_line_is_answered_before_another_projects_backlog_of_longer_ones(daemon):
+    daemon.configure('packs = ["git", "filesystem", "secrets"]\n')
+    line = "git add " + " ".join(f"src/f{number}.py" for number in range(450)) + "; git clean -fd"
+    assert daemon.bash(line, cwd=daemon.home).is_denied
+    daemon.bash()
+    with daemon.connect() as connection:
+        hostile = "rm -rf " + "$A/* " * 4000
+        connection.sendall(b"".join(daemon.request(n, hostile) for n in range(12)))
+
+        assert daemon.bash(line, cwd=daemon.home).is_denied
+
+        assert daemon.client.status().in_flight.requests > 6
+    daemon.stop(signal.SIGKILL)
+
+
+def test_a_patch_of_many_files_loses_no_event_and_no_background_run(daemon, receiver):
+    count = hook("count", "echo >> runs", background=True, matcher="Write")
+    daemon.configure("max_queued_hooks = 20\n", batched(receiver.url), count)
+    with daemon.connect() as connection:
+        connection.sendall(daemon.request(tool_name="apply_patch", tool_input=patch(300)))
+        for _ in range(20):
+            daemon.bash(cwd=daemon.home)
+
+    wait_for(lambda: len(daemon.records("background hook")) == 300, 60)
+
+    assert len((daemon.project / "runs").read_text()) == 300
+    assert daemon.stop() == 0
+    assert not daemon.records("outbox overflow")
+    assert len(receiver.accepted()) == 320
+
+
+@pytest.mark.parametrize("deadline_ms", [None, 1000])
+def test_an_answer_that_came_while_the_daemon_was_paused_counts(daemon, deadline_ms):
+    daemon.configure(hook("guard", f"echo $$ > pid; {waits_for('go')}; {denies()}", timeout_secs=1))
+    with ThreadPoolExecutor() as pool:
+        decision = pool.submit(daemon.bash, deadline_ms=deadline_ms)
+        pid = pid_in(daemon.project / "pid")
+        time.sleep(0.1)  # The daemon starts its timer.
+        daemon.daemon.send_signal(signal.SIGSTOP)
+        daemon.write("go", "")
+        wait_for(lambda: not is_alive(pid))
+        time.sleep(1.3)
+        daemon.daemon.send_signal(signal.SIGCONT)
+
+    assert decision.result().reason == "[guard] No."
+
+
+@pytest.mark.parametrize(("permission", "outcome"), [("deny", "deny"), ("allow", "timeout")])
+def test_a_hook_that_hangs_after_its_answer_can_still_deny(shared, permission, outcome):
+    answer = specific(permissionDecision=permission)
+    shared.configure(hook("guard", f"{answer}; sleep 60", timeout_secs=0.5))
+
+    assert shared.bash().hooks[0].outcome == outcome
