@@ -14,6 +14,7 @@ from hookd.model.result import BadAnswer
 from hookd.model.settings import CurrentSettings
 from hookd.model.specs import Webhook
 from hookd.util import paths
+from hookd.util.locks import Lock
 from hookd.webhooks import bodies, requests
 from hookd.webhooks.http import Exchange, Http
 from hookd.webhooks.inline import FIRST_RETRY_S
@@ -24,6 +25,7 @@ MAX_BACKOFF_S = 60
 FLUSH_S = 3
 # While it waits, a worker looks this often for a change in its config.
 _CONFIG_POLL_S = 1
+_LOCK_POLL_S = 0.1
 _GONE = "it is no longer in the config, or is disabled or untrusted"
 
 Find = Callable[[Endpoint], Awaitable[Webhook | None]]
@@ -51,6 +53,7 @@ class Delivery:
     find: Find
     _workers: dict[Endpoint, _Worker] = field(default_factory=dict, init=False)
     _flushing: bool = field(default=False, init=False)
+    _lock: Lock = field(default_factory=lambda: Lock(paths.outbox_file() + ".lock"), init=False)
 
     def note_arrival(self, endpoint: Endpoint) -> _Worker:
         worker = self._workers.get(endpoint)
@@ -80,10 +83,19 @@ class Delivery:
 
     async def _serve(self, worker: _Worker) -> None:
         try:
+            # A daemon that is stopping goes on delivering while its successor takes the calls.
+            while not self._is_sole_sender():  # noqa: ASYNC110
+                await anyio.sleep(_LOCK_POLL_S)
             while await self._deliver_next(worker):
                 pass
         finally:
             del self._workers[worker.endpoint]
+
+    def _is_sole_sender(self) -> bool:
+        try:
+            return self._lock.take()
+        except OSError:  # The store reports a state directory that cannot be used.
+            return True
 
     async def _deliver_next(self, worker: _Worker) -> bool:
         """Return whether there may be more to do."""

@@ -8,6 +8,7 @@ import anyio
 import anyio.to_thread
 import msgspec
 
+from hookd.util.timeouts import time_limit
 from hookd.webhooks.proxies import proxy_for
 
 if TYPE_CHECKING:
@@ -74,7 +75,7 @@ class Http:
         except Exception:  # httpx raises several kinds, which may quote the proxy's password.
             return Exchange(error="the proxy variable is not an http, https or socks5 address")
         # httpx's own timeouts start afresh with every byte.
-        with anyio.move_on_after(timeout_s):
+        with time_limit(timeout_s):
             try:
                 return await self._exchange(client, request, max_bytes)
             except Exception as error:  # httpx lets some through, such as those of SOCKS.

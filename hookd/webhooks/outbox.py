@@ -15,6 +15,7 @@ from hookd.model.call import Call
 from hookd.model.settings import MIB, CurrentSettings
 from hookd.model.specs import Webhook
 from hookd.util import paths
+from hookd.util.shares import Shares
 from hookd.webhooks import bodies
 from hookd.webhooks.delivery import Delivery, Find
 from hookd.webhooks.http import Http
@@ -61,14 +62,15 @@ class Outbox:
         self.lost = 0
         self._journal = journal
         self._alerts: dict[str, str] = {}
-        self._unwritten_bytes = 0
+        self._unwritten_bytes = Shares()
         self.store = StoreThread(settings, self._report)
         self.delivery = Delivery(self.store, http, tasks, journal, settings, variables, find)
 
     async def post(self, events: list[tuple[Webhook, Call]], decision: Decision) -> list[str]:
         """Return what the person must be told."""
-        size = sum(call.size + _OVERHEAD_BYTES for _, call in events)
-        if self._unwritten_bytes and self._unwritten_bytes + size > MAX_UNWRITTEN_BYTES:
+        call = events[0][1]  # All are parts of one request, which is held once.
+        size = call.size + _OVERHEAD_BYTES * len(events)
+        if not self._unwritten_bytes.has_room(call.project, size, MAX_UNWRITTEN_BYTES):
             self.lost += len(events)
             cause = self.store.problem or "it is too slow"
             message = f"the outbox cannot take this event, so it is lost: {cause}"
@@ -81,7 +83,7 @@ class Outbox:
     async def _commit(
         self, events: list[tuple[Webhook, Call]], decision: Decision, size: int
     ) -> None:
-        now = time.time()
+        now, project = time.time(), events[0][1].project
         rows = [(hook, call, Endpoint.of(hook), bodies.new_id()) for hook, call in events]
 
         def add(database: "Database") -> None:
@@ -90,11 +92,11 @@ class Outbox:
                 database.add(endpoint, event_id, now, body)
 
         def on_commit(_: "asyncio.Future[None]") -> None:
-            self._unwritten_bytes -= size
+            self._unwritten_bytes.add(project, -size)
             committed.set()
 
         committed = anyio.Event()
-        self._unwritten_bytes += size
+        self._unwritten_bytes.add(project, size)
         self.store.ask(add).add_done_callback(on_commit)
         for _, _, endpoint, _ in rows:
             self.delivery.note_arrival(endpoint)
