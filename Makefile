@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: demo test test-agents soak bench lint clean
+.PHONY: demo test test-agents test-pythons soak bench lint clean
 
 demo: $(READY)
 	@$(BIN)/python examples/demo.py
@@ -15,7 +15,21 @@ test-agents: $(READY)
 	$(BIN)/python -m tests.real_agents.install $(AGENT)
 	AGENT='$(AGENT)' $(BIN)/pytest -n 2 tests/real_agents $(ARGS)
 
+# conda-forge's Pythons lack some of Linux's calls. `lowest` has every dependency at its lower bound.
+PYTHONS ?= 3.11 3.14 lowest
+
+test-pythons: $(PYTHONS:%=.pythons/%/ready)
+	for name in $(PYTHONS); do .pythons/$$name/bin/pytest -n auto $(ARGS) || exit; done
+
+.pythons/%/ready: pyproject.toml constraints.txt protocol/relay/relay.c
+	test -x $(@D)/bin/python || micromamba create --quiet --yes --prefix $(CURDIR)/$(@D) \
+	  --override-channels --channel conda-forge python=$(*:lowest=3.11) pip
+	$(if $(filter lowest,$*),$(@D)/bin/python tests/portability/lowest.py,cat constraints.txt) > $(@D)/pins.txt
+	$(@D)/bin/pip install --quiet --disable-pip-version-check -c $(@D)/pins.txt -e '.[dev]'
+	@touch $@
+
 soak: $(READY)
+	$(BIN)/python -m tests.faults.neighbour
 	$(BIN)/python -m tests.faults.soak $(ARGS)
 
 # The benchmarks measure hookd as installed from a wheel.
@@ -38,4 +52,4 @@ $(READY): pyproject.toml constraints.txt protocol/relay/relay.c
 	@touch $@
 
 clean:
-	rm -rf .venv .agents .bench .peer build dist
+	rm -rf .venv .agents .pythons .bench .peer build dist
