@@ -34,6 +34,8 @@ def why(
     note = " (cut)" if record.get("cut") else ""
     if record.get("masked"):
         note += " (secrets masked)"
+    if record.get("as_text"):
+        note += " (could not be parsed in full, so it was matched as text)"
     facts = {
         "decision": f"{record['decision_id']}, {history.local_time(record)}, {record['ms']} ms",
         "agent": " ".join(filter(None, [record["agent"], record["session_id"]])),

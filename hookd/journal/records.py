@@ -7,6 +7,7 @@ import msgspec
 
 from hookd.model.call import Call
 from hookd.model.result import Result
+from hookd.rules.commands import was_matched_as_text
 from hookd.rules.secret_files import without_secret_text
 from hookd.util import masking
 from hookd_protocol import Decision, framing
@@ -48,6 +49,7 @@ class DecisionRecord(msgspec.Struct, omit_defaults=True, gc=False):
     cwd: str | None = None  # Left out if it is the project.
     cut: bool = False
     masked: bool = False
+    as_text: bool = False
     reason: str | None = None
     updated_input: Any = None
     messages: list[str] | None = None
@@ -74,7 +76,7 @@ def decision_record(
         LOG_VERSION,
         None if event.cwd == call.project else event.cwd,
     )
-    record.masked = logged is not call
+    record.masked, record.as_text = logged is not call, was_matched_as_text(call)
     if call.size > max_input_bytes:
         record.input, record.cut = clip(record.input, max_input_bytes)
     if results or decision.system_messages:

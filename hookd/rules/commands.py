@@ -32,6 +32,11 @@ def line_of(call: Call) -> Line:
     return line
 
 
+def was_matched_as_text(call: Call) -> bool:
+    """Whether a rule needed the call's command line, and some of that could not be parsed."""
+    return isinstance(line := call.shell_line, Line) and line.used_text
+
+
 def files_of_tool(call: Call, field: str) -> Texts:
     """Return one of `FILE_FIELDS` for a tool other than Bash."""
     if call.tool == "Grep":

@@ -47,20 +47,18 @@ def _one_command_meets(conditions: list[Condition], call: Call, search: Search) 
     for command in line.commands():
         if programs and command.program not in programs:
             continue
-        if all(holds_on_command(one, command, line.place, on_each) for one in conditions):
+        if all(holds_on_command(one, command, on_each) for one in conditions):
             return True
     line.check_whole()
     return False
 
 
-def holds_on_command(
-    condition: Condition, command: Command, place: PathContext, search: Search
-) -> bool:
+def holds_on_command(condition: Condition, command: Command, search: Search) -> bool:
     texts = command.texts(condition.field)
     # A command with no flags has none of those listed; redirections alone are no program at all.
     if not texts and not command.program:
         return False
-    return _any_matches(condition, texts, place, search) != condition.negated
+    return _any_matches(condition, texts, command.place, search) != condition.negated
 
 
 def holds(condition: Condition, call: Call, category: str, search: Search) -> bool | None:

@@ -151,6 +151,8 @@ class PathList:
             if glob.is_anchored and glob.start not in bases:
                 bases[glob.start] = glob.base(place)
             base = bases[glob.start] if glob.is_anchored else _names(place.project)
+            if place.is_elsewhere and base == _names(place.project):
+                continue
             if len(names) <= len(base) + len(glob.names) and all(map(_selects, names, base)):
                 pairs = zip(names[len(base) :], glob.names, strict=False)
                 if all(_overlap(name, wanted, False) for name, wanted in pairs):

@@ -94,7 +94,7 @@ def condition_results(rule: Rule, call: Call, search: Search) -> list[ConditionR
         field = fields.resolve(condition.field, category)
         held: bool | None
         if command and is_on_command(condition, call):
-            held = holds_on_command(condition, command, line_of(call).place, search)
+            held = holds_on_command(condition, command, search)
             texts = command.texts(field)
         else:
             held, texts = holds(condition, call, category, search), fields.texts(call, field)
@@ -111,7 +111,7 @@ def _closest_command(rule: Rule, call: Call, search: Search) -> Command | None:
     line = line_of(call)
 
     def closeness(command: Command) -> tuple[int, int, int]:
-        held = [one for one in conditions if holds_on_command(one, command, line.place, search)]
+        held = [one for one in conditions if holds_on_command(one, command, search)]
         present = sum(bool(command.texts(one.field)) for one in conditions)
         return sum(not one.negated for one in held), len(held), present
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from hookd.rules.transcript import WINDOW_CHARS
+from tests.support.world import wait_for
 
 RUNAWAY = "^(a|aa)+$"
 BAIT = "a" * 60 + "!\na"
@@ -155,3 +156,13 @@ def test_a_long_line_holds_up_no_other_caller(here):
             answered += here.bash("forbidden -x").is_denied
 
     assert answered > 5
+
+
+@pytest.mark.parametrize(
+    ("line", "as_text"), [("ls 'a", True), ("sh -c 'ls ('", True), ("ls", None)]
+)
+def test_the_log_says_when_a_line_was_only_matched_as_text(daemon, line, as_text):
+    daemon.add_rule("r", conditions=FORBID)
+    wait_for(lambda: daemon.bash("forbidden -x").hooks)
+
+    assert daemon.record_of(daemon.bash(line)).get("as_text") == as_text

@@ -10,7 +10,6 @@ from hookd.rules.operators import ON_LISTS, any_matches, named
 from hookd.rules.prefilter.pieces import PieceSet, set_of
 from hookd.rules.shell.command import Command
 from hookd.rules.shell.marks import shown
-from hookd.rules.shell.paths import PathContext
 
 
 class _CommandFilter:
@@ -27,9 +26,10 @@ class _CommandFilter:
             if condition.field in COMMAND_FIELDS or condition.field == "command"
         ]
 
-    def admits(self, command: Command, place: PathContext, call: Call) -> bool:
+    def admits(self, command: Command, call: Call) -> bool:
         for condition in self.conditions:
-            if any_matches(condition, command.texts(condition.field), place) == condition.negated:
+            texts = command.texts(condition.field)
+            if any_matches(condition, texts, command.place) == condition.negated:
                 return False
         for field, pieces in self._regexes:
             texts = fields.texts(call, field) if field == "command" else command.texts(field)
@@ -66,18 +66,18 @@ class CommandIndex:
                 return True
         return False
 
-    def for_commands(self, commands: list[Command], place: PathContext, call: Call) -> list[Rule]:
+    def for_commands(self, commands: list[Command], call: Call) -> list[Rule]:
         admitted: dict[Rule, None] = {}
         for command in commands:
             if by_subcommand := self._by_program.get(command.program):
                 for subcommand in ("", *command.texts("subcommand")):
                     for gate in by_subcommand.get(shown(subcommand), ()):
-                        if gate.admits(command, place, call):
+                        if gate.admits(command, call):
                             admitted[gate.rule] = None
             for field, gates in self._by_field.items():
                 if command.texts(field):
                     for gate in gates:
-                        if gate.admits(command, place, call):
+                        if gate.admits(command, call):
                             admitted[gate.rule] = None
         return list(admitted)
 

@@ -67,7 +67,7 @@ class Prefilter:
         line = line_of(call)
         if line.quick is None:  # Reading it here would hold up other callers.
             return list(self._on_commands.union(self._by_text(call, None)))
-        admitted = self._commands.for_commands(line.quick, line.place, call)
+        admitted = self._commands.for_commands(line.quick, call)
         return (self._by_text(call, line.quick) if self._passes else self._always) + admitted
 
     def _by_text(self, call: Call, commands: list[Command] | None) -> list[Rule]:

@@ -1,9 +1,10 @@
 """What each program does: one `Program` a row, and one table of them all."""
 
-from hookd.rules.programs import files, find, git, launchers, tools, wrappers
+from hookd.rules.programs import files, find, git, interpreters, launchers, remote, tools, wrappers
 from hookd.rules.programs.program import Program
 
-ROWS = (*files.ROWS, *find.ROWS, *git.ROWS, *launchers.ROWS, *tools.ROWS, *wrappers.ROWS)
+_MODULES = (files, find, git, interpreters, launchers, remote, tools, wrappers)
+ROWS: tuple[Program, ...] = tuple(row for module in _MODULES for row in module.ROWS)
 PROGRAMS = {name: row for row in ROWS for name in row.names.split()}
 UNKNOWN = Program("")
 # The programs that may run another, and those of them that rules then do not see.

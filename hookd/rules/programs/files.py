@@ -109,7 +109,7 @@ def _search(given: Arguments) -> Files:
     return Files(reads=_after_script(given) + given.given("-f") + chosen)
 
 
-def _filter(given: Arguments) -> Files:
+def edits_in_place(given: Arguments) -> Files:
     names = _after_script(given)
     return Files(reads=names + given.given("-f"), writes=names if given.has("-i") else [])
 
@@ -188,10 +188,9 @@ ROWS = (
     Program("head tail", "-n/--lines= -c/--bytes="),
     Program("grep egrep fgrep zgrep ag ack", _GREP, _search),
     Program("rg", _RG, _search, inert=("--files",)),
-    Program("sed gsed", "-e/--expression= -f/--file= -i/--in-place? -n/--quiet", _filter),
-    Program("awk gawk mawk nawk", _AWK, _filter),
-    Program("perl ruby", "-e/-E= -i? -I= -M=", _filter),
-    Program("jq yq", "-f/--from-file= -i/--inplace --indent= --arg== --argjson==", _filter),
+    Program("sed gsed", "-e/--expression= -f/--file= -i/--in-place? -n/--quiet", edits_in_place),
+    Program("awk gawk mawk nawk", _AWK, edits_in_place),
+    Program("jq yq", "-f/--from-file= -i/--inplace --indent= --arg== --argjson==", edits_in_place),
     Program(
         "sort",
         "-o/--output= -k/--key= -t/--field-separator=",

@@ -126,6 +126,8 @@ def _fd_runs(args: list[str], _: str | None) -> list[Invocation]:
 
 
 ROWS = (
-    Program("find gfind", files=_find_files, runs=_find_runs, is_quadratic=True),
+    Program(
+        "find gfind", files=_find_files, runs=_find_runs, steps=lambda args, _: len(args) ** 2 // 16
+    ),
     Program("fd fdfind", _FD_OPTIONS, takes_names, _fd_runs),
 )

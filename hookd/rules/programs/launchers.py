@@ -20,6 +20,8 @@ def runs_operands(usage: str = "", own_operands: int = 0) -> Launcher:
 
     def runs(args: list[str], _: str | None) -> list[Invocation]:
         words = options.parse(args, usage, own_operands=own_operands).operands[own_operands:]
+        if words[:1] == ["-"]:  # `uv run -` takes Python on its input.
+            words.insert(0, "python")
         # A package may be named with its version, as in `npx rimraf@5`.
         return [Invocation([_VERSION.sub("", words[0]), *words[1:]])] if words else []
 
@@ -73,7 +75,8 @@ def _xargs(args: list[str], stdin: str | None) -> list[Invocation]:
         placeholder = "".join(given.given("-I", "-J", "-i")[-1:]) or "{}"
         return filled(words, placeholder, lines or [placeholder])
     if text is None:
-        return [Invocation([*words, marks.MORE], takes_input=False, reads=given.given("-a"))]
+        lists = [("<", path) for path in given.given("-a")]
+        return [Invocation([*words, marks.MORE], takes_input=False, redirects=lists)]
     items = lines if given.has("-0", "-d") else [w.strip("'\"") for w in " ".join(lines).split()]
     return [Invocation(words + items, takes_input=False)]
 

@@ -8,6 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from hookd.rules.programs.options import Arguments, options_of, parse
+from hookd.rules.shell.paths import Machine
 
 _NAMES_AN_INPUT = re.compile(r"--(?:(?:from|to|in|input|data|body)-)?(?:file|input|in)")
 
@@ -26,7 +27,9 @@ class Invocation(msgspec.Struct):
     directories: list[str] = []
     assignments: list[str] = []
     takes_input: bool = True
-    reads: list[str] = []  # Files that the launcher reads for it.
+    redirects: list[tuple[str, str]] = []  # The files that the launcher opens, as `("<", path)`.
+    machine: Machine | None = None
+    is_unparsed: bool = False  # `runs` is code that could not be parsed, to be matched as text.
 
 
 Effect = Callable[[Arguments], Files]
@@ -60,7 +63,8 @@ class Program(msgspec.Struct, frozen=True, dict=True):
     inert: tuple[str, ...] = ()  # With one of these flags it touches no file.
     is_wrapper: bool = False  # When it runs a command, rules see only that command.
     risks_root: bool = False  # `"$UNSET"/*` is judged as `/*`.
-    is_quadratic: bool = False  # The work of reading it grows with the square of its arguments.
+    # The steps that `runs` takes, given arguments and input, if more than one for each argument.
+    steps: Callable[[list[str], str | None], int] | None = None
     # For a program that reads its arguments in a way of its own.
     parser: "Callable[[Program, list[str]], Arguments] | None" = None
     # Adds the flags that a redirection implies. The function says whether a path is overwritten.
@@ -107,19 +111,22 @@ class Program(msgspec.Struct, frozen=True, dict=True):
             }
         return given
 
+    def _innermost(self, args: list[str]) -> "tuple[Program, list[str]]":
+        _, name, rest = self.split(args)
+        row = self.by_subcommand.get(name)
+        if row is None:
+            return self, args
+        return row._innermost(rest) if row.subcommands else (row, rest)
+
     def touched(self, given: Arguments) -> Files:
         row = self
-        if self.subcommands and (words := given.subcommand or given.operands):
-            row = self.by_subcommand.get(words[0], self)
-            if (
-                not self.parser
-                and (row.files is not self.files or row.subcommands)
-                and row is not self
-            ):
-                inner = parse(self.split(given.args)[2], row.usage)
-                return row.touched(
-                    replace(inner, flags=given.flags | inner.flags, stdin=given.stdin)
-                )
+        if self.parser and given.subcommand:  # Its arguments are the subcommand's already.
+            row = self.by_subcommand.get(given.subcommand[0], self)
+        elif self.subcommands:
+            inner, args = self._innermost(given.args)
+            if inner.files is not self.files:
+                row, own = inner, parse(args, inner.usage)
+                given = replace(own, flags=given.flags | own.flags, stdin=given.stdin)
         if not row.files or (given.flags and given.has("--help", "--version", *self.inert)):
             return Files()
         files = row.files(given)

@@ -1,9 +1,11 @@
 """Developer, network and cloud tools."""
 
 from hookd.rules.programs.files import copies
+from hookd.rules.programs.interpreters import UNSHOWN
 from hookd.rules.programs.launchers import behind, runs_operands
 from hookd.rules.programs.options import Arguments
-from hookd.rules.programs.program import Files, Invocation, Program, takes_names
+from hookd.rules.programs.program import Files, Program, takes_names
+from hookd.rules.programs.remote import COMPOSE_OPTIONS, IN_CONTAINER, IN_POD, IN_SERVICE
 
 
 def _curl(given: Arguments) -> Files:
@@ -28,26 +30,19 @@ def _kubectl(given: Arguments) -> Files:
     return Files(reads=given.given("--from-file", "--from-env-file") if given.has("-o") else [])
 
 
-def _python(args: list[str], _: str | None) -> list[Invocation]:
-    return [Invocation(args[1:])] if args[:2] == ["-m", "hookd"] else []
-
-
 def _runner(names: str, usage: str = "", own_operands: int = 0) -> Program:
     return Program(names, runs=runs_operands(usage, own_operands))
 
 
 _SSH = "-i= -o= -F= -J= -l= -c="
-# The files that these options name are loaded or skipped, and never shown.
-_UNSHOWN = "--env-file= --exclude= --ignore= --ignore-pattern= --ignore-path="
 _RUN = _runner("run", "--with= --env-file= -p=")
 _EXEC = _runner("exec dlx", "--package=")
 
 ROWS = (
     # Languages and packages
-    Program("python python3", "-m= -c= -W= -X=", runs=_python),
-    Program("node deno uvicorn eslint prettier ruff flake8 pytest", _UNSHOWN),
-    Program("pip pip3 pydoc virtualenv hookd", files=takes_names),
-    Program("uv", _UNSHOWN, subcommands=(_RUN,)),
+    Program("uvicorn eslint prettier ruff flake8 pytest", UNSHOWN),
+    Program("pip pip3 pydoc venv virtualenv hookd", files=takes_names),
+    Program("uv", UNSHOWN, subcommands=(_RUN,)),
     Program("poetry pipenv pipx", subcommands=(_RUN,)),
     Program("pdm hatch pixi", subcommands=(_runner("run", "-e/--environment="),)),
     Program("conda mamba micromamba", subcommands=(_runner("run", "-n/--name= -p/--prefix="),)),
@@ -70,17 +65,31 @@ ROWS = (
         lambda given: Files(given.given("--post-file", "--body-file"), given.given("-O")),
     ),
     Program("openssl", "-in= -out= -keyout= -key= -CAfile=", _openssl),
-    Program("ssh", _SSH, takes_names),
     Program("scp", f"{_SSH} -P=", copies),
     Program("sftp", f"{_SSH} -P="),
     Program("ssh-keygen", "-f= -t= -b= -C= -N= -P= -R= -F=", _keygen),
     Program("ssh-add ssh-copy-id", files=takes_names),
     # Services, containers and clouds
     Program("gh", "-t/--title= -b/--body= -m/--message= -q/--jq= -n/--notes="),
-    Program("docker docker-compose podman", _UNSHOWN),
+    Program(
+        "docker podman nerdctl finch",
+        UNSHOWN,
+        global_options="-H/--host= --context= --config= --log-level= --connection= --url=",
+        subcommands=(
+            *IN_CONTAINER,
+            Program("container", subcommands=IN_CONTAINER),
+            Program("compose", global_options=COMPOSE_OPTIONS, subcommands=IN_SERVICE),
+        ),
+    ),
+    Program(
+        "docker-compose podman-compose",
+        UNSHOWN,
+        global_options=COMPOSE_OPTIONS,
+        subcommands=IN_SERVICE,
+    ),
     Program("helm redis-cli systemctl terraform tofu", files=takes_names),
     Program(
-        "kubectl",
+        "kubectl oc",
         "-o/--output= --from-file= --from-env-file=",
         _kubectl,
         global_options="-n/--namespace= --context= --cluster= --user= --kubeconfig= --kuberc= "
@@ -89,6 +98,7 @@ ROWS = (
         "--request-timeout= --profile= --profile-output= -v/--v= --vmodule= --log-flush-frequency=",
         subcommands=(
             Program("delete", "-f/--filename= -l/--selector= --grace-period= --timeout="),
+            *IN_POD,
         ),
     ),
     Program(

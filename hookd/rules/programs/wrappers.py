@@ -58,6 +58,7 @@ ROWS = (
     ),
     _wrapper("doas", "-u= -C= -a=", inert=("-C",), runs_input=True),
     _wrapper("run0", "-u/--user= -g/--group= -D/--chdir= --setenv=", directory=("-D",)),
+    _wrapper("sshpass", "-p= -f= -d= -P="),
     _wrapper("pkexec", "-u/--user="),
     _SU,
     Program("runuser", runs=_runuser, is_wrapper=True),

@@ -30,7 +30,7 @@ class Command:
         self.args = args
         self.wrappers = wrappers
         self.stdin = stdin
-        self._place = place
+        self.place = place
         self._cwd = cwd
         self._redirects = redirects
         self.row = row
@@ -86,7 +86,7 @@ class Command:
         return texts
 
     def _resolved(self, words: list[str]) -> Texts:
-        resolve, cwd = self._place.resolve, self._cwd
+        resolve, cwd = self.place.resolve, self._cwd
         return tuple([resolve(word, cwd) for word in words if word and word != "-"])
 
     def _runs(self) -> Texts:

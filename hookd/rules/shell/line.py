@@ -26,6 +26,7 @@ class Line:
         self._is_whole = True
         self._all: list[Command] | None = None
         self.quick: list[Command] | None = None  # None if the line needs a worker thread.
+        self.used_text = False  # Whether some of what was read so far was only matched as text.
         self.written: list[str] = []  # Each simple command as it is written, once it is read.
         with contextlib.suppress(*_PAST_A_LIMIT):
             self.quick = self._all = self._follow(QUICK_STEPS)
@@ -47,13 +48,14 @@ class Line:
     def _follow(self, steps: int) -> list[Command]:
         walker = Walker(self.place, Meter(steps))
         walker.follow(self._text)
-        self.written = walker.written
+        self.written, self.used_text = walker.written, walker.used_text
         return walker.commands
 
     def _as_text(self) -> list[Command]:
+        self.used_text = True
         walker = Walker(self.place, Meter(MAX_TEXT_STEPS))
         try:
-            walker.follow_as_text(self._text, ShellState(self.place.cwd))
+            walker.follow_as_text(self._text, ShellState(self.place, self.place.cwd))
         except _PAST_A_LIMIT:
             self._is_whole = False
         return walker.commands

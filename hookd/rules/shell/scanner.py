@@ -5,11 +5,13 @@ backtick pairs, a line that starts with a backslash). So it is given only the ou
 each simple command is one name: `c0 && c1 | c2`.
 """
 
+import itertools
 import re
+from collections.abc import Iterator
 
 from hookd.rules.shell.grammar import shape_of
 from hookd.rules.shell.limits import CHARS_PER_STEP, MAX_COMMANDS, Meter, Unreadable
-from hookd.rules.shell.syntax import Redirection, Script, Simple
+from hookd.rules.shell.syntax import Group, Redirection, Script, Simple
 from hookd.rules.shell.words import Cursor
 
 _END = r"(?=[ \t\n;&|()<>]|\Z)"
@@ -37,6 +39,7 @@ _IN = re.compile(rf"\s*in{_END}")
 _ESAC = re.compile(rf"esac{_END}")
 _TEST_END = re.compile(rf"\]\]{_END}")
 _TEST_OPERATOR = re.compile(r"[&|()\n]+|[<>](?!\()")
+_REST_OF_LINE = re.compile(r".[^\n]*", re.DOTALL)
 _CLOSERS = frozenset({"fi", "done", "esac", "}"})
 
 
@@ -44,6 +47,21 @@ def parse(text: str, meter: Meter) -> Script:
     """Raises `Unreadable` and `OutOfSteps`."""
     meter.spend(len(text) // CHARS_PER_STEP)
     return _read_script(Cursor(text, meter, _read_script), False)
+
+
+def readable_parts(text: str, meter: Meter) -> Iterator[Script]:
+    """Yield the pipelines of a text that does not parse, skipping a line from its fault on."""
+    cursor = Cursor(text, meter, _read_script)
+    while cursor.at < len(text):
+        scanner = _Scanner(cursor, False)
+        try:
+            scanner.scan()
+        except Unreadable:
+            cursor.at = scanner.command_start
+            meter.spend((len(text) - cursor.at) // CHARS_PER_STEP)  # It may have read to the end.
+            if len(scanner.simples) < MAX_COMMANDS:
+                cursor.need(_REST_OF_LINE)
+        yield scanner.pipelines()
 
 
 def _read_script(cursor: Cursor, is_inner: bool) -> Script:
@@ -56,23 +74,40 @@ class _Scanner:
         self._cursor = cursor
         self._is_inner = is_inner
         self._outline: list[str] = []
-        self._simples: list[Simple] = []
+        self.simples: list[Simple] = []
         self._heredocs: list[tuple[Redirection, str]] = []  # Their bodies follow this line.
+        self.command_start = cursor.at
         self._subshells = 0
         self._after_command = False
         self._wants_pattern = False
 
     def read(self) -> Script:
+        self.scan()
+        return Script(shape_of(" ".join(self._outline)), self.simples)
+
+    def pipelines(self) -> Script:
+        """Return the commands so far in a row, with no structure but their pipes."""
+        rows: list[list[int]] = []
+        for before, token in itertools.pairwise(["", *self._outline]):
+            if token[1:].isdigit() and before == "|" and rows:
+                rows[-1].append(int(token[1:]))
+            elif token[1:].isdigit():
+                rows.append([int(token[1:])])
+        members = (Group("pipeline", tuple(row)) if row[1:] else row[0] for row in rows)
+        return Script(Group("sequence", tuple(members)), self.simples)
+
+    def scan(self) -> None:
         cursor = self._cursor
         while cursor.take(_BLANKS) and cursor.at < len(cursor.text):
             cursor.meter.spend(1)
+            self.command_start = cursor.at
             if not (self._after_command or self._wants_pattern) and (
                 plain := cursor.take(_PLAIN_COMMAND)
             ):
                 self._plain_command(plain)
             elif operator := cursor.take(_OPERATOR):
                 if operator[0] == ")" and self._is_inner and not self._subshells:
-                    return self._script()
+                    return
                 self._operator(operator[0])
             elif self._wants_pattern and not _ESAC.match(cursor.text, cursor.at):
                 self._pattern()
@@ -84,7 +119,6 @@ class _Scanner:
                 self._add(self._command())
         if self._is_inner:
             raise Unreadable
-        return self._script()
 
     def _plain_command(self, plain: re.Match[str]) -> None:
         self._cursor.meter.spend(plain[1].count(" "))
@@ -92,14 +126,11 @@ class _Scanner:
         if plain[2]:
             self._say(plain[2])
 
-    def _script(self) -> Script:
-        return Script(shape_of(" ".join(self._outline)), self._simples)
-
     def _add(self, simple: Simple) -> None:
-        if len(self._simples) >= MAX_COMMANDS:
+        if len(self.simples) >= MAX_COMMANDS:
             raise Unreadable
-        self._outline.append(f"c{len(self._simples)}")
-        self._simples.append(simple)
+        self._outline.append(f"c{len(self.simples)}")
+        self.simples.append(simple)
         self._after_command = True
 
     def _say(self, token: str, *, ends_command: bool = False) -> None:

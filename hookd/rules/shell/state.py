@@ -5,7 +5,7 @@ import re
 import msgspec
 
 from hookd.rules.shell import marks
-from hookd.rules.shell.paths import joined
+from hookd.rules.shell.paths import PathContext, joined
 from hookd.rules.shell.syntax import Script, Shape
 
 ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\+?)=")
@@ -19,6 +19,7 @@ class Function(msgspec.Struct):
 
 
 class ShellState(msgspec.Struct):
+    place: PathContext
     cwd: str
     variables: dict[str, str] = {}  # An array's elements are joined by `marks.SPLIT`.
     functions: dict[str, Function] = {}

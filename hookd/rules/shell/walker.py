@@ -1,5 +1,7 @@
 """Follows a script as the shell would, and notes each command that it would run."""
 
+import contextlib
+import re
 from collections.abc import Sequence
 
 from hookd.rules.programs import UNKNOWN, identify
@@ -19,12 +21,18 @@ Stream = str | None  # None if what flows there is not known.
 _SAME_SHELL = frozenset({"eval", "source", ".", "command", "builtin", "time"})
 _PRINTERS = frozenset({"echo", "printf", "cat"})  # Their text goes where their group's does.
 _AS_SCRIPT = marks.NO_GLOBS | str.maketrans({marks.SPLIT: " "})
+_OPTION = re.compile(r"--?\w[\w-]*")
+
+
+def _is_known(word: str) -> bool:
+    return identify(word.rpartition("/")[2], [])[0] is not UNKNOWN
 
 
 class Walker:
     def __init__(self, place: PathContext, meter: Meter) -> None:
         self.commands: list[Command] = []
         self.written: list[str] = []
+        self.used_text = False  # Whether some of the line could only be matched as text.
         self._line = ""
         self._place = place
         self._meter = meter
@@ -34,16 +42,26 @@ class Walker:
 
     def follow(self, line: str) -> None:
         self._line = line
-        self._script(line, ShellState(self._place.cwd), None)
+        self._script(line, ShellState(self._place, self._place.cwd), None)
         # A function that the line does not call may be called by a later line.
         for function, state in self._defined:
             if not function.was_called:
                 self._call(function, None, state, None)
 
     def follow_as_text(self, line: str, state: ShellState) -> None:
-        self.commands.append(Command.of_text(line, self._place))
+        self._note_text(line, state)
+        unchanged = state.fork()
         for simple in loose_commands(line, self._meter):
             self._simple(simple, state, None)
+        # The shell runs what comes before a syntax error, and there quotes do count.
+        if any(quote in line for quote in "'\"\\"):
+            for script in scanner.readable_parts(line, self._meter):
+                with contextlib.suppress(Unreadable):
+                    self._walk(script.shape, script, unchanged, None)
+
+    def _note_text(self, text: str, state: ShellState) -> None:
+        self.used_text = True
+        self.commands.append(Command.of_text(text, state.place))
 
     def _script(self, text: str, state: ShellState, stdin: Stream) -> Stream:
         try:
@@ -148,7 +166,7 @@ class Walker:
     ) -> Stream:
         row, program, args = identify(marks.shown(words[0].rpartition("/")[2]), words[1:])
         if row.risks_root:
-            args = [without_unset(arg, self._line, self._place, self._meter) for arg in args]
+            args = [without_unset(arg, self._line, state.place, self._meter) for arg in args]
         invocations = self._invocations(row, args, stdin) if row.runs or row.subcommands else []
         if invocations and row.is_wrapper:
             if len(invocations) == 1 and isinstance(invocations[0].runs, list):
@@ -156,7 +174,7 @@ class Walker:
             self._note(state, redirects)
         elif program or redirects:
             command = Command(
-                row, program, args, self._place, state.cwd, redirects, state.wrappers, stdin
+                row, program, args, state.place, state.cwd, redirects, state.wrappers, stdin
             )
             self.commands.append(command)
         if invocations:
@@ -174,9 +192,21 @@ class Walker:
     def _invocations(self, row: Program, args: list[str], stdin: Stream) -> list[Invocation]:
         if args and args[0] in self._expander.files:  # `sh <(…)` is like `… | sh -`.
             args, stdin = ["-", *args[1:]], self._expander.files[args[0]]
-        steps = len(args) ** 2 // 16 if row.is_quadratic else len(args)
-        self._meter.spend(steps + len(stdin or "") // CHARS_PER_STEP)
-        return row.invocations(args, stdin)
+        steps = len(args) + len(stdin or "") // CHARS_PER_STEP
+        self._meter.spend(steps + (row.steps(args, stdin) if row.steps else 0))
+        found = row.invocations(args, stdin)
+        # An option that the row lacks may take a value, which then looks like the program.
+        if len(found) == 1 and isinstance(words := found[0].runs, list) and words[1:]:
+            at = args.index(words[0]) if words[0] in args else 0
+            if at > 0 and _OPTION.fullmatch(args[at - 1]) and not _is_known(words[0]):
+                with self._meter:
+                    others = self._invocations(row, args[: at - 1] + args[at + 1 :], stdin)
+                found += [
+                    one
+                    for one in others
+                    if one.runs and one.runs[0] in args[at:] and _is_known(one.runs[0])
+                ]
+        return found
 
     def _invoke(
         self,
@@ -187,6 +217,11 @@ class Walker:
         redirects: Sequence[Redirect],
     ) -> Stream:
         inner = state if by in _SAME_SHELL else state.fork()
+        runs = invocation.runs
+        if invocation.machine:
+            place, send = state.place.entered(invocation.machine, state.cwd), state.place.with_paths
+            inner = ShellState(place, place.cwd, wrappers=state.wrappers)
+            runs = send(runs) if isinstance(runs, str) else list(map(send, runs))
         for directory in invocation.directories:
             inner.cwd = joined(inner.cwd, directory)
         for assignment in invocation.assignments:
@@ -194,14 +229,17 @@ class Walker:
         if invocation.arguments is not None:
             inner.arguments = invocation.arguments
         stdin = stdin if invocation.takes_input else None
-        self._note(state, [("<", path) for path in invocation.reads])
+        self._note(state, invocation.redirects)
+        output = None
         outer_wrappers, inner.wrappers = inner.wrappers, (*inner.wrappers, by)
         with self._meter:
-            if isinstance(invocation.runs, str):
-                output = self._script(invocation.runs.translate(_AS_SCRIPT), inner, stdin)
+            self._meter.spend(1 if isinstance(runs, str) else len(runs))
+            if isinstance(runs, list):
+                output = self._run(runs, inner, stdin, redirects) if runs else None
+            elif invocation.is_unparsed:
+                self._note_text(runs, inner)
             else:
-                self._meter.spend(len(invocation.runs))
-                output = self._run(invocation.runs, inner, stdin, redirects)
+                output = self._script(runs.translate(_AS_SCRIPT), inner, stdin)
         inner.wrappers = outer_wrappers
         return output
 
@@ -220,5 +258,5 @@ class Walker:
     def _note(self, state: ShellState, redirects: Sequence[Redirect]) -> None:
         """Record redirections that belong to no program."""
         if redirects:
-            command = Command(UNKNOWN, "", [], self._place, state.cwd, redirects, state.wrappers)
+            command = Command(UNKNOWN, "", [], state.place, state.cwd, redirects, state.wrappers)
             self.commands.append(command)

@@ -1,0 +1,94 @@
+"""The interpreters, and where each takes its code from."""
+
+import re
+from collections.abc import Callable
+
+from hookd.rules.programs import inline
+from hookd.rules.programs.files import edits_in_place
+from hookd.rules.programs.languages import JAVASCRIPT, PERL, PYTHON, RUBY, Language
+from hookd.rules.programs.options import parse
+from hookd.rules.programs.program import Invocation, Launcher, Program
+
+_CHARS_PER_STEP = 8
+# The files that these options name are loaded or skipped, and never shown.
+UNSHOWN = "--env-file= --exclude= --ignore= --ignore-pattern= --ignore-path="
+
+
+def _followed(code: str | None, language: Language, args: list[str]) -> list[Invocation]:
+    if not code or not re.search(language.hint, code):
+        return []
+    return inline.followed(code, language, args)
+
+
+def _steps(language: Language) -> Callable[[list[str], str | None], int]:
+    def steps(args: list[str], stdin: str | None) -> int:
+        codes = [text for text in (*args, stdin or "") if len(text) > _CHARS_PER_STEP]
+        return sum(len(code) for code in codes if re.search(language.hint, code)) // _CHARS_PER_STEP
+
+    return steps
+
+
+def _evaluates(language: Language, usage: str) -> Launcher:
+    """The code is the value of `-e`, or else the input, unless a script is named."""
+
+    def runs(args: list[str], stdin: str | None) -> list[Invocation]:
+        given = parse(args, usage, own_operands=0)
+        operands = given.operands
+        if given.has("--check"):
+            return []
+        if given.has("-e"):
+            return _followed("\n".join(given.given("-e")), language, operands)
+        if given.has("--print") and operands:
+            return _followed(operands[0], language, operands[1:])
+        is_input = operands[:1] in ([], ["-"], ["/dev/stdin"])
+        return _followed(stdin, language, operands[1:]) if is_input else []
+
+    return runs
+
+
+def _python(args: list[str], stdin: str | None) -> list[Invocation]:
+    # `-c` and `-m` end Python's own options.
+    own = next((at for at, arg in enumerate(args) if _CODE_OR_MODULE.match(arg)), len(args))
+    own += 2 if _CODE_OR_MODULE.fullmatch("".join(args[own : own + 1])) else 1
+    given = parse(args[:own], _PYTHON, own_operands=0)
+    if modules := given.given("-m"):
+        return [Invocation([*modules, *args[own:]])]
+    if given.has("-c"):
+        return _followed(given.given("-c")[0], PYTHON, args[own:])
+    is_input = given.operands[:1] in ([], ["-"], ["/dev/stdin"])
+    return _followed(stdin, PYTHON, [*given.operands[1:], *args[own:]]) if is_input else []
+
+
+def _deno_eval(args: list[str], _: str | None) -> list[Invocation]:
+    code, *rest = parse(args, "--ext= -c/--config=").operands or [""]
+    return _followed(code, JAVASCRIPT, rest)
+
+
+_CODE_OR_MODULE = re.compile(r"-[bBdEiIOPqsSuvx]*[cm]")
+_PYTHON = "-m= -c= -W= -X= --check-hash-based-pycs="
+_NODE = _evaluates(
+    JAVASCRIPT,
+    "-e/--eval= -p/--print -c/--check -r/--require= --import= --loader/--experimental-loader= "
+    "--input-type= --env-file= -C/--conditions= --title= --disable-warning= --cwd=",
+)
+_PERL = "-e/-E= -i? -I= -M? -m? -F? -x? -C? -d? -D? -V?"
+_RUBY = "-e= -i? -I= -r= -C= -E/--encoding= -F? -x? -W? --enable= --disable="
+
+ROWS = (
+    Program(
+        "python python2 python3 python3.* pypy pypy3", _PYTHON, runs=_python, steps=_steps(PYTHON)
+    ),
+    Program("node nodejs bun tsx ts-node zx", UNSHOWN, runs=_NODE, steps=_steps(JAVASCRIPT)),
+    Program(
+        "deno",
+        UNSHOWN,
+        subcommands=(Program("eval", runs=_deno_eval), Program("run", runs=_NODE)),
+        steps=_steps(JAVASCRIPT),
+    ),
+    Program(
+        "perl", _PERL, edits_in_place, _evaluates(PERL, f"{_PERL} -c/--check"), steps=_steps(PERL)
+    ),
+    Program(
+        "ruby", _RUBY, edits_in_place, _evaluates(RUBY, f"{_RUBY} -c/--check"), steps=_steps(RUBY)
+    ),
+)

@@ -1,0 +1,271 @@
+"""What the library functions of Python, JavaScript, Ruby and Perl do, in a shell's terms."""
+
+import functools
+import re
+from typing import TypeAlias
+
+import msgspec
+
+from hookd.rules.programs.program import Invocation
+from hookd.rules.shell import marks
+from hookd.rules.shell.marks import UNKNOWN
+from hookd.rules.shell.paths import joined
+
+Value: TypeAlias = str | list[str]
+
+_FIRST_BY_KEYWORD = ("args", "cmd", "command", "path", "file", "src")
+_PLACEHOLDER = re.compile(r"%s|\{\d?\}")
+_PERL_OPEN = re.compile(r"\s*(\+?[<>]{1,2}|-\||\|-?|)(?::\S+)?\s*(.*)", re.DOTALL)
+_MAX_VALUES = 64
+
+
+class Language(msgspec.Struct, frozen=True, dict=True):
+    grammar: str
+    hint: str  # A regex. Code without it calls nothing that matters, and is not parsed.
+    # For each case of `Effects.call`, a regex for the functions' full names. A method is `.name`.
+    functions: dict[str, str]
+
+    @functools.cached_property
+    def names(self) -> re.Pattern[str]:
+        return re.compile("|".join(f"(?P<{k}>{names})" for k, names in self.functions.items()))
+
+
+def text_of(value: Value) -> str:
+    return value if isinstance(value, str) else " ".join(value)
+
+
+class Effects:
+    """Collects what calls do. A deletion becomes an `rm`, so that every rule sees it."""
+
+    def __init__(self, language: Language) -> None:
+        self.invocations: list[Invocation] = []
+        self.open_modules: list[str] = []  # Those of `from os import *`.
+        self._language = language
+        self._directory = "."
+
+    def run(self, command: Value, keywords: dict[str, Value]) -> None:
+        if isinstance(command, list) and len(command) == 1:
+            command = command[0]
+        directory = text_of(keywords.get("cwd") or keywords.get("chdir") or ".")
+        if command and command != UNKNOWN:
+            directories = [self._directory, directory]
+            self.invocations.append(Invocation(command, None, directories, takes_input=False))
+
+    def call(self, name: str, values: list[Value], keywords: dict[str, Value]) -> Value:
+        """Note what the function does, and return what it returns."""
+        names = (name, *(f"{module}.{name}" for module in self.open_modules[-4:]))
+        found = next(filter(None, map(self._language.names.fullmatch, names)), None)
+        if not found:
+            return UNKNOWN
+        values = values[:_MAX_VALUES] or [
+            keywords[key] for key in _FIRST_BY_KEYWORD if key in keywords
+        ]
+        words = [word for one in values for word in (one if isinstance(one, list) else [one])]
+        first, second, *_ = [*words, UNKNOWN, UNKNOWN]
+        paths = [word for word in words if word != UNKNOWN] or [UNKNOWN]
+        match found.lastgroup:
+            case "shell":
+                self.run(values[0] if values else "", keywords)
+            case "spawn":
+                more = (
+                    keywords.get("args", [])
+                    if values and values[0] is not keywords.get("args")
+                    else []
+                )
+                self.run(words + (more if isinstance(more, list) else []), keywords)
+            case "exec":  # The program's path, and then all of its words.
+                self.run(words[1:], keywords)
+            case "delete_tree":
+                self.run(["rm", "-r", "--", *paths], {})
+            case "delete":
+                self.run(["rm", *(["-r"] if "recursive" in keywords else []), "--", *paths], {})
+            case "delete_directory" if "recursive" in keywords:
+                self.run(["rm", "-r", "--", first], {})
+            case "move" | "copy" as kind:
+                self.run(["mv" if kind == "move" else "cp", "--", first, second], {})
+            case "read":
+                self._open(first, "r")
+            case "write":
+                self._open(first, "w")
+            case "append":
+                self._open(first, "a")
+            case "open":
+                self._open(first, text_of(keywords.get("mode", second)))
+            case "perl_open":
+                self._perl_open(words[1:])
+            case "chdir":
+                self._directory = joined(self._directory, first)
+            case kind:
+                return _returned(kind, words)
+        return UNKNOWN
+
+    def _open(self, path: str, mode: str) -> None:
+        if path != UNKNOWN:
+            operator = next((op for letter, op in _MODES if letter in mode), "<")
+            redirects = [(operator, joined(self._directory, path))]
+            self.invocations.append(Invocation([], redirects=redirects))
+
+    def _perl_open(self, words: list[str]) -> None:
+        """The mode is a word of its own, or the start of the path."""
+        found = _PERL_OPEN.fullmatch(words[0] if words else "")
+        mode, rest = found.groups() if found else ("", "")
+        rest = rest.rstrip()
+        if "|" in mode or rest.endswith("|"):
+            self.run(words[1:] or rest.removesuffix("|"), {})
+        elif path := "".join(words[1:2]) or rest:
+            self._open(path, {">": "w", "+>": "w", ">>": "a", "+<": "+"}.get(mode, "r"))
+
+
+_MODES = (("w", ">"), ("x", ">"), ("a", ">>"), ("+", "<>"))
+
+
+def _returned(kind: str | None, words: list[str]) -> Value:
+    first = words[0] if words else "."
+    match kind:
+        case "same":
+            return first
+        case "join":
+            return "/".join(words) or "."
+        case "resolve":  # An absolute part starts the path anew.
+            return functools.reduce(joined, words[1:], first)
+        case "expand":
+            return re.sub(r"\$\{?(\w+)\}?", marks.variable(r"\1"), re.sub("^~", marks.TILDE, first))
+        case "glob":
+            return ["/".join(words).translate(marks.AS_GLOB)]
+        case "expanding_glob":
+            return [re.sub("^~", marks.TILDE, first).translate(marks.AS_GLOB)]
+        case "entries":
+            return [f"{first}/{marks.STAR}"]
+        case "parent":
+            return f"{first}/.."
+        case "home":
+            return marks.TILDE
+        case "cwd":
+            return "."
+        case "temp":
+            return "/tmp"
+        case "variable" if first.isidentifier():
+            return marks.variable(first)
+        case "split":
+            return [word.strip("'\"") for word in first.split()]
+        case "join_with" if " " in (first, *words[-1:]):
+            return " ".join(words).strip()
+        case "format":
+            values = iter(words[1:])
+            return _PLACEHOLDER.sub(lambda _: next(values, UNKNOWN), first)
+    return UNKNOWN
+
+
+_PATH = r"(?:pathlib\.)?(?:Pure)?(?:Posix)?Path"
+PYTHON = Language(
+    "tree_sitter_python",
+    r"\b(?:os|subprocess|shutil|pathlib|pexpect|pty|asyncio|send2trash|open)\b",
+    {
+        "shell": r"os\.(?:system|popen)|asyncio\.create_subprocess_shell|pty\.spawn|pexpect\.run"
+        r"|subprocess\.(?:run|call|check_call|check_output|Popen|getoutput|getstatusoutput)",
+        "spawn": r"asyncio\.create_subprocess_exec|pexpect\.spawn",
+        "exec": r"os\.(?:exec[lv]p?e?|posix_spawnp?)",
+        "delete_tree": r".*\b(?:rmtree|remove_tree|send2trash)",
+        "delete": r"os\.(?:remove|unlink)|\.unlink",
+        "move": r"shutil\.move|os\.(?:renames?|replace)|\.rename",
+        "copy": r"shutil\.copy(?:2|file|tree)?",
+        "read": r"\.read_(?:text|bytes)",
+        "write": r"\.write_(?:text|bytes)|os\.truncate",
+        "open": r"(?:io\.|codecs\.|builtins\.|\.)?open",
+        "chdir": r"os\.chdir",
+        "same": r"str|list|sorted|os\.fspath|os\.path\.(?:abs|real|norm)path|shlex\.quote"
+        r"|\.(?:resolve|absolute|strip|as_posix)",
+        "resolve": rf"os\.path\.join|{_PATH}|\.joinpath",
+        "expand": r"(?:os\.path)?\.expand(?:user|vars)",
+        "glob": r"(?:glob)?\.[ir]?glob",
+        "entries": r"\.iterdir",
+        "parent": r"os\.path\.dirname",
+        "home": rf"{_PATH}\.home",
+        "cwd": rf"os\.getcwd|{_PATH}\.cwd",
+        "temp": r"tempfile\.gettempdir",
+        "variable": r"os\.(?:getenv|environ\.get)",
+        "split": r"(?:shlex)?\.split",
+        "join_with": r"\.join",
+        "format": r"\.format",
+    },
+)
+
+_FS = r"(?:fs|fse|fsp|fs-extra|graceful-fs)(?:\.promises|\.default)?\."
+JAVASCRIPT = Language(
+    "tree_sitter_javascript",
+    r"\b(?:fs|child_process|rimraf|execa|shelljs|Deno|Bun)\b|Sync\b|\$`",
+    {
+        "shell": r"(?:child_process|shelljs)\.exec|.*\bexecSync|(?:.*\.)?\$|execa\.execaCommand\w*",
+        "spawn": r"child_process\.(?:spawn|execFile)|.*\b(?:spawnSync|execFileSync)|Bun\.spawn"
+        r"|execa(?:\.execa(?:Sync)?)?|Deno\.(?:Command|run)",
+        "delete_tree": rf"{_FS}(?:remove|emptyDir)(?:Sync)?|rimraf(?:\.\w+)*",
+        "delete": rf"{_FS}(?:rm|unlink)|.*\b(?:rm|unlink)Sync|Deno\.remove(?:Sync)?",
+        "delete_directory": rf"{_FS}rmdir|.*\brmdirSync",
+        "move": rf"(?:{_FS}|Deno\.)(?:rename|move)(?:Sync)?",
+        "copy": rf"(?:{_FS}|Deno\.)(?:cp|copy|copyFile)(?:Sync)?",
+        "read": rf"{_FS}(?:readFile|createReadStream)|.*\breadFileSync|Bun\.file"
+        r"|Deno\.read(?:Text)?File(?:Sync)?",
+        "write": rf"{_FS}(?:writeFile|createWriteStream|truncate(?:Sync)?)|.*\bwriteFileSync"
+        r"|Bun\.write|Deno\.write(?:Text)?File(?:Sync)?",
+        "append": rf"{_FS}appendFile|.*\bappendFileSync",
+        "open": rf"{_FS}open(?:Sync)?",
+        "chdir": r"(?:process|Deno)\.chdir",
+        "same": r"String|path\.normalize|\.(?:trim|toString)",
+        "join": r"path\.join",
+        "resolve": r"path\.resolve",
+        "parent": r"path\.dirname",
+        "home": r"os\.homedir",
+        "cwd": r"(?:process|Deno)\.cwd",
+        "temp": r"os\.tmpdir",
+        "variable": r"Deno\.env\.get",
+        "join_with": r"\.join",
+    },
+)
+
+RUBY = Language(
+    "tree_sitter_ruby",
+    r"`|%x|\b(?:system|exec|spawn|open|File|FileUtils|IO|Open3|Pathname|YAML)\b",
+    {
+        "shell": r"IO\.popen",
+        "spawn": r"(?:Kernel\.|Process\.|PTY\.)?(?:system|exec|spawn)|Open3\.(?:capture|popen)\w+",
+        "delete_tree": r".*\b(?:rm_rf?|rmtree|remove_(?:dir|entry|entry_secure))",
+        "delete": r"File\.(?:delete|unlink)|FileUtils\.(?:rm|rm_f|remove|remove_file)",
+        "move": r"File\.rename|FileUtils\.(?:mv|move)",
+        "copy": r"FileUtils\.(?:cp|cp_r|copy|copy_file)",
+        "read": r"(?:File|IO)?\.(?:read|binread|readlines|foreach)|YAML\.\w*load_file",
+        "write": r"(?:File|IO)\.(?:write|binwrite|truncate)",
+        "open": r"open|File\.(?:open|new)",
+        "chdir": r"Dir\.chdir|FileUtils\.(?:cd|chdir)",
+        "same": r"Pathname(?:\.new)?|File\.(?:realpath|absolute_path)|\.(?:to_s|strip)",
+        "join": r"File\.join",
+        "resolve": r"\.joinpath",
+        "expand": r"(?:File)?\.expand_path",
+        "glob": r"Dir\.glob",
+        "parent": r"File\.dirname",
+        "home": r"Dir\.home",
+        "cwd": r"Dir\.(?:pwd|getwd)",
+        "temp": r"Dir\.tmpdir",
+        "variable": r"ENV\.fetch",
+        "format": r"\.format|format|sprintf",
+    },
+)
+
+PERL = Language(
+    "tree_sitter_perl",
+    r"`|\b(?:qx|system|exec|readpipe|open|unlink|rename|rmtree|remove_tree|File|Path)\b",
+    {
+        "spawn": r"(?:CORE\.)?(?:system|exec|readpipe)",
+        "delete_tree": r".*\b(?:rmtree|remove_tree)",
+        "delete": r"unlink",
+        "move": r"rename|(?:File\.Copy\.)?move",
+        "copy": r"(?:File\.Copy\.)?copy",
+        "read": r".*\b(?:read_file|read_text|slurp\w*)",
+        "write": r".*\b(?:write_file|write_text|spew\w*)",
+        "perl_open": r"open",
+        "chdir": r"chdir",
+        "join": r"path|File\.Spec\.cat(?:file|dir)",
+        "expanding_glob": r"glob",
+        "cwd": r"(?:Cwd\.)?(?:get)?cwd",
+        "format": r"sprintf",
+    },
+)

@@ -1,0 +1,153 @@
+"""The programs that run a command on another host, or in a container."""
+
+import re
+
+from msgspec.structs import replace
+
+from hookd.rules.programs.options import Arguments, parse
+from hookd.rules.programs.program import Invocation, Launcher, Program, takes_names
+from hookd.rules.shell import marks
+from hookd.rules.shell.paths import Machine
+
+_ON_THIS_MACHINE = ("/", ".", marks.TILDE, marks.OPEN)  # Any other source is a named volume.
+
+
+def sends(
+    usage: str = "",
+    *,
+    host: tuple[str, ...] = (),  # The flags that name the machine, if the first operand does not.
+    script: tuple[str, ...] = (),  # The flags whose value is the command.
+    login: bool = False,  # A shell at home gets the words, joined, or else the input.
+    inert: tuple[str, ...] = (),
+) -> Launcher:
+    """For `program [options] machine [options] [--] command`."""
+
+    def runs(args: list[str], stdin: str | None) -> list[Invocation]:
+        # Options may follow the machine's name too.
+        given = parse(args, usage, own_operands=0 if host else 1)
+        if given.has("--help", *inert):
+            return []
+        names = given.given(*host) if host else given.operands[:1]
+        words = given.operands if host else given.operands[1:]
+        command: list[str] | str = words
+        if scripts := given.given(*script):
+            command = scripts[-1]
+        elif login:
+            command = " ".join(words) or stdin or ""
+        machine = Machine("".join(names[-1:]).rpartition("@")[2] or marks.UNKNOWN, login)
+        directories = given.given("--workdir", "--cwd", "--working-directory")
+        invocation = Invocation(command, None, directories, given.given("--env"), machine=machine)
+        return [replace(invocation, takes_input=bool(words or scripts))] if command else []
+
+    return runs
+
+
+def _in_container(usage: str, *, is_new: bool = False) -> Launcher:
+    """For `docker run` and its kin, whose options end at the image or container."""
+
+    def runs(args: list[str], _: str | None) -> list[Invocation]:
+        given = parse(args, usage, own_operands=0)
+        name, *words = given.operands or [""]
+        if given.has("--latest"):
+            words.insert(0, name)
+        words = [*filter(None, given.given("--entrypoint")[-1:]), *words]
+        if words[:1] == ["--"]:
+            del words[0]
+        if not words or given.has("--help", "--dry-run"):
+            return []
+        mounts = _mounts(given)
+        shared = {at: path for at, path in mounts.items() if path.startswith(_ON_THIS_MACHINE)}
+        is_empty = is_new and not given.has("--privileged", "--volumes-from", "--device")
+        machine = Machine(name, False, shared, tuple(mounts) if is_empty else None)
+        return [Invocation(words, None, given.given("-w"), given.given("-e"), machine=machine)]
+
+    return runs
+
+
+def _mounts(given: Arguments) -> dict[str, str]:
+    pairs = [volume.split(":")[:2] for volume in given.given("--volume") if ":" in volume]
+    for mount in given.given("--mount"):
+        source = re.search(r"\b(?:source|src)=([^,]+)", mount)
+        target = re.search(r"\b(?:target|destination|dst)=([^,]+)", mount)
+        if source and target:
+            pairs.append([source[1], target[1]])
+    return {at.rstrip("/"): path for path, at in pairs}
+
+
+def _in_pod(args: list[str], _: str | None) -> list[Invocation]:
+    """`kubectl` has its own options up to `--`. Old versions do without that."""
+    given = parse(args, _POD, own_operands=None if "--" in args else 1)
+    words = given.operands[1 if given.before_dashes is None else given.before_dashes :]
+    if not words or given.has("--help", "--dry-run=client", "--dry-run=server"):
+        return []
+    return [Invocation(words, machine=Machine(given.operands[0]))]
+
+
+def _valued(names: str) -> str:
+    return " ".join(f"--{name}=" for name in names.split())
+
+
+SSH_OPTIONS = (
+    "-B= -b= -c= -D= -E= -e= -F= -I= -i= -J= -L= -l= -m= -O= -o= -P= -p= -Q= -R= -S= -W= -w="
+)
+_POD = (
+    "-c/--container= -n/--namespace= -f/--filename= --context= --kubeconfig= --cluster= --user= "
+    "--pod-running-timeout= --image= --env= --restart= --target= --shell= --dry-run?"
+)
+_EXEC = (
+    "-e/--env= --env-file= -u/--user= -w/--workdir= --detach-keys= --index= --detach "
+    "--preserve-fds= --preserve-fd="
+)
+_RUN = (
+    f"{_EXEC} -v/--volume= -p/--publish= -l/--label= -a/--attach= -c/--cpu-shares= -h/--hostname= "
+    "-m/--memory= --rm --init --read-only "
+) + _valued(
+    "add-host annotation arch blkio-weight blkio-weight-device cap-add cap-drop cgroup-parent "
+    "cgroupns cidfile cpu-count cpu-percent cpu-period cpu-quota cpu-rt-period cpu-rt-runtime cpus "
+    "cpuset-cpus cpuset-mems device device-cgroup-rule device-read-bps device-read-iops "
+    "device-write-bps device-write-iops dns dns-option dns-search domainname entrypoint "
+    "env-from-file expose gidmap gpus group-add health-cmd health-interval health-retries "
+    "health-start-interval health-start-period health-timeout io-maxbandwidth io-maxiops ip ip6 "
+    "ipc isolation kernel-memory label-file link link-local-ip log-driver log-opt mac-address "
+    "memory-reservation memory-swap memory-swappiness mount name net network network-alias "
+    "oom-score-adj pid pids-limit platform pod pull restart runtime secret security-opt shm-size "
+    "stop-signal stop-timeout storage-opt sysctl tmpfs tz uidmap ulimit userns uts volume-driver "
+    "volumes-from"
+)
+COMPOSE_OPTIONS = (
+    "-f/--file= -p/--project-name= --project-directory= --env-file= --profile= --ansi= "
+    "--parallel= --progress="
+)
+# Subcommands, for the rows of container engines, of Compose and of Kubernetes clients.
+_ENTERS = Program("exec", runs=_in_container(f"{_EXEC} -l/--latest"))
+IN_CONTAINER = (_ENTERS, Program("run", runs=_in_container(_RUN, is_new=True)))
+IN_SERVICE = (_ENTERS, Program("run", runs=_in_container(_RUN)))  # Its volumes are not known.
+IN_POD = (Program("exec run debug rsh", runs=_in_pod),)
+
+_LXC = "--env= --cwd= --user= --group= --mode= --project="
+ROWS = (
+    Program(
+        "ssh",
+        SSH_OPTIONS,
+        takes_names,
+        sends(SSH_OPTIONS, login=True, inert=("-N", "-G", "-V", "-O", "-Q", "-W", "-s")),
+    ),
+    Program("autossh", "", takes_names, sends(f"{SSH_OPTIONS} -M=", login=True, inert=("-N",))),
+    Program("mosh", "", takes_names, sends("--ssh= -p/--port= --server= --client=", login=True)),
+    Program(
+        "pssh parallel-ssh pdsh clush",
+        runs=sends(
+            "-H/--host= -h/--hosts= -w= -g= -l/--user= -p= -t= -o= -e= -O= -x= -f= -u=",
+            host=("-H", "-w"),
+            login=True,
+        ),
+    ),
+    Program("multipass", subcommands=(Program("exec", runs=sends("-d/--working-directory=")),)),
+    Program("limactl", subcommands=(Program("shell", runs=sends("--workdir= --shell=")),)),
+    Program("lxc incus", subcommands=(Program("exec", runs=sends(_LXC)),)),
+    Program(
+        "adb",
+        global_options="-s= -t= -H= -P= -L=",
+        subcommands=(Program("shell exec-out", runs=sends("-e=", host=("-s",), login=True)),),
+    ),
+)
