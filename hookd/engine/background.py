@@ -16,6 +16,7 @@ from hookd.model.result import Result
 from hookd.model.sessions import Session
 from hookd.model.settings import CurrentSettings
 from hookd.model.specs import Hook
+from hookd.rules.secret_files import without_quotations
 from hookd.util.shares import Shares
 from hookd_protocol import Decision
 
@@ -68,6 +69,8 @@ class Background:
         late = Decision()
         # Too late to block anything: on this event a deny only warns.
         merge(late, "notification", results)
+        # These are logged again with the decision that carries them.
+        late.system_messages = [without_quotations(text, call) for text in late.system_messages]
         session.postpone(messages=late.system_messages, context=late.additional_context)
         self._journal.log(
             "warning" if results[0].failure else "info",
@@ -76,6 +79,6 @@ class Background:
             event=call.name,
             session_id=call.event.session_id,
             project=call.project,
-            hooks=[logged_hook(results[0])],
+            hooks=[logged_hook(results[0], call)],
             messages=late.system_messages or None,
         )

@@ -8,13 +8,14 @@ import msgspec
 from hookd.model.call import Call
 from hookd.model.result import Result
 from hookd.rules.commands import was_matched_as_text
-from hookd.rules.secret_files import without_secret_text
+from hookd.rules.secret_files import without_quotations, without_secret_text
 from hookd.util import masking
 from hookd_protocol import Decision, framing
 
 LOG_VERSION = 1
 MAX_TEXT_CHARS = 2000
 MAX_MESSAGES = 10
+TOOL_FAILURE = "tool_failure"  # The `error_type` of an error whose text is a tool's output.
 
 Level = Literal["info", "warning", "error"]
 
@@ -80,32 +81,38 @@ def decision_record(
     if call.size > max_input_bytes:
         record.input, record.cut = clip(record.input, max_input_bytes)
     if results or decision.system_messages:
-        record.hooks = list(map(logged_hook, results))
+        record.hooks = [logged_hook(result, call) for result in results]
         if decision.is_denied or any(result.failure for result in results):
             record.level = "warning"
-        record.reason = decision.reason and bounded(decision.reason)
+        # A rule's text is fixed, but any other hook may quote what it was given.
+        quoted = call if any(result.hook.family != "rule" for result in results) else None
+        record.reason = decision.reason and bounded(decision.reason, quoted)
         messages = [*decision.blocking_errors, *decision.system_messages][:MAX_MESSAGES]
-        record.messages = [bounded(text) for text in messages] or None
+        record.messages = [bounded(text, quoted) for text in messages] or None
         if decision.updated_input is not None:
             rewritten = without_secret_text(call.with_input(decision.updated_input))
             record.updated_input = clip(rewritten.tool_input, max_input_bytes)[0]
     return record
 
 
-def logged_hook(result: Result) -> LoggedHook:
+def logged_hook(result: Result, call: Call) -> LoggedHook:
     hook = result.hook
-    error = result.failure and bounded(result.failure)
+    error = result.failure and bounded(result.failure, call)
     return LoggedHook(
         hook.name, result.outcome, round(result.ms, 2), hook.source, hook.kind, hook.line, error
     )
 
 
-def bounded(text: str) -> str:
+def bounded(text: str, about: Call | None = None) -> str:
     """Cut a long text, masking it first: the writer would not recognise half a secret."""
-    return text if len(text) <= MAX_TEXT_CHARS else masking.mask(text, MAX_TEXT_CHARS) + "…"
+    if len(text) > MAX_TEXT_CHARS:
+        text = masking.mask(text, MAX_TEXT_CHARS) + "…"
+    return without_quotations(text, about) if about else text
 
 
 def _texts_of(call: Call) -> dict[str, str]:
+    if call.event.error_type == TOOL_FAILURE:
+        return {}
     return {name: text for name in _INPUT_FIELDS if (text := getattr(call.event, name)) is not None}
 
 
@@ -146,7 +153,7 @@ def _head(item: Any, limit: int) -> str:
     while stack and limit > 0:
         item = stack.pop()
         if isinstance(item, list):
-            stack += reversed(item[:limit])
+            stack += reversed(masking.mask_arguments(item[:limit]))
         elif isinstance(item, dict):
             secret = masking.names_secret_file(item)
             for key in reversed(list(item)[:limit]):

@@ -32,10 +32,12 @@ _HINT = (
     r"(?i:passw|passphrase|secret|token|(?:api|access|private)[ _-]?key|authorization|bearer"
     r"|cookie|sshpass)"
     rf"|{SECRET_FILE_HINT}"
-    r"|://[^ /]*@|-u(?:ser)?[ =][^ ]*:|AKIA|ASIA|gh[pousr]_|github_pat_|glpat-|sk-|xox.-|xapp-"
+    r"|://[^ /]*@|-u(?:ser)?(?:[ =]|\x22,)[^ ]*:"
+    r"|AKIA|ASIA|gh[pousr]_|github_pat_|glpat-|sk-|xox.-|xapp-"
     r"|hooks\.slack|AIza|k_live_|k_test_|whsec_|npm_|pypi-|hf_|SG\.|eyJ"
 )
 _SECRET_KEY = re.compile(rf"(?:{_WORDS}|authorization|cookie)\Z", re.IGNORECASE)
+_STAND_IN = "value"
 # Enough to hold the rest of a secret that a cut would otherwise split.
 CUT_MARGIN = 4096
 
@@ -77,9 +79,23 @@ def names_secret_file(args: dict[str, Any]) -> bool:
 
 def must_withhold(key: str, value: object, *, of_secret_file: bool) -> bool:
     """Whether a field of an object is secret as a whole."""
-    if of_secret_file and key not in PATH_KEYS:
-        return isinstance(value, str | list | dict) and bool(value)
-    return isinstance(value, str) and bool(value) and bool(_SECRET_KEY.search(key[-40:]))
+    if not (value and isinstance(value, str | list | dict)):
+        return False
+    return (of_secret_file and key not in PATH_KEYS) or bool(_SECRET_KEY.search(key[-40:]))
+
+
+def mask_arguments(items: list[Any]) -> list[Any]:
+    """Mask each item that the words before it give away, as in `["--password", "x"]`."""
+    masked = list(items)
+    for index, item in enumerate(items):
+        before = items[max(index - 2, 0) : index]
+        if before and isinstance(before[-1], str) and isinstance(item, str | int):
+            lead = "".join(f" {word[-60:]}" for word in before if isinstance(word, str))
+            # The stand-in keeps the item's shape, but is no secret by itself.
+            line = f"{lead} {_STAND_IN}:{_STAND_IN}" if ":" in str(item) else f"{lead} {_STAND_IN}"
+            if not mask(line).endswith(_STAND_IN):
+                masked[index] = MASK
+    return masked
 
 
 def mask_value(value: Any) -> Any:
@@ -87,7 +103,7 @@ def mask_value(value: Any) -> Any:
     if isinstance(value, str):
         return mask(value)
     if isinstance(value, list):
-        return [mask_value(item) for item in value]
+        return [mask_value(item) for item in mask_arguments(value)]
     if isinstance(value, dict):
         secret = names_secret_file(value)
         return {

@@ -25,18 +25,27 @@ CREDENTIALS = {
     "JSON Web Token": r"\beyJ[A-Za-z0-9_-]{8,}\.eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}",
 }
 
-# Occurs in the name of every secret file.
+# Occurs in the path of every secret file.
 SECRET_FILE_HINT = (
-    r"(?i:credentials|secrets\.|\.(?:env|netrc|pgpass|pem|key|p12|pfx|ppk)\b|id_(?:rsa|dsa|ec|ed))"
+    r"(?i:credentials|secrets\.|\.(?:env|netrc|pgpass|npmrc|pypirc|pem|key|p12|pfx|ppk|ssh|aws)\b"
+    r"|id_(?:rsa|dsa|ec|ed)|ssh_host_)"
 )
-SECRET_FILE_NAME = (
-    r"(?:\.env(?:\.[\w.-]+)?|(?:credentials|secrets)\.[\w.-]+|\.netrc|\.pgpass|\.git-credentials"
-    r"|id_(?:rsa|dsa|ecdsa|ed25519)(?:_sk)?|[\w.-]+\.(?:pem|key|p12|pfx|ppk))"
+_SECRET_NAME = re.compile(
+    r"\.env[.*~_-].*|(?:credentials|secrets)\..+|\.(?:netrc|pgpass|git-credentials|npmrc|pypirc)"
+    r"|id_(?:rsa|dsa|ecdsa|ed25519)[^.]*(?:\.(?:bak|old))?|ssh_host_.*_key"
+    r"|.*\.(?:env|pem|key|p12|pfx|ppk)",
+    re.IGNORECASE | re.DOTALL,
 )
-_SECRET_FILE = re.compile(rf"(?:^|/)(?:{SECRET_FILE_NAME}|\.aws/credentials)\Z", re.IGNORECASE)
+# In these folders, any file whose name matches.
+_SECRET_IN = {
+    ".aws": re.compile(r"credentials|\*"),
+    ".ssh": re.compile(r"(?!config|known_hosts|authorized_keys|.*\.pub\Z).+"),
+}
 _TEMPLATE = re.compile(r"\.(?:example|sample|template|dist|defaults)(?:\.\w+)?\Z", re.IGNORECASE)
 
 
 def is_secret_file(path: str) -> bool:
-    tail = path[-300:]
-    return bool(_SECRET_FILE.search(tail)) and not _TEMPLATE.search(tail)
+    folder, _, name = path[-600:].rpartition("/")
+    names_here = _SECRET_IN.get(folder.rpartition("/")[2])
+    found = _SECRET_NAME.fullmatch(name) or (names_here and names_here.fullmatch(name))
+    return bool(found) and not _TEMPLATE.search(name)

@@ -13,7 +13,7 @@ from hookd.hooks import contexts
 from hookd.model.call import Call
 from hookd.model.events import AFTER_TOOL, BEFORE_TOOL
 from hookd.model.specs import Webhook
-from hookd.rules.secret_files import concerns_secret_file, without_secret_text
+from hookd.rules.secret_files import concerns_secret_file, without_quotations, without_secret_text
 from hookd.util import masking
 from hookd.util.paths import PATH_KEYS
 from hookd.util.text import printable, shorten
@@ -76,10 +76,11 @@ def queued_body(hook: Webhook, call: Call, event_id: str, decision: Decision) ->
     tool_input = masking.mask_value(without_secret_text(call).tool_input)
     masked = replace(call, event=event, tool_input=tool_input)
     body = event_body(hook, masked, event_id)
+    reason = decision.reason or "\n".join(decision.blocking_errors)
     body["decision"] = {
         "decision_id": decision.decision_id,
         "permission": decision.permission,
-        "reason": decision.reason or "\n".join(decision.blocking_errors) or None,
+        "reason": without_quotations(reason, call) if reason else None,
         "hooks": [{"name": run.name, "outcome": run.outcome} for run in decision.hooks],
     }
     plain = framing.encode(body)

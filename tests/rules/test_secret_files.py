@@ -1,6 +1,6 @@
 import pytest
 
-from hookd.model.call import make_call
+from hookd.agents.calls import make_call
 from hookd.rules.secret_files import concerns_secret_file, without_secret_text
 from hookd_protocol import Event
 

@@ -1,4 +1,8 @@
+import time
+
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from hookd.util import masking
 from hookd_protocol import framing
@@ -52,3 +56,51 @@ def test_a_field_named_like_a_secret_is_withheld_at_any_depth():
     assert masking.mask_value(value) == {
         "a": [{"apiKey": "[masked]", "tokens_used": 3, "name": "n"}]
     }
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["psql", "--password", "hunter2"],
+        ["login", "--api-key", "two hunter2", "--verbose"],
+        ["sshpass", "-p", "hunter2", "ssh"],
+        ["curl", "-u", "me:hunter2"],
+        ["curl", "-H", "Authorization:", "hunter2"],
+    ],
+)
+def test_a_command_as_a_list_is_masked_as_its_line_would_be(words):
+    assert masking.may_hold_secret(framing.encode(words))
+    assert masking.mask_value(words) == [masking.MASK if "hunter2" in w else w for w in words]
+
+
+PIECES = [
+    *(
+        "password",
+        "token",
+        "--secret",
+        "TOKEN_A",
+        "cookie: a",
+        "authorization",
+        "bearer",
+        "sshpass",
+    ),
+    *("=", ":", " ", "\n", '"', "'", "\\", ";", "@", "/", ".", "-", "://", " -u", " -p", "é"),
+    *("aaaaaaaa", "eyJaaaaaaaa", "sk-", "AKIA", "xoxb-", "-----BEGIN ", "PRIVATE KEY-----"),
+    *("token=abc;", "ghp_" + "a" * 30),
+]
+
+
+def cost(value):
+    started = time.thread_time()
+    masking.mask_value(value)
+    return time.thread_time() - started
+
+
+@settings(max_examples=120)
+@given(st.lists(st.sampled_from(PIECES), min_size=1, max_size=6), st.booleans())
+def test_ten_times_the_text_costs_about_ten_times_as_much(pieces, as_list):
+    unit = pieces if as_list else "".join(pieces)
+    small = unit * ((40 if as_list else 3000) // len(unit))
+
+    # One quiet round is enough: noise only ever adds time.
+    assert any(cost(small * 10) <= 12 * cost(small) + 0.0002 for _ in range(8))

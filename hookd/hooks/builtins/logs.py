@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import msgspec
 
-from hookd.journal.records import LOG_VERSION
+from hookd.journal.records import LOG_VERSION, TOOL_FAILURE
 from hookd.journal.writer import Journal
 from hookd.model.activity import Activity, is_announcement
 from hookd.model.call import Call
@@ -102,7 +102,7 @@ def error_report(
         turn=event.turn_number or activity.turns,
         error_type=event.error_type,
         phase=event.phase,
-        message=call.error,
+        message=None if event.error_type == TOOL_FAILURE else call.error,
     )
 
 
