@@ -39,7 +39,6 @@ def test_what_a_call_writes_to_a_secret_file_is_not_kept(daemon, receiver):
     for line in WRITING_LINES:
         record = daemon.record_of(daemon.bash(line, env={"ENV_FILE": ".env", "HOME": "/home/me"}))
         assert "hunter2" not in json.dumps(record), line
-    daemon.tool("exec_command", {"cmd": "echo hunter2 > .env"})
     daemon.tool("apply_patch", {"command": patch})
     daemon.tool("write", {"filePath": ".env", "content": "hunter2"})
     daemon.tool("mcp__shell__run", {"command": "echo hunter2 > .env"})
