@@ -19,6 +19,13 @@ CANNOT_ASK = (
     "This needs the person's approval, which cannot be asked for here. "
     "Do not try another way; the person must do this themselves."
 )
+# Most agents run the tool when a hook's program is missing, as in a container. Status 2 is the
+# relay's own deny. The line uses no variable, since some agents expand those in their settings.
+OR_DENY = (
+    " || { [ $? = 2 ] || echo 'Denied, since the relay of hookd cannot run here. Install hookd and"
+    " run its install command again, or remove this hook from the settings of the agent.' >&2;"
+    " exit 2; }"
+)
 
 
 class Reply(msgspec.Struct, frozen=True):
@@ -60,16 +67,21 @@ class Site(msgspec.Struct, frozen=True):
     program_path: Callable[[str], str]  # Finds `hookd` or `hookd-relay`.
     calls_relay: Callable[[object, object], bool]  # Given a command and its arguments.
     fail_closed: bool = True
+    is_connected: bool = True  # Whether the agent calls hookd, from here or from its other folder.
 
     def path(self, file: str) -> str:
         return os.path.join(self.adapter.home.folder(self.project), file)
 
+    def fails_closed(self, own_event: str) -> bool:
+        return self.fail_closed and self.adapter.events[own_event] == "pre_tool_use"
+
+    def relay_call(self, own_event: str) -> str:
+        flags = ["--fail-closed"] if self.fails_closed(own_event) else []
+        return shlex.join([self.program_path("hookd-relay"), self.adapter.name, *flags])
+
     def command(self, own_event: str) -> str:
-        """Return the shell command that hands this event to hookd."""
-        words = [self.program_path("hookd-relay"), self.adapter.name]
-        if self.fail_closed and self.adapter.events[own_event] == "pre_tool_use":
-            words.append("--fail-closed")
-        return shlex.join(words)
+        """Return the shell line that hands this event to hookd."""
+        return self.relay_call(own_event) + (OR_DENY if self.fails_closed(own_event) else "")
 
 
 class Entry(msgspec.Struct, frozen=True):
@@ -121,6 +133,9 @@ class Adapter(msgspec.Struct, frozen=True, kw_only=True):
     # Given hookd's name for the event and the payload. None passes the event over.
     read: Callable[[str, Json], Event | None]
     tools: Mapping[str, Tool] = {}  # By its own names. Those in hookd's vocabulary need no row.
+    harmless: str = ""  # Its tools that neither run, read, write nor fetch, with spaces between.
+    # For a tool without a row: `mcp__SERVER__TOOL`, if it is an MCP tool named in another way.
+    mcp_name: Callable[[Event], str | None] | None = None
     project_variable: str | None = None  # Without one, the project is where the relay runs.
     echoes_stop: bool = False  # It sends the reason for a blocked stop back as a prompt.
     # Given an included hook, whether the agent runs it too.

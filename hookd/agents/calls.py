@@ -18,6 +18,14 @@ from hookd_protocol.framing import MAX_DEPTH, check_depth
 MAX_LABEL_CHARS = 512
 
 _NEEDS_OBJECT = tools.FILE_TOOLS | {"Bash"}
+# How callers without an adapter commonly spell the arguments.
+_OF_FILES = {
+    **dict.fromkeys(("filePath", "filepath", "target_file", "filename", "file"), "file_path"),
+    **dict.fromkeys(("file_text", "contents"), "content"),
+    **dict.fromkeys(("oldString", "old_str"), "old_string"),
+    **dict.fromkeys(("newString", "new_str"), "new_string"),
+}
+_COMMON_KEYS = {"Bash": {"cmd": "command"}} | dict.fromkeys(tools.FILE_TOOLS, _OF_FILES)
 
 
 @functools.cache
@@ -27,9 +35,10 @@ def _guesses() -> dict[str, Tool]:
     Each takes the keys of every agent's version of that tool.
     """
     listed = [pair for adapter in ADAPTERS.values() for pair in adapter.tools.items()]
-    known = {name.lower(): tool for name, tool in reversed(listed)}
-    known |= {name: Tool(tool) for name, tool in tools.CANONICAL.items()}
-    keys: dict[str, dict[str, str]] = {}
+    known = {name: Tool(tool) for name, tool in tools.CANONICAL.items()}
+    known |= {name.lower(): tool for name, tool in reversed(listed)}
+    known |= {tool.lower(): Tool(tool) for tool in tools.CANONICAL.values()}
+    keys = {tool: dict(common) for tool, common in _COMMON_KEYS.items()}
     for _, tool in listed:
         keys.setdefault(tool.name, {}).update(tool.keys)
     return {
@@ -38,20 +47,26 @@ def _guesses() -> dict[str, Tool]:
     }
 
 
+@functools.cache
+def _own_tools(agent: str) -> dict[str, Tool]:
+    adapter = ADAPTERS[agent]
+    return {name: Tool(name) for name in adapter.harmless.split()} | dict(adapter.tools)
+
+
 def make_call(event: Event, size: int) -> Call:
     """Check `event`, so that a misspelled field cannot pass every guard."""
     name = canonical_event(event.event)
     if name is None:
         raise HookdError(unknown_event(event.event), INVALID_PARAMS)
     call = Call(event, name, event.project_dir or event.cwd, "", event.tool_input, event.env, size)
-    if name in TOOL_EVENTS:
-        _read_tool(call, event)
-    elif name == "user_prompt_submit" and event.prompt is None:
-        raise HookdError(f"{name} needs `prompt`", INVALID_PARAMS)
     if not event.cwd.startswith("/") or "\0" in event.cwd:
         raise HookdError("`cwd` must be an absolute path", INVALID_PARAMS)
     if not call.project.startswith("/") or "\0" in call.project:
         raise HookdError("`project_dir` must be an absolute path", INVALID_PARAMS)
+    if name in TOOL_EVENTS:
+        _read_tool(call, event)
+    elif name == "user_prompt_submit" and event.prompt is None:
+        raise HookdError(f"{name} needs `prompt`", INVALID_PARAMS)
     if size > 2 * MAX_DEPTH:
         _check_limits(event)
     return call
@@ -62,13 +77,17 @@ def _read_tool(call: Call, event: Event) -> None:
     if not name:
         raise HookdError(f"{call.name} needs `tool_name`", INVALID_PARAMS)
     adapter = ADAPTERS.get(event.agent or "")
-    tool = (adapter and adapter.tools.get(name)) or _guesses().get(name.lower())
+    tool = (adapter and _own_tools(adapter.name).get(name)) or _guesses().get(name.lower())
     if tool and tool.pick:
         tool = tool.pick(given) or tool
+    if not tool and adapter and adapter.mcp_name:
+        name = adapter.mcp_name(event) or name
     call.spec, call.tool = tool, tool.name if tool else name
     if isinstance(given, dict):
         if tool and not tool.keys.keys().isdisjoint(given):
             call.tool_input = tool.with_our_keys(given)
+        if tool and tool.expand:
+            _expand(call, tool.expand(call.tool_input, event.cwd))
         if "workdir" in call.tool_input and call.tool == "Bash":
             _enter_workdir(call, event)
     elif call.name in BEFORE_TOOL:
@@ -78,9 +97,16 @@ def _read_tool(call: Call, event: Event) -> None:
             raise HookdError(f"`tool_input` of {call.tool} must be an object", INVALID_PARAMS)
 
 
+def _expand(call: Call, inputs: list[tools.Args]) -> None:
+    if len(inputs) == 1:
+        call.tool_input = inputs[0]
+    elif inputs:
+        call.spec = Tool(call.tool, split=lambda _: [(call.tool, args) for args in inputs])
+
+
 def _enter_workdir(call: Call, event: Event) -> None:
     """A command that names its directory is judged there, by that directory's config too."""
-    if isinstance(folder := call.args["workdir"], str) and folder and event.cwd.startswith("/"):
+    if isinstance(folder := call.args["workdir"], str) and folder and "\0" not in folder:
         event.project_dir = call.project
         event.cwd = os.path.normpath(os.path.join(event.cwd, folder))
         # Left relative, it would be applied to the new directory a second time.

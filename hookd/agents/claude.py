@@ -11,15 +11,18 @@ from hookd.agents import claude_style as style
 from hookd.agents.adapter import Adapter, Finding, Home, Json, Reply, Site, undeliverable
 from hookd.agents.claude_style import specific
 from hookd.agents.installers import JsonHooks, OwnFile
+from hookd.agents.switches import Switch, setting
 from hookd.model.call import Call
 from hookd.model.events import AFTER_TOOL
 from hookd.model.specs import Hook
+from hookd.model.tools import Part, Tool
 from hookd_protocol import Decision, Event
 
 EVENTS = {
     "SessionStart": "session_start",
     "UserPromptSubmit": "user_prompt_submit",
     "PreToolUse": "pre_tool_use",
+    "PreSkillShellCommand": "pre_tool_use",  # A command inside a skill or a slash command.
     "PermissionRequest": "permission_request",
     "PostToolUse": "post_tool_use",
     "PostToolUseFailure": "post_tool_failure",
@@ -32,9 +35,37 @@ EVENTS = {
     "Notification": "notification",
     "SessionEnd": "session_end",
 }
+HARMLESS = """
+    AskUserQuestion CronCreate CronDelete CronList DeferredToolPlaceholder EnterPlanMode
+    EnterWorktree ExitPlanMode ListAgents ReportFindings ScheduleWakeup SendMessage Skill TaskCreate
+    TaskGet TaskList TaskStop TaskUpdate TodoWrite ToolSearch Workflow
+"""
 SETTINGS = JsonHooks("settings.json")
 
+_OWN_SETTINGS = (SETTINGS.file, "settings.local.json")
+_MANAGED = tuple(
+    f"{folder}/managed-settings{rest}"
+    for folder in ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
+    for rest in (".json", ".d/*.json")
+)
+_ONLY_MANAGED = "leaves only the hooks that your organisation manages"
+_MODES = ("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE")
+
 _MARK = "<!-- Written by `hookd install`. Delete this line to keep your own changes. -->\n"
+
+
+def _monitor(args: object) -> Tool | None:
+    """It runs a command, or listens to a WebSocket."""
+    if isinstance(args, dict) and not args.get("command") and isinstance(args.get("ws"), dict):
+        return Tool("Monitor", expand=lambda args, _: [args | {"url": args["ws"].get("url")}])
+    return None
+
+
+def _exit_worktree(args: object) -> list[Part]:
+    discards = (
+        isinstance(args, dict) and args.get("action") == "remove" and args.get("discard_changes")
+    )
+    return [("Bash", {"command": "git worktree remove --force ."})] if discards else []
 
 
 def read(name: str, payload: Json) -> Event:
@@ -54,6 +85,8 @@ def render(call: Call, decision: Decision, own_event: str) -> Reply:
             reply | style.permission_answer(own_event, reason, decision, can_rewrite=True)
         )
     if call.name == "pre_tool_use":
+        if own_event != "PreToolUse" and decision.updated_input is not None:
+            reason = reason or undeliverable(decision, "input")
         reply |= specific(
             own_event,
             permissionDecision="deny" if reason else decision.permission,
@@ -78,7 +111,7 @@ def _in_own_shape(call: Call, rewrite: Any) -> Any:
         return rewrite
     if isinstance(rewrite, dict):
         return original | rewrite
-    if call.tool == "Bash":
+    if call.tool == "Bash" and "stdout" in original:
         return original | {"stdout": style.as_text(rewrite), "stderr": ""}
     if call.tool == "Read" and original.get("type") == "text":
         return original | {"file": original["file"] | {"content": style.as_text(rewrite)}}
@@ -102,13 +135,9 @@ def _slash_command(name: str, site: Site) -> str:
     return template.replace("{hookd}", shlex.quote(site.program_path("hookd"))) + f"\n{_MARK}"
 
 
-def _check_settings(site: Site) -> Iterator[Finding]:
-    for file in (SETTINGS.file, "settings.local.json"):
-        path, settings = site.path(file), SETTINGS.settings(site, file)
-        if settings.get("disableAllHooks"):
-            problem = f"{path} switches all hooks off"
-            yield Finding("claude", "error", problem, "remove `disableAllHooks`")
-        plugins = settings.get("enabledPlugins")
+def _check_hookify(site: Site) -> Iterator[Finding]:
+    for path in map(site.path, _OWN_SETTINGS):
+        plugins = setting(path, "enabledPlugins")
         for name, enabled in plugins.items() if isinstance(plugins, dict) else ():
             if enabled and name.partition("@")[0] == "hookify":
                 problem = f"the hookify plugin ({path}) runs the same rules, so each fires twice"
@@ -120,6 +149,12 @@ ADAPTER: Adapter = Adapter(
     title="Claude Code",
     events=EVENTS,
     read=read,
+    tools={
+        "PowerShell": Tool("Bash"),
+        "Monitor": Tool("Bash", pick=_monitor),
+        "ExitWorktree": Tool("ExitWorktree", implies=_exit_worktree),
+    },
+    harmless=HARMLESS,
     project_variable="CLAUDE_PROJECT_DIR",
     runs_itself=_runs_itself,
     render=render,
@@ -141,5 +176,16 @@ ADAPTER: Adapter = Adapter(
     next_step="Restart any Claude Code session that is open.",
     merges_duplicates=True,
     probe=style.probe,
-    checks=(_check_settings,),
+    checks=(
+        Switch("disableAllHooks", _OWN_SETTINGS + _MANAGED),
+        Switch("allowManagedHooksOnly", _MANAGED, effect=_ONLY_MANAGED),
+        Switch(
+            "strictPluginOnlyCustomization",
+            _MANAGED,
+            lambda kinds: kinds is True or "hooks" in str(kinds),
+            _ONLY_MANAGED,
+        ),
+        *(Switch(mode, ("$",)) for mode in _MODES),
+        _check_hookify,
+    ),
 )

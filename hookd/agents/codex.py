@@ -3,13 +3,12 @@
 import os
 from collections.abc import Iterator
 
-import msgspec
-
 from hookd.agents import claude_style as style
 from hookd.agents.adapter import Adapter, Finding, Home, Json, Reply, Site
 from hookd.agents.claude_style import specific
 from hookd.agents.installers import JsonHooks, handlers, read_text, relay_handlers
 from hookd.agents.patch import file_changes
+from hookd.agents.switches import Switch, is_false, setting
 from hookd.model.call import Call
 from hookd.model.tools import Tool
 from hookd_protocol import Decision, Event
@@ -28,6 +27,8 @@ EVENTS = {
     "SessionEnd": "session_end",
 }
 HOOKS = JsonHooks("hooks.json")
+
+_CONFIGS = ("config.toml", "/etc/codex/*.toml")
 
 
 def read(name: str, payload: Json) -> Event:
@@ -71,20 +72,20 @@ def _check_readable(site: Site) -> Iterator[Finding]:
 
 
 def _check_approved(site: Site) -> Iterator[Finding]:
-    path = site.path(HOOKS.file)
+    path, config = site.path(HOOKS.file), os.path.join(site.adapter.home.folder(), "config.toml")
     guards = [h for h in relay_handlers(HOOKS.settings(site), site) if h.event == "PreToolUse"]
-    if guards and not _is_approved(f"{path}:pre_tool_use:{guards[0].group}:{guards[0].index}"):
+    if not guards:
+        return
+    state = ("hooks", "state", f"{path}:pre_tool_use:{guards[0].group}:{guards[0].index}")
+    if setting(config, *state, "enabled") is False:
+        problem = f"`hooks.state` in {config} switches hookd's entry off"
+        yield Finding("codex", "error", problem, "switch it on with /hooks in Codex")
+    elif not setting(config, *state, "trusted_hash"):
         problem = f"Codex has not approved {path}, so it skips it"
         yield Finding("codex", "warning", problem, "approve it with /hooks in Codex")
-
-
-def _is_approved(key: str) -> bool:
-    try:
-        config = read_text(os.path.join(ADAPTER.home.folder(), "config.toml")) or ""
-        state = msgspec.toml.decode(config)["hooks"]["state"][key]
-    except (msgspec.DecodeError, LookupError, TypeError):
-        return False
-    return bool(state.get("trusted_hash")) and state.get("enabled") is not False
+    if site.project and setting(config, "projects", site.project, "trust_level") == "untrusted":
+        problem = f"Codex does not trust {site.project}, so it skips {path}"
+        yield Finding("codex", "error", problem, f"change its `trust_level` in {config}")
 
 
 ADAPTER: Adapter = Adapter(
@@ -92,7 +93,14 @@ ADAPTER: Adapter = Adapter(
     title="Codex",
     events=EVENTS,
     read=read,
-    tools={"apply_patch": Tool("apply_patch", split=file_changes), "spawn_agent": Tool("Agent")},
+    tools={
+        "exec_command": Tool("Bash", {"cmd": "command"}),
+        "shell_command": Tool("Bash"),
+        "apply_patch": Tool("apply_patch", split=file_changes),
+        "view_image": Tool("Read", {"path": "file_path"}),
+        "spawn_agent": Tool("Agent"),
+    },
+    harmless="list_agent_models request_user_input tool_search update_plan",
     render=render,
     can_rewrite=True,
     context_on=frozenset(
@@ -105,5 +113,11 @@ ADAPTER: Adapter = Adapter(
     next_step="Approve the new hooks with /hooks in Codex; until then it skips them in silence.",
     project_step="Codex must also trust the project.",
     probe=style.probe,
-    checks=(_check_readable, _check_approved),
+    checks=(
+        Switch("features.hooks", _CONFIGS, is_false),
+        Switch("features.codex_hooks", _CONFIGS, is_false),
+        Switch("allow_managed_hooks_only", _CONFIGS[1:], effect="leaves only managed hooks"),
+        _check_readable,
+        _check_approved,
+    ),
 )

@@ -1,15 +1,22 @@
 """Gemini CLI."""
 
+import contextlib
+import itertools
+import os
 import re
+import sys
 from collections.abc import Iterator
+from urllib.parse import unquote
 
 from hookd.agents import claude_style as style
 from hookd.agents.adapter import Adapter, Finding, Home, Json, Reply, Site
 from hookd.agents.claude_style import specific
 from hookd.agents.installers import JsonHooks
+from hookd.agents.switches import Switch, is_false, is_set, setting
 from hookd.model.call import Call
 from hookd.model.events import AFTER_TOOL
-from hookd.model.tools import Tool
+from hookd.model.tools import Args, Part, Tool
+from hookd.util.paths import ancestry
 from hookd_protocol import Decision, Event
 
 EVENTS = {
@@ -22,16 +29,12 @@ EVENTS = {
     "Notification": "notification",
     "SessionEnd": "session_end",
 }
-TOOLS = {
-    "run_shell_command": Tool("Bash", {"dir_path": "workdir"}),
-    "write_file": Tool("Write"),
-    "replace": Tool("Edit"),
-    "read_file": Tool("Read"),
-    "glob": Tool("Glob", {"dir_path": "path"}),
-    "grep_search": Tool("Grep", {"dir_path": "path", "include_pattern": "glob", "include": "glob"}),
-    "web_fetch": Tool("WebFetch"),
-    "google_web_search": Tool("WebSearch"),
-}
+HARMLESS = """
+    activate_skill ask_user complete_task enter_plan_mode exit_plan_mode get_internal_docs
+    list_background_processes list_directory list_mcp_resources read_background_output
+    tracker_add_dependency tracker_create_task tracker_get_task tracker_list_tasks
+    tracker_update_task tracker_visualize update_topic write_todos
+"""
 SETTINGS = JsonHooks(
     "settings.json",
     timeout=600_000,
@@ -40,7 +43,74 @@ SETTINGS = JsonHooks(
     allows_comments=True,
 )
 
+_ALL_SETTINGS = (
+    SETTINGS.file,
+    "/etc/gemini-cli/*.json",
+    "/Library/Application Support/GeminiCli/*.json",
+)
+_IN_CONTAINER = "runs it in a container, where hookd cannot be reached"
+_MAX_SEARCHED = 10_000  # Entries of directories. Gemini CLI itself looks in 50 directories.
 _FAILED = re.compile(r"^Exit Code: -?[1-9]\d*$(?:\n[A-Z<][^\n]*){0,4}\s*\Z", re.MULTILINE)
+
+
+def _as_resolved(args: Args, cwd: str) -> list[Args]:
+    """It takes `@a.txt`, `%61.txt` and a `file://` URL all for `a.txt`."""
+    given = args.get("file_path")
+    if not isinstance(given, str):
+        return []
+    path = given.replace("\0", "").removeprefix("file://")
+    if path.startswith("@") and not os.path.exists(os.path.join(cwd, path.partition("/")[0])):
+        path = path[1:].lstrip("/") or path
+    path = unquote(path)
+    return [args if path == given else args | {"file_path": path}]
+
+
+def _as_found(args: Args, cwd: str) -> list[Args]:
+    """`replace` searches the project for a relative path that is not there."""
+    resolved = _as_resolved(args, cwd)
+    path = resolved[0]["file_path"] if resolved else "/"
+    if os.path.isabs(path) or args.get("old_string") == "" or os.path.exists(f"{cwd}/{path}"):
+        return resolved
+    return [
+        args | {"file_path": entry.path}
+        for entry in itertools.islice(_breadth_first(cwd), _MAX_SEARCHED)
+        if entry.path.endswith(path) and entry.name == os.path.basename(path)
+    ] or resolved
+
+
+def _breadth_first(top: str) -> Iterator[os.DirEntry[str]]:
+    folders = [top]
+    for folder in folders:
+        with contextlib.suppress(OSError), os.scandir(folder) as entries:
+            for entry in entries:
+                yield entry
+                if entry.is_dir(follow_symlinks=False) and entry.name not in (
+                    ".git",
+                    "node_modules",
+                ):
+                    folders.append(entry.path)
+
+
+def _with_urls(args: Args, cwd: str) -> list[Args]:
+    words = [] if "url" in args else str(args.get("prompt")).split()
+    return [args | {"url": word} for word in dict.fromkeys(words) if "://" in word]
+
+
+def _many_files(args: object) -> list[Part]:
+    globs = args.get("include") if isinstance(args, dict) else None
+    return [
+        ("Grep", {"glob": glob}) if re.search(r"[*?\[{]", glob) else ("Read", {"file_path": glob})
+        for glob in map(str, globs if isinstance(globs, list) and globs else [globs])
+    ]
+
+
+def _mcp_name(event: Event) -> str | None:
+    """Its own name, `mcp_SERVER_TOOL`, may be cut short, and does not say where SERVER ends."""
+    names = (event.extra or {}).get("mcp_context")
+    if isinstance(names, dict):
+        return f"mcp__{names.get('server_name')}__{names.get('tool_name')}"
+    parts = re.fullmatch(r"mcp_([^_]+)_(.+)", event.tool_name or "")
+    return f"mcp__{parts[1]}__{parts[2]}" if parts else None
 
 
 def read(name: str, payload: Json) -> Event:
@@ -76,14 +146,39 @@ def render(call: Call, decision: Decision, own_event: str) -> Reply:
     elif reason := style.refusal(call, decision):
         return Reply.of(reply | style.blocked(reason))
     rewrite, context = decision.updated_input, style.context_of(decision)
+    if rewrite and call.tool == "WebFetch" and "url" not in call.event.tool_input:
+        # The URL was found in the prompt, so a new one must go there.
+        rewrite, old = dict(rewrite), call.args.get("url", "")
+        rewrite["prompt"] = str(rewrite.get("prompt")).replace(old, str(rewrite.pop("url", old)))
     return Reply.of(reply | specific(own_event, tool_input=rewrite, additionalContext=context))
 
 
-def _check_enabled(site: Site) -> Iterator[Finding]:
-    switch = SETTINGS.settings(site).get("hooksConfig")
-    if isinstance(switch, dict) and switch.get("enabled") is False:
-        problem = f"{site.path(SETTINGS.file)} switches all hooks off"
-        yield Finding("gemini", "error", problem, "remove `hooksConfig.enabled`")
+def _is_container(sandbox: object) -> bool:
+    if isinstance(sandbox, dict):
+        sandbox = sandbox.get("enabled") and sandbox.get("command", True)
+    # On a Mac, plain `true` means Seatbelt.
+    is_seatbelt = sys.platform == "darwin" and str(sandbox).lower() in ("true", "1")
+    return is_set(sandbox) and sandbox != "sandbox-exec" and not is_seatbelt
+
+
+def _check_trusted(site: Site) -> Iterator[Finding]:
+    """In an untrusted folder it drops the user's hooks too."""
+    home = site.adapter.home.folder()
+    file = os.getenv("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or f"{home}/trustedFolders.json"
+    is_off = setting(f"{home}/{SETTINGS.file}", "security", "folderTrust", "enabled") is False
+    if is_off or not (
+        site.project and site.is_connected and isinstance(levels := setting(file), dict)
+    ):
+        return
+    above = ancestry(os.path.realpath(site.project))
+    applying = [
+        folder
+        for folder, level in levels.items()
+        if os.path.realpath(os.path.dirname(folder) if level == "TRUST_PARENT" else folder) in above
+    ]
+    if applying and levels[max(applying, key=len)] == "DO_NOT_TRUST":
+        problem = f"{file} does not trust {site.project}, so no hook runs there"
+        yield Finding("gemini", "error", problem, "trust it with /permissions in Gemini CLI")
 
 
 ADAPTER = Adapter(
@@ -91,7 +186,22 @@ ADAPTER = Adapter(
     title="Gemini CLI",
     events=EVENTS,
     read=read,
-    tools=TOOLS,
+    tools={
+        "run_shell_command": Tool("Bash", {"dir_path": "workdir"}),
+        "write_file": Tool("Write", expand=_as_resolved),
+        "replace": Tool("Edit", expand=_as_found),
+        "read_file": Tool("Read", expand=_as_resolved),
+        "read_many_files": Tool("read_many_files", split=_many_files),
+        "glob": Tool("Glob", {"dir_path": "path"}),
+        "grep_search": Tool(
+            "Grep", {"dir_path": "path", "include_pattern": "glob", "include": "glob"}
+        ),
+        "web_fetch": Tool("WebFetch", expand=_with_urls),
+        "google_web_search": Tool("WebSearch"),
+        "invoke_agent": Tool("Agent", {"agent_name": "subagent_type"}),
+    },
+    harmless=HARMLESS,
+    mcp_name=_mcp_name,
     project_variable="GEMINI_PROJECT_DIR",
     echoes_stop=True,
     render=render,
@@ -99,12 +209,23 @@ ADAPTER = Adapter(
     shows_messages=True,
     context_on=AFTER_TOOL | {"session_start", "user_prompt_submit"},
     home=Home(".gemini", ".gemini", "GEMINI_CLI_HOME", below=".gemini"),
-    settings=("settings.json",),
+    settings=("settings.json", "trustedFolders.json"),
     logins=("oauth_creds.json",),
     installers=(SETTINGS,),
     next_step="Restart any Gemini CLI session that is open.",
     project_step="Gemini CLI runs a project's hooks only in a folder that it trusts.",
     merges_duplicates=True,
     probe=style.probe,
-    checks=(_check_enabled,),
+    checks=(
+        Switch("hooksConfig.enabled", _ALL_SETTINGS, is_false),
+        Switch(
+            "hooksConfig.disabled",
+            _ALL_SETTINGS,
+            lambda names: "hookd-relay" in str(names),
+            "switches hookd's entry off",
+        ),
+        Switch("tools.sandbox", _ALL_SETTINGS, _is_container, _IN_CONTAINER),
+        Switch("GEMINI_SANDBOX", ("$",), _is_container, _IN_CONTAINER),
+        _check_trusted,
+    ),
 )

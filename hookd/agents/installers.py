@@ -149,10 +149,10 @@ class JsonHooks(msgspec.Struct, frozen=True):
                 limits.append("matcher")
             yield Entry(found.event, str(found.fields.get("command")), next(iter(limits), None))
 
-    def settings(self, site: Site, file: str | None = None) -> Json:
-        """Return this file, or one like it, for a check. A missing or broken one is empty."""
+    def settings(self, site: Site) -> Json:
+        """Return this file for a check. A missing or broken one is empty."""
         try:
-            text = read_text(site.path(file or self.file)) or ""
+            text = read_text(site.path(self.file)) or ""
             return dict(self._open(text, site).value())
         except HookdError:
             return {}

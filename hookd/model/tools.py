@@ -54,6 +54,11 @@ class Tool(msgspec.Struct, frozen=True):
     split: Callable[[object], list[Part]] | None = None
     # For a tool whose arguments say what it does. None keeps this reading.
     pick: Callable[[object], "Tool | None"] | None = None
+    # Given the input and the directory, each input that the agent may make of it. For an agent
+    # that corrects a path, or finds its URLs in a text.
+    expand: Callable[[Args, str], list[Args]] | None = None
+    # What a call amounts to besides. Only the packs judge these.
+    implies: Callable[[object], list[Part]] | None = None
     is_guess: bool = False  # The caller's adapter does not list it, so it may not use `keys`.
 
     def with_our_keys(self, given: Args) -> Args:

@@ -1,5 +1,6 @@
 """The checks of `hookd doctor`."""
 
+import itertools
 import json
 import os
 import shlex
@@ -8,12 +9,13 @@ import stat
 import subprocess
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from hookd import __version__
 from hookd.agents import ADAPTERS
-from hookd.agents.adapter import Adapter, Entry, Finding
-from hookd.agents.installers import read_text
+from hookd.agents.adapter import OR_DENY, Adapter, Entry, Finding
 from hookd.config.snapshot import Snapshot
-from hookd.setup.install import site_of
+from hookd.setup.install import entries_at, is_any_connected, is_connected, sites_of
 from hookd.setup.programs import program_path, start_daemon
 from hookd.util.text import shorten
 from hookd_protocol import Client, HookdError, socket_path
@@ -24,9 +26,11 @@ PROBE_TOOL = "HookdDoctor"
 
 def examine(project: str, snapshot: Snapshot) -> Iterator[Finding]:
     yield from _daemon(project)
-    findings = [found for adapter in ADAPTERS.values() for found in examine_agent(adapter, project)]
-    fix = f"run `hookd install AGENT`, with one of {', '.join(ADAPTERS)}"
-    yield from findings or [Finding("agents", "warning", "no agent calls hookd", fix)]
+    for adapter in ADAPTERS.values():
+        yield from examine_agent(adapter, project)
+    if not is_any_connected(project):
+        fix = f"run `hookd install AGENT`, with one of {', '.join(ADAPTERS)}"
+        yield Finding("agents", "warning", "no agent calls hookd, so no guard runs", fix)
     yield from _config(snapshot)
 
 
@@ -91,29 +95,24 @@ def _call(adapter: Adapter, command: str | None, project: str) -> str | None:
 
 
 def examine_agent(adapter: Adapter, project: str) -> Iterator[Finding]:
-    name, connected = adapter.name, 0
-    # In the home directory, the project's folder is the user's.
-    for where in {adapter.home.folder(where): where for where in (project, None)}.values():
-        site = site_of(adapter, where)
-        again = f"run `hookd install {name}{f' --project {shlex.quote(where)}' if where else ''}`"
+    name, sites = adapter.name, sites_of(adapter, project)
+    connected = sum(map(is_connected, sites))
+    for site in sites:
+        where = f" --project {shlex.quote(site.project)}" if site.project else ""
+        again = f"run `hookd install {name}{where}`"
         try:
-            files = {
-                path: entries
-                for installer in adapter.installers
-                for path in [site.path(installer.file)]
-                if (entries := list(installer.entries(read_text(path) or "", site)))
-            }
+            files = entries_at(site)
+            site = replace(site, is_connected=bool(connected))
             findings = [found for check in adapter.checks for found in check(site)]
         except HookdError as error:
             yield Finding(name, "error", error.message, f"then {again}")
             continue
         if files:
-            connected += 1
-            place = os.path.commonpath(list(files))
-            if fault := _fault(
-                adapter, [one for found in files.values() for one in found], project
-            ):
+            place, entries = os.path.commonpath(list(files)), [*itertools.chain(*files.values())]
+            if fault := _fault(adapter, entries, project):
                 yield Finding(name, "error", place + fault, again)
+            elif missing := adapter.events.keys() - {entry.event for entry in entries}:
+                yield Finding(name, "warning", f"{place} lacks {', '.join(sorted(missing))}", again)
             elif all(found.check != name for found in findings):
                 yield Finding(name, "ok", f"{place} carried a call")
         yield from findings
@@ -126,12 +125,16 @@ def examine_agent(adapter: Adapter, project: str) -> Iterator[Finding]:
 
 def _fault(adapter: Adapter, entries: list[Entry], project: str) -> str | None:
     """Return what is wrong with these entries, worded to follow the path of their file."""
-    if missing := adapter.events.keys() - {entry.event for entry in entries}:
+    # An earlier release's entries lack some events, but have the first one of each kind.
+    needed = {kind: own for own, kind in reversed(list(adapter.events.items()))}.values()
+    if missing := set(needed) - {entry.event for entry in entries}:
         return f" lacks {', '.join(sorted(missing))}"
     command = next(entry.command for entry in entries if entry.event == adapter.pre_tool_event)
     # A project's file may come from anyone, so only a plain call of an installed relay is run.
-    if command and not _is_plain_relay(command, adapter.name, project):
-        return f" does not call this hookd's relay: {shorten(command)}"
+    if command and not _is_plain_relay(
+        call := command.removesuffix(OR_DENY), adapter.name, project
+    ):
+        return f" does not call this hookd's relay: {shorten(call)}"
     if problem := _call(adapter, command, project):
         return f": {problem}"
     for entry in entries:

@@ -1,7 +1,7 @@
 """Enters hookd in an agent's files, and takes it out again."""
 
-from hookd.agents import calls_relay
-from hookd.agents.adapter import Adapter, Site
+from hookd.agents import ADAPTERS, calls_relay
+from hookd.agents.adapter import Adapter, Entry, Site
 from hookd.agents.installers import read_text
 from hookd.setup import receipts
 from hookd.setup.change import Change, Setup
@@ -13,6 +13,33 @@ def site_of(adapter: Adapter, project: str | None, *, fail_closed: bool = True) 
     if project and not adapter.home.project:
         raise HookdError(f"{adapter.title} reads no hooks from a project; leave out --project")
     return Site(adapter, project, program_path, calls_relay, fail_closed)
+
+
+def sites_of(adapter: Adapter, project: str) -> list[Site]:
+    """Return the project's site and the user's. In the home directory they are one."""
+    places = {adapter.home.folder(where): where for where in (project, None)}
+    return [site_of(adapter, where) for where in places.values()]
+
+
+def entries_at(site: Site) -> dict[str, list[Entry]]:
+    """Return hookd's entries by the file that has them."""
+    return {
+        path: entries
+        for installer in site.adapter.installers
+        for path in [site.path(installer.file)]
+        if (entries := list(installer.entries(read_text(path) or "", site)))
+    }
+
+
+def is_connected(site: Site) -> bool:
+    try:
+        return bool(entries_at(site))
+    except HookdError:
+        return False
+
+
+def is_any_connected(project: str) -> bool:
+    return any(is_connected(site) for one in ADAPTERS.values() for site in sites_of(one, project))
 
 
 def install(site: Site) -> Setup:

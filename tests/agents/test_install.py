@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from hookd.agents.adapter import OR_DENY
 from tests.support.world import BIN, hook
 
 FILES = {
@@ -9,6 +10,7 @@ FILES = {
     "codex": ".codex/hooks.json",
     "gemini": ".gemini/settings.json",
 }
+BEFORE_TOOL = {"PreToolUse", "PreSkillShellCommand"}
 MINE = {"matcher": "Bash", "hooks": [{"type": "command", "command": "écho mine"}]}
 AS_SAVED = [
     "",
@@ -31,7 +33,7 @@ def test_install_then_uninstall_leaves_the_file_as_it_was(world, text):
     path = world.write(world.home / FILES["claude"], text)
 
     world.run("install", "claude")
-    assert commands(path)["PreToolUse"][-1] == f"{BIN}/hookd-relay claude --fail-closed"
+    assert commands(path)["PreToolUse"][-1].startswith(f"{BIN}/hookd-relay claude --fail-closed ")
     world.run("uninstall", "claude")
 
     assert path.read_bytes() == text.encode()
@@ -47,11 +49,12 @@ def test_install_is_idempotent_and_fails_closed_only_before_a_tool(world, agent)
     assert "Nothing needs changing" in world.run("install", agent, "--project", ".").stdout
 
     assert path.read_bytes() == installed
-    assert sum("--fail-closed" in line for lines in commands(path).values() for line in lines) == 1
+    closed = {event for event, lines in commands(path).items() if "--fail-closed" in lines[0]}
+    assert closed == ({"BeforeTool"} if agent == "gemini" else BEFORE_TOOL & set(commands(path)))
     assert ("/hooks" in first.stdout) == (agent == "codex")
     assert "packs = [" in first.stdout
     world.run("install", agent, "--project", ".", "--fail-open")
-    assert path.read_bytes() == installed.replace(b" --fail-closed", b"")
+    assert path.read_bytes() == installed.replace(f" --fail-closed{OR_DENY}".encode(), b"")
     world.run("uninstall", agent, "--project", ".")
     assert not path.exists()
 

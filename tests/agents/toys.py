@@ -45,7 +45,7 @@ def toy(name, installers):
 
 def executable(event):
     def content(site):
-        return f"#!/bin/sh\n{MARK}exec {site.command(event)}\n"
+        return f"#!/bin/sh\n{MARK}{site.command(event)}\n"
 
     return OwnFile(f"hooks/{event}", content, MARK, (event,), is_executable=True)
 

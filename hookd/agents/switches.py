@@ -1,0 +1,62 @@
+"""The settings and variables that turn an agent's hooks off, as rows for `Adapter.checks`."""
+
+import glob
+import os
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import msgspec
+
+from hookd.agents.adapter import Finding, Site
+from hookd.agents.installers import read_text
+from hookd.util.json_text import JsonText
+from hookd_protocol import HookdError
+
+
+def setting(path: str, *keys: str) -> Any:
+    """Return a value of a JSON or TOML file, or None if it is missing or the file is broken."""
+    try:
+        text = read_text(path) or ""
+        if path.endswith(".toml"):
+            value = msgspec.toml.decode(text.removeprefix("\ufeff"))
+        else:
+            value = JsonText(text, allow_comments=True).value()
+    except (HookdError, msgspec.DecodeError, ValueError, RecursionError):
+        return None
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def is_false(value: object) -> bool:
+    return value is False
+
+
+def is_set(value: object) -> bool:
+    return bool(value) and str(value).lower() not in ("0", "false", "no", "off")
+
+
+class Switch(msgspec.Struct, frozen=True):
+    key: str  # With dots between its levels.
+    # Each is a path in the agent's folder, an absolute glob, or `$` for the environment.
+    places: tuple[str, ...]
+    is_off: Callable[[Any], object] = is_set
+    effect: str = "switches all hooks off"
+
+    def __call__(self, site: Site) -> Iterator[Finding]:
+        for place in self.places:
+            for where, value in self._values(place, site):
+                if value is not None and self.is_off(value):
+                    problem = f"`{self.key}` in {where} {self.effect}"
+                    yield Finding(site.adapter.name, "error", problem, f"remove `{self.key}`")
+
+    def _values(self, place: str, site: Site) -> list[tuple[str, object]]:
+        if not place.startswith(("/", "$")):
+            files = [site.path(place)]
+        elif site.project or not site.is_connected:
+            return []  # These hold for the whole machine, where the agent may not be in use.
+        elif place == "$":
+            return [("the environment", os.getenv(self.key))]
+        else:
+            files = sorted(glob.glob(place))
+        return [(file, setting(file, *self.key.split("."))) for file in files]
