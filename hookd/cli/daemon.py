@@ -1,5 +1,6 @@
 """The commands that act on the daemon: `serve`, `status`, `reload` and `stop`."""
 
+import os
 from datetime import timedelta
 
 from hookd.cli.local import ASK_TIMEOUT_S
@@ -19,6 +20,8 @@ def serve() -> None:
 
 def status(as_json: AsJson = False) -> None:
     """Show how the daemon is. Exits 1 if it is not running."""
+    from hookd.setup.install import is_any_connected
+
     with Client(timeout_s=ASK_TIMEOUT_S) as client:
         found = client.status()
     if as_json:
@@ -43,6 +46,8 @@ def status(as_json: AsJson = False) -> None:
     ):
         if lost or problem:
             rows.append((name, f"{lost} {unit} lost; {problem or 'mended'}"))
+    if not is_any_connected(os.getcwd()):
+        rows.append(("agents", "no agent calls hookd here; run `hookd install AGENT`"))
     say(f"hookd {found.version} is running (pid {found.pid}, protocol {found.protocol}).")
     say_table(rows, indent=2)
     return say_diagnostics(found.diagnostics)

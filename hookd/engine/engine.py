@@ -25,6 +25,7 @@ from hookd.model.result import Result
 from hookd.model.sessions import Sessions
 from hookd.model.specs import Hook, Webhook
 from hookd.rules.fields import category_of
+from hookd.rules.implied import has_implied
 from hookd.rules.judge import judge_quickly
 from hookd.webhooks.outbox import Outbox, is_wanted
 from hookd_protocol import Decision
@@ -77,7 +78,7 @@ class HookEngine:
         session.activity.note(call)
         decision, plan = Decision(decision_id=next(self._ids)), snapshot.plan_for(call)
         evaluation = Evaluation(call, snapshot, session, decision, started, is_shown, is_logged)
-        if plan.awaited or call.is_split:
+        if plan.awaited or call.is_split or has_implied(call):
             return self._run(evaluation, plan)
         results: list[Result] = []
         if (category := category_of(call)) and (rules := snapshot.candidate_rules(call, category)):
@@ -123,6 +124,9 @@ class HookEngine:
             repeats.remember_stop(call, session, decision)
         if pipelines:
             evaluation.add_grants_and_rewrites(pipelines)
+        if call.name == "pre_tool_use" and (key := call.missing_argument) and not call.is_split:
+            notice = f"hookd: a call of {call.event.tool_name} had no `{key}`, so guards miss it."
+            evaluation.add_alerts([notice] if session.first_time(notice) else [])
         is_behind = session.caught_up_with != evaluation.snapshot.serial
         if evaluation.is_shown and (is_behind or not call.tool):
             evaluation.add_pending()

@@ -16,6 +16,7 @@ from hookd.model.result import Result
 from hookd.model.specs import Hook
 from hookd.rules import judge
 from hookd.rules.fields import category_of
+from hookd.rules.implied import has_implied, judges
 from hookd.util.paths import PATH_KEYS
 
 RULE_PRIORITY = 0
@@ -62,21 +63,39 @@ class Pipeline:
         for hook in selected(hooks, call):
             self._seen[hook] = call.tool_input
             jobs.append(self._runners.job(hook, call))
-        if rules and (category := category_of(call)):
+        if rules and category_of(call):
             self._rules_saw.append(call.tool_input)
-            candidates = self._snapshot.candidate_rules(call, category)
-            candidates = [rule for rule in candidates if rule.locked or not only_locked]
-            results, slow = judge.judge_quickly(candidates, call, category)
-            # Trusted rules go first, so that an untrusted one cannot use up their time.
-            slow.sort(key=lambda rule: (not rule.trusted, self._snapshot.order(rule)))
-            run_slowly = self._runners.slow_rules.judge
-            jobs += [
-                (rule, functools.partial(run_slowly, rule, call, category, self._budget))
-                for rule in slow
-            ]
+            results, slow = await self._judge_quickly(call, only_locked)
+            jobs += slow
         if jobs:
             results += await self._runners.run_all(jobs, self._deadline)
-        return sorted(results, key=lambda result: self._snapshot.order(result.hook))
+        # A rule speaks once, however many of the implied calls it matches.
+        once = {(result.hook, result.failure): result for result in results}
+        return sorted(once.values(), key=lambda result: self._snapshot.order(result.hook))
+
+    async def _judge_quickly(self, call: Call, only_locked: bool) -> tuple[list[Result], list[Job]]:
+        """Return the results of the quick rules, and a job for each slow one."""
+        results: list[Result] = []
+        jobs: list[Job] = []
+        slow_rules = self._runners.slow_rules
+        for seen in (call, *(await slow_rules.implied(call) if has_implied(call) else ())):
+            category = category_of(seen) or ""
+            candidates = [
+                rule
+                for rule in self._snapshot.candidate_rules(seen, category)
+                if (rule.locked or not only_locked) and judges(rule, seen, call)
+            ]
+            matched, slow = judge.judge_quickly(candidates, seen, category)
+            results += matched
+            # Trusted rules go first, so that an untrusted one cannot use up their time.
+            slow.sort(key=lambda rule: (not rule.trusted, self._snapshot.order(rule)))
+            jobs += [
+                (rule, functools.partial(slow_rules.judge, rule, seen, category, self._budget))
+                for rule in slow
+            ]
+            if seen is not call:
+                await anyio.lowlevel.checkpoint()
+        return results, jobs
 
     def _checked(self, result: Result) -> Result:
         """Keep a rewrite only where it means something and leaves the call whole."""

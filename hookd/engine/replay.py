@@ -12,6 +12,7 @@ from hookd.journal.reader import Record
 from hookd.model.call import Call
 from hookd.model.specs import Rule
 from hookd.rules import fields, judge
+from hookd.rules.implied import implied_calls, judges
 from hookd.rules.search import Search
 from hookd_protocol import Event, HookdError
 
@@ -59,11 +60,14 @@ class Replayer:
 
     def _outcomes(self, calls: list[Call]) -> tuple[dict[str, str], bool]:
         outcomes, is_exact = {}, True
-        for call in calls:
+        for call, seen in [(one, seen) for one in calls for seen in (one, *implied_calls(one))]:
             snapshot = self.snapshot(call.project, call.event.cwd)
-            category = fields.category_of(call) or ""
-            for rule in snapshot.candidate_rules(call, category):
-                if result := judge.judge(rule, call, category, self._search):
+            category = fields.category_of(seen) or ""
+            for rule in snapshot.candidate_rules(seen, category):
+                result = judges(rule, seen, call) and judge.judge(
+                    rule, seen, category, self._search
+                )
+                if result:
                     outcomes[rule.name] = "deny" if result.denies else result.outcome
             is_exact &= category not in _categories_beyond_the_log(snapshot)
         return outcomes, is_exact
@@ -90,6 +94,7 @@ def _call_of(record: Record) -> Call | None:
         event = Event(record["event"], record.get("cwd") or record["project"], record["project"])
         if record.get("tool"):
             event.tool_name, event.tool_input = record["tool"], given
+            event.agent = record.get("agent")
         else:
             event.prompt, event.response, event.reason = map(
                 given.get, ("prompt", "response", "reason")

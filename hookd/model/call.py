@@ -37,13 +37,27 @@ class Call(msgspec.Struct):
     @property
     def file(self) -> str | None:
         """The absolute path that a file tool works on."""
-        if self.tool in tools.FILE_TOOLS:
-            for key in PATH_KEYS:
-                if isinstance(path := self.args.get(key), str) and path:
-                    return self.absolute(path)
+        return (
+            self.absolute(path) if self.tool in tools.FILE_TOOLS and (path := self._path) else None
+        )
+
+    @property
+    def _path(self) -> str | None:
+        for key in PATH_KEYS:
+            if isinstance(path := self.args.get(key), str) and path:
+                return path
         return None
 
+    @property
+    def missing_argument(self) -> str | None:
+        """The argument that guards go by, if this tool has one and the call lacks it."""
+        if self.tool == "Bash":
+            return None if isinstance(self.args.get("command"), str | list) else "command"
+        return "file_path" if self.tool in tools.FILE_TOOLS and not self._path else None
+
     def absolute(self, path: str) -> str:
+        if path == "~" or path.startswith("~/"):
+            path = ((self.env and self.env.get("HOME")) or os.path.expanduser("~")) + path[1:]
         # normpath keeps exactly two leading slashes.
         return "/" + os.path.normpath(os.path.join(self.event.cwd, path)).lstrip("/")
 

@@ -1,17 +1,21 @@
 """The commands of a call, and the files of a file tool in the same terms."""
 
+import re
 import shlex
 
 from hookd.model import tools
-from hookd.model.call import Call
+from hookd.model.call import MAX_PATH_CHARS, Call
 from hookd.rules.shell import marks
 from hookd.rules.shell.command import FIELDS, Texts
+from hookd.rules.shell.expansion import brace_expansion
+from hookd.rules.shell.limits import QUICK_STEPS, Meter, OutOfSteps
 from hookd.rules.shell.line import Line
 from hookd.rules.shell.paths import PathContext
 
 COMMAND_FIELDS = frozenset(FIELDS)
 FILE_FIELDS = frozenset({"reads", "writes", "deletes", "changes"})
 PATH_FIELDS = FILE_FIELDS | {"path", "redirect"}
+_BETWEEN_GLOBS = re.compile(r"[\s,{}]+")
 
 
 def place_of(call: Call) -> PathContext:
@@ -54,6 +58,15 @@ def _searched(call: Call) -> Texts:
     if not isinstance(path, str):
         return ()
     path = call.absolute(path)
-    if isinstance(glob, str) and not glob.startswith("!"):
-        return path, f"{path}/{glob.rpartition('/')[2].translate(marks.AS_GLOB)}"
-    return (path,)
+    return path, *(f"{path}/{one}" for one in (_globs(glob) if isinstance(glob, str) else ()))
+
+
+def _globs(text: str) -> list[str]:
+    """A search takes several globs, with spaces or commas between, and each may have braces."""
+    marked = text[:MAX_PATH_CHARS].translate(marks.AS_UNQUOTED)
+    try:
+        words = brace_expansion(marked, Meter(QUICK_STEPS))
+    except OutOfSteps:
+        words = [marked.translate(marks.NO_BRACES)]
+    globs = dict.fromkeys(glob for word in words for glob in _BETWEEN_GLOBS.split(word))
+    return [glob.lstrip("/") for glob in globs if glob and not glob.startswith("!")]

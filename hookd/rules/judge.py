@@ -7,9 +7,11 @@ from hookd.model.result import Result
 from hookd.model.settings import CurrentSettings
 from hookd.model.specs import Rule
 from hookd.rules import fields
+from hookd.rules.commands import line_of
 from hookd.rules.conditions import all_hold
+from hookd.rules.implied import implied_calls
 from hookd.rules.patterns import BadPattern
-from hookd.rules.search import NotQuick, QuickSearch, Search
+from hookd.rules.search import MAX_QUICK_CHARS, NotQuick, QuickSearch, Search
 from hookd.rules.shell.line import TooComplex
 from hookd.util.turns import Lanes
 from hookd_protocol import HookOutput
@@ -85,6 +87,11 @@ class SlowRules:
         search = Search(limit_s) if rule.trusted else _SharedSearch(limit_s, budget)
         lanes = self._transcripts if reads else self._regexes
         return await lanes.run(call.project, lambda: judge(rule, call, category, search))
+
+    async def implied(self, call: Call) -> list[Call]:
+        if call.size <= MAX_QUICK_CHARS and (call.tool != "Bash" or line_of(call).quick):
+            return implied_calls(call)
+        return await self._regexes.run(call.project, lambda: implied_calls(call))
 
 
 class _SharedSearch(Search):

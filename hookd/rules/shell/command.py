@@ -85,6 +85,9 @@ class Command:
         texts["changes"] = writes + deletes
         return texts
 
+    def absolute(self, word: str) -> str:
+        return self.place.resolve(word, self._cwd)
+
     def _resolved(self, words: list[str]) -> Texts:
         resolve, cwd = self.place.resolve, self._cwd
         return tuple([resolve(word, cwd) for word in words if word and word != "-"])

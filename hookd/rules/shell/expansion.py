@@ -41,7 +41,7 @@ class Expander:
                 fields.append(word)
                 continue
             text = self._text(word, state, splits=True)
-            options = _brace_expansion(text, self._meter) if LEFT in text else [text]
+            options = brace_expansion(text, self._meter) if LEFT in text else [text]
             pieces = [piece for option in options for piece in option.split(SPLIT) if piece]
             wildcards = sum(map(text.count, (STAR, marks.QUESTION, marks.BRACKET)))
             self._meter.spend(len(pieces) + wildcards * STEPS_PER_WILDCARD)
@@ -125,7 +125,7 @@ def _trimmed(value: str | None, operator: str, glob: str) -> str:
     return value
 
 
-def _brace_expansion(word: str, meter: Meter) -> list[str]:
+def brace_expansion(word: str, meter: Meter) -> list[str]:
     """Expand `a{b,c}` and `{1..3}`."""
     done, waiting = [], [word]
     while waiting:
