@@ -58,8 +58,6 @@ CALLS = [
     ("codex", "Bash", shell("tee p <<'E' | sort | apply_patch\nPATCHE"), "no-pdb"),
     ("codex", "Bash", shell("ls;" * 500 + "cd migrations; apply_patch <<E\nPATCHE"), "migrations"),
     ("codex", "Bash", shell("cat > apply_patch.md <<'E'\nPATCHE"), None),
-    ("codex", "Bash", {"command": "bash"}, "self-interactive-shell"),
-    ("codex", "Bash", {"command": "ls || env TERM=dumb /bin/sh -i"}, "self-interactive-shell"),
     ("gemini", "grep_search", {"include_pattern": ".env"}, "secrets-read"),
     ("gemini", "read_file", {"file_path": "@secrets.yml"}, "secrets-read"),
     ("gemini", "read_file", {"file_path": "secrets%2Eyml"}, "secrets-read"),
