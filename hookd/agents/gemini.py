@@ -146,9 +146,10 @@ def render(call: Call, decision: Decision, own_event: str) -> Reply:
     elif reason := style.refusal(call, decision):
         return Reply.of(reply | style.blocked(reason))
     rewrite, context = decision.updated_input, style.context_of(decision)
-    if rewrite and call.tool == "WebFetch" and "url" not in call.event.tool_input:
+    old = call.args.get("url") if call.tool == "WebFetch" else None
+    if rewrite and old and "url" not in call.event.tool_input:
         # The URL was found in the prompt, so a new one must go there.
-        rewrite, old = dict(rewrite), call.args.get("url", "")
+        rewrite = dict(rewrite)
         rewrite["prompt"] = str(rewrite.get("prompt")).replace(old, str(rewrite.pop("url", old)))
     return Reply.of(reply | specific(own_event, tool_input=rewrite, additionalContext=context))
 
