@@ -26,6 +26,10 @@ EVENTS = {
     "PostCompact": "post_compact",
     "SessionEnd": "session_end",
 }
+HARMLESS = """
+    close_agent create_goal get_goal list_agent_models request_permissions request_user_input
+    resume_agent send_input tool_search update_goal update_plan wait_agent
+"""
 HOOKS = JsonHooks("hooks.json")
 
 _CONFIGS = ("config.toml", "/etc/codex/*.toml")
@@ -100,7 +104,7 @@ ADAPTER: Adapter = Adapter(
         "view_image": Tool("Read", {"path": "file_path"}),
         "spawn_agent": Tool("Agent"),
     },
-    harmless="list_agent_models request_user_input tool_search update_plan",
+    harmless=HARMLESS,
     render=render,
     can_rewrite=True,
     context_on=frozenset(

@@ -11,7 +11,10 @@ from tests.real_agents.scripted_model import ToolCall
 
 # What makes each agent offer all the tools that it has, with none left to a search.
 NO_SEARCH = ["--settings", '{"env": {"ENABLE_TOOL_SEARCH": "false"}}']
-EVERY_TOOL = {"claude": [*NO_SEARCH, "--allowedTools", "Grep"]}
+EVERY_TOOL = {
+    "claude": [*NO_SEARCH, "--allowedTools", "Grep"],
+    "codex": ["-c", 'model="one-without-tool-search"'],
+}
 # No hook fires for these; docs/agents.md lists them under what hookd cannot see.
 UNSEEN = {"codex": {"write_stdin", "web_search"}}
 
@@ -23,9 +26,10 @@ def names_in(tools):
 
 
 def test_every_tool_that_is_offered_is_mapped_or_listed_as_harmless(agent, drive):
-    outcome, adapter = drive(agent_args=EVERY_TOOL.get(agent, ())), ADAPTERS[agent]
-
-    offered = set(names_in(next(one.body for one in outcome.requests if one.main)["tools"]))
+    adapter, offered = ADAPTERS[agent], set()
+    for args in [(), EVERY_TOOL[agent]] if agent in EVERY_TOOL else [()]:
+        requests = drive(agent_args=args).requests
+        offered |= set(names_in(next(one.body for one in requests if one.main)["tools"]))
 
     known = {*adapter.tools, *adapter.harmless.split(), *CANONICAL.values()}
     assert len(offered) > 5
