@@ -68,7 +68,7 @@ def _tar(given: Arguments) -> Files:
     members, archives, mode = given.operands, given.given("-f"), ""
     if members and not archives and members[0].isalpha() and "f" in members[0]:  # `tar czf …`
         mode, archives, members = members[0], members[1:2], members[2:]
-    members = [os.path.join(*given.given("-C"), member) for member in members]
+    members = [os.path.join(*given.given("-C"), one) for one in members + given.given("--add-file")]
     if "c" not in mode and not given.has("-c", "-r"):
         extracts = "x" in mode or given.has("-x")
         return Files(reads=archives, writes=given.given("-C") if extracts else [])
@@ -98,22 +98,6 @@ def _dd(given: Arguments) -> Files:
     return Files(reads=named("if="), writes=named("of="))
 
 
-def _after_script(given: Arguments) -> list[str]:
-    """Return the operands without the pattern or program that comes first."""
-    return given.operands[0 if given.has("-e", "-f") else 1 :]
-
-
-def _search(given: Arguments) -> Files:
-    globs = [glob for glob in given.given("--include", "--glob", "--iglob") if glob[:1] != "!"]
-    chosen = [glob.translate(marks.AS_GLOB) for glob in globs]
-    return Files(reads=_after_script(given) + given.given("-f") + chosen)
-
-
-def edits_in_place(given: Arguments) -> Files:
-    names = _after_script(given)
-    return Files(reads=names + given.given("-f"), writes=names if given.has("-i") else [])
-
-
 def _patched(given: Arguments) -> Files:
     files = Files()
     for _, change in changes_in("\n".join(given.args) or given.stdin or ""):
@@ -129,14 +113,35 @@ _COPY = (
     "-t/--target-directory= -T/--no-target-directory -S/--suffix= -f/--force -i/--interactive "
     "-n/--no-clobber -v/--verbose"
 )
-_GREP = (
-    "-e/--regexp= -f/--file= -A/--after-context= -B/--before-context= -C/--context= "
-    "-m/--max-count= --include= --exclude= --exclude-dir="
+_INSTALL = "-m/--mode= -o/--owner= -g/--group= -d/--directory --strip --strip-program="
+_RSYNC = (
+    "! -n/--dry-run -r/--recursive -a/--archive -e/--rsh= -f/--filter= --exclude= --include= "
+    "--exclude-from= --files-from= --del --delete --remove-source-files --list-only --info= "
+    "--debug= --stderr= --backup-dir= --suffix= --chmod= --checksum-choice/--cc= --rsync-path= "
+    "--max-delete= --max-size= --min-size= --max-alloc= --partial-dir= --usermap= --groupmap= "
+    "--chown= --timeout= --contimeout= -@/--modify-window= --compare-dest= --copy-dest= "
+    "--link-dest= --compress-choice/--zc= --compress-level/--zl= --compress-threads/--zt= "
+    "--skip-compress= --include-from= --copy-as= --address= --port= --sockopts= --outbuf= "
+    "--out-format= --log-file= --log-file-format= --password-file= --early-input= --bwlimit= "
+    "--stop-after= --stop-at= --write-batch= --only-write-batch= --read-batch= --protocol= "
+    "--iconv= --checksum-seed= -B/--block-size= -T/--temp-dir= -M/--remote-option= "
+    "--confine-root="
 )
-_RG = f"{_GREP} -g/--glob= --iglob= -t/--type= -T/--type-not= -r/--replace= --files"
+_TAR = (
+    "-f/--file= -C/--directory= -c/--create -x/--extract -t/--list -r/--append --exclude= "
+    "-X/--exclude-from= -T/--files-from= --remove-files -g/--listed-incremental= "
+    "--hole-detection= --level= --sparse --sparse-version= --add-file= --exclude-ignore= "
+    "--exclude-ignore-recursive= --exclude-tag= --exclude-tag-all= --exclude-tag-under= "
+    "--to-command= --group= --group-map= --mode= --mtime= --owner= --owner-map= --sort= "
+    "--xattrs-exclude= --xattrs-include= -F/--info-script/--new-volume-script= "
+    "-L/--tape-length= --rmt-command= --rsh-command= --volno-file= -b/--blocking-factor= "
+    "--record-size= -H/--format= --pax-option= -V/--label= -I/--use-compress-program= "
+    "-K/--starting-file= --newer-mtime= -N/--newer/--after-date= --suffix= --strip-components= "
+    "--transform/--xform= --checkpoint? --checkpoint-action= --index-file= --no-quote-chars= "
+    "--quote-chars= --quoting-style= --warning="
+)
 _RM = "-r/-R/--recursive -f/--force -d/--dir -v/--verbose --no-preserve-root"
 _OWNER = "-R/--recursive --reference= --from= -h/--no-dereference"
-_AWK = "-f/--file= -e/--source= -v/--assign= -F/--field-separator= -i/--include="
 
 ROWS = (
     # These never show or change what is in a file.
@@ -149,7 +154,7 @@ ROWS = (
     Program("setfacl", "-R/--recursive -m/--modify= -x/--remove= --set= --test", takes_names),
     # Deleting
     Program("rm grm", _RM, _deletes, risks_root=True),
-    Program("unlink srm wipe trash trash-put rmtrash", files=_deletes),
+    Program("unlink gunlink srm wipe trash trash-put rmtrash", files=_deletes),
     Program("rimraf del-cli", files=_rimraf),
     Program(
         "gio",
@@ -157,14 +162,14 @@ ROWS = (
         subcommands=(Program("trash remove", files=_deletes),),
     ),
     Program(
-        "shred",
+        "shred gshred",
         "-n/--iterations= -s/--size= -u --remove? --random-source=",
         lambda given: Files(writes=given.operands, deletes=given.operands),
     ),
     # Writing
-    Program("tee sponge fallocate", files=_writes),
-    Program("touch", "-d/--date= -r/--reference= -t=", _writes),
-    Program("truncate", "-s/--size= -r/--reference=", _truncate),
+    Program("tee gtee sponge fallocate", files=_writes),
+    Program("touch", "-d/--date= -r/--reference= -t= --time=", _writes),
+    Program("truncate gtruncate", "-s/--size= -r/--reference=", _truncate),
     Program("apply_patch applypatch", files=_patched),
     Program("patch", files=lambda given: Files(writes=given.operands[:1])),
     Program(
@@ -172,37 +177,14 @@ ROWS = (
         files=lambda given: Files(reads=given.operands, writes=given.operands),
     ),
     # Copying
-    Program("cp gcp", f"{_COPY} -r/-R/--recursive -a/--archive", copies),
+    Program("cp gcp", f"{_COPY} -r/-R/--recursive -a/--archive --no-preserve= --sparse=", copies),
     Program("mv gmv", _COPY, _move),
-    Program("ln", f"{_COPY} -s/--symbolic", copies),
-    Program("install", f"{_COPY} -m/--mode= -o/--owner= -g/--group= -d/--directory", copies),
+    Program("ln gln", f"{_COPY} -s/--symbolic", copies),
+    Program("install ginstall", f"{_COPY} {_INSTALL}", copies),
     Program("ditto", files=copies),
-    Program(
-        "rsync",
-        "-n/--dry-run -r/--recursive -a/--archive -e/--rsh= -f/--filter= --exclude= --include= "
-        "--exclude-from= --files-from= --del --delete --remove-source-files --list-only",
-        _rsync,
-        inert=("--dry-run", "--list-only"),
-    ),
-    # Text
-    Program("head tail", "-n/--lines= -c/--bytes="),
-    Program("grep egrep fgrep zgrep ag ack", _GREP, _search),
-    Program("rg", _RG, _search, inert=("--files",)),
-    Program("sed gsed", "-e/--expression= -f/--file= -i/--in-place? -n/--quiet", edits_in_place),
-    Program("awk gawk mawk nawk", _AWK, edits_in_place),
-    Program("jq yq", "-f/--from-file= -i/--inplace --indent= --arg== --argjson==", edits_in_place),
-    Program(
-        "sort",
-        "-o/--output= -k/--key= -t/--field-separator=",
-        lambda given: Files(reads=given.operands, writes=given.given("-o")),
-    ),
+    Program("rsync", _RSYNC, _rsync, inert=("--dry-run", "--list-only")),
     # Archives
-    Program(
-        "tar gtar bsdtar",
-        "-f/--file= -C/--directory= -c/--create -x/--extract -t/--list -r/--append --exclude= "
-        "-X/--exclude-from= -T/--files-from= --remove-files",
-        _tar,
-    ),
+    Program("tar gtar bsdtar", _TAR, _tar),
     Program("zip", "-m/--move -r/--recurse-paths -x/--exclude= -P/--password=", _zip),
     Program("unzip", "-d= -P=", lambda given: Files(given.operands[:1], given.given("-d"))),
     Program("7z 7za 7zz", files=_seven_zip),
@@ -213,7 +195,7 @@ ROWS = (
     Program("mkfs.ext*", files=_writes, inert=("-n",)),
     Program(
         "wipefs",
-        "-a/--all -n/--no-act -o/--offset= -t/--types=",
+        "-a/--all -n/--no-act -o/--offset= -t/--types= -O/--output=",
         lambda given: Files(writes=given.operands if given.has("-a", "-o") else []),
         inert=("-n",),
     ),

@@ -1,6 +1,7 @@
 """What `find` and `fd` select, and what they do with it."""
 
 import itertools
+import re
 
 import msgspec
 
@@ -15,12 +16,19 @@ _PATHS = frozenset({"-path", "-ipath", "-wholename", "-iwholename"})
 # These leave the selection as wide as it was.
 _WIDE = frozenset(
     {"-print", "-print0", "-ls", "-depth", "-d", "-xdev", "-mount", "-follow", "-true", "-noleaf"}
-    | {"-a", "-and", "-writable", "-readable", "-ignore_readdir_race", "-daystart"}
+    | {"-a", "-and", "-writable", "-readable", "-ignore_readdir_race", "-daystart", "-x"}
+    | {"-warn", "-nowarn", "-noignore_readdir_race"}
 )
 _WIDE_WITH_VALUE = frozenset({"-maxdepth", "-mindepth", "-printf", "-regextype", "-user"})
 _WIDE_TESTS = frozenset({("-type", "f"), ("-type", "d"), ("-regex", ".*"), ("-iregex", ".*")})
 _WITHOUT_VALUE = frozenset({"-empty", "-executable", "-false", "-nouser", "-nogroup", "-quit"})
-_FD_OPTIONS = "-e/--extension= -t/--type= -E/--exclude= -d/--max-depth="
+_LEADING = re.compile(r"-[HLPEXdsx]+|-O\d*|-[Df-]")  # The options before the roots, BSD's too.
+_FD_OPTIONS = (
+    "! -e/--extension= -t/--type= -E/--exclude= -d/--max-depth= --min-depth= --exact-depth= "
+    "--and= -S/--size= --changed-within= --changed-before= -o/--owner= --format= --batch-size= "
+    "--ignore-file= -c/--color= -j/--threads= --max-results= --path-separator= --search-path= "
+    "-C/--base-directory="
+)
 
 
 class FindExpression(msgspec.Struct):
@@ -40,13 +48,17 @@ class _Branch(msgspec.Struct):
 
 
 def expression(args: list[str]) -> FindExpression:
-    args = list(itertools.dropwhile(lambda arg: arg in ("-H", "-L", "-P", "-E", "-x", "--"), args))
+    named, at = [], 0
+    while at < len(args) and _LEADING.fullmatch(args[at]):
+        named += args[at + 1 : at + 2] if args[at] == "-f" else []
+        at += 2 if args[at] in ("-D", "-f") else 1
+    args = args[at:]
     roots = list(itertools.takewhile(lambda arg: not arg.startswith(("-", "(", "!")), args))
     found = FindExpression([], False, [])
     branches = _read_expression(args[len(roots) :], found)
     acting = [branch for branch in branches if branch.acts]
     for branch in acting or [branch for branch in branches if not branch.is_pruned] or branches:
-        found.selected += _selection(roots or ["."], branch)
+        found.selected += _selection(named + roots or ["."], branch)
     return found
 
 
@@ -112,6 +124,15 @@ def _find_runs(args: list[str], _: str | None) -> list[Invocation]:
     return [one for words in found.commands for one in filled(words, "{}", items)]
 
 
+def _find_steps(args: list[str], _: str | None) -> int:
+    """Each name or branch is joined to each root."""
+    return (
+        len(args)
+        * sum(arg in _NAMES or arg in _RUNNERS or arg in ("-o", "-or") for arg in args)
+        // 4
+    )
+
+
 def _fd_runs(args: list[str], _: str | None) -> list[Invocation]:
     at = next(
         (n for n, arg in enumerate(args) if arg in ("-x", "-X", "--exec", "--exec-batch")), -1
@@ -120,14 +141,14 @@ def _fd_runs(args: list[str], _: str | None) -> list[Invocation]:
         return []
     given, words = options.parse(args[:at], _FD_OPTIONS), args[at + 1 :]
     pattern, *roots = given.operands or ["."]
-    is_whole = pattern in ("", ".", ".*") and not given.has("-e")
+    roots += given.given("--search-path") or ([] if roots else given.given("-C"))
+    is_narrow = given.has("-e", "-S", "--and", "--changed-within", "--changed-before")
+    is_whole = pattern in ("", ".", ".*") and not is_narrow
     below = marks.WHOLE_TREE if is_whole else f"/{marks.UNKNOWN}"
     return filled(with_placeholder(words), "{}", [root + below for root in roots or ["."]])
 
 
 ROWS = (
-    Program(
-        "find gfind", files=_find_files, runs=_find_runs, steps=lambda args, _: len(args) ** 2 // 16
-    ),
+    Program("find gfind", files=_find_files, runs=_find_runs, steps=_find_steps),
     Program("fd fdfind", _FD_OPTIONS, takes_names, _fd_runs),
 )

@@ -78,6 +78,13 @@ def _shows(given: Arguments) -> Files:
     return Files(reads=[name.rpartition(":")[2] for name in _included(given)])
 
 
+def _log(given: Arguments) -> Files:
+    """It shows what files hold only with a patch, or for the lines that `-L` names."""
+    followed = [lines.rpartition(":")[2] for lines in given.given("-L")]
+    shows = given.has("-p", "-u", "--patch", "--patch-with-stat", "-U", "--unified", "--cc", "-c")
+    return Files(reads=followed + (_shows(given).reads if shows else []))
+
+
 def _aliases(args: list[str], _: str | None) -> list[Invocation]:
     """Follow an alias that the command sets for itself, with `-c alias.name=…`."""
     if "-c" not in args:
@@ -107,6 +114,7 @@ _FORCE, _DRY = "-f/--force", "-n/--dry-run"
 _TREE = "-q/--quiet -p/--patch --pathspec-from-file= --pathspec-file-nul --recurse-submodules?"
 _SWITCH = f"{_FORCE} -m/--merge -d/--detach -t/--track? --orphan= --conflict= --guess --progress"
 _HISTORY = "-S= -G= -L= --grep= --author= --format? -n="
+_REFS = "--sort= --points-at= --contains= --no-contains= --merged= --no-merged="
 _SUBCOMMANDS = (
     Program("reset", f"{_TREE} --hard --soft --mixed --merge --keep"),
     Program(
@@ -125,16 +133,20 @@ _SUBCOMMANDS = (
     Program(
         "branch",
         f"{_FORCE} -d/--delete -m/--move -c/--copy -r/--remotes -a/--all -l/--list --format= "
-        "-u/--set-upstream-to= --sort= --points-at= --contains --merged",
+        f"-u/--set-upstream-to= {_REFS}",
     ),
     Program(
         "push",
         f"{_FORCE} {_DRY} --force-with-lease? --force-if-includes --follow-tags --mirror --prune "
         "-d/--delete -o/--push-option= --repo= --receive-pack= --exec= -u/--set-upstream "
-        "--progress --porcelain --tags --all",
+        "--progress --porcelain --tags --all --recurse-submodules=",
     ),
     Program("send-pack", f"{_FORCE} {_DRY} --force-with-lease? --mirror"),
-    Program("fetch", f"{_FORCE} --dry-run --depth= -j/--jobs= --refmap= --filter="),
+    Program(
+        "fetch",
+        f"{_FORCE} --dry-run --depth= -j/--jobs= --refmap= --filter= --upload-pack= "
+        "--shallow-since= --shallow-exclude= --deepen= -o/--server-option= --negotiation-tip=",
+    ),
     Program("reflog", f"{_DRY} --expire= --expire-unreachable= --all"),
     Program("gc", "--prune? --aggressive --auto --force"),
     Program("prune", f"{_DRY} --expire= -v/--verbose"),
@@ -148,7 +160,11 @@ _SUBCOMMANDS = (
         f"{_FORCE} {_DRY}",
         lambda given: Files(deletes=given.operands[:-1], writes=given.operands[-1:]),
     ),
-    Program("add", f"{_FORCE} {_DRY} -A/--all -u/--update -p/--patch", _shows),
+    Program(
+        "add",
+        f"{_FORCE} {_DRY} -A/--all -u/--update -p/--patch --chmod= --pathspec-from-file=",
+        _shows,
+    ),
     Program("worktree", f"{_FORCE} {_DRY} -b= -B= --reason= --expire="),
     Program(
         "submodule",
@@ -161,12 +177,15 @@ _SUBCOMMANDS = (
     Program("filter-repo", f"{_FORCE} --dry-run --analyze --path="),
     Program(
         "commit",
-        "-m/--message= -F/--file= -a/--all -n/--no-verify --amend --author= -C= -c=",
+        "-m/--message= -F/--file= -a/--all -n/--no-verify --amend --author= -C/--reuse-message= "
+        "-c/--reedit-message= --date= --squash= --fixup= --trailer= -t/--template= --cleanup= "
+        "--pathspec-from-file=",
         lambda given: Files(reads=given.given("--file")),
     ),
     Program(
         "tag",
-        f"{_FORCE} -m/--message= -d/--delete -F/--file=",
+        f"{_FORCE} -m/--message= -d/--delete -F/--file= {_REFS} --format= --cleanup= "
+        "-u/--local-user= --trailer=",
         lambda given: Files(reads=given.given("--file")),
     ),
     Program("apply", "-R/--reverse --cached --check --stat"),
@@ -175,19 +194,19 @@ _SUBCOMMANDS = (
     Program("rebase", "-x/--exec= --onto= -i/--interactive", runs=_rebase),
     Program(
         "grep",
-        "-e= -f= -A= -B= -C=",
+        "-e= -f= -A/--after-context= -B/--before-context= -C/--context= --max-depth= --threads= "
+        "-m/--max-count=",
         lambda given: Files(reads=_included(given)[0 if given.has("-e", "-f") else 1 :]),
     ),
     Program("bisect", subcommands=(Program("run", runs=_script),)),
-    Program(
-        "log", _HISTORY, lambda given: _shows(given) if given.has("-p", "--patch") else Files()
-    ),
-    Program("show diff", _HISTORY, _shows),
+    Program("log whatchanged", _HISTORY, _log),
+    Program("show diff diff-tree diff-index diff-files format-patch", _HISTORY, _shows),
     Program("blame annotate cat-file hash-object", files=_shows),
 )
 GIT = Program(
     "git git-*",
-    "-C= -c= --git-dir= --work-tree= --namespace= --super-prefix= --config-env= --attr-source=",
+    "-C= -c= --git-dir= --work-tree= --namespace= --super-prefix= --config-env= --attr-source= "
+    "--shallow-file=",
     takes_names,
     _aliases,
     subcommands=_SUBCOMMANDS,

@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable
 
 from hookd.rules.programs import inline
-from hookd.rules.programs.files import edits_in_place
 from hookd.rules.programs.languages import JAVASCRIPT, PERL, PYTHON, RUBY, Language
 from hookd.rules.programs.options import parse
 from hookd.rules.programs.program import Invocation, Launcher, Program
+from hookd.rules.programs.text import edits_in_place
 
 _CHARS_PER_STEP = 8
 # The files that these options name are loaded or skipped, and never shown.

@@ -61,6 +61,7 @@ class Effects:
             keywords[key] for key in _FIRST_BY_KEYWORD if key in keywords
         ]
         words = [word for one in values for word in (one if isinstance(one, list) else [one])]
+        del words[_MAX_VALUES:]
         first, second, *_ = [*words, UNKNOWN, UNKNOWN]
         paths = [word for word in words if word != UNKNOWN] or [UNKNOWN]
         match found.lastgroup:

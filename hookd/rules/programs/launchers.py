@@ -7,6 +7,7 @@ from hookd.rules.programs import options
 from hookd.rules.programs.program import Invocation, Launcher, Program
 from hookd.rules.shell import marks
 from hookd.rules.shell.limits import OutOfSteps
+from hookd.rules.shell.state import ASSIGNMENT
 
 MAX_REPLACED = 64  # The items for which a `{}` is filled in one at a time.
 MAX_FILLED_CHARS = 1_000_000
@@ -15,15 +16,34 @@ _VERSION = re.compile(r"(?<=\w)@[\w.^~-]+$")
 _TMUX_RUNS = re.compile(r"new|split|respawn|run|popup|display-popup")
 
 
-def runs_operands(usage: str = "", own_operands: int = 0) -> Launcher:
-    """For a command that comes after some options, as in `npx` and `uv run`."""
+def runs_operands(
+    usage: str = "",
+    own_operands: int | None = 0,  # Before the command. None if no command follows them.
+    script: tuple[str, ...] = (),  # The flags whose value a shell runs.
+    directory: tuple[str, ...] = (),  # The flags whose value is where the command runs.
+    inert: tuple[str, ...] = (),  # With one of these flags it runs nothing.
+    joins: bool = False,  # A shell gets the words of the command, joined.
+    runs_input: bool = False,  # Given no command, it runs its input.
+) -> Launcher:
+    """For a command that comes after some options, as in `sudo` and `uv run`."""
 
-    def runs(args: list[str], _: str | None) -> list[Invocation]:
-        words = options.parse(args, usage, own_operands=own_operands).operands[own_operands:]
-        if words[:1] == ["-"]:  # `uv run -` takes Python on its input.
-            words.insert(0, "python")
+    def runs(args: list[str], stdin: str | None) -> list[Invocation]:
+        given = options.parse(args, usage, own_operands=own_operands)
+        if given.has("--help", "--version", *inert):
+            return []
+        words = [] if own_operands is None else given.operands[own_operands:]
+        settings = list(itertools.takewhile(lambda w: w == "-" or ASSIGNMENT.match(w), words))
+        words = words[len(settings) :]
         # A package may be named with its version, as in `npx rimraf@5`.
-        return [Invocation([_VERSION.sub("", words[0]), *words[1:]])] if words else []
+        words[:1] = [_VERSION.sub("", word) for word in words[:1]]
+        command = Invocation(words, None, given.given(*directory), settings)
+        if scripts := given.given(*script):
+            command.runs = " ".join([scripts[-1], *words])
+        elif joins:
+            command.runs = " ".join(words)
+        elif not words and runs_input and stdin:
+            command.runs, command.takes_input = stdin, False
+        return [command] if command.runs else []
 
     return runs
 
@@ -36,7 +56,9 @@ def behind(marker: str) -> Launcher:
 
 def _shell(args: list[str], stdin: str | None) -> list[Invocation]:
     args = ["-" + arg[1:] if arg in ("+o", "+O", "+e", "+x", "+u") else arg for arg in args]
-    given = options.parse(args, "-o= -O= --rcfile= --init-file= -c/--command", own_operands=0)
+    given = options.parse(
+        args, "-o= -O= --rcfile= --init-file= --emulate= -c/--command", own_operands=0
+    )
     operands = given.operands
     if given.has("-n"):
         return []
@@ -63,7 +85,7 @@ def filled(words: list[str], placeholder: str, items: list[str]) -> list[Invocat
 
 _XARGS = (
     "-a/--arg-file= -d/--delimiter= -E= -I= -J= -i/--replace? -L= -l? -e? -n/--max-args= "
-    "-P/--max-procs= -s/--max-chars= -0/--null"
+    "-P/--max-procs= -s/--max-chars= -0/--null -R= -S= --process-slot-var="
 )
 
 
@@ -81,8 +103,15 @@ def _xargs(args: list[str], stdin: str | None) -> list[Invocation]:
     return [Invocation(words + items, takes_input=False)]
 
 
+_PARALLEL = (
+    "! -j/--jobs= -P/--max-procs= -n/--max-args= -N= -L= -S/--sshlogin= -a/--arg-file= -I= "
+    "-C/--colsep= -d/--delimiter= --joblog= --results= --halt= --timeout= --delay= --retries= "
+    "--workdir/--wd= --tagstring= --block= --load= --memfree= --tmpdir= --env="
+)
+
+
 def _parallel(args: list[str], stdin: str | None) -> list[Invocation]:
-    operands = options.parse(args, "-j/--jobs= -n= -N= -S= -a=", own_operands=0).operands
+    operands = options.parse(args, _PARALLEL, own_operands=0).operands
     words = list(itertools.takewhile(lambda word: word != ":::", operands))
     items = operands[len(words) + 1 :] or (stdin or "").splitlines() or [marks.MORE]
     return [Invocation(" ".join(one.runs)) for one in filled(with_placeholder(words), "{}", items)]
@@ -98,7 +127,7 @@ def _trap(args: list[str], _: str | None) -> list[Invocation]:
 
 
 def _tmux(args: list[str], _: str | None) -> list[Invocation]:
-    outer = options.parse(args, "-L= -S= -f= -c=", own_operands=0)
+    outer = options.parse(args, "-L= -S= -f= -c= -T=", own_operands=0)
     found = [Invocation(script) for script in outer.given("-c")]
     for is_separator, group in itertools.groupby(outer.operands, ";".__eq__):
         action, *rest = group
@@ -112,7 +141,9 @@ def _tmux(args: list[str], _: str | None) -> list[Invocation]:
 
 
 def _screen(args: list[str], _: str | None) -> list[Invocation]:
-    given = options.parse(args, "-S= -c= -t= -p= -e= -h= -T= -Logfile= -ls -list", own_operands=0)
+    given = options.parse(
+        args, "-S= -s= -c= -t= -p= -e= -h= -T= -Logfile= -ls -list", own_operands=0
+    )
     words = given.operands
     if given.has("-X"):
         typed = words[1:2] if words[:1] == ["stuff"] else []
@@ -133,6 +164,19 @@ def _eval(args: list[str], _: str | None) -> list[Invocation]:
     return [Invocation(" ".join(args[1:] if args[:1] == ["--"] else args))]
 
 
+def _scripts(usage: str) -> Launcher:
+    """Each operand is a script."""
+    return lambda args, _: [Invocation(script) for script in options.parse(args, usage).operands]
+
+
+def _rtk(args: list[str], _: str | None) -> list[Invocation]:
+    """It shortens the output of the program that it is given."""
+    name, *rest = options.parse(args, own_operands=0).operands or [""]
+    if name in ("proxy", "err", "test", "summary"):
+        return [Invocation(rest if rest[1:] else rest[0])] if rest else []
+    return [Invocation(["cat" if name == "read" else name, *rest])] if name else []
+
+
 _PERF = runs_operands("-e/--event= -o/--output= -r/--repeat= -F/--freq=")
 _IP_EXEC = Program("exec", runs=runs_operands(own_operands=1))
 
@@ -141,11 +185,14 @@ ROWS = (
     Program("source .", runs=_shell, is_wrapper=True),
     Program("eval", runs=_eval, is_wrapper=True),
     Program("trap", runs=_trap, is_wrapper=True),
-    Program("xargs", runs=_xargs, is_wrapper=True),
+    Program("xargs gxargs", runs=_xargs, is_wrapper=True),
     Program("parallel", runs=_parallel, is_wrapper=True),
     Program("tmux", runs=_tmux, is_wrapper=True),
     Program("screen", runs=_screen, is_wrapper=True),
     Program("crontab", runs=_crontab, is_wrapper=True),
+    Program("rtk", runs=_rtk, is_wrapper=True),
+    Program("hyperfine", runs=_scripts("! -w/--warmup= -r/--runs= -n= -L== -P=== -S/--shell=")),
+    Program("concurrently", runs=_scripts("! -n/--names= -c/--prefix-colors= -p/--prefix= -s=")),
     Program("gdb", runs=behind("--args"), is_wrapper=True),
     Program("capsh", runs=_capsh, is_wrapper=True),
     Program("perf", subcommands=(Program("stat record trace", runs=_PERF),), is_wrapper=True),

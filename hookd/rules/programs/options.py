@@ -47,6 +47,7 @@ def parse(args: list[str], usage: str = "", *, own_operands: int | None = None) 
     """`usage` lists options like `-f/--force -e/--exclude= --color?`.
 
     An option ends in one `=` for each value that it needs, or in `?` if one may be attached.
+    A `!` among them says that the program takes no abbreviations.
     After `own_operands` operands, the next one starts a command, whose flags are left alone.
     """
     parsed = Arguments(args)
@@ -93,8 +94,8 @@ _remembered = functools.lru_cache(maxsize=1024)(_read)
 
 
 def _named(name: str, options: dict[str, Option]) -> Option:
-    if name in options:
-        return options[name]
+    if name in options or "!" in options:
+        return options.get(name) or Option((name,), "")
     longer = {option for full, option in options.items() if full.startswith(name)}
     return longer.pop() if len(longer) == 1 else Option((name,), "")
 

@@ -29,6 +29,7 @@ class Invocation(msgspec.Struct):
     takes_input: bool = True
     redirects: list[tuple[str, str]] = []  # The files that the launcher opens, as `("<", path)`.
     machine: Machine | None = None
+    is_guess: bool = False  # It counts only if hookd knows the program.
     is_unparsed: bool = False  # `runs` is code that could not be parsed, to be matched as text.
 
 

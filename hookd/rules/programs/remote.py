@@ -83,36 +83,41 @@ def _in_pod(args: list[str], _: str | None) -> list[Invocation]:
     return [Invocation(words, machine=Machine(given.operands[0]))]
 
 
-def _valued(names: str) -> str:
-    return " ".join(f"--{name}=" for name in names.split())
-
-
 SSH_OPTIONS = (
     "-B= -b= -c= -D= -E= -e= -F= -I= -i= -J= -L= -l= -m= -O= -o= -P= -p= -Q= -R= -S= -W= -w="
 )
 _POD = (
-    "-c/--container= -n/--namespace= -f/--filename= --context= --kubeconfig= --cluster= --user= "
+    "! -c/--container= -n/--namespace= -f/--filename= --context= --kubeconfig= --cluster= --user= "
     "--pod-running-timeout= --image= --env= --restart= --target= --shell= --dry-run?"
 )
 _EXEC = (
-    "-e/--env= --env-file= -u/--user= -w/--workdir= --detach-keys= --index= --detach "
-    "--preserve-fds= --preserve-fd="
+    "! -e/--env= --env-file= -u/--user= -w/--workdir= --detach-keys= --index= --preserve-fds= "
+    "--preserve-fd= --cidfile="
 )
 _RUN = (
-    f"{_EXEC} -v/--volume= -p/--publish= -l/--label= -a/--attach= -c/--cpu-shares= -h/--hostname= "
-    "-m/--memory= --rm --init --read-only "
-) + _valued(
-    "add-host annotation arch blkio-weight blkio-weight-device cap-add cap-drop cgroup-parent "
-    "cgroupns cidfile cpu-count cpu-percent cpu-period cpu-quota cpu-rt-period cpu-rt-runtime cpus "
-    "cpuset-cpus cpuset-mems device device-cgroup-rule device-read-bps device-read-iops "
-    "device-write-bps device-write-iops dns dns-option dns-search domainname entrypoint "
-    "env-from-file expose gidmap gpus group-add health-cmd health-interval health-retries "
-    "health-start-interval health-start-period health-timeout io-maxbandwidth io-maxiops ip ip6 "
-    "ipc isolation kernel-memory label-file link link-local-ip log-driver log-opt mac-address "
-    "memory-reservation memory-swap memory-swappiness mount name net network network-alias "
-    "oom-score-adj pid pids-limit platform pod pull restart runtime secret security-opt shm-size "
-    "stop-signal stop-timeout storage-opt sysctl tmpfs tz uidmap ulimit userns uts volume-driver "
-    "volumes-from"
+    f"{_EXEC} -v/--volume= -p/--publish= -l/--label= -a/--attach= -c/--cpu-shares= "
+    "-h/--hostname= -m/--memory= --add-host= --annotation= --arch= --authfile= --blkio-weight= "
+    "--blkio-weight-device= --cap-add= --cap-drop= --cert-dir= --cgroup-conf= --cgroup-parent= "
+    "--cgroupns= --cgroups= --chrootdirs= --conmon-pidfile= --cpu-count= --cpu-percent= "
+    "--cpu-period= --cpu-quota= --cpu-rt-period= --cpu-rt-runtime= --cpus= --cpuset-cpus= "
+    "--cpuset-mems= --creds= --decryption-key= --device= --device-cgroup-rule= "
+    "--device-read-bps= --device-read-iops= --device-write-bps= --device-write-iops= --dns= "
+    "--dns-option= --dns-search= --domainname= --entrypoint= --env-from-file= --env-merge= "
+    "--expose= --gidmap= --gpus= --group-add= --group-entry= --health-cmd= --health-interval= "
+    "--health-log-destination= --health-max-log-count= --health-max-log-size= "
+    "--health-on-failure= --health-retries= --health-start-interval= --health-start-period= "
+    "--health-startup-cmd= --health-startup-interval= --health-startup-retries= "
+    "--health-startup-success= --health-startup-timeout= --health-timeout= --hosts-file= "
+    "--hostuser= --image-volume= --init-path= --io-maxbandwidth= --io-maxiops= --ip= --ip6= "
+    "--ipc= --isolation= --kernel-memory= --label-file= --link= --link-local-ip= --log-driver= "
+    "--log-opt= --mac-address= --memory-reservation= --memory-swap= --memory-swappiness= "
+    "--mount= --name= --net= --network= --network-alias= --oom-score-adj= --os= --passwd-entry= "
+    "--personality= --pid= --pidfile= --pids-limit= --platform= --pod= --pod-id-file= --pull= "
+    "--rdt-class= --requires= --restart= --retry= --retry-delay= --runtime= --sdnotify= "
+    "--seccomp-policy= --secret= --security-opt= --shm-size= --shm-size-systemd= --stop-signal= "
+    "--stop-timeout= --storage-opt= --subgidname= --subuidname= --sysctl= --systemd= --timeout= "
+    "--tmpfs= --tz= --uidmap= --ulimit= --umask= --unsetenv= --userns= --uts= --variant= "
+    "--volume-driver= --volumes-from="
 )
 COMPOSE_OPTIONS = (
     "-f/--file= -p/--project-name= --project-directory= --env-file= --profile= --ansi= "

@@ -2,7 +2,6 @@
 
 from hookd.rules.programs.files import copies
 from hookd.rules.programs.interpreters import UNSHOWN
-from hookd.rules.programs.launchers import behind, runs_operands
 from hookd.rules.programs.options import Arguments
 from hookd.rules.programs.program import Files, Program, takes_names
 from hookd.rules.programs.remote import COMPOSE_OPTIONS, IN_CONTAINER, IN_POD, IN_SERVICE
@@ -30,28 +29,12 @@ def _kubectl(given: Arguments) -> Files:
     return Files(reads=given.given("--from-file", "--from-env-file") if given.has("-o") else [])
 
 
-def _runner(names: str, usage: str = "", own_operands: int = 0) -> Program:
-    return Program(names, runs=runs_operands(usage, own_operands))
-
-
 _SSH = "-i= -o= -F= -J= -l= -c="
-_RUN = _runner("run", "--with= --env-file= -p=")
-_EXEC = _runner("exec dlx", "--package=")
 
 ROWS = (
-    # Languages and packages
+    # Development
     Program("uvicorn eslint prettier ruff flake8 pytest", UNSHOWN),
-    Program("pip pip3 pydoc venv virtualenv hookd", files=takes_names),
-    Program("uv", UNSHOWN, subcommands=(_RUN,)),
-    Program("poetry pipenv pipx", subcommands=(_RUN,)),
-    Program("pdm hatch pixi", subcommands=(_runner("run", "-e/--environment="),)),
-    Program("conda mamba micromamba", subcommands=(_runner("run", "-n/--name= -p/--prefix="),)),
-    Program("npm pnpm yarn", files=takes_names, subcommands=(_EXEC,)),
-    Program("bundle", subcommands=(_EXEC,)),
-    Program("direnv", subcommands=(_runner("exec", own_operands=1),)),
-    Program("mise", runs=behind("--")),
-    _runner("npx bunx uvx", "-p/--package= --from= --with="),
-    _runner("shx"),
+    Program("pydoc hookd", files=takes_names),
     # The network, and keys
     Program(
         "curl",

@@ -4,6 +4,8 @@ import contextlib
 import re
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from hookd.rules.programs import UNKNOWN, identify
 from hookd.rules.programs.printed import printed
 from hookd.rules.programs.program import Invocation, Program
@@ -198,15 +200,15 @@ class Walker:
         # An option that the row lacks may take a value, which then looks like the program.
         if len(found) == 1 and isinstance(words := found[0].runs, list) and words[1:]:
             at = args.index(words[0]) if words[0] in args else 0
-            if at > 0 and _OPTION.fullmatch(args[at - 1]) and not _is_known(words[0]):
+            if at and _OPTION.fullmatch(args[at - 1]) and not _is_known(words[0]):
                 with self._meter:
                     others = self._invocations(row, args[: at - 1] + args[at + 1 :], stdin)
                 found += [
-                    one
+                    replace(one, is_guess=True)
                     for one in others
-                    if one.runs and one.runs[0] in args[at:] and _is_known(one.runs[0])
+                    if one.runs and one.runs[0] in args[at:]
                 ]
-        return found
+        return [one for one in found if not one.is_guess or _is_known(one.runs[0])]
 
     def _invoke(
         self,
@@ -233,8 +235,8 @@ class Walker:
         output = None
         outer_wrappers, inner.wrappers = inner.wrappers, (*inner.wrappers, by)
         with self._meter:
-            self._meter.spend(1 if isinstance(runs, str) else len(runs))
             if isinstance(runs, list):
+                self._meter.spend(1 + len(runs) + sum(map(len, runs)) // CHARS_PER_STEP)
                 output = self._run(runs, inner, stdin, redirects) if runs else None
             elif invocation.is_unparsed:
                 self._note_text(runs, inner)

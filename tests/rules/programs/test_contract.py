@@ -45,7 +45,7 @@ def test_no_other_row_has_its_names_and_its_options_are_well_formed(row):
     assert all(PROGRAMS[name] is row for name in row.names.split())
     for one, _ in with_subcommands(row, []):
         for entry in one.usage.split():
-            assert re.fullmatch(r"(?:--?[\w.#:@-]+/)*--?[\w.#:@-]+(?:=*|\?)", entry), entry
+            assert re.fullmatch(r"!|(?:--?[\w.#:@-]+/)*--?[\w.#:@-]+(?:=*|\?)", entry), entry
 
 
 @every_program

@@ -1,0 +1,80 @@
+"""Ten times the input costs about ten times the time, for seeded lines and globs."""
+
+import gc
+import itertools
+import random
+import time
+
+import pytest
+
+from hookd.rules.globs import PathList
+from hookd.rules.shell.command import FIELDS
+from hookd.rules.shell.line import Line
+from tests.rules.test_commands import FRAGMENTS, PLACE
+
+STARTS = [
+    *("", "x=", "echo ", "echo '", 'echo "', "cat <<E\n", "rm ", "git checkout ", "ssh h "),
+    *("find ", "yq ", "npx ", "docker run ", "crontab <<E\n", "python - <<E\nimport os;"),
+]
+WILDCARDS = ["*", "**", "/", "?", "[", "]", "[a-z]", "[!.]", ".", "a", "!", ",", "~", "$PROJECT"]
+UNIQUE = itertools.count()
+
+
+def cpu_s(work, size, times):
+    gc.disable()
+    try:
+        started = time.thread_time()
+        for _ in range(times):
+            work(size)
+        return time.thread_time() - started
+    finally:
+        gc.enable()
+
+
+def is_linear(work, size):
+    """Ten small runs take as long as a large one, so a busy machine disturbs both alike."""
+    return any(cpu_s(work, 10 * size, 1) < 1.2 * cpu_s(work, size, 10) + 0.001 for _ in range(6))
+
+
+def repeated(rng, pieces):
+    unit = "".join(piece + rng.choice(["", "", " "]) for piece in rng.choices(pieces, k=3))
+    return lambda size: unit * (size // len(unit))
+
+
+@pytest.mark.parametrize("seed", range(45))
+def test_reading_a_line(seed):
+    start = STARTS[seed % len(STARTS)]
+    body = repeated(random.Random(seed), [*FRAGMENTS.split(), "\n"])
+
+    def read(size):
+        line = Line(start + body(size), PLACE)
+        for command, field in itertools.product(line.commands(), FIELDS):
+            command.texts(field)
+        return line.used_text
+
+    # Past a limit a line is read again as text, which is a step in the cost and not a curve.
+    size = 600 if read(600) == read(6000) else 6000
+
+    assert is_linear(read, size), start + body(40)
+
+
+@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("grows", ["pattern", "word"])
+def test_matching_a_glob(seed, grows):
+    rng = random.Random(seed)
+    pattern, word = repeated(rng, WILDCARDS), repeated(rng, WILDCARDS)
+
+    def match(size):
+        sizes = (size, 30) if grows == "pattern" else (30, size)
+        fresh = str(next(UNIQUE))  # Or the compiled glob would come from a cache.
+        paths = PathList(pattern(sizes[0]).replace(" ", "") + fresh)
+        for command in Line(f"ls {word(sizes[1]).replace(' ', '')}{fresh}", PLACE).commands():
+            for path in command.texts("path"):
+                paths.matches(path, PLACE)
+                paths.is_covered_by(path, PLACE)
+
+    assert is_linear(match, 300), (pattern(30), word(30))
+
+
+def test_quadratic_work_is_noticed():
+    assert not is_linear(lambda size: [list(range(size)) for _ in range(size)], 100)
