@@ -14,7 +14,9 @@ from hookd_protocol import Event
 MAX_PATH_CHARS = 4096
 
 
-class Call(msgspec.Struct):
+class Call(msgspec.Struct, eq=False, weakref=True):
+    """What is worked out from a call can be kept under a weak reference to it."""
+
     event: Event
     name: str
     project: str
@@ -23,7 +25,6 @@ class Call(msgspec.Struct):
     env: Mapping[str, str] | None
     size: int  # Of the request, in bytes.
     spec: tools.Tool | None = None
-    shell_line: object = None  # The rules' reading of the command, kept for the next rule.
     umask: int = -1  # The caller's, for its hooks, if it sent one.
 
     @property
@@ -87,7 +88,7 @@ class Call(msgspec.Struct):
             own = self.spec.in_own_keys(tool_input, self.event.tool_input)
             tool_input = self.spec.with_our_keys(own)
         event = replace(self.event, tool_input=own)
-        return replace(self, event=event, tool_input=tool_input, shell_line=None)
+        return replace(self, event=event, tool_input=tool_input)
 
     def with_output(self, tool_output: Any) -> "Call":
         return replace(self, event=replace(self.event, tool_output=tool_output))
@@ -105,4 +106,4 @@ class Call(msgspec.Struct):
     def as_tool(self, tool: str, args: tools.Args) -> "Call":
         if isinstance(path := args.get("file_path"), str):
             args = args | {"file_path": self.absolute(path)}
-        return replace(self, tool=tool, tool_input=args, spec=None, shell_line=None)
+        return replace(self, tool=tool, tool_input=args, spec=None)

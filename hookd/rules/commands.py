@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from weakref import WeakKeyDictionary
 
 from hookd.model import tools
 from hookd.model.call import MAX_PATH_CHARS, Call
@@ -17,6 +18,8 @@ FILE_FIELDS = frozenset({"reads", "writes", "deletes", "changes"})
 PATH_FIELDS = FILE_FIELDS | {"path", "redirect"}
 _BETWEEN_GLOBS = re.compile(r"[\s,{}]+")
 
+_lines: WeakKeyDictionary[Call, Line] = WeakKeyDictionary()
+
 
 def place_of(call: Call) -> PathContext:
     return PathContext(call.event.cwd, call.project, call.env)
@@ -24,21 +27,21 @@ def place_of(call: Call) -> PathContext:
 
 def line_of(call: Call) -> Line:
     """Return the command line of a Bash call, which is read once."""
-    line = call.shell_line
-    if not isinstance(line, Line):
+    line = _lines.get(call)
+    if line is None:
         args, place = call.args, place_of(call)
         if isinstance(directory := args.get("workdir"), str):
             place.cwd = call.absolute(directory)
         command = args.get("command")
         if isinstance(command, list):
             command = shlex.join(map(str, command))
-        line = call.shell_line = Line(command if isinstance(command, str) else "", place)
+        line = _lines[call] = Line(command if isinstance(command, str) else "", place)
     return line
 
 
 def was_matched_as_text(call: Call) -> bool:
     """Whether a rule needed the call's command line, and some of that could not be parsed."""
-    return isinstance(line := call.shell_line, Line) and line.used_text
+    return call.tool == "Bash" and (line := _lines.get(call)) is not None and line.used_text
 
 
 def files_of_tool(call: Call, field: str) -> Texts:
