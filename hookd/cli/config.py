@@ -3,7 +3,6 @@
 import glob
 import os
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from hookd.cli import local
 from hookd.cli.output import AsJson, Finish, say, say_diagnostics, say_json, say_table, short_path
@@ -11,17 +10,21 @@ from hookd.model.specs import BUILT_IN, PACK, PROJECT, Hook, Rule
 from hookd.rules.packs import pack_of
 from hookd.util import paths
 from hookd.util.text import counted, shorten
-from hookd_protocol import Diagnostic, socket_path
-
-if TYPE_CHECKING:
-    from hookd.config.snapshot import Snapshot
-    from hookd.model.settings import Settings
+from hookd_protocol import socket_path
 
 
 def check(directory: local.Directory = None, as_json: AsJson = False) -> None:
     """Check the config that applies in a directory, with no daemon. Exits 1 on an error."""
-    snapshot, settings = local.load_with_settings(directory)
-    diagnostics = [*snapshot.diagnostics, *_wrong_examples(snapshot, settings)]
+    from hookd.config import checks
+
+    here = local.existing_directory(directory)
+    snapshot, settings = local.load_with_settings(here)
+    diagnostics = [
+        *snapshot.diagnostics,
+        *checks.wrong_examples(snapshot, settings),
+        *checks.missing_programs(snapshot, here),
+        *checks.stray_files(snapshot, here),
+    ]
     configured = [(hook, state) for hook, state in snapshot.entries() if hook.scope is not BUILT_IN]
     entries = [local.describe(hook, state) for hook, state in configured]
     errors = sum(found.level == "error" for found in diagnostics)
@@ -40,24 +43,6 @@ def check(directory: local.Directory = None, as_json: AsJson = False) -> None:
             say("`hookd paths` shows where config is looked for.")
     if errors:
         raise Finish(1)
-
-
-def _wrong_examples(snapshot: "Snapshot", settings: "Settings") -> list[Diagnostic]:
-    from hookd.rules.samples import failed_examples
-    from hookd.rules.search import Search
-
-    search = Search(settings.regex_timeout_ms / 1000)
-    found = []
-    for rule, state in snapshot.entries():
-        if not isinstance(rule, Rule) or state.name != "on":
-            continue
-        for example in failed_examples(rule, search):
-            fault = "match this, but does not" if example.must_match else "not match this, but does"
-            message = f'rule "{rule.name}" must {fault}: {shorten(example.text, 200)}'
-            found.append(
-                Diagnostic(file=rule.source, line=example.line, level="error", message=message)
-            )
-    return found
 
 
 def list_entries(directory: local.Directory = None, as_json: AsJson = False) -> None:

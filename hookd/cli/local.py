@@ -1,6 +1,7 @@
 """Config as a command sees it without a daemon."""
 
 import contextlib
+import functools
 import os
 import re
 from typing import TYPE_CHECKING, Annotated, Any
@@ -25,6 +26,12 @@ InDirectory = Annotated[
 File = Annotated[str | None, typer.Option("--file", help="Its file, if two share the name.")]
 
 ASK_TIMEOUT_S = 30
+PEEK_TIMEOUT_S = 2
+# The variables that the relay passes on to a daemon that it starts.
+KEPT = re.compile(
+    r"(HOME|PATH|LANG|LANGUAGE|HOOKD_SOCKET|ATOMCODE_HOME|(?i:(https?|all|no)_proxy))$"
+    r"|SSH_AUTH_SOCK$|LC_|XDG_|SSL_CERT_"
+)
 
 
 def existing_directory(directory: str | None) -> str:
@@ -42,8 +49,20 @@ def load_with_settings(
 ) -> tuple["Snapshot", "Settings"]:
     from hookd.config.store import ConfigStore
 
-    cwd, store = existing_directory(directory), ConfigStore()
+    cwd, store = existing_directory(directory), ConfigStore(has_variable=_daemon_has)
     return store.load((project or cwd, cwd)), store.settings
+
+
+def _daemon_has(variable: str) -> bool:
+    return variable in _daemon_variables()
+
+
+@functools.cache
+def _daemon_variables() -> list[str]:
+    """Return the names that the daemon has, or that it would have if a call started it now."""
+    with contextlib.suppress(HookdError), Client(timeout_s=PEEK_TIMEOUT_S) as client:
+        return client.status().variables
+    return [name for name, value in os.environ.items() if value and KEPT.match(name)]
 
 
 def tell_daemon() -> None:

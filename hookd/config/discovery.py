@@ -2,21 +2,31 @@
 
 import os
 import re
+from collections import Counter
 
 from msgspec.structs import replace
 
 from hookd.config.formats import atomcode_json, claude, markdown, toml, webhooks
 from hookd.config.formats.parsed import Include, Level, Origin, Parser
+from hookd.config.git_state import main_checkout
 from hookd.config.layer import Layer, LayerKey
-from hookd.config.sources import SourceReader
-from hookd.config.trust import main_checkout
+from hookd.config.sources import Source, SourceReader
 from hookd.hooks.builtins import BUILTINS, default_hook
-from hookd.model.specs import BUILT_IN, PACK, PROJECT, USER, Included
+from hookd.model.specs import BUILT_IN, PACK, PROJECT, USER, Included, Rule
+from hookd.rules.operators import ON_PATHS
 from hookd.rules.packs import pack_files
 from hookd.util import paths
 
 MAX_RULE_FILES = 10_000
-MAX_UNTRUSTED_BYTES = 8 * 1024 * 1024
+MAX_DEPTH = 100
+MAX_NEAR_MISSES = 20
+# What the rules of one directory may add up to, until it is trusted.
+UNTRUSTED_LIMITS = {
+    "characters": 8 * 1024 * 1024,
+    "characters of patterns": 300_000,
+    "path globs": 1000,
+    "problems": 2000,
+}
 
 _RULE_FILE = re.compile(r"hookify\..+\.local\.md", re.IGNORECASE)
 _NEAR_MISS = re.compile(r"hookify[._-].*\.md", re.IGNORECASE)
@@ -59,7 +69,7 @@ def read_layer(key: LayerKey, trust: frozenset[str], reader: SourceReader) -> La
         """A worktree uses its main checkout's copy of a file that it lacks."""
         # Trusting a worktree says nothing about the main checkout's code.
         if main and (main in trust) == trusted and (inside := paths.relative_to(path, key.name)):
-            if not reader.stamps.exists(path) and reader.stamps.exists(f"{main}/{inside}"):
+            if not reader.exists(path) and reader.exists(f"{main}/{inside}"):
                 return os.path.join(main, inside)
         return path
 
@@ -74,49 +84,66 @@ def read_layer(key: LayerKey, trust: frozenset[str], reader: SourceReader) -> La
     if directory := rules_directory(key):
         # git usually ignores rule files, so a worktree has its main checkout's too.
         _read_rules(reader, origin, [paths.rules_dir(main), directory] if main else [directory])
-    return Layer(key, reader, trusted=trusted, main=main)
+    if key.root and key.root.count("/") == MAX_DEPTH:
+        message = f"config more than {MAX_DEPTH} directories deep is not loaded"
+        reader.report("error", key.root, message)
+    return Layer(key, reader, trust=trust, main=main)
 
 
 def _read_rules(reader: SourceReader, origin: Origin, directories: list[str]) -> None:
     files = {
         name: os.path.join(directory, name)
         for directory in directories
-        for name in _rule_names(reader, directory)
+        for name in _rule_names(reader, replace(origin, path=directory))
     }
-    size = 0
-    for number, (_, path) in enumerate(sorted(files.items())):
-        if number == MAX_RULE_FILES or (size > MAX_UNTRUSTED_BYTES and not origin.trusted):
-            limits = f"{MAX_RULE_FILES}, or {MAX_UNTRUSTED_BYTES} bytes of them until it is trusted"
-            message = f"this and later rules are not loaded: a directory may hold {limits}"
-            reader.report("error", path, message)
-            return
-        source = reader.read(replace(origin, path=path), markdown.parse)
-        size += len(source.good or b"") if source else 0
+    spent: Counter[str] = Counter()
+    for number, name in enumerate(sorted(files)):
+        passed = f"{MAX_RULE_FILES} files"
+        if number < MAX_RULE_FILES:
+            source = reader.read(replace(origin, path=files[name]), markdown.parse)
+            if origin.trusted or not source:
+                continue
+            spent.update(_cost(source))
+            what = next((what for what, most in UNTRUSTED_LIMITS.items() if spent[what] > most), "")
+            if not what:
+                continue
+            reader.sources.pop()
+            passed = f"{UNTRUSTED_LIMITS[what]} {what} until you run `hookd trust`"
+        message = f"this and later rules are not loaded: a directory's rules may have {passed}"
+        reader.report("error", files[name], message)
+        return
 
 
-def _rule_names(reader: SourceReader, directory: str) -> list[str]:
-    try:
-        names = reader.stamps.list_directory(directory)
-    except OSError as error:
-        reader.note_error(directory, error)
-        reader.report("error", directory, f"cannot look for rules here: {error.strerror}")
-        names = [os.path.basename(p) for p in reader.previous if os.path.dirname(p) == directory]
-    for name in names:
-        if _NEAR_MISS.fullmatch(name) and not _RULE_FILE.fullmatch(name):
-            message = "not loaded: a rule file is named hookify.<name>.local.md"
-            reader.report("warning", os.path.join(directory, name), message)
+def _cost(source: Source) -> dict[str, int]:
+    rules = [rule for rule in source.parsed.hooks if isinstance(rule, Rule)]
+    conditions = [condition for rule in rules for condition in rule.conditions]
+    patterns = [one.pattern for one in conditions] + [r.matcher.text for r in rules if r.matcher]
+    lists = [one.pattern for one in conditions if one.operator in ON_PATHS]
+    return {
+        "characters": len(source.good.text) if source.good else 0,
+        "characters of patterns": sum(map(len, patterns)),
+        "path globs": sum(1 + pattern.count(",") + pattern.count("[") for pattern in lists),
+        "problems": len(source.diagnostics),
+    }
+
+
+def _rule_names(reader: SourceReader, directory: Origin) -> list[str]:
+    names = list(filter(_NEAR_MISS.fullmatch, reader.list_directory(directory)))
+    for name in sorted(name for name in names if not _RULE_FILE.fullmatch(name))[:MAX_NEAR_MISSES]:
+        message = "not loaded: a rule file is named hookify.<name>.local.md"
+        reader.report("warning", os.path.join(directory.path, name), message)
     return list(filter(_RULE_FILE.fullmatch, names))
 
 
 def _read_include(reader: SourceReader, including: Origin, include: Include, path: str) -> None:
-    if path.endswith(f"/{claude.MANIFEST}") and os.path.lexists(path):
+    if path.endswith(f"/{claude.MANIFEST}") and reader.exists(path):
         path = os.path.dirname(os.path.dirname(path))  # It stands for its plugin.
     about = f"the included {include.path}"
-    if not reader.stamps.exists(path):
+    if not reader.exists(path):
         # A local file is left out of version control, so others will lack it.
         level: Level = "warning" if path.endswith(".local.json") else "error"
         reader.report(level, including.path, f"{about} does not exist", include.line)
-    elif not os.path.isdir(path):
+    elif not reader.is_directory(path):
         reader.read(replace(including, path=path, via=_via(path, include)), claude.parse)
     elif not _read_plugin(reader, replace(including, via=_via_plugin(path, include)), path):
         message = f"{about} is no plugin: it has none of {', '.join(_PLUGIN_FILES)}"
@@ -131,9 +158,9 @@ def _read_plugin(reader: SourceReader, origin: Origin, root: str) -> bool:
         for include in source.parsed.includes if source else ():
             path = os.path.normpath(os.path.join(root, include.path))
             reader.read(replace(origin, path=path), claude.parse)
-            if not os.path.exists(path):
+            if not reader.exists(path):
                 reader.report("error", file, f"the included {include.path} does not exist")
-    return any(map(os.path.lexists, files))
+    return any(map(reader.exists, files))
 
 
 def _via(path: str, include: Include) -> Included:

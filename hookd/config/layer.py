@@ -6,9 +6,11 @@ from collections.abc import Iterator, Sequence
 import msgspec
 
 from hookd.config.formats.parsed import Level
+from hookd.config.last_good import Versions
 from hookd.config.sources import SourceReader
 from hookd.model.specs import USER, Hook, ProcessHook, Rule, Scope
 from hookd.rules.prefilter.index import RuleIndex
+from hookd.util import paths
 from hookd_protocol import Diagnostic
 
 
@@ -20,6 +22,11 @@ class LayerKey(msgspec.Struct, frozen=True):
     @property
     def root(self) -> str | None:
         return None if self.scope.is_global else self.name
+
+    @property
+    def stored_as(self) -> str:
+        """Its name in the state directory, which homes with different config may share."""
+        return f"{self.scope.name} {self.name or paths.config_dir()}"
 
     def is_trusted(self, trusted_directories: frozenset[str]) -> bool:
         return not self.scope.needs_trust or self.name in trusted_directories
@@ -37,13 +44,15 @@ class Layer:
         key: LayerKey,
         reader: SourceReader,
         *,
-        trusted: bool = True,
+        trust: frozenset[str] = frozenset(),
         main: str | None = None,
         defaults: Sequence[Hook] = (),
     ) -> None:
         self.key = key
         self.main = main  # The main checkout, if this is a linked worktree.
-        self.trusted = trusted
+        self.trust = trust  # The trusted directories when it was read.
+        self.trusted = key.is_trusted(trust) or main in trust
+        self.losses: list[str] = []  # Locked guards that it has lost, until the person is told.
         self.sources = tuple(reader.sources)
         self.stamps = reader.stamps
         self.retry = reader.retry
@@ -53,6 +62,15 @@ class Layer:
         for hook in self.hooks:
             self.by_key.setdefault(hook.key, []).append(hook)
         self.problems = [*reader.problems, *self._duplicate_names(), *self._missing_scripts()]
+
+    @property
+    def versions(self) -> Versions:
+        return {source.path: source.good for source in self.sources if source.good}
+
+    def is_outdated_by(self, trust: frozenset[str]) -> bool:
+        """Whether a change of trust bears on this layer."""
+        own = (self.key.name, self.main) if self.key.scope.needs_trust else ()
+        return any((directory in trust) != (directory in self.trust) for directory in own)
 
     @functools.cached_property
     def variables(self) -> dict[str, str]:
@@ -83,6 +101,8 @@ class Layer:
             if isinstance(hook, ProcessHook) and hook.script and hook.enabled:
                 if not self.stamps.exists(hook.script):
                     yield about(hook, "error", f"the script {hook.script} does not exist")
+                elif obstacle := self.stamps.obstacle(hook.script):
+                    yield about(hook, "error", f"{obstacle.path}: {obstacle.cause}")
 
 
 def about(hook: Hook, level: Level, message: str) -> Diagnostic:

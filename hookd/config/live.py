@@ -1,15 +1,20 @@
-"""The daemon's config: answers from memory, and loads in a worker thread."""
+"""The daemon's config: answers from memory, and loads in worker threads."""
 
+import contextlib
 import os
-import threading
+import sys
 import time
-from collections.abc import Callable
+import traceback
+from collections.abc import Callable, Hashable, Iterator
 from typing import TypeVar
+from weakref import WeakValueDictionary
 
 import anyio
 import anyio.to_thread
+from anyio.abc import TaskGroup
 from msgspec.structs import replace
 
+from hookd.config.last_good import LastGoodStore
 from hookd.config.layer import Layer, LayerKey
 from hookd.config.snapshot import Snapshot
 from hookd.config.store import GLOBAL, ConfigStore, Location
@@ -27,17 +32,24 @@ T = TypeVar("T")
 SWEEP_S = 10
 MAX_LOAD_S = 120  # A file system may hang; an agent must hear of that before its own timeout.
 MAX_DIAGNOSTICS = 200
+MAX_THREADS = 32
+# A load waits for the interpreter's lock after each look at a file. At Python's usual 5 ms, a
+# small load beside a large one would take seconds.
+SWITCH_INTERVAL_S = 0.0002
 
 
 class LiveConfig:
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
-        self._store = ConfigStore(self._log_layer)
-        self._limiter = anyio.CapacityLimiter(1)
-        self._lock = threading.Lock()  # The thread of a load that timed out may still be running.
+        self._store = ConfigStore(self._on_change)
+        self._threads = anyio.CapacityLimiter(MAX_THREADS)
+        # Each project and each layer uses one thread at a time, so that none can take them all.
+        self._turns: WeakValueDictionary[Hashable, anyio.Lock] = WeakValueDictionary()
+        self._working = 0
+        self._usual_interval_s = sys.getswitchinterval()
         self._layers_changed = anyio.Event()
         self._layers_changed.set()
-        self.watcher = Watcher(self.refresh, self._log_watch_trouble)
+        self.watcher = Watcher(self._log_watch_trouble)
 
     def settings(self) -> Settings:
         return self._store.settings
@@ -54,12 +66,18 @@ class LiveConfig:
 
     async def load(self, location: Location) -> Snapshot:
         with anyio.move_on_after(MAX_LOAD_S):
-            return await self._in_thread(lambda: self.ready(location) or self._store.load(location))
+            async with self._turns.setdefault(location[0], anyio.Lock()):
+                if snapshot := self.ready(location):
+                    return snapshot
+                return await self._in_thread(lambda: self._store.load(location))
         message = f"the config of {location[0]} could not be read within {MAX_LOAD_S} s"
         raise HookdError(message, BUSY)
 
-    async def refresh(self, touched: set[str] | None = None) -> None:
-        await self._in_thread(lambda: self._store.refresh(touched))
+    async def refresh(self) -> None:
+        """Reread whatever has changed, and wait for that."""
+        async with anyio.create_task_group() as tasks:
+            for key in await self._in_thread(self._store.stale):
+                tasks.start_soon(self._update, key)
 
     async def find_webhook(self, endpoint: Endpoint) -> Webhook | None:
         """Return the webhook that queued events are for, as it is configured now."""
@@ -79,12 +97,12 @@ class LiveConfig:
 
     @property
     def projects(self) -> list[str]:
-        return sorted({project for project, _ in list(self._store.views) if project})
+        return sorted({project for project, _ in self._store.views.copy() if project})
 
     async def diagnostics(self) -> list[Diagnostic]:
         def gather() -> list[Diagnostic]:
             snapshots = [self._store.global_snapshot()]
-            snapshots += {view.snapshot: None for view in self._store.views.values()}
+            snapshots += {view.snapshot: None for view in self._store.views.copy().values()}
             found = dict.fromkeys(one for snapshot in snapshots for one in snapshot.diagnostics)
             return sorted(found, key=lambda one: one.level)[:MAX_DIAGNOSTICS]
 
@@ -94,34 +112,65 @@ class LiveConfig:
         """Run until cancelled. Call `watcher.stop()` first, or that takes seconds."""
         self.watcher.follow(WatchList.of(self._store))
         async with anyio.create_task_group() as tasks:
-            tasks.start_soon(self.watcher.run)
-            tasks.start_soon(self._sweep)
+            tasks.start_soon(self.watcher.run, lambda touched: self._start_updates(tasks, touched))
+            tasks.start_soon(self._sweep, tasks)
             while True:
                 await self._layers_changed.wait()
                 self._layers_changed = anyio.Event()
-                paths = await self._in_thread(lambda: WatchList.of(self._store), changes=False)
-                self.watcher.follow(paths)
+                with self._surviving_bugs():
+                    paths = await self._in_thread(lambda: WatchList.of(self._store), changes=False)
+                    self.watcher.follow(paths)
 
-    async def _sweep(self) -> None:
+    async def _sweep(self, tasks: TaskGroup) -> None:
         while True:
             await anyio.sleep(min(SWEEP_S, self.settings().project_idle_secs))
-            await self._in_thread(self._store.evict)
-            await self.refresh()
+            with self._surviving_bugs():
+                await self._in_thread(self._store.evict)
+            await self._start_updates(tasks, None)
+
+    async def _start_updates(self, tasks: TaskGroup, touched: set[str] | None) -> None:
+        """This does not wait for them, so one large layer delays no other's reload."""
+        with self._surviving_bugs():
+            for key in await self._in_thread(lambda: self._store.stale(touched), changes=False):
+                turn = self._turns.get(key)
+                if not (turn and turn.statistics().tasks_waiting):
+                    tasks.start_soon(self._update, key)
+
+    async def _update(self, key: LayerKey) -> None:
+        async with self._turns.setdefault(key, anyio.Lock()):
+            with self._surviving_bugs():
+                await self._in_thread(lambda: self._store.update([key]))
 
     async def _in_thread(self, work: Callable[[], T], *, changes: bool = True) -> T:
-        def locked() -> T:
-            with self._lock:
-                return work()
-
+        self._working += 1
+        if self._working == 1:
+            self._usual_interval_s = sys.getswitchinterval()
+            sys.setswitchinterval(SWITCH_INTERVAL_S)
         try:
             return await anyio.to_thread.run_sync(
-                locked, limiter=self._limiter, abandon_on_cancel=True
+                work, limiter=self._threads, abandon_on_cancel=True
             )
         finally:
+            self._working -= 1
+            if not self._working:
+                sys.setswitchinterval(self._usual_interval_s)
             if changes:
                 self._layers_changed.set()
 
-    def _log_layer(self, layer: Layer) -> None:
+    @contextlib.contextmanager
+    def _surviving_bugs(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception:
+            self._journal.log("error", "internal error", trace=traceback.format_exc())
+
+    def _on_change(self, layer: Layer, last_good: LastGoodStore) -> None:
+        try:
+            last_good.write(layer.key.stored_as, layer.versions)
+        except OSError as error:
+            self._journal.log("warning", "cannot save the last good config", message=str(error))
+        for loss in layer.losses:
+            self._journal.log("warning", "locked guard changed", message=loss)
         found = [*(one for source in layer.sources for one in source.diagnostics), *layer.problems]
         self._journal.log(
             "info",

@@ -52,7 +52,9 @@ def _with_value(line: str, old: str, new: str, key: str) -> str:
     _check_one_line(key, new)
     if key != "pattern":  # The comment stays.
         found = front_matter.QUOTED.fullmatch(old)
-        old = old.removesuffix(found["comment"] or "") if found else re.split(r"\s+#", old)[0]
+        old = (
+            old.removesuffix(found["comment"] or "") if found else re.split(r"\s#", old)[0].rstrip()
+        )
     name, colon, rest = line.partition(":")
     return name + colon + rest.replace(old, new, 1)
 

@@ -1,13 +1,15 @@
 """All the config that applies in one place, with overrides and trust worked out."""
 
 import itertools
+import os
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Literal
 
 import msgspec
 from msgspec.structs import replace
 
+from hookd.config.formats.parsed import crashed
 from hookd.config.layer import Layer, about
 from hookd.config.sources import Source
 from hookd.config.stamps import Stamp
@@ -16,6 +18,7 @@ from hookd.model.result import BadAnswer
 from hookd.model.specs import BUILT_IN, Builtin, Hook, Rule, Webhook
 from hookd.rules.conditions import applies_to_tool
 from hookd.rules.prefilter.index import Prefilter
+from hookd.util import paths
 from hookd.util.text import counted, shorten
 from hookd.webhooks import requests
 from hookd_protocol import Diagnostic
@@ -51,7 +54,13 @@ class Plan(msgspec.Struct, frozen=True):
 class Snapshot:
     """A reload replaces a snapshot and never edits it."""
 
-    def __init__(self, layers: Sequence[Layer], problems: Sequence[Diagnostic] = ()) -> None:
+    def __init__(
+        self,
+        layers: Sequence[Layer],
+        problems: Sequence[Diagnostic] = (),
+        has_variable: Callable[[str], object] = os.environ.get,
+    ) -> None:
+        """`has_variable` says whether the daemon's environment has a variable."""
         self.layers = tuple(layers)
         self.serial = next(_serials)
         self.inactive: dict[Hook, EntryState] = {}
@@ -72,11 +81,24 @@ class Snapshot:
             else:
                 self._hold_back(layer, sources, layers[:index])
         self.variables = {k: v for layer in layers for k, v in layer.variables.items()}
-        self._report(list(self._unusable_webhooks()))
+        self._report(list(self._unusable_webhooks(has_variable)))
+        # Many files, and several layers, may be behind one obstacle.
+        self.diagnostics = list(dict.fromkeys(self.diagnostics))
+        self.notices = list(dict.fromkeys(self.notices))
         self._prefilters: dict[str, list[Prefilter]] = {}
         for layer in sorted(layers, key=lambda layer: not layer.trusted):
             for category, prefilter in layer.rules.prefilters.items():
                 self._prefilters.setdefault(category, []).append(prefilter)
+
+    def take_losses(self) -> list[str]:
+        """Return what has become of locked guards. Each is told once, to whoever calls next."""
+        losses = [loss for layer in self.layers for loss in layer.losses]
+        for layer in self.layers if losses else ():
+            layer.losses = []
+        if len(losses) > MAX_NAMES_LISTED:
+            more = counted(len(losses) - MAX_NAMES_LISTED, "more locked guard")
+            return [*losses[:MAX_NAMES_LISTED], f"hookd: so have {more}; the log has them all."]
+        return losses
 
     def state_of(self, hook: Hook) -> EntryState:
         return self.inactive.get(hook) or EntryState("on" if hook.enabled else "disabled")
@@ -140,14 +162,27 @@ class Snapshot:
             )
         return plan
 
-    def _unusable_webhooks(self) -> Iterator[Diagnostic]:
+    def _unusable_webhooks(self, has_variable: Callable[[str], object]) -> Iterator[Diagnostic]:
         """They stay loaded, so that one that fails closed still does, and queued events wait."""
         for hook in (hook for layer in self.layers for hook in layer.hooks):
             if isinstance(hook, Webhook) and self.state_of(hook).name == "on":
-                try:
-                    requests.build(hook, self.variables, b"", "")
-                except BadAnswer as error:
-                    yield about(hook, "error", str(error))
+                if problem := self._problem_of(hook, has_variable):
+                    yield about(hook, "error", problem)
+
+    def _problem_of(self, hook: Webhook, has_variable: Callable[[str], object]) -> str | None:
+        texts = " ".join([] if hook.via else [hook.url, hook.secret, *hook.headers.values()])
+        names = [name for name in requests.VARIABLE.findall(texts) if not self.variables.get(name)]
+        if name := next((name for name in names if not has_variable(name)), None):
+            where = " in the daemon, only in this shell" if os.environ.get(name) else ""
+            return f"the variable {name} is not set{where}; put it in {paths.env_file()}"
+        try:
+            if all(map(os.environ.get, names)):  # Or else only the daemon knows the values.
+                requests.build(hook, self.variables, b"", "")
+        except BadAnswer as error:
+            return str(error)
+        except Exception as error:
+            return crashed(error)
+        return None
 
     def _first_use(self, source: Source, seen_files: set[str]) -> bool:
         if source.real_path in seen_files:
@@ -161,9 +196,9 @@ class Snapshot:
     def _report(self, diagnostics: list[Diagnostic], source: Source | None = None) -> None:
         self.diagnostics += diagnostics
         version = source.stamp if source and source.problem else None
-        has_no_fallback = bool(source and source.problem and source.good is None)
+        needs_reminder = bool(source and source.needs_reminder)
         self.notices += [
-            Notice(f"hookd: {found}", version, at_every_prompt=has_no_fallback)
+            Notice(f"hookd: {found}", version, at_every_prompt=needs_reminder)
             for found in diagnostics
             if found.level == "error"
         ]

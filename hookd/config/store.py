@@ -1,16 +1,21 @@
 """Loads layers and snapshots, and keeps them current. All of it blocks."""
 
 import os
+import threading
 import time
 from collections import ChainMap
 from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
+from weakref import WeakValueDictionary
 
 import msgspec
 
-from hookd.config.discovery import read_layer
+from hookd.config.discovery import MAX_DEPTH, read_layer
+from hookd.config.last_good import LastGoodStore, Versions
 from hookd.config.layer import GLOBAL_LAYERS, Layer, LayerKey
+from hookd.config.rereading import losses, read_settled
 from hookd.config.snapshot import Snapshot
-from hookd.config.sources import LastGoodCache, SourceReader
+from hookd.config.sources import SourceReader
 from hookd.config.stamps import UNSURE, FileStamps
 from hookd.config.trust import read_trust
 from hookd.model.settings import Settings
@@ -18,9 +23,7 @@ from hookd.model.specs import BUILT_IN, PACK, PROJECT
 from hookd.util import paths
 from hookd_protocol import Diagnostic, HookdError
 
-# An editor may empty or remove a file for a moment while saving it.
-SETTLE_S = 0.025
-SETTLE_WAITS = 5
+T = TypeVar("T")
 
 Location = tuple[str, str]  # The project directory and cwd, as a caller spells them.
 GLOBAL: Location = ("", "")
@@ -35,10 +38,21 @@ class View(msgspec.Struct):
     used: float
 
 
-class ConfigStore:
-    """One thread at a time may call the methods; any may read `views` and `settings`."""
+class _NotRead(Exception):
+    def __init__(self, key: LayerKey) -> None:
+        self.key = key
 
-    def __init__(self, on_change: Callable[[Layer], None] = lambda layer: None) -> None:
+
+class ConfigStore:
+    """Any thread may call it. No lock is held while a layer is read, but that layer's own."""
+
+    def __init__(
+        self,
+        on_change: Callable[[Layer, LastGoodStore], None] | None = None,
+        *,
+        has_variable: Callable[[str], object] = os.environ.get,
+    ) -> None:
+        """Only the daemon gives `on_change`, in which it saves the last good versions."""
         self.settings = Settings()
         self.views: dict[Location, View] = {}
         self.layers: dict[LayerKey, Layer] = {}
@@ -47,41 +61,80 @@ class ConfigStore:
         self._trust_problems: tuple[Diagnostic, ...] = ()
         self._snapshots: dict[tuple[object, ...], Snapshot] = {}
         self._shipped: dict[LayerKey, Layer] = {}  # Part of hookd, so never watched or evicted.
-        self._kept = LastGoodCache()
+        self._last_good = LastGoodStore()
         self._on_change = on_change
+        self._has_variable = has_variable
+        self._are_views_behind = False
+        self._lock = threading.Lock()
+        self._reading: WeakValueDictionary[LayerKey, threading.Lock] = WeakValueDictionary()
         self._refresh_trust()
-        self._reread(GLOBAL_LAYERS)
+        self.update(GLOBAL_LAYERS)
 
     def load(self, location: Location) -> Snapshot:
+        def add_view() -> Snapshot:
+            self.views[location] = View(self._snapshot(chains), chains, time.monotonic())
+            return self.views[location].snapshot
+
         chains = _chains(location)
-        changed = self._refresh_trust()
+        self._refresh_trust()
         # The watcher keeps the global layers current, and they may hold thousands of files.
         keys = {key for key in GLOBAL_LAYERS if self.layers[key].retry}.union(*chains)
-        changed |= self._reread(filter(self._is_stale, keys))
-        view = self.views[location] = View(self._snapshot(chains), chains, time.monotonic())
+        self.update(keys)
+        snapshot = self._locked(add_view)
         if len(self.views) > self.settings.max_projects:
             self.evict()
-        if changed:
-            self._update_views()
-        return view.snapshot
+        return snapshot
 
-    def refresh(self, touched: set[str] | None = None) -> None:
-        """Reread what changed: among the `touched` real paths, or anywhere."""
+    def stale(self, touched: set[str] | None = None) -> list[LayerKey]:
+        """Return the layers that have changed: among the `touched` real paths, or anywhere."""
         self._refresh_trust()
-        folders = {os.path.dirname(path) for path in touched or ()}
-        self._reread(
-            key
-            for key, layer in list(self.layers.items())
-            if (touched and touched & layer.stamps.real_paths)
-            or ((touched is None or folders & layer.stamps.directories) and self._is_stale(key))
-        )
         if touched is None:
-            for location, view in self.views.items():
+            for location, view in self.views.copy().items():
                 view.chains = _chains(location)
-        self._update_views()
+            with self._lock:
+                self._are_views_behind = True
+        folders = {os.path.dirname(path) for path in touched or ()}
+        found = []
+        for key, layer in self.layers.copy().items():
+            stamps = layer.stamps
+            if touched and not touched.isdisjoint(stamps.real_paths):
+                stamps.is_touched = True
+            is_suspect = touched is None or stamps.is_touched or folders & stamps.directories
+            if layer.is_outdated_by(self.trusted) or (is_suspect and stamps.is_stale()):
+                found.append(key)
+        self.update([])
+        return found
+
+    def update(self, keys: Iterable[LayerKey]) -> None:
+        """Read those of these layers that are new or have changed."""
+        for key in keys:
+            self._current(key)
+        if self._are_views_behind:
+            self._locked(self._update_views)
 
     def evict(self) -> None:
         """Forget idle projects, and the least used ones beyond the limit."""
+        self._locked(self._evict)
+        trusted = [LayerKey(PROJECT, directory) for directory in self.trusted]
+        self._last_good.prune(key.stored_as for key in [*self.layers.copy(), *trusted])
+
+    def global_snapshot(self) -> Snapshot:
+        return self._locked(lambda: self._snapshot([]))
+
+    def _locked(self, work: Callable[[], T]) -> T:
+        """Do `work` under the lock, which is let go to read each layer that it finds missing."""
+        read: list[Layer] = []
+        while True:
+            with self._lock:
+                for layer in read:  # Another thread may have evicted it since.
+                    self.layers.setdefault(layer.key, layer)
+                try:
+                    return work()
+                except _NotRead as missing:
+                    key = missing.key
+            read.append(self._current(key))
+
+    def _evict(self) -> None:
         settings = self.settings
         # Make room for several at once, since each eviction moves the watches.
         is_full = len(self.views) > settings.max_projects
@@ -92,86 +145,56 @@ class ConfigStore:
         needed = set(GLOBAL_LAYERS)
         for view in self.views.values():
             needed.update(*view.chains, self._project_keys(view.chains))
-        for key in self.layers.keys() - needed:
-            for source in self.layers.pop(key).sources:
-                self._kept.keep(source)
+        self.layers = {key: layer for key, layer in self.layers.items() if key in needed}
         self._update_views()
 
-    def global_snapshot(self) -> Snapshot:
-        return self._snapshot([])
+    def _refresh_trust(self) -> None:
+        with self._lock:
+            before, path = self._trust_problems, paths.trust_file()
+            if self.trust_stamps.by_path and not self.trust_stamps.is_stale():
+                return
+            stamps = FileStamps()
+            stamps.stat(path)
+            try:
+                self.trusted, self._trust_problems = read_trust(stamps), ()
+            except HookdError as error:
+                stamps.by_path[path] = UNSURE
+                problem = Diagnostic(file=path, level="error", message=error.message)
+                self._trust_problems = (problem,)
+            self.trust_stamps = stamps
+            self._are_views_behind |= before != self._trust_problems
 
-    def _refresh_trust(self) -> bool:
-        """Return whether trust has changed."""
-        before, path = (self.trusted, self._trust_problems), paths.trust_file()
-        if self.trust_stamps.by_path and not self.trust_stamps.is_stale():
-            return False
-        self.trust_stamps = FileStamps()
-        self.trust_stamps.stat(path)
-        try:
-            self.trusted, self._trust_problems = read_trust(), ()
-        except HookdError as error:
-            self.trust_stamps.by_path[path] = UNSURE
-            self._trust_problems = (Diagnostic(file=path, level="error", message=error.message),)
-        if before == (self.trusted, self._trust_problems):
-            return False
-        self._reread(
-            key
-            for key, layer in list(self.layers.items())
-            if layer.main or layer.trusted != key.is_trusted(self.trusted)
-        )
-        return True
+    def _current(self, key: LayerKey) -> Layer:
+        with self._lock:
+            reading = self._reading.setdefault(key, threading.Lock())
+        with reading:
+            old = self.layers.get(key)
+            if old and not old.is_outdated_by(self.trusted) and not old.stamps.is_stale():
+                return old
+            before = old.versions if old else self._last_good.read(key.stored_as)
+            new = read_settled(key, self.trusted, self.settings.max_config_bytes, old, before)
+            if old and old.content == new.content:
+                old.stamps, old.sources, old.trust = new.stamps, new.sources, new.trust
+                return old
+            self._adopt(new, old, before)
+            return new
 
-    def _is_stale(self, key: LayerKey) -> bool:
-        return key not in self.layers or self.layers[key].stamps.is_stale()
-
-    def _reread(self, keys: Iterable[LayerKey]) -> bool:
-        """Return whether a layer that was in use has changed.
-
-        A layer that may have been read in the middle of a save waits, and is read again.
-        """
-        changed = False
-        # Each layer, and how many waits it has gone through without a change to its files.
-        pending = {self._read(key, self.layers.get(key)): 0 for key in keys}
-        for waits_left in reversed(range(SETTLE_WAITS + 1)):
-            for layer, waited in list(pending.items()):
-                needed = _waits_needed(layer, self.layers.get(layer.key))
-                # In the end it counts, unless a file went only just now: that is another save,
-                # and its end starts another read.
-                if waited >= needed or (not waits_left and (waited or needed < SETTLE_WAITS)):
-                    del pending[layer]
-                    changed |= self._adopt(layer)
-            if not pending or not waits_left:
-                break
-            time.sleep(SETTLE_S)
-            for layer in list(pending):
-                pending[layer] += 1
-                if layer.stamps.is_stale():
-                    del pending[layer]
-                    pending[self._read(layer.key, self.layers.get(layer.key, layer))] = 0
-        return changed
-
-    def _read(self, key: LayerKey, previous: Layer | None) -> Layer:
-        sources = previous.sources if previous else ()
-        reader = SourceReader(sources, self._kept, self.settings.max_config_bytes)
-        return read_layer(key, self.trusted, reader)
-
-    def _adopt(self, layer: Layer) -> bool:
-        old = self.layers.get(layer.key)
-        if old and old.content == layer.content:
-            old.stamps, old.sources = layer.stamps, layer.sources
-            return False
-        self.layers[layer.key] = layer
-        if old or layer.sources:
-            self._on_change(layer)
-        if layer.key.scope.has_settings:
-            layers = filter(None, map(self.layers.get, GLOBAL_LAYERS))
-            given = [source.parsed.settings for one in layers for source in one.sources]
-            self.settings = msgspec.convert(dict(ChainMap(*reversed(given))), Settings)
-        return old is not None
+    def _adopt(self, layer: Layer, old: Layer | None, before: Versions) -> None:
+        _ = layer.rules  # Indexed now, since that can take long.
+        if self._on_change and (old or before or layer.sources):
+            layer.losses = [*(old.losses if old else ()), *losses(before, layer)]
+            self._on_change(layer, self._last_good)
+        with self._lock:
+            self.layers[layer.key] = layer
+            self._are_views_behind |= old is not None
+            if layer.key.scope.has_settings:
+                layers = filter(None, map(self.layers.get, GLOBAL_LAYERS))
+                given = [source.parsed.settings for one in layers for source in one.sources]
+                self.settings = msgspec.convert(dict(ChainMap(*reversed(given))), Settings)
 
     def _layer(self, key: LayerKey) -> Layer:
         if key not in self.layers:
-            self._reread([key])
+            raise _NotRead(key)
         return self.layers[key]
 
     def _project_keys(self, chains: Chains) -> list[LayerKey]:
@@ -185,10 +208,11 @@ class ConfigStore:
 
     def _snapshot(self, chains: Chains) -> Snapshot:
         chain = map(self._layer, [*GLOBAL_LAYERS, *self._project_keys(chains)])
-        layers = [layer for layer in chain if layer.sources or layer.problems]
+        layers = [layer for layer in chain if layer.sources or layer.problems or layer.losses]
         key = (*layers, self._trust_problems)
         if key not in self._snapshots:
-            snapshot = Snapshot([*self._shipped_layers(layers), *layers], self._trust_problems)
+            layers = [*self._shipped_layers(layers), *layers]
+            snapshot = Snapshot(layers, self._trust_problems, self._has_variable)
             if snapshot.retry:
                 return snapshot
             self._snapshots[key] = snapshot
@@ -202,7 +226,7 @@ class ConfigStore:
                 packs[name] = packs.get(name, False) or locked
         for key in (LayerKey(BUILT_IN), *(LayerKey(PACK, *pack) for pack in packs.items())):
             if key not in self._shipped or self._shipped[key].retry:
-                reader = SourceReader((), self._kept, Settings().max_config_bytes)
+                reader = SourceReader(Settings().max_config_bytes)
                 self._shipped[key] = read_layer(key, self.trusted, reader)
             yield self._shipped[key]
 
@@ -211,6 +235,7 @@ class ConfigStore:
             view.snapshot = self._snapshot(view.chains)
         used = {view.snapshot for view in self.views.values()}
         self._snapshots = {key: one for key, one in self._snapshots.items() if one in used}
+        self._are_views_behind = False
 
 
 def _chains(location: Location) -> Chains:
@@ -218,20 +243,4 @@ def _chains(location: Location) -> Chains:
 
 
 def _chain(directory: str) -> list[LayerKey]:
-    return [LayerKey(PROJECT, parent) for parent in paths.ancestry(directory)]
-
-
-def _waits_needed(layer: Layer, old: Layer | None) -> int:
-    """Return for how many waits a layer's files must stay as they are before it counts."""
-    if layer.retry:
-        return 0
-    if old and old.by_key.keys() - layer.by_key.keys():
-        # On a busy machine, an editor can leave a file missing or empty for longer than one wait.
-        lost_files = _files_with_text(old) - _files_with_text(layer)
-        return SETTLE_WAITS if lost_files and old.trusted == layer.trusted else 1
-    is_half_saved = any(s.stamp == UNSURE and (s.good == b"" or s.problem) for s in layer.sources)
-    return 1 if is_half_saved else 0
-
-
-def _files_with_text(layer: Layer) -> set[str]:
-    return {source.path for source in layer.sources if source.good}
+    return [LayerKey(PROJECT, parent) for parent in paths.ancestry(directory)[: MAX_DEPTH + 1]]

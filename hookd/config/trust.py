@@ -1,4 +1,4 @@
-"""The directories whose config may run code, and the git worktrees that share their trust."""
+"""The directories whose config may run code."""
 
 import fcntl
 import json
@@ -12,8 +12,10 @@ from hookd_protocol import HookdError
 TRUST_VERSION = 1
 
 
-def read_trust() -> frozenset[str]:
+def read_trust(stamps: FileStamps | None = None) -> frozenset[str]:
     path = paths.trust_file()
+    if obstacle := (stamps or FileStamps()).obstacle(path):
+        raise HookdError(f"cannot read {path}: {obstacle.path}: {obstacle.cause}")
     try:
         with open_regular(path) as file:
             # The standard library's JSON can hold a path that is not UTF-8.
@@ -47,30 +49,3 @@ def set_trust(directory: str, *, trusted: bool) -> bool:
         return after != before
     finally:
         os.close(lock)
-
-
-def main_checkout(root: str, stamps: FileStamps) -> str | None:
-    """Return the main checkout, if its own metadata lists `root` as a worktree.
-
-    Anyone can write a `.git` file that points at a trusted repository, so that alone is no proof.
-    """
-    marker = os.path.join(root, ".git")
-    if os.path.isdir(marker):  # Not watched: it changes with every git command.
-        return None
-    entry = _pointer(marker, stamps, "gitdir:")
-    if entry is None or not os.path.dirname(entry).endswith("/.git/worktrees"):
-        return None
-    if _pointer(os.path.join(entry, "gitdir"), stamps, "") != marker:
-        return None
-    return os.path.dirname(entry).removesuffix("/.git/worktrees") or "/"
-
-
-def _pointer(path: str, stamps: FileStamps, prefix: str) -> str | None:
-    if not stamps.exists(path):
-        return None
-    try:
-        with open_regular(path) as file:
-            target = os.fsdecode(file.read(8192)).removeprefix(prefix).strip()
-        return os.path.realpath(os.path.join(os.path.dirname(path), target))
-    except (OSError, ValueError):
-        return None

@@ -65,7 +65,7 @@ class Evaluation(msgspec.Struct):
     def add_pending(self) -> None:
         """Add the config's problems, and what could not be said earlier in the session."""
         session, decision = self.session, self.decision
-        self.add_alerts(self._config_notices())
+        self.add_alerts(self._config_notices() + self.snapshot.take_losses())
         decision.system_messages += session.pending_messages
         session.pending_messages.clear()
         if self.call.name in CARRY_CONTEXT:

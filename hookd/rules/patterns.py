@@ -14,8 +14,13 @@ MAX_EXPANDED_SIZE = 10_000
 _CHEAP_SIZE = 300
 
 _TOKEN = re.compile(
-    r"\\.|\(\?#[^)]*\)|\[\^?\]?(?:\\.|\[:\^?\w+:\]|[^\]\\])*\]"
+    r"\\.|\(\?#[^)]*+\)?|\[\^?\]?(?:\\.|\[:\^?\w+:\]|[^\]\\])*+\]?"
     r"|\{(?P<least>[\d\s]+)(?P<open>,[\d\s]*)?\}|.",
+    re.DOTALL,
+)
+# `regex` takes `{e}`, `{s}` and the like to allow any number of errors. In `re` they are text.
+_FUZZY_BRACE = re.compile(
+    r"(\\[NpP]\{[^{}]*\}|\\.)|\{(?=[\d\s+,]*[deis])(?![\d\s=+,deis]*<[\d\s<=+,deis]*+[:}])",
     re.DOTALL,
 )
 _VERBOSE = re.compile(r"\(\?[a-zA-Z01]*x")
@@ -23,6 +28,11 @@ _VERBOSE = re.compile(r"\(\?[a-zA-Z01]*x")
 
 class BadPattern(Exception):
     """The message says why."""
+
+
+def with_plain_braces(pattern: str) -> str:
+    """Escape each brace that would be fuzzy with no explicit bound, such as `{e<=1}` has."""
+    return _FUZZY_BRACE.sub(lambda found: found[1] or r"\{", pattern)
 
 
 def expanded_size(pattern: str) -> int:
@@ -72,8 +82,9 @@ def compiled(pattern: str) -> "regex.Pattern[str]":
 def _compile(pattern: str) -> "regex.Pattern[str]":
     import regex
 
+    flags = regex.IGNORECASE | regex.V0
     try:
-        return regex.compile(pattern, regex.IGNORECASE | regex.V0, cache_pattern=False)
+        return regex.compile(with_plain_braces(pattern), flags, cache_pattern=False)
     except RecursionError:
         raise BadPattern("it is nested too deeply") from None
     except Exception as error:  # Beside its own error, `regex` raises several built-in ones.

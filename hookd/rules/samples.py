@@ -7,9 +7,11 @@ import msgspec
 from hookd.agents.calls import make_call
 from hookd.model.call import Call
 from hookd.model.specs import Condition, Example, Rule
+from hookd.model.tools import FILE_TOOLS, canonical_tool
 from hookd.rules import fields
 from hookd.rules.commands import FILE_FIELDS, line_of
 from hookd.rules.conditions import all_hold, applies_to_tool, holds, holds_on_command, is_on_command
+from hookd.rules.prefilter.index import Prefilter
 from hookd.rules.search import Search
 from hookd.rules.shell.command import Command
 from hookd.rules.shell.line import TooComplex
@@ -25,6 +27,13 @@ _TOOL_OF_CATEGORY = {
     "read": "Read",
     "after": "Bash",
     "tool": "Bash",
+}
+# The arguments of other tools that a plain example may stand for.
+_TOOL_OF_FIELD = {
+    "url": "WebFetch",
+    "query": "WebSearch",
+    "pattern": "Grep",
+    "subagent_type": "Agent",
 }
 
 
@@ -51,7 +60,17 @@ def sample_call(rule: Rule, text: str, cwd: str = SAMPLE_PROJECT) -> Call:
     event.tool_name = _TOOL_OF_CATEGORY[category]
     if rule.matcher and not rule.matcher.pattern.match(event.tool_name):
         event.tool_name = rule.matcher.text.split("|")[0].strip().replace("*", "")
+    others = named - set().union(*fields.FIELDS_OF_CATEGORY.values()) - {fields.MAIN}
+    if (
+        category == "tool"
+        and not rule.matcher
+        and (known := sorted(others & _TOOL_OF_FIELD.keys()))
+    ):
+        event.tool_name = _TOOL_OF_FIELD[known[0]]
     event.tool_input = _as_object(text) or _tool_input(category, named, text)
+    # No real shell or file call has such a field, so a rule on it must fail its example.
+    if not _as_object(text) and canonical_tool(event.tool_name) not in {"Bash", *FILE_TOOLS}:
+        event.tool_input |= dict.fromkeys(others, text)
     if "file_path" in event.tool_input and event.tool_name == "Bash":
         is_read = "reads" in named and "content" not in event.tool_input
         event.tool_name = "Read" if is_read else "Write"
@@ -75,15 +94,18 @@ def _tool_input(category: str, named: set[str], text: str) -> dict[str, Any]:
             "content": text,
             **({"old_string": text} if "old_text" in named else {}),
         }
-    others = named - set().union(*fields.FIELDS_OF_CATEGORY.values()) - {fields.MAIN}
-    return {"command": text, **dict.fromkeys(others, text)}
+    return {"command": text}
 
 
 def matches(rule: Rule, call: Call, search: Search) -> bool:
-    category = fields.category_of(call)
-    if category is None or category not in rule.categories or not applies_to_tool(rule, call):
-        return False
-    return all_hold(rule, call, category, search)
+    """Take a real call's steps: split it, pass it through the prefilter, and judge each part."""
+    return any(
+        Prefilter(category, [rule]).candidates(part)
+        and applies_to_tool(rule, part)
+        and all_hold(rule, part, category, search)
+        for part in call.parts()
+        if (category := fields.category_of(part)) and category in rule.categories
+    )
 
 
 def condition_results(rule: Rule, call: Call, search: Search) -> list[ConditionResult]:

@@ -151,6 +151,7 @@ class Methods:
             sessions=len(engine.sessions),
             events=engine.events,
             watching=config.watcher.how,
+            variables=sorted(name for name, value in os.environ.items() if value),
             log_records_lost=self._journal.lost,
             log_problem=self._journal.problem,
             outbox_events_lost=engine.outbox.lost,

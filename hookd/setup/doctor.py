@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from hookd import __version__
 from hookd.agents import ADAPTERS
 from hookd.agents.adapter import OR_DENY, Adapter, Entry, Finding
+from hookd.config.checks import missing_programs
 from hookd.config.snapshot import Snapshot
 from hookd.setup.install import entries_at, is_any_connected, is_connected, sites_of
 from hookd.setup.programs import program_path, start_daemon
@@ -31,7 +32,7 @@ def examine(project: str, snapshot: Snapshot) -> Iterator[Finding]:
     if not is_any_connected(project):
         fix = f"run `hookd install AGENT`, with one of {', '.join(ADAPTERS)}"
         yield Finding("agents", "warning", "no agent calls hookd, so no guard runs", fix)
-    yield from _config(snapshot)
+    yield from _config(snapshot, project)
 
 
 def _daemon(project: str) -> Iterator[Finding]:
@@ -152,15 +153,16 @@ def _is_plain_relay(command: str, agent: str, project: str) -> bool:
     return is_ours and set(rest) - {"--fail-closed"} == {agent} and shlex.join(words) == command
 
 
-def _config(snapshot: Snapshot) -> Iterator[Finding]:
+def _config(snapshot: Snapshot, project: str) -> Iterator[Finding]:
     for root in snapshot.held_back:
         fix = f"read its config, then run `hookd trust {shlex.quote(root)}`"
         yield Finding("trust", "warning", f"the hooks of {root} are held back", fix)
     if not snapshot.held_back:
         yield Finding("trust", "ok", "nothing is held back")
     errors = [found for found in snapshot.diagnostics if found.level == "error"]
+    errors += missing_programs(snapshot, project)
     for found in errors:
-        yield Finding("config", "error", str(found), "mend the file, and run `hookd check`")
+        yield Finding("config", found.level, str(found), "mend the file, and run `hookd check`")
     if not errors:
         on = sum(state.name == "on" for hook, state in snapshot.entries() if hook.source)
         yield Finding("config", "ok", f"hooks and rules in force: {on}")

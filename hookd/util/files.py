@@ -30,7 +30,7 @@ def append_text(path: str, text: str) -> None:
         file.write(text)
 
 
-def replace_file(path: str, content: bytes, *, mode: int = 0o644) -> None:
+def replace_file(path: str, content: bytes, *, mode: int = 0o644, durable: bool = True) -> None:
     """Write `path` all at once, through any symlink. An existing file keeps its mode."""
     target = os.path.realpath(path)
     directory, name = os.path.split(target)
@@ -43,7 +43,8 @@ def replace_file(path: str, content: bytes, *, mode: int = 0o644) -> None:
             os.fchmod(file.fileno(), mode)
             file.write(content)
             file.flush()
-            os.fsync(file.fileno())
+            if durable:
+                os.fsync(file.fileno())
         os.replace(scratch, target)
     finally:
         with contextlib.suppress(FileNotFoundError):

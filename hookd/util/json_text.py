@@ -9,7 +9,7 @@ import msgspec
 
 Path = Sequence[str | int]
 
-_STRING_OR_COMMENT = re.compile(r'"(?:\\.|[^"\\])*"|(//[^\n]*|/\*.*?\*/)', re.DOTALL)
+_STRING_OR_COMMENT = re.compile(r'"(?:\\.|[^"\\])*+"?|(//[^\n]*|/\*.*?\*/)|/\*.*', re.DOTALL)
 _GAP = re.compile(r"[\s,:]*")
 _decoder = json.JSONDecoder()
 

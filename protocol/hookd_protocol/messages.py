@@ -89,6 +89,7 @@ class Status(msgspec.Struct, kw_only=True):
     sessions: int = 0
     events: int = 0
     watching: str = ""
+    variables: list[str] = []  # The names in its environment, which webhooks may use.
     log_records_lost: int = 0
     log_problem: str | None = None
     outbox_events_lost: int = 0

@@ -1,11 +1,10 @@
 import shutil
-import time
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
-from hookd.config import store
+from hookd.config import rereading, store
 from tests.support.answers import denies, replies, told, waits_for
 from tests.support.shared import trust
 from tests.support.world import hook, rule, wait_for
@@ -123,7 +122,7 @@ def test_a_guard_stays_on_when_the_editor_stalls_in_a_save(world, monkeypatch, b
         if len(waits) == 3:
             path.write_text(guard("new"))
 
-    monkeypatch.setattr(store, "time", SimpleNamespace(sleep=wait, monotonic=time.monotonic))
+    monkeypatch.setattr(rereading, "time", SimpleNamespace(sleep=wait))
     begin_save(path)
 
     hooks = config.load(location).layers[-1].hooks

@@ -1,5 +1,6 @@
 """The real engine and config, with processes replaced by answers that come in a chosen order."""
 
+import shutil
 from unittest import mock
 
 import anyio
@@ -43,6 +44,7 @@ GATES = ["pre_tool_use", "permission_request", "user_prompt_submit", "stop"]
 def decide(world, event, hooks, turns):
     tables = (hook(str(n), "true", event, **keys) for n, (keys, _) in enumerate(hooks))
     world.configure(*tables)
+    shutil.rmtree(world.state, ignore_errors=True)  # It remembers which hooks were locked.
 
     async def answer(runner, spec, call):
         for _ in range(turns[int(spec.name)] * 3):

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import msgspec
 
-from hookd.config.formats.parsed import Parsed
+from hookd.config.formats.parsed import Parsed, crashed
 from hookd.config.formats.syntax import LineOf
 from hookd.hooks.process.executables import anchored
 from hookd.model.events import unknown_event
@@ -55,11 +55,13 @@ class Entry:
 
     @contextlib.contextmanager
     def isolated(self) -> Iterator[None]:
-        """Turn a `BadEntry` into a diagnostic, so that the rest of the file still loads."""
+        """Turn any exception into a diagnostic, so that the rest of the file still loads."""
         try:
             yield
         except BadEntry as error:
             self.parsed.report("error", self._about(str(error)), self._line_of(error.key))
+        except Exception as error:
+            self.parsed.report("error", self._about(crashed(error)), self.line)
 
     def warn(self, message: str, key: str = "") -> None:
         self.parsed.report("warning", self._about(message), self._line_of(key))

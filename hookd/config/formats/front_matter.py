@@ -7,7 +7,8 @@ import msgspec
 from hookd.config.formats.parsed import BadFile
 from hookd.util.text import shorten
 
-QUOTED = re.compile(r"""(?:"((?:\\.|[^"\\])*)"|'((?:''|[^'])*)')(?P<comment>\s+#.*)?""")
+MAX_LINES = 2000
+QUOTED = re.compile(r"""(?:"((?:\\.|[^"\\])*+)"|'((?:''|[^'])*+)')(?P<comment>\s+#.*)?""")
 _BLOCK_SCALAR = re.compile(r"[|>][+-]?\d?(?:\s+#.*)?")
 _NEXT_INLINE_KEY = re.compile(r",\s*(?=(?:field|operator|pattern)\s*:)", re.IGNORECASE)
 
@@ -38,6 +39,8 @@ def read(text: str) -> Document:
         raise BadFile("a rule file must begin with a line `---` and its keys", 1)
     if len(fences) < 2:
         raise BadFile("the front matter has no closing line `---`", fences[0] + 1)
+    if fences[1] - fences[0] > MAX_LINES:
+        raise BadFile(f"the front matter may have at most {MAX_LINES} lines", fences[0] + 1)
     document = Document({}, [], "\n".join(lines[fences[1] + 1 :]).strip(), fences[1] + 1)
     current, margin = None, None
     for number, line in enumerate(lines[fences[0] + 1 : fences[1]], fences[0] + 2):

@@ -5,16 +5,17 @@ import re
 from collections.abc import Iterator
 
 from hookd.config.formats import front_matter, rule_advice
-from hookd.config.formats.entries import Word, unknown_key
+from hookd.config.formats.entries import BadEntry, Word, unknown_key
 from hookd.config.formats.front_matter import Value, scalar
 from hookd.config.formats.matchers import glob_matcher
 from hookd.config.formats.parsed import BadFile, Origin, Parsed
-from hookd.model.specs import Condition, Example, Rule
+from hookd.model.specs import Condition, Example, Matcher, Rule
 from hookd.rules import fields, globs, operators, patterns
 from hookd.rules.prefilter.widen import regex_pieces
 from hookd.util.text import shorten, suggestion
 
 MAX_NAME_CHARS = 200
+MAX_CONDITIONS_CHARS = 50_000
 KEYS = (
     *("name", "enabled", "event", "action", "pattern", "conditions", "tool_matcher"),
     *("locked", "on_failure", "warn_once", "description", "must_match", "must_not_match"),
@@ -69,7 +70,7 @@ class _RuleReader:
             enabled=enabled,
             locked=origin.locked or (self._flag("locked") and origin.trusted),
             fail_closed=self._choice("on_failure", ("warn", "block")) == "block",
-            matcher=glob_matcher(self._text("tool_matcher")),
+            matcher=self._matcher(),
             event=event,
             categories=categories,
             action=self._choice("action", ("warn", "block", "ask")),
@@ -86,6 +87,12 @@ class _RuleReader:
 
     def _warn(self, message: str, line: int | None) -> None:
         self._parsed.report("warning", f'rule "{self._name}": {message}', line)
+
+    def _matcher(self) -> Matcher | None:
+        try:
+            return glob_matcher(self._text("tool_matcher"))
+        except BadEntry as error:
+            raise BadFile(f'rule "{self._name}": {error}', self._line("tool_matcher")) from None
 
     def _examples(self) -> Iterator[Example]:
         for key in ("must_match", "must_not_match"):
@@ -145,6 +152,9 @@ class _RuleReader:
         if listed and listed.items:
             if "pattern" in self._keys:
                 self._warn("`pattern` is ignored beside `conditions`", self._line("pattern"))
+            if sum(len(text) for item in listed.items for _, text in item) > MAX_CONDITIONS_CHARS:
+                message = f"its conditions are longer than {MAX_CONDITIONS_CHARS} characters"
+                raise BadFile(message, listed.line)
             return tuple(map(self._condition, listed.items))
         if not (pattern := self._text("pattern")):
             near = next((key for key in self._keys if suggestion(key, _PATTERN_KEYS)), None)

@@ -12,6 +12,8 @@ from hookd.model.events import MATCHED_FIELD, TOOL_EVENTS
 from hookd.model.specs import Matcher, Paths, ToolFilter
 from hookd.util.text import shorten, suggestion
 
+MAX_GLOB_CHARS = 255
+MAX_LIST_CHARS = 10_000
 _LIKELY_TYPO = 0.85  # Claude Code has many tools that hookd does not know.
 
 
@@ -20,7 +22,14 @@ def glob_matcher(text: str | None) -> Matcher | None:
     globs = [glob.strip() for glob in (text or "").split("|") if glob.strip()]
     if not text or not globs or "*" in globs:
         return None
+    _check_size(globs, "matcher")
     return Matcher(text, re.compile("|".join(map(fnmatch.translate, globs)), re.IGNORECASE))
+
+
+def _check_size(globs: list[str], key: str) -> None:
+    if max(map(len, globs)) > MAX_GLOB_CHARS or sum(map(len, globs)) > MAX_LIST_CHARS:
+        limits = f"{MAX_GLOB_CHARS} characters in a glob, and {MAX_LIST_CHARS} in all"
+        raise BadEntry(f"`{key}` is too long: the limits are {limits}", key)
 
 
 def tool_matcher(entry: Entry, text: str | None, events: frozenset[str]) -> Matcher | None:
@@ -53,6 +62,7 @@ def path_matcher(globs: str | list[str] | None) -> Paths | None:
         return None
     from pathspec import GitIgnoreSpec
 
+    _check_size(as_list(globs), "paths")
     try:
         lines = [re.sub(r"^(!?)\./", r"\1/", glob) for glob in as_list(globs)]
         return Paths(tuple(as_list(globs)), GitIgnoreSpec.from_lines(lines))

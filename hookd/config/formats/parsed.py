@@ -7,7 +7,10 @@ from typing import Any, Literal
 import msgspec
 
 from hookd.model.specs import USER, Hook, Included, Scope
+from hookd.util.text import shorten
 from hookd_protocol import Diagnostic
+
+MAX_UNTRUSTED_PROBLEMS = 100
 
 Level = Literal["error", "warning"]
 
@@ -18,6 +21,11 @@ class BadFile(Exception):
     def __init__(self, message: str, line: int | None = None) -> None:
         super().__init__(message)
         self.line = line
+
+
+def crashed(error: Exception) -> str:
+    """Word an exception that nobody foresaw, for the entry or file that raised it."""
+    return f"hookd failed on this, which is a bug: {shorten(repr(error), 200)}"
 
 
 class Origin(msgspec.Struct, frozen=True):
@@ -62,6 +70,10 @@ class Parsed(msgspec.Struct):
     packs: dict[str, bool] = {}  # Whether each is locked.
 
     def report(self, level: Level, message: str, line: int | None) -> None:
+        if len(self.diagnostics) == MAX_UNTRUSTED_PROBLEMS and not self.origin.trusted:
+            first = self.diagnostics[0]
+            many = f"more than {MAX_UNTRUSTED_PROBLEMS} problems, the limit until it is trusted"
+            raise BadFile(f"{many}; the first is: {first.message}", first.line)
         found = Diagnostic(file=self.origin.path, line=line, level=level, message=message)
         self.diagnostics.append(found)
 

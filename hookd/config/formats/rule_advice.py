@@ -58,7 +58,7 @@ def _pattern_mistake(rule: Rule, condition: Condition) -> str | None:
             return "a doubled backslash outside double quotes matches a backslash; write one"
         return None
     regex = "not_regex_match" if condition.negated else "regex_match"
-    if condition.operator in (*ON_PATHS, "one_of") and re.search(r"\||\{[^}]*,", pattern):
+    if condition.operator in (*ON_PATHS, "one_of") and re.search(r"\||\{[^{},]*,", pattern):
         return f"`{condition.operator}` takes a list with commas, such as `a, b`"
     if condition.operator in ON_PATHS:
         return _glob_mistake(pattern, regex)

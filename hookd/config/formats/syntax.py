@@ -12,7 +12,14 @@ from hookd.config.formats.parsed import BadFile
 
 LineOf = Callable[[str], int | None]
 
+MAX_KEY_PARTS = 32
 _KEY_WINDOW_CHARS = 4000
+_MAX_KEY_SEARCHES = 200  # Each may scan the whole file. Later problems get their entry's line.
+_KEY_PART = r"""(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')"""
+# tomllib takes time and memory by the square of a key's parts.
+_DEEP_KEY = re.compile(
+    rf"(?:^|[\[{{,])[ \t]*+(?:{_KEY_PART}[ \t]*+\.[ \t]*+){{{MAX_KEY_PARTS}}}", re.MULTILINE
+)
 
 
 class Table(dict[str, Any]):
@@ -50,6 +57,9 @@ def _json_cause(text: str, error: json.JSONDecodeError) -> str:
 
 
 def load_toml(text: str) -> dict[str, Any]:
+    if deep := _DEEP_KEY.search(text):
+        line = text.count("\n", 0, deep.end()) + 1
+        raise BadFile(f"a dotted key may have at most {MAX_KEY_PARTS} parts", line)
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
@@ -62,6 +72,7 @@ class Lines:
     def __init__(self, text: str) -> None:
         self.text = text
         self._newlines = [found.start() for found in re.finditer("\n", text)]
+        self._searches = 0
         self.of_key = self.within(0, len(text))
 
     def within(self, start: int | None, end: int | None = None) -> LineOf:
@@ -71,7 +82,10 @@ class Lines:
             if start is None:
                 return None
             stop = start + _KEY_WINDOW_CHARS if end is None else end
-            found = _key_pattern(key).search(self.text, start, stop) if key else None
+            found = None
+            if key and self._searches < _MAX_KEY_SEARCHES:
+                self._searches += 1
+                found = _key_pattern(key).search(self.text, start, stop)
             return bisect.bisect_left(self._newlines, found.start() if found else start) + 1
 
         return line_of

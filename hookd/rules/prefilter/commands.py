@@ -11,6 +11,8 @@ from hookd.rules.prefilter.pieces import PieceSet, set_of
 from hookd.rules.shell.command import Command
 from hookd.rules.shell.marks import shown
 
+_MAX_PAIRS = 1000  # Of program and subcommand, under which one rule is filed.
+
 
 class _CommandFilter:
     def __init__(self, rule: Rule, conditions: list[Condition]) -> None:
@@ -55,8 +57,11 @@ class CommandIndex:
         if programs := named(rule.conditions, "program"):
             quick.sort(key=lambda condition: condition.field in ("program", "subcommand"))
             gate = _CommandFilter(rule, quick)
+            subcommands = named(rule.conditions, "subcommand") or {""}
             for program in programs:
-                for subcommand in named(rule.conditions, "subcommand") or [""]:
+                for subcommand in (
+                    subcommands if len(programs) * len(subcommands) <= _MAX_PAIRS else [""]
+                ):
                     self._by_program.setdefault(program, {}).setdefault(subcommand, []).append(gate)
             return True
         for condition in quick:

@@ -12,6 +12,9 @@ from hookd.rules.prefilter.pieces import PieceSet, pieces_of, shared_set
 from hookd.rules.shell.command import Command
 from hookd.rules.shell.marks import shown
 
+# Gates are tried on the event loop with no time limit, so untrusted rules may have only so many.
+MAX_UNTRUSTED_GATE_CHARS = 4000
+
 _Need = tuple[str, str]  # A field, and a piece that must occur in it.
 _Pass = tuple[str, PieceSet, list[_Need], int]
 
@@ -28,8 +31,11 @@ class Prefilter:
             rule for rule in rules if any(one.field in COMMAND_FIELDS for one in rule.conditions)
         }
         by_field: dict[str, dict[_Need, None]] = {}
+        room = MAX_UNTRUSTED_GATE_CHARS
         for rule in rules:
-            if named(rule.conditions, "program") and self._commands.add(rule):
+            if not rule.trusted and rule in self._on_commands:
+                room -= sum(len(one.pattern) + 1 for one in rule.conditions)
+            if room >= 0 and named(rule.conditions, "program") and self._commands.add(rule):
                 continue
             weights = {
                 (fields.resolve(condition.field, category), piece.source): piece.weight
@@ -38,7 +44,7 @@ class Prefilter:
                 for piece in pieces_of(condition)
             }
             if not weights:
-                if not self._commands.add(rule):
+                if room < 0 or not self._commands.add(rule):
                     self._always.append(rule)
                 continue
             rarest = max(weights, key=weights.__getitem__)

@@ -1,0 +1,165 @@
+"""What `hookd check` and `hookd doctor` look for, beyond the problems that loading finds."""
+
+import contextlib
+import glob
+import itertools
+import os
+import re
+import shlex
+import shutil
+from collections.abc import Iterator
+
+from hookd.config.discovery import rules_directory
+from hookd.config.formats import markdown, toml
+from hookd.config.formats.parsed import Origin, Parser
+from hookd.config.layer import LayerKey, about
+from hookd.config.snapshot import Snapshot
+from hookd.config.sources import SourceReader
+from hookd.hooks.process import executables
+from hookd.model.result import BadAnswer
+from hookd.model.settings import Settings
+from hookd.model.specs import PROJECT, USER, ProcessHook, Rule
+from hookd.rules.samples import failed_examples
+from hookd.rules.search import Search
+from hookd.util import paths
+from hookd.util.files import first_line
+from hookd.util.text import shorten
+from hookd_protocol import Diagnostic
+
+MAX_STRAY_FILES = 1000
+_SEPARATORS = ("|", ";", "&&", "\n")
+# These need no program, and leave the meaning of later commands as it is.
+_PLAIN_BUILT_INS = frozenset({"echo", "printf", "true", "false", ":", "exit", "read", "set", "pwd"})
+# After one of these, only running the line would tell what it runs.
+_OTHER_BUILT_IN = re.compile(
+    r"if|for|while|until|case|select|function|[{!.]|\[\[?|test|cd|pushd|source|eval|export|command"
+    r"|type|which|hash|alias|trap|unset|umask|ulimit|wait|time|local|declare|return|shift|kill"
+)
+_ASSIGNMENT = re.compile(r"\w+=")
+_SET_ASIDE = re.compile(r"[._-](?:bak|old|orig|off|disabled|example|sample|tmp|swp)\b|~$")
+
+
+def wrong_examples(snapshot: Snapshot, settings: Settings) -> Iterator[Diagnostic]:
+    search = Search(settings.regex_timeout_ms / 1000)
+    for rule, state in snapshot.entries():
+        if not isinstance(rule, Rule) or state.name != "on":
+            continue
+        for example in failed_examples(rule, search):
+            fault = "match this, but does not" if example.must_match else "not match this, but does"
+            message = f'rule "{rule.name}" must {fault}: {shorten(example.text, 200)}'
+            yield Diagnostic(file=rule.source, line=example.line, level="error", message=message)
+
+
+def missing_programs(snapshot: Snapshot, project: str) -> Iterator[Diagnostic]:
+    """A name that is not on this `PATH` is only a warning, since the agent's may differ."""
+    for hook, state in snapshot.entries():
+        if not isinstance(hook, ProcessHook) or state.name != "on":
+            continue
+        if hook.script and not os.path.exists(hook.script):
+            continue  # Loading has reported it.
+        cwd = hook.root or project
+        env = {**os.environ, "CLAUDE_PROJECT_DIR": cwd}
+        if hook.via and hook.via.plugin_root:
+            env["CLAUDE_PLUGIN_ROOT"] = hook.via.plugin_root
+        try:
+            commands = list(_commands(executables.argv(hook, env), env))
+        except BadAnswer as error:
+            yield about(hook, "error", str(error))
+            continue
+        for words in commands:
+            if fault := executables.fault(words, env, cwd, 126):
+                # A global hook may name a file that only some projects have.
+                is_sure = hook.root or not fault.startswith(f"{project}/")
+                yield about(hook, "error" if is_sure else "warning", fault)
+            elif program := _missing_program(words, cwd):
+                if "/" in program:
+                    yield about(hook, "error", f"the program {program} does not exist")
+                else:
+                    yield about(hook, "warning", f"the program {program} is not on PATH")
+
+
+def _commands(argv: list[str], env: dict[str, str]) -> Iterator[list[str]]:
+    """Yield the commands that a launch surely needs, as far as their words are known."""
+    if argv[1:2] != ["-c"] or len(argv) != 3:
+        yield argv
+        return
+    lexer = shlex.shlex(argv[2], posix=True, punctuation_chars="();<>|&\n")
+    lexer.whitespace_split, lexer.whitespace, lexer.commenters = True, " \t", ""
+    try:
+        tokens = list(lexer)
+    except ValueError:
+        return
+    if re.search(r"[(`#]|\|\||<<", " ".join(token for token in tokens if " " not in token)):
+        return  # A fallback, a substitution or a comment.
+    for is_separator, group in itertools.groupby(tokens, _SEPARATORS.__contains__):
+        words = list(itertools.dropwhile(lambda word: word == "exec", group))
+        if is_separator or not words or words[0] in _PLAIN_BUILT_INS:
+            continue
+        given = list(itertools.takewhile(_ASSIGNMENT.match, words))
+        words = words[len(given) :]
+        if not words or _OTHER_BUILT_IN.fullmatch(words[0]) or "PATH=" in " ".join(given):
+            return
+        expanded = (_expanded(word, env) for word in words)
+        if known := list(itertools.takewhile(lambda w: not re.search(r"[$*?<>]", w), expanded)):
+            yield known
+
+
+def _expanded(word: str, env: dict[str, str]) -> str:
+    return re.sub(
+        r"\$\{(\w+)\}|\$(\w+)|^(~)(?=/)", lambda m: env.get(m[1] or m[2] or "HOME", m[0]), word
+    )
+
+
+def _missing_program(words: list[str], cwd: str) -> str | None:
+    """Return the program, or the interpreter that its first line names, if that is missing."""
+    program = words[0]
+    with contextlib.suppress(OSError):
+        if "/" in program and (line := first_line(os.path.join(cwd, program))).startswith("#!"):
+            words = line[2:].split() or words
+    program, *arguments = words
+    if (
+        os.path.basename(program) == "env"
+        and arguments
+        and re.fullmatch(r"\w[\w.-]*", arguments[0])
+    ):
+        program = arguments[0]
+    return (
+        None if shutil.which(os.path.join(cwd, program) if "/" in program else program) else program
+    )
+
+
+def stray_files(snapshot: Snapshot, project: str) -> Iterator[Diagnostic]:
+    """Name the files that hold valid config, but under a name or in a place that is not loaded."""
+    known = {found.file for found in snapshot.diagnostics}
+    known.update(source.real_path for layer in snapshot.layers for source in layer.sources)
+    keys = [LayerKey(USER), LayerKey(PROJECT, project), *(one.key for one in snapshot.layers)]
+    for key in dict.fromkeys(keys):
+        for path, parse, advice in itertools.islice(_lookalikes(key), MAX_STRAY_FILES):
+            if known & {path, os.path.realpath(path)} or _SET_ASIDE.search(os.path.basename(path)):
+                continue
+            reader = SourceReader(Settings().max_config_bytes)
+            source = reader.read(Origin(path, key.root, key.scope, trusted=False), parse)
+            if source and source.good and source.good.guards:
+                known.add(path)
+                message = f"this is valid, but is not loaded: {advice}"
+                yield Diagnostic(file=path, level="warning", message=message)
+
+
+def _lookalikes(key: LayerKey) -> Iterator[tuple[str, Parser, str]]:
+    if not (rules := rules_directory(key)):
+        return
+    own = key.root or paths.config_dir()
+    places = [(rules, "*"), (rules, "[hHrR]*/*"), (own, "hookify*"), (own, "[.]hookify/*")]
+    settings = [(own, "*hookd*.to*"), (own, ".hookd*"), (rules, "*hookd*"), (rules, ".hookd*")]
+    if not key.root:
+        places += [(own, "*.md"), (own, "*/*.md")]
+        settings += [(own, "*.toml")]
+    advice = f"rules are read from {rules}/hookify.<name>.local.md"
+    yield from ((path, markdown.parse, advice) for path in _matching(places))
+    advice = f"hookd reads {f'{own}/.hookd.toml' if key.root else paths.settings_file()}"
+    yield from ((path, toml.parse, advice) for path in _matching(settings))
+
+
+def _matching(places: list[tuple[str, str]]) -> Iterator[str]:
+    for directory, pattern in places:
+        yield from sorted(glob.glob(os.path.join(glob.escape(directory), pattern)))
