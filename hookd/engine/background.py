@@ -3,7 +3,6 @@
 import math
 
 import anyio
-import anyio.lowlevel
 from anyio.abc import TaskGroup
 
 from hookd.engine.merge import merge
@@ -48,9 +47,9 @@ class Background:
 
         async def work() -> None:
             for part in waiting:
+                await self._runners.parts.wait(call.project)
                 results = await self._runners.run_all([self._runners.job(hook, part)], math.inf)
                 self._tell(results, part, session, decision_id)
-                await anyio.lowlevel.checkpoint()
 
         async def run() -> None:
             try:

@@ -4,7 +4,6 @@ import functools
 from collections.abc import Sequence
 
 import anyio
-import anyio.lowlevel
 from msgspec.structs import replace
 
 from hookd.config.snapshot import Snapshot
@@ -156,8 +155,8 @@ async def run_pipelines(
 
     async def work() -> None:
         for pipeline in waiting:
+            await runners.parts.wait(call.project)
             await pipeline.run(hooks)
-            await anyio.lowlevel.checkpoint()  # Many files must not hold up other callers.
 
     async with anyio.create_task_group() as tasks:
         for _ in range(MAX_FILES_AT_ONCE):

@@ -17,6 +17,7 @@ from hookd.model.result import Result
 from hookd.model.sessions import Sessions
 from hookd.model.specs import Hook
 from hookd.rules.judge import SlowRules
+from hookd.util.shares import Pacer
 from hookd.util.timeouts import time_limit
 from hookd.webhooks.http import Http
 from hookd.webhooks.inline import InlineWebhooks
@@ -33,6 +34,7 @@ class Runners:
         settings = config.settings
         self.http = Http()
         self.processes = ProcessRunner(tasks, settings)
+        self.parts = Pacer()
         self.slow_rules = SlowRules(settings)
         self._by_family: dict[str, Callable[[Any, Call], Awaitable[Result]]] = {
             "process": self.processes.run,

@@ -7,10 +7,11 @@ from hookd.rules import fields, transcript
 from hookd.rules.commands import COMMAND_FIELDS, line_of, place_of
 from hookd.rules.operators import ON_PATHS, any_matches, named
 from hookd.rules.prefilter.pieces import set_of
-from hookd.rules.search import MAX_QUICK_CHARS, Search
+from hookd.rules.search import MAX_QUICK_CHARS, MAX_QUICK_TEXTS, Search
 from hookd.rules.shell.command import Command
 from hookd.rules.shell.marks import shown
 from hookd.rules.shell.paths import PathContext
+from hookd.util.turns import offer_turn
 
 
 def applies_to_tool(rule: Rule, call: Call) -> bool:
@@ -45,6 +46,7 @@ def _one_command_meets(conditions: list[Condition], call: Call, search: Search) 
     on_each = search.sharing_one_limit()
     programs = named(conditions, "program")
     for command in line.commands():
+        offer_turn()
         if programs and command.program not in programs:
             continue
         if all(holds_on_command(one, command, on_each) for one in conditions):
@@ -75,6 +77,8 @@ def holds(condition: Condition, call: Call, category: str, search: Search) -> bo
         return None
     if field == "file_path" and condition.operator in ON_PATHS:
         texts = texts[:1]  # The absolute spelling.
+    if len(texts) > MAX_QUICK_TEXTS:
+        search.may_block()
     on_each = search.sharing_one_limit() if len(texts) > 2 else search
     return _any_matches(condition, texts, place_of(call), on_each) != condition.negated
 

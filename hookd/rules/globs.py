@@ -53,9 +53,15 @@ class _Glob:
         self, names: list[str], place: PathContext, *, surely: bool, is_absolute: bool
     ) -> bool:
         """With `surely`, wildcards in `names` stand only for themselves."""
-        starts = list(range(len(names)))
         if not self.is_anchored:
             first = self.names[0] if self.names else ""
+            # Few places in a path can begin a match, however deep it is.
+            if self.names and "**" not in self.names:
+                starts = [at] if (at := len(names) - len(self.names)) >= 0 else []
+            elif _WILD.search(first) or not first:
+                starts = list(range(len(names)))
+            else:
+                starts = [at for at, one in enumerate(names) if one == first or not one.isascii()]
             starts = [at for at in starts if _is_aimed(names, at, first, place)]
         else:
             base = self.base(place)

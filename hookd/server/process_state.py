@@ -18,6 +18,7 @@ _USUAL_LIMITS = {
     resource.RLIMIT_STACK: ("-s", 4 << 20),
 }
 _USUAL_STACK_BYTES = 8 << 20
+_M_ARENA_MAX = -8
 # Python ignores these two itself, and restores them in each child.
 _LEFT_IGNORED = (signal.SIGPIPE, signal.SIGXFSZ)
 
@@ -41,7 +42,17 @@ def reset(*, detached: bool) -> list[str]:
         os.umask(inherited_umask & 0o077)
     _set_soft_limit(resource.RLIMIT_NOFILE, WANTED_DESCRIPTORS)
     _set_soft_limit(resource.RLIMIT_CORE, 0)  # A core dump would hold the callers' API keys.
+    if resource.getrlimit(resource.RLIMIT_AS)[0] != _UNLIMITED:
+        _share_one_heap()
     return kept
+
+
+def _share_one_heap() -> None:
+    """glibc reserves 64 MB of addresses for each thread, which would use up a `ulimit -v`."""
+    import ctypes
+
+    with contextlib.suppress(AttributeError):  # Other C libraries lack the call.
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def _reset_signals() -> None:

@@ -134,6 +134,7 @@ def _reply(
 def _payload(stdin: bytes) -> Json:
     if not stdin or stdin.isspace():
         raise HookdError("the agent sent no event: stdin was empty", INVALID_PARAMS)
+    framing.check_value_count(stdin)
     try:
         return framing.decode(stdin, _decoder)
     except ValueError as error:

@@ -14,12 +14,12 @@ class Change(msgspec.Struct, frozen=True):
     path: str
     before: str | None
     after: str | None  # None removes the file.
-    is_executable: bool = False
+    mode: int | None = None  # By default a file keeps its own.
     top: str | None = None  # Folders that a removal leaves empty are removed, up to this one.
 
     @classmethod
-    def to(cls, path: str, after: str | None) -> "Change":
-        return cls(path, read_text(path), after)
+    def to(cls, path: str, after: str | None, mode: int | None = None) -> "Change":
+        return cls(path, read_text(path), after, mode)
 
     @property
     def action(self) -> str:
@@ -35,9 +35,10 @@ class Change(msgspec.Struct, frozen=True):
         if self.before == self.after:
             return
         if self.after is not None:
-            replace_file(self.path, self.after.encode(errors="surrogateescape"))
-            if self.is_executable:
-                os.chmod(self.path, 0o755)
+            content = self.after.encode(errors="surrogateescape")
+            replace_file(self.path, content, mode=self.mode or 0o644)
+            if self.mode:
+                os.chmod(self.path, self.mode)
             return
         os.unlink(self.path)
         folder = os.path.dirname(self.path)

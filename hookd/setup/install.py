@@ -47,7 +47,9 @@ def install(site: Site) -> Setup:
     for installer in adapter.installers:
         before = read_text(path := site.path(installer.file))
         after = installer.add(text := before or "", site)
-        setup.changes.append(Change(path, before, after, installer.is_executable))
+        setup.changes.append(
+            Change(path, before, after, 0o755 if installer.is_executable else None)
+        )
         is_first = after != text and installer.remove(text, site) == text
         if is_first and (bare := installer.remove(after, site)) is not None:
             setup.quiet_changes.append(receipts.write(path, before, bare))

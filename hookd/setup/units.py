@@ -20,6 +20,8 @@ _PASSED_ON = (
     "ATOMCODE_HOME",
     *(adapter.home.variable for adapter in ADAPTERS.values() if adapter.home.variable),
 )
+# As a detached daemon keeps them. These are not single paths, so they go as they are.
+_KEPT = re.compile(r"(?i:(?:https?|all|no)_proxy)|SSL_CERT_\w+|XDG_CONFIG_DIRS")
 
 
 def unit_path(name: str) -> str:
@@ -33,12 +35,16 @@ def install() -> Setup:
         value = os.environ.get(name, "")
         if value and (os.path.isabs(value) or not name.startswith("XDG_")):
             settings.append(f"Environment={_word(f'{name}={os.path.abspath(value)}')}")
+    for name, value in sorted(os.environ.items()):
+        if value and _KEPT.fullmatch(name):
+            settings.append(f"Environment={_word(f'{name}={value}')}")
     service = re.sub(r"(?m)^ExecStart=.*", lambda _: "\n".join(settings), service)
     if path := os.environ.get("HOOKD_SOCKET"):
         listen = f"ListenStream={os.path.abspath(path).replace('%', '%%')}"
         socket = re.sub(r"(?m)^ListenStream=.*", lambda _: listen, socket)
     return Setup(
-        [Change.to(unit_path(UNITS[0]), socket), Change.to(unit_path(UNITS[1]), service)],
+        # A proxy's address may hold a password.
+        [Change.to(unit_path(UNITS[0]), socket), Change.to(unit_path(UNITS[1]), service, 0o600)],
         next_steps=[
             "Stop any daemon that is running, with `hookd stop`, and then run "
             "`systemctl --user daemon-reload && systemctl --user enable --now hookd.socket`.",

@@ -59,11 +59,9 @@ def may_hold_secret(data: bytes) -> bool:
 
 def mask(text: str, limit: int | None = None) -> str:
     """Return `text` without its secrets, and only then cut to `limit` characters."""
-    data = text.encode(errors="replace")
+    data = (text if limit is None else text[: limit + CUT_MARGIN]).encode(errors="replace")
     if not may_hold_secret(data):
         return text[:limit]
-    if limit is not None:
-        data = text[: limit + CUT_MARGIN].encode(errors="replace")
     masked: str = _secrets().sub(_replacement, data).decode()[:limit]
     return masked
 

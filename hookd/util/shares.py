@@ -77,3 +77,19 @@ class Slots:
             if not turn.cancelled():
                 self.running.add(project, 1)
                 turn.set_result(None)
+
+
+class Pacer:
+    """Lets one costly step run in each round of the event loop, for each project in turn.
+
+    The loop runs every task that is ready before it reads a socket again, so a hundred steps that
+    became ready together would otherwise make every other caller wait for all of them.
+    """
+
+    def __init__(self) -> None:
+        self._slots = Slots(lambda: 1)
+
+    async def wait(self, project: str) -> None:
+        if not self._slots.take_now(project):
+            await self._slots.wait_and_take(project)
+        asyncio.get_running_loop().call_soon(self._slots.release, project)

@@ -10,10 +10,12 @@ from hookd_protocol.errors import INVALID_REQUEST, TOO_LARGE, HookdError
 T = TypeVar("T")
 
 MAX_DEPTH = 200
+MAX_VALUES = 100_000
 
-# The first two branches step over what is fine; the group is half a surrogate pair.
-_ESCAPES = re.compile(
-    rb"\\\\|\\u[dD][89abAB]..\\u[dD][c-fC-F]..|(\\u[dD][89a-fA-F][0-9a-fA-F]{2})",
+# A high half with no low one after it, or a low half with no high one before it.
+_HALF_PAIR = re.compile(
+    rb"\\u[dD](?:[89abAB][0-9a-fA-F]{2}(?!\\u[dD][c-fC-F])"
+    rb"|(?<!\\u[dD][89abAB]..\\u[dD])[c-fC-F][0-9a-fA-F]{2})"
 )
 _encoder = msgspec.json.Encoder()
 
@@ -103,5 +105,21 @@ def check_depth(*values: Any) -> None:
     raise TooDeep
 
 
+def check_value_count(data: bytes | bytearray) -> None:
+    """Refuse JSON whose many small values would take seconds and gigabytes to decode and walk."""
+    if len(data) <= MAX_VALUES or _separators(data) <= MAX_VALUES:
+        return
+    pieces = data.replace(b"\\\\", b"").replace(b'\\"', b"").split(b'"', 4 * MAX_VALUES)
+    if len(pieces) > 4 * MAX_VALUES or _separators(b"".join(pieces[::2])) > MAX_VALUES:
+        raise HookdError(
+            f"the JSON holds too many values: the limit is {MAX_VALUES}", INVALID_REQUEST
+        )
+
+
+def _separators(data: bytes | bytearray) -> int:
+    return sum(map(data.count, b",[{"))
+
+
 def _without_half_pairs(data: bytes | bytearray) -> bytes:
-    return _ESCAPES.sub(lambda found: rb"\ufffd" if found[1] else bytes(found[0]), data)
+    # With each escaped backslash spelled another way, every backslash left begins an escape.
+    return _HALF_PAIR.sub("\ufffd".encode(), data.replace(b"\\\\", rb"\u005c"))

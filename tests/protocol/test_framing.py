@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hookd_protocol import framing, schema
+from hookd_protocol import HookdError, framing, schema
 from tests.support.world import REPOSITORY
 
 ANY = msgspec.json.Decoder()
@@ -53,3 +53,13 @@ def test_the_published_schema_is_current():
     published = (REPOSITORY / "protocol" / "schema.json").read_text()
 
     assert published == schema.render(), "run `python -m hookd_protocol.schema`"
+
+
+@pytest.mark.parametrize("item", [b"[]", b"1", b'"a"', b'"\\\\"', b'{"a":1}'])
+def test_too_many_values_are_refused_before_they_are_decoded(item):
+    with pytest.raises(HookdError, match="too many values"):
+        framing.check_value_count(b"[%s]" % b",".join([item] * (framing.MAX_VALUES + 1)))
+
+
+def test_what_looks_like_values_inside_a_string_does_not_count():
+    assert framing.check_value_count(framing.encode(['{"a": [1, 2]}\\' * 200_000])) is None

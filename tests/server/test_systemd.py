@@ -53,13 +53,18 @@ def test_systemd_accepts_the_shipped_units(world, need):
 def test_install_writes_units_that_systemd_accepts_and_uninstall_removes_them(world, need):
     folder = world.home / ".config" / "systemd" / "user"
     env = {"ATOMCODE_HOME": str(world.home / "100% mine"), "XDG_STATE_HOME": "relative"}
+    passed = {"https_proxy": "http://me:pw@127.0.0.1:9", "NO_PROXY": "a,b", "SSL_CERT_FILE": "/ca"}
+    env |= passed | {"API_KEY": "secret"}
 
     world.run("install", "systemd", env=env)
 
     service = (folder / "hookd.service").read_text()
     assert f"ExecStart={BIN / 'hookd'} serve\n" in service
     assert f'Environment="ATOMCODE_HOME={world.home}/100%% mine"\n' in service
-    assert "relative" not in service
+    assert "relative" not in service and "API_KEY" not in service
+    assert all(f"Environment={name}={value}\n" in service for name, value in passed.items())
+    assert (folder / "hookd.service").stat().st_mode & 0o077 == 0
+    assert "KillMode=process\n" in service, "what a hook leaves running lives on"
     assert f"ListenStream={world.socket}\n" in (folder / "hookd.socket").read_text()
     assert verify(world, need, folder) == []
     again = world.json("install", "systemd", env=env)

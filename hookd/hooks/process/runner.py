@@ -17,7 +17,7 @@ from hookd.model.call import Call
 from hookd.model.result import BadAnswer, Result, ms_since
 from hookd.model.settings import CurrentSettings
 from hookd.model.specs import Hook, ProcessHook
-from hookd.util.shares import Slots
+from hookd.util.shares import Pacer, Slots
 from hookd_protocol import HookOutput
 
 
@@ -35,6 +35,7 @@ class ProcessRunner:
         self._settings = settings
         self.supervisor = Supervisor(tasks)
         self._warm = WarmPool(settings)
+        self._starts = Pacer()
         self._slots = Slots(lambda: settings().max_hook_processes)
         self._background_slots = Slots(lambda: settings().max_background_processes)
 
@@ -70,6 +71,7 @@ class ProcessRunner:
         started = time.perf_counter()
         self._running.append(hook)
         try:
+            await self._starts.wait(call.project)
             output = await self._execute(hook, call, trace)
             return Result(hook, output, ms_since(started), note=next(iter(trace.notes), None))
         except BadAnswer as error:

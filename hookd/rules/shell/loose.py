@@ -7,6 +7,7 @@ from hookd.rules.shell import marks
 from hookd.rules.shell.limits import CHARS_PER_STEP, Meter
 from hookd.rules.shell.state import ASSIGNMENT
 from hookd.rules.shell.syntax import Part, Redirection, Simple, Variable, Word
+from hookd.util.turns import offer_turn
 
 _NO_QUOTES = str.maketrans("", "", "'\"\\")
 _PIECE = re.compile(r"[^;&|\n()`]+")
@@ -20,10 +21,9 @@ _REPEATS_REMEMBERED = 1024
 
 def loose_commands(line: str, meter: Meter) -> Iterator[Simple]:
     meter.spend(len(line) // CHARS_PER_STEP)
-    text = _NESTED.sub(";", line.replace("\\\n", "").translate(_NO_QUOTES))
     seen: set[str] = set()
-    for found in _PIECE.finditer(text):
-        if (piece := found[0]) in seen:
+    for piece in _pieces(line.replace("\\\n", "")):
+        if piece in seen:
             continue
         # After a `cd` or an assignment, the same words may mean something else.
         if "cd " in piece or "=" in piece or len(seen) > _REPEATS_REMEMBERED:
@@ -31,6 +31,13 @@ def loose_commands(line: str, meter: Meter) -> Iterator[Simple]:
         else:
             seen.add(piece)
         yield _simple(piece, meter)
+
+
+def _pieces(line: str) -> Iterator[str]:
+    """No regex runs over the whole line, since other threads cannot run meanwhile."""
+    for found in _PIECE.finditer(line):
+        offer_turn()
+        yield from filter(None, _NESTED.split(found[0].translate(_NO_QUOTES)))
 
 
 def _simple(piece: str, meter: Meter) -> Simple:
