@@ -7,7 +7,7 @@ from hookd.rules import fields, transcript
 from hookd.rules.commands import COMMAND_FIELDS, line_of, place_of
 from hookd.rules.operators import ON_PATHS, any_matches, named
 from hookd.rules.prefilter.pieces import set_of
-from hookd.rules.search import MAX_QUICK_CHARS, MAX_QUICK_TEXTS, Search
+from hookd.rules.search import MAX_QUICK_CHARS, MAX_QUICK_PATTERN, MAX_QUICK_TEXTS, Search
 from hookd.rules.shell.command import Command
 from hookd.rules.shell.marks import shown
 from hookd.rules.shell.paths import PathContext
@@ -24,6 +24,8 @@ def applies_to_tool(rule: Rule, call: Call) -> bool:
 
 def all_hold(rule: Rule, call: Call, category: str, search: Search) -> bool:
     """One command must meet all the conditions on commands."""
+    if not rule.trusted and sum(len(one.pattern) for one in rule.conditions) > MAX_QUICK_PATTERN:
+        search.may_block()
     on_command = [one for one in rule.conditions if is_on_command(one, call)]
     on_transcript = [one for one in rule.conditions if one.field == fields.TRANSCRIPT]
     others = [one for one in rule.conditions if one not in on_command and one not in on_transcript]

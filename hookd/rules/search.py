@@ -8,6 +8,7 @@ from hookd.util.turns import offer_turn
 # A text this long takes too long on the event loop even when the pattern is harmless.
 MAX_QUICK_CHARS = 32 * 1024
 MAX_QUICK_TEXTS = 200  # Of one field, such as the edits of one call.
+MAX_QUICK_PATTERN = 500  # Characters. Longer ones can take too long to compile.
 _ORDINARY_SEARCH_S = 20e-6
 
 

@@ -75,9 +75,10 @@ class Methods:
     def answer(self, line: bytes | bytearray) -> bytes | Pending:
         """Return the reply, which is empty if none is wanted, or else what will produce it."""
         try:
+            framing.check_value_count(line)
             request = framing.decode(line, _decoder)
         except HookdError as error:
-            return self._refuse(None, error)
+            return self._refuse(_id_of(line), error)
         except ValueError as error:
             return self._refuse(*_diagnose(line, str(error)))
         engine = self._engine
@@ -192,6 +193,17 @@ def _diagnose(
     if "utf-8" in cause.lower():
         return caller, HookdError("cannot read the request: it is not UTF-8", errors.PARSE_ERROR)
     return caller, HookdError(f"bad params: {shorten(cause, 300)}", errors.INVALID_PARAMS)
+
+
+class _Identified(msgspec.Struct):
+    id: RequestId = None
+
+
+def _id_of(line: bytes | bytearray) -> RequestId:
+    try:
+        return msgspec.json.decode(line, type=_Identified).id
+    except (msgspec.DecodeError, ValueError, RecursionError):
+        return None
 
 
 def _is_json(line: bytes | bytearray) -> bool:

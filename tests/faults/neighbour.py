@@ -88,6 +88,19 @@ class Neighbour:
     def huge_write(self):
         self.tool("Write", {"file_path": "a", "content": "word " * 1_000_000})
 
+    def many_small_values(self):
+        request = self.world.request(cwd=str(self.project), command="@")
+        with self.world.connect() as connection, connection.makefile("rb") as replies:
+            connection.sendall(request.replace(b'"@"', b"[%s1]" % (b"[]," * 3_000_000)))
+            assert b'"id":1,"error"' in replies.readline()
+
+    def many_edits(self):
+        edits = [{"old_string": "a", "new_string": "b"}] * 5000
+        self.tool("MultiEdit", {"file_path": "a", "edits": edits})
+
+    def deep_path(self):
+        self.tool("Bash", {"command": "cat " + "a/" * 10_000})
+
     def hanging_hooks(self):
         with self.world.connect() as connection, connection.makefile("rb") as replies:
             fields = {"cwd": str(self.project), "tool_name": "Hang", "deadline_ms": 1500}
@@ -99,7 +112,7 @@ class Neighbour:
 HARMS = [
     *("name_that_is_not_utf8", "padded_patch_header", "dotted_key", "open_brackets"),
     *("long_path_lists", "long_line", "runaway_regex", "patch_of_many_files", "huge_write"),
-    "hanging_hooks",
+    *("many_small_values", "many_edits", "deep_path", "hanging_hooks"),
 ]
 
 

@@ -9,6 +9,7 @@ from hookd.rules.commands import COMMAND_FIELDS, line_of
 from hookd.rules.operators import named
 from hookd.rules.prefilter.commands import CommandIndex
 from hookd.rules.prefilter.pieces import PieceSet, pieces_of, shared_set
+from hookd.rules.search import MAX_QUICK_TEXTS
 from hookd.rules.shell.command import Command
 from hookd.rules.shell.marks import shown
 
@@ -83,6 +84,10 @@ class Prefilter:
                 texts = tuple(text for command in commands for text in command.texts(field))
             else:
                 texts = fields.texts(call, field)
+            if len(texts) > MAX_QUICK_TEXTS:  # A worker thread will try the rules themselves.
+                hits.append((needs, list(range(len(needs)))))
+                is_any_woken = True
+                continue
             for text in texts:
                 found = pieces.find(shown(text))
                 hits.append((needs, found))
