@@ -5,9 +5,11 @@ One evaluator serves every language, since their syntax trees differ in little b
 
 import functools
 import importlib
+import itertools
 import re
 import time
-from collections.abc import Callable, Sequence
+from collections import ChainMap
+from collections.abc import Callable, MutableMapping, Sequence
 from typing import TYPE_CHECKING, TypeAlias
 
 import msgspec
@@ -31,6 +33,7 @@ _PARSE_S_PER_BYTE = 10e-6
 
 _STRING = r"""(?:"((?:[^"\\\n]|\\.)*+)"|'((?:[^'\\\n]|\\.)*+)')"""
 _CALL_AS_TEXT = re.compile(rf"(?<![\w.:])([\w.:]++)[ (\[]{{1,4}}+((?:{_STRING}[, \[\]]*+)++)")
+_TEST = re.compile(r"\b(?:if|unless|select|filter)\b")
 _ENVIRONMENTS = frozenset({"os.environ", "process.env", "Bun.env", "ENV", "$ENV"})
 _ITERATORS = frozenset({"each", "forEach", "map"})
 _NOT_TEXT = frozenset({"string_start", "string_end", "heredoc_end"})
@@ -103,7 +106,8 @@ class _Evaluator:
         self._effects = effects
         self._visits_left = 2 * len(source) + 500  # Loops visit a node more than once.
         self._depth = 0
-        self._variables: dict[str, _Result] = {
+        self._functions: dict[str, Node] = {}
+        self._variables: MutableMapping[str, _Result] = {
             **{name: [UNKNOWN, *args] for name in ("sys.argv", "process.argv")},
             **dict.fromkeys(("ARGV", "$ARGV", "@ARGV"), args),
         }
@@ -197,6 +201,8 @@ class _Evaluator:
                 if key == "parent" and isinstance(owner, str)
                 else _Name(f".{key}", owner)
             )
+        if owner.dotted == "Dir" and "*" in key:  # Ruby's `Dir["*"]`.
+            return [key.translate(marks.AS_GLOB)]
         if owner.dotted in _ENVIRONMENTS and key not in ("get", "fetch"):
             return marks.variable(key) if key.isidentifier() else UNKNOWN
         dotted = f"{owner.dotted}.{key}"[-200:]
@@ -204,7 +210,7 @@ class _Evaluator:
 
     def _binary(self, node: "Node") -> _Result:
         left, right = self._value(_field(node, "left")), self._value(_field(node, "right"))
-        operator = self._raw(_field(node, "operator"))
+        operator = self._raw(_field(node, "operator")).removesuffix("=")
         if isinstance(left, list):
             return (left + (right if isinstance(right, list) else [right]))[:_MAX_ITEMS]
         if operator in ("+", "."):
@@ -229,6 +235,10 @@ class _Evaluator:
         values, keywords = self._arguments(arguments)
         if not isinstance(callee, _Name):
             return callee
+        if function := self._functions.pop(callee.dotted, None):  # Or it could call itself.
+            self._apply(function, values, keywords)
+            self._functions[callee.dotted] = function
+            return UNKNOWN
         if callee.dotted in ("require", "import", "__import__", "importlib.import_module"):
             return _module(text_of(values[0])) if values else UNKNOWN
         if callee.dotted.endswith("promisify") and arguments:
@@ -257,9 +267,45 @@ class _Evaluator:
             for child in target.named_children:
                 member = self._member_of(result, self._raw(_field(child, "key") or child))
                 self._variables[self._raw(_field(child, "value") or child)] = member
+        elif target and target.type in ("pattern_list", "array_pattern", "left_assignment_list"):
+            self._bind(target.named_children, result if isinstance(result, list) else [], {})
         elif target:
             self._variables[self._raw(_field(target, "variable") or target)] = result
         return result
+
+    def _update(self, node: "Node") -> _Result:
+        self._variables[self._raw(_field(node, "left"))] = result = self._binary(node)
+        return result
+
+    def _alias(self, node: "Node") -> _Result:
+        """`with … as name`."""
+        self._other(node)
+        self._variables[self._raw(_field(node, "alias"))] = UNKNOWN
+        return UNKNOWN
+
+    def _function(self, node: "Node") -> _Result:
+        """It may be called in ways that are not seen, so its body counts in any case."""
+        self._apply(node, [], {})
+        if name := _field(node, "name"):
+            self._functions[self._raw(name)] = node
+        return UNKNOWN
+
+    def _apply(self, function: "Node", values: list[Value], keywords: dict[str, Value]) -> None:
+        outer = self._variables
+        self._variables = ChainMap({}, outer)
+        if names := _field(function, "parameters", "parameter"):
+            self._bind(names.named_children or [names], values, keywords)
+        self.result(_field(function, "body"))
+        self._variables = outer
+
+    def _bind(
+        self, names: "list[Node]", values: Sequence[Value], keywords: dict[str, Value]
+    ) -> None:
+        for node, value in zip(
+            names, itertools.chain(values, itertools.repeat(UNKNOWN)), strict=False
+        ):
+            name = self._raw((node.named_children or [node])[0])  # Without its type or default.
+            self._variables[name] = keywords.get(name, value)
 
     def _loop(self, node: "Node") -> _Result:
         items = self._value(_field(node, "right", "list", "value"))
@@ -273,6 +319,9 @@ class _Evaluator:
     def _each(self, names: "Node | None", items: Value, body: "Node | None") -> _Result:
         name = self._raw(names).strip("()| ") or "$_"
         for item in (items or [UNKNOWN]) if isinstance(items, list) else [UNKNOWN]:
+            # A loop that tests each name in a directory may well act on only a few.
+            if item.endswith(marks.STAR) and body and _TEST.search(self._raw(body.parent)):
+                item = item.rstrip(marks.STAR) + UNKNOWN
             self._variables[name] = item
             self.result(body)
         return UNKNOWN
@@ -308,7 +357,8 @@ _HANDLERS: "dict[Callable[[_Evaluator, Node], _Result], str]" = {
     _Evaluator._escape: "escape_sequence escaped_delimiter",
     _Evaluator._heredoc: "heredoc_beginning",
     _Evaluator._backticks: "subshell command_string",
-    _Evaluator._list: "list tuple array string_array list_expression anonymous_array_expression",
+    _Evaluator._list: "list tuple array string_array list_expression anonymous_array_expression "
+    "expression_list right_assignment_list",
     lambda evaluator, node: evaluator._string(node).split()[:_MAX_ITEMS]: "quoted_word_list",
     _Evaluator._variable: "identifier constant scalar function bareword import container_variable",
     _Evaluator._member: "attribute member_expression scope_resolution subscript element_reference "
@@ -317,6 +367,10 @@ _HANDLERS: "dict[Callable[[_Evaluator, Node], _Result], str]" = {
     _Evaluator._call: "call call_expression new_expression function_call_expression "
     "ambiguous_function_call_expression method_call_expression func1op_call_expression",
     _Evaluator._assignment: "assignment assignment_expression variable_declarator",
+    _Evaluator._update: "augmented_assignment augmented_assignment_expression operator_assignment",
+    _Evaluator._alias: "as_pattern",
+    _Evaluator._function: "function_definition function_declaration function_expression method "
+    "arrow_function lambda",
     _Evaluator._loop: "for for_statement for_in_statement",
     _Evaluator._comprehension: "list_comprehension generator_expression",
     _Evaluator._import: "import_statement import_from_statement",

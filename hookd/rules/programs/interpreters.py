@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 from hookd.rules.programs import inline
 from hookd.rules.programs.languages import JAVASCRIPT, PERL, PYTHON, RUBY, Language
-from hookd.rules.programs.options import parse
-from hookd.rules.programs.program import Invocation, Launcher, Program
+from hookd.rules.programs.options import Arguments, parse
+from hookd.rules.programs.program import Files, Invocation, Launcher, Program, reads_operands
 from hookd.rules.programs.text import edits_in_place
 
 _CHARS_PER_STEP = 8
@@ -59,6 +59,11 @@ def _python(args: list[str], stdin: str | None) -> list[Invocation]:
     return _followed(stdin, PYTHON, [*given.operands[1:], *args[own:]]) if is_input else []
 
 
+def _python_files(given: Arguments) -> Files:
+    """A module is a command of its own, whose row says what it reads."""
+    return Files() if given.args[:1] == ["-m"] else reads_operands(given)
+
+
 def _deno_eval(args: list[str], _: str | None) -> list[Invocation]:
     code, *rest = parse(args, "--ext= -c/--config=").operands or [""]
     return _followed(code, JAVASCRIPT, rest)
@@ -73,12 +78,17 @@ _NODE = _evaluates(
 )
 _PERL = "-e/-E= -i? -I= -M? -m? -F? -x? -C? -d? -D? -V?"
 _RUBY = "-e= -i? -I= -r= -C= -E/--encoding= -F? -x? -W? --enable= --disable="
+NODE = Program("node nodejs tsx ts-node zx", UNSHOWN, runs=_NODE, steps=_steps(JAVASCRIPT))
 
 ROWS = (
     Program(
-        "python python2 python3 python3.* pypy pypy3", _PYTHON, runs=_python, steps=_steps(PYTHON)
+        "python python2 python3 python3.* pypy pypy3",
+        _PYTHON,
+        _python_files,
+        _python,
+        steps=_steps(PYTHON),
     ),
-    Program("node nodejs bun tsx ts-node zx", UNSHOWN, runs=_NODE, steps=_steps(JAVASCRIPT)),
+    NODE,
     Program(
         "deno",
         UNSHOWN,

@@ -1,5 +1,6 @@
 """The programs that run a command on another host, or in a container."""
 
+import functools
 import re
 
 from msgspec.structs import replace
@@ -74,13 +75,13 @@ def _mounts(given: Arguments) -> dict[str, str]:
     return {at.rstrip("/"): path for path, at in pairs}
 
 
-def _in_pod(args: list[str], _: str | None) -> list[Invocation]:
+def _in_pod(args: list[str], _: str | None, *, is_new: bool = False) -> list[Invocation]:
     """`kubectl` has its own options up to `--`. Old versions do without that."""
     given = parse(args, _POD, own_operands=None if "--" in args else 1)
     words = given.operands[1 if given.before_dashes is None else given.before_dashes :]
     if not words or given.has("--help", "--dry-run=client", "--dry-run=server"):
         return []
-    return [Invocation(words, machine=Machine(given.operands[0]))]
+    return [Invocation(words, machine=Machine(given.operands[0], volumes=() if is_new else None))]
 
 
 SSH_OPTIONS = (
@@ -127,7 +128,10 @@ COMPOSE_OPTIONS = (
 _ENTERS = Program("exec", runs=_in_container(f"{_EXEC} -l/--latest"))
 IN_CONTAINER = (_ENTERS, Program("run", runs=_in_container(_RUN, is_new=True)))
 IN_SERVICE = (_ENTERS, Program("run", runs=_in_container(_RUN)))  # Its volumes are not known.
-IN_POD = (Program("exec run debug rsh", runs=_in_pod),)
+IN_POD = (
+    Program("exec debug rsh", runs=_in_pod),
+    Program("run", runs=functools.partial(_in_pod, is_new=True)),
+)
 
 _LXC = "--env= --cwd= --user= --group= --mode= --project="
 ROWS = (

@@ -1,6 +1,8 @@
 """Package and version managers, which run a command in an environment of their own."""
 
-from hookd.rules.programs.interpreters import UNSHOWN
+from msgspec.structs import replace
+
+from hookd.rules.programs.interpreters import NODE, UNSHOWN
 from hookd.rules.programs.launchers import behind, runs_operands
 from hookd.rules.programs.options import Arguments, parse
 from hookd.rules.programs.program import Files, Invocation, Program, takes_names
@@ -55,6 +57,8 @@ def _uv_run(args: list[str], stdin: str | None) -> list[Invocation]:
 def _local_program(args: list[str], _: str | None) -> list[Invocation]:
     """`pnpm NAME` runs a package's program, unless the project has a script of that name."""
     words = parse(args, _PNPM, own_operands=0).operands
+    if words[:1] == ["workspace"]:
+        return [Invocation(["yarn", *words[2:]])]
     words = words[1:] if words[:1] == ["run"] else words
     return [Invocation(words, is_guess=True)] if words and words[0] not in _NOT_A_PROGRAM else []
 
@@ -104,6 +108,11 @@ ROWS = (
         global_options=_PNPM,
         chdir=("-C",),
         subcommands=(Program("exec dlx", runs=_pnpm_exec),),
+    ),
+    replace(
+        NODE,
+        names="bun",
+        subcommands=(Program("x", runs=_npx), Program("run", runs=_local_program)),
     ),
     Program("npx bunx pnpx", runs=_npx),
     Program("shx corepack", runs=runs_operands()),

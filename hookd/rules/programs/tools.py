@@ -57,7 +57,7 @@ ROWS = (
     Program(
         "docker podman nerdctl finch",
         UNSHOWN,
-        global_options="-H/--host= --context= --config= --log-level= --connection= --url=",
+        global_options="-H/--host= -c/--context= --config= --log-level= --connection= --url=",
         subcommands=(
             *IN_CONTAINER,
             Program("container", subcommands=IN_CONTAINER),

@@ -5,6 +5,7 @@ backtick pairs, a line that starts with a backslash). So it is given only the ou
 each simple command is one name: `c0 && c1 | c2`.
 """
 
+import contextlib
 import itertools
 import re
 from collections.abc import Iterator
@@ -50,7 +51,7 @@ def parse(text: str, meter: Meter) -> Script:
 
 
 def readable_parts(text: str, meter: Meter) -> Iterator[Script]:
-    """Yield the pipelines of a text that does not parse, skipping a line from its fault on."""
+    """Yield the parts of a text that does not parse, skipping a line from its fault on."""
     cursor = Cursor(text, meter, _read_script)
     while cursor.at < len(text):
         scanner = _Scanner(cursor, False)
@@ -61,7 +62,7 @@ def readable_parts(text: str, meter: Meter) -> Iterator[Script]:
             meter.spend((len(text) - cursor.at) // CHARS_PER_STEP)  # It may have read to the end.
             if len(scanner.simples) < MAX_COMMANDS:
                 cursor.need(_REST_OF_LINE)
-        yield scanner.pipelines()
+        yield scanner.so_far()
 
 
 def _read_script(cursor: Cursor, is_inner: bool) -> Script:
@@ -85,8 +86,10 @@ class _Scanner:
         self.scan()
         return Script(shape_of(" ".join(self._outline)), self.simples)
 
-    def pipelines(self) -> Script:
-        """Return the commands so far in a row, with no structure but their pipes."""
+    def so_far(self) -> Script:
+        """Return the commands so far. If their outline does not parse, only its pipes are kept."""
+        with contextlib.suppress(Unreadable):
+            return Script(shape_of(" ".join(self._outline)), self.simples)
         rows: list[list[int]] = []
         for before, token in itertools.pairwise(["", *self._outline]):
             if token[1:].isdigit() and before == "|" and rows:

@@ -8,7 +8,7 @@ from hookd.rules.shell.limits import CHARS_PER_STEP, Meter, Unreadable
 from hookd.rules.shell.syntax import Array, Opaque, Part, Script, Substitution, Variable, Word
 
 _UNQUOTED = re.compile(r"""[^ \t\n;&|()<>'"\\$`]+""")
-_TILDE = re.compile(r"^(\w+\+?=)?~(?=[\w.+-]*(?:/|$))")
+_TILDE = re.compile(r"^(\w+\+?=)?~(?=[\w.+-]*(?:[/:]|$))")
 _ANSI_C = re.compile(r"\$'((?:[^'\\]|\\.)*+)'", re.DOTALL)
 _BACKTICKS = re.compile(r"`((?:[^`\\]|\\.)*+)`", re.DOTALL)
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*|[0-9@*#?$!-]")

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from hookd.rules.shell.line import Line
+from hookd.rules.shell.marks import shown
 from tests.rules.test_commands import PLACE, texts
 
 
@@ -27,7 +28,7 @@ def test_what_the_code_does(line, field, expected):
     # The interpreter itself is taken to read its operands.
     inner = [one for one in commands if one.wrappers or not one.program]
 
-    assert {text for one in inner for text in one.texts(field)} == set(expected)
+    assert {shown(text) for one in inner for text in one.texts(field)} == set(expected)
 
 
 def test_code_that_does_not_parse_or_is_too_long_is_matched_as_text():

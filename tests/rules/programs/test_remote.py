@@ -27,6 +27,8 @@ from tests.rules.test_commands import PLACE, texts
         ("docker run --mount type=bind,src=/,dst=/h --entrypoint rm alpine -r /h/etc", "/etc"),
         ("kubectl -n prod exec -it pod -c app -- rm /a", "/a"),
         ("kubectl exec pod rm /a", "/a"),
+        ("kubectl run new --image=busybox -- rm /a", "$(…)/a"),
+        ("docker -c prod run -v ~:/h image rm /h/a", "/home/you/a"),
         ("oc rsh pod rm /a", "/a"),
         ("lxc exec box --cwd /srv -- rm a", "/srv/a"),
         ("adb -s phone shell rm /a", "/a"),
