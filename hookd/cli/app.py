@@ -21,6 +21,7 @@ from hookd.cli import (
     stats,
     switch,
     test,
+    undo,
     webhooks,
     why,
 )
@@ -55,6 +56,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "doctor": doctor.doctor,
     "log": log.log,
     "why": why.why,
+    "undo": undo.undo,
     "replay": replay.replay,
     "stats": stats.stats,
 }

@@ -105,6 +105,14 @@ def reading() -> Iterator[LogReader]:
         yield reader
 
 
+def find_decision(decision_id: str) -> Record | None:
+    with reading() as reader:
+        for record in reader.records(decision_id.encode(errors="replace")):
+            if record.get("msg") == "decision" and record.get("decision_id") == decision_id:
+                return record
+    return None
+
+
 def local_time(record: Record) -> str:
     try:
         return datetime.fromisoformat(record["ts"]).astimezone().strftime("%Y-%m-%d %H:%M:%S")

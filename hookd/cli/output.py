@@ -10,9 +10,10 @@ import typer
 
 from hookd.util.paths import relative_to
 from hookd.util.text import one_line, printable, printable_json
-from hookd_protocol import Diagnostic, framing
+from hookd_protocol import Diagnostic, HookdError, framing
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
 
 _COLOURS = {
     **dict.fromkeys(("deny", "block", "error", "failed", "timeout", "FAIL"), "red"),
@@ -45,6 +46,16 @@ def say(text: str = "", *, lead: str = "") -> None:
 
 def complain(text: str) -> None:
     print(f"hookd: {printable(text)}", file=sys.stderr)
+
+
+def confirm(question: str, *, yes: bool, can_ask: bool = True) -> None:
+    """Return only if the person agrees, now or with `--yes`."""
+    if yes:
+        return
+    if not (can_ask and sys.stdin.isatty()):
+        raise HookdError("nothing was changed; add --yes to go on without being asked")
+    if not typer.confirm(question):
+        raise HookdError("nothing was changed")
 
 
 def json_line(value: object) -> str:

@@ -1,10 +1,11 @@
 """HookEngine: selects an event's hooks, runs them and merges their answers."""
 
+import functools
 import itertools
 import os
 from collections.abc import Coroutine, Sequence
 from time import perf_counter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from anyio.abc import TaskGroup
 
@@ -13,6 +14,7 @@ from hookd.config.snapshot import Plan, Snapshot
 from hookd.engine import repeats
 from hookd.engine.background import Background
 from hookd.engine.evaluate import Evaluation
+from hookd.engine.merge import merge
 from hookd.engine.pipeline import Pipeline, run_pipelines
 from hookd.engine.runners import Runners
 from hookd.engine.select import selected
@@ -23,12 +25,16 @@ from hookd.model.call import Call
 from hookd.model.events import STOPS
 from hookd.model.result import Result
 from hookd.model.sessions import Sessions
-from hookd.model.specs import Hook, Webhook
+from hookd.model.specs import Builtin, Hook, Webhook
 from hookd.rules.fields import category_of
 from hookd.rules.implied import has_implied
 from hookd.rules.judge import judge_quickly
+from hookd.undo import NAME as UNDO
 from hookd.webhooks.outbox import Outbox, is_wanted
 from hookd_protocol import Decision
+
+if TYPE_CHECKING:
+    from hookd.undo.recorder import Recorder
 
 Submitted = Evaluation | Coroutine[Any, Any, Evaluation]
 
@@ -127,6 +133,34 @@ class HookEngine:
         if call.name == "pre_tool_use" and (key := call.missing_argument) and not call.is_split:
             notice = f"hookd: a call of {call.event.tool_name} had no `{key}`, so guards miss it."
             evaluation.add_alerts([notice] if session.first_time(notice) else [])
+        for hook in plan.observers:
+            if hook.name == UNDO and self._recorder.has_work(call, decision):
+                return self._record(evaluation, plan, hook)
+        return self._conclude(evaluation, plan)
+
+    @functools.cached_property
+    def _recorder(self) -> "Recorder":
+        from hookd.undo.recorder import Recorder
+
+        return Recorder(self._tasks.start_soon)
+
+    async def _record(self, evaluation: Evaluation, plan: Plan, undo: Builtin) -> Evaluation:
+        call, decision, session = evaluation.call, evaluation.decision, evaluation.session
+        left_s = evaluation.started + self._allowed_s(call) - perf_counter()
+        denial, alerts = await self._recorder.run(undo, call, decision, session, left_s)
+        if denial:
+            evaluation.results = [*evaluation.results, denial]
+            session.activity.denials += 1
+            decision.updated_input = None
+            merge(decision, call.name, [denial])
+        if evaluation.is_shown:
+            evaluation.add_alerts(alerts)
+        elif alerts:
+            session.postpone(messages=alerts)
+        return await finished(self._conclude(evaluation, plan))
+
+    def _conclude(self, evaluation: Evaluation, plan: Plan) -> Submitted:
+        call, session, decision = evaluation.call, evaluation.session, evaluation.decision
         is_behind = session.caught_up_with != evaluation.snapshot.serial
         if evaluation.is_shown and (is_behind or not call.tool):
             evaluation.add_pending()

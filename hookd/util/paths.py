@@ -41,6 +41,10 @@ def outbox_file() -> str:
     return os.path.join(state_dir(), "outbox.db")
 
 
+def undo_dir() -> str:
+    return os.path.join(state_dir(), "undo")
+
+
 def trust_file() -> str:
     # In a directory of its own, so that watching it does not mean watching the log.
     return os.path.join(state_dir(), "trust", "trusted.json")

@@ -6,11 +6,13 @@ from typing import Any
 
 import msgspec
 
+from hookd import undo
 from hookd.hooks.builtins import auto_commit, logs, response_validation
 from hookd.hooks.process.supervisor import Supervisor
 from hookd.journal.writer import Journal
 from hookd.model.activity import Activity
 from hookd.model.call import Call
+from hookd.model.events import AFTER_TOOL, BEFORE_TOOL, STOPS
 from hookd.model.result import BadAnswer, Result, ms_since
 from hookd.model.sessions import Sessions
 from hookd.model.settings import BuiltinOptions
@@ -54,6 +56,13 @@ BUILTINS = {
         ("turn_complete",),
         run=auto_commit.run,
         options=auto_commit.Options,
+        is_on=False,
+    ),
+    # The engine runs this one itself, since only the final decision says what to save.
+    undo.NAME: Definition(
+        "Saves files before a call can destroy them",
+        (*BEFORE_TOOL, *AFTER_TOOL, *STOPS, "user_prompt_submit", "turn_complete", "session_end"),
+        options=undo.Options,
         is_on=False,
     ),
 }

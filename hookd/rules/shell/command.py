@@ -67,6 +67,17 @@ class Command:
         self._given = given
         return given
 
+    @property
+    def directory(self) -> str:
+        """Where it works, after any option such as `git -C`."""
+        self.arguments()
+        return self._resolved(["."])[0]
+
+    @property
+    def appended(self) -> Texts:
+        """The files that it only adds to, with `>>`."""
+        return self._resolved([path for operator, path in self._redirects if ">>" in operator])
+
     def _overwrites(self, path: str) -> bool:
         targets = [target for operator, target in self._redirects if operator in (">", ">|")]
         return not set(self._resolved([path])).isdisjoint(self._resolved(targets))

@@ -79,7 +79,7 @@ def test_a_credential_in_a_response_is_named_but_not_repeated(daemon):
 def test_each_is_listed_and_can_be_switched(daemon):
     before = "# Mine.\r\n[builtins.auto-commit]\r\ninterval = 2 # often\r\n"
     daemon.configure(before)
-    assert states(daemon) == dict.fromkeys(NAMES, True) | {"auto-commit": False}
+    assert states(daemon) == dict.fromkeys(NAMES, True) | {"auto-commit": False, "undo": False}
 
     for name in NAMES:
         daemon.run("disable", name)

@@ -1,0 +1,47 @@
+"""Saves files before a call can destroy them, and brings them back. Here are its settings."""
+
+import time
+from typing import Annotated, Literal
+
+import msgspec
+
+from hookd.model.settings import KIB, MIB, BuiltinOptions, Seconds, Size
+
+NAME = "undo"
+CACHE_TAG = "CACHEDIR.TAG"  # In `skip`, this stands for any directory that holds such a file.
+
+
+class Options(BuiltinOptions, frozen=True, kw_only=True):
+    keep_days: Annotated[float, msgspec.Meta(gt=0, le=36_500)] = 7
+    max_total_bytes: Size = 2048 * MIB
+    max_file_bytes: Annotated[int, msgspec.Meta(ge=KIB, le=900 * MIB)] = 128 * MIB
+    timeout_secs: Seconds = 10
+    on_failure: Literal["warn", "block"] = "warn"
+    skip: tuple[str, ...] = (
+        *("node_modules", ".venv", "venv", ".tox", ".nox", "__pycache__", ".*_cache", ".cache"),
+        *(".gradle", ".next", ".nuxt", ".turbo", ".parcel-cache", CACHE_TAG),
+    )
+
+
+class Failure(Exception):
+    """Saving or restoring cannot go on; the message says why."""
+
+
+class OutOfTime(Failure):
+    def __init__(self) -> None:
+        super().__init__("the time for one save ran out (timeout_secs)")
+
+
+class Deadline:
+    def __init__(self, seconds: float) -> None:
+        self._at = time.monotonic() + seconds
+
+    @property
+    def has_passed(self) -> bool:
+        return time.monotonic() >= self._at
+
+    def left_s(self) -> float:
+        """Raise `OutOfTime` if there is none."""
+        if (left := self._at - time.monotonic()) <= 0:
+            raise OutOfTime
+        return left

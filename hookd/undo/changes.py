@@ -1,0 +1,163 @@
+"""What a call changed: the difference between two states, less what other calls did meanwhile."""
+
+import contextlib
+
+from msgspec.structs import replace
+
+from hookd.undo import Failure
+from hookd.undo.git import checkout_around
+from hookd.undo.records import Change, Entry, SavedCall, blob_id, is_within, listed, shown, upwards
+from hookd.undo.scan import Scanner, View
+
+_EMPTY = blob_id(b"")
+
+
+def between(call: SavedCall, before: View, after: View, scanner: Scanner) -> list[Change]:
+    """Also notes on `call` what is gone and was never known well enough to be a change."""
+    old, new = before.entries, after.entries
+    paths = {path for path, entry in old.items() if new.get(path) != entry} | (new.keys() - old)
+    moved = {path for path in paths if _is_directory(old.get(path)) != _is_directory(new.get(path))}
+    paths |= _committed_differences(before, after, moved)
+    if call.is_exact:
+        targets = set(call.targets)
+        paths = {path for path in paths if is_within(path, targets)}
+    changes, unsaved = [], []
+    for path in sorted(paths):
+        was, now = before.at(path), after.at(path)
+        if now.kind == "unseen" and (was.kind != "unseen" or path in old):
+            now = scanner.look_at(path)
+            if was.kind == "absent" and now.kind == "directory":
+                continue  # It is new and ignored, and so is all that is in it.
+        if was.kind == "unseen":
+            if now.kind == "absent" and path in old and not scanner.skips(path):
+                unsaved.append(path)
+        elif now.kind != "unseen" and not was.is_like(now):
+            changes.append(Change(path, was, now))
+    project = scanner.store.root
+    call.notes = [
+        f"The repository of {shown(root, project)} has lost its last commit, and the files that "
+        "were as committed are not saved: get them from another clone."
+        for root in before.lost_roots
+    ]
+    if unsaved:
+        call.notes.append(f"Gone, and not saved (ignored or unread): {listed(unsaved, project)}.")
+    return changes
+
+
+def _is_directory(entry: Entry | None) -> bool:
+    return entry is not None and entry.kind == "directory"
+
+
+def _committed_differences(before: View, after: View, moved: set[bytes]) -> set[bytes]:
+    """Return the files with no entry that may differ, given the directories that came or went."""
+    paths: set[bytes] = set()
+    for root in before.checkouts.keys() | after.checkouts.keys():
+        old, new, prefix = before.checkouts.get(root), after.checkouts.get(root), root + b"/"
+        is_same = old and new and old.umask == new.umask
+        gone = tuple(
+            path[len(prefix) :] + b"/"
+            for path in moved
+            if path.startswith(prefix) and path.rpartition(b"/")[0] not in moved
+        )
+        if is_same and old == new and not gone:
+            continue
+        first, second = before.listing(old) if old else {}, after.listing(new) if new else {}
+        if is_same:
+            names = {name for name, _ in first.items() ^ second.items()} if old != new else set()
+            names |= {name for name in first if name.startswith(gone)}
+        else:
+            names = first.keys() | second.keys()
+        paths |= {prefix + name for name in names}
+    return paths
+
+
+def less_other_calls(call: SavedCall, changes: list[Change], scanner: Scanner) -> list[Change]:
+    """A change belongs to the call that names the file, or else to the first to be seen with it."""
+    store, own, by_path = scanner.store, set(call.targets), {one.path: one for one in changes}
+    overlapping = []
+    for other in store.calls_running_after(call.started):
+        if other.id == call.id:
+            continue
+        named, is_later = set(other.targets), other.started > call.started
+        theirs = store.changes(other) if other.status != "open" or is_later else []
+        if other.status == "open" and (paths := [p for p in by_path if is_within(p, named)]):
+            view = View(store.state(other), scanner)
+            theirs = [one for one in theirs if not is_within(one.path, named)]
+            theirs += [Change(path, view.at(path), by_path[path].after) for path in paths]
+        for their in theirs:
+            mine = by_path.get(their.path)
+            if not mine or their.before.kind == "unseen" or their.before.is_like(their.after):
+                continue
+            is_stronger = is_within(mine.path, named) and (is_later or other.status != "open")
+            if is_within(mine.path, own) and not is_stronger:
+                continue
+            if their.before.is_like(mine.before):
+                mine = replace(mine, before=their.after)
+            elif their.after.is_like(mine.after):
+                mine = replace(mine, after=their.before if is_later else mine.before)
+            by_path[mine.path] = mine
+            if mine.before.is_like(mine.after):
+                del by_path[mine.path]
+        if not (call.is_exact or other.is_exact) and (theirs or other.status == "open"):
+            overlapping.append(other.id)
+    if overlapping:
+        call.notes.append(
+            f"Other calls ran at the same time ({', '.join(overlapping[:5])}), so some changes "
+            "may be listed under the wrong one."
+        )
+    return list(by_path.values())
+
+
+def copy_committed(changes: list[Change], before: View, scanner: Scanner) -> None:
+    """Take what was changed out of the project's history, since a commit can go too."""
+    store, wanted = scanner.store, dict[bytes, set[bytes]]()
+    for change in changes:
+        if (oid := change.before.oid) and not store.holds(oid):
+            if checkout := before.checkout_of(change.path):
+                wanted.setdefault(checkout.root, set()).add(oid)
+    room = scanner.options.max_total_bytes // 4  # Copies of history must not push out work.
+    for root, oids in wanted.items():
+        with contextlib.suppress(Failure):  # The history is still there to read from.
+            repository = scanner.project.repository(before.checkouts[root])
+            max_bytes = scanner.options.max_file_bytes
+            for oid, content in repository.blobs(oids, max_bytes, scanner.deadline):
+                if (room := room - len(content)) < 0:
+                    return
+                store.put(oid, content)
+
+
+def lost_work(
+    call: SavedCall, changes: list[Change], before: View, after: View, scanner: Scanner
+) -> list[Change]:
+    """Return the changes that took content which is in no other file, commit or stash."""
+    taken = {change.before.oid for change in changes}
+    lost = []
+    for change in changes:
+        was, now = change.before, change.after
+        if was.kind != "file" or was.oid in (b"", _EMPTY) or b"/.git/" in change.path:
+            continue
+        if now.kind == "file" and call.style != "replace":
+            if call.style == "edit" or now.oid == was.oid:
+                continue
+            if now.oid not in (_EMPTY, before.committed(change.path).oid) and now.oid not in taken:
+                continue
+        lost.append(change)
+    if not lost:
+        return []
+    elsewhere = {entry.oid for entry in after.entries.values()} | {c.after.oid for c in changes}
+    lost = [change for change in lost if change.before.oid not in elsewhere]
+    folders = {above for change in lost for above in upwards(change.path.rpartition(b"/")[0])}
+    for checkout in set(filter(None, map(checkout_around, folders))):
+        with contextlib.suppress(Failure):
+            repository, deadline = scanner.project.repository(checkout), scanner.deadline
+            known = before.checkouts.get(checkout.root)
+            commit = known.commit if known else ""
+            commit = commit or repository.resolve("HEAD").output(deadline).decode().strip()
+            rows = repository.listing(commit, deadline).values() if commit else ()
+            in_commit = {row[-40:] for row in rows}
+            lost = [one for one in lost if one.before.oid.hex().encode() not in in_commit]
+            lost = [one for one in lost if one.path not in before.converted]
+            if lost:
+                gained = repository.newly_committed(commit, deadline)
+                lost = [one for one in lost if one.before.oid not in gained]
+    return lost

@@ -1,0 +1,213 @@
+"""Works out which paths on this disk a call may change."""
+
+import glob
+import os
+from collections.abc import Iterable, Iterator
+
+from hookd.model import tools
+from hookd.model.call import Call
+from hookd.rules.commands import line_of
+from hookd.rules.implied import implied_calls
+from hookd.rules.shell import marks
+from hookd.rules.shell.command import Command
+from hookd.undo import Failure
+from hookd.undo.git import checkout_around
+from hookd.undo.readers import is_reader, only_reads, written_by
+from hookd.undo.records import is_within
+from hookd.undo.scan import Scanner
+
+_EXACT = frozenset({"rm", "unlink", "mv", "cp", "touch", "tee", "truncate"})
+_BACKS_UP = ("-b", "--backup", "-S", "--parents")
+_MOVES = ("mv", "gmv", "git mv")
+_REPLACES = frozenset({"mv", "cp", "git checkout", "git restore", "git reset", "git switch"})
+_FINDS = frozenset({"find", "gfind", "fd", "fdfind"})
+_ANY_DEPTH = marks.WHOLE_TREE + "/"
+
+
+class Effects:
+    """The fields that a `SavedCall` has too mean the same here."""
+
+    def __init__(self, call: Call, scanner: Scanner) -> None:
+        self.roots: set[bytes] = set()
+        self.targets: set[bytes] = set()
+        self.doomed: set[bytes] = set()  # The targets whose content it would destroy.
+        self.resets: set[bytes] = set()  # Where it would discard the edits to tracked files.
+        self.is_exact = True
+        self._names: list[str] = []  # Of the commands and tools that change something.
+        self._scanner = scanner
+        for part in (*call.parts(), *implied_calls(call)):
+            if not only_reads(part):
+                (self._add_line if part.tool == "Bash" else self._add_tool)(part)
+        self.targets = {one for one in self.targets if not is_within(_parent(one), self.targets)}
+
+    @property
+    def is_edit(self) -> bool:
+        return tools.WRITERS.issuperset(self._names)
+
+    @property
+    def replaces(self) -> bool:
+        return _REPLACES.issuperset(self._names)
+
+    def _add_tool(self, call: Call) -> None:
+        is_known = call.tool in tools.WRITERS and bool(call.file)
+        self._names.append(call.tool)
+        self.is_exact &= is_known
+        if call.args.get("deleted") or not is_known:
+            self._add_trees(call.project, call.event.cwd)
+        if is_known and (path := _encoded(call.file or "")):
+            self._add_written(path, [], is_doomed=True)
+
+    def _add_line(self, call: Call) -> None:
+        line = line_of(call)
+        commands = [command for command in line.commands() if not command.place.is_elsewhere]
+        self._add_trees(call.project, call.event.cwd)
+        for command in commands:
+            changes_more = not is_reader(command, line.written)
+            if changes_more or written_by(command):
+                self._add_command(command, changes_more)
+        # An earlier command can change what a later one's paths mean, and `cd` can fail.
+        self.is_exact &= line.quick is not None and len(commands) == 1
+
+    def _add_command(self, command: Command, changes_more: bool) -> None:
+        given, name = command.arguments(), command.program
+        if name == "git":
+            name = " ".join([name, *command.texts("subcommand")[:1]])
+        self._names.append(name)
+        self._add_trees(command.directory)
+        is_plain = not any(
+            marks.OPEN in text for text in (*command.args, *command.texts("changes"))
+        )
+        self.is_exact &= is_plain and not command.wrappers and not given.has(*_BACKS_UP)
+        self.is_exact &= name in _EXACT or not changes_more
+        is_found = not _FINDS.isdisjoint([name, *command.wrappers])
+        # With a slash after it, a link stands for the directory that it leads to.
+        followed = {os.path.basename(one.rstrip("/.")) for one in given.operands if "/" in one[-2:]}
+        for path in self._matches(command.texts("deletes"), is_found):
+            self._add(path, is_doomed=name not in _MOVES)
+            if os.fsdecode(os.path.basename(path)) in followed:
+                self._add(os.path.realpath(path), is_doomed=name not in _MOVES)
+        if written := written_by(command):
+            sources = list(self._matches(command.texts("reads"), is_found))
+            only_adds = name == "touch" or (name == "tee" and given.has("-a", "--append"))
+            for pattern in written:
+                is_doomed = not only_adds and pattern not in command.appended
+                for path in self._matches([pattern], is_found):
+                    self._add_written(path, sources, is_doomed=is_doomed)
+                    if name.startswith("git ") and os.path.isdir(path):
+                        self.resets.add(os.path.realpath(path))
+                # `cp *.txt out/` makes files that no pattern matches yet.
+                self.is_exact &= not marks.has_glob(pattern)
+        if name == "git clean" and not given.has("--dry-run"):
+            self._add_cleaned(command)
+        elif name in _REPLACES and name.startswith("git ") and given.has("--hard", "--force"):
+            self.resets |= self._add_trees(command.directory)
+
+    def _add_trees(self, *directories: str) -> set[bytes]:
+        known = [os.path.realpath(one) for one in map(_encoded, directories) if one[:1] == b"/"]
+        roots = {checkout.root for checkout in map(checkout_around, known) if checkout}
+        self.roots |= roots
+        return roots
+
+    def _add(self, path: bytes, *, is_doomed: bool) -> None:
+        path = os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path))
+        # The directories that are made on the way count as well.
+        while (parent := _parent(path)) and not os.path.lexists(parent):
+            path = parent
+        self.targets.add(path)
+        if is_doomed:
+            self.doomed.add(path)
+
+    def _add_written(self, path: bytes, sources: list[bytes], *, is_doomed: bool) -> None:
+        """Of a directory, only what has a namesake among the `sources` is written."""
+        self._scanner.deadline.left_s()
+        if os.path.islink(path):
+            self._add(path, is_doomed=False)
+            path = os.path.realpath(path)
+        if not os.path.isdir(path):
+            self._add(path, is_doomed=is_doomed)
+            return
+        name = os.path.basename(path)
+        for source in [one for one in sources if not sources[1:] or os.path.basename(one) == name]:
+            self._add_copy(source, path + b"/" + os.path.basename(source), is_doomed)
+            self._add_copy(source, path, is_doomed)
+
+    def _add_copy(self, source: bytes, target: bytes, is_doomed: bool) -> None:
+        self._scanner.deadline.left_s()
+        if not os.path.isdir(target):
+            self._add_written(target, [], is_doomed=is_doomed)
+        elif os.access(source + b"/", os.R_OK) and not self._scanner.skips(target):
+            for name in os.listdir(source):
+                if os.path.islink(inner := source + b"/" + name):
+                    self._add(target + b"/" + name, is_doomed=is_doomed)
+                else:
+                    self._add_copy(inner, target + b"/" + name, is_doomed)
+
+    def _add_cleaned(self, command: Command) -> None:
+        """Ask git what `git clean` would take."""
+        given, directory = (
+            command.arguments(),
+            os.path.realpath(_encoded(command.directory) or b"/"),
+        )
+        if not (checkout := checkout_around(directory)) or not os.path.isdir(directory):
+            return
+        flags = ["--exclude-standard"] if not given.has("-x") else []
+        flags += ["--ignored"] if given.has("-X") else []
+        is_known = not any(marks.OPEN in operand for operand in given.operands)
+        pathspecs = [_encoded(marks.shown(operand)) for operand in given.operands if is_known]
+        try:
+            repository = self._scanner.project.repository(checkout)
+            repository.read_settings(self._scanner.deadline)
+            repository.prepare()
+            args = ("ls-files", "-z", "--others", "--directory", *flags, "--")
+            listed = repository.start(*args, *pathspecs, cwd=directory).output(
+                self._scanner.deadline
+            )
+        except Failure:
+            listed = b"./\0"
+        for name in listed.split(b"\0")[:-1]:
+            if given.has("-d") or given.operands or not name.endswith(b"/"):
+                self._add(os.path.normpath(directory + b"/" + name), is_doomed=True)
+
+    def _matches(self, patterns: Iterable[str], is_found: bool) -> Iterator[bytes]:
+        """Expand the wildcards. What `find` selects may be at any depth."""
+        for pattern in patterns:
+            top, _, name = pattern.rpartition("/")
+            if is_found and name in (marks.UNKNOWN, marks.WHOLE_TREE[1:]):
+                pattern = top
+            elif is_found and _ANY_DEPTH not in pattern:
+                pattern = top + _ANY_DEPTH + name
+            pattern = pattern.removesuffix(marks.WHOLE_TREE)
+            if marks.OPEN in pattern or not _encoded(pattern).startswith(b"/"):
+                continue
+            top, is_deep, rest = pattern.partition(_ANY_DEPTH)
+            for path in _globbed(b"", top or "/", is_found):
+                for directory in self._directories(path) if is_deep else ():
+                    yield from _globbed(directory + b"/", rest, is_found, must_exist=True)
+                if not is_deep:
+                    yield path
+
+    def _directories(self, top: bytes) -> Iterator[bytes]:
+        for directory, inside, _ in os.walk(top):
+            self._scanner.deadline.left_s()
+            skips = self._scanner.skips
+            inside[:] = [n for n in inside if n != b".git" and not skips(directory + b"/" + n)]
+            yield directory
+
+
+def _globbed(prefix: bytes, pattern: str, hidden: bool, *, must_exist: bool = False) -> list[bytes]:
+    if not (must_exist or marks.has_glob(pattern)):
+        return [_encoded(pattern)]
+    wild = _encoded(marks.shown(glob.escape(pattern)).replace("[^", "[!"))
+    return glob.glob(glob.escape(prefix) + wild, include_hidden=hidden)
+
+
+def _parent(path: bytes) -> bytes:
+    return path.rpartition(b"/")[0]
+
+
+def _encoded(path: str) -> bytes:
+    """Return nothing for text that can name no file."""
+    try:
+        return b"" if "\0" in path else os.fsencode(path)
+    except UnicodeEncodeError:
+        return b""

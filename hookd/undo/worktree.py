@@ -1,0 +1,262 @@
+"""Walks a working tree for what its last commit does not hold.
+
+git is asked once which files are as committed. From then on a file is known to be so for as long
+as its `stat` is unchanged, so only what is uncommitted is ever read.
+"""
+
+import collections
+import contextlib
+import os
+import stat
+import time
+from collections.abc import Callable
+
+import msgspec
+from msgspec.structs import replace
+
+from hookd.undo import Deadline, Failure
+from hookd.undo.git import Repository, Running
+from hookd.undo.records import ABSENT, UNSEEN, Checkout, Entry
+
+OPEN_DIRECTORY = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
+
+_DIFFERS = 0  # In place of a signature. None there means that git has yet to be heard.
+_TICK_NS = 20_000_000
+_COARSE_TICK_NS = 2_000_000_000
+_SAMPLES = 9
+
+Tracked = dict[bytes, dict[bytes, int | None]]  # By directory and name.
+
+
+def signature(status: os.stat_result) -> int:
+    return hash((status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino))
+
+
+def is_settled(status: os.stat_result, now_ns: int) -> bool:
+    """A file that changed within the clock's last tick can change again and keep its `stat`."""
+    changed = status.st_ctime_ns
+    return changed < now_ns - (_TICK_NS if changed % 1_000_000_000 else _COARSE_TICK_NS)
+
+
+def unreadable(error: OSError) -> Entry:
+    if isinstance(error, FileNotFoundError | NotADirectoryError):
+        return ABSENT
+    return Entry("unseen", problem=f"it cannot be read: {error.strerror}")
+
+
+class Found(msgspec.Struct):
+    entries: dict[bytes, Entry] = {}
+    files: dict[bytes, os.stat_result] = {}  # Those that have yet to be read.
+    converted: list[bytes] = []
+    nested: list[bytes] = []  # Directories with a `.git` of their own.
+
+
+class Worktree:
+    def __init__(self, repository: Repository) -> None:
+        self.repository = repository
+        self.checkout: Checkout = repository.checkout
+        self.committed: dict[bytes, bytes] = {}  # The ids of the files that git is unsure of.
+        # Files that git calls unchanged though they are not their blobs, with their signatures.
+        self.converted: dict[bytes, int] = {}
+        self._filtered: set[bytes] = set()
+        self._tracked: Tracked = {}
+        self._sizes: dict[bytes, bytes] | None = None  # Of the blobs, if line ends may differ.
+        self._version: object = None
+
+    def is_tracked(self, path: bytes) -> bool:
+        directory, _, name = path.rpartition(b"/")
+        return name in self._tracked.get(directory, ())
+
+    def walk(self, skips: Callable[[bytes], bool], deadline: Deadline, *, borrows: bool) -> Found:
+        """Unless it `borrows` from the commit, every file counts as uncommitted."""
+        repository, root, found = self.repository, self.checkout.root, Found()
+        started_ns = time.time_ns()
+        with contextlib.ExitStack() as commands:
+            head = commands.enter_context(repository.resolve("HEAD"))
+            index = None
+            with contextlib.suppress(FileNotFoundError):
+                index = signature(os.stat(self.checkout.git_dir + b"/index"))
+            if not self._version or self._version != (self.checkout.commit, index, borrows):
+                repository.read_settings(deadline)
+            repository.prepare()
+            commit = head.output(deadline).decode().strip()
+            commit = commit if borrows and repository.is_sha1 else ""
+            version, differences = (commit, index, borrows), None
+            is_new, self._version = version != self._version, None
+            if is_new:
+                differences = self._read_index(commit, commands, deadline)
+            others = self._walk_tracked(found, started_ns, deadline)
+            if differences:
+                self._take_differences(differences.output(deadline), found)
+            self._version = version
+        self.converted = {
+            path: known
+            for path, known in self.converted.items()
+            if path in found.files and signature(found.files[path]) == known
+        }
+        found.converted = list(self.converted)
+        while others:
+            ignored = repository.ignored(others, deadline)
+            found.entries |= dict.fromkeys(ignored, UNSEEN)
+            others = [p for one in others if one not in ignored for p in _add(one, found, skips)]
+        found.nested = [path for path in found.nested if path != root]
+        return found
+
+    def _read_index(
+        self, commit: str, commands: contextlib.ExitStack, deadline: Deadline
+    ) -> Running | None:
+        """Start afresh. Return the command that will say which files differ from `commit`."""
+        repository, root, differences = self.repository, self.checkout.root, None
+        names = commands.enter_context(repository.start("ls-files", "-z", "-v", cwd=root))
+        if commit:
+            args = ("diff-index", "-z", "--ignore-submodules=all", commit, "--")
+            differences = commands.enter_context(repository.start(*args, cwd=root))
+        listed = names.output(deadline)
+        # git does not look at a file that has another tag, such as one assumed to be unchanged.
+        trusted = b"H"[0] if commit else None
+        self._tracked, last = {root: {}}, None
+        for row in listed.split(b"\0")[:-1]:
+            directory, _, name = row[2:].rpartition(b"/")
+            if directory != last:
+                last, files = directory, self._files_in(directory)
+            files[name] = None if row[0] == trusted else _DIFFERS
+        self._sizes, self._filtered, self.converted, self.committed = None, set(), {}, {}
+        if commit and (b"/.gitattributes\0" in listed or repository.may_convert):
+            self._sizes = repository.sizes(commit, deadline)
+            self._filtered = set(repository.filtered(deadline))
+        self.checkout = replace(self.checkout, commit=commit, umask=self._usual_umask())
+        return differences
+
+    def _files_in(self, relative: bytes) -> dict[bytes, int | None]:
+        directory = above = self.checkout.root + (b"/" + relative if relative else b"")
+        while above not in self._tracked:
+            self._tracked[above] = {}
+            above = above.rpartition(b"/")[0]
+        return self._tracked[directory]
+
+    def _distrust(self, relative: bytes) -> bytes:
+        directory, _, name = relative.rpartition(b"/")
+        self._files_in(directory)[name] = _DIFFERS
+        return self.checkout.root + b"/" + relative
+
+    def _usual_umask(self) -> int:
+        """A file with other permissions than most needs an entry, since git does not keep them."""
+        filled = [(directory, files) for directory, files in self._tracked.items() if files]
+        seen = collections.Counter({0o022: 0})
+        for directory, files in filled[:: len(filled) // _SAMPLES + 1]:
+            with contextlib.suppress(OSError):
+                mode = os.lstat(directory + b"/" + next(reversed(files))).st_mode
+                missing = ~mode & 0o066
+                seen[missing | (missing & 0o044) >> 2] += stat.S_ISREG(mode)
+        return seen.most_common(1)[0][0]
+
+    def _walk_tracked(self, found: Found, started_ns: int, deadline: Deadline) -> list[bytes]:
+        """Return what is in the tracked directories and is not tracked itself."""
+        others: list[bytes] = []
+        waiting = [self.checkout.root]
+        while waiting:
+            deadline.left_s()
+            directory = waiting.pop()
+            try:
+                descriptor = os.open(directory, OPEN_DIRECTORY)
+                try:
+                    mode = stat.S_IMODE(os.fstat(descriptor).st_mode)
+                    names = os.listdir(directory)
+                    untracked = self._check(directory, descriptor, names, found, started_ns)
+                finally:
+                    os.close(descriptor)
+            except OSError as error:
+                if directory == self.checkout.root:
+                    raise Failure(f"{os.fsdecode(directory)}: {error.strerror}") from None
+                others.append(directory)  # It is a file or a link now, or cannot be read.
+                continue
+            found.entries[directory] = Entry("directory", mode)
+            for name in untracked:
+                path = directory + b"/" + name
+                if name == b".git":
+                    _add_git(path, found)
+                else:
+                    (waiting if path in self._tracked else others).append(path)
+        return others
+
+    def _check(
+        self, directory: bytes, descriptor: int, names: list[bytes], found: Found, started_ns: int
+    ) -> list[bytes]:
+        """Add one directory's tracked files that differ. Return its other names."""
+        files, sizes, umask = self._tracked[directory], self._sizes, self.checkout.umask
+        usual = (stat.S_IFREG | 0o666 & ~umask, stat.S_IFREG | 0o777 & ~umask, stat.S_IFLNK | 0o777)
+        prefix, lstat, long_ago_ns = directory + b"/", os.lstat, started_ns - _COARSE_TICK_NS
+        relative = prefix[len(self.checkout.root) + 1 :]
+        others = list(set(names).difference(files))
+        for name, known in files.items():
+            try:
+                status = lstat(name, dir_fd=descriptor)
+            except FileNotFoundError:
+                files[name], found.entries[prefix + name] = _DIFFERS, ABSENT
+                continue
+            # This is `signature`, spelled out since it runs for every file.
+            now = hash((status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino))
+            if now == known:
+                continue
+            if known is None:
+                if sizes is not None and (
+                    sizes.get(relative + name) != b"%d" % status.st_size
+                    or relative + name in self._filtered
+                ):
+                    self.converted[prefix + name] = now
+                elif status.st_mode in usual and (
+                    status.st_ctime_ns < long_ago_ns or is_settled(status, started_ns)
+                ):
+                    files[name] = now
+                    continue
+            files[name] = _DIFFERS
+            if stat.S_ISDIR(status.st_mode):
+                others.append(name)
+            else:
+                found.files[prefix + name] = status
+        return others
+
+    def _take_differences(self, output: bytes, found: Found) -> None:
+        fields = output.split(b"\0")
+        for row, relative in zip(fields[::2], fields[1::2], strict=False):
+            path = self._distrust(relative)
+            self.converted.pop(path, None)
+            self.committed[path] = bytes.fromhex(row.split()[2].decode())
+            parent = found.entries.get(path.rpartition(b"/")[0])
+            if parent and parent.kind == "directory" and path not in found.entries:
+                try:
+                    if not stat.S_ISDIR((status := os.lstat(path)).st_mode):
+                        found.files[path] = status
+                except OSError as error:
+                    found.entries[path] = unreadable(error)
+
+
+def _add_git(path: bytes, found: Found) -> None:
+    """A `.git` file only says where the repository is, and is saved like any other."""
+    found.nested.append(path.rpartition(b"/")[0])
+    add_path(path, found, lambda _: True)
+
+
+def _add(path: bytes, found: Found, skips: Callable[[bytes], bool]) -> list[bytes]:
+    inside = add_path(path, found, skips)
+    if path + b"/.git" in inside:
+        found.nested.append(path)
+        return []
+    return inside
+
+
+def add_path(path: bytes, found: Found, skips: Callable[[bytes], bool]) -> list[bytes]:
+    """Add what is at `path`. For a directory, return what is in it."""
+    try:
+        status = os.lstat(path)
+        if not stat.S_ISDIR(status.st_mode):
+            found.files[path] = status
+        elif skips(path):
+            found.entries[path] = UNSEEN
+        else:
+            inside = [path.rstrip(b"/") + b"/" + name for name in os.listdir(path)]
+            found.entries[path] = Entry("directory", stat.S_IMODE(status.st_mode))
+            return inside
+    except OSError as error:
+        found.entries[path] = unreadable(error)
+    return []

@@ -1,0 +1,83 @@
+"""Which call a change belongs to."""
+
+import signal
+
+
+def test_with_no_after_event_a_call_ends_when_the_next_begins(agent):
+    agent.commit({"a": "a", "b": "b", "c": "c"})
+    agent.write("new", "new")
+    first = agent.script("rm @/new", ends=False)
+    second = agent.script("rm @/a", ends=False)
+    assert f"hookd undo {first}" in agent.told[0]
+    agent.fire("stop")
+    agent.write("b", "the person's edit")
+    third = agent.script("rm @/c", ends=False)
+
+    assert [list(agent.actions(one)) for one in (first, second, third)] == [["new"], ["a"], ["c"]]
+    assert f"No event said when {third} ended" in agent.undo("--dry-run")
+
+
+def test_calls_that_are_announced_together_and_never_end(agent):
+    agent.commit({"a": "a", "b": "b"})
+    script, remove = (agent.begin(line).decision_id for line in ("./tidy.sh", "rm @/b"))
+    agent.sh("rm @/a @/b")
+
+    assert [list(agent.actions(one)) for one in (script, remove)] == [["a"], ["b"]]
+
+
+def test_a_call_that_names_all_it_changes_is_not_blamed_for_more(agent):
+    agent.commit({"a": "a", "b": "b"})
+    call = agent.call("rm @/a", really="rm @/a; echo the person > @/b")
+    assert agent.actions(call) == {"a": "restore"}
+
+
+def test_two_agents_in_one_project(agent):
+    agent.commit({"a": "a", "b": "b", "c": "c", "shared": "0\n"})
+    slow = agent.begin("./slow.sh", session_id="other", agent="codex").decision_id
+    agent.sh("rm @/a; echo 1 > @/shared")
+    quick = agent.script("rm @/b; echo 2 > @/shared")
+    unfinished = agent.call("rm @/c", ends=False)
+    agent.end("./slow.sh", session_id="other", agent="codex")
+
+    assert agent.actions(slow) == {"a": "restore", "shared": "leave"}
+    assert agent.actions(unfinished) == {"c": "restore"}
+    assert slow in agent.undo(quick, "--yes")  # It says that they overlapped.
+    assert (agent.read("b"), agent.read("shared")) == ("b", "1\n")
+    agent.undo(slow, "--yes")
+    assert (agent.read("a"), agent.read("shared")) == ("a", "0\n")
+
+
+def test_an_after_event_that_comes_late_still_counts(agent):
+    agent.commit({"a": "a", "b": "b", "c": "c"})
+    slow = agent.script("rm @/a", ends=False, call_id="slow")
+    agent.call("rm @/b")
+    agent.sh("rm @/c")
+    agent.end("./tidy.sh", call_id="slow")
+
+    assert set(agent.actions(slow)) == {"a", "c"}
+
+
+def test_a_background_command_lasts_until_the_turn_ends(agent):
+    agent.commit({"a": "a"})
+    given = {"tool_name": "Bash", "tool_input": {"command": "./slow.sh", "run_in_background": True}}
+    call = agent.fire("pre_tool_use", **given).decision_id
+    agent.fire("post_tool_use", **given)
+    agent.sh("rm @/a")
+    agent.fire("stop")
+
+    assert agent.actions(call) == {"a": "restore"}
+
+
+def test_a_call_outlives_its_daemon(lone_agent):
+    agent, world = lone_agent, lone_agent.world.start()
+    agent.commit({"a": "a"})
+    agent.write("new", "new")
+    call = agent.script("rm @/new", ends=False, call_id="one")
+    world.stop(signal.SIGKILL)
+    world.start()
+
+    agent.end("./tidy.sh", call_id="one")
+    agent.write("a", "the person's edit")
+
+    assert call in agent.told[0]
+    assert agent.actions() == {"new": "restore"}

@@ -1,0 +1,35 @@
+import pytest
+
+from hookd.agents.calls import make_call
+from hookd.undo import readers
+from hookd_protocol import Event
+
+PLAIN = [
+    "ls -la src",
+    "git status --short && git log --oneline -5 | head",
+    "grep -rn 'a > b; rm' . 2>/dev/null | sort | uniq -c",
+    'find . -name "*.py" | wc -l',
+    "cd src; sed -n '1,80p' a.py 2>&1",
+    "git -C lib diff HEAD",
+]
+PARSED = ['cat "$HOME/a"', "for f in *.py; do wc -l $f; done", "bash -lc 'ls'", "/bin/ls `pwd`"]
+CHANGING = [
+    *("ls > a", "ls >/dev/null.txt/../../tmp/a", "ls; make", "ls & make", "ls\nmake", "ls $(make)"),
+    *('echo "$(make)"', "cat <(make)", "ls | sh", "ls | xargs rm", "lsx", "./test", "X=1 ./ls"),
+    *("find . -delete", "find . '-dele'te", "find . -exec make \\;", "sort -uo a a", "uniq a b"),
+    *("sed -n 1p -i a", "sed -n '1w b' a", "sed -i s/a/b/ a", "rg --pre make a", "fd -x make"),
+    *("git diff --output=a", "git stash", "git checkout .", "git statusx", "$TOOL", "ls 'open"),
+    "echo a # it's\nmake # it's",
+]
+
+
+def only_reads(command):
+    event = Event("pre_tool_use", "/p", tool_name="Bash", tool_input={"command": command})
+    return readers.only_reads(make_call(event, 0))
+
+
+@pytest.mark.parametrize("command", PLAIN + PARSED + CHANGING)
+def test_only_what_is_sure_to_read_is_a_reader(command, monkeypatch):
+    assert readers.plainly_only_reads(command) == (command in PLAIN)
+    monkeypatch.setattr(readers, "MAX_PLAIN_CHARS", 0)
+    assert only_reads(command) == (command not in CHANGING)
