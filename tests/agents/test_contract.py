@@ -42,7 +42,6 @@ def running():
 def adapter(request, running, monkeypatch, tmp_path):
     monkeypatch.setitem(ADAPTERS, request.param.name, request.param)
     monkeypatch.setattr(sys, "argv", [str(BIN / "hookd")])
-    monkeypatch.setenv("HOOKD_SOCKET", str(running.socket))
     monkeypatch.setenv("HOME", str(tmp_path))
     for name, folder in (("XDG_CONFIG_HOME", ".config"), ("XDG_DATA_HOME", ".local/share")):
         monkeypatch.setenv(name, str(tmp_path / folder))
@@ -120,11 +119,14 @@ def test_it_installs_once_and_uninstalls_byte_for_byte(adapter, tmp_path, in_pro
         assert files_in(tmp_path) == before
 
 
-def test_doctor_carries_a_call_and_sees_a_lost_entry(adapter, running):
+def test_doctor_carries_a_call_and_sees_a_lost_entry(adapter, running, monkeypatch, request):
     def findings():
         return list(doctor.examine_agent(adapter, str(running.project)))
 
+    for name in running.env.keys() - {"PATH"}:  # A daemon serves only callers with its own home.
+        monkeypatch.setenv(name, running.env[name])
     site = install.site_of(adapter, None)
+    request.addfinalizer(lambda: carry_out(install.uninstall(site)))
     assert not any(found.level == "ok" for found in findings())
     carry_out(install.install(site))
 
