@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from glob import escape
 
-from hookd.agents import claude, codex, gemini
+from hookd.agents import claude, codex, gemini, hermes, kilo, openclaw, opencode, pi
 from hookd.agents.adapter import Adapter
 
 ADAPTERS: dict[str, Adapter] = {
@@ -14,6 +14,11 @@ ADAPTERS: dict[str, Adapter] = {
         claude,
         codex,
         gemini,
+        opencode,
+        kilo,
+        pi,
+        hermes,
+        openclaw,
     )
 }
 PROJECT_VARIABLES = frozenset(filter(None, (one.project_variable for one in ADAPTERS.values())))

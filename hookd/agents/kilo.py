@@ -1,0 +1,12 @@
+"""Kilo, which is built on OpenCode and loads the same plugin."""
+
+from msgspec.structs import replace
+
+from hookd.agents import opencode
+from hookd.agents.plugin_style import typed_into
+
+ADAPTER = replace(
+    opencode.adapter("kilo", "Kilo"),
+    tools=opencode.TOOLS | {"background_process": typed_into("background_process", "command")},
+    harmless=f"{opencode.HARMLESS} board_post board_read cancel_wakeup schedule_wakeup suggest",
+)
