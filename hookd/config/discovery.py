@@ -6,7 +6,7 @@ from collections import Counter
 
 from msgspec.structs import replace
 
-from hookd.config.formats import atomcode_json, claude, markdown, toml, webhooks
+from hookd.config.formats import atomcode_json, claude, markdown, plugins, toml, webhooks
 from hookd.config.formats.parsed import Include, Level, Origin, Parser
 from hookd.config.git_state import main_checkout
 from hookd.config.layer import Layer, LayerKey
@@ -64,6 +64,7 @@ def read_layer(key: LayerKey, trust: frozenset[str], reader: SourceReader) -> La
     main = main_checkout(key.name, reader.stamps) if key.scope is PROJECT else None
     trusted = key.is_trusted(trust) or main in trust
     origin = Origin("", key.root, key.scope, trusted, key.locked)
+    origin = replace(origin, main=main if main in trust else None)
 
     def inherited(path: str) -> str:
         """A worktree uses its main checkout's copy of a file that it lacks."""
@@ -144,8 +145,8 @@ def _read_include(reader: SourceReader, including: Origin, include: Include, pat
         level: Level = "warning" if path.endswith(".local.json") else "error"
         reader.report(level, including.path, f"{about} does not exist", include.line)
     elif not reader.is_directory(path):
-        reader.read(replace(including, path=path, via=_via(path, include)), claude.parse)
-    elif not _read_plugin(reader, replace(including, via=_via_plugin(path, include)), path):
+        reader.read(replace(including, path=path, via=_via(reader, path, include)), claude.parse)
+    elif not _read_plugin(reader, replace(including, via=_via_plugin(reader, path, include)), path):
         message = f"{about} is no plugin: it has none of {', '.join(_PLUGIN_FILES)}"
         reader.report("error", including.path, message, include.line)
 
@@ -163,10 +164,10 @@ def _read_plugin(reader: SourceReader, origin: Origin, root: str) -> bool:
     return any(map(reader.exists, files))
 
 
-def _via(path: str, include: Include) -> Included:
+def _via(reader: SourceReader, path: str, include: Include) -> Included:
     folder, name = os.path.split(path)
     if os.path.basename(folder) == "hooks":
-        return _via_plugin(os.path.dirname(folder), include)
+        return _via_plugin(reader, os.path.dirname(folder), include)
     native_in = None
     if os.path.realpath(path) == os.path.realpath(os.path.expanduser("~/.claude/settings.json")):
         native_in = Included.EVERYWHERE
@@ -175,5 +176,6 @@ def _via(path: str, include: Include) -> Included:
     return Included(name, skip_agents=include.skip_agents, native_in=native_in)
 
 
-def _via_plugin(root: str, include: Include) -> Included:
-    return Included(os.path.basename(root), plugin_root=root, skip_agents=include.skip_agents)
+def _via_plugin(reader: SourceReader, root: str, include: Include) -> Included:
+    variables = tuple(plugins.variables(root, reader.stamps).items())
+    return Included(os.path.basename(root), root, include.skip_agents, variables=variables)

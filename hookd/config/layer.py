@@ -61,6 +61,8 @@ class Layer:
         self.by_key: dict[tuple[str, str], list[Hook]] = {}
         for hook in self.hooks:
             self.by_key.setdefault(hook.key, []).append(hook)
+            if hook.via and hook.via.shared_name:
+                self.by_key.setdefault((hook.family, hook.via.shared_name), []).append(hook)
         self.problems = [*reader.problems, *self._duplicate_names(), *self._missing_scripts()]
 
     @property

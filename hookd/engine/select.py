@@ -1,7 +1,10 @@
 """Which hooks a call is for."""
 
+import contextlib
 import os
+import re
 from collections.abc import Iterable
+from urllib.parse import urlsplit
 
 from hookd.agents import ADAPTERS
 from hookd.hooks.process.executables import anchored
@@ -9,9 +12,12 @@ from hookd.model.call import Call
 from hookd.model.events import AFTER_TOOL, MATCHED_FIELD
 from hookd.model.specs import Hook, Included, Paths, ProcessHook, ToolFilter, Webhook
 from hookd.rules.commands import line_of
+from hookd.rules.shell import marks
 from hookd.util.paths import relative_to
 
 _MAX_FILTERED_CHARS = 20_000
+_SUBJECT_KEYS = {"Agent": "subagent_type", "Skill": "skill", "WebFetch": "url"}
+_ONLY_A_PROGRAM = re.compile(r"\w+\([^\s*]+[ :]?\*\)")
 
 
 def selected(hooks: Iterable[Hook], call: Call) -> list[Hook]:
@@ -32,16 +38,27 @@ def _identity(hook: Hook, call: Call) -> object:
         return hook
     place = hook.root or os.path.realpath(call.project)
     command = anchored(hook.command, hook.base_dir)
-    return hook.via.plugin_root, hook.via.flat, command, hook.args, place
+    return hook.via.plugin_root, hook.via.flat, command, hook.args, hook.shell, place
 
 
 def why_not(hook: Hook, call: Call) -> str | None:
     """Return why `hook` passes over this call, or None if it runs."""
-    if hook.matcher and call.tool and not any(map(hook.matcher.pattern.match, call.tool_names)):
+    if hook.matcher and call.tool and not any(map(hook.matcher.pattern.match, _names(hook, call))):
         return f'its matcher "{hook.matcher.text}" does not match {call.tool}'
     if hook.paths and not _in_paths(hook.paths, hook.root, call):
         return f"the file is not in its paths ({', '.join(hook.paths.globs)})"
     return _why_not_included(hook, hook.via, call) if hook.via else None
+
+
+def _names(hook: Hook, call: Call) -> Iterable[str]:
+    """An included matcher sees Claude Code's name for the tool, and any other that it spells out.
+
+    If it saw them all, `^(?!Bash$)` would match a shell command by one of its other names.
+    """
+    if not (hook.via and hook.matcher):
+        return call.tool_names
+    spelled = set(re.findall(r"[\w-]+", hook.matcher.text)).intersection(call.tool_names)
+    return [call.tool, *(name for name in spelled if name.lower() != call.tool.lower())]
 
 
 def _why_not_included(hook: Hook, via: Included, call: Call) -> str | None:
@@ -65,26 +82,47 @@ def _passes(only_if: ToolFilter, root: str | None, call: Call) -> bool:
     if not call.tool or not only_if.tool.match(call.tool):
         return False
     if only_if.paths:
-        spec = only_if.paths.spec
-        return _in_paths(only_if.paths, root, call) or spec.match_file(call.file or "")
-    line = call.args.get("command")
-    if only_if.command is None or not isinstance(line, str):
-        return True
+        bases = {"project": root or call.project, "cwd": call.event.cwd}
+        return _in_filter(only_if.paths, bases.get(only_if.base, only_if.base), call)
+    subject = call.args.get(_SUBJECT_KEYS.get(call.tool, "command"))
     # What cannot be told from the text is left to the hook.
-    if len(line) > _MAX_FILTERED_CHARS or "$(" in line or "`" in line:
+    if only_if.subject is None or not isinstance(subject, str):
         return True
+    if len(subject) > _MAX_FILTERED_CHARS:
+        return True
+    if call.tool == "WebFetch":
+        with contextlib.suppress(ValueError):
+            subject = f"domain:{urlsplit(subject).hostname}"
+    if call.tool != "Bash":
+        return bool(only_if.subject.match(subject))
     parsed = line_of(call)
-    if parsed.quick is None:
+    is_substituted = "$(" in subject or "`" in subject
+    if parsed.quick is None or (is_substituted and not _ONLY_A_PROGRAM.fullmatch(only_if.text)):
+        return True
+    if any(marks.OPEN in command.program for command in parsed.quick):
         return True
     # As written is not enough, since a wrapper hides a command.
     run = (text for command in parsed.quick for text in command.texts("runs"))
-    texts = (" ".join(text.split()) for text in (line, *parsed.written, *run))
-    return any(map(only_if.command.fullmatch, texts))
+    texts = (" ".join(text.split()) for text in (*parsed.written, *run))
+    return any(map(only_if.subject.match, texts))
+
+
+def _in_filter(paths: Paths, base: str, call: Call) -> bool:
+    if (file := _file_of(call)) is None:
+        return False
+    relative = relative_to(file, base) or relative_to(
+        os.path.realpath(file), os.path.realpath(base)
+    )
+    # Outside its base, only a pattern that names no directory can match.
+    return paths.spec.match_file((relative or f"outside{file}").lower())
+
+
+def _file_of(call: Call) -> str | None:
+    return None if call.name in AFTER_TOOL and call.args.get("deleted") else call.file
 
 
 def _in_paths(paths: Paths, root: str | None, call: Call) -> bool:
-    file = call.file
-    if file is None or (call.name in AFTER_TOOL and call.args.get("deleted")):
+    if (file := _file_of(call)) is None:
         return False
     base = root or os.path.normpath(call.project)
     # A layer's root is a real path, while the caller may have come through a symlink.

@@ -45,8 +45,11 @@ class ToolFilter(msgspec.Struct, frozen=True):
 
     text: str
     tool: re.Pattern[str]
-    command: re.Pattern[str] | None = None
-    paths: Paths | None = None
+    subject: re.Pattern[str] | None = (
+        None  # For a command, a domain, or an agent's or skill's name.
+    )
+    paths: Paths | None = None  # In lower case.
+    base: str = ""  # Where `paths` start: an absolute path, "project" or "cwd".
 
 
 class Included(msgspec.Struct, frozen=True):
@@ -60,6 +63,8 @@ class Included(msgspec.Struct, frozen=True):
     native_in: str | None = None  # The project in which Claude Code runs it itself.
     flat: bool = False  # It is from the flat-list format, not from Claude Code's own.
     only_if: ToolFilter | None = None
+    variables: tuple[tuple[str, str], ...] = ()  # A plugin's.
+    shared_name: str = ""  # What names this hook together with the others of its command.
 
 
 class Hook(msgspec.Struct, frozen=True, kw_only=True, eq=False):
@@ -73,6 +78,7 @@ class Hook(msgspec.Struct, frozen=True, kw_only=True, eq=False):
     line: int | None = None
     scope: Scope = BUILT_IN
     root: str | None = None  # The directory of its layer, unless its scope is global.
+    main: str | None = None  # The trusted main checkout, if `root` is a linked worktree.
     description: str = ""
     enabled: bool = True
     locked: bool = False
@@ -140,6 +146,7 @@ class ProcessHook(Hook, frozen=True, kw_only=True, eq=False):
     timeout_s: float
     command: str = ""
     args: tuple[str, ...] | None = None  # If given, `command` is a program and no shell runs.
+    shell: str = "/bin/sh"
     script: str = ""
     script_type: Literal["shell", "python"] = "shell"
     warm: bool = False

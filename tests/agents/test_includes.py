@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from tests.support.shared import trust
 from tests.support.world import REPOSITORY, hook, table, wait_for
 
 
@@ -45,7 +46,7 @@ def test_if_starts_a_hook_only_on_a_match(daemon):
     ]
     include(daemon, {"a.json": settings("PreToolUse", None, *filters)})
 
-    for command in ("git push", "make && git  push -f", "A=1 git push origin", "x $(y)"):
+    for command in ("git push", "make && git  push -f", "A=1 git push origin", "$(y) push"):
         assert daemon.bash(command).is_denied, command
     for command in ("timeout 9 git push", "# Don't wait.\ngit push\n# It's out.", "git \\\n push"):
         assert daemon.bash(command).is_denied, command
@@ -326,3 +327,123 @@ def test_a_worktree_inherits_an_included_file_that_git_ignores(daemon, git):
     git("worktree", "add", "-q", "../tree")
 
     assert daemon.bash(cwd=str(daemon.root / "tree"), agent="claude").is_denied
+
+
+def test_a_matcher_sees_a_tool_by_claude_codes_name_and_any_that_it_spells(daemon):
+    matchers = ("^(?!Bash$).*", "^(?<other>[^]*_.*)$", "^(write_file|replace)$")
+    groups = [{"matcher": one, "hooks": [{"command": f": '{one}'"}]} for one in matchers]
+    include(daemon, {"a.json": json.dumps({"hooks": {"PreToolUse": groups}})})
+
+    assert not daemon.tool("run_shell_command", {"command": "ls"}).hooks
+    assert len(daemon.tool("Write", {"file_path": "a"}).hooks) == 2
+
+
+@pytest.mark.parametrize(
+    ("only_if", "tool", "fitting", "other"),
+    [
+        ("Edit(*.ts)", "Edit", "/elsewhere/A.TS", "a.js"),
+        ("Edit(/tmp/**)", "Edit", "../tmp/a", "/tmp/a"),
+        ("Edit(//tmp/**)", "Edit", "/tmp/a", "/var/tmp/a"),
+        ("Read(~/*.ts)", "Read", "../../home/a.ts", "a.ts"),
+        ("Write(src/**)", "Write", "src/a", "../src/a"),
+        ("Bash(rm *)", "Bash", "echo $(rm x)", "echo $(date)"),
+        ("WebFetch(domain:*.example.com)", "WebFetch", "http://a.example.com/", "http://a.test/"),
+    ],
+)
+def test_if_reads_its_pattern_as_claude_code_does(shared, only_if, tool, fitting, other):
+    shared.write("a.json", settings(command=":", **{"if": only_if}))
+    cwd = str(shared.write("sub/.keep", "").parent)
+    shared.write(".hookd.toml", 'include = ["a.json"]')
+    trust(shared)
+    key = {"Bash": "command", "WebFetch": "url"}.get(tool, "file_path")
+
+    assert shared.tool(tool, {key: fitting}, cwd=cwd).hooks
+    assert not shared.tool(tool, {key: other}, cwd=cwd).hooks
+    assert not shared.tool("Write" if tool == "Edit" else "Edit", {key: fitting}, cwd=cwd).hooks
+
+
+def test_a_plugin_gets_its_data_directory_and_its_options(daemon):
+    options = {"level": {"default": "low"}, "mode": {"default": "a"}, "key": {"sensitive": True}}
+    saved = {"pluginConfigs": {"demo@market": {"options": {"level": "very high"}}}}
+    daemon.write(daemon.home / ".claude/settings.json", json.dumps(saved))
+    handlers = [
+        {"command": "touch $CLAUDE_PLUGIN_DATA/x $PLUGIN_ROOT/y; echo $CLAUDE_PLUGIN_OPTION_MODE"},
+        {"command": "echo", "args": ["${user_config.level}"]},
+        {"command": "echo", "args": ["${user_config.key}"]},
+        {"command": "echo ${user_config.level}"},
+        {"command": ": $CLAUDE_ENV_FILE ${CURSOR_PLUGIN_ROOT:-}"},
+    ]
+    files = {
+        "my p/.claude-plugin/plugin.json": json.dumps({"name": "demo", "userConfig": options}),
+        "my p/hooks/hooks.json": settings("SessionStart", None, *handlers),
+    }
+    include(daemon, files, "my p")
+
+    decision = daemon.fire("session_start")
+
+    assert decision.additional_context == ["a", "very high"]
+    assert (daemon.home / ".claude/plugins/data/demo-inline/x").exists()
+    assert (daemon.project / "my p/y").exists()
+    assert 'option "key" is not set' in "".join(decision.system_messages)
+    found = daemon.json("check", code=1)["diagnostics"][:3]
+    causes = ["OPTION_KEY is not set", "needs `args`", "CLAUDE_ENV_FILE is not set"]
+    assert all(cause in one["message"] for cause, one in zip(causes, found, strict=True))
+
+
+def test_a_hook_that_its_interpreter_cannot_run_fails_and_does_not_deny(daemon):
+    daemon.write("my p/h.py", "raise SystemExit(0)")
+    daemon.write("my p/broken.sh", "echo (")
+    outcomes = {
+        "python3 ${CLAUDE_PLUGIN_ROOT:-.}/h.py": "ok",
+        "python3 ${CLAUDE_PLUGIN_ROOT:-${PLUGIN_ROOT}}/h.py": "ok",
+        "cd / && python3 gone.py": "failed",
+        "if true; then echo": "failed",
+        "sh $CLAUDE_PLUGIN_ROOT/broken.sh": "failed",
+        "/bin/sh -n -c 'echo (' || exit 2": "deny",  # It checks the syntax of something else.
+    }
+    handlers = [{"command": command} for command in outcomes]
+    handlers.append({"command": "[[ $(cat <<< hi) = hi ]]", "shell": "bash"})
+    include(daemon, {"my p/hooks/hooks.json": settings("PreToolUse", None, *handlers)}, "my p")
+
+    assert [run.outcome for run in daemon.bash().hooks] == [*outcomes.values(), "ok"]
+
+
+def test_a_worktree_runs_the_main_checkouts_copy_of_a_script_that_git_ignores(daemon, git):
+    daemon.script(".claude/hooks/no.sh", '#!/bin/sh\necho "$PWD $1" >&2; exit 2\n')
+    daemon.write("data.py", "")
+    handlers = [
+        {"command": '"$CLAUDE_PROJECT_DIR"/.claude/hooks/no.sh data.py'},
+        {"command": "[ -f .claude/hooks/no.sh ] && sh -e .claude/hooks/no.sh data.py"},
+        {"command": "sh", "args": ["${CLAUDE_PROJECT_DIR}/.claude/hooks/no.sh", "data.py"]},
+        {"command": "./.claude/hooks/no.sh data.py"},
+    ]
+    include(daemon, {"a.json": settings("PreToolUse", None, *handlers)})
+    git("add", "a.json")
+    git("commit", "-qam", "Include")
+    git("worktree", "add", "-q", "../tree")
+
+    decision = daemon.bash(cwd=str(daemon.root / "tree"))
+
+    assert decision.reason.count(f"] {daemon.root}/tree data.py") == 4
+
+
+def test_an_event_that_only_claude_code_has_is_not_taken_for_a_typo(world):
+    include(world, {"a.json": settings("Setup", command=":")})
+
+    (found,) = world.json("check")["diagnostics"]
+
+    assert "only Claude Code itself" in found["message"]
+    assert "did you mean" not in found["message"]
+
+
+def test_hooks_of_one_command_have_a_name_each_and_one_for_all(daemon):
+    handlers = [{"command": "exit 2", "if": f"Bash({word} *)"} for word in "abcdef"]
+    include(daemon, {"a.json": settings("PreToolUse", None, *handlers)})
+    names = [daemon.bash(word).hooks[0].name for word in "abcdef"]
+    assert len(set(names)) == 6
+
+    for name, left in ((names[0], "bcdef"), (names[0].rpartition("-")[0], "")):
+        switch = table("[[hooks]]", name=name, enabled=False)
+        daemon.write(".hookd.toml", 'include = ["a.json"]\n' + switch)
+        daemon.reload()
+        assert [word for word in "abcdef" if daemon.bash(word).hooks] == list(left)

@@ -3,6 +3,8 @@
 import hashlib
 import os
 import re
+import shutil
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,6 +12,7 @@ import msgspec
 from msgspec.structs import replace
 
 from hookd.agents import calls_relay
+from hookd.config.formats import plugins
 from hookd.config.formats.entries import BadEntry, Entry, check_command, fails_closed
 from hookd.config.formats.matchers import claude_matcher, read_if
 from hookd.config.formats.parsed import BadFile, Include, Origin, Parsed
@@ -22,7 +25,15 @@ from hookd_protocol import EVENTS
 from hookd_protocol.events import canonical_event
 
 DEFAULT_TIMEOUT_S = 600.0
-MANIFEST = ".claude-plugin/plugin.json"
+MANIFEST = plugins.MANIFEST
+_EVENTS_NOT_RUN = (
+    *("Setup", "PostToolBatch", "PermissionDenied", "UserPromptExpansion", "Interrupt"),
+    *("PreModelSwitch", "PostModelSwitch", "MessageDisplay", "TeammateIdle", "TaskCreated"),
+    *("TaskCompleted", "Elicitation", "ElicitationResult", "ConfigChange", "WorktreeCreate"),
+    *("WorktreeRemove", "InstructionsLoaded", "CwdChanged", "FileChanged", "DirectoryAdded"),
+    "PreSkillShellCommand",
+)
+_SHELLS = ("sh", "bash", "zsh")
 _HANDLER_KEYS = ("command", "url", "prompt", "type")  # Each handler has one of these.
 
 
@@ -61,7 +72,21 @@ def parse(text: str, origin: Origin) -> Parsed:
             reader.read_nested(hooks["hooks"] if isinstance(hooks.get("hooks"), Table) else hooks)
         else:
             raise BadFile("`hooks` must be an object of events, or a list", lines.of_key("hooks"))
+    parsed.hooks = _told_apart(parsed.hooks)
     return parsed
+
+
+def _told_apart(hooks: list[Hook]) -> list[Hook]:
+    """Give a name each to hooks that differ only in when they run."""
+    counts = Counter(hook.name for hook in hooks)
+    named = []
+    for hook in hooks:
+        if hook.via and counts[hook.name] > 1:
+            filters = (one.text if one else "" for one in (hook.matcher, hook.via.only_if))
+            via = replace(hook.via, shared_name=hook.name)
+            hook = replace(hook, name=f"{hook.name}-{_digest(*filters)[:6]}", via=via)
+        named.append(hook)
+    return named
 
 
 class _Reader:
@@ -99,10 +124,12 @@ class _Reader:
             if not spelling:
                 raise BadEntry("`event` is missing")
             handler.type = handler.type.strip().lower()
-            if event is None:
+            if spelling in _EVENTS_NOT_RUN and event is None:
+                entry.warn(f'"{spelling}" is an event that only Claude Code itself runs hooks for')
+            elif event is None:
                 hint = suggestion(spelling, (name.title().replace("_", "") for name in EVENTS))
                 entry.warn(f'hookd does not run the event "{shorten(spelling)}"{hint}')
-            elif handler.type not in _KINDS or handler.shell == "powershell":
+            elif handler.type not in _KINDS or handler.shell not in (None, *_SHELLS):
                 kind = shorten(handler.shell or "" if handler.type == "command" else handler.type)
                 entry.warn(f'hookd does not run "{kind}" handlers; only Claude Code itself can')
             else:
@@ -156,11 +183,20 @@ def _command(entry: Entry, handler: _Handler, common: dict[str, Any]) -> Hook:
     origin = entry.origin
     # In a project a relative program is the project's, as in Claude Code.
     base_dir = (common["via"].plugin_root or origin.directory) if origin.scope.is_global else None
+    shell = "/bin/sh"
+    if handler.shell in ("bash", "zsh"):
+        shell = shutil.which(handler.shell) or handler.shell
     check_command(entry, handler.command, base_dir)
+    plugins.check_variables(entry, handler.command, handler.args)
     common["name"] += _digest(handler.command, *handler.args or ())
     args = None if handler.args is None else tuple(handler.args)
     return ProcessHook(
-        **common, dialect="claude", command=handler.command, args=args, base_dir=base_dir
+        **common,
+        dialect="claude",
+        command=handler.command,
+        args=args,
+        shell=shell,
+        base_dir=base_dir,
     )
 
 

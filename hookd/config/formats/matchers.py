@@ -82,7 +82,9 @@ def claude_matcher(entry: Entry, text: object, event: str) -> Matcher | None:
         names = "|".join(re.escape(name.strip()) for name in re.split("[|,]", text))
         return Matcher(text, re.compile(rf"(?:{names})\Z"))
     try:
-        return Matcher(text, re.compile(rf".*?(?:{text})"))
+        # JavaScript's spellings of a named group and of any character.
+        pattern = re.sub(r"\(\?<(?=\w)", "(?P<", text).replace("[^]", ".")
+        return Matcher(text, re.compile(rf".*?(?:{pattern})"))
     except (re.error, OverflowError) as error:
         raise BadEntry(f'`matcher` "{shorten(text)}" is not a regex: {error}', "matcher") from None
 
@@ -92,6 +94,8 @@ def _claude_advice(text: str) -> str | None:
     if re.match(r"\s*(?:Bash|Write|Edit|Read)\((?!\?)[^)]*\)(?![?*])", text):
         return "sees only the tool's name; put a filter such as Bash(git *) in `if`"
     for name in map(str.strip, re.split("[|,]", text)):
+        if (tool := tools.canonical_tool(name)) != name and tool.lower() == name.lower():
+            return f'names the tool "{name}", and case counts; did you mean "{tool}"?'
         if not name.isalpha() or name in tools.KNOWN_NAMES or name.lower() in tools.OTHER_BUILT_IN:
             continue
         if difflib.get_close_matches(name.title(), tools.KNOWN_NAMES, cutoff=_LIKELY_TYPO):
@@ -104,21 +108,26 @@ def read_if(entry: Entry, text: str | None, event: str) -> ToolFilter | None:
         return None
     if event not in TOOL_EVENTS:
         entry.warn("`if` holds only on tool events, so this never runs", "if")
-    parts = re.fullmatch(r"\s*([\w*-]+)(?:\((.*)\))?\s*", text, re.DOTALL)
+    parts = re.fullmatch(r"(mcp__[\w*-]+|[\w-]+)(?:\((.*)\))?", text, re.DOTALL)
     if not parts or re.search(r"\)\s*(?:\|\|?|,|or)\s*\w+\(", text):
-        entry.warn(f'`if` "{shorten(text)}" is not like Bash(git *), so it is ignored', "if")
-        return None
+        problem = "is not like Bash(git *), so Claude Code never runs this hook either"
+        raise BadEntry(f'`if` "{shorten(text)}" {problem}', "if")
     tool, inside = tools.canonical_tool(parts[1]), parts[2]
-    names = list(tools.WRITERS) if tool == "Edit" else [tool]
-    if tool.startswith("mcp__"):
-        names.append(f"{tool}__*")  # A server's name stands for all its tools.
+    if tool != parts[1] and tool.lower() == parts[1].lower():
+        raise BadEntry(f'`if` names "{parts[1]}", and case counts; did you mean "{tool}"?', "if")
+    # A server's name stands for all its tools.
+    names = [tool, f"{tool}__*"] if tool.startswith("mcp__") else [tool]
     pattern = re.compile("|".join(map(fnmatch.translate, names)))
     if inside in (None, "", "*"):
         return ToolFilter(text, pattern)
     if tool in tools.FILE_TOOLS:
-        glob = os.path.expanduser(inside).replace("//", "/", 1)
-        return ToolFilter(text, pattern, paths=path_matcher(glob))
+        prefix = next((one for one in ("//", "~/", "/") if inside.startswith(one)), "")
+        bases = {"//": "/", "~/": os.path.expanduser("~"), "/": "project", "": "cwd"}
+        glob = f"/{inside.removeprefix(prefix)}" if prefix else inside
+        return ToolFilter(text, pattern, paths=path_matcher(glob.lower()), base=bases[prefix])
     # `git *` and the older `git:*` also match a bare `git`.
-    stem, open_ended = re.subn(r"[ :]\*$", "", inside)
-    words = ".*".join(map(re.escape, stem.split("*"))) + ("(?: .*)?" if open_ended else "")
-    return ToolFilter(text, pattern, re.compile(words, re.DOTALL) if tool == "Bash" else None)
+    stem, open_ended = re.subn(r"[ :]\*$", "", inside) if tool == "Bash" else (inside, 0)
+    # fnmatch's pattern takes linear time, however many stars it has.
+    glob = re.sub(r"[?\[]", r"[\g<0>]", stem)
+    globs = [glob, f"{glob} *"] if open_ended else [glob]
+    return ToolFilter(text, pattern, re.compile("|".join(map(fnmatch.translate, globs))))

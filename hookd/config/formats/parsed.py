@@ -37,6 +37,7 @@ class Origin(msgspec.Struct, frozen=True):
     trusted: bool = True
     locked: bool = False  # Every entry in it is locked.
     via: Included | None = None
+    main: str | None = None  # The trusted main checkout, if `root` is a linked worktree.
 
     @property
     def directory(self) -> str:
@@ -48,7 +49,8 @@ class Origin(msgspec.Struct, frozen=True):
 
     def hook_fields(self, line: int | None = None) -> dict[str, Any]:
         """Return the fields of a `Hook` that say where it is from."""
-        return {"source": self.path, "line": line, "scope": self.scope, "root": self.root}
+        layer = {"scope": self.scope, "root": self.root, "main": self.main}
+        return {"source": self.path, "line": line, **layer}
 
     def resolve(self, path: str) -> str:
         return os.path.normpath(os.path.join(self.directory, os.path.expanduser(path)))

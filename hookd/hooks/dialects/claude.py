@@ -1,5 +1,7 @@
 """Claude Code's dialect: its JSON on stdin; exit 2 or its JSON in answer."""
 
+import contextlib
+import os
 from typing import Any
 
 from msgspec.structs import asdict, replace
@@ -48,8 +50,11 @@ def payload(call: Call) -> dict[str, Any]:
 
 def hook_input(hook: ProcessHook, call: Call) -> HookInput:
     fields, variables = payload(call), {}
-    if hook.via and hook.via.plugin_root:
-        variables["CLAUDE_PLUGIN_ROOT"] = hook.via.plugin_root
+    if hook.via:
+        variables = dict(hook.via.variables, CLAUDE_CODE_SESSION_ID=call.event.session_id or "")
+    if data := variables.get("CLAUDE_PLUGIN_DATA"):
+        with contextlib.suppress(OSError):  # Most plugins never use it.
+            os.makedirs(data, exist_ok=True)
     if hook.via and hook.via.flat:
         fields = call.args | fields
         variables["CLAUDE_SESSION_ID"] = call.event.session_id or ""

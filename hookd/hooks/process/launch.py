@@ -22,7 +22,13 @@ MAX_QUOTED_CHARS = 500
 # These describe the daemon, or an outer hook's event.
 _NOT_INHERITED = frozenset(
     {
-        *("HOOKD_FILE", "CLAUDE_PLUGIN_ROOT", "ATOMCODE_HOOK_CONTEXT", "ATOMCODE_HOOK_EVENT"),
+        *(
+            "HOOKD_FILE",
+            *executables.PLUGIN_ROOTS,
+            *executables.PLUGIN_DATA,
+            "ATOMCODE_HOOK_CONTEXT",
+            "ATOMCODE_HOOK_EVENT",
+        ),
         *("ATOMCODE_TOOL_NAME", "NOTIFY_SOCKET", "WATCHDOG_USEC", "WATCHDOG_PID"),
         *("LISTEN_FDS", "LISTEN_PID", "LISTEN_FDNAMES"),
     }
@@ -80,6 +86,8 @@ def prepare(hook: ProcessHook, call: Call, given: HookInput) -> Launch:
         "HOOKD_HOOK_IDS": ",".join([*call.hook_ids, chain_id(hook)]),
         "PWD": cwd,
     }
+    if hook.main:
+        added[executables.MAIN_CHECKOUT] = hook.main
     if file := call.file:
         added["HOOKD_FILE"] = file
     env = inherited_env(call) | _usable(added)

@@ -102,7 +102,7 @@ class ProcessRunner:
                 return denial
             raise BadAnswer(f"timed out after {hook.timeout_s:g} s")
         if exit.code > 0 and not exit.out:
-            if fault := executables.fault(launch.argv, launch.env, launch.cwd, exit.code):
+            if fault := executables.fault(launch.argv, launch.env, launch.cwd, exit.code, exit.err):
                 raise BadAnswer(fault)
         output = dialect.read(hook, call, exit)
         if given.missing and output.permission != "deny":
