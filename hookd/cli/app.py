@@ -46,6 +46,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "test": test.test,
     "check": config.check,
     "list": config.list_entries,
+    "packs": config.list_packs,
     "paths": config.show_paths,
     "trust": switch.trust,
     "untrust": switch.untrust,

@@ -1,4 +1,4 @@
-"""The commands that show config, with no daemon: `check`, `list` and `paths`."""
+"""The commands that show config, with no daemon: `check`, `list`, `packs` and `paths`."""
 
 import glob
 import os
@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from hookd.cli import local
 from hookd.cli.output import AsJson, Finish, say, say_diagnostics, say_json, say_table, short_path
 from hookd.model.specs import BUILT_IN, PACK, PROJECT, Hook, Rule
-from hookd.rules.packs import pack_of
+from hookd.rules.packs import PACKS, pack_files, pack_of
 from hookd.util import paths
 from hookd.util.text import counted, shorten
 from hookd_protocol import socket_path
@@ -70,6 +70,39 @@ def _columns(hook: Hook) -> tuple[str, ...]:
     file = f"the {pack_of(hook.source)} pack" if hook.scope is PACK else short_path(hook.place)
     kind = f"{hook.kind} (locked)" if hook.locked else hook.kind
     return kind, shorten(event, 40), action, does, file
+
+
+def list_packs(directory: local.Directory = None, as_json: AsJson = False) -> None:
+    """List the packs, what each stops, and whether it is on in a directory."""
+    snapshot = local.load(directory)
+    entries = list(snapshot.entries())
+    packs, rows = [], []
+    for name, stops in PACKS.items():
+        rules = [(hook, state) for hook, state in entries if pack_of(hook.source) == name]
+        is_locked = any(hook.locked for hook, _ in rules)
+        in_force, count = sum(state.name == "on" for _, state in rules), len(pack_files(name))
+        packs.append(
+            {"name": name, "enabled": bool(rules), "locked": is_locked, "description": stops}
+            | {"rules": count, "rules_in_force": in_force}
+        )
+        state = "locked" if is_locked else "on" if rules else "off"
+        rows.append(
+            (
+                name,
+                state,
+                f"{in_force} of {count}" if 0 < len(rules) != in_force else str(count),
+                stops,
+            )
+        )
+    if as_json:
+        say_json({"packs": packs, "diagnostics": snapshot.diagnostics})
+        return
+    say_table(rows, heading=("PACK", "STATE", "RULES", "STOPS"))
+    if not all(pack["enabled"] for pack in packs):
+        where = short_path(paths.settings_file())
+        say(f'Switch them on by name, or with packs = ["all"], at the top of {where}.')
+    if snapshot.diagnostics:
+        say(f"{counted(len(snapshot.diagnostics), 'problem')}; `hookd check` has the details.")
 
 
 def show_paths(directory: local.Directory = None, as_json: AsJson = False) -> None:

@@ -1,5 +1,6 @@
 """All the config that applies in one place, with overrides and trust worked out."""
 
+import functools
 import itertools
 import os
 import shlex
@@ -15,9 +16,9 @@ from hookd.config.sources import Source
 from hookd.config.stamps import Stamp
 from hookd.model.call import Call
 from hookd.model.result import BadAnswer
-from hookd.model.specs import BUILT_IN, Builtin, Hook, Rule, Webhook
+from hookd.model.specs import BUILT_IN, PACK, Builtin, Hook, Rule, Webhook
 from hookd.rules.conditions import applies_to_tool
-from hookd.rules.prefilter.index import Prefilter
+from hookd.rules.prefilter.index import Prefilter, RuleIndex
 from hookd.util import paths
 from hookd.util.text import counted, shorten
 from hookd.webhooks import requests
@@ -49,6 +50,12 @@ class Plan(msgspec.Struct, frozen=True):
     afterwards: tuple[Hook, ...]
     observers: tuple[Builtin, ...]  # The built-ins that only log the decision.
     wanted: bool  # Whether to derive this event for an agent that does not send it.
+
+
+@functools.lru_cache(maxsize=16)
+def _index_of(packs: tuple[Layer, ...]) -> RuleIndex:
+    """The packs share one index, so that a call costs no more for each that is on."""
+    return RuleIndex([hook for layer in packs for hook in layer.hooks if isinstance(hook, Rule)])
 
 
 class Snapshot:
@@ -86,8 +93,12 @@ class Snapshot:
         self.diagnostics = list(dict.fromkeys(self.diagnostics))
         self.notices = list(dict.fromkeys(self.notices))
         self._prefilters: dict[str, list[Prefilter]] = {}
-        for layer in sorted(layers, key=lambda layer: not layer.trusted):
-            for category, prefilter in layer.rules.prefilters.items():
+        packs = tuple(layer for layer in layers if layer.key.scope is PACK)
+        others = sorted(
+            (one for one in layers if one not in packs), key=lambda one: not one.trusted
+        )
+        for rules in (_index_of(packs), *(layer.rules for layer in others)):
+            for category, prefilter in rules.prefilters.items():
                 self._prefilters.setdefault(category, []).append(prefilter)
 
     def take_losses(self) -> list[str]:

@@ -8,7 +8,7 @@ from hookd.rules.commands import COMMAND_FIELDS, line_of, place_of
 from hookd.rules.operators import ON_PATHS, any_matches, named
 from hookd.rules.prefilter.pieces import set_of
 from hookd.rules.search import MAX_QUICK_CHARS, MAX_QUICK_PATTERN, MAX_QUICK_TEXTS, Search
-from hookd.rules.shell.command import Command
+from hookd.rules.shell.command import SQL_FIELDS, Command
 from hookd.rules.shell.marks import shown
 from hookd.rules.shell.paths import PathContext
 from hookd.util.turns import offer_turn
@@ -38,12 +38,14 @@ def all_hold(rule: Rule, call: Call, category: str, search: Search) -> bool:
 
 
 def is_on_command(condition: Condition, call: Call) -> bool:
-    return call.tool == "Bash" and condition.field in COMMAND_FIELDS
+    is_own_key = condition.field == "sql" and "sql" in call.args
+    return call.tool == "Bash" and condition.field in COMMAND_FIELDS and not is_own_key
 
 
 def _one_command_meets(conditions: list[Condition], call: Call, search: Search) -> bool:
     line = line_of(call)
-    if line.quick is None:
+    reads_sql = any(one.field in SQL_FIELDS for one in conditions)
+    if line.quick is None or (reads_sql and line.has_slow_sql()):
         search.may_block()
     on_each = search.sharing_one_limit()
     programs = named(conditions, "program")

@@ -14,7 +14,7 @@ from hookd.config.formats.webhooks import pair_batches, read_batched, read_webho
 from hookd.hooks.builtins import BUILTINS, default_hook
 from hookd.model.settings import Settings
 from hookd.model.specs import Hook
-from hookd.rules.packs import PACKS
+from hookd.rules.packs import ALL, PACKS
 from hookd.util import paths
 from hookd.util.text import shorten, suggestion
 
@@ -100,10 +100,11 @@ def _read_packs(parsed: Parsed, lines: Lines, key: str, given: object) -> None:
         keys = entry.read(_PackKeys)
         names, locked = keys.locked_packs or keys.packs, bool(keys.locked_packs)
         for spelling in as_list(names):
-            if (name := spelling.strip().lower()) in PACKS:
-                parsed.packs[name] = parsed.packs.get(name) or (locked and parsed.origin.trusted)
+            if (name := spelling.strip().lower()) in PACKS or name == ALL:
+                for one in PACKS if name == ALL else [name]:
+                    parsed.packs[one] = parsed.packs.get(one) or (locked and parsed.origin.trusted)
             else:
-                hint = suggestion(name, PACKS) or f"; the packs are {', '.join(PACKS)}"
+                hint = suggestion(name, [*PACKS, ALL]) or f"; the packs are {', '.join(PACKS)}"
                 parsed.report("error", f'unknown pack "{shorten(spelling)}"{hint}', entry.line)
 
 

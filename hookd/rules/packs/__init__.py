@@ -4,7 +4,23 @@ import functools
 import glob
 import os
 
-PACKS = ("git", "filesystem", "secrets", "self")
+# What each stops.
+PACKS = {
+    "git": "Discarding uncommitted work, commits, branches or history",
+    "filesystem": "Deleting home, the project or the system; erasing disks",
+    "secrets": "Showing, overwriting or leaking keys and tokens",
+    "self": "Changes to hookd's guards and to the agents' settings",
+    "database": "Dropping, truncating, resetting; changing every row",
+    "cloud": "Deleting cloud resources and stored objects",
+    "kubernetes": "Deleting workloads, volumes and clusters; draining",
+    "containers": "Removing volumes; pruning; giving a container the host",
+    "infrastructure": "Destroying stacks; applying unreviewed; editing state",
+    "publishing": "Publishing, unpublishing and yanking packages",
+    "hosting": "Deleting or exposing repositories, apps and releases",
+    "services": "Deleting from queues, secret stores, backups and APIs",
+    "system": "Shutdowns, stopped services, broad kills, `curl | sh`",
+}
+ALL = "all"  # Stands for every pack, those of later releases included.
 DIRECTORY = os.path.dirname(os.path.abspath(__file__))
 
 

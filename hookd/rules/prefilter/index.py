@@ -10,7 +10,7 @@ from hookd.rules.operators import named
 from hookd.rules.prefilter.commands import CommandIndex
 from hookd.rules.prefilter.pieces import PieceSet, pieces_of, shared_set
 from hookd.rules.search import MAX_QUICK_TEXTS
-from hookd.rules.shell.command import Command
+from hookd.rules.shell.command import SQL_FIELDS, Command
 from hookd.rules.shell.marks import shown
 
 # Gates are tried on the event loop with no time limit, so untrusted rules may have only so many.
@@ -31,6 +31,7 @@ class Prefilter:
         self._on_commands = {
             rule for rule in rules if any(one.field in COMMAND_FIELDS for one in rule.conditions)
         }
+        self._reads_sql = any(one.field in SQL_FIELDS for rule in rules for one in rule.conditions)
         by_field: dict[str, dict[_Need, None]] = {}
         room = MAX_UNTRUSTED_GATE_CHARS
         for rule in rules:
@@ -72,7 +73,8 @@ class Prefilter:
         if call.tool != "Bash":
             return self._by_text(call, None) + self._commands.for_tool(call)
         line = line_of(call)
-        if line.quick is None:  # Reading it here would hold up other callers.
+        # Reading it here would hold up other callers. A tool's own `sql` is not the commands'.
+        if line.quick is None or (self._reads_sql and ("sql" in call.args or line.has_slow_sql())):
             return list(self._on_commands.union(self._by_text(call, None)))
         admitted = self._commands.for_commands(line.quick, call)
         return (self._by_text(call, line.quick) if self._passes else self._always) + admitted

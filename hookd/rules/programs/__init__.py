@@ -1,6 +1,7 @@
 """What each program does: one `Program` a row, and one table of them all."""
 
 from hookd.rules.programs import (
+    admin,
     files,
     find,
     git,
@@ -14,7 +15,19 @@ from hookd.rules.programs import (
 )
 from hookd.rules.programs.program import Program
 
-_MODULES = (files, find, git, interpreters, launchers, remote, runners, text, tools, wrappers)
+_MODULES = (
+    admin,
+    files,
+    find,
+    git,
+    interpreters,
+    launchers,
+    remote,
+    runners,
+    text,
+    tools,
+    wrappers,
+)
 ROWS: tuple[Program, ...] = tuple(row for module in _MODULES for row in module.ROWS)
 PROGRAMS = {name: row for row in ROWS for name in row.names.split()}
 UNKNOWN = Program("")

@@ -5,6 +5,7 @@ import os
 import re
 
 from hookd.rules.programs import find
+from hookd.rules.programs.listings import listing
 from hookd.rules.shell import marks
 from hookd.rules.shell.limits import CHARS_PER_STEP, Meter
 from hookd.rules.shell.paths import PROJECT, joined
@@ -52,7 +53,7 @@ def printed(program: str, args: list[str], stdin: str | None, cwd: str, meter: M
             return operands[0] if "-d" in args else marks.STAR
         case "git":
             return _git([arg for arg in args if arg not in ("-z", "--exclude-standard")])
-    return None
+    return listing(program, args, stdin)
 
 
 _GIT: dict[tuple[str, ...], str] = {

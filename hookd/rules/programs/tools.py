@@ -1,10 +1,9 @@
-"""Developer, network and cloud tools."""
+"""Developer and network tools."""
 
 from hookd.rules.programs.files import copies
 from hookd.rules.programs.interpreters import UNSHOWN
 from hookd.rules.programs.options import Arguments
 from hookd.rules.programs.program import Files, Program, takes_names
-from hookd.rules.programs.remote import COMPOSE_OPTIONS, IN_CONTAINER, IN_POD, IN_SERVICE
 
 
 def _curl(given: Arguments) -> Files:
@@ -22,11 +21,6 @@ def _openssl(given: Arguments) -> Files:
 def _keygen(given: Arguments) -> Files:
     only_looks = given.has("-l", "-y", "-F", "-R")
     return Files(writes=[] if only_looks else given.given("-f"))
-
-
-def _kubectl(given: Arguments) -> Files:
-    """It shows the files that go into a secret only when asked for output."""
-    return Files(reads=given.given("--from-file", "--from-env-file") if given.has("-o") else [])
 
 
 _SSH = "-i= -o= -F= -J= -l= -c="
@@ -52,41 +46,4 @@ ROWS = (
     Program("sftp", f"{_SSH} -P="),
     Program("ssh-keygen", "-f= -t= -b= -C= -N= -P= -R= -F=", _keygen),
     Program("ssh-add ssh-copy-id", files=takes_names),
-    # Services, containers and clouds
-    Program("gh", "-t/--title= -b/--body= -m/--message= -q/--jq= -n/--notes="),
-    Program(
-        "docker podman nerdctl finch",
-        UNSHOWN,
-        global_options="-H/--host= -c/--context= --config= --log-level= --connection= --url=",
-        subcommands=(
-            *IN_CONTAINER,
-            Program("container", subcommands=IN_CONTAINER),
-            Program("compose", global_options=COMPOSE_OPTIONS, subcommands=IN_SERVICE),
-        ),
-    ),
-    Program(
-        "docker-compose podman-compose",
-        UNSHOWN,
-        global_options=COMPOSE_OPTIONS,
-        subcommands=IN_SERVICE,
-    ),
-    Program("helm redis-cli systemctl terraform tofu", files=takes_names),
-    Program(
-        "kubectl oc",
-        "-o/--output= --from-file= --from-env-file=",
-        _kubectl,
-        global_options="-n/--namespace= --context= --cluster= --user= --kubeconfig= --kuberc= "
-        "-s/--server= --token= --username= --password= --as= --as-group= --as-uid= --cache-dir= "
-        "--certificate-authority= --client-certificate= --client-key= --tls-server-name= "
-        "--request-timeout= --profile= --profile-output= -v/--v= --vmodule= --log-flush-frequency=",
-        subcommands=(
-            Program("delete", "-f/--filename= -l/--selector= --grace-period= --timeout="),
-            *IN_POD,
-        ),
-    ),
-    Program(
-        "aws",
-        global_options="--profile= --region= --endpoint-url= --output= --query= --color= "
-        "--ca-bundle= --cli-read-timeout= --cli-connect-timeout= --cli-binary-format=",
-    ),
 )

@@ -1,8 +1,10 @@
 """One simple command that a line would run, and its fields as rules see them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
-from hookd.rules.programs import UNKNOWN
+from hookd.rules.programs import UNKNOWN, effects
+from hookd.rules.programs.effects import sql
+from hookd.rules.programs.effects.grammar import Words
 from hookd.rules.programs.options import Arguments
 from hookd.rules.programs.program import Program
 from hookd.rules.shell import marks
@@ -25,16 +27,19 @@ class Command:
         redirects: Sequence[Redirect] = (),
         wrappers: Texts = (),
         stdin: str | None = None,
+        variables: Mapping[str, str] | None = None,
     ) -> None:
         self.program = program
         self.args = args
         self.wrappers = wrappers
         self.stdin = stdin
+        self.variables = dict(variables) if variables else {}  # Those that the line has set.
         self.place = place
         self._cwd = cwd
         self._redirects = redirects
         self.row = row
         self._given: Arguments | None = None
+        self._tools: list[Words] | None = None
         self._texts: dict[str, Texts] = {}
 
     @classmethod
@@ -112,6 +117,23 @@ class Command:
         words = (given.operands if given.subcommand is None else given.subcommand)[:2]
         return (words[0], " ".join(words)) if len(words) > 1 else tuple(words)
 
+    def _as_tools(self) -> list[Words]:
+        if self._tools is None:
+            self._tools = effects.tools(self.program, self.args, self.stdin)
+        return self._tools
+
+    def scripts(self) -> list[str]:
+        """Return the SQL that it is given, as it is written."""
+        return sql.scripts_of(tools[-1]) if (tools := self._as_tools()) else []
+
+    def _sql(self) -> Texts:
+        return tuple([one for script in self.scripts() for one in sql.statements(script)])
+
+    def _effects(self) -> Texts:
+        if not (tools := self._as_tools()):
+            return ()
+        return effects.effects_of(tools, self.texts("sql"), self.variables, self.place, self._cwd)
+
     def _flags(self) -> Texts:
         given = self.arguments()
         # `find . -exec chmod …` is as recursive as `chmod -R`.
@@ -132,4 +154,7 @@ FIELDS: dict[str, Callable[[Command], Texts]] = {
     "writes": lambda command: command._touched()["writes"],
     "deletes": lambda command: command._touched()["deletes"],
     "changes": lambda command: command._touched()["changes"],
+    "sql": Command._sql,
+    "effect": Command._effects,
 }
+SQL_FIELDS = frozenset({"sql", "effect"})  # These need the tokenizer.

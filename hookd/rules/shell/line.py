@@ -2,6 +2,7 @@
 
 import contextlib
 
+from hookd.rules.programs.effects import sql
 from hookd.rules.shell.command import Command
 from hookd.rules.shell.limits import (
     MAX_STEPS,
@@ -39,6 +40,14 @@ class Line:
             except _PAST_A_LIMIT:
                 self._all = self._as_text()
         return self._all
+
+    def has_slow_sql(self) -> bool:
+        """Whether the fields that come from SQL need a worker thread."""
+        chars = 0
+        for command in self.quick or ():
+            if scripts := command.scripts():
+                chars += sum(map(len, scripts))
+        return chars > 0 and not sql.is_quick(chars)
 
     def check_whole(self) -> None:
         """Raise `TooComplex` if `commands` stops short of the end of the line."""

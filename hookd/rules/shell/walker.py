@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from hookd.rules.programs import UNKNOWN, identify
+from hookd.rules.programs.listings import DOWNLOAD, downloaded_files
 from hookd.rules.programs.printed import printed
 from hookd.rules.programs.program import Invocation, Program
 from hookd.rules.shell import marks, scanner
@@ -176,7 +177,15 @@ class Walker:
             self._note(state, redirects)
         elif program or redirects:
             command = Command(
-                row, program, args, state.place, state.cwd, redirects, state.wrappers, stdin
+                row,
+                program,
+                args,
+                state.place,
+                state.cwd,
+                redirects,
+                state.wrappers,
+                stdin,
+                state.variables,
             )
             self.commands.append(command)
         if invocations:
@@ -186,6 +195,8 @@ class Walker:
             return self._call(state.functions[program], args, state, stdin)
         if program in BUILTINS:
             state.follow(program, args, stdin)
+        elif program in ("curl", "wget"):
+            self._expander.files |= dict.fromkeys(downloaded_files(program, args), DOWNLOAD)
         elif program == "printf" and args[:1] == ["-v"] and args[2:]:
             value = printed(program, args[2:], None, state.cwd, self._meter)
             state.assign(f"{args[1]}={value}")

@@ -8,6 +8,7 @@ import pytest
 
 from hookd.rules.packs import PACKS, pack_files
 from hookd.rules.programs import LAUNCHERS
+from hookd.rules.programs.effects import TABLES
 from hookd.rules.shell.line import Line
 from hookd.rules.shell.paths import PathContext
 from tests.support.world import World
@@ -61,7 +62,7 @@ def judged(world, case):
 
 
 def assert_stopped_by(name, decision):
-    outcome = "ask" if name.startswith("self-") else "deny"
+    outcome = "deny" if name.startswith(("git-", "filesystem-", "secrets-")) else "ask"
     assert (name, outcome) in [(hook.name, hook.outcome) for hook in decision.hooks]
     assert decision.permission == outcome
 
@@ -105,6 +106,12 @@ def test_the_corpus_is_large_and_has_every_rule():
     assert {case[0] for case in [*DESTRUCTIVE, *BY_FILE_TOOL]} == rules
     assert len({command for _, command in DESTRUCTIVE}) >= 300
     assert len({command for _, command in HARMLESS}) >= 300
+
+
+@pytest.mark.parametrize("pack", TABLES)
+def test_the_corpus_has_forty_of_each_kind_for_a_pack_of_admin_tools(pack):
+    assert len({line for name, line in DESTRUCTIVE if name.startswith(f"{pack}-")}) >= 40
+    assert len({line for heading, line in HARMLESS if heading == f"near {pack}"}) >= 40
 
 
 def test_the_corpus_goes_through_every_wrapper():

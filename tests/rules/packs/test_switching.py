@@ -44,6 +44,19 @@ def test_a_locked_pack_cannot_be_overridden(daemon):
     assert not daemon.bash(READ).is_denied
 
 
+def test_all_switches_on_every_pack_and_can_be_locked(daemon):
+    daemon.configure('packs = ["All"]\n')
+
+    assert all(pack["enabled"] for pack in daemon.json("packs")["packs"])
+    assert daemon.bash("terraform destroy").permission == "ask"
+
+    daemon.configure('locked_packs = ["all"]\n')
+    daemon.add_rule("infrastructure-destroy", root=daemon.home, enabled="false")
+
+    assert daemon.bash("terraform destroy").permission == "ask"
+    assert daemon.bash(RESET).is_denied
+
+
 def test_every_rule_has_a_message_and_both_kinds_of_example_which_hold(world):
     world.configure(f"packs = {list(PACKS)}\n")
     paths = [path for pack in PACKS for path in pack_files(pack)]

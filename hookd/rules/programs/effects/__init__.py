@@ -1,0 +1,200 @@
+"""What a command does to a database, a cloud, a service or the machine: the field `effect`."""
+
+import functools
+import re
+from collections.abc import Mapping
+
+from hookd.rules.globs import path_list
+from hookd.rules.programs import PROGRAMS, UNKNOWN
+from hookd.rules.programs.effects import sql
+from hookd.rules.programs.effects.cloud import CLOUD, INFRASTRUCTURE
+from hookd.rules.programs.effects.containers import CONTAINERS, KUBERNETES
+from hookd.rules.programs.effects.database import DATABASE
+from hookd.rules.programs.effects.grammar import Row, Table, Words, names, read
+from hookd.rules.programs.effects.hosting import HOSTING, PUBLISHING
+from hookd.rules.programs.effects.services import HTTP_CLIENTS, SERVICES
+from hookd.rules.programs.effects.system import SYSTEM
+from hookd.rules.programs.options import Option, options_of
+from hookd.rules.shell import marks
+from hookd.rules.shell.paths import PathContext
+
+# By the pack that guards them.
+TABLES: dict[str, Table] = {
+    "database": DATABASE,
+    "cloud": CLOUD,
+    "kubernetes": KUBERNETES,
+    "containers": CONTAINERS,
+    "infrastructure": INFRASTRUCTURE,
+    "publishing": PUBLISHING,
+    "hosting": HOSTING,
+    "services": SERVICES,
+    "system": SYSTEM,
+}
+MAX_RUNNERS = 4
+
+# Their first word may name the tool, as in `php artisan` and `microk8s kubectl`.
+_RUNNERS = names(
+    """python pypy php node ruby java go npx bunx pnpx npm pnpm yarn bun deno dotnet sail symfony
+    cargo ddev lando spring microk8s k3s k0s minikube rancher"""
+)
+_BEFORE_TOOL = frozenset({"run", "exec", "x", "dlx", "tool", "workspace"})
+_ALIASES = {
+    "k": "kubectl",
+    "kubecolor": "kubectl",
+    "microk8s.kubectl": "kubectl",
+    "tf": "terraform",
+    "awsv2": "aws",
+    "helm3": "helm",
+}
+_DECORATION = re.compile(r"(?<=.)@[^/]*$|\.(?:exe|cmd|bat|phar)$|(?:(?<=^python)|(?<=^php))[\d.]+$")
+_REHEARSES = """--help|--dry-run|--dry-run=client|--dry-run=server|--dry-run=true|--dryrun|--dry|
+    --dry_run|--what-if|-WhatIf|--preview|--usage|--print-only|--dump-sql|--dryRun, help"""
+
+_LOOPBACK = (
+    r"(?:[\w.-]+\.)?localhost|127(?:\.\d+){3}|0\.0\.0\.0|\[::1\]|localhost\.localstack\.cloud"
+)
+_ON_LOOPBACK = re.compile(rf"(?i)(\w+://)?(?:[^/@\s]*@)?(?:{_LOOPBACK})(:[\w${{}}]+)?(?:[/?,].*)?")
+_HOST_OPTIONS = ("-h", "-H", "-s", "--host", "--hostname", "--server", "--address")
+_NOT_THE_SERVER = frozenset({"-x", "--proxy", "-e", "--referer", "-d", "--data", "--data-raw"})
+_ADDRESS_VARIABLE = re.compile(r"(?:VAULT|BAO|NOMAD|CONSUL_HTTP)_ADDR|AWS_ENDPOINT_URL|NATS_URL")
+_IN_A_FILE = frozenset({"sqlite3", "sqlite", "duckdb", "litecli"})
+_FILE_URL = re.compile(r"(?:^|=)(?:jdbc:)?(?:sqlite[\w+]*|file|duckdb):(?://(?=/))?([^?]*)")
+_TEMPORARY = (
+    "/tmp/**, /var/tmp/**, /dev/shm/**, /var/folders/**, /private/tmp/**, /private/var/folders/**, "
+    "!$PROJECT/**, !~/**"
+)
+
+
+@functools.cache
+def _rows() -> dict[str, list[tuple[str, str, Row]]]:
+    """Return each program's rows, with their pack and effect."""
+    found: dict[str, list[tuple[str, str, Row]]] = {name: [] for name in (*_RUNNERS, *sql.CLIENTS)}
+    for pack, table in TABLES.items():
+        for effect, rows in table.items():
+            for programs, row in rows.items():
+                for name in programs.split():
+                    found.setdefault(name, []).append((pack, effect, row))
+    return found
+
+
+@functools.lru_cache(maxsize=1024)
+def tool_named(word: str) -> str | None:
+    """Return the name that the tables have for a program, a script or a package."""
+    word = _DECORATION.sub("", word.lower())
+    # PowerShell's modules for the clouds have a command for each kind of resource.
+    family = re.sub(r"^(remove-(?:az|s3|ec2|rds|iam|gce|gcs)).*", r"\1*", word)
+    for name in (word, word.rpartition("/")[2], family):
+        if (name := _ALIASES.get(name, name)) in _rows():
+            return name
+    return None
+
+
+@functools.cache
+def _options(name: str) -> Mapping[str, Option]:
+    row = PROGRAMS.get(name, UNKNOWN)
+    deletes = row.by_subcommand.get("delete", UNKNOWN)
+    return options_of(f"{row.usage} {deletes.options}")
+
+
+def tools(program: str, args: list[str], stdin: str | None) -> list[Words]:
+    """Return the command if the tables know it, and then the tool that it is a runner for."""
+    found: list[Words] = []
+    name = tool_named(program)
+    while name and len(found) < MAX_RUNNERS:
+        found.append(command := read(name, args, marks.shown(stdin or ""), _options(name)))
+        if name not in _RUNNERS:
+            break
+        is_asked_to_run, name = name not in ("npm", "go"), None
+        for at, word in enumerate(command.words):
+            if word in _BEFORE_TOOL:
+                is_asked_to_run = True
+            elif is_asked_to_run and (name := tool_named(word)):
+                args = args[command.starts[at] + 1 :]
+                break
+            elif at not in command.maybe_values and command.words[at - 1] != "workspace":
+                break
+    return found
+
+
+def effects_of(
+    commands: list[Words],
+    statements: tuple[str, ...],
+    variables: Mapping[str, str],
+    place: PathContext,
+    cwd: str,
+) -> tuple[str, ...]:
+    found: dict[str, str] = {}  # By pack.
+    for command in commands:
+        given = statements if command is commands[-1] else ()
+        by_sql = max(sql.effects(given), default=None)  # Dropping comes last, and is the worse.
+        own = {"database": by_sql} if by_sql else {}
+        for pack, effect, row in _rows()[command.program]:
+            # A package's script called `reboot` is not the system's command.
+            if (
+                pack not in own
+                and (pack != "system" or command is commands[0])
+                and command.fits(row)
+            ):
+                own[pack] = effect
+        if not own or _only_rehearses(command):
+            continue
+        if not place.is_elsewhere:
+            if _is_on_loopback(command, variables, place):
+                own = {k: v for k, v in own.items() if k not in ("cloud", "publishing", "services")}
+            if _is_scratch_database(command, variables, place, cwd):
+                own.pop("database", None)
+        found |= own
+    return tuple(found.values())
+
+
+def _only_rehearses(command: Words) -> bool:
+    asks_for_help = command.args[-1:] == ["-h"] and command.program != "shutdown"
+    return asks_for_help or command.fits(_REHEARSES)
+
+
+def _is_on_loopback(command: Words, variables: Mapping[str, str], place: PathContext) -> bool:
+    if command.fits("--unix-socket"):
+        return True
+    is_http = command.program in HTTP_CLIENTS.split()
+    values = [
+        one for flag in command.values.keys() - _NOT_THE_SERVER for one in command.values[flag]
+    ]
+    values += [value for name, value in variables.items() if _ADDRESS_VARIABLE.fullmatch(name)]
+    hosts = [*command.given(*_HOST_OPTIONS), *(command.words if is_http else ())]
+    is_local = False
+    for word in (*command.words, *values):
+        text = re.sub(r"^\$(\w+)", lambda found: place.variable(found[1]) or found[0], word)
+        if found := _ON_LOOPBACK.fullmatch(text):
+            is_local |= bool(found[1] or found[2]) or word in hosts
+        elif is_http and re.match(r":\d*(?:/|$)", text):  # HTTPie's short form.
+            is_local = True
+        elif re.match(r"https?://", text) and (is_http or word in hosts):
+            return False
+    return is_local
+
+
+def _is_scratch_database(
+    command: Words,
+    variables: Mapping[str, str],
+    place: PathContext,
+    cwd: str,
+) -> bool:
+    if command.program in _IN_A_FILE:
+        scripts = " ".join(sql.scripts_of(command))
+        if re.search(r"(?i)\battach\b|\.open\b", scripts):
+            return False
+        paths = [
+            command.args[at].removeprefix("file:").partition("?")[0] for at in command.starts[:1]
+        ]
+    else:
+        given = [*command.args, variables.get("DATABASE_URL", "")]
+        paths = [found[1] for found in map(_FILE_URL.search, given) if found]
+        if not paths:
+            return False
+    temporary = path_list(_TEMPORARY, place)
+    return all(
+        path.lstrip("/") in ("", ":memory:")
+        or path.startswith(marks.variable("TMPDIR"))
+        or temporary.matches(place.resolve(path, cwd), place)
+        for path in paths
+    )

@@ -1,0 +1,108 @@
+"""What the tools of the clouds, and of their storage, destroy."""
+
+from hookd.rules.programs.effects.grammar import Table
+
+CLOUD: Table = {
+    "delete-objects": {
+        "aws": """s3 rm|rb, s3 sync --delete, s3 mv s3://* --recursive,
+            s3api delete-object|delete-objects|delete-bucket,
+            glacier delete-archive|delete-vault""",
+        "gcloud": """... storage rm, ... storage buckets|objects|folders delete,
+            ... storage rsync --delete-unmatched-destination-objects !-n""",
+        "gsutil": "rm|rb, rsync -d !-n, lifecycle set, versioning set off",
+        "az": """storage blob|container|file|share|fs|directory DELETE, storage remove,
+            storage blob sync !--delete-destination=false""",
+        "azcopy": "rm|remove, sync --delete-destination=true|--delete-destination=prompt",
+        "s3cmd s4cmd": "del|rm|rb|expire, sync|dsync --delete-removed, not -n",
+        "s5cmd": "rm|rb, sync --delete",
+        "mc mcli minio-client": """rm|rb, mirror --remove, admin DELETE, ilm|replicate DELETE,
+            not --fake""",
+        "b2 b2v3 b2v4 backblaze-b2": "DELETE, sync --delete|--keep-days|--keepDays, not --dryRun",
+        "ossutil ossutil64 coscli coscmd obsutil qshell uplink": "DELETE, sync --delete",
+        "swift": "delete",
+        "hdfs hadoop": "dfs|fs -rm|-rmr|-expunge, namenode -format",
+    },
+    "delete-resource": {
+        "aws": """* delete|delete-*|terminate-*|batch-delete-*|bulk-delete-*|admin-delete-*|purge-*|
+            force-delete-*|deregister*|destroy-*|deprovision-*|remove-*|revoke-*|release-address|
+            release-hosts|release-static-ip|schedule-key-deletion|disable-*|detach-*|
+            close-account|
+            leave-organization|cancel-spot-*|stop-logging|reset-db-*|rebuild-environment,
+            route53 change-resource-record-sets --change-batch=*DELETE*,
+            dynamodb batch-write-item --request-items=*DeleteRequest*,
+            not sqs delete-message*, not * remove-tags*|delete-tags, not ... help $,
+            not configure|help, not --generate-cli-skeleton""",
+        "gcloud": """DELETE, ... services disable, ... billing projects unlink,
+            ... kms keys versions disable, ... sql backups restore, ... subscriptions seek,
+            not ... remove-labels|remove-tags|remove-metadata,
+            not alpha|beta config|components, not auth|topic|help, not --validate-only""",
+        "bq": "rm|truncate, load|query --replace, cp -f|--force",
+        "cbt": """deletetable|deleteinstance|deletecluster|deletefamily|deleteallrows|
+            deleteappprofile""",
+        "az": """DELETE, deployment ... create --mode=[Cc]omplete, vm|vmss reimage,
+            not account clear, not cache|bicep|find""",
+        "azd": "down",
+        "remove-az* remove-s3* remove-ec2* remove-rds* remove-iam* remove-gce* remove-gcs*": "",
+        "doctl": """DELETE, compute droplet-action rebuild|restore, compute * d, not auth,
+            not ... kubeconfig""",
+        "hcloud linode-cli linode lin vultr-cli vultr": "DELETE, ... rebuild|reinstall",
+        """oci ibmcloud bx aliyun tccli scw exo civo upctl openstack nova cinder glance neutron heat
+        ovhcloud ionosctl yc metal slcli cmk stackit nebius hwcloud ncloud govc cntb lsh gscloud
+        kamatera runpodctl vastai databricks snow copilot ecs-cli lightsailctl""": "DELETE",
+        "eb": "terminate",
+        "aws-nuke gcp-nuke azure-nuke": "--no-dry-run",
+        "cloud-nuke": "aws|gcp",
+        "awsweeper": "*",
+        "ray": "down",
+        "sky": "down, storage delete",
+    },
+}
+
+INFRASTRUCTURE: Table = {
+    "destroy-infrastructure": {
+        "terraform tofu opentofu": "destroy, apply -destroy|--destroy",
+        "terragrunt tg terramate atmos terraspace": """... destroy|destroy-all, ... apply -destroy,
+            down, all down, not ... plan|output|show""",
+        "pulumi": "destroy|down|dn, not --preview-only",
+        "cdk aws-cdk cdktf cdktf-cli cdktn cdk8s alchemy": "destroy",
+        "serverless sls osls sst": "remove",
+        "sam chalice zappa sceptre stacker stack_master rain formica runway arc architect": (
+            "delete|destroy|undeploy|rm|prune|dismantle"
+        ),
+        "amplify ampx @aws-amplify/cli": "delete, env remove, sandbox delete",
+        "vagrant": "destroy, snapshot delete|restore",
+        "juju": "destroy-*|kill-controller|remove-*",
+        "bosh": "delete-*|clean-up",
+        "nixops waypoint nitric garden tfctl spacectl env0 crossplane kubefirst": "DELETE, down",
+        "kamal mrsk": "remove, app|accessory|proxy|traefik remove",
+        "knife": "DELETE",
+        "puppet": "node purge|clean|deactivate",
+        "salt-key": "-d|-D|--delete|--delete-all",
+        "salt-cloud": "-d|--destroy",
+        "ansible": """-a=*state=absent*|--args=*state=absent*|-a=*rm?-r*|-a=*rm?-fr*|-a=*reboot*|
+            -a=*shutdown*|-a=*poweroff*|-a=*mkfs*|-m=*reboot|-m=*shutdown, not -C|--check""",
+        "salt": """* system.reboot|system.halt|system.poweroff|system.shutdown|file.remove,
+            * cmd.run *rm?-r*|*rm?-fr*""",
+        "ansible-playbook": """... *destroy*.y*ml|*teardown*.y*ml|*decommission*.y*ml,
+            not -C|--check|--syntax-check|--list-tasks|--list-hosts|--list-tags""",
+    },
+    "apply-unreviewed": {
+        "terraform tofu opentofu cdktf cdktf-cli cdktn": "apply|deploy --auto-approve, apply <yes",
+        "terragrunt tg terramate atmos": """... apply|apply-all --auto-approve|--non-interactive|
+            --terragrunt-non-interactive, ... terraform deploy""",
+        "terraspace": "... up -y|--yes",
+        "pulumi": "up|update|refresh -y|--yes|-f|--skip-preview",
+        "cdk aws-cdk": "deploy --require-approval=never",
+        "sam": "deploy --no-confirm-changeset",
+        "sceptre rain": "launch|update|deploy -y|--yes",
+        "kops": "update|rolling-update --yes|-y",
+    },
+    "edit-state": {
+        "terraform tofu opentofu terragrunt tg terramate atmos": """
+            ... state rm|mv|push|replace-provider, ... force-unlock|taint, ... workspace delete,
+            ... init --force-copy, ... apply -lock=false|--lock=false, backend delete""",
+        "pulumi": """state delete|rm|remove|rename|move|unprotect|edit|repair|taint, cancel,
+            stack rm|remove|import, env rm""",
+        "sst": "unlock, state remove|edit|repair",
+    },
+}

@@ -1,0 +1,118 @@
+"""What database clients, frameworks and migration tools destroy, other than by SQL."""
+
+import re
+from collections.abc import Callable
+
+from hookd.rules.programs.effects.grammar import Table, Words
+
+_REDIS = "redis-cli valkey-cli keydb-cli iredis dragonfly-cli"
+_CONSOLES = "mongosh mongo rails gitlab-rails artisan manage.py django-admin flask arangosh"
+_CODE_OPTIONS = ("--eval", "--execute", "-c", "--command", "--javascript.execute-string")
+_STRING = re.compile(r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'""")
+# A script that is named for it does the same as the tool behind it.
+_SCRIPTS = "|".join(
+    name.format(verb)
+    for verb in ("reset", "drop", "wipe", "nuke", "fresh")
+    for name in ("db[:_-]{}", "{}[:_-]db", "{}db", "database[:_-]{}", "migrate[:_-]{}", "prisma:{}")
+)
+
+
+def _runs_code(pattern: str) -> Callable[[Words], bool]:
+    """For a console whose language is not SQL. What is in a string does not count."""
+
+    def fits(command: Words) -> bool:
+        codes = [*command.given(*_CODE_OPTIONS), command.stdin]
+        codes += command.words[1:] if command.fits("runner|r") else []
+        return any(re.search(pattern, _STRING.sub('""', code)) for code in codes)
+
+    return fits
+
+
+DATABASE: Table = {
+    "drop-data": {
+        "dropdb dropuser pg_dropcluster pg_resetwal": "!-V|--version|-n",
+        "mysqladmin mariadb-admin": "drop",
+        _REDIS: """flushall|flushdb|shutdown|ft.dropindex, <flushall*|flushdb*,
+            del|unlink ... $more|$(*, cluster reset, function|script flush, ... call * flushall,
+            eval *flushall*|*flushdb*|*del*keys*|*keys*del*, debug segfault|crash*|panic|oom,
+            config set dir|dbfilename, replicaof|slaveof [!n]*""",
+        "nc ncat netcat telnet heroku": "<flushall*|flushdb*|flush_all*",
+        "memcflush memflush": "",
+        _CONSOLES: _runs_code(
+            r"\.(drop|dropDatabase|dropAllUsers|_drop|drop_all|drop_table)\b|dropDatabase\s*:"
+            r"|(\.|::|->)(truncate|dropIfExists|dropAllTables)\(|Schema::drop"
+        ),
+        "wp": "db drop|reset|clean, site empty",
+        "drush": "sql-drop|sql:drop|sql-create|sql:create|si|site-install|site:install",
+        "nodetool": "truncate*|decommission|removenode|assassinate|clearsnapshot",
+        """influx influxdb3 turso pscale neon neonctl xata atlas mongocli ccloud ticloud fauna avn
+        couchbase-cli upstash neo4j-admin gel edgedb tiger""": "DELETE",
+        "sqlite-utils": "drop-table|drop-view",
+        "firebase firebase-tools": "firestore:delete|database:remove|firestore:databases:delete",
+    },
+    "change-all-rows": {
+        _CONSOLES: _runs_code(
+            r"\.(deleteMany|remove|updateMany)\(\s*(\{\s*\}\s*[,)]|\))"
+            r"|\b[A-Z]\w*(\.all|\.unscoped)?\.(delete_all|destroy_all|update_all)\b"
+            r"|objects\.all\(\)\.(delete|update)\(|(::query\(\)|::table\(\"\"\))->delete\("
+        ),
+    },
+    "reset-database": {
+        "prisma": """migrate reset, db push --force-reset|--accept-data-loss""",
+        "drizzle-kit": "push|push:* --force, drop",
+        "sequelize sequelize-cli": "db:drop|db:migrate:undo:all|db:seed:undo:all",
+        "typeorm typeorm-ts-node-commonjs typeorm-ts-node-esm": "schema:drop|schema:sync",
+        "mikro-orm mikro-orm-esm": "schema:drop|schema:fresh -r|--run, migration:fresh",
+        "knex": "migrate:rollback --all",
+        "ace adonis": "migration:fresh|migration:reset|migration:refresh|db:wipe|db:truncate",
+        "db-migrate": "reset|reset:*|db:drop",
+        "payload": "migrate:fresh|migrate:reset|migrate:refresh",
+        "supabase": "db reset, migration down",
+        "rails rake gitlab-rake hanami": """... db:drop|db:drop:*|db:reset|db:reset:*|db:purge|
+            db:purge:*|
+            db:schema:load*|db:structure:load|db:migrate:reset|db:truncate_all|db:seed:replant|
+            db:setup,
+            db:migrate version=0, db drop|reset, not -T|--tasks|-D|--describe|-W|-n""",
+        "manage.py django-admin django": """flush|reset_db|reset_schema,
+            migrate * zero !--fake|--plan""",
+        "alembic": "downgrade base !--sql",
+        "flask": "db downgrade base, db drop|reset, drop-db|drop_db|reset-db",
+        "airflow superset": "db reset|clean",
+        "prefect": "server database reset",
+        "aerich": "downgrade -d|--delete",
+        "yoyo": "rollback -a|--all",
+        "artisan": "migrate:fresh|migrate:reset|migrate:refresh|db:wipe !--pretend",
+        "console doctrine doctrine-migrations": """doctrine:database:drop|d:d:d,
+            doctrine:schema:drop|doctrine:schema:update|d:s:d|d:s:u|orm:schema-tool:drop|
+                orm:schema-tool:update -f|--force,
+            doctrine:fixtures:load|d:f:l !--append, *migrations:migrate|d:m:m first|0""",
+        "phinx cake": "... rollback -t=0|--target=0",
+        "yii spark": "migrate/fresh|migrate:refresh, migrate/down all",
+        "mix": "... ecto.drop|ecto.reset|ash.reset|ash_postgres.drop, ecto.rollback --all",
+        "dotnet dotnet-ef": "... database drop, ... database update 0",
+        "flyway": "... clean|undo",
+        "liquibase": "... drop-all|dropall|rollback|rollback-to-date|rollbacktodate",
+        "mvn mvnw mvnd gradle gradlew": "... flyway:clean|*flywayclean|liquibase:dropall|dropall",
+        "migrate": "drop, down $, down -all",
+        "goose": "... reset, ... down-to 0",
+        "dbmate": "drop",
+        "atlas": "schema clean, schema apply --auto-approve",
+        "soda buffalo": "drop|reset, pop|db drop|reset",
+        "diesel sqlx": "database|db reset|drop, migration revert|redo -a|--all",
+        "sea-orm-cli": "migrate fresh|reset|refresh",
+        "sqitch": "revert|rebase !--to|--onto",
+        "hasura": "migrate apply --down=all, migrate delete --all, metadata clear",
+        "graphile-migrate": "reset",
+        "dbt": "run|build|seed --full-refresh|-f",
+        "npm pnpm yarn bun make just task composer": f"""{_SCRIPTS}, run|run-script {_SCRIPTS},
+            not -n""",
+    },
+    "restore-database": {
+        "pg_restore": "-c|--clean -d|--dbname",
+        "mongorestore mongoimport": "--drop !--dryRun",
+        "mysqlimport": "-D|--delete",
+        "neo4j-admin": "... load|restore --overwrite-destination|--force",
+        "gitlab-rake gitlab-backup": "restore|gitlab:backup:restore",
+        "convex": "import --replace|--replace-all",
+    },
+}

@@ -1,0 +1,137 @@
+"""What stops a machine, cuts it off, or takes away what it needs."""
+
+from hookd.rules.programs.effects.grammar import Table, Words
+from hookd.rules.programs.listings import names_many_processes
+
+_STOP = "stop|disable|mask|kill|isolate"
+_IPTABLES = "iptables ip6tables iptables-legacy iptables-nft ebtables arptables"
+_ESSENTIAL = """systemd|sudo|libc6|glibc|coreutils|bash|apt|dpkg|dnf|yum|rpm|pacman|openssh*|
+    python3|linux-image*|linux|kernel*|grub*|network-manager|networkmanager|ubuntu-*|base|busybox|musl"""
+
+
+def _kills_by_broad_name(command: Words) -> bool:
+    if command.fits("-0|-l|--list|--signal=0|-P|--parent|-F|--pidfile|-HUP|-USR1|-USR2|-V"):
+        return False
+    return names_many_processes(command.args)
+
+
+def _kills_everything(command: Words) -> bool:
+    args = command.args
+    if args[:1] in (["-0"], ["-l"], ["-HUP"]):
+        return False
+    return "-1" in args[1:] or args[-1:] == ["1"] or command.fits("... $…all")
+
+
+def _runs_download(command: Words) -> bool:
+    """An interpreter that is given no program takes it from its input."""
+    if "$…download" in command.given("-c", "-e", "-r"):
+        return True
+    if command.stdin.strip() != "$…download":
+        return False
+    return command.args[:1] == ["-"] or not command.fits("-c|-e|-E|-m|-r|-p|-n, [!-]*")
+
+
+SYSTEM: Table = {
+    "shut-down": {
+        "shutdown": "!-c|-k|--show, not /a",
+        "reboot halt poweroff stop-computer restart-computer": "!-w|--wtmp-only",
+        "init telinit": "0|1|6|s",
+        "systemctl loginctl": """poweroff|reboot|halt|kexec|soft-reboot|suspend|hibernate|
+            hybrid-sleep|rescue|emergency, start reboot.target|poweroff.target|halt.target""",
+        "kexec": "-e|--exec",
+        "launchctl": "reboot",
+        "ipmitool": "... power off|cycle|reset|soft",
+    },
+    "stop-service": {
+        "systemctl": f"{_STOP} !--user",
+        "service rc-service invoke-rc.d": "* stop|force-stop",
+        # The scripts in /etc/init.d, and the daemons' own controls.
+        """networking ssh sshd cron nginx apache2 httpd apachectl apache2ctl mysql mariadb
+        postgresql redis-server docker""": "stop $, -s=stop|-s=quit $, -k=stop $",
+        "update-rc.d chkconfig": "* disable|remove|off, --del",
+        "rc-update": "del|delete",
+        "sv": "stop|down|force-stop",
+        "launchctl": """unload|bootout|disable|remove|stop|kill,
+            not * ... gui/*|user/*|*/launchagents/*""",
+        "supervisorctl": "shutdown, stop all",
+        "snap": "stop|disable",
+        "sc net": "stop|delete",
+        "stop-service remove-service": "",
+    },
+    "cut-network": {
+        _IPTABLES: """-F|--flush|-X|--delete-chain, -P|--policy ... drop,
+            -A=INPUT|-I=INPUT|-A=OUTPUT|-I=OUTPUT -j=DROP|-j=REJECT !-s|-d|-p|-m|-i|-o""",
+        "nft": "flush*|delete*|destroy*",
+        "ipset conntrack": "flush|destroy, -F",
+        "ufw": "disable|reset, deny|reject 22|22/tcp|ssh|openssh, default deny outgoing, delete",
+        "firewall-cmd": "--panic-on|--remove-*|--reset-to-defaults|--complete-reload",
+        "pfctl": "-d|-F",
+        "ip": """l|li|link set ... down, l|li|link del|delete,
+            r|ro|route|a|addr|address|rule flush|del|delete, netns del|delete -a|-all""",
+        "ifconfig": "* down",
+        "ifdown": "",
+        "route": "del|delete|flush",
+        "nmcli": """n|net|networking off, r|radio * off, c|con|conn|connection down|delete|del,
+            d|dev|device disconnect|down|delete""",
+        "networkctl wg-quick": "down|delete",
+        "networksetup": "-setairportpower|-setnetworkserviceenabled ... off",
+        "rfkill": "block",
+        "netsh": "advfirewall reset, advfirewall set ... off, ... reset",
+    },
+    "remove-schedule": {"crontab": "-r, /dev/null, <", "schtasks": "... /delete"},
+    "kill-many": {
+        "pkill killall": _kills_by_broad_name,
+        "kill": _kills_everything,
+        "killall5": "",
+        "taskkill": "... /im|//im",
+        "stop-process": "-Name",
+        "loginctl": "terminate-*|kill-*",
+    },
+    "run-download": {
+        "$…download": "",
+        "python perl ruby node php pwsh powershell iex": _runs_download,
+    },
+    "remove-account": {
+        "userdel deluser groupdel delgroup": "",
+        "passwd": "-d|--delete|-l|--lock",
+        "usermod": "-L|--lock, -G|--groups !-a|--append",
+        "dscl sysadminctl": "-delete|-deleteUser",
+        "net": "user ... /delete",
+    },
+    "destroy-storage": {
+        "zfs zpool": "destroy|rollback|labelclear !-n",
+        "btrfs": "sub*|su|device del*|remove",
+        "lvremove vgremove pvremove lvreduce": "!-t|--test",
+        "lvm": "lvremove|vgremove|pvremove|lvreduce",
+        "mdadm": "-S|--stop|--zero-superblock|--remove|--fail|-C|--create",
+        "dmsetup": "remove|remove_all|wipe_table",
+        "cryptsetup": "erase|lukserase|luksformat|lukskillslot|luksremovekey",
+        "umount swapoff": "-a|--all|-f|--force|-l|--lazy, /|/home|/boot|/usr|/var",
+        "tmutil": "delete*|thinlocalsnapshots|disable",
+        "snapper timeshift": "delete|rm, --delete|--delete-all",
+        "vssadmin wbadmin": "delete",
+        "ceph rbd rados radosgw-admin gluster": "DELETE, rmpool",
+        "virsh": "destroy|undefine|*-delete|*-destroy|*-undefine|vol-wipe|snapshot-revert",
+        "qm pct pvesm pvesh xe prlctl tart utmctl vmrun": "DELETE, vm-uninstall|free",
+        "vboxmanage": "unregistervm|closemedium --delete|--delete-all, snapshot * delete|restore",
+        "wsl": "--unregister",
+    },
+    "weaken-system": {
+        "apt apt-get aptitude dnf yum zypper apk": f"""remove|purge|erase|autoremove|rm|del ...
+            {_ESSENTIAL}, --allow-remove-essential, not -s|--simulate""",
+        "dpkg rpm pacman": f"""... {_ESSENTIAL} -r|-P|--remove|--purge|-e|--erase|-R,
+            --force-remove-essential, -e --nodeps, -Rdd""",
+        "modprobe": "-r|--remove !-n",
+        "rmmod": "",
+        "setenforce": "0|permissive",
+        "aa-teardown aa-disable": "",
+        "csrutil": "disable",
+        "spctl": "--master-disable|--global-disable",
+        "auditctl": "-D|-e=0",
+        "journalctl": "--vacuum-*",
+        "efibootmgr": "-B|--delete-bootnum",
+        "bcdedit": "/delete",
+        "reg": "delete",
+        "wevtutil": "cl|clear-log",
+    },
+}

@@ -1,0 +1,121 @@
+"""The fields `effect` and `sql`, and the tables behind them."""
+
+import re
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from hookd.rules.packs import pack_files
+from hookd.rules.programs.effects import TABLES, tool_named
+from hookd.rules.shell.line import Line
+from tests.rules.test_commands import PLACE, texts
+
+ROWS = [
+    (effect, name, row)
+    for table in TABLES.values()
+    for effect, rows in table.items()
+    for names, row in rows.items()
+    for name in names.split()
+]
+
+
+def example(pattern):
+    """Return arguments that fit a pattern, or None if that takes more than filling in."""
+    words, flags = [], []
+    for term in pattern.split():
+        choice = term.split("|")[0].replace("*", "x").replace("?", " ")
+        if "[" in choice or term[0] == "<":
+            return None
+        if term[0] == "-":
+            flags.append(choice)
+        elif term[0] != "!" and term not in ("...", "$"):
+            words.append("things delete" if term == "DELETE" else f"'{choice}'")
+    return " ".join([*words, *(f"'{flag}'" for flag in flags)])
+
+
+@pytest.mark.parametrize("pack", TABLES)
+def test_each_effect_has_one_rule_in_its_pack(pack):
+    rules = [Path(path).read_text() for path in pack_files(pack)]
+
+    named = [re.search(r"field: effect\n.*\n +pattern: (.*)", rule)[1] for rule in rules]
+
+    assert sorted(named) == sorted(TABLES[pack])
+
+
+def test_every_pattern_of_every_row_can_be_met_and_help_never_meets_it():
+    wrong = []
+    for effect, name, row in ROWS:
+        program = name.replace("*", "x")
+        assert tool_named(program) == name
+        patterns = [] if callable(row) else re.sub(r"\|\s+", "|", row).split(",")
+        for pattern in (one for one in patterns if one.split()[:1] != ["not"]):
+            if (args := example(pattern)) is not None:
+                line = f"{'npx ' * ('/' in name)}'{program}' {args}"
+                if not texts(line, "effect") or texts(f"{line} --help", "effect"):
+                    wrong.append((effect, line))
+
+    assert wrong == []
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("psql -c 'select 1;  select\n 2;'", ["select 1", "select 2"]),
+        ("psql -c \"select 'a;b' -- c\"", ["select ''"]),
+        ("psql -c 'select/* x */$t$ a; $t$' -c vacuum", ["select ''", "vacuum"]),
+        ("echo 'drop table \"a b\"' | sqlite3 a.db", ['drop table "a b"']),
+        ("sqlcmd <<E\r\nuse a\r\nGO\r\nselect 1\r\nE", ["use a", "select 1 E"]),
+        ("mysql -Bse 'show tables' shop", ["show tables"]),
+        ("wrangler d1 execute db --command='select 1'", ["select 1"]),
+        ('psql -c "select \'a; drop table t"', ["select 'a", "drop table t"]),
+        ("psql -c 'select 1 /* drop table t'", ["select 1 /*", "drop table t"]),
+        ("psql -f drop.sql", []),
+        ("echo 'drop table t'", []),
+    ],
+)
+def test_sql_has_one_entry_for_each_statement(line, expected):
+    assert texts(line, "sql") == expected
+
+
+def test_a_rule_on_sql_sees_commands_and_a_tools_own_key(here):
+    condition = "  - field: sql\n    pattern: ^grant\\b\n"
+    rule = f"---\nevent: PreToolUse\naction: block\nconditions:\n{condition}---\nNo.\n"
+    here.write(".claude/hookify.grant.local.md", rule)
+
+    assert here.bash("psql -c 'select 1; /* x */ GRANT ALL ON t TO public'").is_denied
+    assert here.bash(f"psql <<E\n{'select 1;' * 500} grant all on t to me\nE").is_denied
+    assert not here.bash("psql -c \"select '; grant'\"").is_denied
+    assert here.tool("mcp__db__query", {"sql": "grant all on t to me"}).is_denied
+    assert here.tool("Bash", {"command": "true", "sql": "grant all on t to me"}).is_denied
+
+
+def test_the_tokenizer_is_imported_only_for_sql_and_never_on_the_event_loop():
+    code = """if True:
+        import sys, hookd.server.daemon
+        from hookd.rules.shell.line import Line
+        from hookd.rules.shell.paths import PathContext
+        for text in ("aws s3 ls; psql -l", "psql -c 'select 1'", "psql -c 'select 2'"):
+            line = Line(text, PathContext("/p", "/p", {}))
+            print(line.has_slow_sql(), "sqlparse" in sys.modules)
+            [command.texts("effect") for command in line.commands()]
+    """
+
+    printed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
+
+    assert printed.splitlines() == ["False False", "True False", "False True"]
+
+
+@pytest.mark.parametrize(
+    "piece", ["(", "[", "`", "/*", "with a as (", "begin ", "update a ", "$a$ ", "\\\\", "do ;"]
+)
+def test_a_long_script_is_judged_to_its_end(piece):
+    line = Line(f"psql <<'E'\n{piece * (60_000 // len(piece))}\n; drop table t\nE", PLACE)
+    started = time.process_time()
+
+    effects = [effect for command in line.commands() for effect in command.texts("effect")]
+
+    assert effects == ["drop-data"]
+    assert time.process_time() - started < 5
