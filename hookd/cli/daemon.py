@@ -48,6 +48,7 @@ def status(as_json: AsJson = False) -> None:
             rows.append((name, f"{lost} {unit} lost; {problem or 'mended'}"))
     if not is_any_connected(os.getcwd()):
         rows.append(("agents", "no agent calls hookd here; run `hookd install AGENT`"))
+    rows += [("webhook", str(one)) for one in found.failing_webhooks]
     say(f"hookd {found.version} is running (pid {found.pid}, protocol {found.protocol}).")
     say_table(rows, indent=2)
     return say_diagnostics(found.diagnostics)

@@ -59,8 +59,12 @@ def missing_programs(snapshot: Snapshot, project: str) -> Iterator[Diagnostic]:
             continue  # Loading has reported it.
         cwd = hook.root or project
         env = {**os.environ, "CLAUDE_PROJECT_DIR": cwd}
-        if hook.via and hook.via.plugin_root:
-            env["CLAUDE_PLUGIN_ROOT"] = hook.via.plugin_root
+        env |= dict(hook.via.variables if hook.via else ())
+        env[executables.MAIN_CHECKOUT] = hook.main or ""
+        if hook.command and hook.args is None:
+            if problem := executables.syntax_error(hook.shell, hook.command):
+                yield about(hook, "error", problem)
+                continue
         try:
             commands = list(_commands(executables.argv(hook, env), env))
         except BadAnswer as error:

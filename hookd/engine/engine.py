@@ -30,8 +30,10 @@ from hookd.rules.fields import category_of
 from hookd.rules.implied import has_implied
 from hookd.rules.judge import judge_quickly
 from hookd.undo import NAME as UNDO
+from hookd.webhooks import outbox
 from hookd.webhooks.outbox import Outbox, is_wanted
 from hookd_protocol import Decision
+from hookd_protocol.messages import FailingWebhook
 
 if TYPE_CHECKING:
     from hookd.undo.recorder import Recorder
@@ -96,7 +98,11 @@ class HookEngine:
 
     async def reload(self) -> None:
         await self.config.refresh()
+        self.runners.webhooks.end_pauses()
         self._tasks.start_soon(self.outbox.delivery.resume)
+
+    async def failing_webhooks(self) -> list[FailingWebhook]:
+        return self.runners.webhooks.failing() + await outbox.failing()
 
     async def _load_and_submit(self, call: Call, is_shown: bool, is_logged: bool) -> Evaluation:
         started = perf_counter()

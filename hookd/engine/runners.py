@@ -33,12 +33,13 @@ class Runners:
     ) -> None:
         settings = config.settings
         self.http = Http()
+        self.webhooks = InlineWebhooks(self.http, settings, config.variables)
         self.processes = ProcessRunner(tasks, settings)
         self.parts = Pacer()
         self.slow_rules = SlowRules(settings)
         self._by_family: dict[str, Callable[[Any, Call], Awaitable[Result]]] = {
             "process": self.processes.run,
-            "webhook": InlineWebhooks(self.http, settings, config.variables).run,
+            "webhook": self.webhooks.run,
             "builtin": BuiltinRunner(sessions, self.processes.supervisor).run,
         }
         self._journal = journal

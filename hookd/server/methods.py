@@ -157,6 +157,7 @@ class Methods:
             log_problem=self._journal.problem,
             outbox_events_lost=engine.outbox.lost,
             outbox_problem=engine.outbox.store.problem,
+            failing_webhooks=await engine.failing_webhooks(),
         )
 
 

@@ -58,6 +58,12 @@ def _daemon(project: str) -> Iterator[Finding]:
         yield Finding(
             "log", "error", status.log_problem, "free some space, or mend its permissions"
         )
+    if status.outbox_problem:
+        yield Finding("outbox", "error", status.outbox_problem, "mend that; events wait in memory")
+    for one in status.failing_webhooks:
+        fix = f"mend the endpoint or {one.source}, then run `hookd webhooks retry`"
+        only_dead = one.dead and not one.waiting
+        yield Finding("webhook", "warning" if only_dead else "error", str(one), fix)
     with open(relay, "rb") as file:
         is_stand_in = file.read(2) == b"#!"
     if problem := _call(next(iter(ADAPTERS.values())), None, project):

@@ -18,11 +18,13 @@ from hookd.util.text import decoded
 from hookd.webhooks import bodies, requests
 from hookd.webhooks.http import Exchange, Http, Request
 from hookd_protocol import HookOutput, framing
+from hookd_protocol.messages import FailingWebhook
 
 FIRST_RETRY_S = 0.1
 FIRST_PAUSE_S = 5.0
 MAX_PAUSE_S = 30.0
 MAX_OUTAGES = 1024
+RECENT_S = 300
 
 
 class _Outage(msgspec.Struct):
@@ -45,9 +47,13 @@ class InlineWebhooks:
         self._variables = variables
         self._outages: dict[Webhook, _Outage] = {}
 
-    def failing(self) -> dict[Webhook, str]:
-        """Return the error of each webhook whose last call failed."""
-        return {hook: outage.error for hook, outage in self._outages.items()}
+    def failing(self) -> list[FailingWebhook]:
+        """Return those that failed just now. An older failure may be of one that is gone."""
+        return [
+            FailingWebhook(name=hook.name, source=hook.source, error=outage.error)
+            for hook, outage in self._outages.items()
+            if time.monotonic() - outage.until < RECENT_S
+        ]
 
     def end_pauses(self) -> None:
         self._outages.clear()

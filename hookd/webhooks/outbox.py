@@ -22,6 +22,7 @@ from hookd.webhooks.http import Http
 from hookd.webhooks.records import Backlog, Endpoint
 from hookd.webhooks.store_thread import StoreThread
 from hookd_protocol import Decision
+from hookd_protocol.messages import FailingWebhook
 
 if TYPE_CHECKING:
     from hookd.webhooks.store import Database
@@ -47,6 +48,20 @@ async def backlogs() -> list[Backlog]:
         return read_backlogs(paths.outbox_file())
 
     return await anyio.to_thread.run_sync(read)
+
+
+async def failing() -> list[FailingWebhook]:
+    return [
+        FailingWebhook(
+            name=one.endpoint.name,
+            source=one.endpoint.source,
+            error=one.last_error or "",
+            waiting=one.waiting,
+            dead=one.dead,
+        )
+        for one in await backlogs()
+        if one.is_stuck or one.dead
+    ]
 
 
 class Outbox:

@@ -74,6 +74,21 @@ class InFlight(msgspec.Struct, kw_only=True):
     background_hooks: int = 0
 
 
+class FailingWebhook(msgspec.Struct, kw_only=True):
+    """One whose last request failed, or that has dead letters."""
+
+    name: str
+    source: str
+    error: str
+    waiting: int = 0
+    dead: int = 0
+
+    def __str__(self) -> str:
+        counts = {"waiting": self.waiting, "dead": self.dead}
+        events = " and ".join(f"{count} {state}" for state, count in counts.items() if count)
+        return f'"{self.name}": {self.error}' + (f"; events: {events}" if events else "")
+
+
 class Status(msgspec.Struct, kw_only=True):
     """The result of `status` and `reload`."""
 
@@ -94,3 +109,4 @@ class Status(msgspec.Struct, kw_only=True):
     log_problem: str | None = None
     outbox_events_lost: int = 0
     outbox_problem: str | None = None
+    failing_webhooks: list[FailingWebhook] = []

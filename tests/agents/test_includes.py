@@ -406,6 +406,7 @@ def test_a_hook_that_its_interpreter_cannot_run_fails_and_does_not_deny(daemon):
     include(daemon, {"my p/hooks/hooks.json": settings("PreToolUse", None, *handlers)}, "my p")
 
     assert [run.outcome for run in daemon.bash().hooks] == [*outcomes.values(), "ok"]
+    assert daemon.run("check", code=1).stdout.count("the shell cannot read it") == 1
 
 
 def test_a_worktree_runs_the_main_checkouts_copy_of_a_script_that_git_ignores(daemon, git):

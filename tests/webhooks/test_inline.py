@@ -1,5 +1,6 @@
 import base64
 import json
+import re
 import subprocess
 import sys
 import time
@@ -186,3 +187,17 @@ def test_a_variable_in_the_shells_spelling_gets_a_warning(world):
     world.configure(webhook("http://localhost/${A:-b}", headers={"X": "Bearer $TOKEN"}))
 
     assert world.run("check").stdout.count("only ${NAME} is a variable") == 2
+
+
+def test_calls_that_time_out_together_are_one_failure_and_a_reload_ends_the_pause(daemon, receiver):
+    daemon.configure(webhook(receiver.url, timeout_secs=1))
+    receiver.reply = receiver.hang
+    with daemon.connect() as connection, connection.makefile() as replies:
+        connection.sendall(b"".join(map(daemon.request, range(4))))
+        assert all("timed out" in replies.readline() for _ in range(4))
+    receiver.reply = (200, {"result": "deny"})
+
+    assert re.search("next try is in [1-5] s", daemon.bash().system_messages[0])
+    assert "timed out" in daemon.client.status().failing_webhooks[0].error
+    assert daemon.client.reload().failing_webhooks == []
+    assert daemon.bash().is_denied

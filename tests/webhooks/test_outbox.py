@@ -310,3 +310,18 @@ def test_a_slack_batch_is_split_below_the_size_at_which_slack_cuts(daemon, recei
     wait_for(lambda: "".join(texts()).count("hookd saw") == 100)
     assert re.findall(r"echo (\d+)", "".join(texts())) == list(map(str, range(100)))
     assert max(map(len, texts())) <= 40_000
+
+
+def test_status_and_doctor_tell_of_an_endpoint_that_is_down(daemon, receiver):
+    daemon.configure(webhook(receiver.url, background=True, matcher="Bash"))
+    receiver.reply = DOWN
+    daemon.bash()
+    daemon.bash()
+    wait_for(lambda: daemon.client.status().failing_webhooks)
+
+    for printed in (daemon.run("status"), daemon.run("doctor", code=1)):
+        assert '"policy": HTTP 503; events: 2 waiting' in printed.stdout
+
+    receiver.reply = (200, b"")
+    daemon.reload()
+    wait_for(lambda: not daemon.client.status().failing_webhooks)
