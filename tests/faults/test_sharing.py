@@ -10,6 +10,7 @@ import pytest
 
 from hookd.util.shares import Shares, Slots
 from hookd.util.turns import Lanes, offer_turn
+from hookd_protocol import HookdError
 from tests.faults.neighbour import patch
 from tests.support.answers import denies, pid_in, replies, specific, waits_for
 from tests.support.world import batched, hook, is_alive, wait_for
@@ -117,6 +118,11 @@ def test_a_patch_of_many_files_loses_no_event_and_no_background_run(daemon, rece
     assert daemon.stop() == 0
     assert not daemon.records("outbox overflow")
     assert len(receiver.accepted()) == 320
+
+
+def test_a_patch_past_the_limit_is_refused_with_a_way_forward(shared):
+    with pytest.raises(HookdError, match="more than 5000 files; split it up"):
+        shared.tool("apply_patch", patch(5001, size=1))
 
 
 @pytest.mark.parametrize("deadline_ms", [None, 1000])
