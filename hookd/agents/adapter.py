@@ -16,8 +16,7 @@ from hookd_protocol import Decision, Event, framing
 Json = dict[str, Any]
 
 CANNOT_ASK = (
-    "This needs the person's approval, which cannot be asked for here. "
-    "Do not try another way; the person must do this themselves."
+    "This needs the person's approval, which cannot be asked for here. Do not try another way."
 )
 # Most agents run the tool when a hook's program is missing, as in a container. Status 2 is the
 # relay's own deny. The line uses no variable, since some agents expand those in their settings.
@@ -166,17 +165,27 @@ class Adapter(msgspec.Struct, frozen=True, kw_only=True):
     def pre_tool_event(self) -> str:
         return next(own for own, name in self.events.items() if name == "pre_tool_use")
 
-    def reply(self, call: Call, decision: Decision, own_event: str) -> Reply:
+    def reply(
+        self, call: Call, decision: Decision, own_event: str, way_forward: str | None = None
+    ) -> Reply:
         """Render a decision. An ask or a rewrite that the agent would ignore becomes a deny."""
-        if call.name == "pre_tool_use" and not decision.is_denied:
-            reason = None
-            if decision.permission == "ask" and not self.can_ask:
-                reason = f"{decision.reason}\n{CANNOT_ASK}"
-            elif decision.updated_input is not None and not self.can_rewrite:
-                reason = undeliverable(decision, "input")
-            if reason:
-                decision = replace(decision, permission="deny", reason=reason, updated_input=None)
+        if reason := self._cannot_carry(call, decision):
+            decision = replace(decision, permission="deny", reason=reason, updated_input=None)
+        if way_forward and (reason or not self.shows_messages):
+            decision = replace(decision, reason=f"{decision.reason}\n{way_forward}")
         return self.render(call, decision, own_event)
+
+    def refuses(self, call: Call, decision: Decision) -> bool:
+        return decision.is_denied or bool(self._cannot_carry(call, decision))
+
+    def _cannot_carry(self, call: Call, decision: Decision) -> str | None:
+        if call.name != "pre_tool_use" or decision.is_denied:
+            return None
+        if decision.permission == "ask" and not self.can_ask:
+            return f"{decision.reason}\n{CANNOT_ASK}"
+        if decision.updated_input is not None and not self.can_rewrite:
+            return undeliverable(decision, "input")
+        return None
 
 
 def undeliverable(decision: Decision, what: str) -> str:

@@ -10,6 +10,7 @@ import typer
 
 from hookd import __version__
 from hookd.cli import (
+    allow,
     config,
     daemon,
     doctor,
@@ -57,6 +58,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "doctor": doctor.doctor,
     "log": log.log,
     "why": why.why,
+    "allow": allow.allow,
     "undo": undo.undo,
     "replay": replay.replay,
     "stats": stats.stats,

@@ -65,7 +65,7 @@ def _columns(hook: Hook) -> tuple[str, ...]:
     event = hook.event if isinstance(hook, Rule) else ",".join(sorted(hook.events))
     if hook.matcher:
         event += f"({hook.matcher.text})"
-    action = hook.action if isinstance(hook, Rule) else "send" if hook.kind == "webhook" else "run"
+    action = local.action_of(hook)
     does = shorten(local.what_it_does(hook), 48)
     file = f"the {pack_of(hook.source)} pack" if hook.scope is PACK else short_path(hook.place)
     kind = f"{hook.kind} (locked)" if hook.locked else hook.kind

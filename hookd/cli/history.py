@@ -30,13 +30,19 @@ PROGRESS_FROM_BYTES = 8 << 20
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 
+def duration(text: str) -> timedelta | None:
+    """Read a length of time such as `15m`."""
+    found = re.fullmatch(r"(\d{1,7}(?:\.\d*)?|\.\d+) ?([smhdw])", text.strip().lower())
+    return timedelta(**{_UNITS[found[2]]: float(found[1])}) if found else None
+
+
 def _log_time(text: str | None) -> str | None:
     """Return a time as the log spells it, but without the zone, so that they compare as text."""
     if not text:
         return None
     try:
-        if ago := re.fullmatch(r"([\d.]+) ?([smhdw])", text):
-            when = datetime.now(UTC) - timedelta(**{_UNITS[ago[2]]: float(ago[1])})
+        if (ago := duration(text)) is not None:
+            when = datetime.now(UTC) - ago
         else:
             when = datetime.fromisoformat(text).astimezone(UTC)
     except (ValueError, OverflowError):
@@ -111,6 +117,15 @@ def find_decision(decision_id: str) -> Record | None:
             if record.get("msg") == "decision" and record.get("decision_id") == decision_id:
                 return record
     return None
+
+
+def guards_that_stopped(record: Record) -> tuple[tuple[str, str], ...]:
+    """Return the name and file of each. A rewrite stops a call only in some agents."""
+    stopped = [
+        run for run in record["hooks"] if run["outcome"] in ("deny", "ask") or run.get("blocks")
+    ]
+    runs = stopped or [run for run in record["hooks"] if run["outcome"] == "modify"]
+    return tuple(dict.fromkeys((run["name"], run["source"]) for run in runs))
 
 
 def local_time(record: Record) -> str:

@@ -4,11 +4,13 @@ import contextlib
 import functools
 import os
 import re
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import typer
 
+from hookd.journal.reader import Record
 from hookd.model.specs import Hook, ProcessHook, Rule, Webhook
+from hookd.rules import always
 from hookd.rules.fields import MAIN
 from hookd.util.text import shorten, suggestion
 from hookd_protocol import Client, DaemonUnreachable, HookdError
@@ -65,6 +67,25 @@ def _daemon_variables() -> list[str]:
     return [name for name, value in os.environ.items() if value and KEPT.match(name)]
 
 
+class Lock(NamedTuple):
+    can_break: bool
+    advice: str
+
+
+def locks_of(record: Record) -> dict[tuple[str, str], Lock]:
+    """Return the guards that are locked today where a decision was made, by name and file."""
+    from hookd.config.store import ConfigStore
+
+    snapshot = ConfigStore().load((record["project"], record.get("cwd") or record["project"]))
+    locks = {(rule.name, ""): Lock(False, "It is always on.") for rule in always.RULES}
+    for hook, _ in snapshot.entries():
+        if owner := snapshot.locks.owner(hook):
+            whose = "" if owner.key.scope.is_editable else "Ask whoever keeps it."
+            advice = f"It is locked by {owner.place}, and only that file can make way. {whose}"
+            locks[hook.name, hook.source] = Lock(snapshot.locks.can_break(hook), advice.strip())
+    return locks
+
+
 def tell_daemon() -> None:
     """Make a change live before the command returns. With no daemon there is nothing to do."""
     with contextlib.suppress(DaemonUnreachable), Client(timeout_s=ASK_TIMEOUT_S) as client:
@@ -100,6 +121,12 @@ def what_it_does(hook: Hook) -> str:
     return hook.description
 
 
+def action_of(hook: Hook) -> str:
+    if hook.shadow:
+        return "log"
+    return hook.action if isinstance(hook, Rule) else "send" if hook.kind == "webhook" else "run"
+
+
 def describe(hook: Hook, state: "EntryState") -> dict[str, Any]:
     fields = {
         "name": hook.name,
@@ -111,8 +138,13 @@ def describe(hook: Hook, state: "EntryState") -> dict[str, Any]:
         "events": sorted(hook.events),
         "matcher": hook.matcher and hook.matcher.text,
         "locked": hook.locked,
+        "shadow": hook.shadow,
         "description": hook.description,
     }
     if isinstance(hook, Rule):
-        return fields | {"event": hook.event, "action": hook.action, "pattern": what_it_does(hook)}
+        return fields | {
+            "event": hook.event,
+            "action": action_of(hook),
+            "pattern": what_it_does(hook),
+        }
     return fields | {"runs": what_it_does(hook)}

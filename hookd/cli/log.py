@@ -14,7 +14,10 @@ from hookd.util import paths
 from hookd.util.text import one_line, shorten
 from hookd_protocol import HookdError
 
-OUTCOMES = ("ok", "warn", "allow", "ask", "deny", "modify", "failed", "timeout", "skipped")
+OUTCOMES = (
+    *("ok", "warn", "allow", "ask", "deny", "modify", "failed", "timeout", "skipped"),
+    *("shadow", "exception", "allowance"),
+)
 BEFORE_FOLLOWING = 20
 MAX_SHOWN_CHARS = 100
 

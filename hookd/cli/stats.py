@@ -9,7 +9,7 @@ from hookd.cli import history
 from hookd.cli.output import AsJson, say, say_json, say_table
 from hookd.journal.stats import HookStats, Stats
 from hookd.model.specs import PACK, Rule
-from hookd.util.text import counted
+from hookd.util.text import counted, shorten
 
 BAR_CELLS = 12
 SLOWEST = 5
@@ -44,6 +44,7 @@ def stats(
         "unreadable_lines": reader.unreadable,
         "hooks": hooks,
         "slowest": [one["name"] for one in slowest],
+        "shadow": [_unstopped(hook) for hook in totals.hooks.values() if hook.would_stop],
         "never_fired": _never_fired(projects, totals),
     }
     if as_json:
@@ -63,6 +64,11 @@ def _summary(hook: HookStats) -> dict[str, Any]:
         "median_ms": hook.times.percentile(0.5),
         "p99_ms": hook.times.percentile(0.99),
     }
+
+
+def _unstopped(hook: HookStats) -> dict[str, Any]:
+    calls = dict.fromkeys(map(history.subject, reversed(hook.last_unstopped)))
+    return {"name": hook.name, "would_stop": hook.would_stop, "calls": list(filter(None, calls))}
 
 
 def _never_fired(projects: set[str], totals: Stats) -> list[str]:
@@ -95,6 +101,9 @@ def _show(report: dict[str, Any], slowest: list[dict[str, Any]]) -> None:
         say()
         say_table(rows, heading=("NAME", "CALLS", "DENIALS", "FAILURES", "MEDIAN MS", "P99 MS", ""))
         say("\nSlowest: " + ", ".join(f"{one['name']} ({one['p99_ms']:g} ms)" for one in slowest))
+    for one in report["shadow"]:
+        say(f"In shadow, {one['name']} would have stopped {counted(one['would_stop'], 'call')}:")
+        say_table([(shorten(call, 90),) for call in one["calls"]], indent=2)
     if names := report["never_fired"]:
         more = f" and {len(names) - MAX_NAMES_SHOWN} more" if len(names) > MAX_NAMES_SHOWN else ""
         say(f"Rules that never fired: {', '.join(names[:MAX_NAMES_SHOWN])}{more}")

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from hookd.cli import history
+from hookd.cli import history, local
 from hookd.cli.output import AsJson, json_line, say, say_json, say_table, short_path
 from hookd.journal.reader import Record
 from hookd.rules.packs import pack_of
@@ -24,7 +24,10 @@ def why(
 ) -> None:
     """Explain a decision, and say how to change it."""
     record = _find(decision_id)
-    steps = [_how_to_change(run) for run in record["hooks"] if run["outcome"] in _NOTABLE_OUTCOMES]
+    runs = [run for run in record["hooks"] if run["outcome"] in _NOTABLE_OUTCOMES]
+    locks = local.locks_of(record) if runs else {}
+    steps = [_how_to_change(run, locks.get((run["name"], run["source"]))) for run in runs]
+    steps += _how_to_allow(record, locks)
     if as_json:
         return say_json(record | {"how_to_change": steps})
     say(
@@ -46,9 +49,7 @@ def why(
     }
     say_table([(name, value) for name, value in facts.items() if value], indent=2)
     say()
-    rows = [
-        (run["name"], run["outcome"], f"{run['ms']} ms", _place(run)) for run in record["hooks"]
-    ]
+    rows = [(run["name"], _outcome(run), f"{run['ms']} ms", _place(run)) for run in record["hooks"]]
     if rows:
         say_table(rows, heading=("HOOK OR RULE", "OUTCOME", "TIME", "FILE"))
     else:
@@ -82,6 +83,10 @@ def _denies(record: Record) -> bool:
     return bool(record["permission"] == "deny" or blocked)
 
 
+def _outcome(run: dict[str, Any]) -> str:
+    return f"{run['outcome']} (else {run['would']})" if run.get("would") else str(run["outcome"])
+
+
 def _place(run: dict[str, Any]) -> str:
     if not run["source"]:
         return "built in"
@@ -90,7 +95,18 @@ def _place(run: dict[str, Any]) -> str:
     return f"{run['source']}:{run['line']}" if run.get("line") else str(run["source"])
 
 
-def _how_to_change(run: dict[str, Any]) -> str:
+def _how_to_allow(record: Record, locks: dict[tuple[str, str], local.Lock]) -> list[str]:
+    held = [locks[guard] for guard in history.guards_that_stopped(record) if guard in locks]
+    can_allow = record.get("digest") and record["permission"] in ("deny", "ask")
+    if not can_allow or not all(lock.can_break for lock in held):
+        return []
+    command = f"hookd allow {record['decision_id']}" + (" --reason TEXT" if held else "")
+    return [f"To let this call through once, run `{command}`."]
+
+
+def _how_to_change(run: dict[str, Any], lock: local.Lock | None) -> str:
+    if lock:
+        return f"{run['name']}: {lock.advice}"
     name = shlex.quote(run["name"])
     off = f"`hookd disable {name}` switches it off."
     if not run["source"] or pack_of(run["source"]):

@@ -63,7 +63,7 @@ def read_layer(key: LayerKey, trust: frozenset[str], reader: SourceReader) -> La
         return Layer(key, reader, defaults=list(map(default_hook, BUILTINS)))
     main = main_checkout(key.name, reader.stamps) if key.scope is PROJECT else None
     trusted = key.is_trusted(trust) or main in trust
-    origin = Origin("", key.root, key.scope, trusted, key.locked)
+    origin = Origin("", key.root, key.scope, trusted, key.locked, key.shadow, key.actions)
     origin = replace(origin, main=main if main in trust else None)
 
     def inherited(path: str) -> str:

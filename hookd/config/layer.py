@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
-from hookd.config.formats.parsed import Level
+from hookd.config.formats.parsed import Action, Level
 from hookd.config.last_good import Versions
 from hookd.config.sources import SourceReader
 from hookd.model.specs import USER, Hook, ProcessHook, Rule, Scope
@@ -18,6 +18,8 @@ class LayerKey(msgspec.Struct, frozen=True):
     scope: Scope
     name: str = ""  # Which one of its scope: a project's directory, or a pack's name.
     locked: bool = False  # Whoever asked for this layer locked all of it.
+    shadow: bool = False  # Or put all of it in shadow.
+    actions: tuple[tuple[str, Action], ...] = ()  # As `[pack_actions]` sets them for a pack.
 
     @property
     def root(self) -> str | None:
@@ -64,6 +66,12 @@ class Layer:
             if hook.via and hook.via.shared_name:
                 self.by_key.setdefault((hook.family, hook.via.shared_name), []).append(hook)
         self.problems = [*reader.problems, *self._duplicate_names(), *self._missing_scripts()]
+
+    @property
+    def place(self) -> str:
+        """The file to name for the layer as a whole."""
+        files = [source.path for source in self.sources if source.path.endswith("hookd.toml")]
+        return files[-1] if files else self.key.name or paths.config_dir()
 
     @property
     def versions(self) -> Versions:

@@ -12,11 +12,13 @@ from msgspec.structs import replace
 
 from hookd.config.formats.parsed import crashed
 from hookd.config.layer import Layer, about
+from hookd.config.locks import Locks
 from hookd.config.sources import Source
 from hookd.config.stamps import Stamp
 from hookd.model.call import Call
 from hookd.model.result import BadAnswer
 from hookd.model.specs import BUILT_IN, PACK, Builtin, Hook, Rule, Webhook
+from hookd.rules import always
 from hookd.rules.conditions import applies_to_tool
 from hookd.rules.prefilter.index import Prefilter, RuleIndex
 from hookd.util import paths
@@ -87,6 +89,8 @@ class Snapshot:
                 self._override(layer, layers[:index])
             else:
                 self._hold_back(layer, sources, layers[:index])
+        self.locks = Locks(layers)
+        self.diagnostics += self.locks.warnings()
         self.variables = {k: v for layer in layers for k, v in layer.variables.items()}
         self._report(list(self._unusable_webhooks(has_variable)))
         # Many files, and several layers, may be behind one obstacle.
@@ -120,15 +124,14 @@ class Snapshot:
                 yield hook, state
 
     def order(self, hook: Hook) -> tuple[int, int, int]:
-        return next(
-            (hook.priority, index, layer.position[hook])
-            for index, layer in enumerate(self.layers)
-            if hook in layer.position
-        )
+        for index, layer in enumerate(self.layers):
+            if hook in layer.position:
+                return hook.priority, index, layer.position[hook]
+        return 0, -1, 0  # One of the rules that are always on.
 
     def candidate_rules(self, call: Call, category: str) -> list[Rule]:
         """Return the rules in force that may match `call`. The others surely do not."""
-        found: list[Rule] = []
+        found = always.candidates(call)
         for prefilter in self._prefilters.get(category, ()):
             for rule in prefilter.candidates(call):
                 if rule not in self.inactive and applies_to_tool(rule, call):
@@ -200,7 +203,7 @@ class Snapshot:
             self.inactive.update(dict.fromkeys(source.parsed.hooks, EntryState("duplicate")))
             return False
         # An untrusted link to a file must not keep its trusted owner from loading it.
-        if not source.is_private:
+        if not source.is_private and not source.parsed.origin.shadow:
             seen_files.add(source.real_path)
         return True
 
@@ -219,13 +222,13 @@ class Snapshot:
         return [found for found in same_name if found not in self.inactive]
 
     def _override(self, layer: Layer, earlier_layers: Sequence[Layer]) -> None:
-        for hook in layer.hooks if earlier_layers else ():
+        for hook in layer.hooks if earlier_layers and not layer.key.shadow else ():
             if hook in self.inactive or hook.via:  # Nobody chose an included hook's name.
                 continue
             # An included file has no switches, so the file that includes it may hold one.
             included = [] if hook.enabled else [h for h in layer.by_key[hook.key] if h.via]
             for earlier in [*self._earlier(hook, earlier_layers), *included]:
-                if earlier.locked and earlier.enabled:
+                if earlier.locked and earlier.enabled and not earlier.shadow:
                     message = f"the one in {earlier.place} is locked, so it still runs"
                     self.diagnostics.append(about(hook, "warning", message))
                 elif earlier.scope is BUILT_IN:  # Its table configures it, so it is listed once.
@@ -239,6 +242,11 @@ class Snapshot:
             for include in source.parsed.includes:
                 path = "" if source.is_private else f" {shorten(include.path, 60)}"
                 held.setdefault(source, []).append(f"the include{path}")
+            for exception in source.parsed.exceptions:
+                name = "" if source.is_private else f' to "{shorten(exception.rule, 40)}"'
+                held.setdefault(source, []).append(f"the exception{name}")
+            if source.parsed.pack_actions:
+                held.setdefault(source, []).append("[pack_actions]")
             for hook in source.parsed.hooks:
                 what = hook.noun
                 if not isinstance(hook, Rule):

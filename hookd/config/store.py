@@ -13,13 +13,14 @@ import msgspec
 from hookd.config.discovery import MAX_DEPTH, read_layer
 from hookd.config.last_good import LastGoodStore, Versions
 from hookd.config.layer import GLOBAL_LAYERS, Layer, LayerKey
+from hookd.config.locks import pack_keys
 from hookd.config.rereading import losses, read_settled
 from hookd.config.snapshot import Snapshot
 from hookd.config.sources import SourceReader
 from hookd.config.stamps import UNSURE, FileStamps
 from hookd.config.trust import read_trust
 from hookd.model.settings import Settings
-from hookd.model.specs import BUILT_IN, PACK, PROJECT
+from hookd.model.specs import BUILT_IN, PROJECT
 from hookd.util import paths
 from hookd_protocol import Diagnostic, HookdError
 
@@ -220,11 +221,7 @@ class ConfigStore:
 
     def _shipped_layers(self, layers: list[Layer]) -> Iterator[Layer]:
         """Yield the built-ins, and the packs that `layers` ask for."""
-        packs: dict[str, bool] = {}
-        for source in (source for layer in layers for source in layer.sources):
-            for name, locked in source.parsed.packs.items():
-                packs[name] = packs.get(name, False) or locked
-        for key in (LayerKey(BUILT_IN), *(LayerKey(PACK, *pack) for pack in packs.items())):
+        for key in (LayerKey(BUILT_IN), *pack_keys(layers)):
             if key not in self._shipped or self._shipped[key].retry:
                 reader = SourceReader(Settings().max_config_bytes)
                 self._shipped[key] = read_layer(key, self.trusted, reader)

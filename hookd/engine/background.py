@@ -66,6 +66,7 @@ class Background:
 
     def _tell(self, results: list[Result], call: Call, session: Session, decision_id: str) -> None:
         late = Decision()
+        results = [one.in_shadow() if one.hook.shadow else one for one in results]
         # Too late to block anything: on this event a deny only warns.
         merge(late, "notification", results)
         # These are logged again with the decision that carries them.

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from anyio.abc import TaskGroup
 
+from hookd.config.allowances import Allowance
 from hookd.config.live import LiveConfig
 from hookd.config.snapshot import Plan, Snapshot
 from hookd.engine import repeats
@@ -18,6 +19,7 @@ from hookd.engine.merge import merge
 from hookd.engine.pipeline import Pipeline, run_pipelines
 from hookd.engine.runners import Runners
 from hookd.engine.select import selected
+from hookd.engine.waivers import Allowances, Waivers
 from hookd.hooks.builtins import BUILTINS
 from hookd.journal.records import decision_record
 from hookd.journal.writer import Journal
@@ -60,6 +62,7 @@ class HookEngine:
             config.find_webhook,
         )
         self.background = Background(tasks, self.runners, journal, config.settings)
+        self.allowances = Allowances(self._report_allowance)
         self._journal = journal
         self._tasks = tasks
         self._ids = map((os.urandom(4).hex() + "{:x}").format, itertools.count(1))
@@ -84,25 +87,36 @@ class HookEngine:
             session.stops.clear()
             session.activity.begin_turn()
         session.activity.note(call)
+        call.activity = session.activity
         decision, plan = Decision(decision_id=next(self._ids)), snapshot.plan_for(call)
         evaluation = Evaluation(call, snapshot, session, decision, started, is_shown, is_logged)
         if plan.awaited or call.is_split or has_implied(call):
             return self._run(evaluation, plan)
         results: list[Result] = []
         if (category := category_of(call)) and (rules := snapshot.candidate_rules(call, category)):
-            results, slow = judge_quickly(rules, call, category)
+            results, slow = judge_quickly(rules, call, category, snapshot.locks.exceptions)
             if slow:
                 return self._run(evaluation, plan)
+            results = [self._waivers(evaluation).apply(result) for result in results]
             results.sort(key=lambda result: snapshot.order(result.hook))
         return self._finish(evaluation, plan, results)
 
     async def reload(self) -> None:
         await self.config.refresh()
+        self.allowances.in_force()
         self.runners.webhooks.end_pauses()
         self._tasks.start_soon(self.outbox.delivery.resume)
 
     async def failing_webhooks(self) -> list[FailingWebhook]:
         return self.runners.webhooks.failing() + await outbox.failing()
+
+    def _waivers(self, evaluation: Evaluation) -> Waivers:
+        if evaluation.waivers is None:
+            evaluation.waivers = Waivers(self.allowances, evaluation.snapshot, evaluation.call)
+        return evaluation.waivers
+
+    def _report_allowance(self, change: str, allowance: Allowance) -> None:
+        self._journal.log("warning", "allowance", change=change, **allowance.summary())
 
     async def _load_and_submit(self, call: Call, is_shown: bool, is_logged: bool) -> Evaluation:
         started = perf_counter()
@@ -119,7 +133,9 @@ class HookEngine:
     async def _run(self, evaluation: Evaluation, plan: Plan) -> Evaluation:
         call = evaluation.call
         deadline = evaluation.started + self._allowed_s(call)
-        pipelines = await run_pipelines(self.runners, evaluation.snapshot, call, deadline)
+        pipelines = await run_pipelines(
+            self.runners, evaluation.snapshot, self._waivers(evaluation), call, deadline
+        )
         results = [result for pipeline in pipelines for result in pipeline.results]
         return await finished(self._finish(evaluation, plan, results, pipelines))
 
@@ -155,7 +171,9 @@ class HookEngine:
         left_s = evaluation.started + self._allowed_s(call) - perf_counter()
         denial, alerts = await self._recorder.run(undo, call, decision, session, left_s)
         if denial:
+            denial = self._waivers(evaluation).apply(denial)
             evaluation.results = [*evaluation.results, denial]
+        if denial and denial.denies:
             session.activity.denials += 1
             decision.updated_input = None
             merge(decision, call.name, [denial])
@@ -175,6 +193,8 @@ class HookEngine:
             for hook in plan.observers:
                 if observe := BUILTINS[hook.name].observe:
                     observe(hook.options, call, decision, session.activity, self._journal)
+        if evaluation.waivers and evaluation.results:
+            evaluation.add_way_forward(evaluation.waivers)
         if call.name == "turn_complete":
             session.activity.end_turn()
         elif call.name == "session_end":
@@ -189,6 +209,8 @@ class HookEngine:
             perf_counter() - evaluation.started,
         )
         record = decision_record(call, evaluation.decision, results, seconds, limit)
+        if results and evaluation.waivers:
+            record.digest = evaluation.waivers.digest_to_log(results)
         self._journal.append(record, limit if results or call.size > limit else call.size)
 
     async def _follow_up(self, evaluation: Evaluation, plan: Plan) -> Evaluation:

@@ -7,6 +7,7 @@ import msgspec
 from hookd.config.snapshot import Snapshot
 from hookd.engine import merge, repeats
 from hookd.engine.pipeline import Pipeline
+from hookd.engine.waivers import Waivers
 from hookd.model.call import Call
 from hookd.model.events import CARRY_CONTEXT, STOPS
 from hookd.model.result import Result
@@ -27,6 +28,8 @@ class Evaluation(msgspec.Struct):
     is_logged: bool
     results: list[Result] = []
     alerts: tuple[str, ...] = ()  # Those of the system messages which say that a guard is off.
+    waivers: Waivers | None = None  # Made only once there may be results.
+    way_forward: str | None = None  # For a call that will not run.
 
     def add_results(self, results: list[Result], max_stop_blocks: int) -> None:
         """Merge all but the grants and rewrites, which depend on each other."""
@@ -57,6 +60,11 @@ class Evaluation(msgspec.Struct):
                 decision.updated_output = after.event.tool_output
             if after.tool_input is not before.tool_input and not call.is_split:
                 decision.updated_input = after.event.tool_input
+
+    def add_way_forward(self, waivers: Waivers) -> None:
+        self.way_forward = waivers.settle(self.decision, self.results)
+        if self.way_forward:
+            self.decision.system_messages.append(self.way_forward)
 
     def add_alerts(self, alerts: list[str]) -> None:
         self.alerts += tuple(alerts)
@@ -99,5 +107,5 @@ def _of_parts(results: list[Result]) -> list[Result]:
     for result in results:
         if result.output.updated_input is not None and not result.denies:
             result = msgspec.structs.replace(result, output=undeliverable)
-        kept.setdefault((result.hook, result.failure, repr(result.output)), result)
+        kept.setdefault((result.hook, result.failure, result.waiver, repr(result.output)), result)
     return list(kept.values())

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from hookd.config.snapshot import Snapshot
 from hookd.engine.runners import Job, Runners
 from hookd.engine.select import selected
+from hookd.engine.waivers import Waivers
 from hookd.model.call import Call
 from hookd.model.events import AFTER_TOOL, BEFORE_TOOL, BLOCKING_EVENTS
 from hookd.model.result import Result
@@ -26,12 +27,15 @@ _REQUIRED_KEYS = ("command", *PATH_KEYS)
 class Pipeline:
     """After `run`, `results` are in config order and `call` is as rewritten."""
 
-    def __init__(self, runners: Runners, snapshot: Snapshot, call: Call, deadline: float) -> None:
+    def __init__(
+        self, runners: Runners, snapshot: Snapshot, waivers: Waivers, call: Call, deadline: float
+    ) -> None:
         self.original = self.call = call
         self.results: list[Result] = []
         self.conflicts: list[str] = []
         self._runners = runners
         self._snapshot = snapshot
+        self._waivers = waivers
         self._deadline = deadline
         self._budget = judge.Budget()
         self._seen: dict[Hook, object] = {}  # The input that each hook was given.
@@ -69,14 +73,15 @@ class Pipeline:
         if jobs:
             results += await self._runners.run_all(jobs, self._deadline)
         # A rule speaks once, however many of the implied calls it matches.
-        once = {(result.hook, result.failure): result for result in results}
-        return sorted(once.values(), key=lambda result: self._snapshot.order(result.hook))
+        once = {(result.hook, result.failure, result.waiver): result for result in results}
+        counted = map(self._waivers.apply, once.values())
+        return sorted(counted, key=lambda result: self._snapshot.order(result.hook))
 
     async def _judge_quickly(self, call: Call, only_locked: bool) -> tuple[list[Result], list[Job]]:
         """Return the results of the quick rules, and a job for each slow one."""
         results: list[Result] = []
         jobs: list[Job] = []
-        slow_rules = self._runners.slow_rules
+        slow_rules, exceptions = self._runners.slow_rules, self._snapshot.locks.exceptions
         for seen in (call, *(await slow_rules.implied(call) if has_implied(call) else ())):
             category = category_of(seen) or ""
             candidates = [
@@ -84,12 +89,17 @@ class Pipeline:
                 for rule in self._snapshot.candidate_rules(seen, category)
                 if (rule.locked or not only_locked) and judges(rule, seen, call)
             ]
-            matched, slow = judge.judge_quickly(candidates, seen, category)
+            matched, slow = judge.judge_quickly(candidates, seen, category, exceptions)
             results += matched
             # Trusted rules go first, so that an untrusted one cannot use up their time.
             slow.sort(key=lambda rule: (not rule.trusted, self._snapshot.order(rule)))
             jobs += [
-                (rule, functools.partial(slow_rules.judge, rule, seen, category, self._budget))
+                (
+                    rule,
+                    functools.partial(
+                        slow_rules.judge, rule, seen, category, exceptions, self._budget
+                    ),
+                )
                 for rule in slow
             ]
             if seen is not call:
@@ -143,11 +153,11 @@ class Pipeline:
 
 
 async def run_pipelines(
-    runners: Runners, snapshot: Snapshot, call: Call, deadline: float
+    runners: Runners, snapshot: Snapshot, waivers: Waivers, call: Call, deadline: float
 ) -> list[Pipeline]:
     """Run one pipeline for the call, or for a patch one for each file."""
     hooks = snapshot.plan_for(call).awaited
-    pipelines = [Pipeline(runners, snapshot, part, deadline) for part in call.parts()]
+    pipelines = [Pipeline(runners, snapshot, waivers, part, deadline) for part in call.parts()]
     if len(pipelines) == 1:
         await pipelines[0].run(hooks)
         return pipelines

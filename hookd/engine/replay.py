@@ -17,7 +17,9 @@ from hookd.rules.search import Search
 from hookd_protocol import Event, HookdError
 
 _STRICTNESS = ("none", "warn", "ask", "deny")
-_NOT_LOGGED = (fields.TRANSCRIPT, "tool_output")
+_NOT_LOGGED = (fields.TRANSCRIPT, "tool_output", *fields.SESSION_FIELDS)
+# The rule had fired earlier in that turn or session, or the person had lifted it.
+_OF_THE_MOMENT = ("skipped", "allowance")
 
 
 class Replayed(msgspec.Struct):
@@ -44,8 +46,8 @@ class Replayer:
         rewritten = [call.with_input(record["updated_input"])] if "updated_input" in record else []
         now, is_exact = self._outcomes([*call.parts(), *rewritten])
         then = {run["name"]: run["outcome"] for run in record["hooks"] if run.get("kind") == "rule"}
-        for name in [name for name, outcome in then.items() if outcome == "skipped"]:
-            now.pop(name, None)  # It had fired earlier in that turn or session.
+        for name in [name for name, outcome in then.items() if outcome in _OF_THE_MOMENT]:
+            now.pop(name, None)
             del then[name]
         # Hooks are not run again, so what they said stands.
         others = [run["outcome"] for run in record["hooks"] if run.get("kind") != "rule"]
@@ -65,9 +67,10 @@ class Replayer:
             category = fields.category_of(seen) or ""
             for rule in snapshot.candidate_rules(seen, category):
                 result = judges(rule, seen, call) and judge.judge(
-                    rule, seen, category, self._search
+                    rule, seen, category, self._search, snapshot.locks.exceptions
                 )
                 if result:
+                    result = result.in_shadow() if rule.shadow else result
                     outcomes[rule.name] = "deny" if result.denies else result.outcome
             is_exact &= category not in _categories_beyond_the_log(snapshot)
         return outcomes, is_exact

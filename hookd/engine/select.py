@@ -33,12 +33,12 @@ def selected(hooks: Iterable[Hook], call: Call) -> list[Hook]:
 
 def _identity(hook: Hook, call: Call) -> object:
     if hook.via and isinstance(hook, Webhook):
-        return hook.url
+        return hook.url, hook.shadow
     if not (hook.via and isinstance(hook, ProcessHook)):
         return hook
     place = hook.root or os.path.realpath(call.project)
     command = anchored(hook.command, hook.base_dir)
-    return hook.via.plugin_root, hook.via.flat, command, hook.args, hook.shell, place
+    return hook.via.plugin_root, hook.via.flat, command, hook.args, hook.shell, hook.shadow, place
 
 
 def why_not(hook: Hook, call: Call) -> str | None:

@@ -30,6 +30,8 @@ class LoggedHook(msgspec.Struct, omit_defaults=True):
     kind: str = ""
     line: int | None = None
     error: str | None = None
+    blocks: bool = False  # It failed, and blocks when it fails.
+    would: str | None = None  # The outcome that a shadow, exception or allowance took away.
 
 
 class DecisionRecord(msgspec.Struct, omit_defaults=True, gc=False):
@@ -54,6 +56,7 @@ class DecisionRecord(msgspec.Struct, omit_defaults=True, gc=False):
     reason: str | None = None
     updated_input: Any = None
     messages: list[str] | None = None
+    digest: str | None = None  # Of a call that `hookd allow` can let through.
 
 
 def decision_record(
@@ -96,10 +99,20 @@ def decision_record(
 
 
 def logged_hook(result: Result, call: Call) -> LoggedHook:
-    hook = result.hook
-    error = result.failure and bounded(result.failure, call)
+    hook, own = result.hook, result.withheld or result
+    error = own.failure and bounded(own.failure, call)
+    blocks = bool(result.failure and hook.fail_closed)
+    would = ("deny" if own.denies else own.outcome) if result.withheld else None
     return LoggedHook(
-        hook.name, result.outcome, round(result.ms, 2), hook.source, hook.kind, hook.line, error
+        hook.name,
+        result.outcome,
+        round(result.ms, 2),
+        hook.source,
+        hook.kind,
+        hook.line,
+        error,
+        blocks,
+        would,
     )
 
 

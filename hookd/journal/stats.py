@@ -8,6 +8,7 @@ import msgspec
 from hookd.journal.reader import Record
 
 _STEPS_PER_DOUBLING = 32  # So a percentile is within about 1%.
+MAX_EXAMPLES = 3
 
 
 class Histogram:
@@ -31,6 +32,8 @@ class HookStats(msgspec.Struct):
     kind: str
     outcomes: Counter[str] = msgspec.field(default_factory=Counter)
     times: Histogram = msgspec.field(default_factory=Histogram)
+    would_stop: int = 0  # In shadow.
+    last_unstopped: list[Record] = []
 
 
 class Stats:
@@ -53,5 +56,9 @@ class Stats:
             key = run["name"], run.get("source", "")
             if key not in self.hooks:
                 self.hooks[key] = HookStats(*key, run.get("kind", ""))
-            self.hooks[key].outcomes[run["outcome"]] += 1
-            self.hooks[key].times.add(run["ms"])
+            hook = self.hooks[key]
+            hook.outcomes[run["outcome"]] += 1
+            hook.times.add(run["ms"])
+            if run["outcome"] == "shadow" and run.get("would") in ("deny", "ask"):
+                hook.would_stop += 1
+                hook.last_unstopped = [*hook.last_unstopped, record][-MAX_EXAMPLES:]

@@ -1,4 +1,4 @@
-"""Counts what an agent has done in a session, for the built-ins."""
+"""Counts what an agent has done in a session, for the built-ins and for rules."""
 
 import time
 
@@ -9,6 +9,8 @@ from hookd.model.call import MAX_PATH_CHARS, Call
 
 MAX_FILES = 2000
 MAX_ANNOUNCED = 256
+MAX_LINES = 64
+MAX_LINE_CHARS = 2000
 
 Files = dict[str, None]  # In the order of their first edit.
 
@@ -29,18 +31,22 @@ class Activity(msgspec.Struct):
     turn_started: float = msgspec.field(default_factory=time.monotonic)
     turn_tool_calls: int = 0
     turn_files: Files = {}
+    edited_files: Files = {}  # Unlike `turn_files`, it forgets a turn that was interrupted.
+    ran_since_edit: dict[str, None] = {}  # The last shell lines that did not fail.
     # A caller may announce a tool call and then ask about it; that is one call.
     announced: list[tuple[str, str | None]] = []
     is_new_call: bool = False  # The latest `pre_tool_use` had no `tool_call_start` before it.
 
     def begin_turn(self) -> None:
         self.turns += 1
+        self.edited_files = {}
         self.turn_started = time.monotonic()
 
     def end_turn(self) -> None:
         self.turn_started = time.monotonic()
         self.turn_tool_calls = 0
         self.turn_files = {}
+        self.edited_files = {}
         self.announced = []
 
     def note(self, call: Call) -> None:
@@ -56,9 +62,12 @@ class Activity(msgspec.Struct):
                 self.tool_calls += 1
                 self.turn_tool_calls += 1
         elif name == "post_tool_use":
-            if (call.tool in tools.WRITERS or call.is_split) and event.success is not False:
-                written = (part.file for part in call.parts() if part.tool in tools.WRITERS)
-                self._add(list(filter(None, written)))
+            for part in call.parts() if event.success is not False else ():
+                if part.tool == "Bash":
+                    self._add_line(part.command_line[:MAX_LINE_CHARS])
+                elif part.tool in tools.WRITERS and (file := part.file):
+                    self._add([file])
+                    self.ran_since_edit = {}
         elif name == "turn_start":
             self.turn_started = time.monotonic()
         elif name == "turn_complete":
@@ -72,7 +81,12 @@ class Activity(msgspec.Struct):
             self.announced.remove(key)
         return found
 
+    def _add_line(self, line: str) -> None:
+        self.ran_since_edit[line] = self.ran_since_edit.pop(line, None)
+        if len(self.ran_since_edit) > MAX_LINES:
+            del self.ran_since_edit[next(iter(self.ran_since_edit))]
+
     def _add(self, paths: list[str]) -> None:
         paths = [path for path in paths if len(path) <= MAX_PATH_CHARS and "\0" not in path]
-        for files in (self.files, self.turn_files, self.uncommitted):
+        for files in (self.files, self.turn_files, self.edited_files, self.uncommitted):
             files.update(dict.fromkeys(paths[: MAX_FILES - len(files)]))

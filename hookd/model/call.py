@@ -1,8 +1,9 @@
 """An event as the engine sees it: checked, and in one vocabulary."""
 
 import os
+import shlex
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 from msgspec.structs import replace
@@ -10,6 +11,9 @@ from msgspec.structs import replace
 from hookd.model import tools
 from hookd.util.paths import PATH_KEYS
 from hookd_protocol import Event
+
+if TYPE_CHECKING:
+    from hookd.model.activity import Activity
 
 MAX_PATH_CHARS = 4096
 
@@ -26,6 +30,7 @@ class Call(msgspec.Struct, eq=False, weakref=True):
     size: int  # Of the request, in bytes.
     spec: tools.Tool | None = None
     umask: int = -1  # The caller's, for its hooks, if it sent one.
+    activity: "Activity | None" = None  # Of its session, once the engine has it.
 
     @property
     def args(self) -> dict[str, Any]:
@@ -61,6 +66,13 @@ class Call(msgspec.Struct, eq=False, weakref=True):
             path = ((self.env and self.env.get("HOME")) or os.path.expanduser("~")) + path[1:]
         # normpath keeps exactly two leading slashes.
         return "/" + os.path.normpath(os.path.join(self.event.cwd, path)).lstrip("/")
+
+    @property
+    def command_line(self) -> str:
+        command = self.args.get("command")
+        if isinstance(command, list):
+            return shlex.join(map(str, command))
+        return command if isinstance(command, str) else ""
 
     @property
     def prompt(self) -> str:

@@ -9,6 +9,8 @@ TOOL_EVENTS = BEFORE_TOOL | AFTER_TOOL | {"tool_call_start"}
 STOPS = frozenset({"stop", "subagent_stop"})
 # A deny stops something only on these.
 BLOCKING_EVENTS = BEFORE_TOOL | STOPS | {"user_prompt_submit"}
+# And on these, the person can allow the call.
+ALLOWABLE = BLOCKING_EVENTS - STOPS
 # On these, a hook's plain text is context for the model.
 CONTEXT_EVENTS = frozenset({"user_prompt_submit", "session_start", "system_prompt"})
 ANSWERED_BY_WEBHOOKS = CONTEXT_EVENTS | {"pre_tool_use"}

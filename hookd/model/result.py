@@ -1,6 +1,7 @@
 """How one hook's run ended. A failing hook is a value, not an exception."""
 
 import time
+from typing import Literal
 
 import msgspec
 
@@ -8,6 +9,8 @@ from hookd.model.specs import Hook
 from hookd_protocol import HookOutput
 
 NO_OPINION = HookOutput()
+
+Waiver = Literal["shadow", "exception", "allowance"]
 
 
 def ms_since(started: float) -> float:
@@ -27,14 +30,31 @@ class Result(msgspec.Struct, frozen=True):
     timed_out: bool = False
     skipped: bool = False
     note: str | None = None  # Worth telling the person once, though nothing failed.
+    waiver: Waiver | None = None  # Why its opinion does not count.
+    withheld: "Result | None" = None  # That opinion, for the log.
 
     @property
     def denies(self) -> bool:
         return self.output.permission == "deny" or bool(self.failure and self.hook.fail_closed)
 
     @property
+    def stands_in_the_way(self) -> bool:
+        """A rewrite does too, in an agent that cannot be given it."""
+        output = self.output
+        return self.denies or output.permission == "ask" or output.updated_input is not None
+
+    def waived(self, waiver: Waiver) -> "Result":
+        return Result(self.hook, ms=self.ms, waiver=waiver, withheld=self)
+
+    def in_shadow(self) -> "Result":
+        has_opinion = self.failure or self.output != NO_OPINION
+        return self.waived("shadow") if has_opinion else msgspec.structs.replace(self, note=None)
+
+    @property
     def outcome(self) -> str:
         output = self.output
+        if self.waiver:
+            return self.waiver
         if self.failure:
             return "timeout" if self.timed_out else "failed"
         if self.skipped:

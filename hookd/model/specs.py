@@ -1,6 +1,7 @@
 """What every config format loads into. Specs are frozen and compare by identity."""
 
 import re
+from datetime import date
 from typing import TYPE_CHECKING, ClassVar, Literal
 
 import msgspec
@@ -82,6 +83,7 @@ class Hook(msgspec.Struct, frozen=True, kw_only=True, eq=False):
     description: str = ""
     enabled: bool = True
     locked: bool = False
+    shadow: bool = False  # What it would have done is logged, and nothing else.
     fail_closed: bool = False
     background: bool = False
     priority: int = 0
@@ -137,6 +139,19 @@ class Rule(Hook, frozen=True, kw_only=True, eq=False):
     warn_once: bool = False
     trusted: bool = True
     examples: tuple[Example, ...] = ()
+
+
+class RuleException(msgspec.Struct, frozen=True):
+    rule: str  # A name or glob.
+    runs: tuple[str, ...]
+    paths: str  # As for `path_match`.
+    until: date | None  # Its last day.
+    source: str
+    line: int | None
+
+    @property
+    def has_expired(self) -> bool:
+        return bool(self.until and self.until < date.today())
 
 
 class ProcessHook(Hook, frozen=True, kw_only=True, eq=False):

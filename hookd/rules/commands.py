@@ -1,13 +1,14 @@
 """The commands of a call, and the files of a file tool in the same terms."""
 
 import re
-import shlex
 from weakref import WeakKeyDictionary
+
+from msgspec.structs import replace
 
 from hookd.model import tools
 from hookd.model.call import MAX_PATH_CHARS, Call
 from hookd.rules.shell import marks
-from hookd.rules.shell.command import FIELDS, Texts
+from hookd.rules.shell.command import FIELDS, Command, Texts
 from hookd.rules.shell.expansion import brace_expansion
 from hookd.rules.shell.limits import QUICK_STEPS, Meter, OutOfSteps
 from hookd.rules.shell.line import Line
@@ -32,11 +33,15 @@ def line_of(call: Call) -> Line:
         args, place = call.args, place_of(call)
         if isinstance(directory := args.get("workdir"), str):
             place.cwd = call.absolute(directory)
-        command = args.get("command")
-        if isinstance(command, list):
-            command = shlex.join(map(str, command))
-        line = _lines[call] = Line(command if isinstance(command, str) else "", place)
+        line = _lines[call] = Line(call.command_line, place)
     return line
+
+
+def with_commands(call: Call, text: str, commands: list[Command]) -> Call:
+    """Return the call as if its line were `text`, and ran only `commands`."""
+    other = replace(call, tool_input=call.args | {"command": text})
+    _lines[other] = line_of(call).with_commands(commands)
+    return other
 
 
 def was_matched_as_text(call: Call) -> bool:

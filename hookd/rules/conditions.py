@@ -76,11 +76,13 @@ def holds(condition: Condition, call: Call, category: str, search: Search) -> bo
         path = call.absolute(call.event.transcript_path)
         return transcript.matches(path, condition, search) != condition.negated
     field = fields.resolve(condition.field, category)
+    if field == fields.RAN_SINCE_EDIT:
+        search.may_block()
     texts = fields.texts(call, field)
     if not texts:
         return None
-    if field == "file_path" and condition.operator in ON_PATHS:
-        texts = texts[:1]  # The absolute spelling.
+    if field in ("file_path", "edited_files") and condition.operator in ON_PATHS:
+        texts = tuple(text for text in texts if text.startswith("/")) or texts
     if len(texts) > MAX_QUICK_TEXTS:
         search.may_block()
     on_each = search.sharing_one_limit() if len(texts) > 2 else search

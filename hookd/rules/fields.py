@@ -1,12 +1,12 @@
 """The texts of an event that a rule's conditions look at."""
 
 import os
-import shlex
 from collections.abc import Callable
 
 from hookd.model import tools
 from hookd.model.call import Call
-from hookd.rules.commands import COMMAND_FIELDS, FILE_FIELDS, files_of_tool
+from hookd.rules.commands import COMMAND_FIELDS, FILE_FIELDS, files_of_tool, place_of
+from hookd.rules.shell.line import Line
 from hookd.util.paths import relative_to
 from hookd_protocol import framing
 
@@ -14,6 +14,8 @@ Texts = tuple[str, ...]  # Empty if the event lacks the field.
 
 MAIN = "main text"
 TRANSCRIPT = "transcript"
+RAN_SINCE_EDIT = "ran_since_edit"
+SESSION_FIELDS = ("edited_files", RAN_SINCE_EDIT)
 
 # A category is a kind of event as rules tell them apart.
 TOOL_CATEGORIES = frozenset({"bash", "file", "read", "tool"})
@@ -80,9 +82,7 @@ def _as_texts(value: object) -> Texts:
 
 def _command(call: Call) -> Texts:
     command = call.args.get("command")
-    if isinstance(command, list):
-        return (shlex.join(map(str, command)),)
-    return _as_texts(command)
+    return (call.command_line,) if isinstance(command, list) else _as_texts(command)
 
 
 def _of_edits(call: Call, *keys: str) -> Texts:
@@ -116,6 +116,23 @@ def _main(call: Call) -> Texts:
     return tuple(text for value in values for text in _as_texts(value))
 
 
+def _edited_files(call: Call) -> Texts:
+    files = list(call.activity.edited_files) if call.activity else []
+    return tuple(name for file in files for name in spellings_of(file, call.project))
+
+
+def _ran_since_edit(call: Call) -> Texts:
+    """Never empty, so that a negated condition holds when nothing has run."""
+    lines = list(call.activity.ran_since_edit) if call.activity else []
+    commands = (command for line in lines for command in Line(line, place_of(call)).commands())
+    return tuple(text for command in commands for text in command.texts("runs")) or ("",)
+
+
+def _unless_a_key(key: str, reader: Callable[[Call], Texts]) -> Callable[[Call], Texts]:
+    """A tool's own argument of that name comes first."""
+    return lambda call: _as_texts(call.args.get(key)) or reader(call)
+
+
 def _either(own: str | None, call: Call, key: str) -> Texts:
     return _as_texts(call.args.get(key) if call.tool else own)
 
@@ -130,11 +147,13 @@ _READERS: dict[str, Callable[[Call], Texts]] = {
     "prompt": lambda call: _either(call.event.prompt, call, "prompt"),
     "response": lambda call: _either(call.event.response or "", call, "response"),
     "reason": lambda call: _either(call.event.reason or call.event.finish_reason, call, "reason"),
+    "edited_files": _unless_a_key("edited_files", _edited_files),
+    RAN_SINCE_EDIT: _unless_a_key(RAN_SINCE_EDIT, _ran_since_edit),
     "tool_name": lambda call: tuple(dict.fromkeys(call.tool_names)) if call.tool else (),
     "tool_output": lambda call: _as_texts(call.event.tool_output),
 }
 
-_ANY_TOOL = {"tool_name", TRANSCRIPT}
+_ANY_TOOL = {"tool_name", TRANSCRIPT, *SESSION_FIELDS}
 # For diagnostics. In the other categories any key of the tool's input is a field.
 FIELDS_OF_CATEGORY = {
     "bash": _ANY_TOOL
@@ -145,6 +164,6 @@ FIELDS_OF_CATEGORY = {
     | {"notebook_path", "new_source", "cell_type", "cell_id", "edit_mode"}
     | {"writes", "deletes", "changes"},
     "read": _ANY_TOOL | {"file_path", "offset", "limit", "reads"},
-    "prompt": {"prompt", TRANSCRIPT},
-    "stop": {"response", "reason", TRANSCRIPT},
+    "prompt": {"prompt", TRANSCRIPT, RAN_SINCE_EDIT},
+    "stop": {"response", "reason", TRANSCRIPT, *SESSION_FIELDS},
 }

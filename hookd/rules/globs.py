@@ -142,6 +142,11 @@ class PathList:
                     return False
         return self._any(self._wanted, path, place, False) and not self._spares(path, place)
 
+    def surely_matches(self, path: str, place: PathContext) -> bool:
+        """Whether all that the shell's wildcards in `path` could stand for is listed."""
+        is_listed = self._any(self._wanted, path, place, True)
+        return is_listed and not self._any(self._spared, path, place, False)
+
     def is_covered_by(self, path: str, place: PathContext) -> bool:
         """Whether `path` is one of these places, a parent of one, or all that either holds."""
         if not path.startswith("/"):

@@ -61,7 +61,7 @@ def implied_calls(call: Call) -> list[Call]:
 def judges(rule: Rule, seen: Call, call: Call) -> bool:
     """Whether `rule` counts for `seen`, which is `call` or one that it implies."""
     # By name, so that a rule which overrides a pack's takes its place here too.
-    return seen is call or call.tool == "Bash" or rule.name in rule_names()
+    return seen is call or call.tool == "Bash" or rule.name in rule_names() or not rule.source
 
 
 def _may_patch(call: Call) -> bool:

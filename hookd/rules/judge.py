@@ -1,14 +1,16 @@
 """Judges a call by its rules: at once if that is quick, else in a worker thread."""
 
 import time
+from collections.abc import Callable
 
 from hookd.model.call import Call
 from hookd.model.result import Result
 from hookd.model.settings import CurrentSettings
-from hookd.model.specs import Rule
+from hookd.model.specs import Rule, RuleException
 from hookd.rules import fields
 from hookd.rules.commands import line_of
 from hookd.rules.conditions import all_hold
+from hookd.rules.exceptions import unexcused
 from hookd.rules.implied import implied_calls
 from hookd.rules.patterns import BadPattern
 from hookd.rules.search import MAX_QUICK_CHARS, NotQuick, QuickSearch, Search
@@ -19,6 +21,8 @@ from hookd_protocol import HookOutput
 QUICK_S = 0.001
 _quick = QuickSearch(QUICK_S)
 
+ExceptionsTo = Callable[[Rule], list[RuleException]]
+
 
 class Budget:
     """The regex time that the untrusted rules of one event share."""
@@ -27,7 +31,9 @@ class Budget:
         self.spent_s = 0.0
 
 
-def judge_quickly(rules: list[Rule], call: Call, category: str) -> tuple[list[Result], list[Rule]]:
+def judge_quickly(
+    rules: list[Rule], call: Call, category: str, exceptions_to: ExceptionsTo
+) -> tuple[list[Result], list[Rule]]:
     """Return the results of the rules that match, and the rules that need more time."""
     results, slow = [], []
     enough = time.perf_counter() + QUICK_S
@@ -35,20 +41,32 @@ def judge_quickly(rules: list[Rule], call: Call, category: str) -> tuple[list[Re
         try:
             if time.perf_counter() > enough:
                 raise NotQuick
-            if result := judge(rule, call, category, _quick):
+            if result := judge(rule, call, category, _quick, exceptions_to):
                 results.append(result)
         except NotQuick:
             slow.append(rule)
     return results, slow
 
 
-def judge(rule: Rule, call: Call, category: str, search: Search) -> Result | None:
+def judge(
+    rule: Rule, call: Call, category: str, search: Search, exceptions_to: ExceptionsTo | None = None
+) -> Result | None:
     """Return None if the rule does not match."""
     started = time.perf_counter()
-    failure, timed_out = None, False
+    failure, timed_out, is_excused, note = None, False, False, None
+
+    def are_enough(exceptions: list[RuleException]) -> bool:
+        rest = unexcused(call, exceptions, search) if exceptions else call
+        return rest is not call and not (rest and all_hold(rule, rest, category, search))
+
     try:
         if not all_hold(rule, call, category, search):
             return None
+        if exceptions := exceptions_to and exceptions_to(rule):
+            is_excused = are_enough([one for one in exceptions if not one.has_expired])
+            for one in () if is_excused else exceptions:
+                if one.has_expired and are_enough([one]):
+                    note = f"the exception for this in {one.source} expired on {one.until}"
     except TimeoutError:
         failure = f"its regex timed out after {search.limit_s * 1000:.0f} ms (regex_timeout_ms)"
         timed_out = True
@@ -61,7 +79,8 @@ def judge(rule: Rule, call: Call, category: str, search: Search) -> Result | Non
     ms = (time.perf_counter() - started) * 1000
     if failure:
         return Result(rule, ms=ms, failure=failure, timed_out=timed_out)
-    return Result(rule, _output(rule, category), ms)
+    result = Result(rule, _output(rule, category), ms, note=note)
+    return result.waived("exception") if is_excused else result
 
 
 def _output(rule: Rule, category: str) -> HookOutput:
@@ -81,12 +100,16 @@ class SlowRules:
         self._regexes = Lanes(take_turns=True)
         self._transcripts = Lanes(take_turns=False)  # A read may hang.
 
-    async def judge(self, rule: Rule, call: Call, category: str, budget: Budget) -> Result | None:
+    async def judge(
+        self, rule: Rule, call: Call, category: str, exceptions_to: ExceptionsTo, budget: Budget
+    ) -> Result | None:
         limit_s = self._settings().regex_timeout_ms / 1000
         reads = any(condition.field == fields.TRANSCRIPT for condition in rule.conditions)
         search = Search(limit_s) if rule.trusted else _SharedSearch(limit_s, budget)
         lanes = self._transcripts if reads else self._regexes
-        return await lanes.run(call.project, lambda: judge(rule, call, category, search))
+        return await lanes.run(
+            call.project, lambda: judge(rule, call, category, search, exceptions_to)
+        )
 
     async def implied(self, call: Call) -> list[Call]:
         if call.size <= MAX_QUICK_CHARS and (call.tool != "Bash" or line_of(call).quick):

@@ -128,7 +128,7 @@ def _reply(
     ):
         return _NOTHING
     _gather(adapter, evaluation, others)
-    return adapter.reply(evaluation.call, decision, own_name)
+    return adapter.reply(evaluation.call, decision, own_name, evaluation.way_forward)
 
 
 def _payload(stdin: bytes) -> Json:

@@ -17,7 +17,7 @@ from hookd_protocol.events import canonical_event
 S = TypeVar("S", bound=msgspec.Struct)
 Word = TypeVar("Word", bound=str)
 
-_TOP_LEVEL = ("include", "packs", "locked_packs")
+TOP_LEVEL = ("include", "packs", "locked_packs", "break_glass")
 _RELATIVE_PATH = re.compile(
     r"""(?:^|[\s;&|(])["']?(\.\.?/[^\s"';&|)]+|[\w.][\w./-]*\.(?:py|sh|bash|[cm]?js|ts|rb|pl))"""
     r"""(?=["']?(?:[\s;&|)]|$))"""
@@ -66,10 +66,14 @@ class Entry:
     def warn(self, message: str, key: str = "") -> None:
         self.parsed.report("warning", self._about(message), self._line_of(key))
 
+    def report_misplaced(self, key: str) -> None:
+        message = f"`{key}` is inside {self._label}; move it above the first heading"
+        self.parsed.report("error", message, self._line_of(key))
+
     def _about(self, message: str) -> str:
         return f"{self._label}: {message}" if self._label else message
 
-    def read(self, shape: type[S], *, warn_unknown: bool = True) -> S:
+    def read(self, shape: type[S], *, warn_unknown: bool = True, refuse_unknown: bool = False) -> S:
         if not isinstance(self._table, dict):
             raise BadEntry("expected a table of keys and values")
         known = {fold_key(name): name for name in shape.__struct_encode_fields__}
@@ -78,9 +82,10 @@ class Entry:
             if name := known.get(fold_key(key)):
                 if value is not None:  # JSON's null is how programs write "not set".
                     given[name] = value
-            elif warn_unknown and fold_key(key) in _TOP_LEVEL:  # An error, as guards are lost.
-                message = f"`{key}` is inside {self._label}; move it above the first heading"
-                self.parsed.report("error", message, self._line_of(key))
+            elif warn_unknown and fold_key(key) in TOP_LEVEL:  # An error, as guards are lost.
+                self.report_misplaced(key)
+            elif refuse_unknown:
+                raise BadEntry(unknown_key(key, known.values()), key)
             elif warn_unknown:
                 self.warn(unknown_key(key, known.values()), key)
         try:

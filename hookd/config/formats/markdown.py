@@ -4,11 +4,13 @@ import os
 import re
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from hookd.config.formats import front_matter, rule_advice
 from hookd.config.formats.entries import BadEntry, Word, unknown_key
 from hookd.config.formats.front_matter import Value, scalar
 from hookd.config.formats.matchers import glob_matcher
-from hookd.config.formats.parsed import BadFile, Origin, Parsed
+from hookd.config.formats.parsed import ACTIONS, Action, BadFile, Origin, Parsed
 from hookd.model.specs import Condition, Example, Matcher, Rule
 from hookd.rules import fields, globs, operators, patterns
 from hookd.rules.prefilter.widen import regex_pieces
@@ -62,6 +64,9 @@ class _RuleReader:
             if enabled:
                 raise BadFile(f'rule "{self._name}" can never fire: {error}', error.line) from None
         categories = fields.CATEGORIES_OF_EVENT[event]
+        set_to = [word for name, word in origin.actions if name in ("*", self._name)]
+        action: Action = set_to[-1] if set_to else self._choice("action", ACTIONS)
+        origin = replace(origin, shadow=True) if action == "log" else origin
         rule = Rule(
             **origin.hook_fields(),
             name=self._name,
@@ -73,7 +78,7 @@ class _RuleReader:
             matcher=self._matcher(),
             event=event,
             categories=categories,
-            action=self._choice("action", ("warn", "block", "ask")),
+            action="block" if action == "log" else action,
             conditions=conditions,
             body=self._document.body,
             warn_once=self._flag("warn_once"),

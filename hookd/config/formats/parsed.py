@@ -6,13 +6,15 @@ from typing import Any, Literal
 
 import msgspec
 
-from hookd.model.specs import USER, Hook, Included, Scope
+from hookd.model.specs import USER, Hook, Included, RuleException, Scope
 from hookd.util.text import shorten
 from hookd_protocol import Diagnostic
 
 MAX_UNTRUSTED_PROBLEMS = 100
 
 Level = Literal["error", "warning"]
+Action = Literal["warn", "block", "ask", "log"]
+ACTIONS: tuple[Action, ...] = ("warn", "block", "ask", "log")
 
 
 class BadFile(Exception):
@@ -36,6 +38,8 @@ class Origin(msgspec.Struct, frozen=True):
     scope: Scope = USER
     trusted: bool = True
     locked: bool = False  # Every entry in it is locked.
+    shadow: bool = False  # Every entry in it is in shadow.
+    actions: tuple[tuple[str, Action], ...] = ()  # For a pack's rules, by name or `*`.
     via: Included | None = None
     main: str | None = None  # The trusted main checkout, if `root` is a linked worktree.
 
@@ -49,7 +53,7 @@ class Origin(msgspec.Struct, frozen=True):
 
     def hook_fields(self, line: int | None = None) -> dict[str, Any]:
         """Return the fields of a `Hook` that say where it is from."""
-        layer = {"scope": self.scope, "root": self.root, "main": self.main}
+        layer = {"scope": self.scope, "root": self.root, "main": self.main, "shadow": self.shadow}
         return {"source": self.path, "line": line, **layer}
 
     def resolve(self, path: str) -> str:
@@ -62,6 +66,13 @@ class Include(msgspec.Struct, frozen=True):
     line: int | None = None
 
 
+class PackAction(msgspec.Struct, frozen=True):
+    pack: str
+    rule: str  # `*` for all of them.
+    action: Action
+    line: int | None
+
+
 class Parsed(msgspec.Struct):
     origin: Origin
     hooks: list[Hook] = []
@@ -70,6 +81,9 @@ class Parsed(msgspec.Struct):
     includes: list[Include] = []
     variables: dict[str, str] = {}
     packs: dict[str, bool] = {}  # Whether each is locked.
+    pack_actions: list[PackAction] = []
+    exceptions: list[RuleException] = []
+    break_glass: bool = False
 
     def report(self, level: Level, message: str, line: int | None) -> None:
         if len(self.diagnostics) == MAX_UNTRUSTED_PROBLEMS and not self.origin.trusted:

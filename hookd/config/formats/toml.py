@@ -10,6 +10,7 @@ from hookd.config.formats.entries import BadEntry, Entry, fold_key, unknown_key
 from hookd.config.formats.parsed import BadFile, Include, Origin, Parsed
 from hookd.config.formats.syntax import Lines, as_list, load_toml
 from hookd.config.formats.toml_hooks import read_hook
+from hookd.config.formats.toml_waivers import read_exception, read_pack_actions
 from hookd.config.formats.webhooks import pair_batches, read_batched, read_webhook
 from hookd.hooks.builtins import BUILTINS, default_hook
 from hookd.model.settings import Settings
@@ -19,16 +20,21 @@ from hookd.util import paths
 from hookd.util.text import shorten, suggestion
 
 # Arrays of tables: what one entry is called, and its reader.
-ARRAYS: dict[str, tuple[str, Callable[[Entry], Hook]]] = {
+ARRAYS: dict[str, tuple[str, Callable[[Entry], Hook | None]]] = {
     "hooks": ("hook", read_hook),
     "webhooks": ("webhook", read_webhook),
     "async_webhooks": ("webhook", read_batched),
+    "exceptions": ("exception", read_exception),
 }
 
 
 class _PackKeys(msgspec.Struct):
     packs: list[str] | str = []
     locked_packs: list[str] | str = []
+
+
+class _BreakGlass(msgspec.Struct):
+    break_glass: bool
 
 
 class _IncludeTable(msgspec.Struct):
@@ -78,7 +84,8 @@ def _read_array(parsed: Parsed, lines: Lines, key: str, tables: object) -> None:
         end = starts[index + 1] if index + 1 < len(starts) else len(lines.text)
         entry = Entry(parsed, label, table, lines.within(starts[index], end))
         with entry.isolated():
-            parsed.hooks.append(read(entry))
+            if hook := read(entry):
+                parsed.hooks.append(hook)
 
 
 def _read_includes(parsed: Parsed, lines: Lines, key: str, given: object) -> None:
@@ -106,6 +113,12 @@ def _read_packs(parsed: Parsed, lines: Lines, key: str, given: object) -> None:
             else:
                 hint = suggestion(name, [*PACKS, ALL]) or f"; the packs are {', '.join(PACKS)}"
                 parsed.report("error", f'unknown pack "{shorten(spelling)}"{hint}', entry.line)
+
+
+def _read_break_glass(parsed: Parsed, lines: Lines, key: str, given: object) -> None:
+    entry = Entry(parsed, "", {key: given}, lambda _: lines.of_key(key))
+    with entry.isolated():
+        parsed.break_glass = entry.read(_BreakGlass).break_glass
 
 
 def _read_builtins(parsed: Parsed, lines: Lines, key: str, tables: object) -> None:
@@ -142,5 +155,7 @@ _READERS: dict[str, Callable[[Parsed, Lines, str, object], None]] = {
     "include": _read_includes,
     "packs": _read_packs,
     "locked_packs": _read_packs,
+    "pack_actions": read_pack_actions,
+    "break_glass": _read_break_glass,
     "builtins": _read_builtins,
 }

@@ -39,6 +39,7 @@ class CommonKeys(msgspec.Struct, kw_only=True):
     on_failure: str = "warn"
     enabled: bool = True
     locked: bool = False
+    shadow: bool = False
     background: bool = False
 
     def hook_fields(self, entry: Entry, events: frozenset[str]) -> dict[str, Any]:
@@ -48,6 +49,7 @@ class CommonKeys(msgspec.Struct, kw_only=True):
             "description": self.description,
             "enabled": self.enabled,
             "locked": self.locked,
+            "shadow": self.shadow or entry.origin.shadow,
             "fail_closed": fails_closed(self.on_failure),
             "background": self.background,
             "priority": self.priority,

@@ -17,7 +17,10 @@ from hookd.webhooks.records import NumberedWebhook
 from hookd.webhooks.requests import VARIABLE, check_url
 
 _METHODS = ("post", "put", "patch", "get", "delete")
-_DECISIONS = ("deny", "ask", "allow", "none", "warn", "modify", "failed")
+_DECISIONS = (
+    *("deny", "ask", "allow", "none", "warn", "modify", "failed"),
+    *("shadow", "exception", "allowance"),
+)
 _SHELL_VARIABLE = re.compile(r"\$[A-Z][A-Z0-9_]{2,}\b|\$\{(?!\w+\})|\$\(")
 _ASSIGNMENT = re.compile(r"(?:export\s+)?([A-Za-z0-9_]+)\s*=(.*)")
 _QUOTED = re.compile(r"""(?:"((?:\\.|[^"\\])*)"|'([^']*)')\s*(?:#.*)?""")

@@ -16,6 +16,8 @@ from hookd.rules.shell.marks import shown
 # Gates are tried on the event loop with no time limit, so untrusted rules may have only so many.
 MAX_UNTRUSTED_GATE_CHARS = 4000
 
+_COSTLY_FIELDS = (fields.TRANSCRIPT, *fields.SESSION_FIELDS)
+
 _Need = tuple[str, str]  # A field, and a piece that must occur in it.
 _Pass = tuple[str, PieceSet, list[_Need], int]
 
@@ -42,7 +44,7 @@ class Prefilter:
             weights = {
                 (fields.resolve(condition.field, category), piece.source): piece.weight
                 for condition in rule.conditions
-                if not condition.negated and condition.field != fields.TRANSCRIPT
+                if not condition.negated and condition.field not in _COSTLY_FIELDS
                 for piece in pieces_of(condition)
             }
             if not weights:

@@ -1,5 +1,6 @@
 """One simple command that a line would run, and its fields as rules see them."""
 
+import copy
 from collections.abc import Callable, Mapping, Sequence
 
 from hookd.rules.programs import UNKNOWN, effects
@@ -48,6 +49,11 @@ class Command:
         command = cls(UNKNOWN, "", [], place, place.cwd)
         command._texts["runs"] = (line,)
         return command
+
+    def with_texts(self, texts: dict[str, Texts]) -> "Command":
+        other = copy.copy(self)
+        other._texts = self._texts | texts
+        return other
 
     def inherit(self, redirects: Sequence[Redirect]) -> None:
         """Take on the redirections of the group that it is in."""

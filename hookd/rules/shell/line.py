@@ -1,6 +1,7 @@
 """A command line, read at most once and only as far as there is time for."""
 
 import contextlib
+import copy
 
 from hookd.rules.programs.effects import sql
 from hookd.rules.shell.command import Command
@@ -48,6 +49,11 @@ class Line:
             if scripts := command.scripts():
                 chars += sum(map(len, scripts))
         return chars > 0 and not sql.is_quick(chars)
+
+    def with_commands(self, commands: list[Command]) -> "Line":
+        other = copy.copy(self)
+        other.quick = other._all = commands
+        return other
 
     def check_whole(self) -> None:
         """Raise `TooComplex` if `commands` stops short of the end of the line."""

@@ -1,0 +1,112 @@
+"""Takes away the opinion of a guard that is in shadow, or that the person has lifted."""
+
+import functools
+import hashlib
+import json
+from collections.abc import Callable
+
+from hookd.agents import ADAPTERS
+from hookd.config.allowances import Allowance, AllowanceStore, Stored
+from hookd.config.snapshot import Snapshot
+from hookd.model.call import Call
+from hookd.model.events import ALLOWABLE
+from hookd.model.result import Result
+from hookd.model.specs import Hook
+from hookd_protocol import Decision
+
+# A model words these anew when it tries a call again.
+_PROSE_KEYS = frozenset({"description", "explanation", "instruction", "justification"})
+
+
+class Allowances:
+    """The daemon's side of the store. It is read only when a guard stops a call."""
+
+    def __init__(self, report: Callable[[str, Allowance], None]) -> None:
+        self.store = AllowanceStore()
+        self._report = report
+
+    @functools.cached_property
+    def _key(self) -> bytes:
+        return self.store.key()
+
+    def digest(self, call: Call) -> str:
+        given = call.tool_input if call.tool else call.prompt
+        if call.spec or call.tool == "Bash":  # To another tool, they may be the point.
+            given = {k: v for k, v in call.args.items() if k not in _PROSE_KEYS} or given
+        what = [call.name, call.project, call.event.cwd, call.tool, given]
+        text = json.dumps(what, sort_keys=True, default=repr).encode()
+        return hashlib.blake2b(text, key=self._key, digest_size=16).hexdigest()
+
+    def in_force(self) -> list[Stored]:
+        """Changes are reported first, so that no allowance is used unseen."""
+        stored = self.store.all()
+        for one in stored:
+            if one.state == "new" and self.store.move(one.stem, "new", "open"):
+                self._report("granted", one.allowance)
+            elif one.state == "revoked":
+                self.store.remove(one)
+                self._report("revoked", one.allowance)
+        return [one for one in stored if one.is_in_force]
+
+
+class Waivers:
+    """For one call. Each result passes through `apply` as it arrives."""
+
+    def __init__(self, allowances: Allowances, snapshot: Snapshot, call: Call) -> None:
+        self._allowances = allowances
+        self._snapshot = snapshot
+        self._call = call
+        self._taken: set[str] = set()
+
+    @functools.cached_property
+    def digest(self) -> str:
+        return self._allowances.digest(self._call)
+
+    @functools.cached_property
+    def _for_this_call(self) -> list[Stored]:
+        here = [s for s in self._allowances.in_force() if s.allowance.project == self._call.project]
+        found = [one for one in here if one.allowance.call in (None, self.digest)]
+        return sorted(found, key=lambda one: one.allowance.once)
+
+    def apply(self, result: Result) -> Result:
+        if result.hook.shadow:
+            return result.in_shadow()
+        if result.stands_in_the_way and self._call.name in ALLOWABLE:
+            if any(self._lifts(one, result.hook) for one in self._for_this_call):
+                return result.waived("allowance")
+        return result
+
+    def _lifts(self, stored: Stored, hook: Hook) -> bool:
+        allowance = stored.allowance
+        if (hook.name, hook.source) not in allowance.guards:
+            return False
+        if hook.locked and not (allowance.reason and self._snapshot.locks.can_break(hook)):
+            return False
+        if allowance.once and stored.stem not in self._taken:
+            if not self._allowances.store.move(stored.stem, "open", "used"):
+                return False
+            self._taken.add(stored.stem)
+        return True
+
+    def digest_to_log(self, results: list[Result]) -> str | None:
+        """Return what `hookd allow` will know this call by, if there is anything to lift."""
+        can_allow = self._call.name in ALLOWABLE and any(one.stands_in_the_way for one in results)
+        return self.digest if can_allow else None
+
+    def settle(self, decision: Decision, results: list[Result]) -> str | None:
+        """Return the way forward if the call will not run, which also uses up no allowance."""
+        call = self._call
+        adapter = ADAPTERS.get(call.event.agent or "")
+        is_stopped = adapter.refuses(call, decision) if adapter else decision.is_denied
+        if not is_stopped or call.name not in ALLOWABLE:
+            return None
+        for stem in self._taken:
+            self._allowances.store.move(stem, "used", "open")
+        locked = [r.hook for r in results if r.hook.locked and r.stands_in_the_way]
+        if firm := [hook for hook in locked if not self._snapshot.locks.can_break(hook)]:
+            return (
+                f"hookd: {firm[0].name} is locked, so `hookd allow` cannot lift it. "
+                f"`hookd why {decision.decision_id}` says more."
+            )
+        command = f"hookd allow {decision.decision_id}" + (" --reason TEXT" if locked else "")
+        return f"hookd: to let this call through, the person can run `{command}`."

@@ -1,0 +1,106 @@
+"""Standing exceptions: what is left of a call once the part that they excuse is taken out."""
+
+import contextlib
+import functools
+import re
+import shlex
+from collections.abc import Sequence
+
+from hookd.model.call import Call
+from hookd.model.specs import RuleException
+from hookd.rules.commands import PATH_FIELDS, line_of, place_of, with_commands
+from hookd.rules.globs import path_list
+from hookd.rules.search import Search
+from hookd.rules.shell import marks
+from hookd.rules.shell.command import Command
+from hookd.rules.shell.paths import PathContext
+
+# The start of a name, such as `tmp/*` or `test-*`.
+_NAME_GLOB = re.compile(r"/[^*]*\*|\w[-_.:=]\*").search
+
+
+def unexcused(call: Call, exceptions: Sequence[RuleException], search: Search) -> Call | None:
+    """Return the rest of `call`, or None if all of it is excused."""
+    if call.tool != "Bash":
+        path = call.file or call.args.get("path")
+        if not isinstance(path, str):
+            return call
+        on_paths = [one for one in exceptions if not one.runs]
+        return None if _in_paths(call.absolute(path), on_paths, place_of(call)) else call
+    line, search = line_of(call), search.sharing_one_limit()
+    if line.quick is None:
+        search.may_block()
+    commands = line.commands()
+    if line.used_text or not commands:  # Where one command ends is not known.
+        return call
+    rest = [left for one in commands if (left := _rest_of(one, exceptions, search))]
+    if not rest:
+        return None
+    # A rule on the line's text sees it without the excused commands, and each other one whole.
+    text, kept = call.command_line, []
+    gone = {_shown(one) for one in commands} - {_shown(one) for one in rest}
+    for written in line.written:
+        if _unquoted(written) in gone and "$(" not in written and "`" not in written:
+            text = text.replace(written, "")
+        else:
+            kept.append(written)
+    return with_commands(call, "\n".join([text, *kept]), rest)
+
+
+def _rest_of(
+    command: Command, exceptions: Sequence[RuleException], search: Search
+) -> Command | None:
+    fitting = [one for one in exceptions if not one.runs or _runs(one, command, search)]
+    if not fitting:
+        return command
+    if not all(one.paths for one in fitting):
+        return None
+    touched = {*command.texts("reads"), *command.texts("changes")}
+    named = touched.union(*map(command.texts, PATH_FIELDS))
+    excused = {path for path in named if _in_paths(path, fitting, command.place)}
+    if touched and touched <= excused:
+        return None
+    fields = {f: tuple(p for p in command.texts(f) if p not in excused) for f in PATH_FIELDS}
+    return command.with_texts(fields)
+
+
+def _runs(exception: RuleException, command: Command, search: Search) -> bool:
+    # A value that the line does not give could be any number of other arguments.
+    is_known = not any(marks.OPEN in arg for arg in command.args)
+    return bool(command.program) and any(
+        (is_known or not _NAME_GLOB(glob)) and search(_as_regex(glob), _shown(command))
+        for glob in exception.runs
+    )
+
+
+@functools.lru_cache(maxsize=4096)
+def _as_regex(glob: str) -> str:
+    """`*` is any text, but `tmp/*` takes in only such names: `tmp/x main` does not fit it."""
+    regex = ""
+    for index, word in enumerate(glob.split()):
+        any_char = r"(?:(?!\.\.)\S)" if _NAME_GLOB(word) else "."
+        wild = {"*": any_char + "*", "?": any_char}
+        body = "".join(wild.get(char) or re.escape(char) for char in word)
+        if not index:
+            regex = body
+        elif word == "*":
+            regex += "(?: .*)?"
+        else:
+            regex += f"(?: {body})+" if _NAME_GLOB(word) else f" {body}"
+    return rf"(?s)\A{regex}\Z"
+
+
+def _in_paths(path: str, exceptions: Sequence[RuleException], place: PathContext) -> bool:
+    return marks.OPEN not in path and any(
+        path_list(one.paths, place).surely_matches(path, place) for one in exceptions if one.paths
+    )
+
+
+def _shown(command: Command) -> str:
+    return marks.shown("".join(command.texts("runs")))
+
+
+def _unquoted(written: str) -> str:
+    with contextlib.suppress(ValueError):
+        return " ".join(shlex.split(written))
+    return written
