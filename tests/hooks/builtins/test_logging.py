@@ -85,7 +85,7 @@ def test_each_is_listed_and_can_be_switched(daemon):
         daemon.run("disable", name)
     daemon.run("enable", "auto-commit")
 
-    assert states(daemon) == dict.fromkeys(NAMES, False) | {"auto-commit": True}
+    assert states(daemon) == dict.fromkeys(NAMES, False) | {"auto-commit": True, "undo": False}
     assert (
         daemon.settings.read_bytes().replace(b"enabled = true\r\n", b"").startswith(before.encode())
     )
