@@ -1,6 +1,7 @@
 """What a call changed: the difference between two states, less what other calls did meanwhile."""
 
 import contextlib
+import re
 
 from msgspec.structs import replace
 
@@ -10,6 +11,8 @@ from hookd.undo.records import Change, Entry, SavedCall, blob_id, is_within, lis
 from hookd.undo.scan import Scanner, View
 
 _EMPTY = blob_id(b"")
+# If git ignores such a directory too, it is saved, but its removal is no news.
+_BUILT = re.compile(rb"/(?:build|dist|target|coverage|htmlcov|[^/]+\.egg-info)/")
 
 
 def between(call: SavedCall, before: View, after: View, scanner: Scanner) -> list[Change]:
@@ -157,6 +160,10 @@ def lost_work(
             in_commit = {row[-40:] for row in rows}
             lost = [one for one in lost if one.before.oid.hex().encode() not in in_commit]
             lost = [one for one in lost if one.path not in before.converted]
+            inside = (one.path for one in lost if one.path.startswith(checkout.root + b"/"))
+            if built := [path for path in inside if _BUILT.search(path, len(checkout.root))]:
+                ignored = repository.ignored(built, deadline)
+                lost = [one for one in lost if one.path not in ignored]
             if lost:
                 gained = repository.newly_committed(commit, deadline)
                 lost = [one for one in lost if one.before.oid not in gained]

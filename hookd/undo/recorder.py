@@ -174,6 +174,10 @@ class Recorder:
                 await anyio.to_thread.run_sync(locked, abandon_on_cancel=True, limiter=turn)
         except TimeoutError:
             raise Failure("the disk did not answer in time (timeout_secs)") from None
+        except Failure:
+            raise
+        except Exception as error:  # A bug here must not cost the call its decision.
+            raise Failure(f"internal error in hookd: {error!r}") from None
         finally:
             self._prune_if_due(hook, project.store)
 

@@ -76,9 +76,13 @@ class Scanner:
         for root in roots:
             tree = self._tree(root, keeps, is_nested=False)
             state.add(tree)
+        if not named:
+            return state
+        # What was skipped or past a limit here may be tracked, and so known from its tree.
+        walked = {path for path, entry in state.entries.items() if entry.kind == "directory"}
         for path, entry in named.items():
-            # A directory on the list to skip may have tracked files.
-            if entry is not UNSEEN or path not in state.entries:
+            is_known = path.rpartition(b"/")[0] in walked and state.entries.get(path) is not UNSEEN
+            if not (is_known and (entry is UNSEEN or entry.problem)):
                 state.entries[path] = entry
         return state
 

@@ -6,6 +6,7 @@ import os
 import time
 
 from hookd.undo import Deadline, Failure, Options, saving
+from hookd.undo.git import checkout_around
 from hookd.undo.records import Change, Entry, SavedCall, shown, upwards
 from hookd.undo.restore import Step, Undo
 from hookd.undo.scan import Project, Scanner, read_content
@@ -19,7 +20,9 @@ MAX_DIFFED_BYTES = 1 << 20
 
 def find(place: str, given: str | None, options: Options, *, or_session: bool) -> "Saves | None":
     """Return the saves that have the id `given`, or else those of the project at `place`."""
-    around = map(Store.of_project, upwards(os.fsencode(place)))
+    here = os.fsencode(place)
+    top = checkout.root if (checkout := checkout_around(here)) else b""
+    around = [Store.of_project(above) for above in upwards(here) if above.startswith(top)]
     stores = [store for store in around if store.exists][:1]
     if not given:
         return Saves(stores[0], options) if stores else None

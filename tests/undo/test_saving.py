@@ -9,7 +9,9 @@ from tests.undo.conftest import tree
 @pytest.fixture
 def work(agent):
     """A project with every kind of file."""
-    agent.commit({".gitignore": "data/\n*.log\nnode_modules\n", "a.py": "a\n", "src/b.py": "b\n"})
+    agent.commit(
+        {".gitignore": "data/\n*.log\nnode_modules\ndist\n", "a.py": "a\n", "src/b.py": "b\n"}
+    )
     agent.write("a.py", "edited\n")
     agent.write("notes/plan.md", "plan\n")
     agent.write("data/app.db", b"\0rows", 0o600)
@@ -159,11 +161,14 @@ def test_the_rewritten_call_is_the_one_saved(work):
         ("echo more >> @/a.py; git commit -qam more", False),
         ("mv @/notes @/docs", False),
         ("rm @/src/b.py", False),
+        ("rm -r @/dist", False),
+        ("rm -r @/data", True),
         ("git stash -u", False),
         ("git switch -qc side; git add -A; git commit -qm side; git switch -q main", False),
     ],
 )
 def test_only_a_real_loss_is_told(work, command, is_loss):
+    work.write("dist/app.js", "built")
     work.call(command)
     assert len(work.told) == is_loss, work.told
 

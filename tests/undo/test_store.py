@@ -77,6 +77,23 @@ def test_what_cannot_be_saved_is_told_first_or_denied(agent):
     assert agent.read("d/small") == "small"
 
 
+def test_a_large_file_that_is_committed_needs_no_saving(agent):
+    agent.configure(max_file_bytes=KIB, on_failure="block")
+    agent.commit({"d/big": "x" * 2 * KIB})
+    agent.call("rm -r @/d")
+    agent.undo("--yes")
+    assert (agent.told, agent.read("d/big")) == ([], "x" * 2 * KIB)
+
+
+def test_the_packs_guard_the_store(agent):
+    agent.world.configure('packs = ["secrets", "self"]\n')
+    store = agent.world.state / "undo"
+    assert agent.begin(f"sqlite3 {store}/0a/saves.db .dump").is_denied
+    assert agent.fire("pre_tool_use", tool_name="Read", tool_input={"path": f"{store}/a"}).is_denied
+    for command in (f"rm -r {store}", f"chmod -R a+r {store}", "hookd undo -y"):
+        assert agent.begin(command).permission == "ask"
+
+
 def test_a_save_that_takes_too_long(agent):
     agent.configure(timeout_secs=1e-6, on_failure="block")
     assert "timeout_secs" in agent.begin("rm @/a").reason
