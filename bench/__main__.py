@@ -4,14 +4,14 @@ import os
 import platform
 import sys
 
-from bench import calls, chart, outbox, plugin, processes, readers
+from bench import calls, chart, outbox, plugin, processes, readers, waivers
 from bench.measure import rounded
 from tests.support.world import REPOSITORY
 
 BENCHMARKS = (
     *(processes.relay, processes.packs, calls.fire, calls.throughput, calls.tail),
     *(processes.shell_hook, processes.warm, calls.large, processes.start, outbox.outbox),
-    *(readers.readers, plugin.plugin),
+    *(readers.readers, plugin.plugin, waivers.waivers),
 )
 
 

@@ -199,6 +199,7 @@ class Daemon:
         self._tasks.keep_running(self._config.keep_current)
         self._tasks.keep_running(self._maintain)
         self._tasks.start_soon(self._engine.outbox.delivery.resume)
+        self._engine.allowances.in_force()  # Reports those that were granted while no daemon ran.
         if interval_s := systemd.watchdog_interval_s():
             self._tasks.start_soon(_feed_watchdog, interval_s)
         gc.freeze()  # The collector need not scan the imported modules again.
