@@ -17,6 +17,7 @@ from hookd.cli import (
     fire,
     install,
     log,
+    policy,
     replay,
     rules,
     stats,
@@ -65,6 +66,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
 }
 for _name, _command in _COMMANDS.items():
     app.command(_name)(_command)
+app.add_typer(policy.app, name="policy")
 app.add_typer(rules.app, name="rules")
 app.add_typer(webhooks.app, name="webhooks")
 

@@ -3,27 +3,45 @@
 import glob
 import os
 from collections.abc import Iterator
+from typing import Annotated
+
+import typer
 
 from hookd.cli import local
 from hookd.cli.output import AsJson, Finish, say, say_diagnostics, say_json, say_table, short_path
-from hookd.model.specs import BUILT_IN, PACK, PROJECT, Hook, Rule
+from hookd.model.settings import Settings
+from hookd.model.specs import BUILT_IN, PROJECT, Hook, Rule
 from hookd.rules.packs import PACKS, pack_files, pack_of
 from hookd.util import paths
 from hookd.util.text import counted, shorten
 from hookd_protocol import socket_path
 
 
-def check(directory: local.Directory = None, as_json: AsJson = False) -> None:
-    """Check the config that applies in a directory, with no daemon. Exits 1 on an error."""
+def check(
+    directory: local.Directory = None,
+    strict: Annotated[
+        bool, typer.Option("--strict", help="For CI: fail on warnings too, and need no trust.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Check the config that applies in a directory, with no daemon. Exits 1 on an error.
+
+    With --strict, a policy's directory is checked by itself, and its variables may be unset.
+    """
     from hookd.config import checks
+    from hookd.config.layer import LayerKey, global_layers
 
     here = local.existing_directory(directory)
-    snapshot, settings = local.load_with_settings(here)
+    if strict and checks.is_policy(here):
+        snapshot, settings, places = checks.load_policy(here), Settings(), []
+    else:
+        snapshot, settings = local.load_with_settings(here, as_trusted=strict)
+        places = [*global_layers(), LayerKey(PROJECT, here)]
     diagnostics = [
         *snapshot.diagnostics,
         *checks.wrong_examples(snapshot, settings),
         *checks.missing_programs(snapshot, here),
-        *checks.stray_files(snapshot, here),
+        *checks.stray_files(snapshot, places),
     ]
     configured = [(hook, state) for hook, state in snapshot.entries() if hook.scope is not BUILT_IN]
     entries = [local.describe(hook, state) for hook, state in configured]
@@ -41,7 +59,11 @@ def check(directory: local.Directory = None, as_json: AsJson = False) -> None:
         )
         if not files:
             say("`hookd paths` shows where config is looked for.")
-    if errors:
+        if not strict and checks.is_policy(here):
+            say(
+                "This directory is laid out like a policy; `hookd check --strict` checks it as one."
+            )
+    if errors or (strict and diagnostics):
         raise Finish(1)
 
 
@@ -67,7 +89,7 @@ def _columns(hook: Hook) -> tuple[str, ...]:
         event += f"({hook.matcher.text})"
     action = local.action_of(hook)
     does = shorten(local.what_it_does(hook), 48)
-    file = f"the {pack_of(hook.source)} pack" if hook.scope is PACK else short_path(hook.place)
+    file = local.where_from(hook)
     kind = f"{hook.kind} (locked)" if hook.locked else hook.kind
     return kind, shorten(event, 40), action, does, file
 
@@ -121,19 +143,24 @@ def show_paths(directory: local.Directory = None, as_json: AsJson = False) -> No
         return
     rows = [(name, path, "") for name, path in own.items()]
     for one in config:
-        layer = "global config" if one["layer"] == "global" else "project config"
+        layer = "project config" if os.path.isabs(str(one["layer"])) else f"{one['layer']} config"
         rows.append((layer, str(one["path"]), "found" if one["exists"] else ""))
     say_table(rows)
 
 
 def _config_paths(here: str) -> Iterator[dict[str, object]]:
-    from hookd.config.discovery import config_files
-    from hookd.config.layer import GLOBAL_LAYERS, LayerKey
+    from hookd.config.discovery import config_files, rules_directory
+    from hookd.config.layer import LayerKey, global_layers
 
-    for key in (*GLOBAL_LAYERS, *(LayerKey(PROJECT, root) for root in paths.ancestry(here))):
-        rules, name = paths.rules_dir(key.root), "hookify.*.local.md"
+    for key in (*global_layers(), *(LayerKey(PROJECT, root) for root in paths.ancestry(here))):
+        rules = rules_directory(key) or paths.rules_dir(key.root)
+        name = "*.md" if key.scope.is_managed else "hookify.*.local.md"
         files = {path: os.path.exists(path) for path, _ in config_files(key)}
         files[os.path.join(rules, name)] = bool(glob.glob(name, root_dir=rules))
         for path, exists in files.items():
             if exists or key.scope.is_global or key.root == here:
-                yield {"layer": key.root or "global", "path": path, "exists": exists}
+                yield {
+                    "layer": "system" if key.scope.is_managed else key.root or "global",
+                    "path": path,
+                    "exists": exists,
+                }

@@ -6,6 +6,7 @@ import msgspec
 import typer
 
 from hookd.cli import event_options as options
+from hookd.cli.explanation import Explanation
 from hookd.cli.output import AsJson, Finish, json_line, say, say_json, say_table
 from hookd.setup.programs import start_daemon
 from hookd_protocol import Client, DaemonUnreachable, Decision, Event
@@ -25,7 +26,7 @@ def fire(
     session: Annotated[str | None, typer.Option(metavar="ID", help="The session.")] = None,
     fields: options.Fields = None,
     explain: Annotated[
-        bool, typer.Option("--explain", help="Say why other hooks did not run.")
+        bool, typer.Option("--explain", help="Show what matched, and why the rest did not.")
     ] = False,
     as_json: AsJson = False,
 ) -> None:
@@ -45,14 +46,15 @@ def fire(
         session_id=session,
     )
     decision = _send(request)
-    others = _not_run(request, decision) if explain else None
+    explanation = _explain(request, decision) if explain else None
     if as_json:
-        say_json(msgspec.to_builtins(decision) | ({} if others is None else {"not_run": others}))
+        say_json(msgspec.to_builtins(decision) | (explanation.fields() if explanation else {}))
+    elif explanation:
+        _show(decision)
+        explanation.show(decision)
     else:
         _show(decision)
-        if others:
-            say("did not run:")
-            say_table([(one["name"], one["why"]) for one in others], indent=2)
+        say_table([(run.name, run.outcome, f"{run.ms:.1f} ms") for run in decision.hooks], indent=2)
     if decision.is_denied or decision.has_blocking_errors:
         raise Finish(EXIT_DENIED)
     if decision.permission == "ask":
@@ -68,17 +70,16 @@ def _send(request: Event) -> Decision:
             return client.fire(request)
 
 
-def _not_run(request: Event, decision: Decision) -> list[dict[str, str]]:
+def _explain(request: Event, decision: Decision) -> Explanation:
     from hookd.agents.calls import make_call
     from hookd.cli.local import load_with_settings
     from hookd.engine.explain import not_run
     from hookd.util.paths import nearest_existing
 
     snapshot, settings = load_with_settings(nearest_existing(request.cwd), request.project_dir)
-    return [
-        {"name": hook.name, "source": hook.source, "why": why}
-        for hook, why in not_run(snapshot, make_call(request, 0), decision, settings)
-    ]
+    in_force = {hook.name: hook for hook, state in snapshot.entries() if state.name == "on"}
+    others = not_run(snapshot, make_call(request, 0), decision, settings)
+    return Explanation(in_force, list(others))
 
 
 def _show(decision: Decision) -> None:
@@ -95,4 +96,3 @@ def _show(decision: Decision) -> None:
             say(f"{label}: {text}")
     if decision.prevent_continuation:
         say(f"the agent stops: {decision.stop_reason or 'yes'}")
-    say_table([(run.name, run.outcome, f"{run.ms:.1f} ms") for run in decision.hooks], indent=2)

@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import typer
 
+from hookd.cli.output import short_path
 from hookd.journal.reader import Record
-from hookd.model.specs import Hook, ProcessHook, Rule, Webhook
+from hookd.model.specs import BUILT_IN, PACK, Hook, ProcessHook, Rule, Webhook
 from hookd.rules import always
 from hookd.rules.fields import MAIN
+from hookd.rules.packs import pack_of
 from hookd.util.text import shorten, suggestion
 from hookd_protocol import Client, DaemonUnreachable, HookdError
 
@@ -47,11 +49,12 @@ def load(directory: str | None, project: str | None = None) -> "Snapshot":
 
 
 def load_with_settings(
-    directory: str | None, project: str | None = None
+    directory: str | None, project: str | None = None, *, as_trusted: bool = False
 ) -> tuple["Snapshot", "Settings"]:
     from hookd.config.store import ConfigStore
 
-    cwd, store = existing_directory(directory), ConfigStore(has_variable=_daemon_has)
+    cwd = existing_directory(directory)
+    store = ConfigStore(has_variable=_daemon_has, also_trusted=[cwd] if as_trusted else [])
     return store.load((project or cwd, cwd)), store.settings
 
 
@@ -110,6 +113,32 @@ def find(snapshot: "Snapshot", name: str, file: str | None = None, noun: str = "
     return current[-1]
 
 
+def owner_of(hook: Hook) -> str:
+    """Say whose an entry is that commands do not edit."""
+    if hook.policy:
+        return f'the policy "{hook.policy.name}"'
+    if hook.scope is PACK:
+        return f"the {pack_of(hook.source)} pack"
+    return "the built-ins" if hook.scope is BUILT_IN else "the system's config"
+
+
+def where_from(hook: Hook) -> str:
+    if hook.policy and hook.policy.commit:
+        return f"{owner_of(hook)}, at {hook.policy.commit[:12]}"
+    return owner_of(hook) if hook.scope is PACK else short_path(hook.place)
+
+
+def refuse_if_managed(hook: Hook) -> None:
+    if not hook.scope.is_managed:
+        return
+    way = "it is locked, so ask whoever keeps that"
+    if not hook.locked:
+        way = "ask whoever keeps that, or give an entry of your own the same name to replace it"
+    raise HookdError(
+        f'"{hook.name}" belongs to {owner_of(hook)}, so it is not yours to change; {way}'
+    )
+
+
 def what_it_does(hook: Hook) -> str:
     if isinstance(hook, ProcessHook):
         return hook.script or " ".join([hook.command, *(hook.args or ())])
@@ -138,6 +167,8 @@ def describe(hook: Hook, state: "EntryState") -> dict[str, Any]:
         "events": sorted(hook.events),
         "matcher": hook.matcher and hook.matcher.text,
         "locked": hook.locked,
+        "scope": hook.scope.name,
+        "policy": hook.policy and {"name": hook.policy.name, "commit": hook.policy.commit},
         "shadow": hook.shadow,
         "description": hook.description,
     }

@@ -203,6 +203,7 @@ def _rule_file(name: str, directory: str | None, file: str | None) -> str:
             if chosen and "/" not in name and os.path.isfile(path) and path not in loaded:
                 return path
         raise
+    local.refuse_if_managed(rule)
     if not rule.scope.is_editable:
         raise HookdError(
             f'"{name}" comes with a pack, whose files are part of hookd; '

@@ -40,7 +40,8 @@ def _switch(
 
     snapshot = local.load(directory)
     hook = local.find(snapshot, name, file) if name else _pick(snapshot, on=on)
-    changed = hook.enabled != on
+    if changed := hook.enabled != on:
+        local.refuse_if_managed(hook)
     path = switch(hook, on=on) if changed else hook.source
     local.tell_daemon()
     word = "enabled" if on else "disabled"
@@ -66,6 +67,7 @@ def _pick(snapshot: "Snapshot", *, on: bool) -> Hook:
     if not sys.stdin.isatty():
         raise HookdError(f"name the hook or rule to {verb}; `hookd list` shows them")
     hooks = [h for h, state in snapshot.entries() if h.enabled != on and state.name != "overridden"]
+    hooks = [hook for hook in hooks if not hook.scope.is_managed]
     if not hooks:
         raise HookdError(f"there is nothing to {verb} here")
     say_table([(str(n), hook.name, short_path(hook.place)) for n, hook in enumerate(hooks, 1)])
@@ -81,7 +83,8 @@ def trust(directory: local.Directory = None, as_json: AsJson = False) -> None:
     root = local.existing_directory(directory)
     changed = set_trust(root, trusted=True)
     local.tell_daemon()
-    entries = list(local.load(root).entries())
+    snapshot = local.load(root)
+    entries = list(snapshot.entries())
     own = [
         (hook, state)
         for hook, state in entries
@@ -94,6 +97,10 @@ def trust(directory: local.Directory = None, as_json: AsJson = False) -> None:
     lead = "Trusted" if changed else "Already trusted:"
     say(f"{lead} {root}. {'It may run:' if own else 'It has no hooks yet.'}")
     say_table([(hook.name, local.what_it_does(hook)) for hook, _ in own], indent=2)
+    for policy in (
+        one for layer in snapshot.layers if layer.key.name == root for one in layer.policies
+    ):
+        say(f'It also follows the policy "{policy.entry.name}", whose hooks run too.')
     say("Trust goes by path, so it also covers later edits and pulls.")
     for other in sorted({hook.root or "" for hook, state in entries if state.name == "untrusted"}):
         say(f"{other} has hooks too, and is not trusted: `hookd trust {shlex.quote(other)}`.")

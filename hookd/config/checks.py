@@ -7,7 +7,7 @@ import os
 import re
 import shlex
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from hookd.config.discovery import rules_directory
 from hookd.config.formats import markdown, toml
@@ -15,10 +15,11 @@ from hookd.config.formats.parsed import Origin, Parser
 from hookd.config.layer import LayerKey, about
 from hookd.config.snapshot import Snapshot
 from hookd.config.sources import SourceReader
+from hookd.config.store import ConfigStore
 from hookd.hooks.process import executables
 from hookd.model.result import BadAnswer
 from hookd.model.settings import Settings
-from hookd.model.specs import PROJECT, USER, ProcessHook, Rule
+from hookd.model.specs import PACK, POLICY, Policy, ProcessHook, Rule
 from hookd.rules.samples import failed_examples
 from hookd.rules.search import Search
 from hookd.util import paths
@@ -39,10 +40,43 @@ _ASSIGNMENT = re.compile(r"\w+=")
 _SET_ASIDE = re.compile(r"[._-](?:bak|old|orig|off|disabled|example|sample|tmp|swp)\b|~$")
 
 
-def wrong_examples(snapshot: Snapshot, settings: Settings) -> Iterator[Diagnostic]:
+def is_policy(directory: str) -> bool:
+    """Whether it is laid out like a policy, and is not loaded as the user's or system's config."""
+    if directory in map(os.path.realpath, [paths.config_dir(), *paths.system_config_dirs()]):
+        return False
+    if os.path.lexists(os.path.join(directory, "hookd.toml")):
+        return True
+    files = itertools.islice(_matching([(directory, "rules/*.md")]), MAX_STRAY_FILES)
+    return any(_has_entries(Origin(path, trusted=False), markdown.parse) for path in files)
+
+
+def load_policy(directory: str) -> Snapshot:
+    """Load a policy by itself, as if every variable were set."""
+    key = LayerKey(POLICY, directory, policy=Policy(os.path.basename(directory), None, ""))
+    return ConfigStore(only=[key], has_variable=lambda name: True).global_snapshot()
+
+
+def errors_of_revision(directory: str) -> list[Diagnostic]:
+    """Return what is wrong with a policy's own files. A program that only we lack is not."""
+    snapshot = load_policy(directory)
+    found = [
+        *snapshot.diagnostics,
+        *wrong_examples(snapshot, Settings(), of_packs=False),
+        *(one for one in missing_programs(snapshot, "/") if directory in one.message),
+    ]
+    return [one for one in found if one.level == "error" and one.file != paths.trust_file()]
+
+
+def wrong_examples(
+    snapshot: Snapshot, settings: Settings, *, of_packs: bool = True
+) -> Iterator[Diagnostic]:
     search = Search(settings.regex_timeout_ms / 1000)
     for rule, state in snapshot.entries():
-        if not isinstance(rule, Rule) or state.name != "on":
+        if (
+            not isinstance(rule, Rule)
+            or state.name != "on"
+            or (rule.scope is PACK and not of_packs)
+        ):
             continue
         for example in failed_examples(rule, search):
             fault = "match this, but does not" if example.must_match else "not match this, but does"
@@ -132,25 +166,34 @@ def _missing_program(words: list[str], cwd: str) -> str | None:
     )
 
 
-def stray_files(snapshot: Snapshot, project: str) -> Iterator[Diagnostic]:
+def stray_files(snapshot: Snapshot, also: Sequence[LayerKey] = ()) -> Iterator[Diagnostic]:
     """Name the files that hold valid config, but under a name or in a place that is not loaded."""
     known = {found.file for found in snapshot.diagnostics}
     known.update(source.real_path for layer in snapshot.layers for source in layer.sources)
-    keys = [LayerKey(USER), LayerKey(PROJECT, project), *(one.key for one in snapshot.layers)]
-    for key in dict.fromkeys(keys):
+    for key in dict.fromkeys([*also, *(layer.key for layer in snapshot.layers)]):
         for path, parse, advice in itertools.islice(_lookalikes(key), MAX_STRAY_FILES):
             if known & {path, os.path.realpath(path)} or _SET_ASIDE.search(os.path.basename(path)):
                 continue
-            reader = SourceReader(Settings().max_config_bytes)
-            source = reader.read(Origin(path, key.root, key.scope, trusted=False), parse)
-            if source and source.good and source.good.guards:
+            if _has_entries(Origin(path, key.root, key.scope, trusted=False), parse):
                 known.add(path)
                 message = f"this is valid, but is not loaded: {advice}"
                 yield Diagnostic(file=path, level="warning", message=message)
 
 
+def _has_entries(origin: Origin, parse: Parser) -> bool:
+    source = SourceReader(Settings().max_config_bytes).read(origin, parse)
+    return bool(source and source.good and source.good.guards)
+
+
 def _lookalikes(key: LayerKey) -> Iterator[tuple[str, Parser, str]]:
     if not (rules := rules_directory(key)):
+        return
+    if key.scope.is_managed:
+        places = [(rules, "*"), (rules, "*/*"), (key.name, "*.md"), (key.name, ".claude/*.md")]
+        advice = f"rules are read from {rules}/*.md"
+        yield from ((path, markdown.parse, advice) for path in _matching(places))
+        settings = [(key.name, "*.toml"), (key.name, ".hookd.toml")]
+        yield from ((path, toml.parse, "hookd reads hookd.toml") for path in _matching(settings))
         return
     own = key.root or paths.config_dir()
     places = [(rules, "*"), (rules, "[hHrR]*/*"), (own, "hookify*"), (own, "[.]hookify/*")]

@@ -10,9 +10,10 @@ from hookd.config.formats import atomcode_json, claude, markdown, plugins, toml,
 from hookd.config.formats.parsed import Include, Level, Origin, Parser
 from hookd.config.git_state import main_checkout
 from hookd.config.layer import Layer, LayerKey
+from hookd.config.policies.naming import named_policy
 from hookd.config.sources import Source, SourceReader
 from hookd.hooks.builtins import BUILTINS, default_hook
-from hookd.model.specs import BUILT_IN, PACK, PROJECT, USER, Included, Rule
+from hookd.model.specs import BUILT_IN, PACK, PROJECT, SYSTEM, USER, Included, Rule
 from hookd.rules.operators import ON_PATHS
 from hookd.rules.packs import pack_files
 from hookd.util import paths
@@ -29,6 +30,7 @@ UNTRUSTED_LIMITS = {
 }
 
 _RULE_FILE = re.compile(r"hookify\..+\.local\.md", re.IGNORECASE)
+_MANAGED_RULE_FILE = re.compile(r"(?!\.|readme\.md).+\.md", re.IGNORECASE)
 _NEAR_MISS = re.compile(r"hookify[._-].*\.md", re.IGNORECASE)
 _PLUGIN_FILES = ("hooks/hooks.json", "hooks.json", claude.MANIFEST)
 _SETTINGS_FILES = ("settings.json", "settings.local.json")
@@ -38,6 +40,8 @@ def config_files(key: LayerKey) -> list[tuple[str, Parser]]:
     """Return a layer's own files, in the order in which they count."""
     if key.scope is PACK:
         return [(path, markdown.parse) for path in pack_files(key.name)]
+    if key.scope.is_managed:
+        return [(os.path.join(key.name, "hookd.toml"), toml.parse)]
     if key.scope is USER:
         return [
             (os.path.join(paths.atomcode_dir(), "hooks.json"), atomcode_json.parse),
@@ -52,7 +56,9 @@ def config_files(key: LayerKey) -> list[tuple[str, Parser]]:
 
 
 def rules_directory(key: LayerKey) -> str | None:
-    """Return where a layer's `hookify.*.local.md` files are, unless it takes none."""
+    """Return where a layer's rule files are, unless it takes none."""
+    if key.scope.is_managed:
+        return os.path.join(key.name, "rules")
     # The rules in the home directory are the user's, so it has none as a project.
     is_home = key.scope is PROJECT and key.name == os.path.realpath(os.path.expanduser("~"))
     return paths.rules_dir(key.root) if key.scope in (USER, PROJECT) and not is_home else None
@@ -65,6 +71,9 @@ def read_layer(key: LayerKey, trust: frozenset[str], reader: SourceReader) -> La
     trusted = key.is_trusted(trust) or main in trust
     origin = Origin("", key.root, key.scope, trusted, key.locked, key.shadow, key.actions)
     origin = replace(origin, main=main if main in trust else None)
+    if key.policy:
+        origin = replace(origin, policy=key.policy)
+        reader.stamps.require(key.name)
 
     def inherited(path: str) -> str:
         """A worktree uses its main checkout's copy of a file that it lacks."""
@@ -80,15 +89,20 @@ def read_layer(key: LayerKey, trust: frozenset[str], reader: SourceReader) -> La
         including = source.parsed.origin
         for include in source.parsed.includes:
             _read_include(reader, including, include, inherited(including.resolve(include.path)))
-    if key.scope is USER:
-        reader.read(replace(origin, path=paths.env_file()), webhooks.parse_env)
+    entries = [entry for source in reader.sources if trusted for entry in source.parsed.policies]
+    policies = [named_policy(entry, key, main, reader) for entry in entries]
+    if key.scope in (SYSTEM, USER):
+        env = os.path.join(key.name, "env") if key.name else paths.env_file()
+        reader.read(replace(origin, path=env), webhooks.parse_env)
     if directory := rules_directory(key):
         # git usually ignores rule files, so a worktree has its main checkout's too.
         _read_rules(reader, origin, [paths.rules_dir(main), directory] if main else [directory])
-    if key.root and key.root.count("/") == MAX_DEPTH:
+    if key.policy and not reader.sources:
+        reader.report("error", key.name, "this policy has no hookd.toml and no rules/*.md")
+    if key.scope is PROJECT and key.name.count("/") == MAX_DEPTH:
         message = f"config more than {MAX_DEPTH} directories deep is not loaded"
-        reader.report("error", key.root, message)
-    return Layer(key, reader, trust=trust, main=main)
+        reader.report("error", key.name, message)
+    return Layer(key, reader, trust=trust, main=main, policies=policies)
 
 
 def _read_rules(reader: SourceReader, origin: Origin, directories: list[str]) -> None:
@@ -129,6 +143,8 @@ def _cost(source: Source) -> dict[str, int]:
 
 
 def _rule_names(reader: SourceReader, directory: Origin) -> list[str]:
+    if directory.scope.is_managed:
+        return list(filter(_MANAGED_RULE_FILE.fullmatch, reader.list_directory(directory)))
     names = list(filter(_NEAR_MISS.fullmatch, reader.list_directory(directory)))
     for name in sorted(name for name in names if not _RULE_FILE.fullmatch(name))[:MAX_NEAR_MISSES]:
         message = "not loaded: a rule file is named hookify.<name>.local.md"

@@ -44,12 +44,15 @@ def guards_of(parsed: Parsed) -> Guards:
             yield f'{hook.noun} "{hook.name}"', _digest(hook) if is_locked else ""
         for name, is_locked in parsed.packs.items():
             yield f'pack "{name}"', "whole" if is_locked else ""
+        for policy in parsed.policies:
+            if not policy.shadow:
+                yield f'policy "{policy.name}"', "whole" if parsed.origin.trusted else ""
         for include in parsed.includes:
             yield f"include {include.path}", ""
 
     guards: Guards = {}
     for words, digest in entries():
-        label = f"locked {words}" if digest else words
+        label = f"locked {words}" if digest and not words.startswith("policy") else words
         guards[label] = guards.get(label, "") + digest
     return guards
 

@@ -1,14 +1,19 @@
-"""A layer: the config of one project directory, of the user, of a pack or of hookd itself."""
+"""A layer: the config of a project directory, the user, the system, a policy, a pack or hookd."""
 
 import functools
-from collections.abc import Iterator, Sequence
+import math
+from collections import ChainMap
+from collections.abc import Iterable, Iterator, Sequence
 
 import msgspec
+from msgspec.structs import replace
 
-from hookd.config.formats.parsed import Action, Level
+from hookd.config.formats.parsed import Action, Level, PolicyEntry
 from hookd.config.last_good import Versions
+from hookd.config.policies.state import PolicyState
 from hookd.config.sources import SourceReader
-from hookd.model.specs import USER, Hook, ProcessHook, Rule, Scope
+from hookd.model.settings import GUARD_LIMITS, Settings
+from hookd.model.specs import SYSTEM, USER, Hook, Policy, ProcessHook, Rule, Scope
 from hookd.rules.prefilter.index import RuleIndex
 from hookd.util import paths
 from hookd_protocol import Diagnostic
@@ -16,13 +21,16 @@ from hookd_protocol import Diagnostic
 
 class LayerKey(msgspec.Struct, frozen=True):
     scope: Scope
-    name: str = ""  # Which one of its scope: a project's directory, or a pack's name.
+    name: str = ""  # Which one of its scope: its directory, or a pack's name.
     locked: bool = False  # Whoever asked for this layer locked all of it.
     shadow: bool = False  # Or put all of it in shadow.
     actions: tuple[tuple[str, Action], ...] = ()  # As `[pack_actions]` sets them for a pack.
+    policy: Policy | None = None
 
     @property
     def root(self) -> str | None:
+        if self.policy:
+            return self.policy.root
         return None if self.scope.is_global else self.name
 
     @property
@@ -34,8 +42,16 @@ class LayerKey(msgspec.Struct, frozen=True):
         return not self.scope.needs_trust or self.name in trusted_directories
 
 
-# The layers that every project has, in the order in which they count.
-GLOBAL_LAYERS = (LayerKey(USER),)
+def global_layers() -> list[LayerKey]:
+    """Return the layers that every project has, in the order in which they count."""
+    return [*(LayerKey(SYSTEM, path) for path in paths.system_config_dirs()), LayerKey(USER)]
+
+
+class NamedPolicy(msgspec.Struct, frozen=True):
+    entry: PolicyEntry
+    key: LayerKey | None  # None if no revision of it is in force.
+    state: PolicyState
+    is_as_asked: bool  # What is in force was fetched for the entry as it is now.
 
 
 class Layer:
@@ -49,12 +65,14 @@ class Layer:
         trust: frozenset[str] = frozenset(),
         main: str | None = None,
         defaults: Sequence[Hook] = (),
+        policies: Sequence[NamedPolicy] = (),
     ) -> None:
         self.key = key
         self.main = main  # The main checkout, if this is a linked worktree.
         self.trust = trust  # The trusted directories when it was read.
         self.trusted = key.is_trusted(trust) or main in trust
         self.losses: list[str] = []  # Locked guards that it has lost, until the person is told.
+        self.policies = tuple(policies)
         self.sources = tuple(reader.sources)
         self.stamps = reader.stamps
         self.retry = reader.retry
@@ -95,7 +113,8 @@ class Layer:
     def content(self) -> object:
         """Equal for two reads of a layer if nothing that matters changed between them."""
         files = [(id(source.parsed), source.problem, source.real_path) for source in self.sources]
-        return self.trusted, self.main, self.problems, files
+        policies = [(policy.key, policy.is_as_asked) for policy in self.policies]
+        return self.trusted, self.main, self.problems, files, policies
 
     def _duplicate_names(self) -> Iterator[Diagnostic]:
         private = {source.path for source in self.sources if source.is_private}
@@ -113,6 +132,30 @@ class Layer:
                     yield about(hook, "error", f"the script {hook.script} does not exist")
                 elif obstacle := self.stamps.obstacle(hook.script):
                     yield about(hook, "error", f"{obstacle.path}: {obstacle.cause}")
+
+
+def settings_of(layers: Sequence[Layer]) -> tuple[Settings, list[Diagnostic]]:
+    """Return the daemon's settings, and a warning for each of the user's that does not count."""
+    settings, ignored = Settings(), []
+    floor: Settings | None = None
+    for layer in filter(lambda layer: layer.key.scope.has_settings, layers):
+        for source in layer.sources:
+            given = dict(source.parsed.settings)
+            for name in GUARD_LIMITS if floor and given and not layer.key.scope.is_managed else ():
+                if given.get(name, math.inf) < (least := getattr(floor, name)):
+                    del given[name]
+                    message = f"`{name}` stays at {least:.15g}, for the system's locked guards"
+                    ignored.append(Diagnostic(file=source.path, level="warning", message=message))
+            settings = replace(settings, **given) if given else settings
+        if layer.key.scope.is_managed:
+            is_binding = floor or any(any(v.guards.values()) for v in layer.versions.values())
+            floor = settings if is_binding else None
+    return settings, ignored
+
+
+def variables_of(layers: Iterable[Layer]) -> dict[str, str]:
+    """An earlier layer's value wins, so that a user cannot redirect the system's webhooks."""
+    return dict(ChainMap(*(layer.variables for layer in layers)))
 
 
 def about(hook: Hook, level: Level, message: str) -> Diagnostic:

@@ -16,12 +16,13 @@ from msgspec.structs import replace
 
 from hookd.config.last_good import LastGoodStore
 from hookd.config.layer import Layer, LayerKey
+from hookd.config.policies.refresh import PolicyRefresher
 from hookd.config.snapshot import Snapshot
 from hookd.config.store import GLOBAL, ConfigStore, Location
 from hookd.config.watcher import Watcher, WatchList
 from hookd.journal.writer import Journal
 from hookd.model.settings import Settings
-from hookd.model.specs import USER, Webhook
+from hookd.model.specs import Webhook
 from hookd.webhooks.records import Endpoint
 from hookd_protocol import Diagnostic, HookdError
 from hookd_protocol.errors import BUSY
@@ -55,7 +56,7 @@ class LiveConfig:
         return self._store.settings
 
     def variables(self) -> dict[str, str]:
-        return self._store.layers[LayerKey(USER)].variables
+        return self._store.variables
 
     def ready(self, location: Location) -> Snapshot | None:
         view = self._store.views.get(location)
@@ -84,6 +85,7 @@ class LiveConfig:
         location = GLOBAL if endpoint.is_global else (os.path.dirname(endpoint.source),) * 2
         snapshot = self.ready(location) or await self.load(location)
         names = {endpoint.name, endpoint.name.rpartition("#")[0]}
+        names |= {name.partition("/")[2] for name in names}
         hooks = {
             Endpoint.of(hook): hook
             for layer in snapshot.layers
@@ -111,12 +113,17 @@ class LiveConfig:
     async def keep_current(self) -> None:
         """Run until cancelled. Call `watcher.stop()` first, or that takes seconds."""
         self.watcher.follow(WatchList.of(self._store))
+        policies = PolicyRefresher(
+            lambda: self._store.layers.copy().values(), self.refresh, self._journal
+        )
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(self.watcher.run, lambda touched: self._start_updates(tasks, touched))
             tasks.start_soon(self._sweep, tasks)
+            tasks.start_soon(policies.run)
             while True:
                 await self._layers_changed.wait()
                 self._layers_changed = anyio.Event()
+                policies.wake()
                 with self._surviving_bugs():
                     paths = await self._in_thread(lambda: WatchList.of(self._store), changes=False)
                     self.watcher.follow(paths)
@@ -175,7 +182,7 @@ class LiveConfig:
         self._journal.log(
             "info",
             "config loaded",
-            layer=layer.key.root or "global",
+            layer=layer.key.name or "global",
             trusted=layer.trusted,
             files=len(layer.sources),
             entries=len(layer.hooks),

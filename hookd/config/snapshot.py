@@ -11,7 +11,7 @@ import msgspec
 from msgspec.structs import replace
 
 from hookd.config.formats.parsed import crashed
-from hookd.config.layer import Layer, about
+from hookd.config.layer import Layer, about, settings_of, variables_of
 from hookd.config.locks import Locks
 from hookd.config.sources import Source
 from hookd.config.stamps import Stamp
@@ -91,7 +91,8 @@ class Snapshot:
                 self._hold_back(layer, sources, layers[:index])
         self.locks = Locks(layers)
         self.diagnostics += self.locks.warnings()
-        self.variables = {k: v for layer in layers for k, v in layer.variables.items()}
+        self.variables = variables_of(layers)
+        self.diagnostics += settings_of(layers)[1]
         self._report(list(self._unusable_webhooks(has_variable)))
         # Many files, and several layers, may be behind one obstacle.
         self.diagnostics = list(dict.fromkeys(self.diagnostics))
@@ -247,6 +248,9 @@ class Snapshot:
                 held.setdefault(source, []).append(f"the exception{name}")
             if source.parsed.pack_actions:
                 held.setdefault(source, []).append("[pack_actions]")
+            for policy in source.parsed.policies:
+                name = "" if source.is_private else f' "{shorten(policy.name, 40)}"'
+                held.setdefault(source, []).append(f"the policy{name}")
             for hook in source.parsed.hooks:
                 what = hook.noun
                 if not isinstance(hook, Rule):

@@ -3,8 +3,7 @@
 import os
 import threading
 import time
-from collections import ChainMap
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 from weakref import WeakValueDictionary
 
@@ -12,7 +11,7 @@ import msgspec
 
 from hookd.config.discovery import MAX_DEPTH, read_layer
 from hookd.config.last_good import LastGoodStore, Versions
-from hookd.config.layer import GLOBAL_LAYERS, Layer, LayerKey
+from hookd.config.layer import Layer, LayerKey, global_layers, settings_of, variables_of
 from hookd.config.locks import pack_keys
 from hookd.config.rereading import losses, read_settled
 from hookd.config.snapshot import Snapshot
@@ -52,8 +51,16 @@ class ConfigStore:
         on_change: Callable[[Layer, LastGoodStore], None] | None = None,
         *,
         has_variable: Callable[[str], object] = os.environ.get,
+        only: Sequence[LayerKey] = (),
+        also_trusted: Iterable[str] = (),
     ) -> None:
-        """Only the daemon gives `on_change`, in which it saves the last good versions."""
+        """Only the daemon gives `on_change`, in which it saves the last good versions.
+
+        For checking config, `only` replaces the global layers, and `also_trusted` adds to trust.
+        """
+        self._globals = list(only) or global_layers()
+        self._also_trusted = frozenset(also_trusted)
+        self.variables: dict[str, str] = {}
         self.settings = Settings()
         self.views: dict[Location, View] = {}
         self.layers: dict[LayerKey, Layer] = {}
@@ -69,7 +76,7 @@ class ConfigStore:
         self._lock = threading.Lock()
         self._reading: WeakValueDictionary[LayerKey, threading.Lock] = WeakValueDictionary()
         self._refresh_trust()
-        self.update(GLOBAL_LAYERS)
+        self.update(self._globals)
 
     def load(self, location: Location) -> Snapshot:
         def add_view() -> Snapshot:
@@ -79,7 +86,7 @@ class ConfigStore:
         chains = _chains(location)
         self._refresh_trust()
         # The watcher keeps the global layers current, and they may hold thousands of files.
-        keys = {key for key in GLOBAL_LAYERS if self.layers[key].retry}.union(*chains)
+        keys = {key for key in self._globals if self.layers[key].retry}.union(*chains)
         self.update(keys)
         snapshot = self._locked(add_view)
         if len(self.views) > self.settings.max_projects:
@@ -143,9 +150,9 @@ class ConfigStore:
         oldest = time.monotonic() - settings.project_idle_secs
         recent = sorted(self.views.items(), key=lambda item: -item[1].used)[:room]
         self.views = {location: view for location, view in recent if view.used >= oldest}
-        needed = set(GLOBAL_LAYERS)
+        needed = set(self._keys([]))
         for view in self.views.values():
-            needed.update(*view.chains, self._project_keys(view.chains))
+            needed.update(*view.chains, self._keys(view.chains))
         self.layers = {key: layer for key, layer in self.layers.items() if key in needed}
         self._update_views()
 
@@ -157,7 +164,7 @@ class ConfigStore:
             stamps = FileStamps()
             stamps.stat(path)
             try:
-                self.trusted, self._trust_problems = read_trust(stamps), ()
+                self.trusted, self._trust_problems = read_trust(stamps) | self._also_trusted, ()
             except HookdError as error:
                 stamps.by_path[path] = UNSURE
                 problem = Diagnostic(file=path, level="error", message=error.message)
@@ -173,9 +180,13 @@ class ConfigStore:
             if old and not old.is_outdated_by(self.trusted) and not old.stamps.is_stale():
                 return old
             before = old.versions if old else self._last_good.read(key.stored_as)
-            new = read_settled(key, self.trusted, self.settings.max_config_bytes, old, before)
+            limit = self.settings.max_config_bytes
+            if key.scope.is_managed:  # A user's limit must not keep out someone else's files.
+                limit = max(limit, Settings().max_config_bytes)
+            new = read_settled(key, self.trusted, limit, old, before)
             if old and old.content == new.content:
                 old.stamps, old.sources, old.trust = new.stamps, new.sources, new.trust
+                old.policies = new.policies
                 return old
             self._adopt(new, old, before)
             return new
@@ -189,14 +200,19 @@ class ConfigStore:
             self.layers[layer.key] = layer
             self._are_views_behind |= old is not None
             if layer.key.scope.has_settings:
-                layers = filter(None, map(self.layers.get, GLOBAL_LAYERS))
-                given = [source.parsed.settings for one in layers for source in one.sources]
-                self.settings = msgspec.convert(dict(ChainMap(*reversed(given))), Settings)
+                layers = list(filter(None, map(self.layers.get, self._globals)))
+                self.settings, self.variables = settings_of(layers)[0], variables_of(layers)
 
     def _layer(self, key: LayerKey) -> Layer:
         if key not in self.layers:
             raise _NotRead(key)
         return self.layers[key]
+
+    def _keys(self, chains: Chains) -> Iterator[LayerKey]:
+        """Yield the layers of a location in the order in which they count."""
+        for key in (*self._globals, *self._project_keys(chains)):
+            yield from (policy.key for policy in self._layer(key).policies if policy.key)
+            yield key
 
     def _project_keys(self, chains: Chains) -> list[LayerKey]:
         """A worktree takes its main checkout's place, below that one's parents."""
@@ -208,7 +224,7 @@ class ConfigStore:
         return list(dict.fromkeys(keys))
 
     def _snapshot(self, chains: Chains) -> Snapshot:
-        chain = map(self._layer, [*GLOBAL_LAYERS, *self._project_keys(chains)])
+        chain = map(self._layer, self._keys(chains))
         layers = [layer for layer in chain if layer.sources or layer.problems or layer.losses]
         key = (*layers, self._trust_problems)
         if key not in self._snapshots:

@@ -40,6 +40,16 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     shutdown_grace_secs: Seconds = 10
 
 
+# A small value of one of these makes a guard fail, miss a call or lose its record.
+GUARD_LIMITS = (
+    *("max_request_bytes", "max_requests_per_connection", "max_connections", "max_buffered_bytes"),
+    *("max_output_bytes", "max_hook_processes", "max_background_processes", "max_queued_hooks"),
+    *("max_stop_blocks", "max_sessions", "max_log_bytes", "max_logged_input_bytes", "log_backups"),
+    *("max_outbox_bytes", "outbox_expiry_secs", "event_deadline_secs", "regex_timeout_ms"),
+    "shutdown_grace_secs",
+)
+
+
 class BuiltinOptions(msgspec.Struct, frozen=True, kw_only=True):
     enabled: bool | None = None
     locked: bool = False

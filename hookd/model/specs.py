@@ -22,13 +22,28 @@ class Scope(msgspec.Struct, frozen=True, kw_only=True, eq=False):
     needs_trust: bool = False
     has_settings: bool = False  # The daemon's settings count in its `hookd.toml`.
     is_editable: bool = False  # hookd's commands may change its files.
+    # It is run by someone else, and is a directory with `hookd.toml` and `rules/*.md`.
+    is_managed: bool = False
 
 
 # In the order in which layers count: a later one overrides what an earlier one has not locked.
 BUILT_IN = Scope(name="built-in")
 PACK = Scope(name="pack")
+SYSTEM = Scope(name="system", has_settings=True, is_managed=True)
 USER = Scope(name="user", has_settings=True, is_editable=True)
 PROJECT = Scope(name="project", is_global=False, needs_trust=True, is_editable=True)
+# A policy counts just before the layer that names it, and applies wherever that one does.
+POLICY = Scope(name="policy", is_managed=True)
+PROJECT_POLICY = Scope(name="policy", is_global=False, is_managed=True)
+
+
+class Policy(msgspec.Struct, frozen=True):
+    """Which policy a layer is."""
+
+    name: str
+    commit: str | None  # None for a plain directory.
+    named_in: str  # The file with its `[[policies]]` table.
+    root: str | None = None  # The directory of that file's layer, unless that is global.
 
 
 class Matcher(msgspec.Struct, frozen=True):
@@ -79,6 +94,7 @@ class Hook(msgspec.Struct, frozen=True, kw_only=True, eq=False):
     line: int | None = None
     scope: Scope = BUILT_IN
     root: str | None = None  # The directory of its layer, unless its scope is global.
+    policy: Policy | None = None
     main: str | None = None  # The trusted main checkout, if `root` is a linked worktree.
     description: str = ""
     enabled: bool = True

@@ -20,6 +20,14 @@ def settings_file() -> str:
     return os.path.join(config_dir(), "hookd.toml")
 
 
+def system_config_dirs() -> list[str]:
+    """Return them in the order in which they count: the XDG list puts its weightiest first."""
+    listed = (os.environ.get("XDG_CONFIG_DIRS") or "/etc/xdg").split(":")
+    bases = ["/etc", *reversed(list(filter(os.path.isabs, listed)))]
+    found = dict.fromkeys(os.path.normpath(os.path.join(base, "hookd")) for base in bases)
+    return [directory for directory in found if directory != os.path.normpath(config_dir())]
+
+
 def state_dir() -> str:
     return _xdg("XDG_STATE_HOME", "~/.local/state")
 

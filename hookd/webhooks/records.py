@@ -20,7 +20,10 @@ class Endpoint(msgspec.Struct, frozen=True):
     @classmethod
     def of(cls, hook: Webhook) -> "Endpoint":
         name = f"{hook.name}#{hook.number}" if isinstance(hook, NumberedWebhook) else hook.name
-        return cls(hook.source, name, bool(hook.batch_size), hook.scope.is_global)
+        source = hook.source
+        if policy := hook.policy:  # Its files move with each revision, and its queue must not.
+            source, name = policy.named_in, f"{policy.name}/{name}"
+        return cls(source, name, bool(hook.batch_size), hook.scope.is_global)
 
 
 class QueuedEvent(msgspec.Struct, frozen=True):

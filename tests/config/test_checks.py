@@ -125,3 +125,18 @@ def test_braces_are_fuzzy_only_with_a_bound(shared, pattern, matching, other):
 
     assert outcomes(shared.bash(matching)) == {"r": "warn"}
     assert outcomes(shared.bash(other)) == {}
+
+
+def test_explain_puts_what_matched_first_and_folds_the_rest(shared):
+    shared.configure('packs = ["git", "filesystem"]\n', hook("quiet", "true"))
+    for number in range(30):
+        shared.write(f".claude/hookify.r{number}.local.md", rule(event="stop", pattern="x"))
+    shared.add_rule("near", event="bash", pattern="git reset --soft")
+    shared.add_rule("hit", event="bash", pattern="git status")
+    call = ("fire", "pre_tool_use", "--tool", "Bash", "--input", '{"command": "git status"}')
+
+    lines = shared.run(*call, "--explain").stdout.partition("matched:\n")[2].splitlines()
+
+    assert [line.split()[0] for line in lines[:2]] == ["hit", "quiet"]
+    assert lines[lines.index("did not run:") + 1].split()[0] == "near"
+    assert len(lines) < 24 and "of the git pack" in "\n".join(lines)

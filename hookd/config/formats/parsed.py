@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from hookd.model.specs import USER, Hook, Included, RuleException, Scope
+from hookd.model.specs import USER, Hook, Included, Policy, RuleException, Scope
 from hookd.util.text import shorten
 from hookd_protocol import Diagnostic
 
@@ -41,6 +41,7 @@ class Origin(msgspec.Struct, frozen=True):
     shadow: bool = False  # Every entry in it is in shadow.
     actions: tuple[tuple[str, Action], ...] = ()  # For a pack's rules, by name or `*`.
     via: Included | None = None
+    policy: Policy | None = None
     main: str | None = None  # The trusted main checkout, if `root` is a linked worktree.
 
     @property
@@ -54,7 +55,7 @@ class Origin(msgspec.Struct, frozen=True):
     def hook_fields(self, line: int | None = None) -> dict[str, Any]:
         """Return the fields of a `Hook` that say where it is from."""
         layer = {"scope": self.scope, "root": self.root, "main": self.main, "shadow": self.shadow}
-        return {"source": self.path, "line": line, **layer}
+        return {"source": self.path, "line": line, "policy": self.policy, **layer}
 
     def resolve(self, path: str) -> str:
         return os.path.normpath(os.path.join(self.directory, os.path.expanduser(path)))
@@ -73,12 +74,27 @@ class PackAction(msgspec.Struct, frozen=True):
     line: int | None
 
 
+class PolicyEntry(msgspec.Struct, frozen=True, kw_only=True):
+    """A `[[policies]]` table, with its paths made absolute."""
+
+    name: str
+    source: str
+    line: int | None
+    path: str
+    git: str
+    rev: str
+    refresh_minutes: float | None
+    allowed_signers: str
+    shadow: bool
+
+
 class Parsed(msgspec.Struct):
     origin: Origin
     hooks: list[Hook] = []
     diagnostics: list[Diagnostic] = []
     settings: dict[str, float] = {}  # Only those that the file gives.
     includes: list[Include] = []
+    policies: list[PolicyEntry] = []
     variables: dict[str, str] = {}
     packs: dict[str, bool] = {}  # Whether each is locked.
     pack_actions: list[PackAction] = []

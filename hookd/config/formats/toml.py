@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from hookd.config.formats.entries import BadEntry, Entry, fold_key, unknown_key
 from hookd.config.formats.parsed import BadFile, Include, Origin, Parsed
+from hookd.config.formats.policies import read_policy
 from hookd.config.formats.syntax import Lines, as_list, load_toml
 from hookd.config.formats.toml_hooks import read_hook
 from hookd.config.formats.toml_waivers import read_exception, read_pack_actions
@@ -24,6 +25,7 @@ ARRAYS: dict[str, tuple[str, Callable[[Entry], Hook | None]]] = {
     "hooks": ("hook", read_hook),
     "webhooks": ("webhook", read_webhook),
     "async_webhooks": ("webhook", read_batched),
+    "policies": ("policy", read_policy),
     "exceptions": ("exception", read_exception),
 }
 
