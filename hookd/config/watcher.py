@@ -20,6 +20,7 @@ POLL_S = 0.15
 RETRY_S = 10
 # Several projects often arrive together, and each change to the list restarts the watcher.
 RESTART_DELAY_S = 0.03
+_MAX_MISSES = 20
 _MAX_POLLING_SHARE = 0.05  # Of one core.
 
 Refresh = Callable[[set[str] | None], Coroutine[Any, Any, None]]
@@ -98,15 +99,16 @@ class Watcher:
         self._restart.set()
 
     async def run(self, refresh: Refresh) -> None:
+        misses = 0
         while not self._stopped:
             await anyio.sleep(RESTART_DELAY_S)
             if self._stopped:
                 return
             self._restart = anyio.Event()
             trouble = await self._watch(refresh)
-            is_missing = isinstance(trouble, FileNotFoundError)
-            if is_missing and not all(map(os.path.isdir, self._list.watched)):
-                continue  # A directory was removed, and the refresh will bring a new list.
+            misses = misses + 1 if isinstance(trouble, FileNotFoundError) else 0
+            if 0 < misses < _MAX_MISSES:
+                continue  # A directory was removed just now, and the refresh brings a new list.
             if isinstance(trouble, ExceptionGroup):
                 # It failed on one event, such as for a file whose name is not UTF-8.
                 self._report("the watcher started again after an event that it could not read")
