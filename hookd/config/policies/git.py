@@ -53,7 +53,16 @@ def list_refs(url: str, scratch: str) -> str:
 
 def clone(url: str, rev: str, repository: str) -> str:
     """Return the commit that `rev` names."""
-    args: tuple[str, ...] = ("clone", "--quiet", "--bare", "--no-local", "--template=", "--", url, repository)
+    args: tuple[str, ...] = (
+        "clone",
+        "--quiet",
+        "--bare",
+        "--no-local",
+        "--template=",
+        "--",
+        url,
+        repository,
+    )
     _git(f"cannot fetch {url}", os.path.dirname(repository), *args)
     missing = (
         f'has no branch, tag or commit "{rev}"' if rev else "has no default branch; give `rev`"
