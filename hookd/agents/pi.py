@@ -59,31 +59,31 @@ FILE_TOOLS = {
 
 def read(name: str, payload: Json) -> Event | None:
     given = payload.get("event")
-    outcome = at(given, "outcome")
-    if outcome == "aborted":
-        return None
+    get = (given if isinstance(given, dict) else {}).get
     event = style.event_of(
-        "error" if outcome == "error" else name,
+        name,
         session=at(payload, "session", "id"),
-        tool_name=at(given, "toolName"),
-        call_id=at(given, "toolCallId"),
-        tool_input=at(given, "input"),
-        prompt=at(given, "text"),
-        message=at(given, "title"),
-        error=at(payload, "last", "errorMessage"),
+        tool_name=get("toolName"),
+        call_id=get("toolCallId"),
+        tool_input=get("input"),
+        prompt=get("text"),
+        message=get("title"),
     )
-    reason = at(given, "reason")
     if name == "post_tool_use":
-        said, is_shell = text_of(at(given, "content")), event.tool_name == "bash"
-        style.finish_tool(event, said, is_shell=is_shell, failed=bool(at(given, "isError")))
+        said, is_shell = text_of(get("content")), event.tool_name == "bash"
+        style.finish_tool(event, said, is_shell=is_shell, failed=bool(get("isError")))
+    elif name == "stop" and get("outcome") == "aborted":
+        return None
+    elif name == "stop" and get("outcome") == "error":
+        event.event, event.error = "error", text_of(at(payload, "last", "errorMessage"))
     elif name == "stop":
         event.response = text_of(at(payload, "last", "content"))
-    elif name.endswith("compact"):
-        event.trigger = "manual" if reason == "manual" else "auto"
+    elif name in ("pre_compact", "post_compact"):
+        event.trigger = "manual" if get("reason") == "manual" else "auto"
     elif name == "session_start":
-        event.source = {"new": "clear", "startup": "startup"}.get(str(reason), "resume")
+        event.source = {"new": "clear", "startup": "startup"}.get(str(get("reason")), "resume")
     elif name == "session_end":
-        event.reason = text_of(reason)
+        event.reason = text_of(get("reason"))
     return event
 
 

@@ -110,12 +110,21 @@ def text_of(content: object) -> str:
     return "\n".join(text for part in parts if isinstance(text := at(part, "text"), str))
 
 
-def event_of(name: str, *, session: object, parent: object = None, **fields: Any) -> Event:
-    """A field of text that has another type is left out. A subagent joins its parent's session."""
-    given = {key: fields.pop(key, None) for key in ("tool_input", "tool_output")}
-    fields |= {"session_id": parent or session, "agent_id": parent and session}
-    texts: Json = {key: value for key, value in fields.items() if isinstance(value, str)}
-    return Event(name, texts.pop("cwd", ""), **texts, **given)
+def event_of(
+    name: str,
+    *,
+    session: object,
+    parent: object = None,
+    tool_input: object = None,
+    **texts: object,
+) -> Event:
+    """A text of another type is left out. A subagent joins its parent's session."""
+    event = Event(name, "", tool_input=tool_input)
+    texts["session_id"], texts["agent_id"] = parent or session, parent and session
+    for field, text in texts.items():
+        if isinstance(text, str):
+            setattr(event, field, text)
+    return event
 
 
 def finish_tool(event: Event, output: str, *, is_shell: bool, failed: bool) -> Event:

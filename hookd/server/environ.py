@@ -5,6 +5,11 @@ import os
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from hookd_protocol import HookdError
+from hookd_protocol.errors import INVALID_PARAMS
+
+MAX_KEPT = 64
+
 
 class Environ(Mapping[str, str]):
     def __init__(self, block: bytes) -> None:
@@ -37,3 +42,22 @@ class Environ(Mapping[str, str]):
 
     def __len__(self) -> int:
         return len(self._all)
+
+
+class KeptEnvirons:
+    """A plugin makes many calls, so it sends its environment with a key, and then the key alone."""
+
+    def __init__(self) -> None:
+        self._by_key: dict[str, dict[str, str]] = {}
+
+    def of(self, block: bytes, key: str) -> Mapping[str, str]:
+        if not key:
+            return Environ(block)
+        if block:
+            self._by_key.pop(key, None)
+            self._by_key[key] = dict(Environ(block).items())
+            if len(self._by_key) > MAX_KEPT:
+                del self._by_key[next(iter(self._by_key))]
+        elif key not in self._by_key:
+            raise HookdError("no environment is kept under this `env_key`", INVALID_PARAMS)
+        return self._by_key[key]

@@ -14,7 +14,7 @@ from hookd.agents.calls import make_call
 from hookd.engine.engine import HookEngine
 from hookd.engine.evaluate import Evaluation
 from hookd.journal.writer import Journal
-from hookd.server.environ import Environ
+from hookd.server.environ import KeptEnvirons
 from hookd.server.home import Home
 from hookd.server.limits import ConnectionLimits
 from hookd.server.relay import RelayRequest, relay
@@ -65,6 +65,7 @@ class Methods:
         """`make_way` stops the daemon, and is given if a caller started it."""
         self.problems: list[Diagnostic] = []
         self._home = Home()
+        self._environs = KeptEnvirons()
         self._make_way = make_way
         self._engine = engine
         self._journal = journal
@@ -91,13 +92,13 @@ class Methods:
                     return self._later(request, _decision_of(submitted))
                 result: Decision | Reply | None = submitted.decision
             elif type(request) is RelayRequest:
-                env = Environ(request.params.env)
+                env = self._environs.of(request.params.env, request.params.env_key)
                 if other := self._home.mismatch(env, is_agent=True):
                     if not (self._make_way and self._home.yields_to(env)):
                         raise other
                     self._make_way()  # The relay tries again when its connection closes.
                     return b""
-                if not isinstance(reply := relay(engine, request.params), Reply):
+                if not isinstance(reply := relay(engine, request.params, env), Reply):
                     return self._later(request, reply)
                 result = reply
             elif type(request) is PingRequest:

@@ -1,7 +1,7 @@
 """Answers the `relay` method: an agent's raw event in, the bytes to give that agent out."""
 
 import os
-from collections.abc import Coroutine, Sequence
+from collections.abc import Coroutine, Mapping, Sequence
 from time import perf_counter
 from typing import Annotated, Any
 
@@ -18,7 +18,6 @@ from hookd.model.call import Call
 from hookd.model.events import STOPS
 from hookd.model.sessions import Session
 from hookd.server import derived
-from hookd.server.environ import Environ
 from hookd.util.text import printable, shorten
 from hookd_protocol import Event, HookdError, framing
 from hookd_protocol.errors import INVALID_PARAMS
@@ -39,6 +38,7 @@ class Params(msgspec.Struct):
     stdin: bytes
     cwd: bytes = b""
     env: bytes = b""
+    env_key: Annotated[str, msgspec.Meta(max_length=64)] = ""
     umask: Annotated[int, msgspec.Meta(ge=-1, le=0o777)] = -1
 
 
@@ -50,7 +50,9 @@ _NOTHING = Reply()
 _decoder = msgspec.json.Decoder(Json)
 
 
-def relay(engine: HookEngine, params: Params) -> Reply | Coroutine[Any, Any, Reply]:
+def relay(
+    engine: HookEngine, params: Params, env: Mapping[str, str]
+) -> Reply | Coroutine[Any, Any, Reply]:
     adapter = ADAPTERS.get(params.agent)
     if adapter is None:
         known = ", ".join(ADAPTERS)
@@ -60,7 +62,7 @@ def relay(engine: HookEngine, params: Params) -> Reply | Coroutine[Any, Any, Rep
     event = adapter.read(adapter.events[own_name], payload) if own_name in adapter.events else None
     if event is None:
         return _NOTHING
-    call = _call_of(adapter, params, event)
+    call = _call_of(adapter, params, env, event)
     snapshot = engine.config.ready((call.project, call.event.cwd))
     if snapshot is None or derived.may_come_with(call, snapshot):
         return _with_derived_events(engine, adapter, call, own_name)
@@ -150,8 +152,8 @@ def _event_name(adapter: Adapter, payload: Json) -> str:
     raise HookdError(f"the agent's event has no {adapter.event_keys[0]}", INVALID_PARAMS)
 
 
-def _call_of(adapter: Adapter, params: Params, event: Event) -> Call:
-    env, relay_cwd = Environ(params.env), os.fsdecode(params.cwd)
+def _call_of(adapter: Adapter, params: Params, env: Mapping[str, str], event: Event) -> Call:
+    relay_cwd = os.fsdecode(params.cwd)
     if not event.cwd.startswith("/"):
         event.cwd = os.path.normpath(os.path.join(relay_cwd or "/", event.cwd))
     variable = adapter.project_variable

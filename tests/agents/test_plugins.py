@@ -41,9 +41,9 @@ def test_captured_tool_calls_meet_the_rules_for_their_kind(shared, agent):
     shared.add_rule("read", event="all", action="block", conditions=conditions)
 
     for name in ("shell", "write", "edit", "read"):
-        assert answer(shared, agent, captured(agent, f"before.{name}")) == {
-            "block": f"[{name}] No."
-        }
+        reply = answer(shared, agent, captured(agent, f"before.{name}"))
+        assert reply["block"].startswith(f"[{name}] No.")
+        assert "hookd allow" in reply["message"]
 
 
 @pytest.mark.parametrize("agent", AGENTS)

@@ -43,6 +43,10 @@ def start(world, agent):
     return start
 
 
+def blocks(replies):
+    return [reply.get("block") for reply in replies]
+
+
 def without_relay(plugin):
     return plugin.replace("/hookd-relay", "/gone-relay")
 
@@ -53,8 +57,14 @@ def test_overlapping_slow_and_large_calls_each_get_their_own_answer(daemon, star
 
     replies = call("slow", "zap", "ls", "zap " + "é" * 1_000_000, "zap \ud83d")
 
-    denied = {"block": "[no] No."}
-    assert replies == [{"block": "[slow] é"}, denied, {}, denied, denied]
+    assert blocks(replies) == ["[slow] é", "[no] No.", None, "[no] No.", "[no] No."]
+
+
+def test_hooks_get_the_agents_environment_with_every_call(daemon, start):
+    daemon.configure(hook("tell", 'echo "$GREETING" >&2; exit 2'))
+    call = start(edit=lambda plugin: without_relay(plugin) + 'process.env.GREETING = "Hello.";')
+
+    assert blocks([*call("ls"), *call("ls", "ls")]) == ["[tell] Hello."] * 3
 
 
 def test_it_starts_the_daemon_again_after_a_crash(daemon, start):
@@ -63,7 +73,7 @@ def test_it_starts_the_daemon_again_after_a_crash(daemon, start):
 
     daemon.stop(signal.SIGKILL)
 
-    assert call("zap", "ls") == [{"block": "[no] No."}, {}]
+    assert blocks(call("zap", "ls")) == ["[no] No.", None]
 
 
 def test_a_frozen_daemon_denies_without_a_long_wait(daemon, start):

@@ -91,3 +91,36 @@ def test_hermes_is_judged_where_its_shell_has_gone(world, drive):
     assert (world.project / "sub/free").exists()
     assert (world.project / "sub/kept").read_text() == "one\n"
     assert not outcome.model_saw("hunter2hunter2")
+
+
+@pytest.mark.parametrize("agent", ["openclaw"])
+def test_openclaw_goes_on_after_a_blocked_stop_if_nothing_has_changed(world, drive):
+    world.configure(hook("once", ONCE, "stop"))
+
+    assert drive().model_saw("Keep going.")
+
+
+@pytest.mark.parametrize("agent", ["opencode", "kilo", "pi"])
+def test_a_plugin_in_the_project_alone_guards_it(world, agent, drive):
+    world.run("uninstall", agent)
+    world.run("install", agent, "--project", ".")
+    world.add_rule("no-touch", event="bash", action="block", pattern="blocked")
+
+    drive(Shell("touch ran"), Shell("touch blocked"), agent_args=["--approve"] * (agent == "pi"))
+
+    assert (world.project / "ran").exists()
+    assert not (world.project / "blocked").exists()
+
+
+@pytest.mark.parametrize("agent", ["opencode"])
+def test_a_subagent_joins_its_parents_session(world, drive):
+    task = {"description": "child", "prompt": "Do your part.", "subagent_type": "general"}
+
+    drive(ToolCall("task", task))
+
+    wait_for(lambda: any(r["event"] == "session_end" for r in world.records("decision")))
+    records = world.records("decision")
+    events = [record["event"] for record in records]
+    for name in ("session_start", "subagent_start", "subagent_stop", "stop", "session_end"):
+        assert events.count(name) == 1, name
+    assert len({record["session_id"] for record in records}) == 1

@@ -2,6 +2,7 @@
 // agent's carrier after it. It speaks as hookd-relay does, and leaves to that program whatever is
 // unusual: starting the daemon, and saying why there is none.
 import { execFile } from "node:child_process";
+import { randomUUID } from "node:crypto";
 import fs from "node:fs";
 import net from "node:net";
 import path from "node:path";
@@ -12,11 +13,10 @@ const PING_MS = 5_000;
 const ENV_MS = 1_000;
 
 const base64 = (text) => Buffer.from(text).toString("base64");
-const unbase64 = (text = "") => Buffer.from(text, "base64").toString();
+const unbase64 = (text) => Buffer.from(text, "base64").toString();
 
 let connection;
 let lastId = 0;
-let environment = { until: 0 };
 
 function socketPath() {
   const runtime = process.env.XDG_RUNTIME_DIR || `/run/user/${process.geteuid()}`;
@@ -37,27 +37,39 @@ function isOurs(socket) {
 function connect() {
   const address = socketPath();
   if (!isOurs(address)) return undefined;
-  const made = { address, socket: net.connect(address), waiting: new Map() };
+  const socket = net.connect(address).setEncoding("utf8");
+  const waiting = new Map();
+  const made = { socket, waiting, envKey: randomUUID(), envUntil: 0 };
   const settle = (id, reply) => {
-    made.waiting.get(id)?.(reply);
-    made.waiting.delete(id);
+    waiting.get(id)?.resolve(reply);
+    waiting.delete(id);
+    if (!waiting.size) socket.unref(); // Only a call keeps the agent from exiting.
   };
+
+  const watchdog = setInterval(async () => {
+    const slow = [...waiting].filter(([, { since }]) => Date.now() - since > QUIET_MS);
+    const frozen = slow.length && (await isFrozen(address));
+    for (const [id, { since }] of slow) {
+      if (frozen || Date.now() - since > ANSWER_MS) settle(id, { isLost: true });
+    }
+  }, QUIET_MS).unref();
+
   let unread = "";
-  made.socket.setEncoding("utf8").unref();
-  made.socket.on("error", () => {}); // "close" follows.
-  made.socket.on("close", () => {
-    if (connection === made) connection = undefined;
-    for (const id of made.waiting.keys()) settle(id, undefined);
-  });
-  made.socket.on("data", (text) => {
+  socket.on("data", (text) => {
     const lines = text.split("\n");
     lines[0] = unread + lines[0];
     unread = lines.pop();
     try {
       for (const reply of lines.map((line) => JSON.parse(line))) settle(reply.id, reply);
     } catch {
-      made.socket.destroy();
+      socket.destroy();
     }
+  });
+  socket.on("error", () => {}); // "close" follows.
+  socket.on("close", () => {
+    clearInterval(watchdog);
+    if (connection === made) connection = undefined;
+    for (const id of waiting.keys()) settle(id, undefined);
   });
   return made;
 }
@@ -77,22 +89,19 @@ function isFrozen(address) {
 }
 
 // Resolves to the daemon's reply, or to undefined if the connection ends without one.
-function exchange({ address, socket, waiting }, params) {
-  return new Promise((resolve, reject) => {
-    const [id, until] = [++lastId, Date.now() + ANSWER_MS];
-    const watch = async () => {
-      const isLost = Date.now() > until || (await isFrozen(address));
-      if (!waiting.has(id)) return;
-      if (!isLost) return void (timer = setTimeout(watch, QUIET_MS));
-      waiting.delete(id);
-      reject(new Error("the daemon gives no answer; `hookd stop` ends it"));
-    };
-    let timer = setTimeout(watch, QUIET_MS); // It also keeps the agent from exiting meanwhile.
-    waiting.set(id, (reply) => {
-      clearTimeout(timer);
-      resolve(reply);
-    });
-    socket.write(`{"jsonrpc":"2.0","id":${id},"method":"relay","params":{${params}}}\n`);
+function exchange(to, event, cwd) {
+  const [id, since] = [++lastId, Date.now()];
+  let params = `"agent":"${SETTINGS.agent}","cwd":"${base64(cwd)}","stdin":"${base64(event)}"`;
+  params += `,"env_key":"${to.envKey}"`;
+  if (since > to.envUntil) {
+    // The environment costs more than the rest of a call, so the daemon keeps it meanwhile.
+    const pairs = Object.entries(process.env).map(([name, value]) => `${name}=${value}\0`);
+    params += `,"env":"${base64(pairs.join(""))}"`;
+    to.envUntil = since + ENV_MS;
+  }
+  return new Promise((resolve) => {
+    to.waiting.set(id, { resolve, since });
+    to.socket.ref().write(`{"jsonrpc":"2.0","id":${id},"method":"relay","params":{${params}}}\n`);
   });
 }
 
@@ -108,19 +117,11 @@ function throughRelay(event, cwd) {
 }
 
 async function send(event, cwd) {
-  if (Date.now() > environment.until) {
-    // Reading the environment costs more than the whole call.
-    const pairs = Object.entries(process.env).map(([name, value]) => `${name}=${value}\0`);
-    const params = `"agent":"${SETTINGS.agent}","env":"${base64(pairs.join(""))}"`;
-    environment = { params, until: Date.now() + ENV_MS };
-  }
-  const params = `${environment.params},"cwd":"${base64(cwd)}","stdin":"${base64(event)}"`;
-  const reply = (connection ??= connect()) && (await exchange(connection, params));
-  if (!reply) return throughRelay(event, cwd);
-  if (reply.error || reply.result.exit) {
-    throw new Error(reply.error?.message ?? unbase64(reply.result.stderr));
-  }
-  return unbase64(reply.result.stdout);
+  const reply = (connection ??= connect()) && (await exchange(connection, event, cwd));
+  if (reply?.isLost) throw new Error("the daemon gives no answer; `hookd stop` ends it");
+  if (!reply?.result) return throughRelay(event, cwd);
+  if (reply.result.exit) throw new Error(unbase64(reply.result.stderr));
+  return reply.result.stdout && unbase64(reply.result.stdout);
 }
 
 // Hands `event` to hookd, and never throws. The reply may have `block`, `ask`, `halt`, `input`,
