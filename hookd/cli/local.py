@@ -75,17 +75,38 @@ class Lock(NamedTuple):
     advice: str
 
 
-def locks_of(record: Record) -> dict[tuple[str, str], Lock]:
-    """Return the guards that are locked today where a decision was made, by name and file."""
+@functools.cache
+def _snapshot_at(project: str, cwd: str | None) -> "Snapshot":
     from hookd.config.store import ConfigStore
 
-    snapshot = ConfigStore().load((record["project"], record.get("cwd") or record["project"]))
+    return ConfigStore().load((project, cwd or project))
+
+
+def _sources(hook: Hook, record: Record) -> set[str]:
+    """A policy's files move with each revision, so the record may name an earlier one."""
+    commit = hook.policy and hook.policy.commit
+    store = commit and hook.source.partition(commit)[0]
+    earlier = (run["source"] for run in record["hooks"] if run["name"] == hook.name)
+    return {hook.source, *(source for source in earlier if store and source.startswith(store))}
+
+
+def owners_of(record: Record) -> dict[tuple[str, str], str]:
+    """Return whose each entry of the system or a policy is, where a decision was made."""
+    entries = _snapshot_at(record["project"], record.get("cwd")).entries()
+    managed = (hook for hook, _ in entries if hook.scope.is_managed)
+    return {(h.name, source): owner_of(h) for h in managed for source in _sources(h, record)}
+
+
+def locks_of(record: Record) -> dict[tuple[str, str], Lock]:
+    """Return the guards that are locked today where a decision was made, by name and file."""
+    snapshot = _snapshot_at(record["project"], record.get("cwd"))
     locks = {(rule.name, ""): Lock(False, "It is always on.") for rule in always.RULES}
     for hook, _ in snapshot.entries():
         if owner := snapshot.locks.owner(hook):
             whose = "" if owner.key.scope.is_editable else "Ask whoever keeps it."
-            advice = f"It is locked by {owner.place}, and only that file can make way. {whose}"
-            locks[hook.name, hook.source] = Lock(snapshot.locks.can_break(hook), advice.strip())
+            advice = f"It is locked by {owner.place}, and only that can make way. {whose}"
+            for source in _sources(hook, record):
+                locks[hook.name, source] = Lock(snapshot.locks.can_break(hook), advice.strip())
     return locks
 
 

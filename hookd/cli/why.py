@@ -26,7 +26,8 @@ def why(
     record = _find(decision_id)
     runs = [run for run in record["hooks"] if run["outcome"] in _NOTABLE_OUTCOMES]
     locks = local.locks_of(record) if runs else {}
-    steps = [_how_to_change(run, locks.get((run["name"], run["source"]))) for run in runs]
+    owners = local.owners_of(record) if runs else {}
+    steps = [_how_to_change(run, locks, owners) for run in runs]
     steps += _how_to_allow(record, locks)
     if as_json:
         return say_json(record | {"how_to_change": steps})
@@ -104,9 +105,16 @@ def _how_to_allow(record: Record, locks: dict[tuple[str, str], local.Lock]) -> l
     return [f"To let this call through once, run `{command}`."]
 
 
-def _how_to_change(run: dict[str, Any], lock: local.Lock | None) -> str:
-    if lock:
+def _how_to_change(
+    run: dict[str, Any],
+    locks: dict[tuple[str, str], local.Lock],
+    owners: dict[tuple[str, str], str],
+) -> str:
+    guard = run["name"], run["source"]
+    if lock := locks.get(guard):
         return f"{run['name']}: {lock.advice}"
+    if owner := owners.get(guard):
+        return f"{run['name']} belongs to {owner}; an entry of your own with that name replaces it."
     name = shlex.quote(run["name"])
     off = f"`hookd disable {name}` switches it off."
     if not run["source"] or pack_of(run["source"]):

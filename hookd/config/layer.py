@@ -87,7 +87,9 @@ class Layer:
 
     @property
     def place(self) -> str:
-        """The file to name for the layer as a whole."""
+        """The file or policy to name for the layer as a whole."""
+        if self.key.policy:
+            return f'the policy "{self.key.policy.name}"'
         files = [source.path for source in self.sources if source.path.endswith("hookd.toml")]
         return files[-1] if files else self.key.name or paths.config_dir()
 

@@ -307,3 +307,17 @@ def test_a_shadow_policy_stops_nothing(shared, remote):
 
     assert outcomes(decision) == {"script": "shadow", "rule": "shadow"}
     assert not decision.has_decision and told(decision) == ""
+
+
+def test_why_offers_only_what_would_work_even_after_an_update(shared, remote):
+    remote.commit("one")
+    shared.run("policy", "add", remote.path)
+    decision = shared.bash("zap")
+    shared.record_of(decision)
+    remote.commit("two")
+    shared.run("policy", "update")
+
+    steps = shared.json("why", decision.decision_id)["how_to_change"]
+
+    assert [step.count('the policy "team"') for step in steps] == [1, 1]
+    assert "hookd" not in " ".join(steps)
