@@ -6,6 +6,7 @@ One evaluator serves every language, since their syntax trees differ in little b
 import functools
 import importlib
 import itertools
+import math
 import re
 import time
 from collections import ChainMap
@@ -55,7 +56,8 @@ class _PastALimit(Exception):
 
 def followed(code: str, language: Language, args: list[str]) -> list[Invocation]:
     effects = Effects(language)
-    source = code.encode(errors="replace")
+    # The Perl grammar never returns if the text ends in the middle of an escape.
+    source = code.encode(errors="replace") + b"\n"
     try:
         root = _parsed(source, language.grammar)
         _Evaluator(source, effects, args).result(root)
@@ -88,10 +90,13 @@ def _parsed(source: bytes, grammar: str) -> "Node":
 
     # Reading in chunks also lets other threads run.
     def read(at: int, _: object) -> bytes:
-        return source[at : at + _CHUNK_BYTES] if time.thread_time() < deadline else b""
+        nonlocal source, deadline
+        if time.thread_time() >= deadline:  # End the text here, again with a line break.
+            source, deadline = source[: at + _CHUNK_BYTES] + b"\n", math.inf
+        return source[at : at + _CHUNK_BYTES]
 
     tree = parser.parse(read)
-    if tree is None or time.thread_time() >= deadline:
+    if tree is None or deadline == math.inf:
         raise _PastALimit
     return tree.root_node
 

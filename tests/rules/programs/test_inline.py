@@ -67,3 +67,15 @@ def test_a_grammar_is_imported_only_for_code_that_may_matter(world):
     printed = world.run("-c", code, program=sys.executable).stdout
 
     assert printed.splitlines() == ["-", "tree_sitter_python -"]
+
+
+def test_code_that_ends_in_an_escape_does_not_hang_the_parser(world):
+    code = """if True:
+        import sys
+        from hookd.rules.shell.line import Line, PathContext
+        print(Line(sys.argv[1], PathContext("/", "/", None)).commands()[-1].program)
+    """
+    line = "perl -e 'open <<E;\n\\'; last"
+
+    # In a process of its own, since a loop in the grammar could not be interrupted here.
+    assert world.run("-c", code, line, program=sys.executable).stdout == "last\n"
