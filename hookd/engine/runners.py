@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from typing import Any
 
 import anyio
+import anyio.lowlevel
 from anyio.abc import TaskGroup
 
 from hookd.config.live import LiveConfig
@@ -23,6 +24,7 @@ from hookd.webhooks.http import Http
 from hookd.webhooks.inline import InlineWebhooks
 
 MAX_NESTING = 3
+_STARTED_AT_ONCE = 32  # Starting thousands of rules in one go would hold up other callers.
 
 Job = tuple[Hook, Callable[[], Awaitable[Result | None]]]
 
@@ -102,5 +104,7 @@ async def _side_by_side(
         await run(jobs[0])
         return
     async with anyio.create_task_group() as tasks:
-        for job in jobs:
+        for number, job in enumerate(jobs, 1):
             tasks.start_soon(run, job)
+            if number % _STARTED_AT_ONCE == 0:
+                await anyio.lowlevel.checkpoint()
