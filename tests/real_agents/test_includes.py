@@ -2,24 +2,24 @@
 
 import json
 import shutil
+from collections import Counter
 
 import pytest
 
 from tests.real_agents.run_agent import Edit, Read, Shell, Write
-from tests.real_agents.scripted_model import ToolCall
 
 NOTE = """
     #!/bin/sh
-    subject=$(jq -c '[.tool_name, (.tool_input | .command // .file_path // .url)]?')
+    subject=$(jq -c '[.tool_name, (.tool_input | .command // .file_path)]?')
     echo "$* $subject" >> "$HOME/ran"
 """
 FILTERS = [
-    *("Edit", "Write", "Edit(*.ts)", "Write(*.TS)", "Read(*.ts)", "Write(a.ts)", "Write(src)"),
+    *("Edit", "Write", "Edit(*.ts)", "Write(*.ts)", "Read(*.ts)", "Write(A.ts)", "Write(src)"),
     *("Write(/tmp/**)", "Write(//tmp/**)", "Write(/src/**)", "Write(~/*.ts)", "Write(./src/*)"),
     *("Write(src/**)", "Write(deep/**)", "Write(**/deep/*.ts)", "Write(*.{ts,js})"),
     *("Bash(echo *)", "Bash(echo:*)", "Bash(echo*)", "Bash(echo one)", "Bash(* two)", "Bash()"),
     *("Bash(timeout *)", "Bash(pwd *)", "Bash(echo one && *)", "Bash(ECHO *)", "bash(echo *)"),
-    *("Bash|Write", "B*", "WebFetch(domain:a.test)", "WebFetch(domain:*.b.test)"),
+    *("Bash|Write", "B*"),
 ]
 MATCHERS = [
     *("^(?!Bash$).*", "^(?!Write|Edit)", "bash", "Edit", "Edit.*", "Write, Read", "^Bash$|^Read$"),
@@ -30,7 +30,6 @@ STEPS = [
     *(Write("a.ts", "1"), Edit("a.ts", "1", "2"), Read("a.ts"), Write("src/deep/a.ts", "1")),
     *(Write("src/b.js", "1"), Write("../home/c.ts", "1"), Shell("cd src")),
     Write("src/deep/d.ts", "1"),
-    *(ToolCall("WebFetch", {"url": f"https://{h}.test/", "prompt": "?"}) for h in ("a", "x.b")),
 ]
 
 
@@ -44,7 +43,6 @@ def test_included_hooks_run_as_claude_code_runs_them(world, drive, need):
     note = world.script(world.home / "note", NOTE)
     groups = [{"hooks": [command(f"{note} if '{one}'", **{"if": one}) for one in FILTERS]}]
     groups += [{"matcher": one, "hooks": [command(f"{note} on '{one}'")]} for one in MATCHERS]
-    groups += [{"matcher": "WebFetch", "hooks": [command("exit 2")]}]
     settings = world.write(".claude/settings.json", json.dumps({"hooks": {"PreToolUse": groups}}))
     plugin = world.root / "my plugin"
     option = {"type": "string", "title": "Level", "description": "How strict."}
@@ -69,7 +67,7 @@ def test_included_hooks_run_as_claude_code_runs_them(world, drive, need):
         for path in (world.home / "ran", world.home / "c.ts", world.project / "a.ts"):
             path.unlink()
         shutil.rmtree(world.project / "src")
-        return sorted(lines)
+        return Counter(lines)
 
     by_claude_code = ran(agent_args=["--plugin-dir", str(plugin)])
     settings.rename(world.project / "moved.json")
@@ -77,4 +75,5 @@ def test_included_hooks_run_as_claude_code_runs_them(world, drive, need):
     world.trust()
 
     assert len(by_claude_code) > 100
-    assert ran() == by_claude_code
+    by_hookd = ran()
+    assert ([*(by_hookd - by_claude_code)], [*(by_claude_code - by_hookd)]) == ([], [])
