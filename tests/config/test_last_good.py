@@ -85,9 +85,8 @@ def test_a_directory_out_of_reach_is_not_deleted(tree, harm, words, folder, comm
 
     harm(tree.home / folder)
 
-    decision = wait_for(lambda: (one := tree.bash(command)).system_messages and one)
-    assert decision.is_denied
-    (message,) = decision.system_messages
+    (message,) = wait_for(lambda: tree.bash("ls").system_messages)
+    assert tree.bash(command).is_denied
     assert words in message and "last good version" in message and folder in message
 
 
