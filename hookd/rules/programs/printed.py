@@ -34,6 +34,8 @@ def printed(program: str, args: list[str], stdin: str | None, cwd: str, meter: M
             return _decoded(stdin)
         case "pwd":
             return cwd + "\n"
+        case "mktemp" if set(args) <= {"-d", "-u", "-q"}:
+            return "/tmp/tmp.XXXXXXXXXX"
         case "whoami":
             return marks.variable("USER")
         case "which" | "command" if operands:

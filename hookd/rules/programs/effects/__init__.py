@@ -48,7 +48,7 @@ _ALIASES = {
 }
 _DECORATION = re.compile(r"(?<=.)@[^/]*$|\.(?:exe|cmd|bat|phar)$|(?:(?<=^python)|(?<=^php))[\d.]+$")
 _REHEARSES = """--help|--dry-run|--dry-run=client|--dry-run=server|--dry-run=true|--dryrun|--dry|
-    --dry_run|--what-if|-WhatIf|--preview|--usage|--print-only|--dump-sql|--dryRun, help"""
+    --dry_run|--what-if|-WhatIf|--usage|--print-only|--dump-sql|--dryRun, help"""
 
 _LOOPBACK = (
     r"(?:[\w.-]+\.)?localhost|127(?:\.\d+){3}|0\.0\.0\.0|\[::1\]|localhost\.localstack\.cloud"

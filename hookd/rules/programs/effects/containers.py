@@ -42,7 +42,7 @@ CONTAINERS: Table = {
             image|builder|buildx prune -a|--all,
             {_REMOVE_ALL} ... $…all, container|image|pod|network {_REMOVE_ALL} ... $…all,
             rm|rmi|rmp|kill|prune -a|--all|--prune, container|image|pod rm|delete -a|--all,
-            stack rm|remove|down, service|secret|node rm|remove, swarm leave,
+            stack rm|remove|down, service|secret|config|node rm|remove, swarm leave,
             compose down --rmi=all""",
         _COMPOSE: "down --rmi=all",
     },

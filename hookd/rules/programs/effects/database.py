@@ -59,7 +59,7 @@ DATABASE: Table = {
     },
     "reset-database": {
         "prisma": """migrate reset, db push --force-reset|--accept-data-loss""",
-        "drizzle-kit": "push|push:* --force, drop",
+        "drizzle-kit": "push|push:* --force",
         "sequelize sequelize-cli": "db:drop|db:migrate:undo:all|db:seed:undo:all",
         "typeorm typeorm-ts-node-commonjs typeorm-ts-node-esm": "schema:drop|schema:sync",
         "mikro-orm mikro-orm-esm": "schema:drop|schema:fresh -r|--run, migration:fresh",

@@ -180,8 +180,12 @@ class _Term:
         self._plain = frozenset(one for one in choices if not re.search(r"[*?\[]", one))
         self._globs = [one for one in choices if one not in self._plain]
 
+    @functools.cached_property
+    def _regex(self) -> re.Pattern[str]:
+        return re.compile("|".join(map(fnmatch.translate, self._globs)))
+
     def fits(self, word: str) -> bool:
-        return word in self._plain or any(fnmatch.fnmatchcase(word, one) for one in self._globs)
+        return word in self._plain or bool(self._globs and self._regex.match(word))
 
     def is_among(self, flags: set[str]) -> bool:
         return not self._plain.isdisjoint(flags) or bool(self._globs and any(map(self.fits, flags)))

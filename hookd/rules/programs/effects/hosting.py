@@ -40,7 +40,8 @@ PUBLISHING: Table = {
         "cargo-release cargo": "release -x|--execute, workspaces|ws|+* publish",
         "nx": "release !-d, not release version|changelog|plan, not --skip-publish",
         "semantic-release": "$, publish, not -d|--noop|--version",
-        "np release-it": "!-d|--no-publish|--no-npm|--release-version|--changelog|--version",
+        "np release-it": """!-d|--preview|--no-publish|--no-npm|--release-version|--changelog|
+            --version""",
         "goreleaser": """release|publish, $,
             not --snapshot|--skip=*publish*|--skip-publish|--version""",
         "jreleaser release-plz": "release|full-release|publish|deploy",
@@ -84,7 +85,7 @@ HOSTING: Table = {
     "delete-hosted": {
         "gh glab": f"""release|secret|variable|gist|ssh-key|gpg-key|deploy-key|issue|codespace|cs|
                 project|run|snippet|schedule|token|ci|pipeline|milestone|securefile|ruleset|label
-                delete|delete-asset|remove|rm|revoke|del,
+                delete|delete-asset|*-delete|remove|rm|revoke|del,
             repo deploy-key|autolink delete, cache delete -a|--all, workflow disable,
             {_DELETE_BY_API}, api graphql -f=*mutation*{{*delete[A-Z]*|-F=*mutation*{{*delete[A-Z]*,
             not api */comments/*|*/reactions/*|*/issues/*/labels*|*/assignees|*/requested_reviewers|

@@ -78,11 +78,13 @@ SERVICES: Table = {
         "pass gopass": "rm|remove|delete",
         "security": "delete-*",
         "gpg gpg2": "--delete-secret-key|--delete-secret-keys|--delete-secret-and-public-key",
+        "op": "user suspend",
         "certbot": "delete|revoke|unregister",
         "acme.sh": "--revoke|--remove",
     },
     "delete-backups": {
-        "restic rustic resticprofile autorestic": """forget|prune, key remove, rewrite --forget,
+        "restic rustic resticprofile autorestic": """forget|prune, key remove,
+            unlock --remove-all, rewrite --forget,
             not -n""",
         "borg borgmatic": "delete|prune|compact|rdelete|repo-delete|recreate, not -n",
         "kopia": "DELETE, snapshot expire --delete",
@@ -90,6 +92,7 @@ SERVICES: Table = {
         "velero pgbackrest barman wal-g pbm proxmox-backup-client clickhouse-backup medusa": (
             "DELETE, expire"
         ),
+        "dvc": "gc -c|--cloud, destroy",
         "tarsnap": "-d|--nuke",
         "rdiff-backup": "--remove-older-than, remove",
         "rclone": """delete|deletefile|purge|rmdir|rmdirs|cleanup|dedupe|sync|bisync|move,
@@ -105,6 +108,9 @@ SERVICES: Table = {
         zkcli zkcli.sh""": "DELETE",
         "cli53": "rrdelete|rrpurge|rd, import --replace",
         "nsupdate": "<update?del*|del*",
+        "socat nc": """<disable?server*|del?server*|shutdown?sessions*|shutdown?frontend*|
+            clear?table*""",
+        "varnishadm": "ban|vcl.discard|stop",
         "octodns-sync": "--doit --force",
         "deck": "reset|sync, gateway reset|sync",
         "kong": "migrations reset",
@@ -129,6 +135,7 @@ SERVICES: Table = {
         flipt statsig jira acli linear sf sfdx hs slack""": "DELETE",
         "stripe": "subscriptions|subscription_schedules cancel, refunds create",
         "ldcli unleash flagsmith": "* archive",
+        "split devcycle growthbook configcat": "flag|flags|splits|features|segments DELETE",
         "ldapdelete": "!-n",
         "fastlane": "match nuke",
     },

@@ -47,7 +47,8 @@ SYSTEM: Table = {
         "service rc-service invoke-rc.d": "* stop|force-stop",
         # The scripts in /etc/init.d, and the daemons' own controls.
         """networking ssh sshd cron nginx apache2 httpd apachectl apache2ctl mysql mariadb
-        postgresql redis-server docker""": "stop $, -s=stop|-s=quit $, -k=stop $",
+        postgresql redis-server docker haproxy caddy""": "stop $, -s=stop|-s=quit $, -k=stop $",
+        "pg_ctl pg_ctlcluster": "... stop -m=i*|--mode=i*",
         "update-rc.d chkconfig": "* disable|remove|off, --del",
         "rc-update": "del|delete",
         "sv": "stop|down|force-stop",
@@ -104,6 +105,8 @@ SYSTEM: Table = {
         "lvremove vgremove pvremove lvreduce": "!-t|--test",
         "lvm": "lvremove|vgremove|pvremove|lvreduce",
         "mdadm": "-S|--stop|--zero-superblock|--remove|--fail|-C|--create",
+        "lvresize": "-L=-*|--size=-*|-l=-*",
+        "losetup nbd-client": "-D|--detach-all, /dev/nbd* -d",
         "dmsetup": "remove|remove_all|wipe_table",
         "cryptsetup": "erase|lukserase|luksformat|lukskillslot|luksremovekey",
         "umount swapoff": "-a|--all|-f|--force|-l|--lazy, /|/home|/boot|/usr|/var",
