@@ -5,7 +5,19 @@ import re
 from collections.abc import Callable, Iterator
 from glob import escape
 
-from hookd.agents import claude, codex, gemini, hermes, kilo, openclaw, opencode, pi
+from hookd.agents import (
+    claude,
+    codex,
+    copilot,
+    droid,
+    gemini,
+    hermes,
+    kilo,
+    openclaw,
+    opencode,
+    pi,
+    qwen,
+)
 from hookd.agents.adapter import Adapter
 
 ADAPTERS: dict[str, Adapter] = {
@@ -14,6 +26,9 @@ ADAPTERS: dict[str, Adapter] = {
         claude,
         codex,
         gemini,
+        copilot,
+        qwen,
+        droid,
         opencode,
         kilo,
         pi,
@@ -23,6 +38,10 @@ ADAPTERS: dict[str, Adapter] = {
 }
 PROJECT_VARIABLES = frozenset(filter(None, (one.project_variable for one in ADAPTERS.values())))
 FOLDER_NAMES = frozenset(filter(None, (one.home.project for one in ADAPTERS.values())))
+# For each agent, the others that run its entries.
+ALSO_RUN_BY = {
+    name: [one for one in ADAPTERS.values() if name in one.runs_entries_of] for name in ADAPTERS
+}
 
 MovedHomes = tuple[tuple[str, str], ...]  # An agent's name, and where its folder now is.
 
@@ -65,4 +84,4 @@ def _folders(moved: MovedHomes) -> list[tuple[Adapter, str]]:
 
 
 def _inside(folder: str, glob: str) -> str:
-    return glob if glob.startswith("~/") else f"{folder}/{glob}"
+    return glob if glob.startswith("~/") else os.path.normpath(f"{folder}/{glob}")

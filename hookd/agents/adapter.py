@@ -18,12 +18,9 @@ Json = dict[str, Any]
 CANNOT_ASK = (
     "This needs the person's approval, which cannot be asked for here. Do not try another way."
 )
-# Most agents run the tool when a hook's program is missing, as in a container. Status 2 is the
-# relay's own deny. The line uses no variable, since some agents expand those in their settings.
-OR_DENY = (
-    " || { [ $? = 2 ] || echo 'Denied, since the relay of hookd cannot run here. Install hookd and"
-    " run its install command again, or remove this hook from the settings of the agent.' >&2;"
-    " exit 2; }"
+_NO_RELAY = (
+    "Denied, since the relay of hookd cannot run here. Install hookd and run its install command"
+    " again, or remove this hook from the settings of the agent."
 )
 
 
@@ -76,11 +73,15 @@ class Site(msgspec.Struct, frozen=True):
 
     def relay_call(self, own_event: str) -> str:
         flags = ["--fail-closed"] if self.fails_closed(own_event) else []
+        if flags and self.adapter.deny_as:
+            flags.append(f"--deny-as={self.adapter.deny_as}")
         return shlex.join([self.program_path("hookd-relay"), self.adapter.name, *flags])
 
     def command(self, own_event: str) -> str:
         """Return the shell line that hands this event to hookd."""
-        return self.relay_call(own_event) + (OR_DENY if self.fails_closed(own_event) else "")
+        return self.relay_call(own_event) + (
+            self.adapter.or_deny if self.fails_closed(own_event) else ""
+        )
 
 
 class Entry(msgspec.Struct, frozen=True):
@@ -129,6 +130,7 @@ class Adapter(msgspec.Struct, frozen=True, kw_only=True):
     # What the agent sends.
     events: Mapping[str, str]  # Its name for each event, and hookd's.
     event_keys: tuple[str, ...] = ("hook_event_name",)  # Where a payload has that name.
+    guess_event: Callable[[Json], str | None] | None = None  # For a payload that lacks it.
     # Given hookd's name for the event and the payload. None passes the event over.
     read: Callable[[str, Json], Event | None]
     tools: Mapping[str, Tool] = {}  # By its own names. Those in hookd's vocabulary need no row.
@@ -139,6 +141,9 @@ class Adapter(msgspec.Struct, frozen=True, kw_only=True):
     echoes_stop: bool = False  # It sends the reason for a blocked stop back as a prompt.
     # Given an included hook, whether the agent runs it too.
     runs_itself: Callable[[Hook, Call], bool] | None = None
+    # The agents whose entries it runs too, and how a payload and its environment give it away.
+    runs_entries_of: tuple[str, ...] = ()
+    is_caller: Callable[[Json, Mapping[str, str]], bool] = lambda payload, env: False
 
     # What it can be told.
     render: Callable[[Call, Decision, str], Reply]  # The text is its name for the event.
@@ -146,6 +151,11 @@ class Adapter(msgspec.Struct, frozen=True, kw_only=True):
     can_rewrite: bool = False
     shows_messages: bool = False
     context_on: frozenset[str] = frozenset()  # The events whose context reaches the model.
+    ignores_block_on: frozenset[str] = frozenset()  # There, the reason becomes context.
+    keeps_output: bool = False  # A rewrite of a tool's output does not reach the model.
+    timeout_s: int = 600  # After this it gives up on a hook, and runs the tool.
+    # If exit status 2 does not deny with a reason: the JSON that does, with `%s` for the reason.
+    deny_as: str | None = None
 
     # Its files. These globs are relative to its folder, unless they start with `~/`.
     home: Home
@@ -164,6 +174,18 @@ class Adapter(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def pre_tool_event(self) -> str:
         return next(own for own, name in self.events.items() if name == "pre_tool_use")
+
+    @property
+    def or_deny(self) -> str:
+        """What follows a fail-closed call of the relay, whose own deny is status 2.
+
+        Most agents run the tool when a hook's program is missing, as in a container. The line
+        uses no variable, since some agents expand those in their settings.
+        """
+        say = f"echo '{_NO_RELAY}' >&2"
+        if self.deny_as:
+            say = "echo " + shlex.quote(self.deny_as.replace("%s", f'"{_NO_RELAY}"'))
+        return f" || {{ [ $? = 2 ] || {say}; exit 2; }}"
 
     def reply(
         self, call: Call, decision: Decision, own_event: str, way_forward: str | None = None

@@ -26,6 +26,8 @@ _OF_FILES = {
     **dict.fromkeys(("newString", "new_str"), "new_string"),
 }
 _COMMON_KEYS = {"Bash": {"cmd": "command"}} | dict.fromkeys(tools.FILE_TOOLS, _OF_FILES)
+# Some agent's names that say too little about another caller's tool.
+_VAGUE = frozenset({"create", "execute", "editor", "delegate", "monitor", "view"})
 
 
 @functools.cache
@@ -36,7 +38,7 @@ def _guesses() -> dict[str, Tool]:
     """
     listed = [pair for adapter in ADAPTERS.values() for pair in adapter.tools.items()]
     known = {name: Tool(tool) for name, tool in tools.CANONICAL.items()}
-    known |= {name.lower(): tool for name, tool in reversed(listed)}
+    known |= {name.lower(): tool for name, tool in reversed(listed) if name.lower() not in _VAGUE}
     known |= {tool.lower(): Tool(tool) for tool in tools.CANONICAL.values()}
     keys = {tool: dict(common) for tool, common in _COMMON_KEYS.items()}
     for _, tool in listed:

@@ -1,8 +1,12 @@
 """The payloads and replies that many agents have taken over from Claude Code."""
 
+import re
+from collections.abc import Callable
+
 from hookd.agents.adapter import Json, undeliverable
 from hookd.model.call import Call
 from hookd.model.events import AFTER_TOOL, BLOCKING_EVENTS
+from hookd.model.tools import Tool
 from hookd_protocol import Decision, Event, framing
 
 # An agent's field, and the Event's, on events other than those before a tool.
@@ -13,6 +17,37 @@ _TEXT_FIELDS = {
     "prompt_response": "response",
     "model": "model_name",
 }
+# The arguments of Anthropic's text editor tool, which is one tool for all three.
+EDITOR_KEYS = {
+    "Read": {"path": "file_path"},
+    "Write": {"path": "file_path", "file_text": "content"},
+    "Edit": {"path": "file_path", "old_str": "old_string", "new_str": "new_string"},
+}
+
+
+def events(names: str) -> dict[str, str]:
+    """Return an `Adapter.events` for events that have Claude Code's names and meanings."""
+    others = {"PostToolUseFailure": "post_tool_failure", "StopFailure": "error"}
+    return {
+        own: others.get(own) or re.sub(r"\B(?=[A-Z])", "_", own).lower() for own in names.split()
+    }
+
+
+def text_editor(args: object) -> Tool | None:
+    """Pick what the text editor tool does by its `command`. None is an edit."""
+    command = args.get("command") if isinstance(args, dict) else None
+    name = {"view": "Read", "create": "Write"}.get(str(command))
+    return Tool(name, EDITOR_KEYS[name]) if name else None
+
+
+def mcp_name(separator: str) -> Callable[[Event], str | None]:
+    """Return an `Adapter.mcp_name` for names that are a server's, `separator` and a tool's."""
+
+    def name(event: Event) -> str | None:
+        server, _, tool = (event.tool_name or "").rpartition(separator)
+        return f"mcp__{server.removeprefix('mcp__')}__{tool}" if server and tool else None
+
+    return name
 
 
 def text_or_none(value: object) -> str | None:
@@ -35,7 +70,7 @@ def read(name: str, payload: Json) -> Event:
     event.session_id = text_or_none(get("session_id"))
     event.transcript_path = text_or_none(get("transcript_path"))
     event.agent_id = text_or_none(get("agent_id"))
-    event.call_id = text_or_none(get("tool_use_id"))
+    event.call_id = text_or_none(get("tool_use_id") or get("tool_call_id"))
     event.tool_name = text_or_none(get("tool_name"))
     event.tool_input = get("tool_input")
     event.extra = payload
@@ -78,16 +113,23 @@ def blocked(reason: str | None) -> Json:
     return {"decision": "block", "reason": reason} if reason else {}
 
 
-def replaced_output(call: Call, decision: Decision) -> Json:
-    """For agents in which a block's reason takes the place of the tool's output."""
+def added_to_output(call: Call, decision: Decision) -> str | None:
+    """For agents in which an objection after a tool can only be context."""
+    objection = refusal(call, decision) if call.name in AFTER_TOOL else None
+    return "\n\n".join(filter(None, [objection, context_of(decision)])) or None
+
+
+def new_output(decision: Decision) -> str | None:
+    """Return the rewrite of a tool's output as text."""
     rewrite = decision.updated_output
     if isinstance(rewrite, dict) and isinstance(rewrite.get("stdout"), str):
         rewrite = rewrite["stdout"] + (rewrite.get("stderr") or "")
-    texts = [
-        None if rewrite is None else as_text(rewrite) or "(no output)",
-        refusal(call, decision),
-    ]
-    return blocked("\n".join(filter(None, texts)))
+    return None if rewrite is None else as_text(rewrite) or "(no output)"
+
+
+def replaced_output(call: Call, decision: Decision) -> Json:
+    """For agents in which a block's reason takes the place of the tool's output."""
+    return blocked("\n".join(filter(None, [new_output(decision), refusal(call, decision)])))
 
 
 def for_the_person(decision: Decision) -> Json:
@@ -100,6 +142,22 @@ def halted(decision: Decision) -> Json:
     if not decision.prevent_continuation:
         return {}
     return {"continue": False, "stopReason": decision.stop_reason or "A hook stopped the agent."}
+
+
+def plain_answer(call: Call, decision: Decision, own_event: str) -> Json:
+    """For agents that obey Claude Code's replies before a tool, and only context after one."""
+    reply, reason = for_the_person(decision) | halted(decision), refusal(call, decision)
+    if call.name == "permission_request":
+        return reply | permission_answer(own_event, reason, decision, can_rewrite=False)
+    if call.name == "pre_tool_use":
+        return reply | specific(
+            own_event,
+            permissionDecision="deny" if reason else decision.permission,
+            permissionDecisionReason=reason or decision.reason,
+            updatedInput=None if reason else decision.updated_input,
+        )
+    context = specific(own_event, additionalContext=added_to_output(call, decision))
+    return reply | context | blocked(None if call.tool else reason)
 
 
 def permission_answer(

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from hookd.agents import claude_style as style
 from hookd.agents.adapter import Adapter, Finding, Home, Json, Reply, Site
 from hookd.agents.claude_style import specific
-from hookd.agents.installers import JsonHooks, handlers, read_text, relay_handlers
+from hookd.agents.installers import JsonHooks, read_text
 from hookd.agents.patch import file_changes
 from hookd.agents.switches import Switch, is_false, setting
 from hookd.model.call import Call
@@ -67,7 +67,7 @@ def _check_readable(site: Site) -> Iterator[Finding]:
     path, settings = site.path(HOOKS.file), HOOKS.settings(site)
     faults = ["a byte-order mark"] if (read_text(path) or "").startswith("\ufeff") else []
     faults += (f"the top-level key {k!r}" for k in settings if k not in ("hooks", "description"))
-    for handler in handlers(settings):
+    for handler in HOOKS.handlers(settings):
         if (kind := handler.fields.get("type")) not in ("command", "prompt", "agent", "mcp_tool"):
             faults.append(f"a handler of type {kind!r}")
     for fault in dict.fromkeys(faults):
@@ -77,7 +77,7 @@ def _check_readable(site: Site) -> Iterator[Finding]:
 
 def _check_approved(site: Site) -> Iterator[Finding]:
     path, config = site.path(HOOKS.file), os.path.join(site.adapter.home.folder(), "config.toml")
-    guards = [h for h in relay_handlers(HOOKS.settings(site), site) if h.event == "PreToolUse"]
+    guards = [h for h in HOOKS.ours(HOOKS.settings(site), site) if h.event == "PreToolUse"]
     if not guards:
         return
     state = ("hooks", "state", f"{path}:pre_tool_use:{guards[0].group}:{guards[0].index}")

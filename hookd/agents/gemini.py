@@ -48,7 +48,7 @@ _ALL_SETTINGS = (
     "/etc/gemini-cli/*.json",
     "/Library/Application Support/GeminiCli/*.json",
 )
-_IN_CONTAINER = "runs it in a container, where hookd cannot be reached"
+IN_CONTAINER = "runs it in a container, where hookd cannot be reached"
 _MAX_SEARCHED = 10_000  # Entries of directories. Gemini CLI itself looks in 50 directories.
 _FAILED = re.compile(r"^Exit Code: -?[1-9]\d*$(?:\n[A-Z<][^\n]*){0,4}\s*\Z", re.MULTILINE)
 
@@ -154,7 +154,7 @@ def render(call: Call, decision: Decision, own_event: str) -> Reply:
     return Reply.of(reply | specific(own_event, tool_input=rewrite, additionalContext=context))
 
 
-def _is_container(sandbox: object) -> bool:
+def is_container(sandbox: object) -> bool:
     if isinstance(sandbox, dict):
         sandbox = sandbox.get("enabled") and sandbox.get("command", True)
     # On a Mac, plain `true` means Seatbelt.
@@ -225,8 +225,8 @@ ADAPTER = Adapter(
             lambda names: "hookd-relay" in str(names),
             "switches hookd's entry off",
         ),
-        Switch("tools.sandbox", _ALL_SETTINGS, _is_container, _IN_CONTAINER),
-        Switch("GEMINI_SANDBOX", ("$",), _is_container, _IN_CONTAINER),
+        Switch("tools.sandbox", _ALL_SETTINGS, is_container, IN_CONTAINER),
+        Switch("GEMINI_SANDBOX", ("$",), is_container, IN_CONTAINER),
         _check_trusted,
     ),
 )

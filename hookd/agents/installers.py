@@ -31,7 +31,11 @@ class OwnFile(msgspec.Struct, frozen=True):
     is_executable: bool = False
 
     def add(self, text: str, site: Site) -> str:
-        return text if text and self.mark not in text else self.content(site)
+        if not text or self.mark in text:
+            return self.content(site)
+        if self.events:
+            raise HookdError(f"{site.path(self.file)} is not hookd's; move it away first")
+        return text
 
     def remove(self, text: str, site: Site) -> str | None:
         return None if self.mark in text else text
@@ -76,7 +80,9 @@ class TomlHooks(msgspec.Struct, frozen=True):
 
     def entries(self, text: str, site: Site) -> Iterator[Entry]:
         for table in self._ours(self._open(text, site), site):
-            limit = "matcher" if table.get("matcher") else None
+            limit = next(
+                (key for key in ("matcher", "match") if table.get(key, "*") not in ("", "*")), None
+            )
             yield Entry(str(table.get(self.event_key)), str(table["command"]), limit)
 
     def _open(self, text: str, site: Site) -> Any:
@@ -102,13 +108,21 @@ class Handler(msgspec.Struct):
 
     event: str
     group: int
-    index: int
+    index: int | None  # None if it is in no group.
     fields: Json
     matcher: object
 
+    @property
+    def path(self) -> list[str | int]:
+        path: list[str | int] = [self.event, self.group]
+        return path if self.index is None else [*path, "hooks", self.index]
+
 
 class JsonHooks(msgspec.Struct, frozen=True):
-    """JSON settings with groups of hooks: `{"hooks": {EVENT: [{"hooks": [HANDLER]}]}}`."""
+    """JSON settings with a list of groups for each event: `{"hooks": {EVENT: [GROUP]}}`.
+
+    A group is `{"hooks": [HANDLER]}`, or in some agents the handler itself.
+    """
 
     is_executable: ClassVar[bool] = False
 
@@ -116,25 +130,39 @@ class JsonHooks(msgspec.Struct, frozen=True):
     timeout: int = 600  # In the agent's unit.
     matchers: dict[str, str] = {}  # For the events that need one.
     allows_comments: bool = False
+    is_grouped: bool = True
+    head: Json = {}  # What the file must have besides, such as a version.
+    # Given the file, whether its events are at the top level and not under `hooks`.
+    is_bare: Callable[[Json], bool] = lambda settings: False
+    # Given the keys that are there, the one under which an event's hooks go.
+    key_of: Callable[[str, Json], str] = lambda event, keys: event
+    is_read: Callable[[Site], bool] = lambda site: True  # Whether this is the file to use.
 
     def add(self, text: str, site: Site) -> str:
+        if not self.is_read(site):
+            return self.remove(text, site)
         document = self._open(text, site)
         self._remove_where(document, site, self._is_narrowed)
-        present = {found.event: found for found in relay_handlers(document.value(), site)}
-        if "hooks" not in document.value():
-            document.add([], {}, "hooks")
+        present = {found.event: found for found in self.ours(document.value(), site)}
+        top = self._top(document.value())
+        needed: Json = self.head | {key: {} for key in top}
+        for key, value in needed.items():
+            if key not in document.value():
+                document.add([], value, key)
         for event, name in site.adapter.events.items():
             handler: Json = {"type": "command", "command": site.command(event)}
             if name != "session_end":  # Nobody should wait long to quit; its hooks finish anyway.
                 handler["timeout"] = self.timeout
             matcher = {"matcher": self.matchers[event]} if event in self.matchers else {}
-            if old := present.get(event):
+            group = matcher | {"hooks": [handler]} if self.is_grouped else handler
+            key = self.key_of(event, hooks := self._hooks(document.value()))
+            if old := present.get(key):
                 if old.fields != handler:  # In place, since an approval may go by position.
-                    document.replace(["hooks", event, old.group, "hooks", old.index], handler)
-            elif event in document.value()["hooks"]:
-                document.add(["hooks", event], matcher | {"hooks": [handler]})
+                    document.replace([*top, *old.path], handler)
+            elif key in hooks:
+                document.add([*top, key], group)
             else:
-                document.add(["hooks"], [matcher | {"hooks": [handler]}], event)
+                document.add(top, [group], key)
         return document.text
 
     def remove(self, text: str, site: Site) -> str:
@@ -143,11 +171,14 @@ class JsonHooks(msgspec.Struct, frozen=True):
         return document.text if text.strip() else text
 
     def entries(self, text: str, site: Site) -> Iterator[Entry]:
-        for found in relay_handlers(self._open(text, site).value(), site):
+        settings = self._open(text, site).value()
+        events = {self.key_of(one, self._hooks(settings)): one for one in site.adapter.events}
+        for found in self.ours(settings, site):
             limits = [key for key in ("async", "asyncRewake", "if") if found.fields.get(key)]
             if self._is_narrowed(found):
                 limits.append("matcher")
-            yield Entry(found.event, str(found.fields.get("command")), next(iter(limits), None))
+            event, command = events.get(found.event, found.event), found.fields.get("command")
+            yield Entry(event, str(command), next(iter(limits), None))
 
     def settings(self, site: Site) -> Json:
         """Return this file for a check. A missing or broken one is empty."""
@@ -157,6 +188,28 @@ class JsonHooks(msgspec.Struct, frozen=True):
         except HookdError:
             return {}
 
+    def handlers(self, settings: Json) -> Iterator[Handler]:
+        for event, groups in self._hooks(settings).items():
+            for number, group in enumerate(_as_list(groups)):
+                if not isinstance(group, dict):
+                    continue
+                if not self.is_grouped and "hooks" not in group:
+                    yield Handler(event, number, None, group, group.get("matcher"))
+                for index, fields in enumerate(_as_list(group.get("hooks"))):
+                    if isinstance(fields, dict):
+                        yield Handler(event, number, index, fields, group.get("matcher"))
+
+    def ours(self, settings: Json, site: Site) -> Iterator[Handler]:
+        for found in self.handlers(settings):
+            if site.calls_relay(found.fields.get("command"), found.fields.get("args")):
+                yield found
+
+    def _top(self, settings: Json) -> list[str]:
+        return [] if self.is_bare(settings) else ["hooks"]
+
+    def _hooks(self, settings: Json) -> Any:
+        return settings if self.is_bare(settings) else settings.get("hooks", {})
+
     def _open(self, text: str, site: Site) -> JsonText:
         path = site.path(self.file)
         document = JsonText(text if text.strip() else "{}\n", allow_comments=self.allows_comments)
@@ -164,44 +217,34 @@ class JsonHooks(msgspec.Struct, frozen=True):
             settings = document.value()
         except (ValueError, RecursionError) as error:
             raise HookdError(f"{path} is not valid JSON ({error}); mend it first") from None
-        hooks = settings.get("hooks", {}) if isinstance(settings, dict) else None
+        hooks = self._hooks(settings) if isinstance(settings, dict) else None
         if not isinstance(hooks, dict) or not all(
-            isinstance(hooks.get(event, []), list) for event in site.adapter.events
+            isinstance(hooks.get(self.key_of(event, hooks), []), list)
+            for event in site.adapter.events
         ):
-            raise HookdError(f"{path} must be an object whose `hooks` has a list for each event")
+            holder = "that" if hooks is settings else "whose `hooks`"
+            raise HookdError(f"{path} must be an object {holder} has a list for each event")
         return document
 
     def _is_narrowed(self, handler: Handler) -> bool:
         """Whether its group's matcher keeps some calls from the relay."""
         return handler.matcher not in (None, "", "*", ".*", self.matchers.get(handler.event))
 
-    @staticmethod
-    def _remove_where(document: JsonText, site: Site, test: Callable[[Handler], bool]) -> None:
-        while found := next(filter(test, relay_handlers(document.value(), site)), None):
-            hooks = document.value()["hooks"]
+    def _remove_where(
+        self, document: JsonText, site: Site, test: Callable[[Handler], bool]
+    ) -> None:
+        while found := next(filter(test, self.ours(document.value(), site)), None):
+            settings = document.value()
+            top, hooks = self._top(settings), self._hooks(settings)
+            path: list[str | int] = [*top, *found.path]
             groups = hooks[found.event]
-            path: list[str | int] = ["hooks", found.event, found.group, "hooks", found.index]
+            in_group = [found] if found.index is None else groups[found.group]["hooks"]
             # Take along each container that holds nothing else.
-            for container, depth in ((groups[found.group]["hooks"], 3), (groups, 2), (hooks, 1)):
+            for container, depth in ((in_group, 2), (groups, 1), (hooks, 0)):
                 if len(container) > 1:
                     break
-                del path[depth:]
+                del path[max(len(top) + depth, 1) :]
             document.remove(path)
-
-
-def handlers(settings: Json) -> Iterator[Handler]:
-    for event, groups in settings.get("hooks", {}).items():
-        for number, group in enumerate(_as_list(groups)):
-            found = group.get("hooks") if isinstance(group, dict) else None
-            for index, fields in enumerate(_as_list(found)):
-                if isinstance(fields, dict):
-                    yield Handler(event, number, index, fields, group.get("matcher"))
-
-
-def relay_handlers(settings: Json, site: Site) -> Iterator[Handler]:
-    for found in handlers(settings):
-        if site.calls_relay(found.fields.get("command"), found.fields.get("args")):
-            yield found
 
 
 def _as_list(value: object) -> list[Any]:

@@ -52,7 +52,7 @@ class Switch(msgspec.Struct, frozen=True):
 
     def _values(self, place: str, site: Site) -> list[tuple[str, object]]:
         if not place.startswith(("/", "$")):
-            files = [site.path(place)]
+            files = [os.path.normpath(site.path(place))]
         elif site.project or not site.is_connected:
             return []  # These hold for the whole machine, where the agent may not be in use.
         elif place == "$":

@@ -14,6 +14,7 @@ from hookd.agents.calls import make_call
 from hookd.engine.engine import HookEngine
 from hookd.engine.evaluate import Evaluation
 from hookd.journal.writer import Journal
+from hookd.server.duplicates import Duplicates
 from hookd.server.environ import KeptEnvirons
 from hookd.server.home import Home
 from hookd.server.limits import ConnectionLimits
@@ -65,6 +66,7 @@ class Methods:
         """`make_way` stops the daemon, and is given if a caller started it."""
         self.problems: list[Diagnostic] = []
         self._home = Home()
+        self._duplicates = Duplicates()
         self._environs = KeptEnvirons()
         self._make_way = make_way
         self._engine = engine
@@ -98,7 +100,9 @@ class Methods:
                         raise other
                     self._make_way()  # The relay tries again when its connection closes.
                     return b""
-                if not isinstance(reply := relay(engine, request.params, env), Reply):
+                if not isinstance(
+                    reply := relay(engine, request.params, env, self._duplicates), Reply
+                ):
                     return self._later(request, reply)
                 result = reply
             elif type(request) is PingRequest:

@@ -7,24 +7,24 @@ from typing import Annotated, Any
 
 import msgspec
 
-from hookd.agents import ADAPTERS
-from hookd.agents.adapter import Adapter, Json, Reply
+from hookd.agents import ADAPTERS, ALSO_RUN_BY
+from hookd.agents.adapter import Adapter, Json, Reply, undeliverable
 from hookd.agents.calls import make_call
 from hookd.config.snapshot import Snapshot
 from hookd.engine import repeats
 from hookd.engine.engine import HookEngine, Submitted, finished
 from hookd.engine.evaluate import Evaluation
 from hookd.model.call import Call
-from hookd.model.events import STOPS
+from hookd.model.events import AFTER_TOOL, STOPS
 from hookd.model.sessions import Session
 from hookd.server import derived
+from hookd.server.duplicates import Duplicates
 from hookd.util.text import printable, shorten
-from hookd_protocol import Event, HookdError, framing
+from hookd_protocol import Decision, Event, HookdError, framing
 from hookd_protocol.errors import INVALID_PARAMS
 from hookd_protocol.messages import Request
 
-# The agents are installed with a timeout of 600 s, and run the tool if that passes.
-DEADLINE_S = 590
+_MARGIN_S = 10  # Hooks end this long before the agent's timeout, at which it would run the tool.
 _BEFORE_SHARE = 0.25
 _LONG_REASON_CHARS = 1900  # Of such a one, the session may have kept only the beginning.
 # On the others, an agent shows the person nothing.
@@ -51,29 +51,37 @@ _decoder = msgspec.json.Decoder(Json)
 
 
 def relay(
-    engine: HookEngine, params: Params, env: Mapping[str, str]
+    engine: HookEngine, params: Params, env: Mapping[str, str], duplicates: Duplicates
 ) -> Reply | Coroutine[Any, Any, Reply]:
     adapter = ADAPTERS.get(params.agent)
     if adapter is None:
         known = ", ".join(ADAPTERS)
         raise HookdError(f"unknown agent {shorten(params.agent)}; use {known}", INVALID_PARAMS)
     payload = _payload(params.stdin)
+    for other in ALSO_RUN_BY.get(params.agent, ()):
+        if other.is_caller(payload, env):
+            adapter = other
+            break
     own_name = _event_name(adapter, payload)
     event = adapter.read(adapter.events[own_name], payload) if own_name in adapter.events else None
     if event is None:
         return _NOTHING
     call = _call_of(adapter, params, env, event)
+    if adapter.runs_entries_of:
+        return duplicates.answer(
+            call, params.agent, lambda: _with_derived_events(engine, adapter, call, own_name)
+        )
     snapshot = engine.config.ready((call.project, call.event.cwd))
     if snapshot is None or derived.may_come_with(call, snapshot):
-        return _with_derived_events(engine, adapter, call, own_name)
-    submitted = _submit(engine, call, snapshot, _allowed_s(engine))
+        return _reply_of(_with_derived_events(engine, adapter, call, own_name))
+    submitted = _submit(engine, call, snapshot, _allowed_s(engine, adapter))
     if isinstance(submitted, Evaluation):
         return _reply(adapter, submitted, (), own_name)
     return _reply_later(adapter, submitted, own_name)
 
 
-def _allowed_s(engine: HookEngine) -> float:
-    return min(DEADLINE_S, engine.config.settings().event_deadline_secs)
+def _allowed_s(engine: HookEngine, adapter: Adapter) -> float:
+    return min(adapter.timeout_s - _MARGIN_S, engine.config.settings().event_deadline_secs)
 
 
 def _submit(engine: HookEngine, call: Call, snapshot: Snapshot, allowed_s: float) -> Submitted:
@@ -87,15 +95,20 @@ async def _reply_later(adapter: Adapter, submitted: Submitted, own_name: str) ->
     return _reply(adapter, await finished(submitted), (), own_name)
 
 
+async def _reply_of(judging: Coroutine[Any, Any, tuple[Reply, Decision]]) -> Reply:
+    return (await judging)[0]
+
+
 async def _with_derived_events(
     engine: HookEngine, adapter: Adapter, call: Call, own_name: str
-) -> Reply:
-    deadline, location = perf_counter() + _allowed_s(engine), (call.project, call.event.cwd)
+) -> tuple[Reply, Decision]:
+    deadline = perf_counter() + _allowed_s(engine, adapter)
+    location = (call.project, call.event.cwd)
     snapshot = engine.config.ready(location) or await engine.config.load(location)
     session = engine.sessions.of(call)
     from_prompt = call.name == "user_prompt_submit"
     if from_prompt and adapter.echoes_stop and _is_only_echo(call, session):
-        return _NOTHING
+        return _NOTHING, Decision()
 
     async def fire(names: Sequence[str], share: float) -> list[Evaluation]:
         done = []
@@ -110,7 +123,7 @@ async def _with_derived_events(
     others = await fire(derived.before(call, snapshot), _BEFORE_SHARE)
     evaluation = await finished(_submit(engine, call, snapshot, deadline - perf_counter()))
     others += await fire(derived.after(call, evaluation.decision), 1)
-    return _reply(adapter, evaluation, others, own_name)
+    return _reply(adapter, evaluation, others, own_name), evaluation.decision
 
 
 def _is_only_echo(call: Call, session: Session) -> bool:
@@ -149,6 +162,8 @@ def _event_name(adapter: Adapter, payload: Json) -> str:
     for key in adapter.event_keys:
         if isinstance(name := payload.get(key), str):
             return name
+    if name := adapter.guess_event and adapter.guess_event(payload):
+        return name
     raise HookdError(f"the agent's event has no {adapter.event_keys[0]}", INVALID_PARAMS)
 
 
@@ -176,10 +191,27 @@ def _gather(adapter: Adapter, evaluation: Evaluation, others: Sequence[Evaluatio
     decision.system_messages = list(map(printable, decision.system_messages))
     if call.name not in _SHOWN_ON:
         session.postpone(messages=evaluation.alerts)
-    if call.name in adapter.context_on:
-        return
-    if decision.is_denied and decision.additional_context and call.name not in STOPS:
-        decision.reason = "\n".join([decision.reason or "", *decision.additional_context])
-    else:
-        session.postpone(context=decision.additional_context)
-    decision.additional_context = []
+    if adapter.keeps_output and decision.updated_output is not None:
+        decision.blocking_errors.append(undeliverable(decision, "output"))
+    if call.name not in adapter.context_on:
+        _place_context(adapter, call, session, decision)
+
+
+def _place_context(adapter: Adapter, call: Call, session: Session, decision: Decision) -> None:
+    """This event carries no context, so it joins a refusal's reason or waits."""
+    context, decision.additional_context = decision.additional_context, []
+    is_refused = decision.is_denied
+    if call.name in AFTER_TOOL:
+        context += decision.blocking_errors
+    elif is_refused and call.name in adapter.ignores_block_on:
+        context.append(decision.reason or "")
+        is_refused = False
+    if is_refused and not adapter.context_on & AFTER_TOOL:  # No other chance may come this turn.
+        context = [*session.pending_context, *context]
+        session.pending_context.clear()
+    elif call.name in STOPS:
+        is_refused = False
+    if not is_refused:
+        session.postpone(context=context)
+    elif context:
+        decision.reason = "\n".join([decision.reason or "", *context])

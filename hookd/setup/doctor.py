@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from hookd import __version__
 from hookd.agents import ADAPTERS
-from hookd.agents.adapter import OR_DENY, Adapter, Entry, Finding
+from hookd.agents.adapter import Adapter, Entry, Finding
 from hookd.config.checks import missing_programs
 from hookd.config.snapshot import Snapshot
 from hookd.setup.install import entries_at, is_any_connected, is_connected, sites_of
@@ -139,7 +139,7 @@ def _fault(adapter: Adapter, entries: list[Entry], project: str) -> str | None:
     command = next(entry.command for entry in entries if entry.event == adapter.pre_tool_event)
     # A project's file may come from anyone, so only a plain call of an installed relay is run.
     if command and not _is_plain_relay(
-        call := command.removesuffix(OR_DENY), adapter.name, project
+        call := command.removesuffix(adapter.or_deny), adapter, project
     ):
         return f" does not call this hookd's relay: {shorten(call)}"
     if problem := _call(adapter, command, project):
@@ -150,13 +150,14 @@ def _fault(adapter: Adapter, entries: list[Entry], project: str) -> str | None:
     return None
 
 
-def _is_plain_relay(command: str, agent: str, project: str) -> bool:
+def _is_plain_relay(command: str, adapter: Adapter, project: str) -> bool:
     try:
         program, *rest = words = shlex.split(command)
         is_ours = os.path.samefile(os.path.join(project, program), program_path("hookd-relay"))
     except (ValueError, OSError, HookdError):
         return False
-    return is_ours and set(rest) - {"--fail-closed"} == {agent} and shlex.join(words) == command
+    flags = {"--fail-closed", f"--deny-as={adapter.deny_as}"}
+    return is_ours and set(rest) - flags == {adapter.name} and shlex.join(words) == command
 
 
 def _config(snapshot: Snapshot, project: str) -> Iterator[Finding]:

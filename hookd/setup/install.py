@@ -47,6 +47,8 @@ def install(site: Site) -> Setup:
     for installer in adapter.installers:
         before = read_text(path := site.path(installer.file))
         after = installer.add(text := before or "", site)
+        if before is None and not after:  # The agent reads another of its files.
+            continue
         setup.changes.append(
             Change(path, before, after, 0o755 if installer.is_executable else None)
         )

@@ -38,10 +38,26 @@ static const char *KEPT[] = {
     "all_proxy=", "no_proxy=", "SSL_CERT_", "SSH_AUTH_SOCK=", NULL};
 static struct sockaddr_un address = {.sun_family = AF_UNIX};
 static int fail_closed;
+static const char *deny_as = ""; /* JSON with "%s" for the reason, where a status alone will not do. */
+
+static void print_denial(const char *reason) {
+    for (const char *at = deny_as; *at; at++) {
+        if (strncmp(at, "%s", 2)) { putchar(*at); continue; }
+        putchar('"');
+        for (const unsigned char *c = (const unsigned char *)reason; *c; c++)
+            if (*c < ' ' || *c == '"' || *c == '\\') printf("\\u%04x", *c);
+            else putchar(*c < 127 ? *c : '?'); /* One byte that is not UTF-8 could void the deny. */
+        putchar('"'), at++;
+    }
+    fflush(stdout);
+}
 
 static _Noreturn void fail(const char *what, const char *why) {
-    fprintf(stderr, "hookd-relay: %s: %s\n%s Run `hookd doctor`.\n", what, why,
-            fail_closed ? "This is denied, since no guard could judge it." : "No guard ran.");
+    static char reason[1 << 17];
+    snprintf(reason, sizeof reason, "hookd-relay: %s: %s\n%s Run `hookd doctor`.", what, why,
+             fail_closed ? "This is denied, since no guard could judge it." : "No guard ran.");
+    fprintf(stderr, "%s\n", reason);
+    if (fail_closed) print_denial(reason);
     _exit(fail_closed ? 2 : 1);
 }
 
@@ -262,11 +278,12 @@ int main(int argc, char **argv) {
     int only_start = 0, misused = 0;
     for (int i = 1; i < argc; i++) {
         if (!strcmp(argv[i], "--fail-closed")) fail_closed = 1;
+        else if (!strncmp(argv[i], "--deny-as=", 10)) deny_as = argv[i] + 10;
         else if (!strcmp(argv[i], "--start")) only_start = 1;
         else if (agent || argv[i][strspn(argv[i], "abcdefghijklmnopqrstuvwxyz")]) misused = 1;
         else agent = argv[i];
     }
-    if (misused || !agent == !only_start) fail("usage", "hookd-relay AGENT [--fail-closed] < EVENT");
+    if (misused || !agent == !only_start) fail("usage", "hookd-relay AGENT [--fail-closed [--deny-as=JSON]] < EVENT");
     signal(SIGPIPE, SIG_IGN);
     locate_socket();
     if (only_start) return close(connect_or_start(argv[0]));

@@ -186,7 +186,7 @@ def relay(words: list[str]) -> int:
         connect_or_start(socket_path()).close()
         return 0
     if len(words) != 1 or not re.fullmatch("[a-z]+", words[0]):
-        raise Failure("usage: hookd-relay AGENT [--fail-closed] < EVENT")
+        raise Failure("usage: hookd-relay AGENT [--fail-closed [--deny-as=JSON]] < EVENT")
     try:
         reply = json.loads(exchange(socket_path(), make_request(words[0])))
         if "error" in reply:
@@ -201,13 +201,17 @@ def relay(words: list[str]) -> int:
 
 def main() -> int:
     fail_closed = "--fail-closed" in sys.argv
+    forms = [word for word in sys.argv if word.startswith("--deny-as=")]
     try:
-        return relay([word for word in sys.argv[1:] if word != "--fail-closed"])
+        return relay([word for word in sys.argv[1:] if word not in ("--fail-closed", *forms)])
     except (Failure, OSError) as error:
         effect = (
             "This is denied, since no guard could judge it." if fail_closed else "No guard ran."
         )
-        print(f"hookd-relay: {error}\n{effect} Run `hookd doctor`.", file=sys.stderr)
+        reason = f"hookd-relay: {error}\n{effect} Run `hookd doctor`."
+        print(reason, file=sys.stderr)
+        if fail_closed and forms:
+            print(forms[-1].partition("=")[2].replace("%s", json.dumps(reason)), end="")
         return 2 if fail_closed else 1
 
 

@@ -134,6 +134,8 @@ def test_doctor_carries_a_call_and_sees_a_lost_entry(adapter, running, monkeypat
     assert [found for found in findings() if found.level == "error"] == []
 
     for path in (Path(site.path(installer.file)) for installer in adapter.installers):
+        if not path.exists():  # The agent reads another of its files.
+            continue
         path.write_text(path.read_text().replace(str(BIN), "/gone"))
         if "/gone/hookd-relay" in path.read_text():
             assert any(found.level == "error" for found in findings())

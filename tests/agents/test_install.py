@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from hookd.agents.adapter import OR_DENY
+from hookd.agents import ADAPTERS
 from tests.support.world import BIN, hook
 
 FILES = {
@@ -54,7 +54,8 @@ def test_install_is_idempotent_and_fails_closed_only_before_a_tool(world, agent)
     assert ("/hooks" in first.stdout) == (agent == "codex")
     assert "packs = [" in first.stdout
     world.run("install", agent, "--project", ".", "--fail-open")
-    assert path.read_bytes() == installed.replace(f" --fail-closed{OR_DENY}".encode(), b"")
+    closing = f" --fail-closed{ADAPTERS['claude'].or_deny}"
+    assert path.read_bytes() == installed.replace(closing.encode(), b"")
     world.run("uninstall", agent, "--project", ".")
     assert not path.exists()
 

@@ -2,7 +2,7 @@
 
 import json
 
-from tests.real_agents.launchers.base import API, KEY, URL, Launcher, merge_json, tool
+from tests.real_agents.launchers.base import API, KEY, MODEL, URL, Launcher, merge_json, tool
 from tests.real_agents.scripted_model import ToolCall
 
 
@@ -67,6 +67,40 @@ def _gemini(run):
     return args, env
 
 
+def _copilot(run):
+    env = {
+        "COPILOT_OFFLINE": "true",
+        "COPILOT_PROVIDER_BASE_URL": API,
+        "COPILOT_MODEL": MODEL,
+        "XDG_CACHE_HOME": str(run.agents_dir.resolve() / "copilot/cache"),  # It unpacks itself.
+    }
+    if run.trust:
+        env["COPILOT_ALLOW_ALL"] = "true"
+    return ["-p", run.prompt, *["--allow-all-tools"] * run.approve], env
+
+
+def _qwen(run):
+    args = ["--auth-type", "openai", "-p", run.prompt]
+    return [*args, "--approval-mode", "yolo" if run.approve else "default"], {
+        "OPENAI_BASE_URL": API,
+        "OPENAI_API_KEY": KEY,
+        "OPENAI_MODEL": MODEL,
+        "QWEN_USAGE_STATISTICS_ENABLED": "false",
+    }
+
+
+def _droid(run):
+    args = ["exec", "-m", f"custom:{MODEL}-0", run.prompt, *["--auto", "high"] * run.approve]
+    return args, {"FACTORY_DROID_AUTO_UPDATE_ENABLED": "false"}
+
+
+_DROID_MODEL = {"model": MODEL, "displayName": MODEL, "baseUrl": API, "apiKey": KEY}
+_DROID_SETTINGS = {
+    "customModels": [_DROID_MODEL | {"provider": "generic-chat-completion-api"}],
+    "cloudSessionSync": False,
+}
+
+
 def _patch(header, old, new):
     lines = [*(f"-{x}" for x in old.splitlines()), *(f"+{x}" for x in new.splitlines())]
     return ToolCall(
@@ -95,5 +129,28 @@ LAUNCHERS = {
         edit=tool("replace", "file_path", "old_string", "new_string", instruction="Replace it."),
         read=tool("read_file", "file_path"),
         refuses_dot_env=True,
+    ),
+    "copilot": Launcher(
+        _copilot,
+        shell=tool("bash", "command", description="A step"),
+        write=tool("create", "path", "file_text"),
+        edit=tool("edit", "path", "old_str", "new_str"),
+        read=tool("view", "path"),
+    ),
+    "qwen": Launcher(
+        _qwen,
+        shell=tool("run_shell_command", "command"),
+        write=tool("write_file", "file_path", "content"),
+        edit=tool("edit", "file_path", "old_string", "new_string"),
+        read=tool("read_file", "file_path"),
+        rewrites=False,
+    ),
+    "droid": Launcher(
+        _droid,
+        shell=tool("Execute", "command", summary="A step", riskLevel="low", riskLevelReason="None"),
+        write=tool("Create", "file_path", "content"),
+        edit=tool("Edit", "file_path", "old_str", "new_str"),
+        read=tool("Read", "file_path"),
+        files={".factory/settings.json": _DROID_SETTINGS},
     ),
 }
