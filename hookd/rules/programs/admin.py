@@ -37,7 +37,7 @@ ROWS = (
     Program(
         "docker podman nerdctl finch",
         UNSHOWN,
-        global_options="-H/--host= --context= --config= --log-level= --connection= --url= "
+        global_options="-H/--host= -c/--context= --config= --log-level= --connection= --url= "
         "--tlscacert= --tlscert= --tlskey=",
         subcommands=(
             *IN_CONTAINER,
