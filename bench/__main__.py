@@ -4,7 +4,7 @@ import os
 import platform
 import sys
 
-from bench import calls, chart, outbox, plugin, processes, readers, waivers
+from bench import calls, chart, outbox, plugin, processes, readers, waivers, undo
 from bench.measure import rounded
 from tests.support.world import REPOSITORY
 
