@@ -91,6 +91,7 @@ class Pipeline:
             ]
             matched, slow = judge.judge_quickly(candidates, seen, category, exceptions)
             results += matched
+            slow = await slow_rules.narrowed(slow, seen)
             # Trusted rules go first, so that an untrusted one cannot use up their time.
             slow.sort(key=lambda rule: (not rule.trusted, self._snapshot.order(rule)))
             jobs += [

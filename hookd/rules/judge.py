@@ -9,16 +9,18 @@ from hookd.model.settings import CurrentSettings
 from hookd.model.specs import Rule, RuleException
 from hookd.rules import fields
 from hookd.rules.commands import line_of
-from hookd.rules.conditions import all_hold
+from hookd.rules.conditions import all_hold, possible
 from hookd.rules.exceptions import unexcused
 from hookd.rules.implied import implied_calls
 from hookd.rules.patterns import BadPattern
 from hookd.rules.search import MAX_QUICK_CHARS, NotQuick, QuickSearch, Search
 from hookd.rules.shell.line import TooComplex
+from hookd.util.timeouts import time_limit
 from hookd.util.turns import Lanes
 from hookd_protocol import HookOutput
 
 QUICK_S = 0.001
+MAX_NARROWING_S = 0.1  # Hooks wait for it. Past this, each rule is judged by itself.
 _quick = QuickSearch(QUICK_S)
 
 ExceptionsTo = Callable[[Rule], list[RuleException]]
@@ -110,6 +112,15 @@ class SlowRules:
         return await lanes.run(
             call.project, lambda: judge(rule, call, category, search, exceptions_to)
         )
+
+    async def narrowed(self, rules: list[Rule], call: Call) -> list[Rule]:
+        """Read a long line once, so that only the rules about its commands take a thread each."""
+        if call.tool == "Bash" and len(rules) > 1:
+            line = line_of(call)
+            if line.quick is None or line.has_slow_sql():
+                with time_limit(MAX_NARROWING_S):
+                    return await self._regexes.run(call.project, lambda: possible(rules, call))
+        return rules
 
     async def implied(self, call: Call) -> list[Call]:
         if call.size <= MAX_QUICK_CHARS and (call.tool != "Bash" or line_of(call).quick):

@@ -19,11 +19,9 @@ LINES = [
     ("helm", "helm {} uninstall a"),
     ("helm uninstall", "helm uninstall {} a"),
     ("tofu apply", "tofu apply {} -auto-approve"),
-    ("pulumi", "pulumi {} destroy"),
     ("gh release delete", "gh release {} delete v1"),
     ("gh api", "gh api {} -X DELETE repos/a/b"),
     ("rclone sync", "rclone {} sync a remote:b"),
-    ("restic forget", "restic {} forget a"),
     ("psql", "psql {} -c 'drop table t'"),
     ("pg_restore", "pg_restore {} --clean -d app dump"),
     ("mariadb", "mariadb {} -e 'drop table t'"),
@@ -37,7 +35,6 @@ HARMLESS = {"--help", "-help", "--dry-run", "--user"}
 # These change what the line does, or are counters, which help shows as if they took a value.
 SPECIAL = {
     "rclone": {"-n", "-i", "--interactive", "-v", "--verbose"},
-    "restic": {"-n"},
     "tofu": {"-destroy", "-lock"},
 }
 

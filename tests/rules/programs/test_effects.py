@@ -119,3 +119,13 @@ def test_a_long_script_is_judged_to_its_end(piece):
 
     assert effects == ["drop-data"]
     assert time.process_time() - started < 5
+
+
+def test_a_long_line_is_judged_like_a_short_one(here):
+    here.write(".hookd.toml", 'packs = ["all"]\n')
+    start = "grep -n word file | head -5; " * 100
+
+    assert here.bash(start + "aws s3 ls").hooks == []
+    decision = here.bash(start + "aws s3 rb s3://b; git reset --hard")
+
+    assert {hook.name for hook in decision.hooks} == {"cloud-delete-objects", "git-reset-hard"}
