@@ -4,7 +4,7 @@ import os
 import platform
 import sys
 
-from bench import calls, chart, outbox, plugin, processes, readers, undo, waivers
+from bench import calls, chart, fleet, outbox, plugin, processes, readers, undo, waivers
 from bench.measure import rounded
 from tests.support.world import REPOSITORY
 
@@ -12,7 +12,7 @@ BENCHMARKS = (
     *(processes.relay, processes.packs, calls.fire, calls.throughput, calls.tail),
     *(processes.shell_hook, processes.warm, calls.large, processes.start, outbox.outbox),
     *(readers.readers, plugin.plugin, waivers.waivers),
-    undo.undo,
+    *(undo.undo, fleet.fleet),
 )
 
 

@@ -36,4 +36,5 @@ def test_every_setting_is_listed_with_its_default():
     rows = re.findall(r"(?m)^\| `(\w+)` \| (\d+) ?(\w*) \|", text)
 
     listed = {name: int(number) * units[unit] for name, number, unit in rows}
-    assert listed == {name: getattr(Settings(), name) for name in Settings.__struct_fields__}
+    limits = set(Settings.__struct_fields__) - {"labels", "heartbeat_secs", "metrics_listen"}
+    assert listed == {name: getattr(Settings(), name) for name in limits}

@@ -20,6 +20,7 @@ from hookd.cli import (
     policy,
     replay,
     rules,
+    sessions,
     stats,
     switch,
     test,
@@ -63,6 +64,8 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "undo": undo.undo,
     "replay": replay.replay,
     "stats": stats.stats,
+    "sessions": sessions.sessions,
+    "metrics": daemon.metrics,
 }
 for _name, _command in _COMMANDS.items():
     app.command(_name)(_command)

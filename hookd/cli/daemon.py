@@ -1,4 +1,4 @@
-"""The commands that act on the daemon: `serve`, `status`, `reload` and `stop`."""
+"""The commands that act on the daemon: `serve`, `status`, `metrics`, `reload` and `stop`."""
 
 import os
 from datetime import timedelta
@@ -48,10 +48,18 @@ def status(as_json: AsJson = False) -> None:
             rows.append((name, f"{lost} {unit} lost; {problem or 'mended'}"))
     if not is_any_connected(os.getcwd()):
         rows.append(("agents", "no agent calls hookd here; run `hookd install AGENT`"))
+    if found.metrics_problem:
+        rows.append(("metrics", found.metrics_problem))
     rows += [("webhook", str(one)) for one in found.failing_webhooks]
     say(f"hookd {found.version} is running (pid {found.pid}, protocol {found.protocol}).")
     say_table(rows, indent=2)
     return say_diagnostics(found.diagnostics)
+
+
+def metrics() -> None:
+    """Print the daemon's metrics, in Prometheus's text format."""
+    with Client(timeout_s=ASK_TIMEOUT_S) as client:
+        say(client.call("metrics", {}, str).rstrip("\n"))
 
 
 def reload(as_json: AsJson = False) -> None:

@@ -2,7 +2,9 @@
 
 import math
 import os
+import shutil
 import sys
+from datetime import datetime, timedelta
 from typing import Any
 
 from hookd.cli import history
@@ -12,6 +14,10 @@ from hookd.model.specs import PACK, Rule
 from hookd.util.text import counted, shorten
 
 BAR_CELLS = 12
+CHART_COLUMNS = 60
+_BLOCKS = " ▁▂▃▄▅▆▇█"
+_STEP_MINUTES = {"minute": 1, "5 minutes": 5, "15 minutes": 15, "hour": 60, "6 hours": 360}
+_STEP_MINUTES |= {"day": 1440, "week": 7 * 1440}
 SLOWEST = 5
 MAX_PROJECTS = 500
 MAX_NAMES_SHOWN = 15
@@ -50,7 +56,7 @@ def stats(
     if as_json:
         say_json(report)
     else:
-        _show(report, slowest)
+        _show(report, slowest, totals)
 
 
 def _summary(hook: HookStats) -> dict[str, Any]:
@@ -86,11 +92,13 @@ def _never_fired(projects: set[str], totals: Stats) -> list[str]:
     return [name for _, name in sorted(unfired)]  # The user's own rules come first.
 
 
-def _show(report: dict[str, Any], slowest: list[dict[str, Any]]) -> None:
+def _show(report: dict[str, Any], slowest: list[dict[str, Any]], totals: Stats) -> None:
     say(
         f"{counted(report['events'], 'event')}, {report['denials']} denied. "
         f"Median {report['median_ms']:g} ms, 99th percentile {report['p99_ms']:g} ms."
     )
+    if sys.stdout.isatty() and totals.calls.total():
+        _chart(totals)
     if hooks := report["hooks"]:
         columns = ("calls", "denials", "failures", "median_ms", "p99_ms")
         scale = BAR_CELLS / hooks[0]["calls"] if sys.stdout.isatty() else 0
@@ -109,3 +117,29 @@ def _show(report: dict[str, Any], slowest: list[dict[str, Any]]) -> None:
         say(f"Rules that never fired: {', '.join(names[:MAX_NAMES_SHOWN])}{more}")
     if report["records_lost"] or report["unreadable_lines"]:
         say(f"Left out: {report['records_lost']} lost, {report['unreadable_lines']} torn records.")
+
+
+def _chart(totals: Stats) -> None:
+    """Draw calls and stops over time, each on a scale of its own."""
+    moments = {minute: datetime.fromisoformat(f"{minute}Z") for minute in totals.calls}
+    first, last = min(moments.values()), max(moments.values())
+    room = max(min(CHART_COLUMNS, shutil.get_terminal_size().columns - 22), 10)
+    steps = {name: timedelta(minutes=minutes) for name, minutes in _STEP_MINUTES.items()}
+    unit = next((name for name, step in steps.items() if (last - first) // step < room), "week")
+    columns = min((last - first) // steps[unit] + 1, room)
+    first = max(first, last - steps[unit] * room)
+    since, until = (f"{moment.astimezone():%Y-%m-%d %H:%M}" for moment in (first, last))
+    say(f"\nPer {unit}, from {since} to {until}:")
+    for label, counts, height in (("calls", totals.calls, 3), ("stops", totals.stops, 1)):
+        values = [0] * columns
+        for minute, count in counts.items():
+            if moments[minute] >= first:
+                values[min((moments[minute] - first) // steps[unit], columns - 1)] += count
+        peak = max(values)
+        eighths = [math.ceil(8 * height * value / (peak or 1)) for value in values]
+        for row in reversed(range(height)):
+            bars = "".join(
+                _BLOCKS[min(max(one - 8 * row, 0), 8)] * (room // columns) for one in eighths
+            )
+            is_top = row == height - 1
+            say(f"{label if is_top else '':<5} │{bars}│" + (f" peak {peak}" if is_top else ""))

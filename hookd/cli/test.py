@@ -37,6 +37,7 @@ def test(
     Exits 1 if the hook failed.
     """
     from hookd.cli.testers import TESTERS
+    from hookd.config.attribution import attribution_of
 
     snapshot, settings = local.load_with_settings(cwd)
     hook = local.find(snapshot, name, file)
@@ -50,7 +51,9 @@ def test(
     tool_input = None if input is None else options.read_json(input)
     parts = {"tool_name": tool, "tool_input": tool_input, "tool_output": output, "prompt": prompt}
     given = options.make_event(event or "", cwd, fields, **parts)
-    report = TESTERS[hook.family](hook, _sample(hook, given, text), settings, snapshot.variables)
+    call = _sample(hook, given, text)
+    call.attribution = attribution_of(snapshot, call.event.cwd)
+    report = TESTERS[hook.family](hook, call, settings, snapshot.variables)
     if as_json:
         say_json({"name": hook.name, "kind": hook.kind, "source": hook.source, **report.fields})
     else:
@@ -73,7 +76,7 @@ def _sample(hook: Hook, given: Event, text: str | None) -> Call:
         given.event, given.tool_name, given.tool_input = made.event, made.tool_name, made.tool_input
         given.prompt, given.response = made.prompt, given.response or made.response
         return make_call(given, 0)
-    own = [name for name in EVENTS if name in hook.events]
+    own = [name for name in EVENTS if name in hook.events] or ["notification"]
     fitting = (n for n in own if (n in TOOL_EVENTS) == bool(given.tool_name or not given.prompt))
     given.event = given.event or next(fitting, own[0])
     name = canonical_event(given.event)

@@ -15,7 +15,9 @@ from hookd.engine.select import why_not
 from hookd.hooks.builtins import BuiltinRunner
 from hookd.hooks.process.runner import ProcessRunner, Trace
 from hookd.hooks.process.supervisor import Supervisor
+from hookd.journal.records import decision_record
 from hookd.model.call import Call
+from hookd.model.events import REPORTS
 from hookd.model.result import BadAnswer, Result
 from hookd.model.sessions import Sessions
 from hookd.model.settings import Settings
@@ -101,10 +103,16 @@ def _rule(rule: Rule, call: Call, settings: Settings, variables: Variables) -> R
 
 def _webhook(hook: Webhook, call: Call, settings: Settings, variables: Variables) -> Report:
     trace, report = inline.Trace(), Report()
+    sent: list[bytes] = []
 
     async def queued() -> Result:
         event_id = bodies.new_id()
-        body = bodies.queued_body(hook, call, event_id, Decision())
+        record = decision_record(call, Decision(), [], 0, settings.max_logged_input_bytes)
+        body = bodies.queued_body(hook, call, event_id, bodies.Decided(Decision(), record, []))
+        if hook.events <= REPORTS:
+            fields = call.attribution.fields() | {"is_sample": True}
+            body = bodies.report_body(hook, event_id, min(hook.events), fields)
+        sent.append(body)
         event = QueuedEvent(0, event_id, time.time(), body)
         try:
             trace.request = bodies.queued_request(hook, [event], variables)
@@ -130,7 +138,8 @@ def _webhook(hook: Webhook, call: Call, settings: Settings, variables: Variables
         headers = request.headers | dict.fromkeys(hook.headers, MASK)
         report.add("request", what_it_does(hook))
         report.add("headers", headers, "\n".join(map(": ".join, headers.items())))
-        report.add("body", masked(request.body))
+        # A trace is binary, so the record that it is made from is shown.
+        report.add("body", masked(sent[0] if hook.format == "otlp" else request.body))
     if (exchange := trace.exchange) and exchange.status:
         report.add("status", exchange.status)
         reply = masked(exchange.body)

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import time
 from collections.abc import Iterator
 from datetime import datetime
 from typing import TYPE_CHECKING, Annotated
@@ -10,19 +11,22 @@ import typer
 from msgspec.structs import asdict
 
 from hookd.cli import local
-from hookd.cli.output import AsJson, say, say_json, say_result, say_table, short_path
+from hookd.cli.output import AsJson, Finish, say, say_json, say_result, say_table, short_path
 from hookd.model.specs import Webhook
 from hookd.util import paths
 from hookd.util.text import counted
 from hookd.webhooks.records import Backlog, Endpoint
-from hookd_protocol import HookdError
+from hookd_protocol import Client, DaemonUnreachable, HookdError, Status
 
 if TYPE_CHECKING:
     from hookd.webhooks.store import Database
 
-app = typer.Typer(help="Show the outbox, and list, retry or drop dead events.")
+app = typer.Typer(help="Show or flush the outbox, and list, retry or drop dead events.")
 
 _HEADING = ("NAME", "BACKLOG", "DEAD", "DELIVERED", "DROPPED", "LAST SUCCESS", "LAST ERROR", "FILE")
+
+_POLL_S = 0.05
+_RETRY_S = 1
 
 Chosen = Annotated[
     str | None, typer.Argument(metavar="[NAME|ID]", help="A webhook or one event. Default: all.")
@@ -124,3 +128,46 @@ def drop(chosen: Chosen = None, as_json: AsJson = False) -> None:
     with _outbox() as database:
         count = database.drop(chosen) if database else 0
     say_result({"dropped": count}, f"Dropped {counted(count, 'dead letter')}.", as_json)
+
+
+@app.command()
+def flush(
+    timeout: Annotated[float, typer.Option(min=0, metavar="SECS", help="How long to wait.")] = 30,
+    as_json: AsJson = False,
+) -> None:
+    """Send every queued event now, and wait. Exits 1 unless all were delivered."""
+    from hookd.setup.programs import start_daemon
+
+    until, lost = time.monotonic() + timeout, 0
+    if any(one.waiting for one in _backlogs()):
+        start_daemon()
+    while True:
+        # Events that the daemon still holds in memory are in the outbox once it has answered.
+        with (
+            contextlib.suppress(DaemonUnreachable),
+            Client(timeout_s=max(until - time.monotonic(), _RETRY_S)) as client,
+        ):
+            lost = client.call("flush", {}, Status).outbox_events_lost
+        retry_at = min(time.monotonic() + _RETRY_S, until)
+        while any(one.waiting for one in _backlogs()) and time.monotonic() < retry_at:
+            time.sleep(_POLL_S)
+        left = [one for one in _backlogs() if one.waiting or one.dead]
+        if time.monotonic() >= until or not any(one.waiting for one in left):
+            break
+    waiting, dead = sum(one.waiting for one in left), sum(one.dead for one in left)
+    lines = [
+        f"{one.endpoint.name}: {one.waiting} waiting, {one.dead} dead"
+        f" ({one.last_error or 'no answer yet'})"
+        for one in left
+    ]
+    if lost:
+        lines.append(f"The outbox could not take {counted(lost, 'event')}.")
+    fields = {"flushed": not lines, "backlog": waiting, "dead": dead, "lost": lost}
+    say_result(fields, "\n".join(lines) or "The outbox is empty.", as_json)
+    if lines:
+        raise Finish(1)
+
+
+def _backlogs() -> list[Backlog]:
+    with _outbox() as database:
+        return database.backlogs() if database else []

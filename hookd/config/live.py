@@ -14,6 +14,7 @@ import anyio.to_thread
 from anyio.abc import TaskGroup
 from msgspec.structs import replace
 
+from hookd.config.attribution import fingerprints
 from hookd.config.last_good import LastGoodStore
 from hookd.config.layer import Layer, LayerKey
 from hookd.config.policies.refresh import PolicyRefresher
@@ -98,6 +99,14 @@ class LiveConfig:
         return found if found and found.enabled else None
 
     @property
+    def layers(self) -> list[Layer]:
+        return list(self._store.layers.copy().values())
+
+    @property
+    def trusted(self) -> frozenset[str]:
+        return self._store.trusted
+
+    @property
     def projects(self) -> list[str]:
         return sorted({project for project, _ in self._store.views.copy() if project})
 
@@ -176,6 +185,7 @@ class LiveConfig:
             last_good.write(layer.key.stored_as, layer.versions)
         except OSError as error:
             self._journal.log("warning", "cannot save the last good config", message=str(error))
+        fingerprints(layer)  # Worked out now, in the thread that loads it.
         for loss in layer.losses:
             self._journal.log("warning", "locked guard changed", message=loss)
         found = [*(one for source in layer.sources for one in source.diagnostics), *layer.problems]

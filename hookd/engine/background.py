@@ -65,6 +65,7 @@ class Background:
         self._tasks.start_soon(run)
 
     def _tell(self, results: list[Result], call: Call, session: Session, decision_id: str) -> None:
+        self._journal.counters.add_results(results)
         late = Decision()
         results = [one.in_shadow() if one.hook.shadow else one for one in results]
         # Too late to block anything: on this event a deny only warns.

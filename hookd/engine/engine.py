@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from anyio.abc import TaskGroup
 
 from hookd.config.allowances import Allowance
+from hookd.config.attribution import Attributions, attribution_of
 from hookd.config.live import LiveConfig
 from hookd.config.snapshot import Plan, Snapshot
 from hookd.engine import repeats
@@ -24,7 +25,7 @@ from hookd.hooks.builtins import BUILTINS
 from hookd.journal.records import decision_record
 from hookd.journal.writer import Journal
 from hookd.model.call import Call
-from hookd.model.events import STOPS
+from hookd.model.events import CONFIG_CHANGE, STOPS
 from hookd.model.result import Result
 from hookd.model.sessions import Sessions
 from hookd.model.specs import Builtin, Hook, Webhook
@@ -33,6 +34,7 @@ from hookd.rules.implied import has_implied
 from hookd.rules.judge import judge_quickly
 from hookd.undo import NAME as UNDO
 from hookd.webhooks import outbox
+from hookd.webhooks.bodies import Decided
 from hookd.webhooks.outbox import Outbox, is_wanted
 from hookd_protocol import Decision
 from hookd_protocol.messages import FailingWebhook
@@ -63,6 +65,7 @@ class HookEngine:
         )
         self.background = Background(tasks, self.runners, journal, config.settings)
         self.allowances = Allowances(self._report_allowance)
+        self._attributions = Attributions()
         self._journal = journal
         self._tasks = tasks
         self._ids = map((os.urandom(4).hex() + "{:x}").format, itertools.count(1))
@@ -88,6 +91,7 @@ class HookEngine:
             session.activity.begin_turn()
         session.activity.note(call)
         call.activity = session.activity
+        call.attribution = self._attributions.of(snapshot, call.event.cwd, started)
         decision, plan = Decision(decision_id=next(self._ids)), snapshot.plan_for(call)
         evaluation = Evaluation(call, snapshot, session, decision, started, is_shown, is_logged)
         if plan.awaited or call.is_split or has_implied(call):
@@ -117,6 +121,22 @@ class HookEngine:
 
     def _report_allowance(self, change: str, allowance: Allowance) -> None:
         self._journal.log("warning", "allowance", change=change, **allowance.summary())
+        self._tasks.start_soon(self._queue_allowance, change, allowance)
+
+    async def _queue_allowance(self, change: str, allowance: Allowance) -> None:
+        """Whoever is told of denials must also hear that one was lifted."""
+        snapshot = await self.config.load((allowance.project, allowance.project))
+        told = [hook for hook in snapshot.plan(CONFIG_CHANGE).afterwards if hook.root is None]
+        hooks = [
+            hook
+            for hook in dict.fromkeys([*told, *snapshot.plan("pre_tool_use").afterwards])
+            if isinstance(hook, Webhook) and hook.is_queued("pre_tool_use")
+        ]
+        fields: dict[str, Any] = {"added": [], "changed": [], "removed": []}
+        fields["allowance"] = {"change": change, "reason": allowance.reason} | allowance.summary()
+        if hooks:
+            origin = attribution_of(snapshot, allowance.project)
+            await self.outbox.report(hooks, CONFIG_CHANGE, origin, fields)
 
     async def _load_and_submit(self, call: Call, is_shown: bool, is_logged: bool) -> Evaluation:
         started = perf_counter()
@@ -211,6 +231,10 @@ class HookEngine:
         record = decision_record(call, evaluation.decision, results, seconds, limit)
         if results and evaluation.waivers:
             record.digest = evaluation.waivers.digest_to_log(results)
+        evaluation.record, counters = record, self._journal.counters
+        counters.add_decision((call.event.agent, call.name, record.permission), seconds)
+        if results:
+            counters.add_results(results)
         self._journal.append(record, limit if results or call.size > limit else call.size)
 
     async def _follow_up(self, evaluation: Evaluation, plan: Plan) -> Evaluation:
@@ -227,6 +251,7 @@ class HookEngine:
                     queued.append((hook, part))
         for hook, parts in background.items():
             self.background.start(hook, parts, evaluation.session, decision.decision_id)
-        if queued:
-            evaluation.add_alerts(await self.outbox.post(queued, decision))
+        if queued and evaluation.record:
+            decided = Decided(decision, evaluation.record, evaluation.results)
+            evaluation.add_alerts(await self.outbox.post(queued, decided))
         return evaluation

@@ -8,6 +8,7 @@ from hookd.config.snapshot import Snapshot
 from hookd.engine import merge, repeats
 from hookd.engine.pipeline import Pipeline
 from hookd.engine.waivers import Waivers
+from hookd.journal.records import DecisionRecord
 from hookd.model.call import Call
 from hookd.model.events import CARRY_CONTEXT, STOPS
 from hookd.model.result import Result
@@ -27,6 +28,7 @@ class Evaluation(msgspec.Struct):
     is_shown: bool  # Whether the person will see its messages.
     is_logged: bool
     results: list[Result] = []
+    record: DecisionRecord | None = None  # Once it is logged.
     alerts: tuple[str, ...] = ()  # Those of the system messages which say that a guard is off.
     waivers: Waivers | None = None  # Made only once there may be results.
     way_forward: str | None = None  # For a call that will not run.

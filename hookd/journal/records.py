@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 import msgspec
 
+from hookd.model.attribution import PolicyInForce
 from hookd.model.call import Call
 from hookd.model.result import Result
 from hookd.rules.commands import was_matched_as_text
@@ -49,6 +50,12 @@ class DecisionRecord(msgspec.Struct, omit_defaults=True, gc=False):
     hooks: list[LoggedHook]
     ms: float
     v: int
+    user: str
+    host: str
+    repository: str | None
+    branch: str | None
+    policy: PolicyInForce | None
+    labels: dict[str, str] | None = None
     cwd: str | None = None  # Left out if it is the project.
     cut: bool = False
     masked: bool = False
@@ -63,6 +70,7 @@ def decision_record(
     call: Call, decision: Decision, results: list[Result], seconds: float, max_input_bytes: int
 ) -> DecisionRecord:
     event, logged = call.event, without_secret_text(call)
+    origin = call.attribution
     record = DecisionRecord(
         datetime.now(UTC),
         "info",
@@ -78,6 +86,12 @@ def decision_record(
         [],
         int(seconds * 1e5) / 100,
         LOG_VERSION,
+        origin.user,
+        origin.host,
+        origin.repository,
+        origin.branch,
+        origin.policy,
+        origin.labels or None,
         None if event.cwd == call.project else event.cwd,
     )
     record.masked, record.as_text = logged is not call, was_matched_as_text(call)

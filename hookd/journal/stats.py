@@ -11,6 +11,15 @@ _STEPS_PER_DOUBLING = 32  # So a percentile is within about 1%.
 MAX_EXAMPLES = 3
 
 
+def is_call(record: Record) -> bool:
+    """Whether a decision is of a tool call. Each of those has one `pre_tool_use`."""
+    return record.get("event") == "pre_tool_use"
+
+
+def is_stop(record: Record) -> bool:
+    return record.get("permission") in ("deny", "ask")
+
+
 class Histogram:
     def __init__(self) -> None:
         self._counts: Counter[float] = Counter()
@@ -42,6 +51,9 @@ class Stats:
         self.denials = 0
         self.records_lost = 0
         self.times = Histogram()
+        # By the minute, in UTC.
+        self.calls: Counter[str] = Counter()
+        self.stops: Counter[str] = Counter()
         self.hooks: dict[tuple[str, str], HookStats] = {}
 
     def add(self, record: Record) -> None:
@@ -49,6 +61,9 @@ class Stats:
             self.events += 1
             if record.get("permission") == "deny":
                 self.denials += 1
+            minute = record["ts"][:16]
+            self.calls[minute] += is_call(record)
+            self.stops[minute] += is_stop(record)
             self.times.add(record.get("ms") or 0)
         elif record.get("msg") == "log records lost" and record.get("sink") == "file":
             self.records_lost += record.get("count", 0)

@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 
+from hookd.journal.counters import Counters
 from hookd.journal.records import LOG_VERSION, Level, bounded
 from hookd.journal.sinks import RotatingFile, Stderr
 from hookd.model.settings import MIB, CurrentSettings, Settings
@@ -30,6 +31,7 @@ class Journal:
     """Holds records until `start`, since the settings are themselves logged as they load."""
 
     def __init__(self, path: str) -> None:
+        self.counters = Counters()
         self._settings: CurrentSettings = Settings
         self._file = RotatingFile(path, lambda: self._settings())
         self._stderr = Stderr()
@@ -95,7 +97,7 @@ class Journal:
         self._queued_bytes = 0
         self._flush_audit_lines()
         if records := [self._queue.popleft() for _ in range(len(self._queue))]:
-            lines = _encode(records)
+            lines = masked_lines(records)
             self._file.write(lines)
             self._stderr.write(lines)
         for sink, count in self._unreported().items():
@@ -143,7 +145,7 @@ def _bounded(value: object) -> object:
 _encoder = msgspec.json.Encoder()
 
 
-def _encode(records: list[Record]) -> bytes:
+def masked_lines(records: list[Record]) -> bytes:
     try:
         lines = _encoder.encode_lines(records)
     except UnicodeEncodeError:

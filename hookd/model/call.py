@@ -9,6 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from hookd.model import tools
+from hookd.model.attribution import Attribution
 from hookd.util.paths import PATH_KEYS
 from hookd_protocol import Event
 
@@ -31,6 +32,7 @@ class Call(msgspec.Struct, eq=False, weakref=True):
     spec: tools.Tool | None = None
     umask: int = -1  # The caller's, for its hooks, if it sent one.
     activity: "Activity | None" = None  # Of its session, once the engine has it.
+    attribution: Attribution = Attribution()
 
     @property
     def args(self) -> dict[str, Any]:

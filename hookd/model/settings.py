@@ -1,5 +1,6 @@
 """The daemon's settings, from the global `hookd.toml`, and what every built-in can be set to."""
 
+import ipaddress
 from collections.abc import Callable
 from typing import Annotated
 
@@ -12,6 +13,8 @@ Count = Annotated[int, msgspec.Meta(ge=1, le=1_000_000)]
 Size = Annotated[int, msgspec.Meta(ge=KIB, le=1 << 40)]
 Seconds = Annotated[float, msgspec.Meta(gt=0, le=10_000_000)]
 Milliseconds = Annotated[float, msgspec.Meta(gt=0, le=10_000_000_000)]
+Interval = Annotated[float, msgspec.Meta(ge=0.1, le=10_000_000)]
+Label = Annotated[str, msgspec.Meta(max_length=200)]
 
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True):
@@ -38,6 +41,18 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     project_idle_secs: Seconds = 3600
     warm_idle_secs: Seconds = 600
     shutdown_grace_secs: Seconds = 10
+    heartbeat_secs: Interval = 60
+    metrics_listen: str | int = ""
+    labels: Annotated[dict[Label, Label], msgspec.Meta(max_length=32)] = {}
+
+
+def listen_address(text: str | int) -> tuple[str, int]:
+    """Read `HOST:PORT`, or a port on loopback. Raises `ValueError`."""
+    host, _, port = str(text).strip().rpartition(":")
+    host = "127.0.0.1" if host.lower() in ("", "localhost") else host.strip("[]")
+    if not 0 <= int(port) < 1 << 16:
+        raise ValueError(port)
+    return str(ipaddress.ip_address(host)), int(port)
 
 
 # A small value of one of these makes a guard fail, miss a call or lose its record.

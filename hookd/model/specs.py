@@ -200,10 +200,11 @@ class Webhook(Hook, frozen=True, kw_only=True, eq=False):
     headers: dict[str, str] = {}
     secret: str = ""
     retries: int = 0
-    format: Literal["json", "slack"] = "json"
+    format: Literal["json", "slack", "record", "otlp"] = "json"
     only: frozenset[str] = frozenset()
     batch_size: int = 0  # 0 sends each event by itself.
     flush_interval_s: float = 0
+    heartbeat_s: float | None = None  # In place of the setting.
     allowed_variables: tuple[str, ...] = ()  # For Claude Code's `http` handlers.
 
     def is_awaited(self, event: str) -> bool:

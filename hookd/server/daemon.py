@@ -198,6 +198,8 @@ class Daemon:
         await self._accept_on(listening)
         self._tasks.keep_running(self._config.keep_current)
         self._tasks.keep_running(self._maintain)
+        self._tasks.keep_running(self._methods.reports.run)
+        self._tasks.keep_running(self._methods.scrapes.run)
         self._tasks.start_soon(self._engine.outbox.delivery.resume)
         self._engine.allowances.in_force()  # Reports those that were granted while no daemon ran.
         if interval_s := systemd.watchdog_interval_s():

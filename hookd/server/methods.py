@@ -14,25 +14,38 @@ from hookd.agents.calls import make_call
 from hookd.engine.engine import HookEngine
 from hookd.engine.evaluate import Evaluation
 from hookd.journal.writer import Journal
+from hookd.server import metrics
 from hookd.server.duplicates import Duplicates
 from hookd.server.environ import KeptEnvirons
 from hookd.server.home import Home
 from hookd.server.limits import ConnectionLimits
 from hookd.server.relay import RelayRequest, relay
+from hookd.server.reports import Reports
+from hookd.server.scrapes import ScrapeServer
 from hookd.util.text import shorten, suggestion
 from hookd_protocol import PROTOCOL_VERSION, Decision, HookdError, Status, errors, framing, messages
 from hookd_protocol.messages import (
     Diagnostic,
     FireRequest,
+    FlushRequest,
+    MetricsRequest,
     PingRequest,
     ReloadRequest,
     RequestId,
     StatusRequest,
 )
 
-AnyRequest = FireRequest | StatusRequest | ReloadRequest | RelayRequest | PingRequest
+AnyRequest = (
+    FireRequest
+    | StatusRequest
+    | ReloadRequest
+    | RelayRequest
+    | PingRequest
+    | FlushRequest
+    | MetricsRequest
+)
 Pending = Coroutine[Any, Any, bytes]
-_METHODS = ("fire", "status", "reload", "ping", "relay")
+_METHODS = ("fire", "status", "reload", "ping", "flush", "metrics", "relay")
 
 _decoder: msgspec.json.Decoder[AnyRequest] = msgspec.json.Decoder(AnyRequest)
 _envelope_decoder = msgspec.json.Decoder(dict[str, msgspec.Raw])
@@ -74,6 +87,8 @@ class Methods:
         self._limits = limits
         self._socket = socket
         self._started = time.monotonic()
+        self.reports = Reports(engine, journal, self._own_status)
+        self.scrapes = ScrapeServer(engine.config.settings, journal, self._metrics)
 
     def answer(self, line: bytes | bytearray) -> bytes | Pending:
         """Return the reply, which is empty if none is wanted, or else what will produce it."""
@@ -105,6 +120,8 @@ class Methods:
                 ):
                     return self._later(request, reply)
                 result = reply
+            elif type(request) is MetricsRequest:
+                return self._later(request, self._metrics())
             elif type(request) is PingRequest:
                 result = None
             else:
@@ -132,10 +149,19 @@ class Methods:
         self.note_refusal(error)
         return b"" if request_id is msgspec.UNSET else refusal(request_id, error)
 
+    async def _metrics(self) -> str:
+        return await metrics.render(self._engine, self._journal, await self._own_status())
+
+    async def _own_status(self) -> Status:
+        return await self._status(StatusRequest(jsonrpc="2.0"))
+
     async def _status(self, request: AnyRequest) -> Status:
         engine, config = self._engine, self._engine.config
         if type(request) is ReloadRequest:
             await engine.reload()
+            await self.reports.catch_up()
+        elif type(request) is FlushRequest:
+            await engine.outbox.delivery.resume(hurry=True)
         problems = list(self.problems)
         if other := self._home.mismatch(request.home, is_agent=True):
             problems.append(Diagnostic(file=self._socket, level="error", message=other.message))
@@ -162,6 +188,7 @@ class Methods:
             log_problem=self._journal.problem,
             outbox_events_lost=engine.outbox.lost,
             outbox_problem=engine.outbox.store.problem,
+            metrics_problem=self.scrapes.problem,
             failing_webhooks=await engine.failing_webhooks(),
         )
 

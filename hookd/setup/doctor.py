@@ -58,6 +58,9 @@ def _daemon(project: str) -> Iterator[Finding]:
         yield Finding(
             "log", "error", status.log_problem, "free some space, or mend its permissions"
         )
+    if status.metrics_problem:
+        fix = "free that port, or change `metrics_listen`"
+        yield Finding("metrics", "error", status.metrics_problem, fix)
     if status.outbox_problem:
         yield Finding("outbox", "error", status.outbox_problem, "mend that; events wait in memory")
     for one in status.failing_webhooks:

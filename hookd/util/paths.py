@@ -53,6 +53,10 @@ def undo_dir() -> str:
     return os.path.join(state_dir(), "undo")
 
 
+def inventory_file() -> str:
+    return os.path.join(state_dir(), "reported.json")
+
+
 def trust_file() -> str:
     # In a directory of its own, so that watching it does not mean watching the log.
     return os.path.join(state_dir(), "trust", "trusted.json")

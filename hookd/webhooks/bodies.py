@@ -1,27 +1,35 @@
-"""What a webhook is sent: AtomCode's bodies, alone or in a batch, or a Slack message."""
+"""What a webhook is sent: AtomCode's bodies, records, traces or a Slack message."""
 
+import contextlib
 import hashlib
 import html
 import os
 from collections.abc import Sequence
+from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
 from hookd.hooks import contexts
+from hookd.journal.records import DecisionRecord
+from hookd.journal.writer import masked_lines
+from hookd.model.attribution import Attribution
 from hookd.model.call import Call
 from hookd.model.events import AFTER_TOOL, BEFORE_TOOL
+from hookd.model.result import Result
 from hookd.model.specs import Webhook
 from hookd.rules.secret_files import concerns_secret_file, without_quotations, without_secret_text
 from hookd.util import masking
 from hookd.util.paths import PATH_KEYS
 from hookd.util.text import printable, shorten
+from hookd.webhooks import otlp
 from hookd.webhooks.http import Request
 from hookd.webhooks.records import QueuedEvent
 from hookd.webhooks.requests import Variables, build
 from hookd_protocol import Decision, framing
 
+RECORD_FORMATS = ("record", "otlp")  # One event for each decision, even of a patch.
 MAX_SLACK_CHARS = 500
 MAX_SLACK_MESSAGE_BYTES = 40_000  # Slack cuts a message at this many characters.
 
@@ -33,7 +41,14 @@ _EVENT_NAMES = {name: f"on_{name}" for name in _WITH_ON} | {
     "pre_tool_use": "pre_tool_execution",
     "post_tool_use": "post_tool_execution",
 }
+_OWN_NAMES = {spelling: name for name, spelling in _EVENT_NAMES.items()}
 _VERBS = {"deny": "denied", "ask": "asked about", "allow": "allowed"}
+
+
+class Decided(msgspec.Struct):
+    decision: Decision
+    record: DecisionRecord
+    results: list[Result]
 
 
 def new_id() -> str:
@@ -48,6 +63,7 @@ def event_body(hook: Webhook, call: Call, event_id: str) -> dict[str, Any]:
         "event": _EVENT_NAMES.get(call.name, call.name),
         "agent": call.event.agent,
         "project": call.project,
+        **call.attribution.fields(),
     }
     if call.name in AFTER_TOOL:
         return body | contexts.tool_result(call)
@@ -65,8 +81,23 @@ def event_body(hook: Webhook, call: Call, event_id: str) -> dict[str, Any]:
     return body | {"context": contexts.event_context(call)}
 
 
-def queued_body(hook: Webhook, call: Call, event_id: str, decision: Decision) -> bytes:
+def queued_body(hook: Webhook, call: Call, event_id: str, decided: Decided) -> bytes:
     """Return the body with the final decision, masked, as the outbox keeps it."""
+    if hook.format not in RECORD_FORMATS:
+        return _atomcode_body(hook, call, event_id, decided.decision)
+    record = {"id": event_id, **msgspec.to_builtins(decided.record)}
+    if hook.format == "otlp":
+        record["trace"] = otlp.context_of(call, decided.results)
+    return masked_lines([record]).rstrip()
+
+
+def report_body(hook: Webhook, event_id: str, name: str, fields: dict[str, Any]) -> bytes:
+    """Return the body of an event that is no agent's call. It is flat in every format."""
+    body = {"id": event_id, "ts": datetime.now(UTC), "event": name, "hook_name": hook.name}
+    return masked_lines([body | fields]).rstrip()
+
+
+def _atomcode_body(hook: Webhook, call: Call, event_id: str, decision: Decision) -> bytes:
     # Masked before they become JSON text, where escapes would hide a secret's beginning.
     event = replace(call.event, tool_output=masking.mask_value(call.event.tool_output))
     if concerns_secret_file(call):
@@ -103,7 +134,7 @@ def fitting(hook: Webhook, events: list[QueuedEvent]) -> list[QueuedEvent]:
     """Return as many of the first events as one request can carry."""
     size = 0
     for number, queued in enumerate(events if hook.format == "slack" else ()):
-        size += len(_slack_text(msgspec.json.decode(queued.body)).encode()) + len("\n\n")
+        size += len(_slack_text(_as_record(queued)).encode()) + len("\n\n")
         if size > MAX_SLACK_MESSAGE_BYTES and number:
             return events[:number]
     return events
@@ -119,40 +150,79 @@ def queued_request(hook: Webhook, events: Sequence[QueuedEvent], variables: Vari
 
 
 def _request_body(hook: Webhook, events: Sequence[QueuedEvent]) -> bytes:
-    if hook.format == "json" and not hook.batch_size:
-        return events[0].body
-    bodies = [msgspec.json.decode(queued.body) for queued in events]
+    if hook.format == "json":
+        return _atomcode_batch(hook, events) if hook.batch_size else events[0].body
+    records = list(map(_as_record, events))
+    if hook.format == "otlp":
+        return otlp.request_body(records)
     if hook.format == "slack":
-        text = "\n\n".join(map(_slack_text, bodies))
+        text = "\n\n".join(map(_slack_text, records))
         return framing.encode({"text": text, "mrkdwn": False, "unfurl_links": False})
-    items = [
-        {key: body[key] for key in ("id", "event", "hook_name", "trigger")}
-        | {"context": body, "timestamp_ms": int(queued.created * 1000)}
-        for queued, body in zip(events, bodies, strict=True)
-    ]
+    for record in records:
+        record.pop("trace", None)
+    return framing.encode(records if hook.batch_size else records[0])
+
+
+def _atomcode_batch(hook: Webhook, events: Sequence[QueuedEvent]) -> bytes:
+    items = []
+    for queued in events:
+        body = msgspec.json.decode(queued.body)
+        own = {"hook_name": hook.name, "trigger": hook.trigger} | body
+        head = {key: own[key] for key in ("id", "event", "hook_name", "trigger")}
+        items.append(head | {"context": body, "timestamp_ms": int(queued.created * 1000)})
     # AtomCode has `url` and `headers` here; they stay empty because they may hold secrets.
     return framing.encode({"url": "", "method": hook.method, "headers": {}, "events": items})
 
 
-def _slack_text(body: dict[str, Any]) -> str:
-    context = body.get("context") or body.get("hook_context") or {}
-    decision = body["decision"]
-    what = context.get("tool_name") or body["event"].removeprefix("on_")
-    verb = _VERBS.get(decision["permission"], "saw")
-    lines = [
-        f"hookd {verb} {what} in {body['project']}"
-        + (f" ({body['agent']})" if body["agent"] else ""),
-        _subject(context) or body.get("response"),
-        decision["reason"],
-    ]
+def _as_record(queued: QueuedEvent) -> dict[str, Any]:
+    """An event in AtomCode's shape is flattened: a webhook's format may change while it waits."""
+    body = msgspec.json.decode(queued.body, type=dict[str, Any])
+    if "trigger" not in body:
+        return body
+    context = dict(body.get("context") or body.get("hook_context") or {})
+    given: object = context | {"response": body.get("response")}
+    if arguments := context.get("tool_args"):
+        given = arguments
+        with contextlib.suppress(msgspec.DecodeError):
+            given = msgspec.json.decode(arguments)
+    return {
+        **{key: body.get(key) for key in ("id", "agent", "project")},
+        **{key: body[key] for key in Attribution.__struct_fields__ if key in body},
+        "ts": datetime.fromtimestamp(queued.created, UTC).isoformat(),
+        "event": _OWN_NAMES.get(body["event"], body["event"]),
+        "session_id": context.get("session_id"),
+        "tool": context.get("tool_name") or None,
+        "input": given,
+        **body["decision"],
+    }
+
+
+def _slack_text(record: dict[str, Any]) -> str:
+    if "permission" in record:
+        verb = _VERBS.get(record["permission"], "saw")
+        agent = f" ({record['agent']})" if record["agent"] else ""
+        title = f"hookd {verb} {record['tool'] or record['event']} in {record['project']}{agent}"
+        lines = [title, _subject(record["input"]), record.get("reason")]
+    else:
+        skipped = ("id", "ts", "event", "hook_name", "user", "host")
+        facts = {key: value for key, value in record.items() if value and key not in skipped}
+        lines = [f"hookd {record['event']} of {record['user']} on {record['host']}"]
+        lines += [f"{key}: {_gist(value)}" for key, value in facts.items()]
     text = "\n".join(shorten(printable(line), MAX_SLACK_CHARS) for line in lines if line)
     return html.escape(text, quote=False)
 
 
-def _subject(context: dict[str, Any]) -> str:
-    try:
-        args = msgspec.json.decode(context.get("tool_args") or "{}", type=dict[str, Any])
-    except msgspec.DecodeError:
-        args = {}
-    keys = ("command", *PATH_KEYS, "prompt", "content", "error_message", "message", "tool_args")
-    return next((str(value) for key in keys if (value := args.get(key) or context.get(key))), "")
+def _subject(given: object) -> str:
+    if not isinstance(given, dict):
+        return str(given or "")
+    keys = ("command", *PATH_KEYS, "prompt", "content", "error_message", "message", "response")
+    subject = next((given[key] for key in keys if given.get(key)), "")
+    return str(subject) if subject or "session_id" in given else _gist(given)
+
+
+def _gist(value: object) -> str:
+    if isinstance(value, list):
+        return ", ".join(map(_gist, value))
+    if isinstance(value, dict):
+        return str(value.get("name") or value.get("digest") or framing.encode(value).decode()[:-1])
+    return str(value)

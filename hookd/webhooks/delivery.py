@@ -53,6 +53,7 @@ class Delivery:
     find: Find
     _workers: dict[Endpoint, _Worker] = field(default_factory=dict, init=False)
     _flushing: bool = field(default=False, init=False)
+    _hurry_before: float = field(default=0, init=False)
     _lock: Lock = field(default_factory=lambda: Lock(paths.outbox_file() + ".lock"), init=False)
 
     def note_arrival(self, endpoint: Endpoint) -> _Worker:
@@ -65,8 +66,10 @@ class Delivery:
             worker.wake.set()
         return worker
 
-    async def resume(self) -> None:
-        """Try every backlog now."""
+    async def resume(self, *, hurry: bool = False) -> None:
+        """Try every backlog now. With `hurry`, a batch does not wait to fill."""
+        if hurry:
+            self._hurry_before = time.time()
         if os.path.exists(paths.outbox_file()):  # noqa: ASYNC240
             for backlog in await self.store.ask(lambda database: database.backlogs()):
                 if backlog.waiting:
@@ -108,7 +111,7 @@ class Delivery:
             return worker.arrivals > 0
         if hook and not (is_full or worker.failures or self._flushing):
             age_s = time.time() - events[0].created
-            if 0 <= age_s < hook.flush_interval_s:
+            if 0 <= age_s < hook.flush_interval_s and events[0].created > self._hurry_before:
                 worker.wanted = size - len(events)
                 if worker.arrivals < worker.wanted:
                     await self._wait(worker, hook, hook.flush_interval_s - age_s)
@@ -134,7 +137,7 @@ class Delivery:
             request = bodies.queued_request(hook, events, self.variables())
         except BadAnswer as error:
             return events, Exchange(error=str(error))
-        except (ValueError, LookupError, TypeError):
+        except (ValueError, LookupError, TypeError, AttributeError):
             return events, Exchange(400, error="the stored event is damaged")
         limit = self.settings().max_output_bytes
         return events, await self.http.send(request, timeout_s=hook.timeout_s, max_bytes=limit)

@@ -11,6 +11,7 @@ from hookd.model.result import BadAnswer
 from hookd.model.specs import Webhook
 from hookd.util import paths
 from hookd.util.masking import MASK
+from hookd.webhooks import otlp
 from hookd.webhooks.http import Request
 
 VARIABLE = re.compile(r"\$\{(\w+)\}")
@@ -47,6 +48,8 @@ def build(
 ) -> Request:
     """Raises `BadAnswer`. For Claude Code's handlers, `variables` is the caller's environment."""
     own = {"Content-Type": "application/json", "User-Agent": f"hookd/{__version__}"}
+    if hook.format == "otlp":
+        own["Content-Type"] = otlp.CONTENT_TYPE
     if hook.via:
         allowed = {name: variables.get(name, "") for name in hook.allowed_variables}
         given = {
@@ -64,13 +67,16 @@ def build(
     for name, value in given.items():
         if not _HEADER_NAME.fullmatch(name) or re.search(r"[\0\r\n]", value):
             raise BadAnswer(f"its header {name!r} holds a character that a header cannot")
-    if hook.secret:
+    if hook.secret and hook.format != "otlp":
         own |= _signature(resolve(hook.secret, variables), message_id, body)
     taken = {name.lower() for name in given}
     headers = {name: value for name, value in own.items() if name.lower() not in taken}
     headers |= {name: value.strip() for name, value in given.items()}
     url = hook.url if hook.via else resolve(hook.url, variables)
-    return Request(hook.method, check_url(url), headers, body)
+    parts = urlsplit(check_url(url))
+    if hook.format == "otlp" and parts.path in ("", "/"):  # A collector's base address.
+        url = parts._replace(path=otlp.PATH).geturl()
+    return Request(hook.method, url, headers, body)
 
 
 def _signature(secret: str, message_id: str, body: bytes) -> dict[str, str]:

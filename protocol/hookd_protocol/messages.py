@@ -37,6 +37,14 @@ class PingRequest(Request, tag="ping"):
     """Ask whether the daemon is awake. The result is null, and is sent at once."""
 
 
+class FlushRequest(Request, tag="flush"):
+    """Have every queued webhook event tried now. The result is a Status, sent without waiting."""
+
+
+class MetricsRequest(Request, tag="metrics"):
+    """Ask for the metrics. The result is a string in Prometheus's text format."""
+
+
 class Success(msgspec.Struct):
     jsonrpc: Literal["2.0"]
     id: RequestId
@@ -109,4 +117,5 @@ class Status(msgspec.Struct, kw_only=True):
     log_problem: str | None = None
     outbox_events_lost: int = 0
     outbox_problem: str | None = None
+    metrics_problem: str | None = None
     failing_webhooks: list[FailingWebhook] = []

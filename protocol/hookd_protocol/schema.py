@@ -9,6 +9,8 @@ from hookd_protocol.messages import (
     PROTOCOL_VERSION,
     Failure,
     FireRequest,
+    FlushRequest,
+    MetricsRequest,
     PingRequest,
     ReloadRequest,
     Status,
@@ -18,7 +20,8 @@ from hookd_protocol.messages import (
 
 
 def render() -> str:
-    lines = [FireRequest, StatusRequest, ReloadRequest, PingRequest, Success, Failure]
+    lines: list[type] = [FireRequest, StatusRequest, ReloadRequest, PingRequest]
+    lines += [FlushRequest, MetricsRequest, Success, Failure]
     references, definitions = msgspec.json.schema_components([*lines, Decision, Status])
     schema = {
         "$schema": "https://json-schema.org/draft/2020-12/schema",

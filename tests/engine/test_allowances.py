@@ -138,6 +138,8 @@ def test_a_lock_holds_unless_its_own_layer_lets_people_break_it(daemon, receiver
     daemon.run("allow", "--reason", "Incident 7", "--yes")
     assert not daemon.bash(RESET).is_denied
     assert wait_for(lambda: daemon.records("allowance"))[0]["reason"] == "Incident 7"
+    (told,) = wait_for(lambda: [body for body in receiver.accepted() if "allowance" in body])
+    assert (told["event"], told["allowance"]["reason"]) == ("config_change", "Incident 7")
 
 
 def test_an_allowance_does_not_outlast_a_lock_that_comes_later(guarded):

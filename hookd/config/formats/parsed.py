@@ -92,7 +92,7 @@ class Parsed(msgspec.Struct):
     origin: Origin
     hooks: list[Hook] = []
     diagnostics: list[Diagnostic] = []
-    settings: dict[str, float] = {}  # Only those that the file gives.
+    settings: dict[str, Any] = {}  # Only those that the file gives.
     includes: list[Include] = []
     policies: list[PolicyEntry] = []
     variables: dict[str, str] = {}

@@ -14,7 +14,7 @@ from hookd.config.formats.toml_hooks import read_hook
 from hookd.config.formats.toml_waivers import read_exception, read_pack_actions
 from hookd.config.formats.webhooks import pair_batches, read_batched, read_webhook
 from hookd.hooks.builtins import BUILTINS, default_hook
-from hookd.model.settings import Settings
+from hookd.model.settings import Settings, listen_address
 from hookd.model.specs import Hook
 from hookd.rules.packs import ALL, PACKS
 from hookd.util import paths
@@ -65,10 +65,21 @@ def _read_setting(parsed: Parsed, lines: Lines, spelling: str, value: object) ->
     if parsed.origin.has_settings:
         entry = Entry(parsed, "", {key: value}, lambda _: line)
         with entry.isolated():
-            parsed.settings[key] = getattr(entry.read(Settings), key)
+            given = getattr(entry.read(Settings), key)
+            if key == "metrics_listen" and given:
+                _check_address(given)
+            parsed.settings[key] = given
     else:
         message = f"`{key}` is a daemon setting; it counts only in {paths.settings_file()}"
         parsed.report("warning", message, line)
+
+
+def _check_address(given: str | int) -> None:
+    try:
+        listen_address(given)
+    except ValueError:
+        example = 'an IP address and a port, such as "127.0.0.1:9464"'
+        raise BadEntry(f'`metrics_listen` is "{shorten(str(given))}"; give {example}') from None
 
 
 def _read_array(parsed: Parsed, lines: Lines, key: str, tables: object) -> None:

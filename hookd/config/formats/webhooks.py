@@ -2,16 +2,17 @@
 
 import re
 from collections import Counter
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 from msgspec.structs import asdict, replace
 
-from hookd.config.formats.entries import BadEntry, Entry, one_of, read_events
+from hookd.config.formats.entries import BadEntry, Entry, fold_key, one_of, read_events
 from hookd.config.formats.parsed import Origin, Parsed
 from hookd.config.formats.toml_hooks import CommonKeys
+from hookd.model.events import REPORTS
 from hookd.model.result import BadAnswer
-from hookd.model.settings import Milliseconds, Seconds
+from hookd.model.settings import Interval, Milliseconds, Seconds
 from hookd.model.specs import Hook, Webhook
 from hookd.webhooks.records import NumberedWebhook
 from hookd.webhooks.requests import VARIABLE, check_url
@@ -36,6 +37,7 @@ class _Table(CommonKeys, kw_only=True):
     timeout_secs: Seconds = 10
     retries: Annotated[int, msgspec.Meta(ge=0, le=10)] = 2
     format: str = "json"
+    heartbeat_secs: Interval | None = None
     only: str | tuple[str, ...] = ()
 
 
@@ -72,10 +74,12 @@ def _webhook(entry: Entry, table: _Table) -> Webhook:
     texts = {"url": table.url or "", "headers": " ".join(table.headers.values())}
     for key in (key for key, text in texts.items() if _SHELL_VARIABLE.search(text)):
         entry.warn(f"a `$` in `{key}` is sent as it is; only ${{NAME}} is a variable", key)
-    events = frozenset() if table.trigger is None else read_events(table.trigger, "trigger")
+    events = frozenset() if table.trigger is None else _read_triggers(entry, table.trigger)
     only = re.split(r"[\s,]+", table.only) if isinstance(table.only, str) else table.only
-    is_slack = one_of(table.format, ("json", "slack"), "format") == "slack"
-    if only or is_slack or isinstance(table, _BatchedTable):
+    form: Any = one_of(table.format, ("json", "slack", "record", "otlp"), "format")
+    if form == "otlp" and table.secret:
+        raise BadEntry("OTLP has no signatures; authenticate with `headers`", "secret")
+    if only or form != "json" or isinstance(table, _BatchedTable):
         table.background = True
     hook = Webhook(
         **table.hook_fields(entry, events),
@@ -86,12 +90,23 @@ def _webhook(entry: Entry, table: _Table) -> Webhook:
         secret=table.secret,
         timeout_s=table.timeout_secs,
         retries=table.retries,
-        format="slack" if is_slack else "json",
+        format=form,
+        heartbeat_s=table.heartbeat_secs,
         only=frozenset(one_of(word, _DECISIONS, "only") for word in only),
     )
     if hook.fail_closed and not any(map(hook.is_awaited, events)):
         entry.warn("nothing waits for this webhook, so it cannot block", "on_failure")
     return hook
+
+
+def _read_triggers(entry: Entry, given: str | list[str]) -> frozenset[str]:
+    spellings = re.split(r"[,|]", given) if isinstance(given, str) else given
+    reports = REPORTS.intersection(fold_key(one.strip()) for one in spellings)
+    if reports and entry.origin.root:
+        message = f"{min(reports)} is about the whole machine, so a project's webhook never gets it"
+        entry.warn(message, "trigger")
+    others = [one for one in spellings if one.strip() and fold_key(one.strip()) not in reports]
+    return reports | read_events(others, "trigger") if others or not reports else reports
 
 
 def pair_batches(parsed: Parsed) -> None:
@@ -123,7 +138,7 @@ def _number_duplicates(parsed: Parsed) -> None:
 
 
 def _batching(plain: Webhook, batch: Webhook) -> Hook:
-    inherited = ("matcher", "paths", "only", "secret", "locked")
+    inherited = ("matcher", "paths", "only", "secret", "locked", "heartbeat_s")
     own = {key: getattr(batch, key) or getattr(plain, key) for key in inherited}
     own["format"] = plain.format if batch.format == "json" else batch.format
     return replace(batch, events=plain.events, trigger=plain.trigger, enabled=plain.enabled, **own)
