@@ -31,7 +31,7 @@ def record_crashes(journal: Journal) -> None:
         if trace := os.pread(descriptor, MAX_TRACE_CHARS, 0):
             journal.log("error", "crashed", trace=trace.decode(errors="replace"))
             os.ftruncate(descriptor, 0)
-        faulthandler.enable(descriptor)
+        faulthandler.enable(descriptor, all_threads=False)
 
 
 class ContainedTasks:

@@ -1,5 +1,6 @@
 """One JSON value per line, with no I/O."""
 
+import contextlib
 import re
 from typing import Any, TypeVar
 
@@ -111,6 +112,8 @@ def check_value_count(data: bytes | bytearray) -> None:
         return
     pieces = data.replace(b"\\\\", b"").replace(b'\\"', b"").split(b'"', 4 * MAX_VALUES)
     if len(pieces) > 4 * MAX_VALUES or _separators(b"".join(pieces[::2])) > MAX_VALUES:
+        with contextlib.suppress(ValueError):  # If it is also too deep, that says more.
+            decode(data, msgspec.json.Decoder(msgspec.Raw))
         raise HookdError(
             f"the JSON holds too many values: the limit is {MAX_VALUES}", INVALID_REQUEST
         )
