@@ -15,33 +15,34 @@ def plugin():
     if not (program := find("node")):
         print("Skipped: the row for the JavaScript client needs Node.")
         return
-    with one_core(), scratch() as world:
-        workload.add_rules(world, 500)
-        echo_server(world)
-        world.start().run("install", "pi")
-        installed = (world.home / ".pi/agent/extensions/hookd.js").read_text()
-        script = world.write(
-            "plugin.mjs", installed + Path(__file__).with_suffix(".js").read_text()
-        )
-        # Each call carries the environment, so it gets one of a desktop session's size.
-        env = {f"VARIABLE_{number}": os.urandom(24).hex() for number in range(50)}
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-        node = world.spawn([program, script, world.root / "echo.sock"], env=env, **pipes)
+    for rules, work in ((0, "no rules"), (500, "500 rules")):
+        with one_core(), scratch() as world:
+            pairs = _measure(world, program, rules)
+        yield Row(f"The JavaScript client, {work}, one core", "an echo from Node", pairs, 3)
 
-        def timed(side, check):
-            commands = list(workload.commands(CALLS))
-            print(json.dumps([side, commands]), file=node.stdin, flush=True)
-            elapsed_s, replies = json.loads(node.stdout.readline())
-            assert all(map(check, commands, replies))
-            return elapsed_s / CALLS
 
-        def is_right(command, reply):
-            return ("block" in reply) == command.startswith("git destroy")
+def _measure(world, program, rules):
+    workload.add_rules(world, rules)
+    echo_server(world)
+    world.start().run("install", "pi")
+    installed = (world.home / ".pi/agent/extensions/hookd.js").read_text()
+    script = world.write("plugin.mjs", installed + Path(__file__).with_suffix(".js").read_text())
+    # The client sends its environment, so it gets one of a desktop session's size.
+    env = {f"VARIABLE_{number}": os.urandom(24).hex() for number in range(50)}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    node = world.spawn([program, script, world.root / "echo.sock"], env=env, **pipes)
 
-        pairs = interleave(
-            lambda: timed("hookd", is_right),
-            lambda: timed(
-                "echo", lambda command, reply: reply["event"]["input"]["command"] == command
-            ),
-        )
-        yield Row("The JavaScript client, 500 rules, one core", "an echo from Node", pairs, 3)
+    def timed(side, check):
+        commands = workload.commands(CALLS)
+        print(json.dumps([side, commands]), file=node.stdin, flush=True)
+        elapsed_s, replies = json.loads(node.stdout.readline())
+        assert all(map(check, commands, replies))
+        return elapsed_s / CALLS
+
+    def is_right(command, reply):
+        return "[r" in reply["block"] if rules and "git destroy" in command else reply == {}
+
+    def is_echo(command, reply):
+        return reply["event"]["input"]["command"] == command
+
+    return interleave(lambda: timed("hookd", is_right), lambda: timed("echo", is_echo))

@@ -34,6 +34,7 @@ TOOLS = {
     "web_fetch": Tool("WebFetch"),
     "web_search": Tool("WebSearch"),
     "sessions_spawn": Tool("Agent", {"task": "prompt"}),
+    "openclaw": Tool("Agent", {"message": "prompt"}),  # It manages OpenClaw itself.
     **pi.FILE_TOOLS,
 }
 PLUGIN = Plugin("extensions/hookd/index.js", "openclaw.js")

@@ -2,6 +2,7 @@
 
 import pytest
 
+from hookd.agents import ADAPTERS
 from tests.real_agents.launchers import plugins
 from tests.real_agents.run_agent import Edit, Read, Shell, Write
 from tests.real_agents.scripted_model import ToolCall
@@ -59,6 +60,9 @@ def test_a_turn_carries_every_kind_of_answer(world, agent, drive):
     }
     assert {name: events.count(name) for name in counts} == counts
     assert (world.project / "stopped").exists()
+    offered = next(request.body["tools"] for request in outcome.requests if request.main)
+    known = {*ADAPTERS[agent].tools, *ADAPTERS[agent].harmless.split()}
+    assert {tool["function"]["name"] for tool in offered} - known == set()
 
 
 def test_a_blocked_prompt_runs_no_tool(world, agent, drive):
