@@ -83,7 +83,9 @@ def less_other_calls(call: SavedCall, changes: list[Change], scanner: Scanner) -
             continue
         named, is_later = set(other.targets), other.started > call.started
         theirs = store.changes(other) if other.status != "open" or is_later else []
-        if other.status == "open" and (paths := [p for p in by_path if is_within(p, named)]):
+        # The agent's own earlier call is open only because it had changed nothing.
+        is_running = other.status == "open" and (is_later or other.owner != call.owner)
+        if is_running and (paths := [p for p in by_path if is_within(p, named)]):
             view = View(store.state(other), scanner)
             theirs = [one for one in theirs if not is_within(one.path, named)]
             theirs += [Change(path, view.at(path), by_path[path].after) for path in paths]

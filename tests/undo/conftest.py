@@ -52,7 +52,7 @@ class Agent:
     def inside(self, path):
         """Return an absolute path, which is sure to be one of this test's own."""
         path = Path(os.path.normpath(self.project / path))
-        assert path.parent.resolve().is_relative_to(self.area), path
+        assert Path(os.path.realpath(path.parent)).is_relative_to(self.area), path
         return path
 
     def write(self, path, content, mode=None):

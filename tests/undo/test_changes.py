@@ -81,3 +81,11 @@ def test_a_call_outlives_its_daemon(lone_agent):
 
     assert call in agent.told[0]
     assert agent.actions() == {"new": "restore"}
+
+
+def test_an_earlier_call_that_did_nothing_takes_no_later_change(agent):
+    agent.commit({"a": "a"})
+    agent.call("rm -f @/b", ends=False)
+    script = agent.script("echo b > @/b", ends=False)
+
+    assert agent.actions(script) == {"b": "keep"}
