@@ -1,3 +1,4 @@
+from tests.support.answers import messages
 from tests.support.world import hook
 
 
@@ -8,5 +9,5 @@ def test_a_hook_and_a_rule_decide_together(daemon):
     denied = daemon.bash("rm -rf build")
 
     assert (denied.permission, denied.reason) == ("deny", "[no-rm] Use trash.")
-    assert denied.system_messages == ["[careful] Careful."]
+    assert messages(denied) == ["[careful] Careful."]
     assert not daemon.bash("ls").has_decision

@@ -16,7 +16,8 @@ from hookd_protocol import Decision, Event, framing
 Json = dict[str, Any]
 
 CANNOT_ASK = (
-    "This needs the person's approval, which cannot be asked for here. Do not try another way."
+    "This needs the person's approval, which cannot be asked for here. "
+    "Do not try another way; the person must do this themselves, or allow it."
 )
 _NO_RELAY = (
     "Denied, since the relay of hookd cannot run here. Install hookd and run its install command"

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.answers import WAY_FORWARD
 from tests.support.world import BIN
 
 PAYLOADS = Path(__file__).parent / "payloads"
@@ -46,7 +47,7 @@ class Agent:
             return None
         assert specific["hookEventName"] == "PreToolUse"
         assert set(reply) <= {"hookSpecificOutput", "systemMessage", "continue", "stopReason"}
-        return specific["permissionDecisionReason"]
+        return WAY_FORWARD.sub("", specific["permissionDecisionReason"])
 
 
 def answers(reply):

@@ -12,6 +12,7 @@ from hookd.rules import judge
 from hookd.rules.search import QuickSearch
 from hookd.server.limits import ConnectionLimits
 from hookd.server.methods import Methods
+from tests.support.answers import messages
 from tests.support.world import hook, wait_for
 
 
@@ -53,7 +54,7 @@ def gist(world, decision):
     record = world.record_of(decision)
     logged = {key: record.get(key) for key in ("level", "input", "cut", "reason", "messages")}
     runs = [(run.name, run.outcome) for run in decision.hooks]
-    texts = decision.reason, decision.additional_context, decision.system_messages
+    texts = decision.reason, decision.additional_context, messages(decision)
     return decision.permission, decision.blocking_errors, runs, texts, logged
 
 
@@ -85,7 +86,7 @@ def test_both_ways_give_the_same_decision_and_record(daemon):
 
 def test_the_fast_path_withholds_no_message(daemon):
     daemon.configure(hook("late", "exit 7", "stop", background=True))
-    assert [daemon.bash().system_messages for _ in range(2)] == [[], []]
+    assert [messages(daemon.bash()) for _ in range(2)] == [[], []]
 
     daemon.fire("stop")
     assert "exit status 7" in wait_for(lambda: daemon.bash().system_messages)[0]

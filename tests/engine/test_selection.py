@@ -2,7 +2,7 @@ import pytest
 
 from hookd_protocol import EVENTS
 from hookd_protocol.events import canonical_event
-from tests.support.answers import denies, outcomes, told
+from tests.support.answers import denies, messages, outcomes, told
 from tests.support.shared import trust
 from tests.support.world import hook
 
@@ -31,7 +31,7 @@ def test_each_event_runs_its_own_hooks_and_a_deny_counts_only_where_it_can(share
     assert outcomes(decision) == {event: "deny"}
     assert decision.is_denied == (event in GATES)
     assert decision.blocking_errors == said * after_tool
-    assert decision.system_messages == said * (event not in GATES and not after_tool)
+    assert messages(decision) == said * (event not in GATES and not after_tool)
 
 
 @pytest.mark.parametrize("event", SPELLINGS)

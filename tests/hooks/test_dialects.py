@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.support.answers import denies, outcomes, prints, told
+from tests.support.answers import denies, messages, outcomes, prints, told
 from tests.support.world import hook
 
 BLOCK = '{"decision":"block","reason":"No."}'
@@ -82,7 +82,7 @@ def test_only_a_lone_specific_allow_grants(shared, dialect, output, permission):
 
     decision = shared.bash()
 
-    assert (decision.permission, decision.system_messages) == (permission, [])
+    assert (decision.permission, messages(decision)) == (permission, [])
 
 
 @pytest.mark.parametrize("tool_input", [{"action": "click"}, {"decision": "block"}])

@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from hookd_protocol import Client
+from tests.support.answers import messages
 from tests.support.world import hook, is_alive, wait_for
 
 PARENT = "import os; print(os.getppid())"
@@ -24,7 +25,7 @@ def install(world, source, *, warm=True, command="python3 h.py", **keys):
 
 def said(world, **fields):
     decision = world.prompt(**fields)
-    assert decision.system_messages == []
+    assert messages(decision) == []
     return "".join(decision.additional_context)
 
 

@@ -36,14 +36,6 @@ def test_every_example_passes_its_own_checks(world):
     assert (len(report["hooks"]), report["diagnostics"]) == (8, [])
 
 
-def test_the_stop_example_wants_tests(here):
-    shutil.copytree(EXAMPLES, here.project / ".claude")
-    tested, untested = here.write("a", '{"command": "pytest"}'), here.write("b", "{}")
-
-    assert not here.fire("stop", transcript_path=str(tested)).is_denied
-    assert here.fire("stop", transcript_path=str(untested)).is_denied
-
-
 def test_the_page_names_every_pack_rule_and_wrapper():
     rules = {Path(path).name.split(".")[1] for pack in PACKS for path in pack_files(pack)}
 

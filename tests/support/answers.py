@@ -1,10 +1,12 @@
 """Commands that give each kind of answer, and ways to look at what came of them."""
 
 import json
+import re
 import shlex
 
 from tests.support.world import wait_for
 
+WAY_FORWARD = re.compile(r"\n?hookd: (to let this call through|\S+ is locked, so `hookd allow`).*")
 BUILT_INS = {
     *("tool-audit-log", "turn-stats", "session-summary"),
     *("error-report", "response-validation", "auto-commit"),
@@ -44,8 +46,13 @@ def outcomes(decision):
     return {run.name: run.outcome for run in decision.hooks if run.name not in BUILT_INS}
 
 
+def messages(decision):
+    """All but the one on `hookd allow`, which every denial has."""
+    return [text for text in decision.system_messages if not WAY_FORWARD.fullmatch(text)]
+
+
 def told(decision):
-    return "\n".join(decision.system_messages)
+    return "\n".join(messages(decision))
 
 
 def pid_in(path):
