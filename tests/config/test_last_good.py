@@ -115,7 +115,9 @@ def test_the_last_good_version_survives_a_restart(world, harm):
         assert json.loads(text)["version"] == 1 and b"hunter22" not in text
 
 
-@pytest.mark.parametrize("stored", [b"", b"\x1f\x8b\x08 torn", gzip.compress(b'{"version": 99}')])
+@pytest.mark.parametrize(
+    "stored", [b"", b"\x1f\x8b\x08 torn", gzip.compress(b'{"version": 99}', mtime=0)]
+)
 def test_without_a_usable_stored_version_a_broken_file_says_that_it_is_off(world, stored):
     world.configure(LOCKED)
     world.start().stop()
