@@ -1,6 +1,8 @@
 """What a secret looks like. The patterns suit both RE2 and Python."""
 
+import functools
 import re
+from collections.abc import Mapping
 
 # Credentials that can be told by their shape alone.
 CREDENTIALS = {
@@ -42,6 +44,38 @@ _SECRET_IN = {
     ".ssh": re.compile(r"(?!config|known_hosts|authorized_keys|.*\.pub\Z).+"),
 }
 _TEMPLATE = re.compile(r"\.(?:example|sample|template|dist|defaults)(?:\.\w+)?\Z", re.IGNORECASE)
+
+_SECRET_WORD = re.compile(
+    r"(?:TOKEN|SECRET|PASSW(?:OR)?D|PASSPHRASE|(?:API|ACCESS|SECRET|PRIVATE)KEY|SSHPASS)(?:_|$)"
+    r"|(?:^|_)(?:KEY|PASS|PAT|CREDENTIALS?)(?:_\d+)?$|_(?:PWD|AUTH)$|(?:API|ACCESS|PRIVATE)_KEY"
+)
+# These say where a secret is or how it is used, or name a key that opens nothing.
+_ONLY_ABOUT_ONE = re.compile(
+    r"_(?:FILE|PATH|DIR|URL|URI|ENDPOINT|HOST|PORT|NAME|ID|ARN|TYPE|STORE|BACKEND|COMMAND|CMD"
+    r"|HELPER|HEADER|TTL|MS|SECONDS|TIMEOUT|EXPIRY|EXPIRATION|LENGTH|LIMIT|COUNT|ENABLED)$"
+    r"|(?:^|_)(?:PUBLIC|PUBLISHABLE)_|^GIT_CONFIG_KEY_"
+    r"|(?:^|_)(?:GPG|CACHE|SORT|PARTITION|ROUTING|PROJECT|STARSHIP_SESSION)_KEY$"
+)
+MIN_SECRET_CHARS = 8
+# A short word, such as `postgres` or `changeme`, and a path.
+_ORDINARY_VALUE = re.compile(r"[a-z]{,10}|[A-Z]{,10}|[~.]*/(?:.*\..*|[^A-Z]*|Users/.*)")
+
+
+@functools.lru_cache(maxsize=1024)
+def is_secret_name(name: str) -> bool:
+    """Whether a variable is named like a secret, as `GH_TOKEN` is and `TOKEN_FILE` is not."""
+    name = name.upper()
+    return bool(_SECRET_WORD.search(name)) and not _ONLY_ABOUT_ONE.search(name)
+
+
+def secret_variables(env: Mapping[str, str] | None) -> dict[str, str]:
+    """Return the variables that are named like secrets, and whose values could be ones."""
+    return {
+        name: value
+        for name, value in (env or {}).items()
+        if len(value) >= MIN_SECRET_CHARS and is_secret_name(name)
+        if not _ORDINARY_VALUE.fullmatch(value)
+    }
 
 
 def is_secret_file(path: str) -> bool:
