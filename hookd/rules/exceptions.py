@@ -2,9 +2,11 @@
 
 import contextlib
 import functools
+import os
 import re
 import shlex
 from collections.abc import Sequence
+from pathlib import Path
 
 from hookd.model.call import Call
 from hookd.model.specs import RuleException
@@ -14,9 +16,12 @@ from hookd.rules.search import Search
 from hookd.rules.shell import marks
 from hookd.rules.shell.command import Command
 from hookd.rules.shell.paths import PathContext
+from hookd.util.paths import ancestry
 
 # The start of a name, such as `tmp/*` or `test-*`.
 _NAME_GLOB = re.compile(r"/[^*]*\*|\w[-_.:=]\*").search
+_REDIRECTIONS = re.compile(r"""(?: [\d&]?[<>][>&|]? ?[^\s'"<>]+){1,4}$""")
+_ONLY_PRINT = ("", "echo", "printf", "cat")
 
 
 def unexcused(call: Call, exceptions: Sequence[RuleException], search: Search) -> Call | None:
@@ -38,10 +43,14 @@ def unexcused(call: Call, exceptions: Sequence[RuleException], search: Search) -
         return None
     # A rule on the line's text sees it without the excused commands, and each other one whole.
     text, kept = call.command_line, []
-    gone = {_shown(one) for one in commands} - {_shown(one) for one in rest}
+    staying = set(map(_shown, rest))
+    gone = set(map(_shown, commands)) - staying - {""}
     for written in line.written:
-        if _unquoted(written) in gone and "$(" not in written and "`" not in written:
-            text = text.replace(written, "")
+        words = _unquoted(head := _REDIRECTIONS.sub("", written))
+        is_plain = words not in staying and "$(" not in written and "`" not in written
+        own = next((one for one in gone if f" {words}".endswith(f" {one}")), "") if is_plain else ""
+        if own:  # Its wrappers, variables and redirections stay.
+            text = text.replace(written, words.removesuffix(own) + written.removeprefix(head))
         else:
             kept.append(written)
     return with_commands(call, "\n".join([text, *kept]), rest)
@@ -53,15 +62,20 @@ def _rest_of(
     fitting = [one for one in exceptions if not one.runs or _runs(one, command, search)]
     if not fitting:
         return command
-    if not all(one.paths for one in fitting):
+    if any("*" in one.runs and not one.paths for one in fitting):
         return None
-    touched = {*command.texts("reads"), *command.texts("changes")}
-    named = touched.union(*map(command.texts, PATH_FIELDS))
-    excused = {path for path in named if _in_paths(path, fitting, command.place)}
-    if touched and touched <= excused:
+    named = set().union(*map(command.texts, PATH_FIELDS))
+    left = {path for path in named if not _in_paths(path, fitting, command.place)}
+    # A redirection is the shell's doing: it excuses no program, and no program excuses it.
+    redirected = set(command.texts("redirect"))
+    own = {*command.texts("reads"), *command.texts("changes")}
+    if command.program not in _ONLY_PRINT:
+        own -= redirected
+    fits = not all(one.paths for one in fitting) or (own and left.isdisjoint(own))
+    if fits and not (left := left & redirected):
         return None
-    fields = {f: tuple(p for p in command.texts(f) if p not in excused) for f in PATH_FIELDS}
-    return command.with_texts(fields)
+    fields = {f: tuple(p for p in command.texts(f) if p in left) for f in PATH_FIELDS}
+    return (Command.of_text("", command.place) if fits else command).with_texts(fields)
 
 
 def _runs(exception: RuleException, command: Command, search: Search) -> bool:
@@ -91,9 +105,14 @@ def _as_regex(glob: str) -> str:
 
 
 def _in_paths(path: str, exceptions: Sequence[RuleException], place: PathContext) -> bool:
-    return marks.OPEN not in path and any(
-        path_list(one.paths, place).surely_matches(path, place) for one in exceptions if one.paths
-    )
+    lists = (path_list(one.paths, place) for one in exceptions if one.paths)
+    for listed in () if marks.OPEN in path or "\0" in path else lists:
+        if listed.surely_matches(path, place):
+            # A symlink in an excused directory must not lead out of it.
+            top = next(one for one in ancestry(path) if listed.surely_matches(one, place))
+            if Path(os.path.realpath(path)).is_relative_to(os.path.realpath(top)):
+                return True
+    return False
 
 
 def _shown(command: Command) -> str:

@@ -18,9 +18,14 @@ def excusing():
         exception("git-*", runs="git branch -D tmp/*"),
         exception("git-*", runs=["git reset --hard origin*"]),
         exception("secrets-*", paths=["tests/fixtures/**", "demo.pem"]),
+        exception("*", paths="out/"),
+        exception("*", runs="make *"),
         exception("no-zap", runs="zap -f build/*"),
         exception("no-zap", runs="zap -f old", until="2020-01-01"),
     )
+    (fixtures := world.project / "tests/fixtures").mkdir(parents=True)
+    (fixtures / "up").symlink_to("../..")
+    (world.project / "out").symlink_to(world.root)
     yield world
     world.close()
 
@@ -35,6 +40,12 @@ def excusing():
         "cd tests; diff fixtures/a/.env ../README.md",
         "cat certs/demo.pem",
         'ls; zap -f "build/x"',
+        "zap -f build/x > log 2>&1",
+        "CI=1 timeout 5 zap -f build/x",
+        "git branch -D tmp/x 2> /dev/null",
+        "cat tests/fixtures/.env | sort > /tmp/sorted",
+        "echo zap -f > out/notes",
+        "cat out/.env",
     ],
 )
 def test_what_fits_is_excused_and_the_log_says_so(excusing, command):
@@ -60,6 +71,13 @@ def test_what_fits_is_excused_and_the_log_says_so(excusing, command):
         "zap -f build/x; zap -f build/x src",
         "zap -f build/../src",
         "zap -f build/$(zap -f src)",
+        "git reset --hard > out/log",
+        "zap -f src 2> out/log",
+        "echo zap -f > out/notes > notes",
+        "make all < .env",
+        "zap -f build/x; zap -f build/x '>' src",
+        "zap -f build/x; X=src; zap -f build/x > log $X",
+        "cat tests/fixtures/up/.env",
     ],
 )
 def test_the_rest_is_still_stopped(excusing, command):
@@ -109,3 +127,10 @@ def test_a_bad_exception_is_an_error_and_excuses_nothing(world, keys, cause):
     world.configure('packs = ["git"]\n', exception("git-*", **keys))
     assert cause in world.run("check", code=1).stdout
     assert world.start().bash("git reset --hard").is_denied
+
+
+def test_a_global_exception_is_doubted_only_if_it_nearly_names_a_pack_rule(world):
+    names = ("git-rest-hard", "git-reset-hard", "git-*", "of-some-project")
+    world.configure(*(exception(name, runs="*") for name in names))
+    (found,) = world.json("check")["diagnostics"]
+    assert 'did you mean "git-reset-hard"' in found["message"]
