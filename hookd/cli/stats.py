@@ -11,6 +11,7 @@ from hookd.cli import history
 from hookd.cli.output import AsJson, say, say_json, say_table
 from hookd.journal.stats import HookStats, Stats
 from hookd.model.specs import PACK, Rule
+from hookd.util.paths import lasting_source
 from hookd.util.text import counted, shorten
 
 BAR_CELLS = 12
@@ -87,7 +88,7 @@ def _never_fired(projects: set[str], totals: Stats) -> list[str]:
         for rule, state in snapshot.entries()
         if isinstance(rule, Rule)
         and state.name == "on"
-        and (rule.name, rule.source) not in totals.hooks
+        and (rule.name, lasting_source(rule.source)) not in totals.hooks
     }
     return [name for _, name in sorted(unfired)]  # The user's own rules come first.
 

@@ -1,11 +1,13 @@
 """Which layer locked each entry, and so whose exceptions and pack actions count for it."""
 
 import fnmatch
+import functools
 from collections.abc import Iterator, Sequence
 
 from hookd.config.formats.parsed import Action, Parsed
 from hookd.config.layer import Layer, LayerKey
 from hookd.model.specs import PACK, Hook, Rule, RuleException
+from hookd.rules.packs import rule_names
 from hookd.util.text import suggestion
 from hookd_protocol import Diagnostic
 
@@ -50,7 +52,7 @@ class Locks:
         self._exceptions = [
             (layer, exception)
             for layer, parsed in _files(layers)
-            if layer.trusted and not layer.key.shadow
+            if layer.trusted
             for exception in parsed.exceptions
         ]
         self._of_rule: dict[Rule, list[RuleException]] = {}
@@ -75,6 +77,7 @@ class Locks:
                 exception
                 for layer, exception in self._exceptions
                 if _names(exception, rule) and (layer is owner or not rule.locked)
+                if rule.shadow or not layer.key.shadow
             ]
         return self._of_rule[rule]
 
@@ -107,9 +110,19 @@ class Locks:
                 f"does not count: {owner.place} locks it" if owner and owner is not layer else None
             )
         # A global exception may be for a rule that only some projects have.
-        if layer.key.scope.is_global or any(_names(exception, rule) for rule in rules.values()):
+        if layer.key.scope.is_global:
+            return _misspelled_pack_rule(exception.rule)
+        if any(_names(exception, rule) for rule in rules.values()):
             return None
         return f"names no rule{suggestion(exception.rule, rules)}"
+
+
+@functools.lru_cache(maxsize=4096)
+def _misspelled_pack_rule(name: str) -> str | None:
+    if fnmatch.filter(rule_names(), name):
+        return None
+    hint = suggestion(name, rule_names(), cutoff=0.9)
+    return hint and f"names no rule{hint}"
 
 
 def _names(exception: RuleException, rule: Rule) -> bool:

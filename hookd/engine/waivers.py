@@ -12,6 +12,7 @@ from hookd.model.call import Call
 from hookd.model.events import ALLOWABLE
 from hookd.model.result import Result
 from hookd.model.specs import Hook
+from hookd.util.paths import lasting_source
 from hookd_protocol import Decision
 
 # A model words these anew when it tries a call again.
@@ -78,7 +79,8 @@ class Waivers:
 
     def _lifts(self, stored: Stored, hook: Hook) -> bool:
         allowance = stored.allowance
-        if (hook.name, hook.source) not in allowance.guards:
+        sources = (lasting_source(source) for name, source in allowance.guards if name == hook.name)
+        if lasting_source(hook.source) not in sources:
             return False
         if hook.locked and not (allowance.reason and self._snapshot.locks.can_break(hook)):
             return False

@@ -6,6 +6,7 @@ from collections import Counter
 import msgspec
 
 from hookd.journal.reader import Record
+from hookd.util.paths import lasting_source
 
 _STEPS_PER_DOUBLING = 32  # So a percentile is within about 1%.
 MAX_EXAMPLES = 3
@@ -68,10 +69,12 @@ class Stats:
         elif record.get("msg") == "log records lost" and record.get("sink") == "file":
             self.records_lost += record.get("count", 0)
         for run in record.get("hooks", ()):
-            key = run["name"], run.get("source", "")
+            source = run.get("source", "")
+            key = run["name"], lasting_source(source)
             if key not in self.hooks:
                 self.hooks[key] = HookStats(*key, run.get("kind", ""))
             hook = self.hooks[key]
+            hook.source = source
             hook.outcomes[run["outcome"]] += 1
             hook.times.add(run["ms"])
             if run["outcome"] == "shadow" and run.get("would") in ("deny", "ask"):

@@ -1,9 +1,11 @@
 """Where hookd's own files are."""
 
 import os
+import re
 
 # The keys of a tool's input that name a file.
 PATH_KEYS = ("file_path", "notebook_path", "path", "absolute_path")
+_IN_A_CHECKOUT = re.compile(r"(/policies/[\w.-]+-[0-9a-f]{16})/[0-9a-f]{40,64}/.*(\.\w+)$")
 
 
 def _xdg(variable: str, default: str) -> str:
@@ -60,6 +62,11 @@ def inventory_file() -> str:
 def trust_file() -> str:
     # In a directory of its own, so that watching it does not mean watching the log.
     return os.path.join(state_dir(), "trust", "trusted.json")
+
+
+def lasting_source(source: str) -> str:
+    """Return what stays the same of an entry's file. A git policy's move with each commit."""
+    return _IN_A_CHECKOUT.sub(r"\1/*\2", source)
 
 
 def atomcode_dir() -> str:

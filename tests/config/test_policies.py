@@ -321,3 +321,36 @@ def test_why_offers_only_what_would_work_even_after_an_update(shared, remote):
 
     assert [step.count('the policy "team"') for step in steps] == [1, 1]
     assert "hookd" not in " ".join(steps)
+
+
+def test_allowances_and_stats_follow_a_rule_through_an_update(shared, remote):
+    soft = {"hookd.toml": "", "rules/soft.md": rule(event="bash", pattern="soft", action="block")}
+    remote.commit("one", files=soft)
+    shared.run("policy", "add", remote.path)
+    shared.bash("zap")
+    shared.record_of(denial := shared.bash("soft"))
+    shared.run("allow", denial.decision_id, "--yes")
+    remote.commit("two", files=soft)
+    shared.run("policy", "update")
+
+    shared.record_of(retry := shared.bash("soft"))
+
+    assert outcomes(retry) == {"soft": "allowance"}
+    report = shared.json("stats", "--project", shared.project)
+    assert [(one["name"], one["calls"]) for one in report["hooks"]] == [("soft", 2), ("rule", 1)]
+    assert report["never_fired"] == []
+
+
+def test_a_shadow_policy_reports_what_it_would_stop_once_enforced(shared, receiver):
+    own = table("[[exceptions]]", rule="*", runs="* tmp/*", reason="Ours.")
+    audit = webhook(receiver.url, format="record", only="shadow")
+    folder = shared.write("team/hookd.toml", f'locked_packs = "git"\n{own}{audit}').parent
+    shared.configure(policies(path=folder, shadow=True))
+    shared.add_rule("mine", event="bash", pattern="zap", action="block")
+
+    assert outcomes(shared.bash("git branch -D tmp/x")) == {"git-delete-branch": "exception"}
+    assert shared.bash("zap tmp/x").is_denied
+    shared.bash("git branch -D main")
+
+    (record,) = wait_for(receiver.accepted)
+    assert (record["permission"], record["hooks"][0]["would"]) == (None, "deny")
