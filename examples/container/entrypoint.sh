@@ -3,6 +3,7 @@
 # Usage: entrypoint.sh AGENT COMMAND...
 set -eu
 
+hookd policy update >&2
 hookd check >&2
 hookd install "$1" >&2
 shift

@@ -105,9 +105,9 @@ def _add(origin: "Origin", table: str) -> tuple[str, str | None, bool]:
     (entry,) = _entries(table.encode(), origin, strict=True)
     same = next((one for one in _entries(data, origin) if one.name == entry.name), None)
     if same and replace(same, line=entry.line) != entry:
-        raise HookdError(
-            f'{origin.path} has another policy called "{entry.name}"; edit it, or give --name'
-        )
+        if (same.git, same.path) == (entry.git, entry.path):
+            raise HookdError(f"{origin.path}:{same.line} has it with other options; edit it there")
+        raise HookdError(f'{origin.path} has another policy called "{entry.name}"; give --name')
     if not same:
         newline = b"\r\n" if b"\r\n" in data else b"\n"
         gap = b"" if not data.strip() else newline if data.endswith(b"\n") else newline * 2

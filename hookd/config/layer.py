@@ -1,7 +1,6 @@
 """A layer: the config of a project directory, the user, the system, a policy, a pack or hookd."""
 
 import functools
-import math
 from collections import ChainMap
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -12,7 +11,7 @@ from hookd.config.formats.parsed import Action, Level, PolicyEntry
 from hookd.config.last_good import Versions
 from hookd.config.policies.state import PolicyState
 from hookd.config.sources import SourceReader
-from hookd.model.settings import GUARD_LIMITS, Settings
+from hookd.model.settings import Settings, weakens
 from hookd.model.specs import SYSTEM, USER, Hook, Policy, ProcessHook, Rule, Scope
 from hookd.rules.prefilter.index import RuleIndex
 from hookd.util import paths
@@ -143,10 +142,11 @@ def settings_of(layers: Sequence[Layer]) -> tuple[Settings, list[Diagnostic]]:
     for layer in filter(lambda layer: layer.key.scope.has_settings, layers):
         for source in layer.sources:
             given = dict(source.parsed.settings)
-            for name in GUARD_LIMITS if floor and given and not layer.key.scope.is_managed else ():
-                if given.get(name, math.inf) < (least := getattr(floor, name)):
+            for name in list(given) if floor and not layer.key.scope.is_managed else ():
+                if weakens(name, given[name], kept := getattr(floor, name)):
                     del given[name]
-                    message = f"`{name}` stays at {least:.15g}, for the system's locked guards"
+                    shown = kept if isinstance(kept, str) else f"{kept:.15g}"
+                    message = f"`{name}` stays at {shown}, for the system's locked guards"
                     ignored.append(Diagnostic(file=source.path, level="warning", message=message))
             settings = replace(settings, **given) if given else settings
         if layer.key.scope.is_managed:

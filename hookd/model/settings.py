@@ -2,7 +2,7 @@
 
 import ipaddress
 from collections.abc import Callable
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 
@@ -56,13 +56,22 @@ def listen_address(text: str | int) -> tuple[str, int]:
 
 
 # A small value of one of these makes a guard fail, miss a call or lose its record.
-GUARD_LIMITS = (
+_GUARD_LIMITS = (
     *("max_request_bytes", "max_requests_per_connection", "max_connections", "max_buffered_bytes"),
     *("max_output_bytes", "max_hook_processes", "max_background_processes", "max_queued_hooks"),
     *("max_stop_blocks", "max_sessions", "max_log_bytes", "max_logged_input_bytes", "log_backups"),
     *("max_outbox_bytes", "outbox_expiry_secs", "event_deadline_secs", "regex_timeout_ms"),
     "shutdown_grace_secs",
 )
+
+
+def weakens(name: str, given: Any, systems: Any) -> bool:
+    """Whether a user's value would take from the system's guards, or hide the machine."""
+    if name == "heartbeat_secs":
+        return bool(given > systems)
+    if name == "metrics_listen":
+        return bool(systems and given != systems)
+    return name in _GUARD_LIMITS and given < systems
 
 
 class BuiltinOptions(msgspec.Struct, frozen=True, kw_only=True):

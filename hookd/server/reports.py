@@ -13,6 +13,7 @@ import msgspec
 
 from hookd.agents import ADAPTERS
 from hookd.config.attribution import attribution_of, fingerprints, policy_in_force
+from hookd.config.formats.parsed import ACTIONS
 from hookd.config.layer import Layer
 from hookd.config.live import LiveConfig
 from hookd.config.snapshot import Snapshot
@@ -180,6 +181,11 @@ def _guards(snapshot: Snapshot, layers: list[Layer]) -> Iterator[tuple[str, list
             for source in layer.sources:
                 packs = source.parsed.packs.items()
                 found += [Guard("pack", name, source.path, 1 + locked) for name, locked in packs]
+                found += [
+                    Guard("pack_action", name, source.path, 1 + ACTIONS.index(one.action))
+                    for one in (source.parsed.pack_actions if layer.trusted else ())
+                    for name in [one.pack if one.rule == "*" else one.rule]
+                ]
             switches = (hook.key for hook in layer.hooks if layer.trusted and not hook.enabled)
             found += [_guard(unlocked[key], _SWITCHED_OFF) for key in switches if key in unlocked]
         yield project.key.name, found
@@ -189,6 +195,9 @@ def _on_in(layer: Layer, off: Container[Hook]) -> Iterator[Guard]:
     own = fingerprints(layer)
     yield from (_guard(hook, number) for hook, number in own.of_hook.items() if hook not in off)
     yield from (Guard("exception", e.rule, e.source, n) for e, n in own.of_exception.items())
+    for source in layer.sources if layer.trusted else ():
+        if source.parsed.break_glass:
+            yield Guard("setting", "break_glass", source.path, 1)
 
 
 def _guard(hook: Hook, fingerprint: int) -> Guard:

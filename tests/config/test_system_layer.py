@@ -7,6 +7,7 @@ ZAP = rule(event="bash", pattern="zap", action="block", locked="true")
 TINY = (
     "event_deadline_secs = 0.000001\nregex_timeout_ms = 0.000001\nmax_request_bytes = 1024\n"
     "max_output_bytes = 1024\nmax_config_bytes = 1024\n"
+    "heartbeat_secs = 999999\n"
 )
 
 
@@ -47,7 +48,7 @@ def test_nothing_in_the_users_config_weakens_a_locked_entry(managed):
         assert decision.is_denied and "failed" not in told(decision) + decision.reason
     assert "soft" not in outcomes(managed.bash("soft"))
     said = managed.run("check").stdout
-    assert "`regex_timeout_ms` stays at 100" in said
+    assert "`regex_timeout_ms` stays at 100" in said and "`heartbeat_secs` stays at 60" in said
     for path in managed.home.glob(".claude/*"):
         path.unlink()
 
@@ -73,3 +74,11 @@ def test_the_systems_variables_win(managed, receivers):
     managed.bash()
 
     assert (len(theirs.requests), len(mine.requests)) == (1, 0)
+
+
+def test_a_user_cannot_take_away_the_systems_metrics(world):
+    world.env["XDG_CONFIG_DIRS"] = str(world.root)
+    world.write(world.root / "hookd/hookd.toml", 'locked_packs = "git"\nmetrics_listen = "[::1]:1"')
+    world.configure('metrics_listen = ""\n')
+
+    assert "`metrics_listen` stays at [::1]:1" in world.run("check").stdout

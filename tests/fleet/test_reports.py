@@ -174,6 +174,11 @@ def test_config_change_tells_of_guards_and_trust_even_across_a_restart(daemon, r
     trusted = {"added": [str(daemon.project)], "removed": []}
     assert told() == [("added", "own"), ("removed", "kept"), trusted]
 
+    softer = "break_glass = true\n" + table("[pack_actions]", git="log")
+    daemon.write(".hookd.toml", softer + (daemon.project / ".hookd.toml").read_text())
+    daemon.reload()
+    assert told() == [("added", "git"), ("added", "break_glass")]
+
     daemon.stop()
     daemon.write(daemon.home / ".claude/hookify.offline.local.md", rule(pattern="x"))
     daemon.start().reload()
