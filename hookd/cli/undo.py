@@ -41,7 +41,7 @@ def undo(
     session: Annotated[
         bool,
         typer.Option(
-            "--session", help="Go back to the start of the last session, or that which ID names."
+            "--session", help="Go back to the start of the last session, or of the one with ID."
         ),
     ] = False,
     as_list: Annotated[bool, typer.Option("--list", help="List the recent calls.")] = False,
@@ -63,8 +63,8 @@ def undo(
     try:
         saves = selection.find(place, decision_id, options, or_session=session)
         if saves is None:
-            if as_list and as_json and not decision_id:
-                return say_json([])
+            if as_list and not decision_id and (as_json or is_on):
+                return say_json([]) if as_json else say(f"hookd: {_why_not(None, place, is_on)}")
             raise HookdError(_why_not(decision_id, place, is_on))
         with saves:
             if as_list:
@@ -116,7 +116,11 @@ def _options(directory: str) -> tuple[Options, bool]:
 def _why_not(decision_id: str | None, place: str, is_on: bool) -> str:
     hint = "see `hookd undo --list`" if is_on else "undo is off here; run `hookd enable undo`"
     if not decision_id:
-        return f"nothing is saved for {place}" + ("" if is_on else f": {hint}")
+        from hookd.undo.selection import stores_around
+
+        if outer := stores_around(place):
+            return f"nothing is saved for {place}; try `--dir {os.fsdecode(outer[0].root)}`"
+        return f"nothing is saved for {place}" + (" yet" if is_on else f": {hint}")
     record = history.find_decision(decision_id)
     if record is None:
         return f'no saved call has the id "{shorten(decision_id)}"; {hint}'

@@ -8,11 +8,14 @@ from msgspec.structs import replace
 from hookd.undo import Failure
 from hookd.undo.git import checkout_around
 from hookd.undo.records import Change, Entry, SavedCall, blob_id, is_within, listed, shown, upwards
-from hookd.undo.scan import Scanner, View
+from hookd.undo.scan import FILTERED, Scanner, View
 
 _EMPTY = blob_id(b"")
-# If git ignores such a directory too, it is saved, but its removal is no news.
-_BUILT = re.compile(rb"/(?:build|dist|target|coverage|htmlcov|[^/]+\.egg-info)/")
+# If git ignores such a file too, it is saved, but its removal is no news.
+_BUILT = re.compile(
+    rb"/(?:build|dist|target|coverage|htmlcov|[^/]+\.egg-info)/"
+    rb"|\.(?:pyc|o|class|tsbuildinfo|coverage|DS_Store)\Z"
+)
 
 
 def between(call: SavedCall, before: View, after: View, scanner: Scanner) -> list[Change]:
@@ -83,8 +86,8 @@ def less_other_calls(call: SavedCall, changes: list[Change], scanner: Scanner) -
             continue
         named, is_later = set(other.targets), other.started > call.started
         theirs = store.changes(other) if other.status != "open" or is_later else []
-        # The agent's own earlier call is open only because it had changed nothing.
-        is_running = other.status == "open" and (is_later or other.owner != call.owner)
+        # An earlier call that is still open may have been declined, and never run.
+        is_running = other.status == "open" and is_later
         if is_running and (paths := [p for p in by_path if is_within(p, named)]):
             view = View(store.state(other), scanner)
             theirs = [one for one in theirs if not is_within(one.path, named)]
@@ -98,8 +101,8 @@ def less_other_calls(call: SavedCall, changes: list[Change], scanner: Scanner) -
                 continue
             if their.before.is_like(mine.before):
                 mine = replace(mine, before=their.after)
-            elif their.after.is_like(mine.after):
-                mine = replace(mine, after=their.before if is_later else mine.before)
+            elif is_later and their.after.is_like(mine.after):
+                mine = replace(mine, after=their.before)
             by_path[mine.path] = mine
             if mine.before.is_like(mine.after):
                 del by_path[mine.path]
@@ -131,17 +134,29 @@ def copy_committed(changes: list[Change], before: View, scanner: Scanner) -> Non
                 store.put(oid, content)
 
 
+def lost_unsaved(changes: list[Change]) -> list[bytes]:
+    """Return the files that were deleted, not moved, and that were past a limit or unreadable."""
+    stamps = {change.after.stamp for change in changes} - {None}
+    return [
+        change.path
+        for change in changes
+        if change.verb == "deleted"
+        and change.before.problem not in ("", FILTERED)
+        and change.before.stamp not in stamps
+    ]
+
+
 def lost_work(
     call: SavedCall, changes: list[Change], before: View, after: View, scanner: Scanner
 ) -> list[Change]:
     """Return the changes that took content which is in no other file, commit or stash."""
     taken = {change.before.oid for change in changes}
-    lost = []
+    lost, resets = [], set(call.resets)
     for change in changes:
         was, now = change.before, change.after
         if was.kind != "file" or was.oid in (b"", _EMPTY) or b"/.git/" in change.path:
             continue
-        if now.kind == "file" and call.style != "replace":
+        if now.kind == "file" and call.style != "replace" and not is_within(change.path, resets):
             if call.style == "edit" or now.oid == was.oid:
                 continue
             if now.oid not in (_EMPTY, before.committed(change.path).oid) and now.oid not in taken:

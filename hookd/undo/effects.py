@@ -2,26 +2,33 @@
 
 import glob
 import os
+import re
 from collections.abc import Iterable, Iterator
 
 from hookd.model import tools
 from hookd.model.call import Call
 from hookd.rules.commands import line_of
 from hookd.rules.implied import implied_calls
+from hookd.rules.programs import find
 from hookd.rules.shell import marks
 from hookd.rules.shell.command import Command
 from hookd.undo import Failure
 from hookd.undo.git import checkout_around
 from hookd.undo.readers import is_reader, only_reads, written_by
-from hookd.undo.records import is_within
+from hookd.undo.records import is_within, upwards
 from hookd.undo.scan import Scanner
 
 _EXACT = frozenset({"rm", "unlink", "mv", "cp", "touch", "tee", "truncate"})
 _BACKS_UP = ("-b", "--backup", "-S", "--parents")
 _MOVES = ("mv", "gmv", "git mv")
-_REPLACES = frozenset({"mv", "cp", "git checkout", "git restore", "git reset", "git switch"})
+_COPIES = frozenset({*_MOVES, "cp", "gcp", "ln", "install", "rsync"})
+_RESETS = frozenset({"git checkout", "git restore", "git reset", "git switch"})
+_REPLACES = _RESETS | {"mv", "cp"}
 _FINDS = frozenset({"find", "gfind", "fd", "fdfind"})
 _ANY_DEPTH = marks.WHOLE_TREE + "/"
+_UNCHECKED_CD = re.compile(r"\bcd [^;&|\n]+[;\n]")
+_NAMED_CLASS = re.compile(r"\[[!^]?\[:\w+:\]\]")
+_LETTER = re.compile(r"[a-zA-Z](?![^[]*\])")  # Outside brackets.
 
 
 class Effects:
@@ -34,11 +41,15 @@ class Effects:
         self.resets: set[bytes] = set()  # Where it would discard the edits to tracked files.
         self.is_exact = True
         self._names: list[str] = []  # Of the commands and tools that change something.
+        self._found: dict[str, bool] = {}  # What `find` selects, and whether in any letter case.
         self._scanner = scanner
         for part in (*call.parts(), *implied_calls(call)):
             if not only_reads(part):
                 (self._add_line if part.tool == "Bash" else self._add_tool)(part)
         self.targets = {one for one in self.targets if not is_within(_parent(one), self.targets)}
+        if rebuilt := set(filter(self._is_rebuilt, self.targets)):
+            self.targets -= rebuilt
+            self.is_exact = False  # Files in them may be tracked.
 
     @property
     def is_edit(self) -> bool:
@@ -47,6 +58,12 @@ class Effects:
     @property
     def replaces(self) -> bool:
         return _REPLACES.issuperset(self._names)
+
+    def _is_rebuilt(self, path: bytes) -> bool:
+        """Whether it is a directory inside a skipped one, such as `node_modules/left-pad`."""
+        around = set(upwards(self._scanner.store.root))
+        above = (one for one in upwards(_parent(path)) if one not in around)
+        return os.path.isdir(path) and any(map(self._scanner.skips, above))
 
     def _add_tool(self, call: Call) -> None:
         is_known = call.tool in tools.WRITERS and bool(call.file)
@@ -62,9 +79,14 @@ class Effects:
         commands = [command for command in line.commands() if not command.place.is_elsewhere]
         self._add_trees(call.project, call.event.cwd)
         for command in commands:
+            if command.program in ("find", "gfind"):  # A later command may be given the names.
+                selected = map(command.absolute, find.expression(command.args).selected)
+                self._found |= dict.fromkeys(selected, "-iname" in command.args)
             changes_more = not is_reader(command, line.written)
             if changes_more or written_by(command):
                 self._add_command(command, changes_more)
+                if _UNCHECKED_CD.search(call.command_line):
+                    self._add_misplaced(command, commands[0].directory)
         # An earlier command can change what a later one's paths mean, and `cd` can fail.
         self.is_exact &= line.quick is not None and len(commands) == 1
 
@@ -82,25 +104,37 @@ class Effects:
         is_found = not _FINDS.isdisjoint([name, *command.wrappers])
         # With a slash after it, a link stands for the directory that it leads to.
         followed = {os.path.basename(one.rstrip("/.")) for one in given.operands if "/" in one[-2:]}
-        for path in self._matches(command.texts("deletes"), is_found):
-            self._add(path, is_doomed=name not in _MOVES)
+        for path in self._matches(_deleted_by(command, name), is_found):
+            is_doomed = name not in (*_MOVES, "rmdir")
+            self._add(path, is_doomed=is_doomed)
             if os.fsdecode(os.path.basename(path)) in followed:
-                self._add(os.path.realpath(path), is_doomed=name not in _MOVES)
+                self._add(os.path.realpath(path), is_doomed=is_doomed)
         if written := written_by(command):
-            sources = list(self._matches(command.texts("reads"), is_found))
+            sources: list[bytes] = []
+            if name in _COPIES and given.operands:
+                # Only the disk knows what a wildcard brings, and whether it goes into a directory.
+                sources = list(self._matches(command.texts("reads"), is_found))
+                last = command.absolute((given.given("-t") or given.operands)[-1])
+                written = list({last if os.path.dirname(one) == last else one for one in written})
             only_adds = name == "touch" or (name == "tee" and given.has("-a", "--append"))
             for pattern in written:
                 is_doomed = not only_adds and pattern not in command.appended
                 for path in self._matches([pattern], is_found):
                     self._add_written(path, sources, is_doomed=is_doomed)
-                    if name.startswith("git ") and os.path.isdir(path):
+                    if name in _RESETS:
                         self.resets.add(os.path.realpath(path))
-                # `cp *.txt out/` makes files that no pattern matches yet.
                 self.is_exact &= not marks.has_glob(pattern)
         if name == "git clean" and not given.has("--dry-run"):
             self._add_cleaned(command)
-        elif name in _REPLACES and name.startswith("git ") and given.has("--hard", "--force"):
+        elif name in _RESETS and given.has("--hard", "--force", "--discard-changes"):
             self.resets |= self._add_trees(command.directory)
+
+    def _add_misplaced(self, command: Command, start: str) -> None:
+        """If its `cd` fails, `cd build; rm -r *` deletes where the line began."""
+        if not os.path.isdir(_encoded(meant := command.directory)):
+            inside = [one for one in command.texts("deletes") if one.startswith(meant + "/")]
+            for path in self._matches([start + one[len(meant) :] for one in inside], False):
+                self._add(path, is_doomed=False)
 
     def _add_trees(self, *directories: str) -> set[bytes]:
         known = [os.path.realpath(one) for one in map(_encoded, directories) if one[:1] == b"/"]
@@ -126,8 +160,7 @@ class Effects:
         if not os.path.isdir(path):
             self._add(path, is_doomed=is_doomed)
             return
-        name = os.path.basename(path)
-        for source in [one for one in sources if not sources[1:] or os.path.basename(one) == name]:
+        for source in sources:
             self._add_copy(source, path + b"/" + os.path.basename(source), is_doomed)
             self._add_copy(source, path, is_doomed)
 
@@ -144,10 +177,8 @@ class Effects:
 
     def _add_cleaned(self, command: Command) -> None:
         """Ask git what `git clean` would take."""
-        given, directory = (
-            command.arguments(),
-            os.path.realpath(_encoded(command.directory) or b"/"),
-        )
+        given, deadline = command.arguments(), self._scanner.deadline
+        directory = os.path.realpath(_encoded(command.directory) or b"/")
         if not (checkout := checkout_around(directory)) or not os.path.isdir(directory):
             return
         flags = ["--exclude-standard"] if not given.has("-x") else []
@@ -156,21 +187,20 @@ class Effects:
         pathspecs = [_encoded(marks.shown(operand)) for operand in given.operands if is_known]
         try:
             repository = self._scanner.project.repository(checkout)
-            repository.read_settings(self._scanner.deadline)
+            repository.read_settings(deadline)
             repository.prepare()
             args = ("ls-files", "-z", "--others", "--directory", *flags, "--")
-            listed = repository.start(*args, *pathspecs, cwd=directory).output(
-                self._scanner.deadline
-            )
+            listed = repository.start(*args, *pathspecs, cwd=directory).output(deadline)
         except Failure:
             listed = b"./\0"
         for name in listed.split(b"\0")[:-1]:
             if given.has("-d") or given.operands or not name.endswith(b"/"):
                 self._add(os.path.normpath(directory + b"/" + name), is_doomed=True)
 
-    def _matches(self, patterns: Iterable[str], is_found: bool) -> Iterator[bytes]:
+    def _matches(self, patterns: Iterable[str], are_found: bool) -> Iterator[bytes]:
         """Expand the wildcards. What `find` selects may be at any depth."""
         for pattern in patterns:
+            is_found, any_case = are_found or pattern in self._found, self._found.get(pattern)
             top, _, name = pattern.rpartition("/")
             if is_found and name in (marks.UNKNOWN, marks.WHOLE_TREE[1:]):
                 pattern = top
@@ -180,11 +210,15 @@ class Effects:
             if marks.OPEN in pattern or not _encoded(pattern).startswith(b"/"):
                 continue
             top, is_deep, rest = pattern.partition(_ANY_DEPTH)
-            for path in _globbed(b"", top or "/", is_found):
-                for directory in self._directories(path) if is_deep else ():
-                    yield from _globbed(directory + b"/", rest, is_found, must_exist=True)
-                if not is_deep:
-                    yield path
+            tops = [_encoded(top or "/")]
+            if marks.has_glob(top):
+                tops = glob.glob(_wildcards(top), include_hidden=is_found)
+            if not is_deep:
+                yield from tops
+                continue
+            below = _wildcards(rest, any_case=bool(any_case))
+            for directory in (one for path in tops for one in self._directories(path)):
+                yield from glob.glob(glob.escape(directory) + b"/" + below, include_hidden=is_found)
 
     def _directories(self, top: bytes) -> Iterator[bytes]:
         for directory, inside, _ in os.walk(top):
@@ -194,11 +228,19 @@ class Effects:
             yield directory
 
 
-def _globbed(prefix: bytes, pattern: str, hidden: bool, *, must_exist: bool = False) -> list[bytes]:
-    if not (must_exist or marks.has_glob(pattern)):
-        return [_encoded(pattern)]
-    wild = _encoded(marks.shown(glob.escape(pattern)).replace("[^", "[!"))
-    return glob.glob(glob.escape(prefix) + wild, include_hidden=hidden)
+def _deleted_by(command: Command, name: str) -> Iterable[str]:
+    """Rules hear of fewer deletions than an undo needs."""
+    if name == "rmdir" or (name == "git worktree" and "remove" in command.args):
+        return command.texts("path")[0 if name == "rmdir" else -1 :]
+    return command.texts("reads" if name in ("mv", "gmv") else "deletes")
+
+
+def _wildcards(pattern: str, *, any_case: bool = False) -> bytes:
+    """Return a shell's pattern as `glob` takes it, or one that matches more."""
+    text = _NAMED_CLASS.sub("?", marks.shown(glob.escape(pattern))).replace("[^", "[!")
+    if any_case:
+        text = _LETTER.sub(lambda found: f"[{found[0]}{found[0].swapcase()}]", text)
+    return _encoded(text)
 
 
 def _parent(path: bytes) -> bytes:

@@ -49,8 +49,10 @@ class Running:
     """A git command that works while its caller does. Leaving the `with` ends it."""
 
     def __init__(self, args: Iterable[str | bytes], cwd: bytes, env: dict[str, bytes]) -> None:
-        inherited = ("PATH", "HOME", "XDG_CONFIG_HOME")
+        inherited = ("HOME", "XDG_CONFIG_HOME")
         own = {name: os.fsencode(os.environ[name]) for name in inherited if name in os.environ}
+        # With a relative directory in `PATH`, the project could supply its own `git`.
+        own["PATH"] = os.fsencode(os.pathsep.join(filter(os.path.isabs, os.get_exec_path())))
         pipe = subprocess.PIPE
         try:
             self._process = subprocess.Popen(
@@ -129,7 +131,7 @@ class Repository:
             b"HEAD": b"ref: refs/heads/none\n",
             b"config": b"" if self.is_sha1 else _SHA256_CONFIG,
         }
-        for name in (b"info/exclude", b"info/attributes"):
+        for name in (b"info/exclude", b"info/attributes", b"shallow"):
             files[name] = _read(self.checkout.common_dir + b"/" + name)
         for directory in (b"/..", b"", b"/refs", b"/info"):
             os.makedirs(os.path.normpath(self._stand_in + directory), 0o700, exist_ok=True)

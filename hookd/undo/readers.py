@@ -12,11 +12,18 @@ from hookd.rules.shell.command import Command
 MAX_PLAIN_CHARS = 2000
 
 # A subagent's own calls each have their events.
-_READING_TOOLS = frozenset(
-    {"read", "glob", "grep", "ls", "webfetch", "websearch", "agent"}
-    | {name.lower() for adapter in ADAPTERS.values() for name in adapter.harmless.split()}
-    | tools.OTHER_BUILT_IN
-)
+_READING_TOOLS = {
+    "read",
+    "glob",
+    "grep",
+    "ls",
+    "webfetch",
+    "websearch",
+    "agent",
+    *tools.OTHER_BUILT_IN,
+}
+# One agent's harmless `exec` may be another's shell.
+_HARMLESS = {name: adapter.harmless.split() for name, adapter in ADAPTERS.items()}
 
 _SED_PRINTS = r"""(?:-[nEr]+ )+["']?(?:(?:\d+|\$|/[\w .^()-]+/)(?:,(?:\+?\d+|\$))?p;?)+["']?"""
 _GIT_READS = (
@@ -81,7 +88,8 @@ def only_reads(call: Call) -> bool:
     if call.is_split:
         return all(map(only_reads, call.parts()))
     if call.tool != "Bash":
-        return call.tool.lower() in _READING_TOOLS
+        harmless = _HARMLESS.get(call.event.agent or "claude", ())
+        return call.tool.lower() in _READING_TOOLS or call.tool in harmless
     text = call.args.get("command")
     if isinstance(text, str) and len(text) <= MAX_PLAIN_CHARS and plainly_only_reads(text):
         return True

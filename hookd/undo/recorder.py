@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import os
+import re
 import time
 from collections import OrderedDict
 from collections.abc import Callable
@@ -36,6 +37,7 @@ MAX_SUMMARY_CHARS = 200
 PRUNE_EVERY_S = 3600
 PRUNE_EVERY_SHARE = 1 / 20  # Of `max_total_bytes`, in bytes written.
 _GRACE_S = 2  # For a thread to commit what it has, once its time is up.
+_BACKGROUND_KEY = re.compile("background|fireandforget|detach", re.IGNORECASE)
 
 Owner = tuple[str, str, str]
 Work = Callable[[SavedCall, Scanner, Report], None]
@@ -90,8 +92,9 @@ class Recorder:
             if decision.updated_input is not None:
                 call = call.with_input(decision.updated_input)
             # In the background, a command has only begun when its after-event comes.
-            if not call.args.get("run_in_background"):
+            if not _is_in_background(call):
                 event.keys = [_key(call), _key(asked)]
+            event.keep_days = options.keep_days if hook.root else 0
             root = project_root(call.project)
             awaited.projects = dict(list(awaited.projects.items())[-MAX_AWAITED:])
             awaited.projects |= dict.fromkeys(event.keys, root)
@@ -213,6 +216,15 @@ def _options(hook: Builtin) -> Options:
 def _owner(call: Call) -> Owner:
     event = call.event
     return event.agent or "", event.session_id or call.project, event.agent_id or ""
+
+
+def _is_in_background(call: Call) -> bool:
+    args = call.args
+    return (
+        any(value is True and _BACKGROUND_KEY.search(key) for key, value in args.items())
+        or args.get("mode") == "async"
+        or (call.tool == "Bash" and call.command_line.rstrip().endswith("&"))
+    )
 
 
 def _key(call: Call) -> str:

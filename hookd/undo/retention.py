@@ -16,9 +16,8 @@ def prune(options: Options, only: bytes | None = None) -> None:
     stores = [
         s for s in every_store() if not only or s.directory == Store.of_project(only).directory
     ]
-    expiry = time.time() - options.keep_days * 86400
     try:
-        starts = {store: _drop_until(store, expiry) for store in stores}
+        starts = {store: _drop_until(store, _expiry(store, options)) for store in stores}
         # However large, the last call is the one that is about to be wanted.
         newest = max((max(times, default=0) for times in starts.values()), default=0)
         while sum(store.size() for store in stores) > options.max_total_bytes:
@@ -32,6 +31,14 @@ def prune(options: Options, only: bytes | None = None) -> None:
     finally:
         for store in stores:
             store.close()
+
+
+def _expiry(store: Store, options: Options) -> float:
+    """A project's own `keep_days` holds, whichever project's call set off the pruning."""
+    with contextlib.suppress(Failure), store.locked(Deadline(_LOCK_WAIT_S)):
+        own = next((call.keep_days for call in store.calls() if not call.undoes), 0)
+        return time.time() - (own or options.keep_days) * 86400
+    return 0
 
 
 def _drop_until(store: Store, moment: float) -> list[float]:

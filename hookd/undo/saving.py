@@ -14,6 +14,7 @@ from hookd.util.text import counted, shorten
 
 MAX_STATES = 32  # Calls that may yet have an after-event.
 MAX_BATCH = 8
+MAX_OPEN_S = 3600  # After this, a call's agent has probably gone.
 
 
 class Report(msgspec.Struct):
@@ -29,7 +30,7 @@ def save(call: Call, saved: SavedCall, scanner: Scanner, report: Report) -> None
     store = scanner.store
     effects = Effects(call, scanner)
     saved.roots, saved.targets = sorted(effects.roots), sorted(effects.targets)
-    saved.is_exact = effects.is_exact
+    saved.resets, saved.is_exact = sorted(effects.resets), effects.is_exact
     saved.style = "edit" if effects.is_edit else "replace" if effects.replaces else "other"
     if not (saved.roots or saved.targets):
         return
@@ -72,9 +73,10 @@ def moved_on(event: SavedCall, scanner: Scanner, report: Report) -> None:
     for number, call in enumerate(store.calls_with_state()):
         is_old = number >= MAX_STATES
         is_before = call.owner == event.owner and call.keys and call.id != event.id
-        if call.status == "open" and (is_old or is_before):
+        is_stale = is_old or call.started < event.started - MAX_OPEN_S
+        if call.status == "open" and (is_stale or is_before):
             call.status, call.ended = "presumed", event.started
-            if not record_changes(call, scanner, report) and number < MAX_BATCH:
+            if not record_changes(call, scanner, report) and number < MAX_BATCH and not is_stale:
                 # An agent may announce several calls, and only then run them.
                 call.status, call.ended = "open", 0
                 store.write(call)
@@ -95,8 +97,10 @@ def record_changes(call: SavedCall, scanner: Scanner, report: Report | None = No
     """Compare the disk with what was saved before `call`. This can be done again later."""
     store = scanner.store
     before = View(store.state(call), scanner)
-    state = scanner.state(call.roots, call.targets, keeps=False)
-    for path in (*call.roots, *call.targets):
+    # A tree that was too slow to save would be as slow to compare.
+    roots = [root for root in call.roots if before.at(root).kind != "unseen"]
+    state = scanner.state(roots, call.targets, keeps=False)
+    for path in (*roots, *call.targets):
         if (entry := state.entries.get(path)) is None:  # The repository has gone.
             state.entries[path] = UNSEEN
         elif entry.problem == str(OutOfTime()):
@@ -106,9 +110,10 @@ def record_changes(call: SavedCall, scanner: Scanner, report: Report | None = No
     found = changes.less_other_calls(call, found, scanner)
     changes.copy_committed(found, before, scanner)
     if report and not call.is_told:
-        if lost := changes.lost_work(call, found, before, after, scanner):
+        lost = changes.lost_work(call, found, before, after, scanner)
+        if notice := _loss_notice(call, lost, found, store.root):
             call.is_told = True
-            report.losses.append(_loss_notice(call, lost, found, store.root))
+            report.losses.append(notice)
     store.write(call, changes=found)
     store.commit()
     return found
@@ -120,8 +125,15 @@ def _loss_notice(call: SavedCall, lost: list[Change], found: list[Change], proje
     tops = {
         [change.path, *filter(deleted.__contains__, upwards(change.path))][-1] for change in lost
     }
-    return (
-        f"`{shorten(call.summary, 50)}` removed work that exists nowhere else, in "
-        f"{counted(len(lost), 'file')}: {listed(tops, project)}. "
-        f"To bring it back, run `hookd undo {call.id}`."
-    )
+    who, sentences = f"`{shorten(call.summary, 50)}`", []
+    if call.status != "ended" and not call.is_exact:  # It may have been declined.
+        who += ", or something since,"
+    if lost:
+        sentences.append(
+            f"{who} removed work that exists nowhere else, in {counted(len(lost), 'file')}: "
+            f"{listed(tops, project)}. To bring it back, run `hookd undo {call.id}`."
+        )
+    if unsaved := changes.lost_unsaved(found):
+        subject = "It also" if lost else who
+        sentences.append(f"{subject} removed what could not be saved: {listed(unsaved, project)}.")
+    return " ".join(sentences)

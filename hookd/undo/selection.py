@@ -18,12 +18,15 @@ ALLOWED_S = 3600  # A person is waiting, and can interrupt.
 MAX_DIFFED_BYTES = 1 << 20
 
 
+def stores_around(place: str) -> list[Store]:
+    """Return those of `place` and of the directories above it, the nearest first."""
+    return [store for store in map(Store.of_project, upwards(os.fsencode(place))) if store.exists]
+
+
 def find(place: str, given: str | None, options: Options, *, or_session: bool) -> "Saves | None":
     """Return the saves that have the id `given`, or else those of the project at `place`."""
-    here = os.fsencode(place)
-    top = checkout.root if (checkout := checkout_around(here)) else b""
-    around = [Store.of_project(above) for above in upwards(here) if above.startswith(top)]
-    stores = [store for store in around if store.exists][:1]
+    top = checkout.root if (checkout := checkout_around(os.fsencode(place))) else b""
+    stores = [store for store in stores_around(place) if store.root.startswith(top)][:1]
     if not given:
         return Saves(stores[0], options) if stores else None
     failure = None

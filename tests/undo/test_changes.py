@@ -2,6 +2,8 @@
 
 import signal
 
+import pytest
+
 
 def test_with_no_after_event_a_call_ends_when_the_next_begins(agent):
     agent.commit({"a": "a", "b": "b", "c": "c"})
@@ -57,15 +59,49 @@ def test_an_after_event_that_comes_late_still_counts(agent):
     assert set(agent.actions(slow)) == {"a", "c"}
 
 
-def test_a_background_command_lasts_until_the_turn_ends(agent):
+@pytest.mark.parametrize(
+    "more", [{"run_in_background": True}, {"is_background": True}, {"command": "./slow.sh &"}]
+)
+def test_a_background_command_lasts_until_the_turn_ends(agent, more):
     agent.commit({"a": "a"})
-    given = {"tool_name": "Bash", "tool_input": {"command": "./slow.sh", "run_in_background": True}}
+    given = {"tool_name": "Bash", "tool_input": {"command": "./slow.sh"} | more}
     call = agent.fire("pre_tool_use", **given).decision_id
     agent.fire("post_tool_use", **given)
     agent.sh("rm @/a")
     agent.fire("stop")
 
     assert agent.actions(call) == {"a": "restore"}
+
+
+@pytest.mark.parametrize("is_edited", [False, True])
+def test_a_declined_call_of_a_session_that_died_takes_no_change(agent, is_edited):
+    agent.commit({})
+    draft = agent.write("draft", "first")
+    agent.fire(
+        "pre_tool_use", tool_name="Edit", tool_input={"file_path": str(draft)}, session_id="x"
+    )
+    if is_edited:
+        agent.write("draft", "second")
+    before = agent.tree()
+
+    call = agent.script("rm @/draft")
+
+    assert call in agent.told[0]
+    agent.undo("--yes")
+    assert agent.tree() == before
+
+
+def test_a_version_that_only_one_of_two_calls_saw_is_kept(agent):
+    agent.commit({})
+    agent.write("draft", "first")
+    agent.begin("./slow.sh", session_id="other")
+    agent.write("draft", "second")
+    call = agent.script("rm @/draft", ends=False, call_id="one")
+    agent.end("./slow.sh", session_id="other")
+    agent.end("./tidy.sh", call_id="one")
+
+    agent.undo(call, "--yes")
+    assert agent.read("draft") == "second"
 
 
 def test_a_call_outlives_its_daemon(lone_agent):

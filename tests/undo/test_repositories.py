@@ -89,6 +89,37 @@ def test_a_linked_worktree(agent):
     comes_back(agent, "git checkout -q a; rm @/b")
 
 
+def test_removing_a_linked_worktree_keeps_its_work(agent):
+    agent.commit({"a": "a"})
+    linked = agent.inside("../linked")
+    agent.sh(f"git worktree add -q {linked}; echo edit > {linked}/a")
+    before = tree(linked)
+    agent.call(f"git worktree remove --force {linked}")
+    agent.undo("--yes")
+    assert tree(linked) == before
+
+
+def test_a_stash_in_a_shallow_clone_is_no_loss(agent):
+    agent.commit({"a": "1"})
+    agent.commit({"a": "2"})
+    clone = agent.inside("../clone")
+    agent.sh(f"git clone -q --depth 1 file://{agent.project} {clone}")
+    agent.project = clone
+    agent.write("a", "edit")
+    agent.call("git stash -q")
+    assert agent.told == []
+
+
+def test_a_project_cannot_supply_its_own_git(lone_agent):
+    agent, world = lone_agent, lone_agent.world
+    agent.commit({"a": "a"})
+    agent.write("bin/git", f"#!/bin/sh\ntouch {agent.area}/ran\n", 0o755)
+    usual, world.env["PATH"] = world.env["PATH"], "bin:" + world.env["PATH"]
+    world.start().env["PATH"] = usual
+    comes_back(agent, "rm @/a")
+    assert not (agent.area / "ran").exists()
+
+
 def test_no_program_of_the_repository_runs_and_nothing_in_it_is_written(agent):
     agent.commit({".gitattributes": "* filter=x diff=x\n", "a": "a", "b": "b"})
     library, ran = agent.inside("../library"), agent.inside("../ran")

@@ -107,8 +107,15 @@ def test_names_cannot_drive_the_terminal(agent):
     assert "\\x1b[2J" in said
 
 
+def test_a_repository_inside_the_project_points_to_the_project(agent, call):
+    outer, agent.project = agent.project, agent.inside("new")
+    agent.sh("git init -q")
+    assert f"--dir {outer}`" in agent.undo(code=1)
+
+
 def test_an_unknown_id_and_a_project_with_no_saves(agent):
     assert "no saved call has the id" in agent.undo("nothing", code=1)
+    assert "nothing is saved" in agent.undo("--list")
     agent.world.configure("")
     assert "`hookd enable undo`" in agent.undo(code=1)
     assert agent.json("--list") == []

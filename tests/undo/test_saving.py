@@ -10,7 +10,11 @@ from tests.undo.conftest import tree
 def work(agent):
     """A project with every kind of file."""
     agent.commit(
-        {".gitignore": "data/\n*.log\nnode_modules\ndist\n", "a.py": "a\n", "src/b.py": "b\n"}
+        {
+            ".gitignore": "data/\n*.log\n*.pyc\nnode_modules\ndist\n",
+            "a.py": "a\n",
+            "src/b.py": "b\n",
+        }
     )
     agent.write("a.py", "edited\n")
     agent.write("notes/plan.md", "plan\n")
@@ -50,6 +54,15 @@ def test_a_script_is_undone_to_the_byte(work):
         "find @/src -name '*.log' -delete",
         "find @/src -name run.log -exec rm {} +",
         "find @/data -type f -size -9k -delete",
+        "find @/src -name '*.log' -print0 | xargs -0 rm",
+        "find @/src -iname '*.LOG' -delete",
+        "rm @/data/[[:alpha:]]pp.db",
+        "cp @/other/data/* @/data",
+        "mv @/other/data/* @/data/",
+        "cp -t @/data @/a.py @/other/data/app.db",
+        "cd @/data && mkdir old && mv * old/; rm -r @/data/old",
+        "cd @/nowhere; rm -r data",
+        "rmdir @/data/empty",
         "git clean -fdxq -e node_modules",
         "git -C @/src clean -fdXq",
         "echo x > @/link",
@@ -59,10 +72,11 @@ def test_a_script_is_undone_to_the_byte(work):
 )
 def test_what_a_call_names_is_saved_though_ignored(work, command):
     work.write("other/data/app.db", "other")
-    work.sh("ln -s data/app.db link; ln -s data folder")
+    work.write("other/data/more.db", "more")
+    work.sh("ln -s data/app.db link; ln -s data folder; mkdir data/empty")
     before = work.tree()
 
-    work.call(command, check=False)
+    work.call(command, really=f"set +e; {command}", check=False)
 
     assert work.tree() != before
     work.undo("--yes", "--created")
@@ -99,6 +113,7 @@ def test_file_tools_and_patches(work):
 
 def test_rebuilt_directories_are_skipped_by_a_list(work):
     work.write("target/CACHEDIR.TAG", "Signature")
+    assert work.actions(work.call("rm -rf @/node_modules/pkg")) == {}
     assert work.actions(work.call("rm -rf @/node_modules @/target")) == {}
     assert work.told == []
 
@@ -133,6 +148,15 @@ def test_reading_and_denied_calls_save_nothing(lone_agent):
     assert "was denied" in lone_agent.undo(denied.decision_id, code=1)
 
 
+def test_a_tool_is_harmless_only_in_the_agent_that_has_it(work):
+    for agent, saves in (("qwen", 0), ("langchain", 1)):
+        work.write("scrap", "work")
+        for event in ("pre_tool_use", "post_tool_use"):
+            work.fire(event, tool_name="exec", tool_input={}, agent=agent)
+            work.sh("rm -f @/scrap")
+        assert len(work.told) == saves
+
+
 def test_the_rewritten_call_is_the_one_saved(work):
     command = work.line("rm -r @/data")
     answer = f'{{"hookSpecificOutput": {{"updatedInput": {{"command": "{command}"}}}}}}'
@@ -156,6 +180,8 @@ def test_the_rewritten_call_is_the_one_saved(work):
         (": > @/a.py", True),
         ("mv @/notes/plan.md @/a.py", True),
         ("git add -A; git reset -q --hard", True),
+        ("git reset -q --hard other && sh -n a.py", True),
+        ("rm @/src/b.pyc", False),
         ("sed -i s/edited/more/ @/a.py", False),
         ("echo new > @/a.py", False),
         ("echo more >> @/a.py; git commit -qam more", False),
@@ -169,6 +195,10 @@ def test_the_rewritten_call_is_the_one_saved(work):
 )
 def test_only_a_real_loss_is_told(work, command, is_loss):
     work.write("dist/app.js", "built")
+    work.write("src/b.pyc", "built")
+    if "other" in command:
+        work.sh("git switch -qc other; echo 2 > a.py; git commit -qam 2; git switch -q main")
+        work.write("a.py", "edited\n")
     work.call(command)
     assert len(work.told) == is_loss, work.told
 

@@ -12,7 +12,7 @@ import subprocess
 
 import pytest
 
-from tests.support.world import BIN, wait_for
+from tests.support.world import BIN, table, wait_for
 from tests.undo.conftest import Agent
 
 KIB = 1024
@@ -77,6 +77,16 @@ def test_what_cannot_be_saved_is_told_first_or_denied(agent):
     assert agent.read("d/small") == "small"
 
 
+def test_a_script_that_takes_what_could_not_be_saved_is_told(agent):
+    agent.configure(max_file_bytes=KIB)
+    agent.write("big", "x" * 2 * KIB)
+    agent.script("mv @/big @/moved")
+    agent.script("rm @/moved")
+    assert [line for line in agent.told if "removed" in line] == [
+        "[undo] `./tidy.sh` removed what could not be saved: moved."
+    ]
+
+
 def test_a_large_file_that_is_committed_needs_no_saving(agent):
     agent.configure(max_file_bytes=KIB, on_failure="block")
     agent.commit({"d/big": "x" * 2 * KIB})
@@ -98,7 +108,7 @@ def test_a_save_that_takes_too_long(agent):
     agent.configure(timeout_secs=1e-6, on_failure="block")
     assert "timeout_secs" in agent.begin("rm @/a").reason
     assert not agent.begin("make").is_denied
-    assert "timeout_secs" in agent.told[-1]
+    assert any("Not saved" in line and "timeout_secs" in line for line in agent.told)
 
 
 def test_the_oldest_calls_go_first_in_any_project(agent):
@@ -126,6 +136,18 @@ def test_old_saves_expire(agent):
     agent.configure()
     agent.call("rm @/b")
     assert agent.actions() == {"b": "restore"}
+
+
+def test_a_project_that_keeps_its_saves_longer_is_not_pruned_by_another(agent):
+    other = Agent(agent.world)
+    agent.write(".hookd.toml", table("[builtins.undo]", enabled=True, keep_days=30))
+    agent.world.trust(agent.project)
+    agent.configure(keep_days=1e-9)
+    call = agent.call("rm @/a")
+    other.call("touch @/b", ends=False)
+
+    wait_for(lambda: len(list(agent.world.state.glob("undo/*"))) == 1)
+    assert agent.actions(call) == {"a": "restore"}
 
 
 def test_another_project_does_not_wait_for_a_save(agent):
