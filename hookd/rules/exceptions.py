@@ -12,7 +12,7 @@ from hookd.model.call import Call
 from hookd.model.specs import RuleException
 from hookd.rules.commands import PATH_FIELDS, line_of, place_of, with_commands
 from hookd.rules.globs import path_list
-from hookd.rules.search import Search
+from hookd.rules.search import MAX_QUICK_TEXTS, Search
 from hookd.rules.shell import marks
 from hookd.rules.shell.command import Command
 from hookd.rules.shell.paths import PathContext
@@ -20,12 +20,15 @@ from hookd.util.paths import ancestry
 
 # The start of a name, such as `tmp/*` or `test-*`.
 _NAME_GLOB = re.compile(r"/[^*]*\*|\w[-_.:=]\*").search
+_BETWEEN_PIECES = re.compile(r"[*?\s]+").split
 _REDIRECTIONS = re.compile(r"""(?: [\d&]?[<>][>&|]? ?[^\s'"<>]+){1,4}$""")
 _ONLY_PRINT = ("", "echo", "printf", "cat")
 
 
 def unexcused(call: Call, exceptions: Sequence[RuleException], search: Search) -> Call | None:
     """Return the rest of `call`, or None if all of it is excused."""
+    if len(exceptions) > MAX_QUICK_TEXTS:
+        search.may_block()
     if call.tool != "Bash":
         path = call.file or call.args.get("path")
         if not isinstance(path, str):
@@ -81,9 +84,12 @@ def _rest_of(
 def _runs(exception: RuleException, command: Command, search: Search) -> bool:
     # A value that the line does not give could be any number of other arguments.
     is_known = not any(marks.OPEN in arg for arg in command.args)
+    text = _shown(command)
     return bool(command.program) and any(
-        (is_known or not _NAME_GLOB(glob)) and search(_as_regex(glob), _shown(command))
+        (is_known or not _NAME_GLOB(glob)) and search(_as_regex(glob), text)
         for glob in exception.runs
+        # Compiling a regex for each of many exceptions would use up the rule's time.
+        if all(piece in text for piece in _BETWEEN_PIECES(glob))
     )
 
 

@@ -134,3 +134,10 @@ def test_a_global_exception_is_doubted_only_if_it_nearly_names_a_pack_rule(world
     world.configure(*(exception(name, runs="*") for name in names))
     (found,) = world.json("check")["diagnostics"]
     assert 'did you mean "git-reset-hard"' in found["message"]
+
+
+def test_the_last_of_a_thousand_exceptions_counts(daemon):
+    many = (exception("git-*", runs=f"git branch -D t{n}/*") for n in range(1000))
+    daemon.configure('packs = ["git"]\n', *many)
+    assert not daemon.bash("git branch -D t999/x").permission
+    assert "failed" not in daemon.bash("git branch -D main").reason
