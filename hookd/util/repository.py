@@ -26,6 +26,7 @@ class Repository(msgspec.Struct, frozen=True):
     root: str | None = None  # The top of the working tree; None outside a repository.
     branch: str | None = None  # None on a detached HEAD.
     remote: str | None = None  # The URL of `origin`, else of the first remote.
+    problem: str | None = None  # Why the branch is not known, though there may be one.
 
 
 class _Reading:
@@ -39,25 +40,28 @@ class _Reading:
 
     def refresh(self) -> None:
         self.checked = monotonic()
-        if any(_stamp(path) != stamp for path, stamp in self._stamps.items()):
+        if any(file_stamp(path) != stamp for path, stamp in self._stamps.items()):
             self._stamps = {}
             self.repository = self._find()
 
     def _find(self) -> Repository:
         for root in reversed(ancestry(os.path.realpath(self._directory))):
             git_dir = os.path.join(root, ".git")
-            if not (head := self._read(f"{git_dir}/HEAD")):
+            if root.endswith(".git") and self._read(f"{root}/HEAD") and not root.endswith("/.git"):
+                git_dir = root  # A bare repository.
+            if not (head := self._read(f"{git_dir}/HEAD")) and not self._stamps[f"{git_dir}/HEAD"]:
                 # A linked worktree or a submodule has a file there, which names the directory.
                 if not (pointer := self._read(git_dir)).startswith("gitdir:"):
                     continue
                 git_dir = os.path.join(root, pointer.removeprefix("gitdir:").strip())
                 head = self._read(f"{git_dir}/HEAD")
             common = os.path.join(git_dir, self._read(f"{git_dir}/commondir"))
-            return Repository(root, _branch(head), _remote(self._read(f"{common}/config")))
+            remote = _remote(self._read(f"{common}/config"))
+            return Repository(root, _branch(head), remote, _problem(head, git_dir))
         return Repository()
 
     def _read(self, path: str) -> str:
-        self._stamps[path] = _stamp(path)
+        self._stamps[path] = file_stamp(path)
         try:
             with open_regular(path) as file:
                 return file.read(MAX_FILE_BYTES).decode("utf-8-sig", "replace").strip()
@@ -76,9 +80,12 @@ def repository_of(directory: str, max_age_s: float = 0) -> Repository:
     return reading.repository
 
 
-def _stamp(path: str) -> object:
+def file_stamp(path: str) -> object:
+    """Return what changes when the file does, or None if it is not there."""
     try:
         status = os.stat(path)
+    except PermissionError:
+        return "denied"
     except (OSError, ValueError):
         return None
     if stat.S_ISDIR(status.st_mode):
@@ -92,6 +99,13 @@ def _branch(head: str) -> str | None:
     name = head.removeprefix("ref: refs/heads/")
     # With the reftable format, HEAD holds this placeholder.
     return None if name in (head, ".invalid") else name[:MAX_VALUE_CHARS]
+
+
+def _problem(head: str, git_dir: str) -> str | None:
+    if head.endswith("/.invalid"):
+        return f"{git_dir} keeps it in a reftable"
+    is_sound = re.fullmatch(r"ref: refs/\S+|[0-9a-f]{40,64}", head)
+    return None if is_sound else f"{git_dir}/HEAD is {'malformed' if head else 'unreadable'}"
 
 
 def _remote(config: str) -> str | None:

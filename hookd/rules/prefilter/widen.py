@@ -10,9 +10,11 @@ import re._parser as sre
 import string
 import unicodedata
 import warnings
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
 
 MAX_PIECES = 4
+_MIN_START_WEIGHT = 3  # With fewer fixed characters, a match could start almost anywhere.
 _MAX_COPIES = 8
 _NARROW_CLASS = 12  # Repeating a class wider than this would blow up the automaton.
 _BEYOND_ASCII = r"\x{80}-\x{10ffff}"
@@ -32,6 +34,7 @@ _DIFFERENT = re.compile(r"\[:|\{[\d\s<=+,]*[deis]|\(\?[ims-]*[aLtux]")
 
 warnings.filterwarnings("ignore", "Possible (nested set|set )", FutureWarning)
 
+T = TypeVar("T")
 Items = Any  # A sequence of `re._parser` nodes.
 
 
@@ -55,13 +58,39 @@ def literal_pieces(text: str) -> tuple[Piece, ...]:
 @functools.lru_cache(maxsize=16384)
 def regex_pieces(pattern: str) -> tuple[Piece, ...] | None:
     """Return the rarest pieces, or None if `pattern` cannot be widened safely."""
+    pieces = _widened(pattern, _pieces)
+    return None if pieces is None else tuple(sorted(set(pieces), reverse=True)[:MAX_PIECES])
+
+
+def regex_start(pattern: str) -> str | None:
+    """Return a piece that matches wherever a match of `pattern` starts, if there is a rare one."""
+    start = _widened(pattern, _start)
+    return start.source if start and start.weight >= _MIN_START_WEIGHT else None
+
+
+def _widened(pattern: str, widen: Callable[[Items], T]) -> T | None:
     if _DIFFERENT.search(re.sub(r"\\.", "_", pattern)):
         return None
+    # `\K` only moves the start of what is reported, and `re` does not know it.
+    plain = re.sub(r"\\.", lambda found: "" if found[0] == r"\K" else found[0], pattern)
     try:
-        pieces = _pieces(sre.parse(pattern))
+        return widen(sre.parse(plain))
     except (re.error, RecursionError, OverflowError):
         return None
-    return tuple(sorted(set(pieces), reverse=True)[:MAX_PIECES])
+
+
+def _start(items: Items) -> Piece:
+    parts = []
+    for index, (op, argument) in enumerate(items):
+        if part := _whole_item(items, index):
+            parts.append(part)
+        elif op.name == "SUBPATTERN":
+            return _joined([*parts, _start(argument[3])])
+        elif op.name == "BRANCH":
+            return _joined([*parts, _either(list(map(_start, argument[1])))])
+        elif op.name != "ASSERT":
+            return _joined([*parts, _head(op, argument)])
+    return _joined(parts)
 
 
 def _pieces(items: Items) -> list[Piece]:

@@ -89,8 +89,10 @@ class Guard:
         notes = [*call.notes, *decision.blocking_errors, *decision.additional_context]
         return "\n\n".join([as_text(output), *notes]) if notes else output
 
-    def after_error(self, call: ToolCall, error: object) -> None:
-        self._report("post_tool_failure", call, error=str(error))
+    def after_error(self, call: ToolCall, error: object) -> str | None:
+        """Return the text that the model is to get in place of the error's, if there is one."""
+        rewrite = self._report("post_tool_failure", call, error=str(error)).updated_output
+        return None if rewrite is None else as_text(rewrite)
 
     async def around(self, call: ToolCall, run: Callable[[Json], Awaitable[Any]]) -> Any:
         """Run a tool between `before` and `after`."""

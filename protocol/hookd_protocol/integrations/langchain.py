@@ -43,7 +43,8 @@ class HookdMiddleware(AgentMiddleware):
         if not isinstance(result, ToolMessage):  # A Command, which steers the graph.
             self._guard.after(call, None)
         elif result.status == "error":
-            self._guard.after_error(call, result.content)
+            if (text := self._guard.after_error(call, result.content)) is not None:
+                return result.model_copy(update={"content": text})
         elif (output := self._guard.after(call, result.content)) is not result.content:
             return result.model_copy(update={"content": as_text(output)})
         return result

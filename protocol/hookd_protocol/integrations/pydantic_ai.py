@@ -5,7 +5,7 @@ from typing import Any, Unpack
 
 from pydantic_ai import RunContext, ToolCallPart, ToolDefinition
 from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering
-from pydantic_ai.exceptions import ToolFailed
+from pydantic_ai.exceptions import ModelRetry, ToolFailed, ToolFailedError, ToolRetryError
 
 from hookd_protocol.integrations.base import Denied, Guard, Json, Options, ToolCall, in_thread
 
@@ -43,6 +43,19 @@ class HookdCapability(AbstractCapability[Any]):
     ) -> Any:
         ours = self.running.pop(call.tool_call_id, None)
         return await in_thread(self.guard.after, ours, result) if ours else result
+
+    async def wrap_tool_execute(
+        self, ctx: RunContext[Any], *, call: ToolCallPart, args: Json, handler: Any, **_: Any
+    ) -> Any:
+        """These errors go to the model, and `on_tool_execute_error` is not told of them."""
+        try:
+            return await handler(args)
+        except (ModelRetry, ToolRetryError, ToolFailed, ToolFailedError) as error:
+            ours = self.running.pop(call.tool_call_id, None)
+            if not ours or (text := await in_thread(self.guard.after_error, ours, error)) is None:
+                raise
+            is_retry = isinstance(error, ModelRetry | ToolRetryError)
+            raise (ModelRetry if is_retry else ToolFailed)(text) from None
 
     async def on_tool_execute_error(
         self, ctx: RunContext[Any], *, call: ToolCallPart, error: Exception, **_: Any
