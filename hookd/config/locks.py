@@ -109,6 +109,8 @@ class Locks:
             return (
                 f"does not count: {owner.place} locks it" if owner and owner is not layer else None
             )
+        if any(("process", exception.rule) in one.by_key for one in self._layers):
+            return "does not count: that is a hook, and exceptions are for rules"
         # A global exception may be for a rule that only some projects have.
         if layer.key.scope.is_global:
             return _misspelled_pack_rule(exception.rule)

@@ -78,7 +78,7 @@ def test_the_systems_variables_win(managed, receivers):
 
 def test_a_user_cannot_take_away_the_systems_metrics(world):
     world.env["XDG_CONFIG_DIRS"] = str(world.root)
-    world.write(world.root / "hookd/hookd.toml", 'locked_packs = "git"\nmetrics_listen = "[::1]:1"')
+    world.write(world.root / "hookd/hookd.toml", 'locked_packs = "git"\nmetrics_listen = "[::1]:0"')
     world.configure('metrics_listen = ""\n')
 
-    assert "`metrics_listen` stays at [::1]:1" in world.run("check").stdout
+    assert "`metrics_listen` stays at [::1]:0" in world.run("check").stdout

@@ -2,7 +2,7 @@ from datetime import date, timedelta
 
 import pytest
 
-from tests.support.world import World, table
+from tests.support.world import World, hook, table
 
 
 def exception(rule, reason="Ours.", **keys):
@@ -134,6 +134,11 @@ def test_a_global_exception_is_doubted_only_if_it_nearly_names_a_pack_rule(world
     world.configure(*(exception(name, runs="*") for name in names))
     (found,) = world.json("check")["diagnostics"]
     assert 'did you mean "git-reset-hard"' in found["message"]
+
+
+def test_an_exception_to_a_hook_is_a_warning(world):
+    world.configure(hook("guard", "true"), exception("guard", runs="*"))
+    assert "that is a hook" in world.run("check").stdout
 
 
 def test_the_last_of_a_thousand_exceptions_counts(daemon):

@@ -44,6 +44,7 @@ _running: set[int] = set()
 
 
 def without_login(text: str) -> str:
+    text = re.sub(r"(://[^?\s]*\?)[^\s']+", rf"\1{MASK}", text)
     return re.sub(r"(?<=://)[^/@\s]+@", f"{MASK}@", text)
 
 
