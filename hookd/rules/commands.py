@@ -12,11 +12,14 @@ from hookd.rules.shell.command import FIELDS, Command, Texts
 from hookd.rules.shell.expansion import brace_expansion
 from hookd.rules.shell.limits import QUICK_STEPS, Meter, OutOfSteps
 from hookd.rules.shell.line import Line
+from hookd.rules.shell.losses import is_there
 from hookd.rules.shell.paths import PathContext
 
 COMMAND_FIELDS = frozenset(FIELDS)
-FILE_FIELDS = frozenset({"reads", "writes", "deletes", "changes"})
-PATH_FIELDS = FILE_FIELDS | {"path", "redirect"}
+FILE_FIELDS = frozenset(
+    {"reads", "writes", "deletes", "changes", "exposes", "alters", "overwrites"}
+)
+PATH_FIELDS = FILE_FIELDS | {"path", "redirect", "trees", "repositories"}
 _BETWEEN_GLOBS = re.compile(r"[\s,{}]+")
 
 _lines: WeakKeyDictionary[Call, Line] = WeakKeyDictionary()
@@ -52,12 +55,19 @@ def was_matched_as_text(call: Call) -> bool:
 def files_of_tool(call: Call, field: str) -> Texts:
     """Return one of `FILE_FIELDS` for a tool other than Bash."""
     if call.tool == "Grep":
-        return _searched(call) if field == "reads" else ()
-    if call.tool in tools.WRITERS:
-        wanted = field in ("changes", "deletes" if call.args.get("deleted") else "writes")
+        shows_lines = call.args.get("output_mode") not in ("count", "files_with_matches")
+        return _searched(call) if field == "reads" or (field == "exposes" and shows_lines) else ()
+    if not (path := call.file):
+        return ()
+    if call.tool not in tools.WRITERS:
+        wanted = field in ("reads", "exposes")
+    elif call.args.get("deleted"):
+        wanted = field in ("changes", "deletes", "alters")
+    elif call.tool == "Write" and field in ("alters", "overwrites"):
+        wanted = is_there(path, place_of(call))
     else:
-        wanted = field == "reads"
-    return (path,) if wanted and (path := call.file) else ()
+        wanted = field in ("changes", "writes", "alters")
+    return (path,) if wanted else ()
 
 
 def _searched(call: Call) -> Texts:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from hookd.model import tools
 from hookd.model.call import Call
 from hookd.rules.commands import COMMAND_FIELDS, FILE_FIELDS, files_of_tool, place_of
+from hookd.rules.shell.leaks import tokens_in
 from hookd.rules.shell.line import Line
 from hookd.util.paths import relative_to
 from hookd_protocol import framing
@@ -36,6 +37,7 @@ EVENT_OF_CATEGORY = dict.fromkeys(TOOL_CATEGORIES, "pre_tool_use") | {
     "stop": "stop",
 }
 _CATEGORY_OF_TOOL = {"Bash": "bash", "Read": "read"} | dict.fromkeys(tools.WRITERS, "file")
+_LOCAL_TOOLS = frozenset({*_CATEGORY_OF_TOOL, "Grep", "Glob", "Agent"})
 _CATEGORY_OF_EVENT = {"post_tool_use": "after", "user_prompt_submit": "prompt", "stop": "stop"}
 
 ALIASES = {"new_string": "new_text", "old_string": "old_text", "user_prompt": "prompt"}
@@ -128,6 +130,12 @@ def _ran_since_edit(call: Call) -> Texts:
     return tuple(text for command in commands for text in command.texts("runs")) or ("",)
 
 
+def _leak(call: Call) -> Texts:
+    """Any tool that is not known to stay on this machine may send its input away."""
+    is_sent = call.tool and call.tool not in _LOCAL_TOOLS
+    return ("send-secret",) if is_sent and tokens_in(" ".join(_main(call)), call.env) else ()
+
+
 def _unless_a_key(key: str, reader: Callable[[Call], Texts]) -> Callable[[Call], Texts]:
     """A tool's own argument of that name comes first."""
     return lambda call: _as_texts(call.args.get(key)) or reader(call)
@@ -149,6 +157,7 @@ _READERS: dict[str, Callable[[Call], Texts]] = {
     "reason": lambda call: _either(call.event.reason or call.event.finish_reason, call, "reason"),
     "edited_files": _unless_a_key("edited_files", _edited_files),
     RAN_SINCE_EDIT: _unless_a_key(RAN_SINCE_EDIT, _ran_since_edit),
+    "leak": _unless_a_key("leak", _leak),
     "tool_name": lambda call: tuple(dict.fromkeys(call.tool_names)) if call.tool else (),
     "tool_output": lambda call: _as_texts(call.event.tool_output),
 }
@@ -162,8 +171,8 @@ FIELDS_OF_CATEGORY = {
     "file": _ANY_TOOL
     | {"file_path", "content", "new_text", "old_text", "replace_all", "edits", "deleted"}
     | {"notebook_path", "new_source", "cell_type", "cell_id", "edit_mode"}
-    | {"writes", "deletes", "changes"},
-    "read": _ANY_TOOL | {"file_path", "offset", "limit", "reads"},
+    | {"writes", "deletes", "changes", "alters", "overwrites"},
+    "read": _ANY_TOOL | {"file_path", "offset", "limit", "reads", "exposes"},
     "prompt": {"prompt", TRANSCRIPT, RAN_SINCE_EDIT},
     "stop": {"response", "reason", TRANSCRIPT, *SESSION_FIELDS},
 }

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from glob import escape
 
 from hookd import agents
+from hookd.rules.places import LISTS
 from hookd.rules.shell import marks
 from hookd.rules.shell.paths import MAX_PATH_CHARS, PathContext
 from hookd.util import paths
@@ -19,11 +20,37 @@ _OF_THE_CALL: dict[str, Callable[[PathContext], str]] = {
 _OF_THE_DAEMON = {"$HOOKD_CONFIG": paths.config_dir, "$HOOKD_STATE": paths.state_dir}
 # Each of these stands for a list of globs.
 _OF_THE_AGENTS = {"$AGENT_SETTINGS": agents.settings_globs, "$AGENT_LOGINS": agents.login_globs}
-PLACES = (*_OF_THE_CALL, *_OF_THE_DAEMON, *_OF_THE_AGENTS)
+_TEMPORARY = "$TEMPORARY"
+PLACES = (*_OF_THE_CALL, *_OF_THE_DAEMON, *_OF_THE_AGENTS, *LISTS, _TEMPORARY)
 _MAX_NAME_CHARS = 255
 _WILD = re.compile(r"[*?\[]")
 # `*`, `.*`, `.[!.]*` and the like: all that a directory holds.
 _BARE = re.compile(rf"(?:[.{marks.QUESTION}{marks.STAR}]|{marks.BRACKET}(?:[!^]\.|a-z[\w-]*)\])+")
+
+_TEMPORARY_ROOTS = re.compile(r"(?:/private)?/(?:tmp|var/tmp|var/folders|dev/shm)(?=/|$)")
+_TEMPORARY_VARIABLES = ("TMPDIR", "TMP", "TEMP", "RUNNER_TEMP")
+
+_Test = Callable[[str, PathContext], bool]
+
+
+def is_temporary(path: str, place: PathContext) -> bool:
+    """Whether `path` is in a temporary directory, and not in a project or home that is there."""
+    if place.is_elsewhere:
+        return False
+    if not path.startswith("/"):
+        return path.startswith(tuple(map(marks.variable, _TEMPORARY_VARIABLES)))
+
+    def depth_of(root: str) -> int:
+        root = root.rstrip("/")
+        return len(root) if f"{path}/".startswith(f"{root}/") else 0
+
+    # `../other` is the project's neighbour, wherever the two are.
+    parent = place.project.rpartition("/")[0]
+    if depth_of(parent) and "../" + path[len(parent) + 1 :].partition("/")[0] in place.line:
+        return False
+    usual = _TEMPORARY_ROOTS.match(path)
+    depth = usual.end() if usual else depth_of(place.variable("TMPDIR") or "")
+    return depth > max(depth_of(place.project), depth_of(place.home))
 
 
 def entries(pattern: str) -> list[str]:
@@ -117,9 +144,21 @@ class PathList:
 
     def __init__(self, pattern: str, moved: agents.MovedHomes = ()) -> None:
         listed = []
+        # A named list has exceptions of its own, so it is kept whole.
+        self._wanted_lists: list[_Test] = []
+        self._spared_lists: list[_Test] = []
         for entry in entries(pattern):
-            sign, globs = "!" if entry[0] == "!" else "", _OF_THE_AGENTS.get(entry.lstrip("!"))
-            listed += [sign + glob for glob in globs(moved)] if globs else [entry]
+            sign, name = "!" if entry[0] == "!" else "", entry.lstrip("!")
+            if name == _TEMPORARY:
+                (self._spared_lists if sign else self._wanted_lists).append(is_temporary)
+            elif name in LISTS and sign:
+                self._spared_lists.append(_path_list(LISTS[name], moved).surely_matches)
+            elif name in LISTS:
+                self._wanted_lists.append(_path_list(LISTS[name], moved).matches)
+            elif globs := _OF_THE_AGENTS.get(name):
+                listed += [sign + glob for glob in globs(moved)]
+            else:
+                listed.append(entry)
         self._wanted = [_Glob(entry) for entry in listed if not entry.startswith("!")]
         self._spared = [_Glob(entry[1:]) for entry in listed if entry.startswith("!")]
         # Most paths are ruled out by one name: their last, or a directory that they lack.
@@ -135,6 +174,9 @@ class PathList:
         self._last_name = re.compile("|".join(map(fnmatch.translate, last)) or "(?!)").match
 
     def matches(self, path: str, place: PathContext) -> bool:
+        for in_list in self._wanted_lists:
+            if in_list(path, place):
+                return not self._spares(path, place)
         if path.isascii():
             parts = path[-MAX_PATH_CHARS:].lower().split("/")
             if not self._last_name(parts[-1][:_MAX_NAME_CHARS]):
@@ -145,7 +187,9 @@ class PathList:
     def surely_matches(self, path: str, place: PathContext) -> bool:
         """Whether all that the shell's wildcards in `path` could stand for is listed."""
         is_listed = self._any(self._wanted, path, place, True)
-        return is_listed and not self._any(self._spared, path, place, False)
+        if not is_listed and not marks.has_glob(path):
+            is_listed = any(in_list(path, place) for in_list in self._wanted_lists)
+        return is_listed and not self._spares(path, place, surely=False)
 
     def is_covered_by(self, path: str, place: PathContext) -> bool:
         """Whether `path` is one of these places, a parent of one, or all that either holds."""
@@ -170,8 +214,10 @@ class PathList:
                     return not self._spares(path, place)
         return False
 
-    def _spares(self, path: str, place: PathContext) -> bool:
-        return self._any(self._spared, path, place, True)
+    def _spares(self, path: str, place: PathContext, *, surely: bool = True) -> bool:
+        return self._any(self._spared, path, place, surely) or any(
+            in_list(path, place) for in_list in self._spared_lists
+        )
 
     @staticmethod
     def _any(globs: list[_Glob], path: str, place: PathContext, surely: bool) -> bool:
@@ -183,5 +229,6 @@ _path_list = functools.lru_cache(maxsize=4096)(PathList)
 
 
 def path_list(pattern: str, place: PathContext) -> PathList:
-    moved = agents.moved_homes(place.variable, place.project) if "$AGENT_" in pattern else ()
+    names_agents = "$AGENT_" in pattern or "$SECRET_FILES" in pattern
+    moved = agents.moved_homes(place.variable, place.project) if names_agents else ()
     return _path_list(pattern, moved)

@@ -28,6 +28,7 @@ _TARGETS = "destination|dest|dst|target|to|new|output|out"
 _TARGET_KEY = re.compile(_TARGETS).fullmatch
 _PATH_KEY = re.compile(
     f"{_TARGETS}|paths?|files?|filepath|filename|dir|directory|folder|source|src|from|uri|url"
+    "|attachments?"
 ).fullmatch
 _TEXT_KEY = re.compile("contents?|text|string|str|data").fullmatch
 # By the words of the tool's name. The first that is here counts, and any other tool reads.

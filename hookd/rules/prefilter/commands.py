@@ -8,7 +8,7 @@ from hookd.rules import fields
 from hookd.rules.commands import COMMAND_FIELDS, place_of
 from hookd.rules.operators import ON_LISTS, any_matches, named
 from hookd.rules.prefilter.pieces import PieceSet, set_of
-from hookd.rules.shell.command import Command
+from hookd.rules.shell.command import LATE_FIELDS, Command
 from hookd.rules.shell.marks import shown
 
 _MAX_PAIRS = 1000  # Of program and subcommand, under which one rule is filed.
@@ -26,6 +26,7 @@ class _CommandFilter:
             for condition in self.rule.conditions
             if condition.operator == "regex_match" and not condition.negated
             if condition.field in COMMAND_FIELDS or condition.field == "command"
+            if condition.field not in LATE_FIELDS
         ]
 
     def admits(self, command: Command, call: Call) -> bool:
@@ -53,6 +54,7 @@ class CommandIndex:
             condition
             for condition in rule.conditions
             if condition.field in COMMAND_FIELDS and condition.operator != "regex_match"
+            if condition.field not in LATE_FIELDS
         ]
         if programs := named(rule.conditions, "program"):
             quick.sort(key=lambda condition: condition.field in ("program", "subcommand"))

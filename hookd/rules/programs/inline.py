@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import msgspec
 
-from hookd.rules.programs.languages import Effects, Language, Value, text_of
+from hookd.rules.programs.languages import ENVIRONMENT, Effects, Language, Value, text_of
 from hookd.rules.programs.program import Invocation
 from hookd.rules.shell import marks
 from hookd.rules.shell.marks import UNKNOWN
@@ -130,7 +130,9 @@ class _Evaluator:
 
     def _value(self, node: "Node | None") -> Value:
         result = self.result(node)
-        return UNKNOWN if isinstance(result, _Name) else result
+        if isinstance(result, _Name):
+            return ENVIRONMENT if result.dotted in _ENVIRONMENTS else UNKNOWN
+        return result
 
     def _raw(self, node: "Node | None") -> str:
         return (
@@ -144,6 +146,11 @@ class _Evaluator:
     def _other(self, node: "Node") -> _Result:
         results = [self.result(child) for child in node.named_children]
         return results[0] if len(results) == 1 else UNKNOWN
+
+    def _test(self, node: "Node") -> _Result:
+        """`not x` and `typeof x` have one operand, but not its value."""
+        self._other(node)
+        return UNKNOWN
 
     def _string(self, node: "Node") -> str:
         parts = [child for child in node.named_children if child.type not in _NOT_TEXT]
@@ -373,6 +380,7 @@ _HANDLERS: "dict[Callable[[_Evaluator, Node], _Result], str]" = {
     "ambiguous_function_call_expression method_call_expression func1op_call_expression",
     _Evaluator._assignment: "assignment assignment_expression variable_declarator",
     _Evaluator._update: "augmented_assignment augmented_assignment_expression operator_assignment",
+    _Evaluator._test: "not_operator unary unary_expression",
     _Evaluator._alias: "as_pattern",
     _Evaluator._function: "function_definition function_declaration function_expression method "
     "arrow_function lambda",

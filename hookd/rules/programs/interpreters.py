@@ -36,6 +36,9 @@ def _evaluates(language: Language, usage: str) -> Launcher:
         operands = given.operands
         if given.has("--check"):
             return []
+        if given.has("--print") and (codes := given.given("-e") or operands[:1]):
+            if codes[0].startswith("process.env") and ";" not in codes[0]:
+                return _followed(f"console.log({codes[0]})", language, [])
         if given.has("-e"):
             return _followed("\n".join(given.given("-e")), language, operands)
         if given.has("--print") and operands:

@@ -17,6 +17,8 @@ _FIRST_BY_KEYWORD = ("args", "cmd", "command", "path", "file", "src")
 _PLACEHOLDER = re.compile(r"%s|\{\d?\}")
 _PERL_OPEN = re.compile(r"\s*(\+?[<>]{1,2}|-\||\|-?|)(?::\S+)?\s*(.*)", re.DOTALL)
 _MAX_VALUES = 64
+_VARIABLE = re.compile(rf"{marks.OPEN}(\w+){marks.CLOSE}")
+ENVIRONMENT = marks.variable("…environment")  # All of it, as one value.
 
 
 class Language(msgspec.Struct, frozen=True, dict=True):
@@ -94,11 +96,20 @@ class Effects:
                 self._open(first, text_of(keywords.get("mode", second)))
             case "perl_open":
                 self._perl_open(words[1:])
+            case "print":
+                self.print(words)
             case "chdir":
                 self._directory = joined(self._directory, first)
             case kind:
                 return _returned(kind, words)
         return UNKNOWN
+
+    def print(self, words: list[str]) -> None:
+        """Printing variables of the environment becomes a `printenv`."""
+        if any(ENVIRONMENT in word for word in words):
+            self.invocations.append(Invocation(["printenv"]))
+        elif names := _VARIABLE.findall(" ".join(words)):
+            self.invocations.append(Invocation(["printenv", *names[:_MAX_VALUES]]))
 
     def _open(self, path: str, mode: str) -> None:
         if path != UNKNOWN:
@@ -173,8 +184,10 @@ PYTHON = Language(
         "read": r"\.read_(?:text|bytes)",
         "write": r"\.write_(?:text|bytes)|os\.truncate",
         "open": r"(?:io\.|codecs\.|builtins\.|\.)?open",
+        "print": r"(?:pprint\.)?p?print|sys\.std(?:out|err)\.write",
         "chdir": r"os\.chdir",
-        "same": r"str|list|sorted|os\.fspath|os\.path\.(?:abs|real|norm)path|shlex\.quote"
+        "same": r"str|repr|list|dict|sorted|json\.dumps|os\.fspath"
+        r"|os\.path\.(?:abs|real|norm)path|shlex\.quote"
         r"|\.(?:resolve|absolute|strip|as_posix)",
         "resolve": rf"os\.path\.join|{_PATH}|\.joinpath",
         "expand": r"(?:os\.path)?\.expand(?:user|vars)",
@@ -194,7 +207,7 @@ PYTHON = Language(
 _FS = r"(?:fs|fse|fsp|fs-extra|graceful-fs)(?:\.promises|\.default)?\."
 JAVASCRIPT = Language(
     "tree_sitter_javascript",
-    r"\b(?:fs|child_process|rimraf|execa|shelljs|Deno|Bun)\b|Sync\b|\$`",
+    r"\b(?:fs|child_process|rimraf|execa|shelljs|Deno|Bun|process\.env)\b|Sync\b|\$`",
     {
         "shell": r"(?:child_process|shelljs)\.exec|.*\bexecSync|(?:.*\.)?\$|execa\.execaCommand\w*",
         "spawn": r"child_process\.(?:spawn|execFile)|.*\b(?:spawnSync|execFileSync)|Bun\.spawn"
@@ -211,7 +224,8 @@ JAVASCRIPT = Language(
         "append": rf"{_FS}appendFile|.*\bappendFileSync",
         "open": rf"{_FS}open(?:Sync)?",
         "chdir": r"(?:process|Deno)\.chdir",
-        "same": r"String|path\.normalize|\.(?:trim|toString)",
+        "print": r"console\.(?:log|info|error|dir|table)|process\.std(?:out|err)\.write",
+        "same": r"String|JSON\.stringify|path\.normalize|\.(?:trim|toString)",
         "join": r"path\.join",
         "resolve": r"path\.resolve",
         "parent": r"path\.dirname",
@@ -225,7 +239,7 @@ JAVASCRIPT = Language(
 
 RUBY = Language(
     "tree_sitter_ruby",
-    r"`|%x|\b(?:system|exec|spawn|open|File|FileUtils|IO|Open3|Pathname|YAML)\b",
+    r"`|%x|\b(?:system|exec|spawn|open|File|FileUtils|IO|Open3|Pathname|YAML|ENV)\b",
     {
         "shell": r"IO\.popen",
         "spawn": r"(?:Kernel\.|Process\.|PTY\.)?(?:system|exec|spawn)|Open3\.(?:capture|popen)\w+",
@@ -236,6 +250,7 @@ RUBY = Language(
         "read": r"(?:File|IO)?\.(?:read|binread|readlines|foreach)|YAML\.\w*load_file",
         "write": r"(?:File|IO)\.(?:write|binwrite|truncate)",
         "open": r"open|File\.(?:open|new)",
+        "print": r"puts|print|pp?",
         "chdir": r"Dir\.chdir|FileUtils\.(?:cd|chdir)",
         "same": r"Pathname(?:\.new)?|File\.(?:realpath|absolute_path)|\.(?:to_s|strip)",
         "join": r"File\.join",
@@ -253,7 +268,7 @@ RUBY = Language(
 
 PERL = Language(
     "tree_sitter_perl",
-    r"`|\b(?:qx|system|exec|readpipe|open|unlink|rename|rmtree|remove_tree|File|Path)\b",
+    r"`|\b(?:qx|system|exec|readpipe|open|unlink|rename|rmtree|remove_tree|File|Path|ENV)\b",
     {
         "spawn": r"(?:CORE\.)?(?:system|exec|readpipe)",
         "delete_tree": r".*\b(?:rmtree|remove_tree)",
@@ -263,6 +278,7 @@ PERL = Language(
         "read": r".*\b(?:read_file|read_text|slurp\w*)",
         "write": r".*\b(?:write_file|write_text|spew\w*)",
         "perl_open": r"open",
+        "print": r"print|say",
         "chdir": r"chdir",
         "join": r"path|File\.Spec\.cat(?:file|dir)",
         "expanding_glob": r"glob",

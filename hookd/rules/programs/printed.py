@@ -6,6 +6,7 @@ import re
 
 from hookd.rules.programs import find
 from hookd.rules.programs.listings import listing
+from hookd.rules.programs.options import parse
 from hookd.rules.shell import marks
 from hookd.rules.shell.limits import CHARS_PER_STEP, Meter
 from hookd.rules.shell.paths import PROJECT, joined
@@ -34,8 +35,8 @@ def printed(program: str, args: list[str], stdin: str | None, cwd: str, meter: M
             return _decoded(stdin)
         case "pwd":
             return cwd + "\n"
-        case "mktemp" if set(args) <= {"-d", "-u", "-q"}:
-            return "/tmp/tmp.XXXXXXXXXX"
+        case "mktemp":
+            return _temporary(args)
         case "whoami":
             return marks.variable("USER")
         case "which" | "command" if operands:
@@ -72,6 +73,14 @@ _GIT: dict[tuple[str, ...], str] = {
 def _git(args: list[str]) -> str | None:
     lists_files = args[:1] == ["ls-files"] or "--name-only" in args
     return _GIT.get(tuple(args), f"./{marks.UNKNOWN}" if lists_files else None)
+
+
+def _temporary(args: list[str]) -> str | None:
+    given = parse(args, "-p= --tmpdir? --suffix=")
+    name = "".join(given.operands[:1])
+    if directories := given.given("-p", "--tmpdir"):
+        return f"{directories[-1]}/{name or 'tmp.XXXXXXXXXX'}"
+    return name if name and not given.has("-t", "--tmpdir") else f"/tmp/{name or 'tmp.XXXXXXXXXX'}"
 
 
 def _parent(path: str) -> str | None:

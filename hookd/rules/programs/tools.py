@@ -8,9 +8,14 @@ from hookd.rules.programs.program import Files, Program, takes_names
 
 def _curl(given: Arguments) -> Files:
     bodies = given.given("-d", "--data-binary", "--data-urlencode", "--json", "-F", "-H")
-    sent = [body.partition("@")[2].partition(";")[0] for body in bodies]
+    sent = [body.replace("=<", "@").partition("@")[2].partition(";")[0] for body in bodies]
     local = [url.removeprefix("file://") for url in given.operands if url.startswith("file://")]
     return Files(reads=sent + local + given.given("-T", "-K"), writes=given.given("-o"))
+
+
+def _httpie(given: Arguments) -> Files:
+    items = [item for item in given.operands if "@" in item and "://" not in item]
+    return Files([item.partition("@")[2].partition(";")[0] for item in items], given.given("-o"))
 
 
 def _openssl(given: Arguments) -> Files:
@@ -28,6 +33,7 @@ _SSH = "-i= -o= -F= -J= -l= -c="
 ROWS = (
     # Development
     Program("uvicorn eslint prettier ruff flake8 pytest", UNSHOWN),
+    Program("cut", "-d/--delimiter= -f/--fields= -c/--characters= -b/--bytes="),
     Program("pydoc hookd", files=takes_names),
     # The network, and keys
     Program(
@@ -41,6 +47,7 @@ ROWS = (
         "-O/--output-document= --post-file= --body-file= --ca-certificate=",
         lambda given: Files(given.given("--post-file", "--body-file"), given.given("-O")),
     ),
+    Program("http https xh xhs", "-a/--auth= -o/--output=", _httpie),
     Program("openssl", "-in= -out= -keyout= -key= -CAfile=", _openssl),
     Program("scp", f"{_SSH} -P=", copies),
     Program("sftp", f"{_SSH} -P="),

@@ -8,8 +8,9 @@ from hookd.rules.programs.effects import sql
 from hookd.rules.programs.effects.grammar import Words
 from hookd.rules.programs.options import Arguments
 from hookd.rules.programs.program import Program
-from hookd.rules.shell import marks
+from hookd.rules.shell import leaks, losses, marks
 from hookd.rules.shell.paths import PathContext, joined
+from hookd.rules.shell.streams import Streams
 
 Texts = tuple[str, ...]
 Redirect = tuple[str, str]  # An operator and the file it names.
@@ -17,6 +18,8 @@ Redirect = tuple[str, str]  # An operator and the file it names.
 
 class Command:
     """`program` is empty for redirections alone. Fields are worked out when first asked for."""
+
+    streams = Streams()
 
     def __init__(
         self,
@@ -37,7 +40,7 @@ class Command:
         self.variables = dict(variables) if variables else {}  # Those that the line has set.
         self.place = place
         self._cwd = cwd
-        self._redirects = redirects
+        self.redirects = redirects
         self.row = row
         self._given: Arguments | None = None
         self._tools: list[Words] | None = None
@@ -57,7 +60,7 @@ class Command:
 
     def inherit(self, redirects: Sequence[Redirect]) -> None:
         """Take on the redirections of the group that it is in."""
-        self._redirects = [*redirects, *self._redirects]
+        self.redirects = [*redirects, *self.redirects]
 
     def texts(self, field: str) -> Texts:
         """Paths and operands still carry their marks."""
@@ -73,7 +76,7 @@ class Command:
         given.stdin = self.stdin
         for directory in given.directories:
             self._cwd = joined(self._cwd, directory)
-        if self._redirects and self.row.on_redirect:
+        if self.redirects and self.row.on_redirect:
             self.row.on_redirect(given, self._overwrites)
         self._given = given
         return given
@@ -87,15 +90,19 @@ class Command:
     @property
     def appended(self) -> Texts:
         """The files that it only adds to, with `>>`."""
-        return self._resolved([path for operator, path in self._redirects if ">>" in operator])
+        return self._resolved([path for operator, path in self.redirects if ">>" in operator])
+
+    def own_writes(self) -> Texts:
+        """Return the files that the program writes by itself, without a redirection."""
+        return self._resolved(self.row.touched(self.arguments()).writes)
 
     def _overwrites(self, path: str) -> bool:
-        targets = [target for operator, target in self._redirects if operator in (">", ">|")]
+        targets = [target for operator, target in self.redirects if operator in (">", ">|")]
         return not set(self._resolved([path])).isdisjoint(self._resolved(targets))
 
     def _touched(self) -> dict[str, Texts]:
         files = self.row.touched(self.arguments())
-        for operator, path in self._redirects:
+        for operator, path in self.redirects:
             if "<" in operator:
                 files.reads = [*files.reads, path]
             if ">" in operator:
@@ -155,12 +162,21 @@ FIELDS: dict[str, Callable[[Command], Texts]] = {
     "flag": Command._flags,
     "operand": lambda command: tuple(command.arguments().operands),
     "path": lambda command: command._resolved(command.arguments().operands),
-    "redirect": lambda command: command._resolved([path for _, path in command._redirects]),
+    "redirect": lambda command: command._resolved([path for _, path in command.redirects]),
     "reads": lambda command: command._touched()["reads"],
     "writes": lambda command: command._touched()["writes"],
     "deletes": lambda command: command._touched()["deletes"],
     "changes": lambda command: command._touched()["changes"],
+    "trees": losses.deleted_trees,
+    "works_in": losses.workplaces,
+    "alters": losses.altered_files,
+    "overwrites": losses.overwritten_files,
+    "repositories": losses.deleted_repositories,
+    "exposes": leaks.exposed_files,
+    "leak": leaks.leaks,
     "sql": Command._sql,
     "effect": Command._effects,
 }
+# These look at the disk, so they are judged in a thread, once a rule's other conditions hold.
+LATE_FIELDS = frozenset({"alters", "overwrites", "repositories", "exposes"})
 SQL_FIELDS = frozenset({"sql", "effect"})  # These need the tokenizer.

@@ -8,7 +8,8 @@ from hookd.rules.shell import marks
 from hookd.rules.shell.limits import CHARS_PER_STEP, STEPS_PER_WILDCARD, Meter
 from hookd.rules.shell.marks import CLOSE, COMMA, KEEP, LEFT, OPEN, RIGHT, SPLIT, STAR, UNKNOWN
 from hookd.rules.shell.paths import PathContext
-from hookd.rules.shell.state import ShellState
+from hookd.rules.shell.state import ASSIGNMENT, ShellState
+from hookd.rules.shell.streams import Outlet, Source, Use
 from hookd.rules.shell.syntax import Array, Opaque, Part, Script, Variable, Word
 
 _BLANKS = re.compile(r"[ \t\n]+")
@@ -27,8 +28,11 @@ _SETS_OR_CHECKS_ALL = re.compile(r"\bset -[a-z]{0,8}u|nounset|\b(?:source|eval) 
 class Expander:
     """`run` follows a substitution, and returns what it prints if that is known."""
 
-    def __init__(self, meter: Meter, run: Callable[[Script, ShellState], str | None]) -> None:
+    def __init__(
+        self, meter: Meter, run: Callable[[Script, ShellState, Outlet], str | None]
+    ) -> None:
         self.files: dict[str, str | None] = {}  # What each `<(…)` holds.
+        self.uses: list[Use] = []  # The values in the commands that are being expanded or run.
         self._meter = meter
         self._run = run
 
@@ -55,6 +59,19 @@ class Expander:
         parts = [part.translate(marks.NO_GLOBS) if isinstance(part, str) else part for part in word]
         return self._text(parts, state, splits=False).translate(_AS_ONE)
 
+    def assignment(self, word: Word, state: ShellState) -> str:
+        first = len(self.uses)
+        text = self.single(word, state)
+        if found := ASSIGNMENT.match(text):
+            kept = state.sources.get(found[1], ()) if found[2] else ()
+            state.derive(found[1], kept + self.take_sources(first))
+        return text
+
+    def take_sources(self, first: int) -> tuple[Source, ...]:
+        sources = tuple([source for source, _ in self.uses[first:]])
+        del self.uses[first:]
+        return sources
+
     def _text(self, word: Word, state: ShellState, *, splits: bool) -> str:
         if not isinstance(word, str):
             word = "".join([self._part(part, state, splits) for part in word])
@@ -68,19 +85,27 @@ class Expander:
         if isinstance(part, str):
             return part
         if isinstance(part, Opaque):
+            first = len(self.uses)
             self.single(part.inside, state)
+            del self.uses[first:]
             return UNKNOWN
         if isinstance(part, Array):
             return SPLIT.join(self.fields(part.words, state))
         if isinstance(part, Variable):
+            sources = _sources(part, state)
             value = self._variable(part, state)
         else:
-            printed = self._run(part.script, state.fork())
+            sources = (outlet := Outlet(),)
+            printed = self._run(part.script, state.fork(), outlet)
             if part.is_file:
                 self.files[name := f"/dev/fd/{63 + len(self.files)}"] = printed
+                self.uses.append((outlet, name))
                 return name
             value = UNKNOWN if printed is None else printed.rstrip("\n")
-        self._meter.spend(1 + len(value) // CHARS_PER_STEP)
+        self._meter.spend(1 + len(sources) // 8 + len(value) // CHARS_PER_STEP)
+        if sources:
+            start = "".join(value[:CHARS_PER_STEP].split()[:1])
+            self.uses += [(source, start) for source in sources]
         if part.quoted or not splits:
             return value or ("" if isinstance(part, Variable) and part.name == "@" else KEEP)
         return _BLANKS.sub(SPLIT, value).translate(marks.AS_GLOB)
@@ -109,6 +134,16 @@ class Expander:
         if argument and not operator:
             return UNKNOWN
         return marks.variable(name) if value is None else value
+
+
+def _sources(variable: Variable, state: ShellState) -> tuple[Source, ...]:
+    """`${#name}`, `${name:+set}` and `${name:0:4}` do not give the value away."""
+    name = variable.name
+    if variable.argument and variable.operator.removeprefix(":") not in ("-", "=", "?"):
+        return ()
+    if name.startswith("!"):
+        name = state.variables.get(name[1:], "")
+    return state.sources_of(name) if name.isidentifier() else ()
 
 
 def _trimmed(value: str | None, operator: str, glob: str) -> str:

@@ -3,6 +3,8 @@
 import contextlib
 import copy
 
+from msgspec.structs import replace
+
 from hookd.rules.programs.effects import sql
 from hookd.rules.shell.command import Command
 from hookd.rules.shell.limits import (
@@ -24,7 +26,7 @@ _PAST_A_LIMIT = (OutOfSteps, Unreadable, RecursionError)
 class Line:
     def __init__(self, text: str, place: PathContext) -> None:
         self._text = text
-        self.place = place
+        self.place = replace(place, line=text)
         self._is_whole = True
         self._all: list[Command] | None = None
         self.quick: list[Command] | None = None  # None if the line needs a worker thread.

@@ -55,6 +55,7 @@ class PathContext(msgspec.Struct):
     project: str
     env: Mapping[str, str] | None  # Decoded on first use, which most calls never come to.
     machine: Machine | None = None
+    line: str = ""  # That the command is part of.
 
     @property
     def is_elsewhere(self) -> bool:
@@ -72,7 +73,7 @@ class PathContext(msgspec.Struct):
             machine, mounts={at: self.resolve(path, directory) for at, path in mounts}
         )
         return PathContext(
-            cwd, self.project if mounts else NO_PROJECT, {"HOME": self.home}, machine
+            cwd, self.project if mounts else NO_PROJECT, {"HOME": self.home}, machine, self.line
         )
 
     def with_paths(self, word: str) -> str:

@@ -229,17 +229,20 @@ class _Scanner:
                 cursor.meter.spend(plain[0].count(" ") + plain[0].count("\t"))
                 simple.words += plain[0].split()
             elif redirection := cursor.take(_REDIRECTION):
-                simple.redirections.append(self._redirection(redirection[1]))
+                simple.redirections.append(self._redirection(redirection))
             else:
                 simple.words.append(cursor.word())
             cursor.take(_BLANKS)
         simple.text = cursor.text[start : cursor.at]
         return simple
 
-    def _redirection(self, operator: str) -> Redirection:
+    def _redirection(self, found: re.Match[str]) -> Redirection:
+        operator = found[1]
         self._cursor.take(_BLANKS)
         if operator not in ("<<", "<<-"):
-            return Redirection(operator, self._cursor.word())
+            return Redirection(
+                operator, self._cursor.word(), found[0].startswith((">", "1>", "&>"))
+            )
         self._cursor.meter.spend(8)
         heredoc = Redirection(operator, "")
         self._heredocs.append((heredoc, self._cursor.need(_DELIMITER)[0]))

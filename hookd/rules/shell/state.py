@@ -6,6 +6,7 @@ import msgspec
 
 from hookd.rules.shell import marks
 from hookd.rules.shell.paths import PathContext, joined
+from hookd.rules.shell.streams import Source
 from hookd.rules.shell.syntax import Script, Shape
 
 ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\+?)=")
@@ -26,6 +27,7 @@ class ShellState(msgspec.Struct):
     arguments: list[str] | None = None  # From `$1` on.
     pushed: tuple[str, ...] = ()
     wrappers: tuple[str, ...] = ()
+    sources: dict[str, tuple[Source, ...]] = {}  # Of variables. Forks share it, so it is replaced.
 
     def fork(self) -> "ShellState":
         return msgspec.structs.replace(
@@ -41,6 +43,14 @@ class ShellState(msgspec.Struct):
         if self.arguments is not None and len(name) == 1 and name in "123456789":
             return "".join(self.arguments[int(name) - 1 : int(name)])
         return self.variables.get(name)
+
+    def sources_of(self, name: str) -> tuple[Source, ...]:
+        return self.sources.get(name, () if name in self.variables else (name,))
+
+    def derive(self, name: str, sources: tuple[Source, ...]) -> None:
+        """Note where the value that a variable is about to get comes from."""
+        if sources or name in self.sources:
+            self.sources = self.sources | {name: tuple(dict.fromkeys(sources))}
 
     def assign(self, word: str) -> None:
         if found := ASSIGNMENT.match(word):

@@ -36,6 +36,7 @@ Word: TypeAlias = str | list[Part]
 class Redirection(msgspec.Struct):
     operator: str
     target: Word  # For a heredoc, its body.
+    is_of_output: bool = False  # Of standard output, and not only of errors.
 
 
 class Simple(msgspec.Struct):

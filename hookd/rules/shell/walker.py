@@ -17,6 +17,7 @@ from hookd.rules.shell.limits import CHARS_PER_STEP, Meter, Unreadable
 from hookd.rules.shell.loose import loose_commands
 from hookd.rules.shell.paths import PathContext, joined
 from hookd.rules.shell.state import BUILTINS, DECLARERS, Function, ShellState
+from hookd.rules.shell.streams import TRANSCRIPT, Outlet, Streams, redirected
 from hookd.rules.shell.syntax import Group, Script, Shape, Simple
 
 Stream = str | None  # None if what flows there is not known.
@@ -24,6 +25,7 @@ Stream = str | None  # None if what flows there is not known.
 _SAME_SHELL = frozenset({"eval", "source", ".", "command", "builtin", "time"})
 _PRINTERS = frozenset({"echo", "printf", "cat"})  # Their text goes where their group's does.
 _AS_SCRIPT = marks.NO_GLOBS | str.maketrans({marks.SPLIT: " "})
+_MAX_SPELLED_OUT = 16
 _OPTION = re.compile(r"--?\w[\w-]*")
 
 
@@ -42,6 +44,9 @@ class Walker:
         self._expander = Expander(meter, self._substitute)
         self._defined: list[tuple[Function, ShellState]] = []
         self._is_piped = False  # Whether anything will look at what is printed.
+        self._outlet = TRANSCRIPT
+        self._inlet: Outlet | None = None  # What feeds the commands that are being followed.
+        self._spelled_out: tuple[str, ...] = ()
 
     def follow(self, line: str) -> None:
         self._line = line
@@ -55,7 +60,7 @@ class Walker:
         self._note_text(line, state)
         unchanged = state.fork()
         for simple in loose_commands(line, self._meter):
-            self._simple(simple, state, None)
+            self._walk(0, Script(0, [simple]), state, None)
         # The shell runs what comes before a syntax error, and there quotes do count.
         if any(quote in line for quote in "'\"\\"):
             for script in scanner.readable_parts(line, self._meter):
@@ -74,24 +79,37 @@ class Walker:
             return None
         return self._walk(script.shape, script, state, stdin)
 
-    def _substitute(self, script: Script, state: ShellState) -> Stream:
+    def _substitute(self, script: Script, state: ShellState, outlet: Outlet) -> Stream:
         with self._meter:
-            return self._capture(script.shape, script, state, None)
+            return self._capture(script.shape, script, state, None, outlet)
 
-    def _capture(self, shape: Shape, script: Script, state: ShellState, stdin: Stream) -> Stream:
-        was_piped, self._is_piped = self._is_piped, True
+    def _capture(
+        self, shape: Shape, script: Script, state: ShellState, stdin: Stream, outlet: Outlet
+    ) -> Stream:
+        outer = self._is_piped, self._outlet
+        self._is_piped, self._outlet = True, outlet
         output = self._walk(shape, script, state, stdin)
-        self._is_piped = was_piped
+        self._is_piped, self._outlet = outer
         return output
 
     def _walk(self, shape: Shape, script: Script, state: ShellState, stdin: Stream) -> Stream:
+        """Pipes, redirections and expanded values last only as long as their command."""
+        outer, first = (self._inlet, self._outlet), len(self._expander.uses)
         if isinstance(shape, int):
-            return self._simple(script.simples[shape], state, stdin)
+            output = self._simple(script.simples[shape], state, stdin)
+        else:
+            output = self._group(shape, script, state, stdin)
+        self._inlet, self._outlet = outer
+        del self._expander.uses[first:]
+        return output
+
+    def _group(self, shape: Group, script: Script, state: ShellState, stdin: Stream) -> Stream:
         members = shape.members
         match shape.kind, members:
             case "pipeline", _:
                 for stage in members[:-1]:
-                    stdin = self._capture(stage, script, state.fork(), stdin)
+                    stdin = self._capture(stage, script, state.fork(), stdin, pipe := Outlet())
+                    self._inlet = pipe
                 return self._walk(members[-1], script, state.fork(), stdin)
             case "subshell", _:
                 state = state.fork()
@@ -102,7 +120,7 @@ class Walker:
                 return ""
             case "redirected", (body, int(tail)):
                 redirects, stdin = self._redirects(script.simples[tail], state, stdin)
-                self._note(state, redirects)
+                self._feed(state, redirects)
                 first = len(self.commands)
                 output = self._walk(body, script, state, stdin)
                 for command in self.commands[first:]:
@@ -118,7 +136,9 @@ class Walker:
         return "".join(filter(None, outputs)) or None
 
     def _loop(self, head: Simple, body: Shape, script: Script, state: ShellState) -> Stream:
+        first = len(self._expander.uses)
         name, *values = self._expander.fields(head.words, state) or [""]
+        state.derive(name, self._expander.take_sources(first))
         outputs = []
         for value in dict.fromkeys(values or state.arguments or [marks.variable(name)]):
             state.variables[name] = value
@@ -129,7 +149,7 @@ class Walker:
         expander = self._expander
         self._meter.spend(1 + (len(state.variables) + len(state.functions)) // 32)
         if simple.words and isinstance(first := simple.words[0], str) and first in DECLARERS:
-            words = [expander.single(word, state) for word in simple.words]
+            words = [expander.assignment(word, state) for word in simple.words]
         else:
             words = expander.fields(simple.words, state)
         if simple.kind != "command":
@@ -142,7 +162,7 @@ class Walker:
             # `IFS= read x` and `CDPATH= cd x` still change this shell.
             state = state.fork() if words and words[0] not in BUILTINS else state
             for assignment in simple.assignments:
-                state.assign(expander.single(assignment, state))
+                state.assign(expander.assignment(assignment, state))
         if words:
             return self._run(words, state, stdin, redirects)
         self._note(state, redirects)
@@ -160,6 +180,8 @@ class Walker:
             for word in self._expander.fields([redirection.target], state):
                 if operator == "<":
                     stdin = self._expander.files.get(word)
+                if redirection.is_of_output:
+                    self._outlet = redirected(operator, word, self._outlet, state.cwd)
                 if not (operator.endswith("&") and (word.isdigit() or word == "-")):
                     redirects.append((operator, joined(state.cwd, word)))
         return redirects, stdin
@@ -174,8 +196,11 @@ class Walker:
         if invocations and row.is_wrapper:
             if len(invocations) == 1 and isinstance(invocations[0].runs, list):
                 return self._invoke(program, invocations[0], state, stdin, redirects)
-            self._note(state, redirects)
+            self._feed(state, redirects)
         elif program or redirects:
+            if program == "read" and args:  # It passes its input on to its last variable.
+                self._outlet = Outlet()
+                state.derive(args[-1], (self._outlet,))
             command = Command(
                 row,
                 program,
@@ -187,7 +212,7 @@ class Walker:
                 stdin,
                 state.variables,
             )
-            self.commands.append(command)
+            self._add(command)
         if invocations:
             outputs = [self._invoke(program, one, state, stdin, ()) for one in invocations]
             return "".join(filter(None, outputs)) or None
@@ -271,5 +296,29 @@ class Walker:
     def _note(self, state: ShellState, redirects: Sequence[Redirect]) -> None:
         """Record redirections that belong to no program."""
         if redirects:
-            command = Command(UNKNOWN, "", [], state.place, state.cwd, redirects, state.wrappers)
-            self.commands.append(command)
+            self._add(Command(UNKNOWN, "", [], state.place, state.cwd, redirects, state.wrappers))
+
+    def _feed(self, state: ShellState, redirects: Sequence[Redirect]) -> None:
+        """Record redirections whose input goes to the commands that come next."""
+        outlet = self._outlet
+        if any(operator == "<" for operator, _ in redirects):
+            self._outlet = Outlet()
+        self._note(state, redirects)
+        if self._outlet is not outlet:
+            self._inlet, self._outlet = self._outlet, outlet
+
+    def _add(self, command: Command) -> None:
+        uses, outlet = tuple(self._expander.uses), self._outlet
+        command.streams = Streams(outlet, uses, self._spelled_out)
+        self.commands.append(command)
+        if self._inlet:
+            self._inlet.readers.append((command, None))
+        if uses:
+            self._meter.spend(len(uses) // 8)
+            for source, text in uses:
+                if isinstance(source, Outlet):
+                    source.readers.append((command, text))
+        elif outlet.file and command.program in _PRINTERS:
+            is_own_text = command.program != "cat" or (command.stdin and not command.args)
+            if is_own_text and (">", outlet.file) in command.redirects:
+                self._spelled_out = (*self._spelled_out[-_MAX_SPELLED_OUT:], outlet.file)

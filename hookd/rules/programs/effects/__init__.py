@@ -4,7 +4,7 @@ import functools
 import re
 from collections.abc import Mapping
 
-from hookd.rules.globs import path_list
+from hookd.rules.globs import is_temporary
 from hookd.rules.programs import PROGRAMS, UNKNOWN
 from hookd.rules.programs.effects import sql
 from hookd.rules.programs.effects.cloud import CLOUD, INFRASTRUCTURE
@@ -47,22 +47,18 @@ _ALIASES = {
     "helm3": "helm",
 }
 _DECORATION = re.compile(r"(?<=.)@[^/]*$|\.(?:exe|cmd|bat|phar)$|(?:(?<=^python)|(?<=^php))[\d.]+$")
-_REHEARSES = """--help|--dry-run|--dry-run=client|--dry-run=server|--dry-run=true|--dryrun|--dry|
-    --dry_run|--what-if|-WhatIf|--usage|--print-only|--dump-sql|--dryRun, help"""
+ONLY_REHEARSES = """--help|--dry-run|--dry-run=client|--dry-run=server|--dry-run=true|--dryrun|
+    --dry|--dry_run|--what-if|-WhatIf|--usage|--print-only|--dump-sql|--dryRun, help"""
 
-_LOOPBACK = (
+LOOPBACK = (
     r"(?:[\w.-]+\.)?localhost|127(?:\.\d+){3}|0\.0\.0\.0|\[::1\]|localhost\.localstack\.cloud"
 )
-_ON_LOOPBACK = re.compile(rf"(?i)(\w+://)?(?:[^/@\s]*@)?(?:{_LOOPBACK})(:[\w${{}}]+)?(?:[/?,].*)?")
+_ON_LOOPBACK = re.compile(rf"(?i)(\w+://)?(?:[^/@\s]*@)?(?:{LOOPBACK})(:[\w${{}}]+)?(?:[/?,].*)?")
 _HOST_OPTIONS = ("-h", "-H", "-s", "--host", "--hostname", "--server", "--address")
 _NOT_THE_SERVER = frozenset({"-x", "--proxy", "-e", "--referer", "-d", "--data", "--data-raw"})
 _ADDRESS_VARIABLE = re.compile(r"(?:VAULT|BAO|NOMAD|CONSUL_HTTP)_ADDR|AWS_ENDPOINT_URL|NATS_URL")
 _IN_A_FILE = frozenset({"sqlite3", "sqlite", "duckdb", "litecli"})
 _FILE_URL = re.compile(r"(?:^|=)(?:jdbc:)?(?:sqlite[\w+]*|file|duckdb):(?://(?=/))?([^?]*)")
-_TEMPORARY = (
-    "/tmp/**, /var/tmp/**, /dev/shm/**, /var/folders/**, /private/tmp/**, /private/var/folders/**, "
-    "!$PROJECT/**, !~/**"
-)
 
 
 @functools.cache
@@ -96,12 +92,16 @@ def _options(name: str) -> Mapping[str, Option]:
     return options_of(f"{row.usage} {deletes.options}")
 
 
+def words_of(name: str, args: list[str], stdin: str | None = None) -> Words:
+    return read(name, args, marks.shown(stdin or ""), _options(name))
+
+
 def tools(program: str, args: list[str], stdin: str | None) -> list[Words]:
     """Return the command if the tables know it, and then the tool that it is a runner for."""
     found: list[Words] = []
     name = tool_named(program)
     while name and len(found) < MAX_RUNNERS:
-        found.append(command := read(name, args, marks.shown(stdin or ""), _options(name)))
+        found.append(command := words_of(name, args, stdin))
         if name not in _RUNNERS:
             break
         is_asked_to_run, name = name not in ("npm", "go"), None
@@ -149,7 +149,7 @@ def effects_of(
 
 def _only_rehearses(command: Words) -> bool:
     asks_for_help = command.args[-1:] == ["-h"] and command.program != "shutdown"
-    return asks_for_help or command.fits(_REHEARSES)
+    return asks_for_help or command.fits(ONLY_REHEARSES)
 
 
 def _is_on_loopback(command: Words, variables: Mapping[str, str], place: PathContext) -> bool:
@@ -191,10 +191,7 @@ def _is_scratch_database(
         paths = [found[1] for found in map(_FILE_URL.search, given) if found]
         if not paths:
             return False
-    temporary = path_list(_TEMPORARY, place)
     return all(
-        path.lstrip("/") in ("", ":memory:")
-        or path.startswith(marks.variable("TMPDIR"))
-        or temporary.matches(place.resolve(path, cwd), place)
+        path.lstrip("/") in ("", ":memory:") or is_temporary(place.resolve(path, cwd), place)
         for path in paths
     )

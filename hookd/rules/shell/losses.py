@@ -1,0 +1,157 @@
+"""What a command's changes would cost, which mostly depends on what is on the disk."""
+
+import contextlib
+import glob
+import itertools
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from hookd.rules.globs import is_temporary
+from hookd.rules.programs.effects.grammar import names
+from hookd.rules.shell import marks
+from hookd.rules.shell.paths import MAX_PATH_CHARS, PathContext
+from hookd.util.turns import offer_turn
+
+if TYPE_CHECKING:
+    from hookd.rules.shell.command import Command
+
+# The search for repositories in a directory that is to be deleted.
+MAX_DEPTH = 3
+MAX_ENTRIES = 2000
+
+_ALWAYS_RECURSIVE = names("find gfind rimraf del-cli rsync")
+_MOVES = names("mv gmv")
+_ADDS_TO_A_FILE = names("git patch apply_patch applypatch fallocate")
+_NOT_SEARCHED = names("node_modules .venv venv __pycache__ site-packages")
+# `[ -f FILE ] || …` and `if [ ! -f FILE ]`.
+_UNLESS_THERE = re.compile(r"! +(?:\[+ +|test +)?-[efs] +([^\s;]+)|-[efs] +(\S+)[ \]]*\|\|")
+
+
+def deleted_trees(command: "Command") -> tuple[str, ...]:
+    if not (paths := command.texts("deletes")) or command.program == "git":
+        return ()
+    is_recursive = command.program in _ALWAYS_RECURSIVE or "--recursive" in command.texts("flag")
+    if not is_recursive or command.program in _MOVES or "--remove-source-files" in command.args:
+        return ()
+    return paths
+
+
+def is_there(path: str, place: PathContext) -> bool:
+    """What cannot be looked up counts as there."""
+    if place.is_elsewhere or marks.shown(path) != path:
+        return True
+    try:
+        os.lstat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+    except (OSError, ValueError):
+        pass
+    return True
+
+
+def altered_files(command: "Command") -> tuple[str, ...]:
+    """Return its changes, other than making a file, moving one, or removing one that it made."""
+    line, place = command.place.line, command.place
+    edited = set(command.texts("reads")).intersection(command.own_writes())
+    deleted = [
+        path
+        for path in (() if command.program in _MOVES else command.texts("deletes"))
+        if is_there(path, place) or line.count(os.path.basename(path)) < 2
+    ]
+    return (*edited, *_written_over(command), *deleted)
+
+
+def overwritten_files(command: "Command") -> tuple[str, ...]:
+    kept = set(command.appended)
+    adds = command.program.endswith(("tee", "sponge")) and command.arguments().has("-a", "--append")
+    if adds or command.program in _ADDS_TO_A_FILE:
+        kept.update(command.own_writes())
+    kept.update(set(command.texts("reads")).intersection(command.own_writes()))
+    return tuple([path for path in _written_over(command) if path not in kept])
+
+
+def _written_over(command: "Command") -> Iterator[str]:
+    spared = {
+        command.absolute(re.sub("^~", marks.TILDE, (one or other).strip("\"'")))
+        for one, other in _UNLESS_THERE.findall(command.place.line)
+    }
+    given = command.arguments()
+    if command.program == "touch" or given.has(
+        "--no-clobber", "--ignore-existing", "--update=none"
+    ):
+        spared.update(command.own_writes())
+    for path in command.texts("writes"):
+        offer_turn()
+        if path in spared:
+            continue
+        paths = [path]
+        if not command.place.is_elsewhere and os.path.isdir(path):
+            paths = [f"{path}/{os.path.basename(source)}" for source in command.texts("reads")]
+        yield from (one for one in paths if is_there(one, command.place))
+
+
+def deleted_repositories(command: "Command") -> tuple[str, ...]:
+    if command.place.is_elsewhere:
+        return ()
+    trees = [tree.removesuffix(marks.WHOLE_TREE) for tree in command.texts("trees")]
+    roots = (path for tree in trees if marks.OPEN not in tree for path in _expanded(tree))
+    waiting = [(root, 0) for root in itertools.islice(roots, MAX_ENTRIES)]
+    found = [tree.removesuffix("/.git") for tree in trees if tree.endswith("/.git")]
+    entries_left = MAX_ENTRIES
+    for directory, depth in waiting:
+        offer_turn()
+        if os.path.islink(directory):
+            continue
+        # A worktree's or submodule's `.git` is a file, and its commits are kept elsewhere.
+        is_bare = directory.endswith(".git") and os.path.isdir(f"{directory}/objects")
+        if is_bare or os.path.isdir(f"{directory}/.git"):
+            found.append(directory)
+        elif depth < MAX_DEPTH and entries_left > 0:
+            inside = _entries(directory, entries_left)
+            entries_left -= len(inside)
+            waiting += [(one.path, depth + 1) for one in inside if _is_searched(one)]
+    return tuple(found)
+
+
+def _expanded(tree: str) -> Iterator[str]:
+    return glob.iglob(marks.shown(glob.escape(tree))) if "\0" not in tree else iter(())
+
+
+def _entries(directory: str, limit: int) -> list[os.DirEntry[str]]:
+    try:
+        with os.scandir(directory) as entries:
+            return list(itertools.islice(entries, limit))
+    except OSError:
+        return []
+
+
+def _is_searched(entry: os.DirEntry[str]) -> bool:
+    return entry.name not in _NOT_SEARCHED and entry.is_dir(follow_symlinks=False)
+
+
+def workplaces(command: "Command") -> tuple[str, ...]:
+    """Return its directory, and for git any other that holds the repository or its files."""
+    found = [command.directory]
+    if command.program == "git":
+        outer = command.row.split(command.args)[0].given("--git-dir", "--work-tree")
+        named = filter(None, map(command.variables.get, ("GIT_DIR", "GIT_WORK_TREE")))
+        found += map(command.absolute, (*outer, *named))
+        # A temporary directory is on this machine's own disk, so this look cannot hang.
+        if is_temporary(found[0], command.place):
+            found += _linked_repository(found[0])
+    return tuple(found)
+
+
+def _linked_repository(directory: str) -> list[str]:
+    for folder in (Path(directory), *Path(directory).parents):
+        with contextlib.suppress(OSError, ValueError):
+            if (link := folder / ".git").is_file():
+                with link.open(errors="replace") as file:
+                    target = file.readline(MAX_PATH_CHARS).removeprefix("gitdir:").strip()
+                return [os.path.normpath(folder / target)]
+            if link.exists():
+                break
+    return []
