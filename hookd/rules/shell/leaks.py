@@ -286,7 +286,12 @@ def _environment(command: "Command") -> tuple[str, ...]:
         if name not in command.variables and not _NO_SECRET.fullmatch(value[:200])
         if is_secret_name(name) or _URL_WITH_PASSWORD.match(value[:2000])
     ]
-    return (*lines, *(_LIKELY if _LOADS_A_FILE.search(command.place.line) else ()))
+    return (*lines, *(_LIKELY if _loads_a_file(command.place.line) else ()))
+
+
+@functools.lru_cache(maxsize=1)
+def _loads_a_file(line: str) -> bool:
+    return bool(_LOADS_A_FILE.search(line))
 
 
 def _sends_token(command: "Command") -> bool:

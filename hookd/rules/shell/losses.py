@@ -1,6 +1,7 @@
 """What a command's changes would cost, which mostly depends on what is on the disk."""
 
 import contextlib
+import functools
 import glob
 import itertools
 import os
@@ -21,13 +22,14 @@ if TYPE_CHECKING:
 # The search for repositories in a directory that is to be deleted.
 MAX_DEPTH = 3
 MAX_ENTRIES = 2000
+MAX_TESTS = 16  # Of whether a file is there, in one line.
 
 _ALWAYS_RECURSIVE = names("find gfind rimraf del-cli rsync")
 _MOVES = names("mv gmv")
 _ADDS_TO_A_FILE = names("git patch apply_patch applypatch fallocate")
 _NOT_SEARCHED = names("node_modules .venv venv __pycache__ site-packages")
 # `[ -f FILE ] || …` and `if [ ! -f FILE ]`.
-_UNLESS_THERE = re.compile(r"! +(?:\[+ +|test +)?-[efs] +([^\s;]+)|-[efs] +(\S+)[ \]]*\|\|")
+_UNLESS_THERE = re.compile(r"! +(?:\[+ +|test +)?-[efs] +([^\s;]+)|-[efs] +(\S++)[ \]]*+\|\|")
 
 
 def deleted_trees(command: "Command") -> tuple[str, ...]:
@@ -73,11 +75,16 @@ def overwritten_files(command: "Command") -> tuple[str, ...]:
     return tuple([path for path in _written_over(command) if path not in kept])
 
 
+@functools.lru_cache(maxsize=1)
+def _only_made_if_absent(line: str) -> list[str]:
+    words = [(one or other).strip("\"'") for one, other in _UNLESS_THERE.findall(line)[:MAX_TESTS]]
+    return [re.sub(r"^(?:~|\$HOME\b)", marks.TILDE, word) for word in words]
+
+
 def _written_over(command: "Command") -> Iterator[str]:
-    spared = {
-        command.absolute(re.sub("^~", marks.TILDE, (one or other).strip("\"'")))
-        for one, other in _UNLESS_THERE.findall(command.place.line)
-    }
+    if not command.texts("writes"):
+        return
+    spared = set(map(command.absolute, _only_made_if_absent(command.place.line)))
     given = command.arguments()
     if command.program == "touch" or given.has(
         "--no-clobber", "--ignore-existing", "--update=none"
