@@ -15,7 +15,7 @@ from hookd.journal.writer import Journal
 from hookd.util import paths
 
 RESTART_S = 1
-MAX_TRACE_CHARS = 4000
+MAX_TRACE_CHARS = 1900  # The log would cut a longer one at its end, which says the most.
 
 
 def log_bug(journal: Journal, error: BaseException | None, msg: str = "internal error") -> None:

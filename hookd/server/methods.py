@@ -95,6 +95,8 @@ class Methods:
         try:
             framing.check_value_count(line)
             request = framing.decode(line, _decoder)
+        except framing.TooDeep as error:
+            return self._refuse(None, error)
         except HookdError as error:
             return self._refuse(_id_of(line), error)
         except ValueError as error:

@@ -1,6 +1,5 @@
 """One JSON value per line, with no I/O."""
 
-import contextlib
 import re
 from typing import Any, TypeVar
 
@@ -111,9 +110,10 @@ def check_value_count(data: bytes | bytearray) -> None:
     if len(data) <= MAX_VALUES or _separators(data) <= MAX_VALUES:
         return
     pieces = data.replace(b"\\\\", b"").replace(b'\\"', b"").split(b'"', 4 * MAX_VALUES)
-    if len(pieces) > 4 * MAX_VALUES or _separators(b"".join(pieces[::2])) > MAX_VALUES:
-        with contextlib.suppress(ValueError):  # If it is also too deep, that says more.
-            decode(data, msgspec.json.Decoder(msgspec.Raw))
+    outside_strings = b"".join(pieces[: 4 * MAX_VALUES : 2])
+    if b"[" * (MAX_DEPTH + 1) in outside_strings:
+        raise TooDeep
+    if len(pieces) > 4 * MAX_VALUES or _separators(outside_strings) > MAX_VALUES:
         raise HookdError(
             f"the JSON holds too many values: the limit is {MAX_VALUES}", INVALID_REQUEST
         )
