@@ -13,12 +13,19 @@ _NO_REASON = {"deny": "Denied, with no reason given.", "ask": "Needs the person'
 
 def merge(decision: Decision, event: str, results: Iterable[Result]) -> None:
     """Add `results`, but not their rewrites or grants, which depend on each other."""
+    reasons = [decision.reason]
     for result in results:
+        # Reasons are joined at the end: one by one, thousands of them would take seconds.
+        permission, decision.reason = decision.permission, None
         decision.hooks.append(HookRun(result.hook.name, result.outcome, round(result.ms, 2)))
         if result.output is not NO_OPINION:
             decision.merge(_in_effect(result.output, result.hook.name, event), result.hook.name)
         if result.failure:
             decision.merge(_of_failure(result, event), result.hook.name)
+        if decision.permission != permission:
+            reasons.clear()
+        reasons.append(decision.reason)
+    decision.reason = "\n".join(filter(None, reasons)) or None
 
 
 def grants(event: str, results: list[Result]) -> list[Result]:

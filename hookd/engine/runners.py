@@ -53,15 +53,15 @@ class Runners:
 
     async def run_all(self, jobs: Sequence[Job], deadline: float) -> list[Result]:
         """Return the results in the order of `jobs`. `deadline` is by `time.perf_counter`."""
-        results: dict[Hook, Result | None] = {}
+        results: dict[Job, Result | None] = {}  # A rule has a job for each implied call.
 
         async def run(job: Job) -> None:
             hook, work = job
             try:
-                results[hook] = await work()
+                results[job] = await work()
             except Exception as error:  # A bug in hookd must not cost another hook's deny.
                 self._journal.log("error", "internal error", trace=traceback.format_exc())
-                results[hook] = Result(hook, failure=f"internal error in hookd: {error!r}")
+                results[job] = Result(hook, failure=f"internal error in hookd: {error!r}")
 
         started = time.perf_counter()
         if deadline > started and not self._stopping:
@@ -73,12 +73,12 @@ class Runners:
                     self._scopes.discard(scope)
         cause = "hookd was stopping" if self._stopping else "the event's deadline passed"
         ms = (time.perf_counter() - started) * 1000
-        for hook, _ in jobs:
-            if hook not in results:
-                results[hook] = Result(
-                    hook, ms=ms, failure=f"unfinished when {cause}", timed_out=True
+        for job in jobs:
+            if job not in results:
+                results[job] = Result(
+                    job[0], ms=ms, failure=f"unfinished when {cause}", timed_out=True
                 )
-        return [result for hook, _ in jobs if (result := results[hook])]
+        return [result for job in jobs if (result := results[job])]
 
     def cancel_all(self) -> None:
         """Bring every deadline forward to now."""

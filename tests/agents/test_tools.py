@@ -184,3 +184,9 @@ def test_the_patch_parser_is_linear(patch):
     changes_in(patch)
 
     assert time.process_time() - started < 2  # A quadratic one would take minutes.
+
+
+def test_a_deny_of_one_long_command_is_not_lost_among_the_others(guarded):
+    lines = [f"git add {'a ' * 3000}; {last}" for last in (RESET, "git reset a")]
+
+    assert "git-reset-hard" in guarded.tool("mcp__sh__run", {"commands": lines}).reason

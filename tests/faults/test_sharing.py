@@ -8,9 +8,12 @@ import anyio
 import anyio.lowlevel
 import pytest
 
+from hookd.engine.merge import merge
+from hookd.model.result import Result
+from hookd.model.specs import Hook
 from hookd.util.shares import Shares, Slots
 from hookd.util.turns import Lanes, offer_turn
-from hookd_protocol import HookdError
+from hookd_protocol import Decision, HookdError, HookOutput
 from tests.faults.neighbour import patch
 from tests.support.answers import denies, pid_in, replies, specific, waits_for
 from tests.support.world import batched, hook, is_alive, wait_for
@@ -147,3 +150,16 @@ def test_a_hook_that_hangs_after_its_answer_can_still_deny(shared, permission, o
     shared.configure(hook("guard", f"{answer}; sleep 60", timeout_secs=0.5))
 
     assert shared.bash().hooks[0].outcome == outcome
+
+
+def test_thousands_of_long_reasons_merge_in_linear_time():
+    guard = Hook(name="h", events=frozenset(), source="")
+    ask, deny = (
+        Result(guard, HookOutput(permission=p, reason="x" * 2000)) for p in ("ask", "deny")
+    )
+    decision, started = Decision(), time.thread_time()
+
+    merge(decision, "pre_tool_use", [ask, deny] * 10_000)
+
+    assert time.thread_time() - started < 2
+    assert decision.reason.split("\n") == [f"[h] {deny.output.reason}"] * 10_000
