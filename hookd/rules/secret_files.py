@@ -10,6 +10,8 @@ from msgspec.structs import replace
 from hookd.model import tools
 from hookd.model.call import Call
 from hookd.rules.commands import files_of_tool, line_of
+from hookd.rules.implied import has_implied, implied_calls
+from hookd.rules.search import MAX_QUICK_CHARS
 from hookd.rules.shell.marks import shown
 from hookd.util.masking import MASK
 from hookd.util.secrets import SECRET_FILE_HINT, is_secret_file
@@ -94,6 +96,7 @@ def _secret_files(call: Call, fields: tuple[str, ...], *, is_thorough: bool) -> 
             paths = (path for one in commands or () for name in fields for path in one.texts(name))
             yield from filter(is_secret_file, map(shown, paths))
     if call.tool != "Bash":
+        yield from _of_unknown_tool(call, fields, is_thorough=is_thorough)
         yield from filter(is_secret_file, (f"{call.event.cwd}/{path}" for path in _paths(call)))
     if call.tool in tools.WRITERS:
         # A patch's text for a file that it moves is also given with the old path.
@@ -102,3 +105,16 @@ def _secret_files(call: Call, fields: tuple[str, ...], *, is_thorough: bool) -> 
                 yield _UNSURE
     elif "reads" in fields and call.tool != "Bash":
         yield from filter(is_secret_file, map(shown, files_of_tool(call, "reads")))
+
+
+def _of_unknown_tool(call: Call, fields: tuple[str, ...], *, is_thorough: bool) -> Iterator[str]:
+    """Such a tool does what the packs take it to do."""
+    before = call if call.name == "pre_tool_use" else replace(call, name="pre_tool_use")
+    if not has_implied(before):
+        return
+    if call.size <= MAX_QUICK_CHARS:
+        for implied in implied_calls(before):
+            if implied.tool != "Read" or "reads" in fields:
+                yield from _secret_files(implied, fields, is_thorough=is_thorough)
+    elif _search(SECRET_FILE_HINT)(str(call.tool_input).encode(errors="replace")):
+        yield _UNSURE

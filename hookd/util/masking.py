@@ -21,16 +21,23 @@ _BY_CONTEXT = (
     rf"((?:PASSW(?:OR)?D|SECRET|TOKEN|API_KEY)_[A-Z0-9_]+=){_VALUE}",
     r"""(?i:(\bcookie:[ \t]*)[^\s"'=]+=[^"'\n]+)""",
     rf"(\bsshpass[ \t]+-p[ \t]*){_VALUE}",
+    rf"(?i:(\bset [\w./:@-]*{_WORDS} ){_VALUE})",
     rf"(?i:(--[a-z-]*{_WORDS}[ \t]+){_VALUE})",
     rf"""(?i:(authorization{_IS}\\?["']?(?:(?:basic|bearer|token) +)?)[^\s"']{{4,}})""",
     r"(?i:(\bbearer +)[\w.~+/=-]{16,})",
     r"(://[^\s/:@]*:)[^\s/@]+@",
     r"((?:\s-u|--user)[ =][^\s:]+:)\S+",
 )
+# Short options that take a password. These go second, since a lead-in may hold other secrets.
+_ARGUMENTS = r"[^\s;|&]*(?: [^\s;|&]+){0,6}?"
+_BY_PROGRAM = (
+    rf"(\b(?:(?:mysql|mariadb){_ARGUMENTS} -u{_ARGUMENTS} -p|login{_ARGUMENTS} -p "
+    rf"|redis-cli{_ARGUMENTS} -a )){_VALUE}"
+)
 # Occurs, also in JSON, wherever anything would be masked.
 _HINT = (
     r"(?i:passw|passphrase|secret|token|(?:api|access|private)[ _-]?key|authorization|bearer"
-    r"|cookie|sshpass)"
+    r"|cookie|sshpass|mysql|mariadb|login|redis-cli)"
     rf"|{SECRET_FILE_HINT}"
     r"|://[^ /]*@|-u(?:ser)?(?:[ =]|\x22,)[^ ]*:"
     r"|AKIA|ASIA|gh[pousr]_|github_pat_|glpat-|sk-|xox.-|xapp-"
@@ -62,8 +69,9 @@ def mask(text: str, limit: int | None = None) -> str:
     data = (text if limit is None else text[: limit + CUT_MARGIN]).encode(errors="replace")
     if not may_hold_secret(data):
         return text[:limit]
-    masked: str = _secrets().sub(_replacement, data).decode()[:limit]
-    return masked
+    for pattern in (_secrets(), _compiled(_BY_PROGRAM)):
+        data = pattern.sub(_replacement, data)
+    return data.decode()[:limit]
 
 
 def _replacement(found: Any) -> bytes:

@@ -17,6 +17,7 @@ WRITING_LINES = [
     "cd ~/.ssh && printf hunter2 > deploy",
     "echo hunter2 | dd of=prod.env",
     "sh -c 'echo hunter2 > id_rsa_work'",
+    "git apply <<E\n--- a/.env\n+++ b/.env\n@@ -0,0 +1 @@\n+DB=hunter2\nE",
     ["bash", "-lc", "echo hunter2 > .env"],
     ["psql", "--password", "hunter2"],
     ["psql", "--password", "hunter2", *["padding"] * 2000],
@@ -42,6 +43,10 @@ def test_what_a_call_writes_to_a_secret_file_is_not_kept(daemon, receiver):
     daemon.tool("apply_patch", {"command": patch})
     daemon.tool("write", {"filePath": ".env", "content": "hunter2"})
     daemon.tool("mcp__shell__run", {"command": "echo hunter2 > .env"})
+    daemon.tool("mcp__shell__run", {"cmd": "echo hunter2 > .env"}, "post_tool_use")
+    daemon.tool("mcp__shell__run", {"commands": ["echo hunter2 > .env", *["ls"] * 9000]})
+    daemon.tool("mcp__shell__run", {"script": "cat .env"}, "post_tool_use", tool_output="hunter2")
+    daemon.tool("mcp__fs__write", {"uri": "file:///a/.env", "text": "hunter2"})
     daemon.tool("Write", {"file_path": "credentials", "content": "hunter2"}, cwd="/home/me/.aws")
     daemon.bash("cat .env*", event="post_tool_use", tool_output="DB=hunter2")
     daemon.tool("Grep", {"pattern": "DB", "glob": ".env"}, "post_tool_use", tool_output="hunter2")

@@ -26,6 +26,10 @@ SECRET = "hunter2hunter2hunter2"
         f"curl -u me:{SECRET} example.test",
         f"login --token {SECRET}",
         f"sshpass -p {SECRET} ssh host",
+        f"mysql -h db -u root -p{SECRET} app",
+        f"docker login --username ghp_{SECRET * 2} -p {SECRET}",
+        f"redis-cli -h db -a {SECRET} ping",
+        f"aws configure set aws_secret_access_key {SECRET}",
         f"psql postgres://me:{SECRET}@db/x",
         f"-----BEGIN RSA PRIVATE KEY-----\n{SECRET}\n-----END",
         *(f"{prefix}{SECRET * 2}" for prefix in ("ghp_", "sk-ant-", "xoxb-", "glpat-", "hf_")),
@@ -44,6 +48,7 @@ def test_a_secret_is_masked_and_the_quick_look_never_misses_it(text):
         "max_tokens=1000",
         "git clone ssh://git@host/x",
         "sort -u file",
+        "find mysql -print; mysql -u root -p app",
     ],
 )
 def test_ordinary_text_is_left_alone(text):

@@ -105,6 +105,18 @@ def _patched(given: Arguments) -> Files:
     return files
 
 
+def diffed(given: Arguments) -> Files:
+    """The files that a unified diff on the input changes, as with `-p1` for `a/` and `b/`."""
+    if given.has("--check", "--stat", "--cached", "--dry-run"):
+        return Files()
+    names = re.findall(r"(?m)^\+\+\+ (?:b/)?([^\t\r\n]+)", given.stdin or "")
+    return Files(writes=[name for name in names if name != "/dev/null"])
+
+
+def _patch(given: Arguments) -> Files:
+    return Files(writes=given.operands[:1]) if given.operands else diffed(given)
+
+
 def _truncate(given: Arguments) -> Files:
     return Files(writes=given.operands, deletes=list(filter(marks.has_glob, given.operands)))
 
@@ -171,7 +183,7 @@ ROWS = (
     Program("touch", "-d/--date= -r/--reference= -t= --time=", _writes),
     Program("truncate gtruncate", "-s/--size= -r/--reference=", _truncate),
     Program("apply_patch applypatch", files=_patched),
-    Program("patch", files=lambda given: Files(writes=given.operands[:1])),
+    Program("patch", "-p/--strip=", _patch),
     Program(
         "vi vim nvim nano emacs ed ex sudoedit micro dos2unix unix2dos",
         files=lambda given: Files(reads=given.operands, writes=given.operands),

@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Callable
 
 from hookd.rules.programs import options
+from hookd.rules.programs.files import diffed
 from hookd.rules.programs.options import Arguments
 from hookd.rules.programs.program import Files, Invocation, Program, takes_names
 from hookd.rules.shell import marks
@@ -188,7 +189,7 @@ _SUBCOMMANDS = (
         "-u/--local-user= --trailer=",
         lambda given: Files(reads=given.given("--file")),
     ),
-    Program("apply", "-R/--reverse --cached --check --stat"),
+    Program("apply", "-R/--reverse --cached --check --stat", diffed),
     Program("config", "-f/--file=", lambda given: Files(reads=given.given("--file"))),
     Program("pull", f"{_FORCE} --dry-run"),
     Program("rebase", "-x/--exec= --onto= -i/--interactive", runs=_rebase),
