@@ -40,13 +40,14 @@ Versions = dict[str, Version]  # By the file's path.
 def guards_of(parsed: Parsed) -> Guards:
     def entries() -> Iterator[tuple[str, str]]:
         for hook in filter(lambda hook: hook.enabled, parsed.hooks):
-            is_locked = hook.locked and parsed.origin.trusted
+            is_locked = hook.locked and parsed.origin.trusted and not hook.shadow
             yield f'{hook.noun} "{hook.name}"', _digest(hook) if is_locked else ""
         for name, is_locked in parsed.packs.items():
             yield f'pack "{name}"', "whole" if is_locked else ""
         for policy in parsed.policies:
             if not policy.shadow:
-                yield f'policy "{policy.name}"', "whole" if parsed.origin.trusted else ""
+                place = _hash([policy.path, policy.git]) if parsed.origin.trusted else ""
+                yield f'policy "{policy.name}"', place
         for include in parsed.includes:
             yield f"include {include.path}", ""
 
@@ -63,6 +64,10 @@ def _digest(hook: Hook) -> str:
     facts += [hook.paths and hook.paths.globs]
     if isinstance(hook, Rule):
         facts += [hook.event, *map(str, hook.conditions)]
+    return _hash(facts)
+
+
+def _hash(facts: object) -> str:
     return hashlib.sha256(ascii(facts).encode()).hexdigest()[:16]
 
 

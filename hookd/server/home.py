@@ -4,6 +4,7 @@ import os
 import pwd
 from collections.abc import Mapping
 
+from hookd.util.paths import system_config_dirs
 from hookd.util.text import shorten
 from hookd_protocol import HookdError
 from hookd_protocol.errors import OTHER_HOME
@@ -16,13 +17,14 @@ _PLACES = (
     ("ATOMCODE_HOME", ".atomcode", ""),
     ("", ".claude", ""),
 )
-_VARIABLES = ("HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "ATOMCODE_HOME")
+_VARIABLES = ("HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "ATOMCODE_HOME", "XDG_CONFIG_DIRS")
 
 
 class Home:
     def __init__(self) -> None:
         self._home = os.path.expanduser("~")
         self._places = _places(self._home, os.environ)
+        self._system = system_config_dirs()
         self._values = list(map(os.environ.get, _VARIABLES))
 
     def mismatch(self, env: Mapping[str, str] | None, *, is_agent: bool) -> HookdError | None:
@@ -42,6 +44,10 @@ class Home:
             is_meant = is_agent and (is_elsewhere or env.get(name))
             if (is_meant or os.path.lexists(theirs)) and not _is_same(own, theirs):
                 return _refusal(own, theirs, name if env.get(name) or not is_elsewhere else "HOME")
+        for base in (env.get("XDG_CONFIG_DIRS") or "/etc/xdg").split(":"):
+            if base.startswith("/") and os.path.lexists(theirs := os.path.join(base, "hookd")):
+                if not any(_is_same(own, theirs) for own in [*self._system, self._places[0]]):
+                    return _refusal(self._system[-1], theirs, "XDG_CONFIG_DIRS")
         return None
 
     def yields_to(self, env: Mapping[str, str]) -> bool:

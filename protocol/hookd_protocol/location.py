@@ -18,7 +18,7 @@ def socket_path() -> str:
 
 def home_variables() -> dict[str, str]:
     """Return the variables that say where this process's config is."""
-    names = ("HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "ATOMCODE_HOME")
+    names = ("HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "ATOMCODE_HOME", "XDG_CONFIG_DIRS")
     return {name: os.environ[name] for name in names if name in os.environ}
 
 

@@ -10,6 +10,12 @@ GOOD = hook("good", denies("Nö."))  # Four lines and a blank one.
 GOOD_JSON = '"good": {"event": "pre_tool_use", "command": "exit 2"}'
 
 
+def test_packs_under_a_misspelled_key_are_told_of(shared):
+    shared.configure('lockedpack = ["git"]\n')
+
+    assert 'did you mean "locked_packs"' in told(shared.bash())
+
+
 def problems(world):
     return [(one.level, one.line, one.message) for one in world.client.status().diagnostics]
 

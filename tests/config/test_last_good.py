@@ -13,7 +13,7 @@ import pytest
 
 from tests.support.answers import denies, told
 from tests.support.shared import trust
-from tests.support.world import BIN, World, hook, rule, wait_for
+from tests.support.world import BIN, World, hook, rule, table, wait_for
 
 RESET = "git reset --hard"
 LOCKED = 'locked_packs = ["git"]\n'
@@ -147,6 +147,24 @@ def test_a_locked_guard_that_went_while_no_daemon_ran_is_named_once(world):
 
     assert 'the locked pack "git" has been removed' in told(world.start().bash())
     assert told(world.prompt()) == ""
+
+
+def test_a_locked_rule_that_goes_into_shadow_is_named(shared):
+    path = shared.write(shared.home / ".claude/hookify.guard.local.md", GUARD)
+    shared.reload()
+
+    path.write_text(GUARD.replace("block", "log"))
+    shared.reload()
+
+    assert 'locked rule "guard" has been removed, switched off' in told(shared.bash("zap"))
+
+
+def test_a_policy_that_is_pointed_elsewhere_is_named(shared):
+    for name, text in {"strict": LOCKED, "empty": ""}.items():
+        shared.write(f"{name}/hookd.toml", text)
+        shared.configure(table("[[policies]]", name="team", path=shared.project / name))
+
+    assert 'the policy "team" has been changed' in told(shared.bash(RESET))
 
 
 def edit(path, rng):

@@ -354,3 +354,16 @@ def test_a_shadow_policy_reports_what_it_would_stop_once_enforced(shared, receiv
 
     (record,) = wait_for(receiver.accepted)
     assert (record["permission"], record["hooks"][0]["would"]) == (None, "deny")
+
+
+def test_an_update_mends_a_checkout_that_was_emptied(shared, remote):
+    commit = remote.commit("one")
+    shared.configure(policies(git=remote.path))
+    shared.run("policy", "update")
+    (checkout,) = shared.state.glob(f"policies/*/{commit}")
+    shutil.rmtree(checkout)
+    checkout.mkdir()
+
+    shared.run("policy", "update")
+
+    assert shared.bash("zap").reason == judged_by("one")

@@ -54,6 +54,15 @@ def test_each_variable_that_moves_config_counts(shared, name):
     assert f"another {name}" in said
 
 
+def test_a_caller_with_system_config_that_the_daemon_does_not_read_is_refused(shared):
+    env = {"XDG_CONFIG_DIRS": f"/nowhere:{shared.project}"}
+    call(shared, env=env)
+
+    shared.write("hookd/hookd.toml", 'locked_packs = ["git"]')
+
+    assert "another XDG_CONFIG_DIRS" in call(shared, env=env, code=2).stderr
+
+
 def test_another_spelling_of_the_same_home_is_served(shared):
     shared.configure('packs = ["git"]\n')
     (link := shared.project / "link").symlink_to(shared.home)

@@ -51,8 +51,9 @@ def parse(text: str, origin: Origin) -> Parsed:
         if key in _READERS:
             _READERS[key](parsed, lines, spelling, value)
         else:
-            # Whole entries under a misspelled heading are guards that do not run.
+            # Entries under a misspelled heading, or packs under a misspelled key, do not run.
             has_entries = isinstance(value, list) and any(isinstance(one, dict) for one in value)
+            has_entries |= bool(suggestion(key, ("packs", "locked_packs", "include")))
             message = unknown_key(spelling, _READERS)
             parsed.report("error" if has_entries else "warning", message, lines.of_key(spelling))
     pair_batches(parsed)

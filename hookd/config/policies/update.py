@@ -53,14 +53,16 @@ def update(entry: PolicyEntry) -> PolicyState:
 
 def _fetch(entry: PolicyEntry, old: PolicyState, scratch: str) -> PolicyState:
     seen = digest(_signers(entry), git.list_refs(entry.git, scratch))
-    if old.satisfies(entry) and old.seen == seen:
+    kept = checkout_of(entry, old)
+    is_whole = kept and not checks.errors_of_revision(kept)
+    if is_whole and old.satisfies(entry) and old.seen == seen:
         return old
     repository, tree = os.path.join(scratch, "git"), os.path.join(scratch, "tree")
     commit = git.clone(entry.git, entry.rev, repository)
     if entry.allowed_signers:
         git.verify(repository, commit, entry.allowed_signers)
     new = replace(old, commit=commit, taken_for=request_of(entry), seen=seen)
-    if commit == old.commit and checkout_of(entry, old):
+    if commit == old.commit and is_whole:
         return new
     git.check_out(repository, commit, tree)
     if errors := checks.errors_of_revision(tree):
