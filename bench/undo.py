@@ -4,7 +4,6 @@ import itertools
 import os
 import random
 import select
-import shutil
 import statistics
 import time
 
@@ -23,15 +22,15 @@ def repository(world, files):
     """Return an agent in a repository of `files` files, with five edits and five new files."""
     agent, rng = Agent(world), random.Random(1)
     agent.configure(timeout_secs=120)
+    rows = ["commit refs/heads/main\ncommitter a <a@example.com> 0 +0000\ndata 0\n"]
     for number in range(files):
-        folder = number // FILES_IN_A_DIRECTORY
-        path = agent.project / f"src/{folder // 25}/{folder % 25}/file{number}.py"
-        if number % FILES_IN_A_DIRECTORY == 0:
-            path.parent.mkdir(parents=True)
-        path.write_text(rng.randbytes(200).hex())
+        folder, text = number // FILES_IN_A_DIRECTORY, rng.randbytes(200).hex()
+        path = f"src/{folder // 25}/{folder % 25}/file{number}.py"
+        rows.append(f"M 644 inline {path}\ndata {len(text)}\n{text}\n")
+    stream = agent.write("../stream", "".join(rows))
+    agent.sh(f"git init -qb main; git fast-import --quiet < {stream}; git reset -q --hard")
     agent.write(".gitignore", "*.pyc\n.env\n")
     time.sleep(1.1)  # git reads a file again for as long as it is as young as the index.
-    agent.sh("git init -q; git add -A; git -c gc.auto=0 commit -qm files; git gc -q")
     for number in range(5):
         agent.write(f"src/0/0/file{number}.py", "edited")
         agent.write(f"notes/{number}.md", "new")
@@ -66,14 +65,9 @@ def saves(files, rounds):
             return seconds(lambda: world.run("status", program="git", cwd=agent.project))
 
         def first_save():
-            """With no store, in a daemon that has saved only in another project."""
-            world.stop()
-            shutil.rmtree(world.state / "undo", ignore_errors=True)
-            world.start()
-            other = Agent(world)
-            other.call("touch @/file")
+            """Under a new name, the project has no store, and the daemon knows nothing of it."""
+            agent.project = agent.project.rename(f"{agent.project}+")
             agent.begin("ls")
-            time.sleep(0.2)
             return save(agent)
 
         world.start()
@@ -81,9 +75,8 @@ def saves(files, rounds):
         yield Row(
             f"The first save, {size}", "`git status`", interleave(first_save, status, rounds), 2
         )
-        yield Row(
-            f"A later save, {size}", "`git status`", interleave(lambda: save(agent), status), 2
-        )
+        later = interleave(lambda: save(agent), status, rounds)
+        yield Row(f"A later save, {size}", "`git status`", later, 2)
         if files > 10_000:
             yield other_project(agent)
 
@@ -95,7 +88,7 @@ def other_project(agent):
 
     def median_call():
         times = []
-        for _ in range(30):
+        for _ in range(20):
             times.append(seconds(lambda: call(request)))
             time.sleep(0.002)
         return statistics.median(times)
@@ -110,7 +103,7 @@ def other_project(agent):
     return Row(
         "Another project's call during that save",
         "when idle",
-        interleave(during_a_save, median_call),
+        interleave(during_a_save, median_call, 5),
     )
 
 
@@ -119,7 +112,7 @@ def reading():
         Agent(on).configure()
 
         def timed(world):
-            lines = itertools.islice(itertools.cycle(READERS), 4000)
+            lines = itertools.islice(itertools.cycle(READERS), 2000)
             requests = [world.request(1, f"{line} ", session_id="s") for line in lines]
             call = caller(world.start().connect())
             return lambda: mean_time(call, requests, lambda _, reply: b"decision_id" in reply)
@@ -132,13 +125,18 @@ def reading():
 
 def growth():
     with scratch() as world:
-        agent = repository(world, 2000)
+        agent = repository(world, 200)
         world.start()
-        for file in sorted(agent.project.glob("src/*/*/*"))[:1000]:
-            agent.begin("./edit.sh")
-            file.write_text(file.read_text() + "# More.\n")
-            agent.end("./edit.sh")
-        assert len(agent.actions("--session")) == 1000
+        files = sorted(agent.project.glob("src/*/*/*"))
+        for number, file in enumerate(files * 5):
+            # One call in four is a script, which saves the whole tree.
+            tool, given = "Edit", {"file_path": str(file)}
+            if number % 4 == 0:
+                tool, given = "Bash", {"command": "./edit.sh"}
+            agent.fire("pre_tool_use", tool_name=tool, tool_input=given)
+            file.write_text(f"{file.read_text()}# {number}\n")
+            agent.fire("post_tool_use", tool_name=tool, tool_input=given)
+        assert len(agent.json("--session", "--dry-run")["calls"]) == 1000
         held = sum(path.stat().st_size for path in world.state.glob("undo/**/*")) / 1000
         yield Row(
             "The store after 1,000 calls that each edit a file",
@@ -151,6 +149,6 @@ def growth():
 
 def undo():
     yield from saves(10_000, 15)
-    yield from saves(100_000, 7)
+    yield from saves(100_000, 5)
     yield from reading()
     yield from growth()

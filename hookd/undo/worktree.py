@@ -7,6 +7,7 @@ as its `stat` is unchanged, so only what is uncommitted is ever read.
 import collections
 import contextlib
 import os
+import re
 import stat
 import time
 from collections.abc import Callable
@@ -24,6 +25,8 @@ _DIFFERS = 0  # In place of a signature. None there means that git has yet to be
 _TICK_NS = 20_000_000
 _COARSE_TICK_NS = 2_000_000_000
 _SAMPLES = 9
+# Rows of `git ls-files -v` that have one tag and one directory.
+_RUN = re.compile(rb"(. (?:[^\0]*/)?)[^\0/]+(?:\0\1[^\0/]++(?=\0))*+\0")
 
 Tracked = dict[bytes, dict[bytes, int | None]]  # By directory and name.
 
@@ -60,6 +63,8 @@ class Worktree:
         self.converted: dict[bytes, int] = {}
         self._filtered: set[bytes] = set()
         self._tracked: Tracked = {}
+        # What is in each tracked directory and is not tracked, with the directory's signature.
+        self._others: dict[bytes, tuple[int, set[bytes]]] = {}
         self._sizes: dict[bytes, bytes] | None = None  # Of the blobs, if line ends may differ.
         self._version: object = None
 
@@ -109,17 +114,17 @@ class Worktree:
         repository, root, differences = self.repository, self.checkout.root, None
         names = commands.enter_context(repository.start("ls-files", "-z", "-v", cwd=root))
         if commit:
-            args = ("diff-index", "-z", "--ignore-submodules=all", commit, "--")
-            differences = commands.enter_context(repository.start(*args, cwd=root))
+            # Its threads would only take turns with the walk, which is the slower of the two.
+            args = ("-c", "core.preloadIndex=false", "diff-index", "-z", "--ignore-submodules=all")
+            differences = commands.enter_context(repository.start(*args, commit, "--", cwd=root))
         listed = names.output(deadline)
         # git does not look at a file that has another tag, such as one assumed to be unchanged.
         trusted = b"H"[0] if commit else None
-        self._tracked, last = {root: {}}, None
-        for row in listed.split(b"\0")[:-1]:
-            directory, _, name = row[2:].rpartition(b"/")
-            if directory != last:
-                last, files = directory, self._files_in(directory)
-            files[name] = None if row[0] == trusted else _DIFFERS
+        self._tracked, self._others = {root: {}}, {}
+        for run in _RUN.finditer(listed):
+            start, known = run[1], None if run[1][0] == trusted else _DIFFERS
+            files = run[0][len(start) : -1].split(b"\0" + start)
+            self._files_in(start[2:-1]).update(dict.fromkeys(files, known))
         self._sizes, self._filtered, self.converted, self.committed = None, set(), {}, {}
         if commit and (b"/.gitattributes\0" in listed or repository.may_convert):
             self._sizes = repository.sizes(commit, deadline)
@@ -160,9 +165,9 @@ class Worktree:
             try:
                 descriptor = os.open(directory, OPEN_DIRECTORY)
                 try:
-                    mode = stat.S_IMODE(os.fstat(descriptor).st_mode)
-                    names = os.listdir(directory)
-                    untracked = self._check(directory, descriptor, names, found, started_ns)
+                    status = os.fstat(descriptor)
+                    untracked = self._untracked(directory, status, started_ns)
+                    untracked += self._check(directory, descriptor, found, started_ns)
                 finally:
                     os.close(descriptor)
             except OSError as error:
@@ -170,7 +175,7 @@ class Worktree:
                     raise Failure(f"{os.fsdecode(directory)}: {error.strerror}") from None
                 others.append(directory)  # It is a file or a link now, or cannot be read.
                 continue
-            found.entries[directory] = Entry("directory", mode)
+            found.entries[directory] = Entry("directory", stat.S_IMODE(status.st_mode))
             for name in untracked:
                 path = directory + b"/" + name
                 if name == b".git":
@@ -179,15 +184,23 @@ class Worktree:
                     (waiting if path in self._tracked else others).append(path)
         return others
 
+    def _untracked(self, directory: bytes, status: os.stat_result, now_ns: int) -> list[bytes]:
+        known, names = self._others.get(directory, (None, set()))
+        if known != signature(status):
+            names = set(os.listdir(directory)).difference(self._tracked[directory])
+            if is_settled(status, now_ns):
+                self._others[directory] = signature(status), names
+        return [name for name in names if name not in self._tracked[directory]]
+
     def _check(
-        self, directory: bytes, descriptor: int, names: list[bytes], found: Found, started_ns: int
+        self, directory: bytes, descriptor: int, found: Found, started_ns: int
     ) -> list[bytes]:
-        """Add one directory's tracked files that differ. Return its other names."""
+        """Add one directory's tracked files that differ. Return those that became directories."""
         files, sizes, umask = self._tracked[directory], self._sizes, self.checkout.umask
         usual = (stat.S_IFREG | 0o666 & ~umask, stat.S_IFREG | 0o777 & ~umask, stat.S_IFLNK | 0o777)
         prefix, lstat, long_ago_ns = directory + b"/", os.lstat, started_ns - _COARSE_TICK_NS
         relative = prefix[len(self.checkout.root) + 1 :]
-        others = list(set(names).difference(files))
+        others = []
         for name, known in files.items():
             try:
                 status = lstat(name, dir_fd=descriptor)
