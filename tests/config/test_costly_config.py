@@ -13,6 +13,7 @@ from hookd.config.formats import front_matter, markdown, toml
 from hookd.config.formats.parsed import BadFile, Origin
 from hookd.config.sources import parse_bytes
 from hookd.config.store import ConfigStore
+from hookd.rules.prefilter.widen import regex_pieces
 from tests.support.answers import told
 from tests.support.world import hook, rule, wait_for
 
@@ -178,3 +179,9 @@ def test_ten_times_the_front_matter_costs_about_ten_times_the_time(frame):
         )
         # A busy machine can spoil one measurement, but hardly three.
         assert any(cost(large) < 12 * cost(small) + 0.003 for _ in range(3)), (pump, size)
+
+
+def test_a_pattern_of_many_classes_is_widened_to_little():
+    pieces = regex_pieces("x" + r"[^a]\b\W" * 1000)
+
+    assert 0 < sum(len(piece.source) for piece in pieces) < 5000

@@ -16,6 +16,7 @@ from typing import Any, NamedTuple, TypeVar
 MAX_PIECES = 4
 _MIN_START_WEIGHT = 3  # With fewer fixed characters, a match could start almost anywhere.
 _MAX_COPIES = 8
+_MAX_ITEMS = 64  # Of one sequence. A longer piece is no rarer, and costs more to compile.
 _NARROW_CLASS = 12  # Repeating a class wider than this would blow up the automaton.
 _BEYOND_ASCII = r"\x{80}-\x{10ffff}"
 # The only letters outside ASCII that match one inside it when case is ignored.
@@ -95,16 +96,18 @@ def _start(items: Items) -> Piece:
 
 def _pieces(items: Items) -> list[Piece]:
     """Cut a sequence at whatever cannot be said in RE2."""
-    pieces, run = [], Piece(0, "")
+    pieces: list[Piece] = []
+    run: list[Piece] = []
+    items = items.data[:_MAX_ITEMS]
     for index, (op, argument) in enumerate(items):
         part = _whole_item(items, index)
         if part is None:
             head = _head(op, argument)
-            pieces += [_joined([run, head]), *_pieces_inside(op, argument)]
-            run = head
+            pieces += [_joined([*run, head]), *_pieces_inside(op, argument)]
+            run = [head]
         else:
-            run = _joined([run, part])
-    return [piece for piece in (*pieces, run) if piece.weight]
+            run.append(part)
+    return [piece for piece in (*pieces, _joined(run)) if piece.weight]
 
 
 def _head(op: Any, argument: Any) -> Piece:
@@ -129,7 +132,9 @@ def _pieces_inside(op: Any, argument: Any) -> list[Piece]:
 
 
 def _whole(items: Items) -> Piece | None:
-    parts = []
+    parts, items = [], items.data
+    if len(items) > _MAX_ITEMS:
+        return None
     for index in range(len(items)):
         if (part := _whole_item(items, index)) is None:
             return None
@@ -145,9 +150,7 @@ def _whole_item(items: Items, index: int) -> Piece | None:
         case "NOT_LITERAL" | "ANY":
             return Piece(0, "(?s:.)")
         case "IN":
-            members, beyond = _members(argument)
-            inside = "".join(map(_escaped, sorted(members))) + (_BEYOND_ASCII if beyond else "")
-            return Piece(int(not beyond), f"[{inside}]") if inside else None
+            return _class(tuple(argument))
         case "AT":
             return Piece(0, _anchor(argument.name, items, index))
         case "ASSERT_NOT":
@@ -176,7 +179,9 @@ def _is_narrow(items: Items) -> bool:
     if len(items) != 1:
         return False
     op, argument = items[0]
-    return op.name == "LITERAL" or (op.name == "IN" and len(_members(argument)[0]) <= _NARROW_CLASS)
+    return op.name == "LITERAL" or (
+        op.name == "IN" and len(_members(tuple(argument))[0]) <= _NARROW_CLASS
+    )
 
 
 def _anchor(name: str, items: Items, index: int) -> str:
@@ -198,6 +203,7 @@ def _is_word_at(items: Items, end: int) -> bool:
     return op.name == "LITERAL" and chr(argument) in _WORD
 
 
+@functools.lru_cache(maxsize=1024)
 def _literal(char: str) -> Piece:
     char = _LOOK_ALIKES.get(char, char)
     if char.isascii():
@@ -208,6 +214,18 @@ def _literal(char: str) -> Piece:
     return Piece(1, f"[{_BEYOND_ASCII}]")
 
 
+@functools.lru_cache(maxsize=1024)
+def _class(parts: Items) -> Piece | None:
+    members, beyond = _members(parts)
+    codes = set(map(ord, members))
+    lows = sorted(code for code in codes if code - 1 not in codes)
+    highs = sorted(code for code in codes if code + 1 not in codes)
+    inside = "".join(f"\\x{low:02x}-\\x{high:02x}" for low, high in zip(lows, highs, strict=True))
+    inside += _BEYOND_ASCII if beyond else ""
+    return Piece(int(not beyond), f"[{inside}]") if inside else None
+
+
+@functools.lru_cache(maxsize=1024)
 def _members(parts: Items) -> tuple[set[str], bool]:
     """Return the folded ASCII that a class may match, and whether it may match more."""
     surely: set[str] = set()
@@ -240,7 +258,8 @@ def _escaped(char: str) -> str:
 
 
 def _joined(parts: list[Piece]) -> Piece:
-    return Piece(sum(part.weight for part in parts), "".join(part.source for part in parts))
+    weights, sources = zip(*parts, strict=True) if parts else ((), ())
+    return Piece(sum(weights), "".join(sources))
 
 
 def _either(options: list[Piece]) -> Piece:
