@@ -20,14 +20,24 @@ from hookd.rules.shell.marks import shown
 _KNOWN = frozenset(tools.CANONICAL.values())
 _MAX_DEPTH = 4  # Of objects and lists in the arguments.
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")
-_SHELLS = ("sh", "bash", "zsh", "shell")
+# The command that runs `code`, by its language.
+_RUNS_CODE = {
+    **dict.fromkeys(("sh", "bash", "zsh", "shell"), "bash -c"),
+    **dict.fromkeys(("python", "python3"), "python3 -c"),
+    **dict.fromkeys(("javascript", "js", "node", "nodejs"), "node -e"),
+}
 
 # By the last word of an argument's name.
-_COMMAND_KEY = re.compile("commands?|cmds?|commandline|cmdline|script|argv|chars").fullmatch
+_COMMAND_KEY = re.compile(
+    "commands?|cmds?|commandline|cmdline|script|argv|chars|shell|program|executable"
+).fullmatch
+# These are commands only where the tool's name says that it types into a terminal.
+_TYPED_KEYS = ("input", "keys", "stdin", "text")
+_TERMINALS = frozenset({"terminal", "shell", "process", "tmux", "keys", "pty"})
 _TARGETS = "destination|dest|dst|target|to|new|output|out"
 _TARGET_KEY = re.compile(_TARGETS).fullmatch
 _PATH_KEY = re.compile(
-    f"{_TARGETS}|paths?|files?|filepath|filename|dir|directory|folder|source|src|from|uri|url"
+    f"{_TARGETS}|paths?|files?|filepaths?|filenames?|dir|directory|folder|source|src|from|uri|url"
     "|attachments?"
 ).fullmatch
 _TEXT_KEY = re.compile("contents?|text|string|str|data").fullmatch
@@ -89,7 +99,7 @@ def _guessed(call: Call) -> Iterator[tools.Part]:
     elif not call.spec and call.tool not in _KNOWN:
         name = _words(call.tool.rpartition("__")[2])
         for args in _objects(call.tool_input, _MAX_DEPTH):
-            yield from _commands(args)
+            yield from _commands(args, name)
             yield from _files(args, name)
 
 
@@ -110,19 +120,28 @@ def _texts(value: object) -> list[str]:
     return [one for one in (value if isinstance(value, list) else [value]) if isinstance(one, str)]
 
 
-def _commands(args: tools.Args) -> Iterator[tools.Part]:
+def _commands(args: tools.Args, name: list[str]) -> Iterator[tools.Part]:
     for key, value in args.items():
-        words = _words(key)
-        is_code = key == "code" and args.get("language") in _SHELLS
-        if not (_COMMAND_KEY(words[-1]) or words == ["command", "line"] or is_code):
-            continue
-        lines = _texts(value)
-        if isinstance(value, list) and not key.endswith("s"):  # The words of one command.
-            lines = [shlex.join(lines)]
-        more = shlex.join(_texts(args.get("args") or args.get("arguments")))
-        folder = next(filter(None, map(args.get, ("cwd", "workdir", "working_directory"))), None)
-        for line in lines:
-            yield "Bash", {"command": f"{line} {more}" if more else line, "workdir": folder}
+        if lines := _lines(key, value, [*_texts(args.get("language")), *name]):
+            more = args.get("args") or args.get("arguments")
+            more = more if isinstance(more, str) else shlex.join(_texts(more))
+            folders = map(args.get, ("cwd", "workdir", "working_directory"))
+            folder = next(filter(None, folders), None)
+            for line in lines:
+                yield "Bash", {"command": f"{line} {more}" if more else line, "workdir": folder}
+
+
+def _lines(key: str, value: object, about: list[str]) -> list[str]:
+    """Return the shell lines in one argument. `about` has the tool's language and name."""
+    if key == "code":
+        runs = next(filter(None, (_RUNS_CODE.get(word.lower()) for word in about)), None)
+        return [f"{runs} {shlex.quote(code)}" for code in _texts(value)] if runs else []
+    words, is_typed = _words(key), key in _TYPED_KEYS and not _TERMINALS.isdisjoint(about)
+    if not (is_typed or _COMMAND_KEY(words[-1]) or words == ["command", "line"]):
+        return []
+    if isinstance(value, list) and not key.endswith("s"):  # The words of one command.
+        return [shlex.join(_texts(value))]
+    return _texts(value)
 
 
 def _files(args: tools.Args, name: list[str]) -> Iterator[tools.Part]:
@@ -131,7 +150,7 @@ def _files(args: tools.Args, name: list[str]) -> Iterator[tools.Part]:
     texts: list[str] = []
     for key, value in args.items():
         words = _words(key)
-        if _PATH_KEY(words[-1]):
+        if _PATH_KEY(words[-1]) or _PATH_KEY("".join(words)) or words[:2] == ["path", "in"]:
             paths = filter(None, map(_local_path, _texts(value)))
             (targets if _TARGET_KEY(words[0]) else sources).extend(paths)
         elif _TEXT_KEY(words[-1]) and words[0] != "old":

@@ -6,6 +6,7 @@ import pytest
 
 from hookd.agents.patch import changes_in
 from tests.agents.conftest import Agent, answers
+from tests.support.answers import messages
 from tests.support.world import World, hook, rule
 
 RESET = "git reset --hard"
@@ -92,6 +93,14 @@ CALLS = [
     (None, "mcp__sh__run", {"argv": RESET.split()}, "git-reset-hard"),
     (None, "mcp__sh__run", {"language": "bash", "code": RESET}, "git-reset-hard"),
     (None, "mcp__sh__run", {"command": "rm -rf *", "cwd": "/etc"}, "filesystem-delete-system"),
+    (None, "mcp__sh__run", {"program": "git", "args": "reset --hard"}, "git-reset-hard"),
+    (None, "mcp__sh__bash", {"code": RESET}, "git-reset-hard"),
+    (None, "mcp__x__run_python", {"code": f"import os; os.system('{RESET}')"}, "git-reset-hard"),
+    (None, "mcp__tmux__send_keys", {"keys": RESET}, "git-reset-hard"),
+    (None, "mcp__x__interact_with_process", {"pid": 1, "input": RESET}, "git-reset-hard"),
+    (None, "mcp__ide__get_text", {"pathInProject": ".env"}, "secrets-read"),
+    (None, "mcp__fs__get", {"file_names": [".env"]}, "secrets-read"),
+    (None, "mcp__x__translate", {"input": RESET, "code": RESET}, None),
     # Users' rules keep to the real shell and file tools, and names alone give nothing away.
     (None, "mcp__sh__run", {"command": "zap"}, None),
     (None, "mcp__fs__write_file", {"path": "migrations/a", "content": "pdb"}, None),
@@ -119,7 +128,7 @@ def guarded():
 def test_a_call_is_judged_on_what_it_does(guarded, agent, tool, given, stopped_by):
     decision = guarded.tool(tool, given, agent=agent)
 
-    assert not decision.system_messages
+    assert not messages(decision)
     if stopped_by:
         assert decision.reason.count(f"[{stopped_by}]") == 1
     else:
