@@ -8,6 +8,8 @@ import sys
 from collections.abc import Iterator
 from urllib.parse import unquote
 
+from msgspec.structs import replace
+
 from hookd.agents import claude_style as style
 from hookd.agents.adapter import Adapter, Finding, Home, Json, Reply, Site
 from hookd.agents.claude_style import specific
@@ -139,10 +141,20 @@ def _read_response(event: Event, response: Json) -> None:
         event.tool_output = response | {"stdout": said if shown is None else shown, "stderr": ""}
 
 
+def _for_the_model(decision: Decision) -> Decision:
+    """A rewrite of the whole response, as a mask makes, has the model's text in `llmContent`."""
+    rewrite = decision.updated_output
+    if not (isinstance(rewrite, dict) and isinstance(said := rewrite.get("llmContent"), str)):
+        return decision
+    if "stdout" in rewrite and rewrite["stdout"] != rewrite.get("returnDisplay", said):
+        return decision  # A hook has rewritten only `stdout`.
+    return replace(decision, updated_output=said)
+
+
 def render(call: Call, decision: Decision, own_event: str) -> Reply:
     reply = style.for_the_person(decision) | style.halted(decision)
     if call.name in AFTER_TOOL:
-        reply |= style.replaced_output(call, decision)
+        reply |= style.replaced_output(call, _for_the_model(decision))
     elif reason := style.refusal(call, decision):
         return Reply.of(reply | style.blocked(reason))
     rewrite, context = decision.updated_input, style.context_of(decision)

@@ -102,7 +102,9 @@ class Snapshot:
         others = sorted(
             (one for one in layers if one not in packs), key=lambda one: not one.trusted
         )
+        self.masks: list[Rule] = []
         for rules in (_index_of(packs), *(layer.rules for layer in others)):
+            self.masks += (rule for rule in rules.masks if rule not in self.inactive)
             for category, prefilter in rules.prefilters.items():
                 self._prefilters.setdefault(category, []).append(prefilter)
 
@@ -133,6 +135,8 @@ class Snapshot:
     def candidate_rules(self, call: Call, category: str) -> list[Rule]:
         """Return the rules in force that may match `call`. The others surely do not."""
         found = always.candidates(call)
+        if self.masks:
+            found += always.on_marker(call)
         for prefilter in self._prefilters.get(category, ()):
             for rule in prefilter.candidates(call):
                 if rule not in self.inactive and applies_to_tool(rule, call):

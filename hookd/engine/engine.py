@@ -16,6 +16,7 @@ from hookd.config.snapshot import Plan, Snapshot
 from hookd.engine import repeats
 from hookd.engine.background import Background
 from hookd.engine.evaluate import Evaluation
+from hookd.engine.masking import may_mask, run_masks
 from hookd.engine.merge import merge
 from hookd.engine.pipeline import Pipeline, run_pipelines
 from hookd.engine.runners import Runners
@@ -25,7 +26,7 @@ from hookd.hooks.builtins import BUILTINS
 from hookd.journal.records import decision_record
 from hookd.journal.writer import Journal
 from hookd.model.call import Call
-from hookd.model.events import CONFIG_CHANGE, STOPS
+from hookd.model.events import AFTER_TOOL, CONFIG_CHANGE, STOPS
 from hookd.model.result import Result
 from hookd.model.sessions import Sessions
 from hookd.model.specs import Builtin, Hook, Webhook
@@ -96,6 +97,8 @@ class HookEngine:
         evaluation = Evaluation(call, snapshot, session, decision, started, is_shown, is_logged)
         if plan.awaited or call.is_split or has_implied(call):
             return self._run(evaluation, plan)
+        if snapshot.masks and call.name in AFTER_TOOL and may_mask(evaluation):
+            return self._run(evaluation, plan)
         results: list[Result] = []
         if (category := category_of(call)) and (rules := snapshot.candidate_rules(call, category)):
             results, slow = judge_quickly(rules, call, category, snapshot.locks.exceptions)
@@ -157,6 +160,12 @@ class HookEngine:
             self.runners, evaluation.snapshot, self._waivers(evaluation), call, deadline
         )
         results = [result for pipeline in pipelines for result in pipeline.results]
+        if evaluation.snapshot.masks and call.name in AFTER_TOOL:
+            for before, after in ((one.original.event, one.call.event) for one in pipelines):
+                if after.tool_output is not before.tool_output:
+                    call = call.with_output(after.tool_output)
+            waivers = self._waivers(evaluation)
+            results += await run_masks(self.runners, evaluation, waivers, call, deadline)
         return await finished(self._finish(evaluation, plan, results, pipelines))
 
     def _finish(

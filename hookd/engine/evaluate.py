@@ -32,6 +32,7 @@ class Evaluation(msgspec.Struct):
     alerts: tuple[str, ...] = ()  # Those of the system messages which say that a guard is off.
     waivers: Waivers | None = None  # Made only once there may be results.
     way_forward: str | None = None  # For a call that will not run.
+    masked_output: object = None
 
     def add_results(self, results: list[Result], max_stop_blocks: int) -> None:
         """Merge all but the grants and rewrites, which depend on each other."""
@@ -62,6 +63,8 @@ class Evaluation(msgspec.Struct):
                 decision.updated_output = after.event.tool_output
             if after.tool_input is not before.tool_input and not call.is_split:
                 decision.updated_input = after.event.tool_input
+        if self.masked_output is not None:
+            decision.updated_output = self.masked_output
 
     def add_way_forward(self, waivers: Waivers) -> None:
         self.way_forward = waivers.settle(self.decision, self.results)

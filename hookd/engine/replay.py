@@ -46,7 +46,9 @@ class Replayer:
         rewritten = [call.with_input(record["updated_input"])] if "updated_input" in record else []
         now, is_exact = self._outcomes([*call.parts(), *rewritten])
         then = {run["name"]: run["outcome"] for run in record["hooks"] if run.get("kind") == "rule"}
-        for name in [name for name, outcome in then.items() if outcome in _OF_THE_MOMENT]:
+        # The log keeps no output, so a mask cannot be tried again.
+        masks = {rule.name for rule in self.snapshot(call.project, call.event.cwd).masks}
+        for name in [name for name, was in then.items() if was in _OF_THE_MOMENT or name in masks]:
             now.pop(name, None)
             del then[name]
         # Hooks are not run again, so what they said stands.

@@ -11,6 +11,8 @@ from hookd_protocol import HookOutput
 NO_OPINION = HookOutput()
 
 Waiver = Literal["shadow", "exception", "allowance"]
+Span = tuple[int, int]
+Spans = tuple[tuple[int, Span], ...]  # Each with the number of its text in the output.
 
 
 def ms_since(started: float) -> float:
@@ -32,6 +34,7 @@ class Result(msgspec.Struct, frozen=True):
     note: str | None = None  # Worth telling the person once, though nothing failed.
     waiver: Waiver | None = None  # Why its opinion does not count.
     withheld: "Result | None" = None  # That opinion, for the log.
+    spans: Spans = ()  # What a mask rule hides.
 
     @property
     def denies(self) -> bool:
@@ -61,6 +64,6 @@ class Result(msgspec.Struct, frozen=True):
             return "skipped"
         if output.permission in ("deny", "ask"):
             return output.permission
-        if output.updated_input is not None or output.updated_output is not None:
+        if self.spans or output.updated_input is not None or output.updated_output is not None:
             return "modify"
         return output.permission or ("warn" if output.system_message else "ok")

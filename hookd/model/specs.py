@@ -149,7 +149,7 @@ class Rule(Hook, frozen=True, kw_only=True, eq=False):
 
     event: str  # As the file says it.
     categories: frozenset[str]
-    action: Literal["warn", "ask", "block"]
+    action: Literal["warn", "ask", "block", "mask"]
     conditions: tuple[Condition, ...]
     body: str
     warn_once: bool = False

@@ -1,8 +1,14 @@
-"""The rules that no config switches off: an agent must not write its own allowances."""
+"""The rules that are in no file.
+
+An agent must not write its own allowances, or the marker of a mask over the text that it hides.
+"""
+
+from msgspec.structs import replace
 
 from hookd.model.call import Call
 from hookd.model.specs import Condition, Rule
-from hookd.rules.fields import TOOL_CATEGORIES
+from hookd.rules.fields import TOOL_CATEGORIES, texts
+from hookd.rules.masks import MARKER
 
 _NO_QUOTES = str.maketrans("", "", "\"'\\\n")
 
@@ -37,6 +43,35 @@ _STORE = _rule(
     ),
 )
 RULES = (_COMMAND, _STORE)
+
+_MARK = MARKER.strip("[]")  # In a sed script, the brackets are escaped.
+# A line of only these, which writes no file, can do no more than look for the marker.
+_LOOKERS = "grep, egrep, fgrep, rg, ag, ack, cd, ls, cat, head, tail, wc, sort, uniq, cut, echo"
+
+
+def _on_marker(name: str, *conditions: Condition) -> Rule:
+    body = (
+        f"{MARKER} stands for text that was hidden from you, and this would put it in place of "
+        "the real text. Change only the lines around it, or refer to the value by its variable."
+    )
+    rule = _rule(name, Condition("content", "contains", _MARK), *conditions)
+    return replace(rule, locked=False, body=body)
+
+
+_WRITES = Condition("writes", "path_match", "*, !/dev/**")
+_MARKER_WRITE = _on_marker("masked-write", _WRITES)
+_MARKER_ARGUMENT = _on_marker(
+    "masked-argument",
+    Condition("program", "one_of", _LOOKERS, negated=True),
+    replace(_WRITES, negated=True),
+)
+
+
+def on_marker(call: Call) -> list[Rule]:
+    """Return the rules that may match, for where a mask rule is in force."""
+    if call.name != "pre_tool_use" or not any(_MARK in text for text in texts(call, "content")):
+        return []
+    return [_MARKER_WRITE, _MARKER_ARGUMENT]
 
 
 def candidates(call: Call) -> list[Rule]:

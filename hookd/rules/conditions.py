@@ -1,10 +1,13 @@
 """Says whether a rule's conditions hold."""
 
+from collections.abc import Sequence
+
 from hookd.model.call import Call
 from hookd.model.specs import Condition, Rule
 from hookd.model.tools import FILE_TOOLS
 from hookd.rules import fields, transcript
 from hookd.rules.commands import COMMAND_FIELDS, line_of, place_of
+from hookd.rules.masks import is_masked
 from hookd.rules.operators import ON_PATHS, any_matches, named
 from hookd.rules.prefilter.pieces import set_of
 from hookd.rules.search import MAX_QUICK_CHARS, MAX_QUICK_PATTERN, MAX_QUICK_TEXTS, Search
@@ -24,12 +27,23 @@ def applies_to_tool(rule: Rule, call: Call) -> bool:
 
 
 def all_hold(rule: Rule, call: Call, category: str, search: Search) -> bool:
-    """One command must meet all the conditions on commands."""
+    """One command must meet all the conditions on commands. `masks.find` judges those that mask."""
     if not rule.trusted and sum(len(one.pattern) for one in rule.conditions) > MAX_QUICK_PATTERN:
         search.may_block()
-    on_command = [one for one in rule.conditions if is_on_command(one, call)]
-    on_transcript = [one for one in rule.conditions if one.field == fields.TRANSCRIPT]
-    others = [one for one in rule.conditions if one not in on_command and one not in on_transcript]
+    if rule.action == "mask":
+        # A patch or a list of files has one output for all its parts.
+        when = [one for one in rule.conditions if not is_masked(rule, one)]
+        parts = [call, *call.parts()] if call.is_split and (when or rule.matcher) else [call]
+        return any(
+            applies_to_tool(rule, part) and _hold(when, part, category, search) for part in parts
+        )
+    return _hold(rule.conditions, call, category, search)
+
+
+def _hold(conditions: Sequence[Condition], call: Call, category: str, search: Search) -> bool:
+    on_command = [one for one in conditions if is_on_command(one, call)]
+    on_transcript = [one for one in conditions if one.field == fields.TRANSCRIPT]
+    others = [one for one in conditions if one not in on_command and one not in on_transcript]
     # From the cheapest to the costliest.
     return (
         all(holds(condition, call, category, search) for condition in others)

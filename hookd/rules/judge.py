@@ -4,10 +4,10 @@ import time
 from collections.abc import Callable
 
 from hookd.model.call import Call
-from hookd.model.result import Result
+from hookd.model.result import Result, Spans
 from hookd.model.settings import CurrentSettings
 from hookd.model.specs import Rule, RuleException
-from hookd.rules import fields
+from hookd.rules import fields, masks
 from hookd.rules.commands import line_of
 from hookd.rules.conditions import all_hold, possible
 from hookd.rules.exceptions import unexcused
@@ -56,6 +56,7 @@ def judge(
     """Return None if the rule does not match."""
     started = time.perf_counter()
     failure, timed_out, is_excused, note = None, False, False, None
+    spans: Spans = ()
 
     def are_enough(exceptions: list[RuleException]) -> bool:
         rest = unexcused(call, exceptions, search) if exceptions else call
@@ -63,6 +64,8 @@ def judge(
 
     try:
         if not all_hold(rule, call, category, search):
+            return None
+        if rule.action == "mask" and not (spans := masks.find(rule, call, search)):
             return None
         if exceptions := exceptions_to and exceptions_to(rule):
             is_excused = are_enough([one for one in exceptions if not one.has_expired])
@@ -81,13 +84,13 @@ def judge(
     ms = (time.perf_counter() - started) * 1000
     if failure:
         return Result(rule, ms=ms, failure=failure, timed_out=timed_out)
-    result = Result(rule, _output(rule, category), ms, note=note)
+    result = Result(rule, _output(rule, category), ms, note=note, spans=spans)
     return result.waived("exception") if is_excused else result
 
 
 def _output(rule: Rule, category: str) -> HookOutput:
     text = rule.body or rule.description or "This rule matched."
-    if rule.action != "warn":
+    if rule.action in ("ask", "block"):
         return HookOutput(permission="ask" if rule.action == "ask" else "deny", reason=text)
     text = f"[{rule.name}] {text}"
     # Context on a stop would make Claude Code go on.

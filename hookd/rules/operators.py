@@ -1,13 +1,15 @@
 """The operators that need no regex. Each takes a bounded time."""
 
 import functools
+import json
 import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 
 from hookd.model.specs import Condition
 from hookd.rules.globs import entries, path_list
 from hookd.rules.shell.marks import shown
 from hookd.rules.shell.paths import PathContext
+from hookd.util.secrets import secret_variables
 from hookd.util.turns import offer_turn
 
 
@@ -24,7 +26,18 @@ LITERAL: dict[str, Callable[[str, str], bool]] = {
     "one_of": lambda text, pattern: text in choices(pattern),
 }
 ON_PATHS = ("path_match", "covers")
-ON_LISTS = ("one_of", *ON_PATHS)
+VALUE_OF = "contains_value_of"
+ON_LISTS = ("one_of", VALUE_OF, *ON_PATHS)
+SECRETS = "$SECRETS"  # In a list of variables: all that are named like secrets.
+
+
+def values_of(pattern: str, env: Mapping[str, str] | None) -> set[str]:
+    """Return the values of the listed variables, also as JSON would spell them."""
+    names = choices(pattern)
+    values = {env.get(name.removeprefix("$"), "") for name in names - {SECRETS}} if env else set()
+    if SECRETS in names:
+        values.update(secret_variables(env).values())
+    return {one for value in values if value for one in (value, json.dumps(value)[1:-1])}
 
 
 def named(conditions: Iterable[Condition], field: str) -> frozenset[str] | None:
@@ -47,6 +60,9 @@ def any_matches(condition: Condition, texts: tuple[str, ...], place: PathContext
             if test(text, place):
                 return True
         return False
+    if condition.operator == VALUE_OF:
+        values = values_of(condition.pattern, place.env)
+        return any(value in text for text in texts for value in values)
     literal = LITERAL[condition.operator]
     for text in texts:
         if literal(shown(text), condition.pattern):

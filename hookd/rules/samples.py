@@ -8,7 +8,7 @@ from hookd.agents.calls import make_call
 from hookd.model.call import Call
 from hookd.model.specs import Condition, Example, Rule
 from hookd.model.tools import FILE_TOOLS, canonical_tool
-from hookd.rules import fields
+from hookd.rules import fields, masks
 from hookd.rules.commands import FILE_FIELDS, line_of
 from hookd.rules.conditions import all_hold, applies_to_tool, holds, holds_on_command, is_on_command
 from hookd.rules.prefilter.index import Prefilter
@@ -20,6 +20,7 @@ from hookd_protocol import Event
 
 SAMPLE_HOME = "/home/you"
 SAMPLE_PROJECT = f"{SAMPLE_HOME}/project"
+SAMPLE_TOKEN = "sample-token-1234"
 _CATEGORIES_BY_PREFERENCE = ("bash", "file", "read", "prompt", "stop", "after", "tool")
 _TOOL_OF_CATEGORY = {
     "bash": "Bash",
@@ -53,11 +54,13 @@ def sample_call(rule: Rule, text: str, cwd: str = SAMPLE_PROJECT) -> Call:
     category = next(fitting, categories[0])
     event = Event(fields.EVENT_OF_CATEGORY[category], cwd)
     if cwd == SAMPLE_PROJECT:  # An example must mean the same on every machine.
-        event.env = {"HOME": SAMPLE_HOME}
+        event.env = {"HOME": SAMPLE_HOME, "API_TOKEN": SAMPLE_TOKEN}
     if category in ("prompt", "stop"):
         event.prompt = event.response = text
         return make_call(event, 0)
     event.tool_name = _TOOL_OF_CATEGORY[category]
+    if category == "after" and masks.OUTPUT in named:
+        event.tool_output = text
     if rule.matcher and not rule.matcher.pattern.match(event.tool_name):
         event.tool_name = rule.matcher.text.split("|")[0].strip().replace("*", "")
     others = named - set().union(*fields.FIELDS_OF_CATEGORY.values()) - {fields.MAIN}
@@ -99,6 +102,8 @@ def _tool_input(category: str, named: set[str], text: str) -> dict[str, Any]:
 
 def matches(rule: Rule, call: Call, search: Search) -> bool:
     """Take a real call's steps: split it, pass it through the prefilter, and judge each part."""
+    if rule.action == "mask":  # An example is an output, and says nothing of the call.
+        return bool(masks.find(rule, call, search))
     return any(
         Prefilter(category, [rule]).candidates(part)
         and applies_to_tool(rule, part)
@@ -115,7 +120,10 @@ def condition_results(rule: Rule, call: Call, search: Search) -> list[ConditionR
     for condition in rule.conditions:
         field = fields.resolve(condition.field, category)
         held: bool | None
-        if command and is_on_command(condition, call):
+        if masks.is_masked(rule, condition):
+            texts = tuple(masks.texts_of(call))
+            held = bool(masks.find_in(list(texts), condition, call, search)) != condition.negated
+        elif command and is_on_command(condition, call):
             held = holds_on_command(condition, command, search)
             texts = command.texts(field)
         else:
@@ -142,7 +150,7 @@ def _closest_command(rule: Rule, call: Call, search: Search) -> Command | None:
 
 def why_missed(rule: Rule, call: Call, search: Search) -> str | None:
     """Return why `rule` does not match `call`, or None if it does."""
-    if fields.category_of(call) not in rule.categories:
+    if call.name not in rule.events or fields.category_of(call) not in (*rule.categories, None):
         return f"it is for {rule.event} events"
     if not applies_to_tool(rule, call):
         return f"it is not for the tool {call.tool}"

@@ -50,6 +50,9 @@ class _Repeated(Search):
         self._search = search
         self._spent_s = 0.0
 
+    def may_block(self) -> None:
+        self._search.may_block()
+
     def __call__(self, pattern: str, text: str, start: int = 0) -> tuple[int, int] | None:
         if self._spent_s > self.limit_s:
             self._search.may_block()
@@ -68,7 +71,7 @@ class QuickSearch(Search):
         if len(text) > MAX_QUICK_CHARS:
             raise NotQuick
         try:
-            found = compiled(pattern).search(text, timeout=self.limit_s, concurrent=False)
+            found = compiled(pattern).search(text, start, timeout=self.limit_s, concurrent=False)
         except TimeoutError:
             raise NotQuick from None
         return found.span() if found else None

@@ -10,11 +10,14 @@ import sys
 
 TOOLS = {"run": ("Bash", {"cmd": "command"})}
 ran = []
+failure = RuntimeError  # What a tool raises to tell the model, where a framework has its own.
 
 
 def run(cmd: str) -> str:
     """Pretend to run a command."""
     ran.append(cmd)
+    if cmd.startswith("fail "):
+        raise failure(f"output of {cmd}")
     return f"output of {cmd}"
 
 
@@ -22,8 +25,13 @@ def langchain(commands, is_async=False):
     from langchain.agents import create_agent
     from langchain_core.language_models.fake_chat_models import GenericFakeChatModel
     from langchain_core.messages import AIMessage, ToolMessage
+    from langchain_core.tools import StructuredTool, ToolException
 
     from hookd_protocol.integrations.langchain import guard
+
+    global failure
+    failure = ToolException
+    tool = StructuredTool.from_function(run, handle_tool_error=True)
 
     class Model(GenericFakeChatModel):
         def bind_tools(self, tools, **_):
@@ -31,7 +39,7 @@ def langchain(commands, is_async=False):
 
     calls = [{"name": "run", "args": {"cmd": c}, "id": f"c{n}"} for n, c in enumerate(commands)]
     model = Model(messages=iter([*(AIMessage("", tool_calls=[call]) for call in calls), "Done."]))
-    agent, task = create_agent(model, [run], middleware=[guard(tools=TOOLS)]), {"messages": "Go."}
+    agent, task = create_agent(model, [tool], middleware=[guard(tools=TOOLS)]), {"messages": "Go."}
     state = asyncio.run(agent.ainvoke(task)) if is_async else agent.invoke(task)
     return [message.content for message in state["messages"] if isinstance(message, ToolMessage)]
 
@@ -41,11 +49,13 @@ def langchain_async(commands):
 
 
 def pydantic_ai(commands):
-    from pydantic_ai import Agent, ModelResponse, TextPart, ToolCallPart, ToolReturnPart
+    from pydantic_ai import Agent, ModelResponse, ModelRetry, TextPart, ToolCallPart, ToolReturnPart
     from pydantic_ai.models.function import FunctionModel
 
     from hookd_protocol.integrations.pydantic_ai import guard
 
+    global failure
+    failure = ModelRetry
     parts = iter([*(ToolCallPart("run", {"cmd": c}) for c in commands), TextPart("Done.")])
     model = FunctionModel(lambda *_: ModelResponse([next(parts)]))
     result = Agent(model, tools=[run], capabilities=[guard(tools=TOOLS)]).run_sync("Go.")

@@ -56,6 +56,18 @@ def test_a_framework_runs_no_tool_without_a_daemon(world, framework):
     assert "hookd is not running" in seen["told"][0]
 
 
+@pytest.mark.parametrize("framework", FRAMEWORKS + OTHER_WAYS)
+def test_a_framework_masks_what_the_model_is_told(daemon, framework):
+    daemon.add_rule("ticket", action="mask", pattern=r"ticket-\d+")
+    # In the others, an error ends the run, or its text is not passed on.
+    fails = ["fail ticket-4711"] * framework.startswith(("langchain", "pydantic"))
+
+    told = play(daemon, framework, "ticket-4711", *fails)["told"]
+
+    assert len(told) == 1 + len(fails)
+    assert all("[hookd:masked]" in text and "4711" not in text for text in told)
+
+
 def test_a_framework_has_its_patches_judged_as_writes(daemon):
     protected = [("file_path", "ends_with", "kept.txt")]
     daemon.add_rule("keep", "Keep it.", event="file", action="block", conditions=protected)

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from typing import Literal
 
 from msgspec.structs import replace
 
@@ -11,8 +12,9 @@ from hookd.config.formats.entries import BadEntry, Word, unknown_key
 from hookd.config.formats.front_matter import Value, scalar
 from hookd.config.formats.matchers import glob_matcher
 from hookd.config.formats.parsed import ACTIONS, Action, BadFile, Origin, Parsed
+from hookd.model.events import AFTER_TOOL
 from hookd.model.specs import Condition, Example, Matcher, Rule
-from hookd.rules import fields, globs, operators, patterns
+from hookd.rules import fields, globs, masks, operators, patterns
 from hookd.rules.prefilter.widen import regex_pieces
 from hookd.util.text import shorten, suggestion
 
@@ -22,10 +24,11 @@ KEYS = (
     *("name", "enabled", "event", "action", "pattern", "conditions", "tool_matcher"),
     *("locked", "on_failure", "warn_once", "description", "must_match", "must_not_match"),
 )
+_ACTIONS: tuple[Action | Literal["mask"], ...] = (*ACTIONS, "mask")
 _PATTERN_KEYS = ("pattern", "conditions")
 _CONDITION_KEYS = ("field", "operator", "pattern")
 OPERATORS = {
-    **{name: (name, False) for name in ("regex_match", *operators.LITERAL, *operators.ON_PATHS)},
+    **{name: (name, False) for name in ("regex_match", *operators.LITERAL, *operators.ON_LISTS)},
     **{f"not_{name}": (name, True) for name in ("regex_match", "contains", *operators.ON_LISTS)},
     "regex_not_match": ("regex_match", True),
 }
@@ -56,21 +59,27 @@ class _RuleReader:
         enabled = self._flag("enabled", default=True)
         event: str = "all"
         conditions: tuple[Condition, ...] = ()
+        is_mask = self._text("action").lower() == "mask"
         try:
-            event = self._event()
-            conditions = self._conditions()
+            event = self._event("PostToolUse" if is_mask else "all")
+            conditions = self._conditions(masks.OUTPUT if is_mask else fields.MAIN)
+            if is_mask:
+                self._check_mask(event, conditions)
         except BadFile as error:
             # A disabled rule needs only a name, to switch off an earlier layer's.
             if enabled:
                 raise BadFile(f'rule "{self._name}" can never fire: {error}', error.line) from None
         categories = fields.CATEGORIES_OF_EVENT[event]
         set_to = [word for name, word in origin.actions if name in ("*", self._name)]
-        action: Action = set_to[-1] if set_to else self._choice("action", ACTIONS)
+        action = set_to[-1] if set_to else self._choice("action", _ACTIONS)
         origin = replace(origin, shadow=True) if action == "log" else origin
+        events = frozenset(fields.EVENT_OF_CATEGORY[category] for category in categories)
+        if is_mask and action != "warn":  # After a tool, nothing is left to ask about or block.
+            action, events = "mask", AFTER_TOOL
         rule = Rule(
             **origin.hook_fields(),
             name=self._name,
-            events=frozenset(fields.EVENT_OF_CATEGORY[category] for category in categories),
+            events=events,
             description=self._text("description"),
             enabled=enabled,
             locked=origin.locked or (self._flag("locked") and origin.trusted),
@@ -143,14 +152,28 @@ class _RuleReader:
         self._warn(f"{message}; use {' or '.join(choices)}", self._line(key))
         return choices[0]
 
-    def _event(self) -> str:
-        word = self._text("event") or "all"
+    def _check_mask(self, event: str, conditions: tuple[Condition, ...]) -> None:
+        if event != "PostToolUse":
+            raise BadFile(
+                "`mask` is for a tool's output; use `event: PostToolUse`", self._line("event")
+            )
+        on_output = [one for one in conditions if one.field == masks.OUTPUT]
+        if all(one.negated for one in on_output):
+            message = f"nothing says what to mask; add a condition on `{masks.OUTPUT}`"
+            raise BadFile(message, self._line("conditions"))
+        for one in on_output:
+            if one.operator not in masks.MASK_OPERATORS:
+                usable = " or ".join(masks.MASK_OPERATORS)
+                raise BadFile(f"`{one.operator}` finds no text to mask; use {usable}", one.line)
+
+    def _event(self, default: str) -> str:
+        word = self._text("event") or default
         if event := _EVENTS.get(word.lower().replace("_", "")):
             return event
         hint = suggestion(word, _EVENTS.values()) or f"; use one of {', '.join(_EVENTS.values())}"
         raise BadFile(f'unknown event "{shorten(word)}"{hint}', self._line("event"))
 
-    def _conditions(self) -> tuple[Condition, ...]:
+    def _conditions(self, main_field: str) -> tuple[Condition, ...]:
         listed = self._keys.get("conditions")
         if listed and (listed.stray or scalar(listed.text) not in ("", "[]")):
             raise BadFile("`conditions` must be a list; begin each with `- field:`", listed.line)
@@ -166,7 +189,7 @@ class _RuleReader:
             hint = f' (there is "{shorten(near)}")' if near and near not in KEYS else ""
             line = self._line(near or "pattern") or self._document.closing_line
             raise BadFile(f"it has no `pattern` and no `conditions`{hint}", line)
-        condition = Condition(fields.MAIN, "regex_match", pattern, line=self._line("pattern"))
+        condition = Condition(main_field, "regex_match", pattern, line=self._line("pattern"))
         return (_checked(condition),)
 
     def _condition(self, item: front_matter.Item) -> Condition:

@@ -107,8 +107,9 @@ class Prefilter:
 class RuleIndex:
     def __init__(self, rules: list[Rule]) -> None:
         by_category: dict[str, list[Rule]] = {}
+        self.masks = [rule for rule in rules if rule.action == "mask"]  # They search by themselves.
         for rule in rules:
-            for category in rule.categories:
+            for category in rule.categories if rule.action != "mask" else ():
                 by_category.setdefault(category, []).append(rule)
         self.prefilters = {
             category: Prefilter(category, found) for category, found in by_category.items()

@@ -1,0 +1,168 @@
+"""Finds what a `mask` rule matches in a tool's output, and puts the marker in its place."""
+
+import functools
+import itertools
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import re2
+
+from hookd.model.call import Call
+from hookd.model.result import Span, Spans
+from hookd.model.specs import Condition, Rule
+from hookd.rules.operators import VALUE_OF, values_of
+from hookd.rules.prefilter.pieces import set_of
+from hookd.rules.prefilter.widen import fold, regex_start
+from hookd.rules.search import MAX_QUICK_CHARS, Search
+
+OUTPUT = "tool_output"
+MARKER = "[hookd:masked]"
+MASK_OPERATORS = ("regex_match", "contains", VALUE_OF)
+MAX_TRIES = 100_000  # Of one regex on one text.
+_MEDIA_KEYS = frozenset({"mimeType", "mime_type", "media_type"})
+
+
+def is_masked(rule: Rule, condition: Condition) -> bool:
+    """Whether this says what to replace. A mask rule's other conditions say when."""
+    return rule.action == "mask" and condition.field == OUTPUT
+
+
+def output_of(call: Call) -> Any:
+    """A call that failed may have only its error."""
+    return call.error if call.event.tool_output is None else call.event.tool_output
+
+
+def texts_of(call: Call) -> list[str]:
+    """Return the texts of a call's output, in the order that `Spans` numbers them."""
+    texts: list[str] = []
+
+    def keep(text: str) -> str:
+        texts.append(text)
+        return text
+
+    _rewritten(output_of(call), keep)
+    return texts
+
+
+def _rewritten(value: Any, rewrite: Callable[[str], str]) -> Any:
+    """Keys, types and media stay, since an agent rejects an output whose shape is broken."""
+    if isinstance(value, str):
+        return value and rewrite(value)
+    if isinstance(value, list):
+        return [_rewritten(item, rewrite) for item in value]
+    if not isinstance(value, dict):
+        return value
+    kept = {"type", "base64"}
+    if not _MEDIA_KEYS.isdisjoint(value):
+        kept |= {"data", "blob", *_MEDIA_KEYS}
+    return {
+        key: item if key in kept and isinstance(item, str) else _rewritten(item, rewrite)
+        for key, item in value.items()
+    }
+
+
+def find(rule: Rule, call: Call, search: Search) -> Spans:
+    """Return what is to be replaced: nothing, unless each condition on the output holds."""
+    texts = texts_of(call)
+    spans: list[tuple[int, Span]] = []
+    if not rule.trusted or sum(map(len, texts)) > MAX_QUICK_CHARS:
+        search.may_block()
+    search = search.sharing_one_limit()
+    for condition in rule.conditions:
+        if is_masked(rule, condition):
+            found = find_in(texts, condition, call, search)
+            if bool(found) == condition.negated:
+                return ()
+            spans += found
+    return tuple(spans)
+
+
+def find_in(texts: list[str], condition: Condition, call: Call, search: Search) -> Spans:
+    pattern, is_regex = condition.pattern, condition.operator == "regex_match"
+    literals = values_of(pattern, call.env) if condition.operator == VALUE_OF else [pattern]
+    # An agent may send one text under several keys. Hashing a long one costs as much as a search.
+    seen: dict[int, list[Span]] = {}
+    for text in texts:
+        if id(text) not in seen:
+            found = _matches(condition, text, search) if is_regex else _occurrences(literals, text)
+            seen[id(text)] = list(found)
+    return tuple((number, span) for number, text in enumerate(texts) for span in seen[id(text)])
+
+
+def _occurrences(literals: Iterable[str], text: str) -> Iterator[Span]:
+    for literal in filter(None, literals):
+        end = 0
+        while (start := text.find(literal, end)) >= 0:
+            yield start, (end := start + len(literal))
+
+
+def _matches(condition: Condition, text: str, search: Search) -> Iterator[Span]:
+    """RE2 skips to where a match may start, since `regex` reads some thirty times slower."""
+    finder = _start_finder(condition.pattern)
+    if not (finder or _pieces(condition).may_all_occur(text)):
+        return
+    starts = _Starts(finder, text) if finder else None
+    pattern = rf"\G(?:{condition.pattern})" if starts else condition.pattern
+    position = 0
+    for _ in range(MAX_TRIES):
+        start = starts.first_from(position) if starts else position
+        if start >= len(text):
+            return
+        search.may_block()
+        span = search(pattern, text, start)
+        if not (span or starts):
+            return
+        if span and span[0] < span[1]:
+            yield span
+        position = max(span[1] if span else 0, start + 1)
+    raise TimeoutError
+
+
+_pieces = functools.lru_cache(maxsize=256)(set_of)
+
+
+@functools.lru_cache(maxsize=256)
+def _start_finder(pattern: str) -> Any:
+    options = re2.Options()
+    options.log_errors = False
+    try:
+        return (start := regex_start(pattern)) and re2.compile(start.encode(), options)
+    except re2.error:
+        return None
+
+
+class _Starts:
+    """Where matches may start, from left to right. RE2 counts bytes, and `regex` characters."""
+
+    def __init__(self, finder: Any, text: str) -> None:
+        self._finder, self._data, self._length = finder, fold(text), len(text)
+        self._byte = self._char = 0
+
+    def first_from(self, position: int) -> int:
+        """Return the text's length if there is none."""
+        while found := self._finder.search(self._data, self._byte + position - self._char):
+            passed = self._data[self._byte : found.start()]
+            self._char += len(passed if passed.isascii() else passed.decode(errors="surrogatepass"))
+            self._byte += len(passed)
+            if self._char >= position:
+                return self._char
+        return self._length
+
+
+def masked(call: Call, spans: Iterable[tuple[int, Span]]) -> Any:
+    """Return the call's output with the marker over each span. Those that touch are joined."""
+    by_text: dict[int, list[Span]] = {}
+    for number, span in sorted(spans):
+        by_text.setdefault(number, []).append(span)
+    remaining = (by_text.get(number, ()) for number in itertools.count())
+
+    def rewrite(text: str) -> str:
+        parts: list[str] = []
+        done = 0
+        for start, end in next(remaining):
+            if start > done or not parts:
+                parts += text[done:start], MARKER
+            done = max(done, end)
+        return "".join([*parts, text[done:]])
+
+    return _rewritten(output_of(call), rewrite)
