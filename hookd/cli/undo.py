@@ -64,7 +64,7 @@ def undo(
         saves = selection.find(place, decision_id, options, or_session=session)
         if saves is None:
             if as_list and not decision_id and (as_json or is_on):
-                return say_json([]) if as_json else say(f"hookd: {_why_not(None, place, is_on)}")
+                return say_json([]) if as_json else say(_why_not(None, place, is_on))
             raise HookdError(_why_not(decision_id, place, is_on))
         with saves:
             if as_list:

@@ -77,43 +77,60 @@ def _committed_differences(before: View, after: View, moved: set[bytes]) -> set[
     return paths
 
 
-def less_other_calls(call: SavedCall, changes: list[Change], scanner: Scanner) -> list[Change]:
-    """A change belongs to the call that names the file, or else to the first to be seen with it."""
-    store, own, by_path = scanner.store, set(call.targets), {one.path: one for one in changes}
-    overlapping = []
-    for other in store.calls_running_after(call.started):
-        if other.id == call.id:
-            continue
+def less_other_calls(
+    call: SavedCall, changes: list[Change], before: View, others: list[SavedCall], scanner: Scanner
+) -> list[Change]:
+    """A change belongs to the call that names the file, or else to the first to be seen with it.
+
+    `others` ran at the same time, and are given oldest first.
+    """
+    own, by_path = set(call.targets), {one.path: one for one in changes}
+    overlapping, later = [], []
+    for other in others:
         named, is_later = set(other.targets), other.started > call.started
-        theirs = store.changes(other) if other.status != "open" or is_later else []
-        # An earlier call that is still open may have been declined, and never run.
-        is_running = other.status == "open" and is_later
-        if is_running and (paths := [p for p in by_path if is_within(p, named)]):
-            view = View(store.state(other), scanner)
-            theirs = [one for one in theirs if not is_within(one.path, named)]
-            theirs += [Change(path, view.at(path), by_path[path].after) for path in paths]
+        if other.status == "open" and not is_later:
+            theirs = []  # It may have been declined, and never run.
+        else:
+            theirs = _changes_so_far(other, by_path, scanner)
         for their in theirs:
-            mine = by_path.get(their.path)
-            if not mine or their.before.kind == "unseen" or their.before.is_like(their.after):
+            path = their.path
+            if is_within(path, own) and not is_within(path, named):
                 continue
-            is_stronger = is_within(mine.path, named) and (is_later or other.status != "open")
-            if is_within(mine.path, own) and not is_stronger:
-                continue
-            if their.before.is_like(mine.before):
-                mine = replace(mine, before=their.after)
-            elif is_later and their.after.is_like(mine.after):
-                mine = replace(mine, after=their.before)
-            by_path[mine.path] = mine
-            if mine.before.is_like(mine.after):
-                del by_path[mine.path]
+            if path not in by_path:
+                # It is as it was, so this call may have taken back what the other did.
+                if other.status == "open" or (call.is_exact and not is_within(path, own)):
+                    continue
+                by_path[path] = Change(path, before.at(path), before.at(path))
+            if their.before.is_like(by_path[path].before):
+                by_path[path] = replace(by_path[path], before=their.after)
+            elif is_later:
+                later.append(their)
         if not (call.is_exact or other.is_exact) and (theirs or other.status == "open"):
             overlapping.append(other.id)
+    for their in reversed(later):
+        if their.after.is_like(by_path[their.path].after):
+            by_path[their.path] = replace(by_path[their.path], after=their.before)
     if overlapping:
         call.notes.append(
-            f"Other calls ran at the same time ({', '.join(overlapping[:5])}), so some changes "
+            f"Other calls ran at the same time ({', '.join(overlapping[-5:])}), so some changes "
             "may be listed under the wrong one."
         )
-    return list(by_path.values())
+    return [one for one in by_path.values() if _is_real(one)]
+
+
+def _changes_so_far(other: SavedCall, seen: dict[bytes, Change], scanner: Scanner) -> list[Change]:
+    """A call that is running has made those of the changes just `seen` that it names."""
+    theirs, named = scanner.store.changes(other), set(other.targets)
+    if other.status == "open" and (paths := [one for one in seen if is_within(one, named)]):
+        view = View(scanner.store.state(other), scanner)
+        theirs = [one for one in theirs if not is_within(one.path, named)]
+        theirs += [Change(path, view.at(path), seen[path].after) for path in paths]
+    return list(filter(_is_real, theirs))
+
+
+def _is_real(change: Change) -> bool:
+    was, now = change.before, change.after
+    return "unseen" not in (was.kind, now.kind) and not was.is_like(now)
 
 
 def copy_committed(changes: list[Change], before: View, scanner: Scanner) -> None:

@@ -97,7 +97,7 @@ class Undo:
                         lacking.discard(oid)
         for step in steps:
             if step.wanted.oid in lacking:
-                step.action, step.reason = "missing", "it was in a commit, which is gone"
+                step.action, step.reason = "missing", "neither the store nor a commit has it"
 
     def _check_directories(self) -> None:
         by_path = {step.path: step for step in self.steps}

@@ -107,7 +107,13 @@ def record_changes(call: SavedCall, scanner: Scanner, report: Report | None = No
             raise OutOfTime
     after = View(state, scanner)
     found = changes.between(call, before, after, scanner)
-    found = changes.less_other_calls(call, found, scanner)
+    others = [one for one in store.calls_running_after(call.started)[::-1] if one.id != call.id]
+    found = changes.less_other_calls(call, found, before, others, scanner)
+    if any(one.status != "ended" and one.id != call.id for one in store.calls_with_state()):
+        # Those calls were saved before this one wrote, and may yet destroy what it wrote.
+        for change in found:
+            if change.after.oid and not store.holds(change.after.oid):
+                scanner.look_at(change.path, keeps=True)
     changes.copy_committed(found, before, scanner)
     if report and not call.is_told:
         lost = changes.lost_work(call, found, before, after, scanner)

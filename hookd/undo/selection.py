@@ -85,7 +85,8 @@ class Saves:
                     return call
         raise Failure(
             "no call here that deleted or overwrote something is left to undo; "
-            "see `hookd undo --list`"
+            "see `hookd undo --list`. What a script removes is not saved if it is ignored or in "
+            "no repository"
         )
 
     def session(self, given: str | None) -> list[SavedCall]:

@@ -85,7 +85,9 @@ class Store:
                 with self._db:
                     yield
         except (sqlite3.Error, zlib.error, msgspec.DecodeError) as error:
-            raise Failure(f"{self.file}: {error}") from None
+            # An `OperationalError`, such as a full disk, can pass.
+            hint = "" if isinstance(error, sqlite3.OperationalError) else "; move it away"
+            raise Failure(f"{self.file}: {error}{hint}") from None
         except OSError as error:
             raise Failure(f"{os.fsdecode(error.filename or self.file)}: {error.strerror}") from None
 
@@ -230,7 +232,7 @@ class Store:
             db.execute("DELETE FROM calls WHERE id = ?", (call.id,))
         needed = set()
         for call in self.calls(with_changes=True):
-            needed |= {change.before.oid for change in self.changes(call)}
+            needed |= {e.oid for one in self.changes(call) for e in (one.before, one.after)}
         for call in self.calls_with_state():
             needed |= {entry.oid for entry in self.state(call).entries.values()}
         unused = [row for row in db.execute("SELECT oid FROM contents") if row[0] not in needed]

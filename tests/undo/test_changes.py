@@ -104,6 +104,23 @@ def test_a_version_that_only_one_of_two_calls_saw_is_kept(agent):
     assert agent.read("draft") == "second"
 
 
+@pytest.mark.parametrize("name", ["a", "new"])
+def test_what_one_call_writes_and_a_running_one_destroys_comes_back(agent, name):
+    agent.commit({"a": "a"})
+    slow = agent.begin("./slow.sh", session_id="other").decision_id
+    agent.call(f"echo first > @/{name}")
+    agent.call(f"echo work > @/{name}")
+    agent.call("touch @/scrap")
+    agent.call("rm @/scrap")
+    agent.sh("git checkout -q .; git clean -fdq")
+    agent.end("./slow.sh", session_id="other")
+
+    assert slow in agent.told[-1]
+    assert agent.actions(slow) == {name: "restore"}
+    agent.undo(slow, "--yes")
+    assert agent.read(name) == "work\n"
+
+
 def test_a_call_outlives_its_daemon(lone_agent):
     agent, world = lone_agent, lone_agent.world.start()
     agent.commit({"a": "a"})

@@ -237,3 +237,7 @@ def test_a_newer_or_damaged_store_is_refused_and_kept(agent):
     assert "newer hookd" in agent.told[-1]
     assert "newer hookd" in agent.undo(call, code=1)
     assert database(agent).read_bytes() == kept
+
+    agent.world.stop()
+    database(agent).write_bytes(b"junk" * KIB)
+    assert "not a database; move it away" in agent.undo(code=1)
