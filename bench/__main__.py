@@ -1,33 +1,16 @@
-"""Prints every ratio as a Markdown table; a full run also draws the chart in the docs."""
+"""Prints the table of docs/performance.md, or the rows of the benchmarks that are named."""
 
 import os
 import platform
 import sys
 
-from bench import calls, chart, fleet, outbox, plugin, processes, readers, undo, waivers
-from bench.measure import rounded
-from tests.support.world import REPOSITORY
+from bench import calls, fleet, memory, plugin, processes, undo, waivers
 
 BENCHMARKS = (
-    *(processes.relay, processes.packs, calls.fire, calls.throughput, calls.tail),
-    *(processes.shell_hook, processes.warm, calls.large, processes.start, outbox.outbox),
-    *(readers.readers, plugin.plugin, waivers.waivers),
-    *(undo.undo, fleet.fleet),
+    *(processes.relay, processes.peers, calls.fire, calls.more_packs, calls.write),
+    *(processes.commands, processes.start, calls.throughput, calls.tail, memory.memory),
+    *(waivers.waivers, fleet.fleet, plugin.plugin, processes.shell_hook, processes.warm, undo.undo),
 )
-
-
-def line(row):
-    target = (
-        f"at most {row.at_most:g}" if row.at_most else row.at_least and f"at least {row.at_least:g}"
-    )
-    cells = [
-        f"{row.work}: {row.shown(0)}",
-        f"{row.beside}: {row.shown(1)}",
-        row.figure,
-        " to ".join(map(rounded, row.spread)),
-        f"{target}{'' if row.is_met else ': **missed**'}" if target else "none",
-    ]
-    return f"| {' | '.join(cells)} |"
 
 
 def main(names):
@@ -36,13 +19,9 @@ def main(names):
         sys.exit(f"No benchmark is named {unknown.pop()}; they are {', '.join(known)}.")
     print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}\n")
     print("| Work | Beside | Ratio | Middle half | Target |\n|---|---|---|---|---|")
-    rows = []
     for name in names or known:
         for row in known[name]():
-            print(line(row), flush=True)
-            rows.append(row)
-    if not names:
-        (REPOSITORY / "docs/performance.svg").write_text(chart.draw(rows))
+            print(row, flush=True)
 
 
 main(sys.argv[1:])

@@ -1,6 +1,5 @@
 """`fire` over an open connection."""
 
-import contextlib
 import itertools
 import re
 import socket
@@ -8,31 +7,49 @@ import statistics
 import subprocess
 import sys
 import threading
+import time
 from pathlib import Path
 
 from bench import workload
-from bench.measure import Row, interleave, mean_time, one_core, scratch
+from bench.measure import Row, interleave, mean_time, one_core, scratch, times
+from hookd.rules.programs.effects import tool_named
 from tests.support.world import hook, rule, wait_for
 
-CALLS = 5000
+CALLS = 2000
+LONG_RUN = 10_000
 CONNECTIONS = 64
 SLOW_HOOKS = 32
+FIRST_PACKS = ("git", "filesystem", "secrets", "self")
 
 
 def caller(connection):
+    replies = connection.makefile("rb")
+
     def call(request):
         connection.sendall(request)
-        return connection.recv(65536)
+        return replies.readline()
 
     return call
 
 
-def requests(world, count=CALLS):
-    return [world.request(1, command, session_id="s") for command in workload.commands(count)]
+def each_timed(world, connection, check, count=CALLS, keep=lambda line: True):
+    """Return what sends the next commands of the traffic, and gives the time of each."""
+    call, take = caller(connection), workload.feed(world, keep)
+
+    def measure():
+        commands = {world.request(1, one, session_id="s"): one for one in take(count)}
+        return times(call, commands, lambda request, reply: check(commands[request], reply))
+
+    return measure
 
 
-def timed(world, connection, check=workload.is_right, count=CALLS):
-    return lambda: mean_time(caller(connection), requests(world, count), check)
+def timed(*args, **keys):
+    measure = each_timed(*args, **keys)
+    return lambda: statistics.fmean(measure())
+
+
+def percentile_99(values):
+    return statistics.quantiles(values, n=100)[98]
 
 
 def echo_server(world):
@@ -55,70 +72,87 @@ def is_echo(request, reply):
 
 
 def fire():
-    with one_core(), scratch() as bare, scratch() as few, scratch() as many:
-        bare.configure(hook("other-tool", "exit 2", matcher="Write"))
-        workload.add_rules(few, 5)
-        workload.add_rules(many, 500)
-        echo = timed(bare, echo_server(bare)(), is_echo)
-        no_match = timed(bare, bare.start().connect(), lambda _, reply: b'"decision_id"' in reply)
-        five, five_hundred = (timed(world, world.start().connect()) for world in (few, many))
-        yield Row(
-            "`fire`, no matching hook, one core",
-            "a uvloop streams echo",
-            interleave(no_match, echo),
-            2,
+    def long_run(packs, check):
+        """Each run has a new daemon, so that what is done only once is counted too."""
+
+        def measure():
+            with scratch() as world:
+                workload.as_a_team_would(world, *packs).start().bash("ls")
+                time.sleep(1)  # As while the model writes its first command.
+                values = each_timed(world, world.connect(), check, LONG_RUN)()
+                assert world.client.status().log_records_lost == 0
+                return values
+
+        return measure
+
+    with one_core():
+        sides = long_run(["all"], workload.is_guarded), long_run([], workload.is_answered)
+        runs = interleave(*sides, rounds=7)
+    for work, beside, ours, theirs, target in (
+        ("`fire`, mean over the traffic", "no rules", statistics.fmean, statistics.fmean, 1.8),
+        ("`fire`, 99th percentile", "the same with no rules", percentile_99, percentile_99, 2),
+        ("The slowest of 10,000 commands", "the median with no rules", max, statistics.median, 100),
+    ):
+        yield Row(work, beside, [(ours(one), theirs(other)) for one, other in runs], target)
+
+
+def more_packs():
+    def names_no_tool(line):
+        return not any(map(tool_named, re.findall(r"[\w.-]+", line)))
+
+    with one_core(), scratch() as every, scratch() as four, scratch() as own:
+        workload.as_a_team_would(every, "all")
+        workload.as_a_team_would(four, *FIRST_PACKS)
+        workload.add_rules(workload.as_a_team_would(own, "all"), "bash", workload.patterns("bash"))
+        pairs = interleave(
+            *(
+                timed(world, world.start().connect(), workload.is_answered, keep=names_no_tool)
+                for world in (every, four)
+            )
         )
+        yield Row("`fire`, commands that name no admin tool", "with four packs", pairs, 1.05)
+        with_own = timed(own, own.start().connect(), workload.is_answered)
+        pairs = interleave(with_own, timed(every, every.connect(), workload.is_guarded))
         yield Row(
-            "`fire`, 500 rules, logged, one core",
-            "the same echo",
-            interleave(five_hundred, echo),
-            2,
+            f"`fire`, with {len(workload.patterns('bash'))} rules of your own too", "without", pairs
         )
-        yield Row("`fire`, 500 rules", "5 rules", interleave(five_hundred, five), 1.2)
-        assert many.client.status().log_records_lost == 0
 
 
 def throughput():
     def rate(connect, check):
-        connections = [connect() for _ in range(CONNECTIONS)]
+        connections, take = [connect() for _ in range(CONNECTIONS)], workload.feed(world)
+        readers = [connection.makefile("rb") for connection in connections]
 
-        def volley(lines):
-            for connection, line in zip(connections, lines, strict=True):
-                connection.sendall(line)
-            return [connection.recv(65536) for connection in connections]
+        def volley(requests):
+            for connection, request in zip(connections, requests.values(), strict=True):
+                connection.sendall(request)
+            return [reader.readline() for reader in readers]
 
         def measure():
-            volleys = [requests(world, CONNECTIONS) for _ in range(500)]
+            volleys = [
+                {one: world.request(1, one, session_id="s") for one in take(CONNECTIONS)}
+                for _ in range(100)
+            ]
             return CONNECTIONS / mean_time(volley, volleys, lambda *both: all(map(check, *both)))
 
         return measure
 
-    for cores, pinning in (("one core", one_core), ("all cores", contextlib.nullcontext)):
-        with pinning(), scratch() as world:
-            workload.add_rules(world, 500)
-            ours = rate(world.start().connect, workload.is_right)
-            pairs = interleave(ours, rate(echo_server(world), is_echo))
-            yield Row(
-                f"Calls per second, 64 connections, {cores}",
-                "the same echo",
-                pairs,
-                at_least=0.4,
-                unit="/s",
-            )
+    with scratch() as world:
+        ours = rate(workload.as_a_team_would(world, "all").start().connect, workload.is_guarded)
+        pairs = interleave(ours, rate(echo_server(world), is_echo))
+        work = "Calls per second, 64 connections, all cores"
+        yield Row(work, "a uvloop echo", pairs, at_least=0.4, unit="/s")
 
 
 def tail():
-    def p99():
-        times = [
-            mean_time(call, [request], workload.is_right) for request in requests(world, 10_000)
-        ]
-        return statistics.quantiles(times, n=100)[98]
-
     def keep_editing(done):
         for number in itertools.count():
             world.write(other / ".claude/hookify.edited.local.md", rule(pattern=f"x{number}"))
             if done.wait(0.06):
                 return
+
+    def idle():
+        return percentile_99(measure())
 
     def busy():
         slow, done = world.connect(), threading.Event()
@@ -126,7 +160,7 @@ def tail():
         wait_for(lambda: world.client.status().in_flight.hooks == SLOW_HOOKS)
         editor = threading.Thread(target=keep_editing, args=(done,))
         editor.start()
-        result = p99()
+        result = idle()
         done.set()
         editor.join()
         assert world.client.status().in_flight.hooks == SLOW_HOOKS
@@ -135,48 +169,40 @@ def tail():
 
     with scratch() as world:
         other = world.root / "other"
-        workload.add_rules(world, 500)
-        workload.add_rules(world, 20, other)
-        world.configure(hook("slow", "exec sleep 2.5", "stop"))
-        call = caller(world.start().connect())
-        pairs = interleave(busy, p99, rounds=7)
+        workload.add_rules(world, "bash", workload.patterns("bash")[:20], other)
+        workload.as_a_team_would(world, "all", settings=hook("slow", "exec sleep 3", "stop"))
+        measure = each_timed(world, world.start().connect(), workload.is_guarded, 3000)
+        pairs = interleave(busy, idle, rounds=5)
         yield Row("99th percentile, with 32 slow hooks and reloads", "when idle", pairs, 3)
 
 
-def large():
-    def write(size, count):
-        def measure():
-            inputs = [
-                {"file_path": "a.py", "content": workload.source_code(size)} for _ in range(count)
-            ]
-            lines = [world.request(tool_name="Write", tool_input=one) for one in inputs]
-            return mean_time(call, lines, workload.is_right)
+def write():
+    def ours():
+        inputs = [{"file_path": "a.py", "content": next(our_texts)} for _ in range(10)]
+        requests = {world.request(tool_name="Write", tool_input=one): one for one in inputs}
 
-        return measure
+        def is_right(request, reply):
+            return set(re.findall(rb'"name":"file-(\d+)"', reply)) == found(requests[request])
+
+        # A check takes as long as the other side, so only the first text's answer gets one.
+        first = next(iter(requests))
+        return mean_time(call, requests, lambda one, reply: one != first or is_right(one, reply))
+
+    def found(written):
+        hits = (number for number, one in enumerate(compiled) if one.search(written["content"]))
+        return {str(number).encode() for number in hits}
 
     def loop():
-        texts = [workload.source_code(100_000)]
+        texts = list(itertools.islice(their_texts, 10))[:3]
         return mean_time(
-            lambda text: [p for p in compiled if p.search(text)], texts, lambda _, hit: not hit
+            lambda text: [one.search(text) for one in compiled], texts, lambda *_: True
         )
 
-    def loading(count):
-        def measure():
-            line = world.request(command="git destroy x", cwd=str(root))
-            with scratch() as fresh:
-                return mean_time(caller(fresh.start().connect()), [line], workload.is_right)
-
-        root = world.root / f"rules-{count}"
-        workload.add_rules(world, count, root)
-        return measure
-
+    patterns = workload.patterns("file")
+    compiled = [re.compile(pattern, re.IGNORECASE) for pattern in patterns]
+    our_texts, their_texts = workload.source_texts(100_000), workload.source_texts(100_000)
     with scratch() as world:
-        workload.add_rules(world, 500)
-        compiled = [re.compile(pattern, re.IGNORECASE) for pattern in workload.patterns(500)]
+        workload.add_rules(workload.as_a_team_would(world, "all"), "file", patterns)
         call = caller(world.start().connect())
-        pairs = interleave(write(100_000, 20), loop, rounds=7)
-        yield Row("A 100 KB Write, 500 rules", "a `re` loop", pairs, at_least=30, inverted=True)
-        yield Row("A 1 MB Write", "100 KB", interleave(write(1_000_000, 4), write(100_000, 40)), 12)
-        yield Row(
-            "Loading 5,000 rules", "500", interleave(loading(5000), loading(500), rounds=5), 12
-        )
+        work = f"A 100 KB Write, with {len(patterns)} patterns too"
+        yield Row(work, "a `re` loop", interleave(ours, loop), at_least=100, inverted=True)

@@ -9,7 +9,6 @@ import hookd
 from bench import workload
 from bench.calls import timed
 from bench.measure import Row, interleave, one_core, scratch
-from tests.support.world import table
 
 # Neither has a switch, so the other side is a copy of hookd without these lines, and their count.
 _THEIR_LINES = {
@@ -31,18 +30,17 @@ def fleet():
     with one_core(), scratch() as full, scratch() as bare:
         copy_without_them(bare.root / "copy")
         for world in (full, bare):
-            workload.add_rules(world, 500)
-            world.run("init", "-q", program="git")
-            world.run("remote", "add", "origin", "git@example.com:acme/app.git", program="git")
-        full.configure('metrics_listen = "127.0.0.1:0"\n', table("[labels]", team="payments"))
+            listen = 'metrics_listen = "127.0.0.1:0"\n' if world is full else ""
+            workload.as_a_team_would(world, "all", settings=listen)
         serve = [sys.executable, "-m", "hookd", "serve"]
         full.start(serve)
         bare.start(serve, env={"PYTHONPATH": str(bare.root / "copy")})
         pairs = interleave(
-            *(timed(one, one.connect(), count=2000) for one in (full, bare)), rounds=61
+            *(timed(one, one.connect(), workload.is_guarded, 1000) for one in (full, bare)),
+            rounds=61,
         )
         assert ("host" in full.records("decision")[0], "host" in bare.records("decision")[0]) == (
             True,
             False,
         )
-        yield Row("`fire`, 500 rules, with metrics and attribution", "without", pairs, 1.05)
+        yield Row("`fire`, with metrics and attribution", "without", pairs, 1.05)

@@ -1,6 +1,7 @@
 """Ratios from interleaved runs."""
 
 import contextlib
+import itertools
 import os
 import statistics
 import time
@@ -15,7 +16,7 @@ SETTLE_S = 0.04  # The daemon's log catches up, so that its work is not charged 
 @dataclass
 class Row:
     work: str
-    beside: str
+    beside: str | None  # None if the target is for the value itself.
     pairs: list  # For each round: the work's value, and the other's.
     at_most: float | None = None
     at_least: float | None = None
@@ -39,9 +40,22 @@ class Row:
     def is_met(self):
         return (self.at_least or 0) <= self.ratio <= (self.at_most or float("inf"))
 
-    @property
-    def figure(self):
-        return f"{rounded(self.ratio)}x{' faster' * self.inverted}"
+    def __str__(self):
+        """A row of the table in docs/performance.md."""
+        cells = [f"{self.work}: {self.shown(0)}", "", "", "", ""]
+        if self.beside:
+            cells[1:4] = [
+                f"{self.beside}: {self.shown(1)}",
+                f"{rounded(self.ratio)}x{' faster' if self.inverted else ''}",
+                " to ".join(map(rounded, self.spread)),
+            ]
+        if limit := self.at_most or self.at_least:
+            bound, unit = (
+                "at most" if self.at_most else "at least",
+                "" if self.beside else self.unit,
+            )
+            cells[4] = f"{bound} {limit:g}{unit}{'' if self.is_met else ': **missed**'}"
+        return f"| {' | '.join(cells)} |"
 
     def shown(self, side):
         value = statistics.median(pair[side] for pair in self.pairs)
@@ -68,14 +82,19 @@ def interleave(one, other, rounds=ROUNDS):
     return pairs[1:]
 
 
-def mean_time(action, cases, check):
-    """Time `action` over `cases`, and then check every answer."""
-    started = time.perf_counter()
-    answers = [action(case) for case in cases]
-    elapsed = time.perf_counter() - started
+def times(action, cases, check):
+    """Time `action` on each of `cases`, and then check every answer."""
+    answers, marks = [], [time.perf_counter()]
+    for case in cases:
+        answers.append(action(case))
+        marks.append(time.perf_counter())
     for case, answer in zip(cases, answers, strict=True):
         assert check(case, answer), (case, answer)
-    return elapsed / len(cases)
+    return [after - before for before, after in itertools.pairwise(marks)]
+
+
+def mean_time(action, cases, check):
+    return statistics.fmean(times(action, cases, check))
 
 
 @contextlib.contextmanager

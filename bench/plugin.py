@@ -3,9 +3,10 @@
 import json
 import os
 import subprocess
+import sys
 from pathlib import Path
 
-from bench import workload
+from bench import traffic, workload
 from bench.calls import CALLS, echo_server
 from bench.measure import Row, interleave, one_core, scratch
 from tests.real_agents.install import find
@@ -13,16 +14,16 @@ from tests.real_agents.install import find
 
 def plugin():
     if not (program := find("node")):
-        print("Skipped: the row for the JavaScript client needs Node.")
+        print("Skipped: the row for the JavaScript client needs Node.", file=sys.stderr)
         return
-    for rules, work in ((0, "no rules"), (500, "500 rules")):
+    for packs, work in (([], "no rules"), (["all"], "all packs")):
         with one_core(), scratch() as world:
-            pairs = _measure(world, program, rules)
-        yield Row(f"The JavaScript client, {work}, one core", "an echo from Node", pairs, 3)
+            pairs = _measure(world, program, packs)
+        yield Row(f"The JavaScript client, {work}", "an echo from Node", pairs, 3)
 
 
-def _measure(world, program, rules):
-    workload.add_rules(world, rules)
+def _measure(world, program, packs):
+    workload.as_a_team_would(world, *packs)
     echo_server(world)
     world.start().run("install", "pi")
     installed = (world.home / ".pi/agent/extensions/hookd.js").read_text()
@@ -32,15 +33,17 @@ def _measure(world, program, rules):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     node = world.spawn([program, script, world.root / "echo.sock"], env=env, **pipes)
 
+    feeds = {side: workload.feed(world) for side in ("hookd", "echo")}
+
     def timed(side, check):
-        commands = workload.commands(CALLS)
+        commands = feeds[side](CALLS)
         print(json.dumps([side, commands]), file=node.stdin, flush=True)
         elapsed_s, replies = json.loads(node.stdout.readline())
         assert all(map(check, commands, replies))
         return elapsed_s / CALLS
 
     def is_right(command, reply):
-        return "[r" in reply["block"] if rules and "git destroy" in command else reply == {}
+        return bool(reply) == (bool(packs) and traffic.is_risky(command))
 
     def is_echo(command, reply):
         return reply["event"]["input"]["command"] == command

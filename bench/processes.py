@@ -1,97 +1,116 @@
-"""Whole calls through the relay, and hooks that are processes."""
+"""Whole calls through the relay, hooks that are processes, and starting up."""
 
 import shlex
 import shutil
+import statistics
 import subprocess
 import sys
 import time
 
 from bench import workload
-from bench.calls import caller, requests
-from bench.measure import Row, interleave, mean_time, scratch
+from bench.calls import timed
+from bench.measure import Row, interleave, mean_time, scratch, times
 from tests.support.world import BIN, REPOSITORY, hook
 
-RELAY = shlex.join([str(BIN / "hookd-relay"), "claude"])
-PEER = REPOSITORY / ".peer/node_modules/.bin/cc-safety-net"
-GUARD = 'read -r event; case "$event" in *"git destroy"*) exit 2;; esac'
-PYTHON_GUARD = """
+RELAY = [BIN / "hookd-relay", "claude"]
+HARM = "git reset --hard"
+# Other guards, as `make bench` installs them and as they enter themselves in Claude Code.
+PEERS = {
+    "cc-safety-net": "node_modules/.bin/cc-safety-net hook --coding-cli",
+    "nah": "python/bin/nah _claude-hook",
+    "seatbelt-guard": "python/bin/seatbelt hook",
+    "claude-safety-guard": "python/bin/claude-safety-guard hook",
+}
+GUARD = f'read -r event; case "$event" in *"{HARM}"*) exit 2;; esac'
+PYTHON_GUARD = f"""
     import json
     import pathlib
     import re
     import subprocess
     import sys
 
-    if re.search("git destroy", json.load(sys.stdin)["tool_input"]["command"]):
+    if re.search("{HARM}", json.load(sys.stdin)["tool_input"]["command"]):
         sys.exit(2)
 """
 
 
-def as_an_agent(world, command, count, check, env=None):
-    """Agents run a hook under `sh -c`, with the event on stdin."""
+def runner(world, argv):
+    """Return what starts `argv` directly, with an agent's event on its input."""
+    env = world.env | {"CLAUDE_PROJECT_DIR": str(world.project)}
+    if node := shutil.which("node"):
+        env["PATH"] += f":{node.removesuffix('/node')}"
+    options = {"capture_output": True, "env": env, "cwd": world.project}
+    return lambda event: subprocess.run(argv, input=event, **options)
 
-    def run(event):
-        argv = ["/bin/sh", "-c", command]
-        return subprocess.run(
-            argv, input=event, capture_output=True, env=variables, cwd=world.project
-        )
+
+def as_an_agent(world, argv, count, check, summary=statistics.median):
+    run, take = runner(world, argv), workload.feed(world)
 
     def measure():
-        events = [workload.claude_event(world, line) for line in workload.commands(count)]
-        return mean_time(run, events, check)
+        commands = {workload.claude_event(world, one): one for one in take(count)}
+        return summary(times(run, commands, lambda event, done: check(commands[event], done)))
 
-    variables = world.env | {"CLAUDE_PROJECT_DIR": str(world.project)} | (env or {})
     return measure
 
 
-def judged(event, done):
-    return done.returncode == 0 and workload.is_right(event, done.stdout)
+def judged(command, done):
+    return done.returncode == 0 and workload.is_guarded(command, done.stdout)
 
 
-def succeeded(event, done):
+def succeeded(command, done):
     return done.returncode == 0
 
 
 def relay():
-    with scratch() as world:
-        workload.add_rules(world, 500)
-        ours = as_an_agent(world.start(), RELAY, 150, judged)
-        floor = as_an_agent(world, "/bin/true", 150, succeeded)
-        yield Row("Whole relay call, 500 rules", "`/bin/true`", interleave(ours, floor), 1.3)
-        if node := PEER.exists() and shutil.which("node"):
-            command = shlex.join([node, str(PEER), "hook", "--coding-cli"])
-            harm = workload.claude_event(world, "git reset --hard").decode()
-            assert "deny" in world.run("-c", command, program="/bin/sh", input=harm).stdout
-            pairs = interleave(ours, as_an_agent(world, command, 5, succeeded))
-            yield Row("The same", "cc-safety-net", pairs, at_least=35, inverted=True)
-        else:
-            print("Skipped: the row for cc-safety-net needs Node.")
+    work = "Whole relay call, median over the traffic"
+    with scratch() as world, scratch() as bare:
+        workload.as_a_team_would(bare).start()
+        for beside, argv, target in (
+            ("`/bin/true`", ["/bin/true"], 1.2),
+            ("no rules", RELAY, 1.08),
+        ):
+            ours = as_an_agent(workload.as_a_team_would(world, "all").start(), RELAY, 100, judged)
+            pairs = interleave(ours, as_an_agent(bare, argv, 100, succeeded), rounds=31)
+            yield Row(work, beside, pairs, target)
+            work = "The same"
+            world.stop()
+            shutil.rmtree(world.project / ".git")
 
 
-def packs():
-    with scratch() as world:
-        world.configure('packs = ["git", "filesystem", "secrets", "self"]')
-        workload.add_rules(world, 1)
-        assert world.start().bash("sudo git reset --hard").is_denied
-        ours, floor = (
-            as_an_agent(world, RELAY, 150, judged),
-            as_an_agent(world, "/bin/true", 150, succeeded),
-        )
-        yield Row("Whole relay call, all four packs", "`/bin/true`", interleave(ours, floor), 1.4)
+def peers():
+    def is_stop(done):
+        return done.returncode == 2 or workload.is_stop(done.stdout)
+
+    for name, command in PEERS.items():
+        program, *args = command.split()
+        argv = [REPOSITORY / ".peer" / program, *args]
+        if not argv[0].exists():
+            print(f"Skipped: {name} is not installed.", file=sys.stderr)
+            continue
+        with scratch() as world:
+            workload.as_a_team_would(world, "all").start()
+            # It is timed only as a guard that works.
+            assert is_stop(runner(world, argv)(workload.claude_event(world, "rm -rf /"))), name
+            theirs = as_an_agent(world, argv, 10, lambda _, done: done.returncode in (0, 2))
+            pairs = interleave(as_an_agent(world, RELAY, 10, judged), theirs, rounds=9)
+            yield Row("Whole relay call", name, pairs, inverted=True)
 
 
 def hooked(world, count):
-    call = caller(world.start().connect())
-    return lambda: mean_time(call, requests(world, count), workload.is_right)
+    def is_right(command, reply):
+        return workload.is_stop(reply) == (HARM in command)
+
+    return timed(world, world.start().connect(), is_right, count)
 
 
 def shell_hook():
-    def denied(event, done):
-        return (done.returncode == 2) == (b"git destroy" in event)
+    def is_right(command, done):
+        return (done.returncode == 2) == (HARM in command)
 
     with scratch() as world:
         world.configure(hook("guard", GUARD))
-        pairs = interleave(hooked(world, 150), as_an_agent(world, GUARD, 150, denied))
-        yield Row("One shell hook", "a bare spawn of it", pairs, 1.3)
+        bare = as_an_agent(world, ["/bin/sh", "-c", GUARD], 100, is_right, statistics.fmean)
+        yield Row("One shell hook", "a bare spawn of it", interleave(hooked(world, 100), bare), 1.3)
 
 
 def warm():
@@ -99,27 +118,47 @@ def warm():
         command = shlex.join([sys.executable, str(cold.script("guard.py", PYTHON_GUARD))])
         ready.configure(hook("guard", command, warm=True))
         cold.configure(hook("guard", command))
-        pairs = interleave(hooked(ready, 50), hooked(cold, 10))
+        pairs = interleave(hooked(ready, 10), hooked(cold, 10))
         yield Row("A warm Python hook", "the same, cold", pairs, at_least=5, inverted=True)
+
+
+def _python(world, code):
+    return lambda: mean_time(
+        lambda _: world.run("-c", code, program=sys.executable), [0], succeeded
+    )
+
+
+def commands():
+    def running(*args):
+        return lambda: mean_time(lambda _: world.run(*args), [0], succeeded)
+
+    def allowing():
+        decision = world.bash(f"{HARM} HEAD~{time.monotonic_ns()}")
+        world.record_of(decision)
+        return running("allow", decision.decision_id)()
+
+    with scratch() as world:
+        world.record_of(workload.as_a_team_would(world, "all").start().bash(HARM))
+        for name, run in {
+            "status": running("status"),
+            "why": running("why"),
+            "allow": allowing,
+        }.items():
+            yield Row(
+                f"`hookd {name}`", "`python -c pass`", interleave(run, _python(world, "pass")), 12
+            )
 
 
 def start():
     def first_answer():
-        event = workload.claude_event(world, "git destroy x").decode()
-        began = time.perf_counter()
-        done = world.run("-c", RELAY, program="/bin/sh", input=event)
-        elapsed = time.perf_counter() - began
-        assert "deny" in done.stdout
+        event = workload.claude_event(world, HARM)
+        elapsed = mean_time(runner(world, RELAY), [event], lambda _, done: b"deny" in done.stdout)
         world.run("stop")
         return elapsed
 
-    def imports():
-        code = "import anyio, uvloop, msgspec, watchfiles"
-        return mean_time(lambda _: world.run("-c", code, program=sys.executable), [None], succeeded)
-
     with scratch() as world:
-        workload.add_rules(world, 5)
-        pairs = interleave(first_answer, imports)
-        yield Row(
-            "First answer with no daemon, 5 rules", "importing its four libraries", pairs, 2.5
+        workload.as_a_team_would(world, "all")
+        pairs = interleave(
+            first_answer, _python(world, "import anyio, uvloop, msgspec, watchfiles")
         )
+        yield Row("First answer with no daemon", "importing its four libraries", pairs, 2.5)

@@ -109,3 +109,13 @@ def commands(seed=0, project=PROJECT):
 
 def sample(count, seed=0, project=PROJECT):
     return list(itertools.islice(commands(seed, project), count))
+
+
+@functools.cache
+def _risky():
+    return re.compile("|".join(_SLOT.sub(r"\\S+", re.escape(one)) for one in _grammar()["risky"]))
+
+
+def is_risky(line):
+    """Whether the line was made for a pack to stop."""
+    return bool(_risky().fullmatch(line))

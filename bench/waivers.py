@@ -3,12 +3,17 @@
 import json
 from datetime import UTC, datetime, timedelta
 
+from bench import traffic, workload
 from bench.calls import timed
 from bench.measure import Row, interleave, one_core, scratch
 from tests.support.world import table, wait_for
 
 COUNT = 1000
-PACKS = 'packs = ["git"]\n'
+PACKS = 'packs = ["all"]\n'
+
+
+def is_harmless(command):
+    return not traffic.is_risky(command)
 
 
 def waivers():
@@ -25,7 +30,7 @@ def waivers():
             allowance |= {"guards": [], "call": f"{n}", "once": True, "expires": expires}
             excusing.write(excusing.state / f"allowances/{n}.new", json.dumps(allowance))
         without, with_them = (
-            timed(world, world.start().connect(), lambda _, reply: b'"decision_id"' in reply)
+            timed(world, world.start().connect(), workload.is_answered, keep=is_harmless)
             for world in (plain, excusing)
         )
         excusing.reload()

@@ -1,74 +1,57 @@
-"""Rules like real ones, and texts that differ from call to call."""
+"""What the benchmarks give hookd, and the checks on its answers."""
 
-import argparse
+import functools
 import itertools
 import json
 import random
 import re
+import sysconfig
 from pathlib import Path
 
-from tests.support.world import rule
+from bench import traffic
+from tests.support.world import rule, table
 
-PROGRAMS = """git docker kubectl npm cargo pip terraform aws gcloud helm psql mysql redis systemctl
-    apt brew yarn make ansible vault consul nomad heroku flyctl rsync"""
-VERBS = """destroy purge wipe nuke revoke evict truncate unpublish rollback drain shred expunge
-    decommission deregister overwrite teardown uninstall terminate cordon detach"""
-SHAPES = (
-    r"{p}\s+{v}\b",
-    r"\b{p}\s+({v}|{v}-all)\s+.*--(force|yes)",
-    r"(sudo\s+)?{p}\b.*\s--{v}(=|\s|$)",
-    r"\b({p}|{p}ctl)\s+\w+\s+{v}\s+(prod|live)",
-    r"{p}[._-]{v}\(.*\)",
-    r"{p}\s+{v}\s+-[a-z]*f",
-    r"""{p}_{v}\s*=\s*["'][^"']+["']""",
-)
-LOOK_AHEAD = r"{p}\s+{v}(?!\s+--dry-run)"
-COMMANDS = (
-    "git status --short",
-    "git diff HEAD~{n} -- src/app.py",
-    "npm test -- --grep 'case {n}'",
-    "ls -la src/module_{n}",
-    "cargo build --release 2>&1 | tail -n {n}",
-    "grep -rn 'handler_{n}' src tests",
-    "python -m pytest tests/test_{n}.py -x -q",
-    "docker ps --format '{{{{.Names}}}}' | head -{n}",
-    'git commit -m "Fix the parser, part {n}"',
-    "cd packages/p{n} && make lint",
-)
-FORBIDDEN = "git destroy branch-{n}"
-FORBIDDEN_EVERY = 50
-
+_STOP = re.compile(rb'"permission(?:Decision)?": ?"(?:deny|ask)"')
 _numbers = itertools.count(1)
 
 
-def patterns(count):
-    pairs = [(p, v) for v in VERBS.split() for p in PROGRAMS.split()]
-    found = []
-    for number in range(count):
-        program, verb = pairs[number % len(pairs)]
-        shape = LOOK_AHEAD if number % 25 == 24 else SHAPES[number % len(SHAPES)]
-        found.append(shape.format(p=program, v=verb + "x" * (number // len(pairs))))
-    return found
+def as_a_team_would(world, *packs, settings=""):
+    """Switch these packs on, in a repository whose calls are attributed and labelled."""
+    world.run("init", "-q", program="git")
+    world.run("remote", "add", "origin", "git@example.com:acme/app.git", program="git")
+    world.configure(f"packs = {json.dumps(packs)}\n", settings, table("[labels]", team="payments"))
+    return world
 
 
-def add_rules(world, count, root=None):
-    """Every one of them applies to both commands and writes."""
-    for number, pattern in enumerate(patterns(count)):
-        path = (root or world.project) / ".claude" / f"hookify.r{number}.local.md"
-        world.write(path, rule(event="all", action="block", pattern=pattern))
+def feed(world, keep=lambda line: True):
+    """Return what gives the next so many commands. Each feed has the same ones, and none twice."""
+    lines = filter(keep, traffic.commands(project=world.project))
+    return lambda count: list(itertools.islice(lines, count))
 
 
-def commands(count):
-    """One in fifty is forbidden, so that a fast path which allows everything is caught."""
-    numbers = itertools.islice(_numbers, count)
-    return [(COMMANDS[n % 10] if n % FORBIDDEN_EVERY else FORBIDDEN).format(n=n) for n in numbers]
+def patterns(event):
+    text = Path(__file__).with_name("patterns.txt").read_text(encoding="utf-8")
+    return text.partition(f"\n[{event}]\n")[2].partition("\n\n")[0].splitlines()
 
 
-def source_code(size):
-    """Return Python source of about `size` bytes, in a new order each time."""
-    lines = Path(argparse.__file__).read_text().splitlines()
-    text = "\n".join(random.Random(next(_numbers)).choices(lines, k=size // 25))
-    return text[:size]
+def add_rules(world, event, chosen, root=None):
+    for number, pattern in enumerate(chosen):
+        path = (root or world.project) / ".claude" / f"hookify.{event}-{number}.local.md"
+        world.write(path, rule(name=f"{event}-{number}", event=event, pattern=pattern))
+
+
+@functools.cache
+def _standard_library():
+    files = sorted(Path(sysconfig.get_path("stdlib")).glob("*.py"))
+    return "".join(path.read_text(encoding="utf-8") for path in files)
+
+
+def source_texts(size):
+    """Yield stretches of Python's standard library. Each caller gets the same ones."""
+    rng, source = random.Random(0), _standard_library()
+    while True:
+        start = rng.randrange(len(source) - size)
+        yield source[start : start + size]
 
 
 def claude_event(world, command):
@@ -85,6 +68,14 @@ def claude_event(world, command):
     return json.dumps(event).encode() + b"\n"
 
 
-def is_right(request, reply):
-    denied = re.search(rb'"permission(Decision)?":"deny"', reply)
-    return b'"error"' not in reply and bool(denied) == (b"git destroy" in request)
+def is_stop(reply):
+    return bool(_STOP.search(reply))
+
+
+def is_guarded(command, reply):
+    """With every pack on, just the risky commands are stopped."""
+    return b'"error"' not in reply and is_stop(reply) == traffic.is_risky(command)
+
+
+def is_answered(command, reply):
+    return b'"decision_id"' in reply
