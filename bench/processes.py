@@ -135,7 +135,7 @@ def commands():
     def allowing():
         decision = world.bash(f"{HARM} HEAD~{time.monotonic_ns()}")
         world.record_of(decision)
-        return running("allow", decision.decision_id)()
+        return running("allow", "--yes", decision.decision_id)()
 
     with scratch() as world:
         world.record_of(workload.as_a_team_would(world, "all").start().bash(HARM))
