@@ -24,6 +24,6 @@ def memory():
             workload.add_rules(world, "file", rng.sample(workload.patterns("file"), 2), root)
             for command in traffic.sample(50, number, root):
                 decision = world.bash(command, cwd=str(root), session_id=str(number))
-                assert bool(decision.permission) == traffic.is_risky(command), command
+                assert bool(decision.permission) == traffic.is_risky(command), (command, decision)
         assert len(world.client.status().projects) >= PROJECTS
         yield row(f"{PROJECTS} projects, each with 5 rules and 50 calls", 100)

@@ -30,7 +30,7 @@ def waivers():
             allowance |= {"guards": [], "call": f"{n}", "once": True, "expires": expires}
             excusing.write(excusing.state / f"allowances/{n}.new", json.dumps(allowance))
         without, with_them = (
-            timed(world, world.start().connect(), workload.is_answered, keep=is_harmless)
+            timed(world, world.start().connect(), workload.is_answered, 1000, is_harmless)
             for world in (plain, excusing)
         )
         excusing.reload()

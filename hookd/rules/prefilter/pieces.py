@@ -40,7 +40,7 @@ _in_use: "WeakValueDictionary[tuple[str, ...], PieceSet]" = WeakValueDictionary(
 
 
 def shared_set(sources: tuple[str, ...]) -> PieceSet:
-    """Scenes, projects and reloads mostly need a set that is already compiled."""
+    """Categories, projects and reloads mostly need a set that is already compiled."""
     found = _in_use.get(sources) or PieceSet(sources)
     _in_use[sources] = found
     return found
