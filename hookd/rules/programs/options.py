@@ -73,20 +73,6 @@ def parse(args: list[str], usage: str = "", *, own_operands: int | None = None) 
     return parsed
 
 
-def last_value(args: list[str], *flags: str) -> str:
-    """Return the value that one of `flags` is given last, without knowing the other options."""
-    found = ""
-    for arg, following in zip(args, [*args[1:], ""], strict=False):
-        if arg == "--":
-            break
-        name, equals, value = arg.partition("=")
-        if name in flags:
-            found = value if equals else following
-        elif arg[:2] in flags:
-            found = arg[2:]
-    return found
-
-
 def _read(arg: str, usage: str) -> tuple[dict[str, None], Option, str | None]:
     """Return the flags in one argument, the last of them, and the value attached to that."""
     options = options_of(usage)
