@@ -2,11 +2,10 @@
 
 import re
 
+from hookd.model.call import MAX_PARTS
 from hookd.model.tools import Part
 from hookd_protocol import HookdError
 from hookd_protocol.errors import INVALID_PARAMS
-
-MAX_FILES = 5000
 
 # Codex trims header lines, so an indented header is still one.
 _HEADER = re.compile(r"\*\*\* (Add File|Update File|Delete File|Move to):(.+)")
@@ -18,9 +17,9 @@ def file_changes(tool_input: object) -> list[Part]:
     patch = "\n".join(text for text in args.values() or [tool_input] if isinstance(text, str))
     if (
         sum(patch.count(f"*** {action} File:") for action in ("Add", "Update", "Delete"))
-        > MAX_FILES
+        > MAX_PARTS
     ):
-        raise HookdError(f"the patch has more than {MAX_FILES} files; split it up", INVALID_PARAMS)
+        raise HookdError(f"the patch has more than {MAX_PARTS} files; split it up", INVALID_PARAMS)
     return changes_in(patch) or [("Edit", {**args, "new_string": patch})]
 
 

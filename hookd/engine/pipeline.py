@@ -1,6 +1,7 @@
 """Takes one call through its hooks and rules, priority by priority."""
 
 import functools
+import time
 from collections.abc import Sequence
 
 import anyio
@@ -18,6 +19,7 @@ from hookd.rules import judge
 from hookd.rules.fields import category_of
 from hookd.rules.implied import has_implied, judges
 from hookd.util.paths import PATH_KEYS
+from hookd.util.timeouts import time_limit
 
 RULE_PRIORITY = 0
 MAX_FILES_AT_ONCE = 8
@@ -92,6 +94,14 @@ class Pipeline:
             matched, slow = judge.judge_quickly(candidates, seen, category, exceptions)
             results += matched
             slow = await slow_rules.narrowed(slow, seen)
+            untrusted = [rule for rule in slow if not rule.trusted]
+            if len(untrusted) > judge.MAX_UNTRUSTED_MATCHES:
+                # A task and a result for each would hold up other callers.
+                with time_limit(self._deadline - time.perf_counter()):
+                    results += await slow_rules.judge_untrusted(
+                        untrusted, seen, category, exceptions
+                    )
+                    slow = [rule for rule in slow if rule.trusted]
             # Trusted rules go first, so that an untrusted one cannot use up their time.
             slow.sort(key=lambda rule: (not rule.trusted, self._snapshot.order(rule)))
             jobs += [

@@ -11,12 +11,14 @@ from msgspec.structs import replace
 from hookd.model import tools
 from hookd.model.attribution import Attribution
 from hookd.util.paths import PATH_KEYS
-from hookd_protocol import Event
+from hookd_protocol import Event, HookdError
+from hookd_protocol.errors import INVALID_PARAMS
 
 if TYPE_CHECKING:
     from hookd.model.activity import Activity
 
 MAX_PATH_CHARS = 4096
+MAX_PARTS = 5000
 
 
 class Call(msgspec.Struct, eq=False, weakref=True):
@@ -115,7 +117,11 @@ class Call(msgspec.Struct, eq=False, weakref=True):
         """Return what is to be judged: this call, or each file of a patch or command of a list."""
         if not (self.spec and self.spec.split):
             return [self]
-        return [self.as_tool(*part) for part in self.spec.split(self.tool_input)]
+        parts = self.spec.split(self.tool_input)
+        if len(parts) > MAX_PARTS:
+            many = f"the call has more than {MAX_PARTS} files, commands or URLs; split it up"
+            raise HookdError(many, INVALID_PARAMS)
+        return [self.as_tool(*part) for part in parts]
 
     def as_tool(self, tool: str, args: tools.Args) -> "Call":
         if isinstance(path := args.get("file_path"), str):

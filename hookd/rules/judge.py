@@ -3,6 +3,8 @@
 import time
 from collections.abc import Callable
 
+from msgspec.structs import replace
+
 from hookd.model.call import Call
 from hookd.model.result import Result, Spans
 from hookd.model.settings import CurrentSettings
@@ -16,11 +18,12 @@ from hookd.rules.patterns import BadPattern
 from hookd.rules.search import MAX_QUICK_CHARS, NotQuick, QuickSearch, Search
 from hookd.rules.shell.line import TooComplex
 from hookd.util.timeouts import time_limit
-from hookd.util.turns import Lanes
+from hookd.util.turns import Lanes, offer_turn
 from hookd_protocol import HookOutput
 
 QUICK_S = 0.001
 MAX_NARROWING_S = 0.1  # Hooks wait for it. Past this, each rule is judged by itself.
+MAX_UNTRUSTED_MATCHES = 100
 _quick = QuickSearch(QUICK_S)
 
 ExceptionsTo = Callable[[Rule], list[RuleException]]
@@ -109,12 +112,37 @@ class SlowRules:
         self, rule: Rule, call: Call, category: str, exceptions_to: ExceptionsTo, budget: Budget
     ) -> Result | None:
         limit_s = self._settings().regex_timeout_ms / 1000
-        reads = any(condition.field == fields.TRANSCRIPT for condition in rule.conditions)
         search = Search(limit_s) if rule.trusted else _SharedSearch(limit_s, budget)
-        lanes = self._transcripts if reads else self._regexes
-        return await lanes.run(
+        return await self._lanes([rule]).run(
             call.project, lambda: judge(rule, call, category, search, exceptions_to)
         )
+
+    async def judge_untrusted(
+        self, rules: list[Rule], call: Call, category: str, exceptions_to: ExceptionsTo
+    ) -> list[Result]:
+        """Judge very many rules in one job, strictest first, until enough of them have matched."""
+        limit_s = self._settings().regex_timeout_ms / 1000
+        search = _SharedSearch(limit_s, Budget())
+
+        def work() -> list[Result]:
+            results: list[Result] = []
+            for rule in sorted(
+                rules, key=lambda r: (r.shadow, r.action != "block", r.action != "ask")
+            ):
+                offer_turn()
+                if result := judge(rule, call, category, search, exceptions_to):
+                    results.append(result)
+                if len(results) == MAX_UNTRUSTED_MATCHES:
+                    note = f"later rules were skipped: until you run `hookd trust`, {len(results)}"
+                    results[-1] = replace(results[-1], note=f"{note} may match one call")
+                    break
+            return results
+
+        return await self._lanes(rules).run(call.project, work)
+
+    def _lanes(self, rules: list[Rule]) -> Lanes:
+        reads = any(one.field == fields.TRANSCRIPT for rule in rules for one in rule.conditions)
+        return self._transcripts if reads else self._regexes
 
     async def narrowed(self, rules: list[Rule], call: Call) -> list[Rule]:
         """Read a long line once, so that only the rules about its commands take a thread each."""

@@ -10,7 +10,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from hookd_protocol import Client
+from hookd_protocol import Client, HookdError
 from tests.faults import vitals
 from tests.support.answers import denies_if
 from tests.support.receiver import Receiver
@@ -101,6 +101,18 @@ class Neighbour:
     def deep_path(self):
         self.tool("Bash", {"command": "cat " + "a/" * 10_000})
 
+    def many_matching_rules(self):
+        clone = self.world.root / "many-rules"
+        for number in range(0 if clone.exists() else 5000):
+            text = rule("word " * 300, event="bash", pattern="ls", action="block")
+            self.world.write(clone / f".claude/hookify.r{number}.local.md", text)
+        self.tool("Bash", {"command": "ls"}, clone)
+
+    def many_urls(self):
+        prompt = " ".join(f"https://{number}.example" for number in range(100_000))
+        with contextlib.suppress(HookdError):
+            self.tool("web_fetch", {"prompt": prompt}, agent="gemini")
+
     def hanging_hooks(self):
         with self.world.connect() as connection, connection.makefile("rb") as replies:
             fields = {"cwd": str(self.project), "tool_name": "Hang", "deadline_ms": 1500}
@@ -113,6 +125,7 @@ HARMS = [
     *("name_that_is_not_utf8", "padded_patch_header", "dotted_key", "open_brackets"),
     *("long_path_lists", "long_line", "runaway_regex", "patch_of_many_files", "huge_write"),
     *("many_small_values", "many_edits", "deep_path", "hanging_hooks"),
+    *("many_matching_rules", "many_urls"),
 ]
 
 

@@ -15,8 +15,8 @@ from hookd.util.shares import Shares, Slots
 from hookd.util.turns import Lanes, offer_turn
 from hookd_protocol import Decision, HookdError, HookOutput
 from tests.faults.neighbour import patch
-from tests.support.answers import denies, pid_in, replies, specific, waits_for
-from tests.support.world import batched, hook, is_alive, wait_for
+from tests.support.answers import denies, pid_in, replies, specific, told, waits_for
+from tests.support.world import batched, hook, is_alive, rule, wait_for
 
 
 def test_a_project_that_fills_the_slots_and_the_queue_keeps_no_other_out(shared):
@@ -163,3 +163,21 @@ def test_thousands_of_long_reasons_merge_in_linear_time():
 
     assert time.thread_time() - started < 2
     assert decision.reason.split("\n") == [f"[h] {deny.output.reason}"] * 10_000
+
+
+def test_of_very_many_untrusted_rules_that_match_the_strictest_count(shared):
+    for number in range(600):
+        shared.write(f".claude/hookify.a{number}.local.md", rule(pattern="ls"))
+    shared.write(".claude/hookify.z.local.md", rule(pattern="ls", action="block"))
+
+    decision = shared.bash()
+
+    assert decision.reason == "[z] No."
+    assert len(decision.hooks) < 400 and "100 may match one call" in told(decision)
+
+
+def test_any_call_of_too_many_parts_is_refused(shared):
+    prompt = " ".join(f"https://{number}.example" for number in range(5001))
+
+    with pytest.raises(HookdError, match="more than 5000 files, commands or URLs"):
+        shared.tool("web_fetch", {"prompt": prompt}, agent="gemini")
