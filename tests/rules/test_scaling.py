@@ -1,4 +1,4 @@
-"""Ten times the input costs about ten times the time, for seeded lines and globs."""
+"""Ten times the input costs about ten times the time, for seeded lines, globs and patches."""
 
 import gc
 import itertools
@@ -7,6 +7,7 @@ import time
 
 import pytest
 
+from hookd.agents.patch import changes_in
 from hookd.rules.globs import PathList
 from hookd.rules.shell.command import FIELDS
 from hookd.rules.shell.line import Line
@@ -17,6 +18,7 @@ STARTS = [
     *("find ", "yq ", "npx ", "docker run ", "crontab <<E\n", "python - <<E\nimport os;"),
 ]
 WILDCARDS = ["*", "**", "/", "?", "[", "]", "[a-z]", "[!.]", ".", "a", "!", ",", "~", "$PROJECT"]
+HEADERS = ["*** Add File:", "\n*** Update File: a\n", "\n *** Delete File: a", "\n*** Move to:"]
 UNIQUE = itertools.count()
 
 
@@ -74,6 +76,14 @@ def test_matching_a_glob(seed, grows):
                 paths.is_covered_by(path, PLACE)
 
     assert is_linear(match, 300), (pattern(30), word(30))
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_reading_a_patch(seed):
+    rng = random.Random(seed)
+    start, body = rng.choice(HEADERS), repeated(rng, [*HEADERS, *rng.choices(" \n\t+-a", k=12)])
+
+    assert is_linear(lambda size: changes_in(f"{start}{body(size)}x"), 5000), start + body(40)
 
 
 def test_quadratic_work_is_noticed():
