@@ -1,77 +1,73 @@
 """The command table, and the one place where errors become messages."""
 
+import importlib
 import io
 import os
 import sys
-from collections.abc import Callable
-from typing import Annotated
+from collections.abc import Iterable
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from hookd import __version__
-from hookd.cli import (
-    allow,
-    config,
-    daemon,
-    doctor,
-    fire,
-    install,
-    log,
-    policy,
-    replay,
-    rules,
-    sessions,
-    stats,
-    switch,
-    test,
-    undo,
-    webhooks,
-    why,
-)
 from hookd.cli.output import Finish, complain
 from hookd_protocol import HookdError
 
-app = typer.Typer(
-    help="Runs the hooks and guards of your coding agents.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-)
-
-_COMMANDS: dict[str, Callable[..., None]] = {
-    "serve": daemon.serve,
-    "stop": daemon.stop,
-    "status": daemon.status,
-    "reload": daemon.reload,
-    "fire": fire.fire,
-    "test": test.test,
-    "check": config.check,
-    "list": config.list_entries,
-    "packs": config.list_packs,
-    "paths": config.show_paths,
-    "trust": switch.trust,
-    "untrust": switch.untrust,
-    "enable": switch.enable,
-    "disable": switch.disable,
-    "install": install.install,
-    "uninstall": install.uninstall,
-    "doctor": doctor.doctor,
-    "log": log.log,
-    "why": why.why,
-    "allow": allow.allow,
-    "undo": undo.undo,
-    "replay": replay.replay,
-    "stats": stats.stats,
-    "sessions": sessions.sessions,
-    "metrics": daemon.metrics,
+# The sections of `--help`. Each command is a function or a group in a module of this package.
+SECTIONS = {
+    "Set up": {
+        "install": "install.install",
+        "uninstall": "install.uninstall",
+        "doctor": "doctor.doctor",
+        "paths": "config.show_paths",
+    },
+    "After a stop or a loss": {
+        "why": "why.why",
+        "allow": "allow.allow",
+        "undo": "undo.undo",
+    },
+    "Choose guards": {
+        "packs": "config.list_packs",
+        "list": "config.list_entries",
+        "enable": "switch.enable",
+        "disable": "switch.disable",
+        "trust": "switch.trust",
+        "untrust": "switch.untrust",
+        "policy": "policy.app",
+    },
+    "Write and try guards": {
+        "rules": "rules.app",
+        "check": "config.check",
+        "test": "test.test",
+        "fire": "fire.fire",
+        "replay": "replay.replay",
+    },
+    "See what happened": {
+        "log": "log.log",
+        "sessions": "sessions.sessions",
+        "stats": "stats.stats",
+        "metrics": "daemon.metrics",
+    },
+    "Run the daemon": {
+        "status": "daemon.status",
+        "serve": "daemon.serve",
+        "reload": "daemon.reload",
+        "stop": "daemon.stop",
+        "webhooks": "webhooks.app",
+    },
 }
-for _name, _command in _COMMANDS.items():
-    app.command(_name)(_command)
-app.add_typer(policy.app, name="policy")
-app.add_typer(rules.app, name="rules")
-app.add_typer(webhooks.app, name="webhooks")
+COMMANDS = {name: place for section in SECTIONS.values() for name, place in section.items()}
+
+
+class _InSections(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, COMMANDS))
+        for title, names in SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl(
+                    [(n.ljust(width), self.commands[n].get_short_help_str(100)) for n in names]
+                )
 
 
 def _show_version(wanted: bool) -> None:
@@ -80,7 +76,6 @@ def _show_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _options(
     version: Annotated[
         bool,
@@ -90,10 +85,32 @@ def _options(
     pass
 
 
+def make_app(names: Iterable[str] = COMMANDS) -> typer.Typer:
+    app = typer.Typer(
+        cls=_InSections,
+        callback=_options,
+        help="Runs the hooks and guards of your coding agents.",
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    for name in names:
+        module, _, attribute = COMMANDS[name].partition(".")
+        command = getattr(importlib.import_module(f"hookd.cli.{module}"), attribute)
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name)(command)
+    return app
+
+
 def run() -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    # Importing every command would double the time that the quick ones take.
+    app = make_app(COMMANDS.keys() & sys.argv[1:2] or COMMANDS)
     try:
         app(prog_name="hookd")
     except Finish as finish:

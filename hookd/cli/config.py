@@ -95,7 +95,7 @@ def _columns(hook: Hook) -> tuple[str, ...]:
 
 
 def list_packs(directory: local.Directory = None, as_json: AsJson = False) -> None:
-    """List the packs, what each stops, and whether it is on in a directory."""
+    """List the packs, what each stops, and whether it is on."""
     snapshot = local.load(directory)
     entries = list(snapshot.entries())
     packs, rows = [], []

@@ -9,14 +9,17 @@ from hookd.cli import event_options as options
 from hookd.cli.explanation import Explanation
 from hookd.cli.output import AsJson, Finish, json_line, say, say_json, say_table
 from hookd.setup.programs import start_daemon
-from hookd_protocol import Client, DaemonUnreachable, Decision, Event
+from hookd_protocol import EVENTS, Client, DaemonUnreachable, Decision, Event
 
 EXIT_DENIED = 2
 EXIT_ASK = 3
 
 
 def fire(
-    event: Annotated[str, typer.Argument(help="Such as pre_tool_use or stop.")],
+    event: Annotated[
+        str,
+        typer.Argument(help="Such as pre_tool_use or stop.", autocompletion=lambda: list(EVENTS)),
+    ],
     tool: options.Tool = None,
     input: options.Input = None,
     output: options.Output = None,

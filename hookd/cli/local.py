@@ -4,15 +4,14 @@ import contextlib
 import functools
 import os
 import re
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from hookd.cli.output import short_path
 from hookd.journal.reader import Record
-from hookd.model.specs import BUILT_IN, PACK, Hook, ProcessHook, Rule, Webhook
-from hookd.rules import always
-from hookd.rules.fields import MAIN
+from hookd.model.ownership import Lock, Ownership
+from hookd.model.specs import PACK, Hook, ProcessHook, Rule, Webhook
 from hookd.rules.packs import pack_of
 from hookd.util.text import shorten, suggestion
 from hookd_protocol import Client, DaemonUnreachable, HookdError
@@ -58,6 +57,12 @@ def load_with_settings(
     return store.load((project or cwd, cwd)), store.settings
 
 
+def names_here() -> list[str]:
+    """Return the hooks and rules for a shell to complete, but none that it could take for code."""
+    names = {hook.name for hook, _ in load(None).entries()}
+    return sorted(name for name in names if re.fullmatch(r"\w[\w.-]*", name))
+
+
 def _daemon_has(variable: str) -> bool:
     return variable in _daemon_variables()
 
@@ -70,44 +75,28 @@ def _daemon_variables() -> list[str]:
     return [name for name, value in os.environ.items() if value and KEPT.match(name)]
 
 
-class Lock(NamedTuple):
-    can_break: bool
-    advice: str
-
-
 @functools.cache
-def _snapshot_at(project: str, cwd: str | None) -> "Snapshot":
+def _ownerships(project: str, cwd: str) -> list[Ownership]:
+    with contextlib.suppress(HookdError), Client(timeout_s=PEEK_TIMEOUT_S) as client:
+        return client.call("owners", (project, cwd), list[Ownership])
     from hookd.config.store import ConfigStore
 
-    return ConfigStore().load((project, cwd or project))
+    return ConfigStore().load((project, cwd)).ownerships()
 
 
-def _sources(hook: Hook, record: Record) -> set[str]:
-    """A policy's files move with each revision, so the record may name an earlier one."""
-    commit = hook.policy and hook.policy.commit
-    store = commit and hook.source.partition(commit)[0]
-    earlier = (run["source"] for run in record["hooks"] if run["name"] == hook.name)
-    return {hook.source, *(source for source in earlier if store and source.startswith(store))}
+def _ownership_of(record: Record) -> dict[tuple[str, str], Ownership]:
+    """Return who has a decision's guards today, by name and file."""
+    guards = [(run["name"], run["source"]) for run in record["hooks"]]
+    today = _ownerships(record["project"], record.get("cwd") or record["project"])
+    return {guard: one for one in today for guard in guards if one.is_of(*guard)}
 
 
 def owners_of(record: Record) -> dict[tuple[str, str], str]:
-    """Return whose each entry of the system or a policy is, where a decision was made."""
-    entries = _snapshot_at(record["project"], record.get("cwd")).entries()
-    managed = (hook for hook, _ in entries if hook.scope.is_managed)
-    return {(h.name, source): owner_of(h) for h in managed for source in _sources(h, record)}
+    return {guard: one.owner for guard, one in _ownership_of(record).items() if one.owner}
 
 
 def locks_of(record: Record) -> dict[tuple[str, str], Lock]:
-    """Return the guards that are locked today where a decision was made, by name and file."""
-    snapshot = _snapshot_at(record["project"], record.get("cwd"))
-    locks = {(rule.name, ""): Lock(False, "It is always on.") for rule in always.RULES}
-    for hook, _ in snapshot.entries():
-        if owner := snapshot.locks.owner(hook):
-            whose = "" if owner.key.scope.is_editable else "Ask whoever keeps it."
-            advice = f"It is locked by {owner.place}, and only that can make way. {whose}"
-            for source in _sources(hook, record):
-                locks[hook.name, source] = Lock(snapshot.locks.can_break(hook), advice.strip())
-    return locks
+    return {guard: one.lock for guard, one in _ownership_of(record).items() if one.lock}
 
 
 def tell_daemon() -> None:
@@ -136,11 +125,9 @@ def find(snapshot: "Snapshot", name: str, file: str | None = None, noun: str = "
 
 def owner_of(hook: Hook) -> str:
     """Say whose an entry is that commands do not edit."""
-    if hook.policy:
-        return f'the policy "{hook.policy.name}"'
     if hook.scope is PACK:
         return f"the {pack_of(hook.source)} pack"
-    return "the built-ins" if hook.scope is BUILT_IN else "the system's config"
+    return hook.manager or "the built-ins"
 
 
 def where_from(hook: Hook) -> str:
@@ -161,6 +148,8 @@ def refuse_if_managed(hook: Hook) -> None:
 
 
 def what_it_does(hook: Hook) -> str:
+    from hookd.rules.fields import MAIN
+
     if isinstance(hook, ProcessHook):
         return hook.script or " ".join([hook.command, *(hook.args or ())])
     if isinstance(hook, Rule):

@@ -22,7 +22,7 @@ def replay(
     agent: history.Agent = None,
     as_json: AsJson = False,
 ) -> None:
-    """Judge a project's logged events by today's rules, and show what would change."""
+    """Show what today's rules would make of logged events."""
     from hookd.engine.replay import Replayer
 
     root = local.existing_directory(directory)

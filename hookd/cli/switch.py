@@ -16,7 +16,10 @@ from hookd_protocol import HookdError
 if TYPE_CHECKING:
     from hookd.config.snapshot import Snapshot
 
-Name = Annotated[str | None, typer.Argument(help="Leave it out to pick from a list.")]
+Name = Annotated[
+    str | None,
+    typer.Argument(help="Leave it out to pick from a list.", autocompletion=local.names_here),
+]
 
 
 def enable(

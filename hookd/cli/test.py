@@ -18,7 +18,12 @@ from hookd_protocol.events import canonical_event
 
 
 def test(
-    name: Annotated[str, typer.Argument(help="The hook or rule, as `hookd list` names it.")],
+    name: Annotated[
+        str,
+        typer.Argument(
+            help="The hook or rule, as `hookd list` names it.", autocompletion=local.names_here
+        ),
+    ],
     text: Annotated[
         str | None, typer.Argument(help="A sample: the command, the new text, or the prompt.")
     ] = None,

@@ -8,6 +8,7 @@ import typer
 from hookd.cli import history, local
 from hookd.cli.output import AsJson, json_line, say, say_json, say_table, short_path
 from hookd.journal.reader import Record
+from hookd.model.ownership import Lock
 from hookd.rules.packs import pack_of
 from hookd.util.text import shorten
 from hookd_protocol import HookdError
@@ -96,7 +97,7 @@ def _place(run: dict[str, Any]) -> str:
     return f"{run['source']}:{run['line']}" if run.get("line") else str(run["source"])
 
 
-def _how_to_allow(record: Record, locks: dict[tuple[str, str], local.Lock]) -> list[str]:
+def _how_to_allow(record: Record, locks: dict[tuple[str, str], Lock]) -> list[str]:
     held = [locks[guard] for guard in history.guards_that_stopped(record) if guard in locks]
     can_allow = record.get("digest") and record["permission"] in ("deny", "ask")
     if not can_allow or not all(lock.can_break for lock in held):
@@ -107,7 +108,7 @@ def _how_to_allow(record: Record, locks: dict[tuple[str, str], local.Lock]) -> l
 
 def _how_to_change(
     run: dict[str, Any],
-    locks: dict[tuple[str, str], local.Lock],
+    locks: dict[tuple[str, str], Lock],
     owners: dict[tuple[str, str], str],
 ) -> str:
     guard = run["name"], run["source"]

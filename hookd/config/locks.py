@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from hookd.config.formats.parsed import Action, Parsed
 from hookd.config.layer import Layer, LayerKey
+from hookd.model.ownership import Lock
 from hookd.model.specs import PACK, Hook, Rule, RuleException
 from hookd.rules.packs import rule_names
 from hookd.util.text import suggestion
@@ -68,6 +69,13 @@ class Locks:
         """Whether the layer that locked `hook` lets people allow a call, if they say why."""
         owner = self.owner(hook)
         return bool(owner and any(source.parsed.break_glass for source in owner.sources))
+
+    def lock(self, hook: Hook) -> Lock | None:
+        if not (owner := self.owner(hook)):
+            return None
+        whose = "" if owner.key.scope.is_editable else " Ask whoever keeps it."
+        advice = f"It is locked by {owner.place}, and only that can make way.{whose}"
+        return Lock(self.can_break(hook), advice)
 
     def exceptions(self, rule: Rule) -> list[RuleException]:
         """Expired ones too. This is asked only once a rule has matched."""

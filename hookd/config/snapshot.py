@@ -16,6 +16,7 @@ from hookd.config.locks import Locks
 from hookd.config.sources import Source
 from hookd.config.stamps import Stamp
 from hookd.model.call import Call
+from hookd.model.ownership import Lock, Ownership
 from hookd.model.result import BadAnswer
 from hookd.model.specs import BUILT_IN, PACK, Builtin, Hook, Rule, Webhook
 from hookd.rules import always
@@ -125,6 +126,17 @@ class Snapshot:
         for hook in itertools.chain.from_iterable(layer.hooks for layer in self.layers):
             if (state := self.state_of(hook)).name != "duplicate":
                 yield hook, state
+
+    def ownerships(self) -> list[Ownership]:
+        found = [
+            Ownership(rule.name, rule.source, None, None, Lock(False, "It is always on."))
+            for rule in always.RULES
+        ]
+        for hook, _ in self.entries():
+            if (lock := self.locks.lock(hook)) or hook.manager:
+                commit = hook.policy.commit if hook.policy else None
+                found.append(Ownership(hook.name, hook.source, commit, hook.manager, lock))
+        return found
 
     def order(self, hook: Hook) -> tuple[int, int, int]:
         for index, layer in enumerate(self.layers):

@@ -115,6 +115,13 @@ class Hook(msgspec.Struct, frozen=True, kw_only=True, eq=False):
         return not self.background
 
     @property
+    def manager(self) -> str | None:
+        """Whose it is, if it is a policy's or the system's."""
+        if self.policy:
+            return f'the policy "{self.policy.name}"'
+        return "the system's config" if self.scope.is_managed else None
+
+    @property
     def place(self) -> str:
         if self.scope is BUILT_IN:
             return "built in"

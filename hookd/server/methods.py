@@ -6,6 +6,7 @@ import traceback
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any
 
+import anyio.to_thread
 import msgspec
 
 from hookd import __version__
@@ -14,6 +15,7 @@ from hookd.agents.calls import make_call
 from hookd.engine.engine import HookEngine
 from hookd.engine.evaluate import Evaluation
 from hookd.journal.writer import Journal
+from hookd.model.ownership import Ownership, OwnersRequest
 from hookd.server import metrics
 from hookd.server.duplicates import Duplicates
 from hookd.server.environ import KeptEnvirons
@@ -43,9 +45,10 @@ AnyRequest = (
     | PingRequest
     | FlushRequest
     | MetricsRequest
+    | OwnersRequest
 )
 Pending = Coroutine[Any, Any, bytes]
-_METHODS = ("fire", "status", "reload", "ping", "flush", "metrics", "relay")
+_METHODS = ("fire", "status", "reload", "ping", "flush", "metrics", "relay", "owners")
 
 _decoder: msgspec.json.Decoder[AnyRequest] = msgspec.json.Decoder(AnyRequest)
 _envelope_decoder = msgspec.json.Decoder(dict[str, msgspec.Raw])
@@ -124,6 +127,8 @@ class Methods:
                 result = reply
             elif type(request) is MetricsRequest:
                 return self._later(request, self._metrics())
+            elif type(request) is OwnersRequest:
+                return self._later(request, self._owners(request))
             elif type(request) is PingRequest:
                 result = None
             else:
@@ -153,6 +158,12 @@ class Methods:
 
     async def _metrics(self) -> str:
         return await metrics.render(self._engine, self._journal, await self._own_status())
+
+    async def _owners(self, request: OwnersRequest) -> list[Ownership]:
+        if other := self._home.mismatch(request.home, is_agent=True):
+            raise other
+        snapshot = await self._engine.config.load(request.params)
+        return await anyio.to_thread.run_sync(snapshot.ownerships)
 
     async def _own_status(self) -> Status:
         return await self._status(StatusRequest(jsonrpc="2.0"))

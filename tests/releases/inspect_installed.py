@@ -7,7 +7,7 @@ import pkgutil
 import typer.main
 
 import hookd_protocol
-from hookd.cli.app import app
+from hookd.cli import app as cli
 
 
 def commands(command, path):
@@ -42,4 +42,5 @@ def protocol():
     yield from (f"event: {name}" for name in hookd_protocol.EVENTS)
 
 
+app = cli.make_app() if hasattr(cli, "make_app") else cli.app  # The latter is 0.1's.
 print(*commands(typer.main.get_command(app), "hookd"), *protocol(), sep="\n")
