@@ -34,6 +34,7 @@ from hookd.rules.fields import category_of
 from hookd.rules.implied import has_implied
 from hookd.rules.judge import judge_quickly
 from hookd.undo import NAME as UNDO
+from hookd.undo import as_warning
 from hookd.webhooks import outbox
 from hookd.webhooks.bodies import Decided
 from hookd.webhooks.outbox import Outbox, is_wanted
@@ -197,11 +198,14 @@ class HookEngine:
 
     async def _record(self, evaluation: Evaluation, plan: Plan, undo: Builtin) -> Evaluation:
         call, decision, session = evaluation.call, evaluation.decision, evaluation.session
-        left_s = evaluation.started + self._allowed_s(call) - perf_counter()
-        denial, alerts = await self._recorder.run(undo, call, decision, session, left_s)
+        until = evaluation.started + self._allowed_s(call)
+        denial, alerts = await self._recorder.run(undo, call, decision, session, until)
         if denial:
             denial = self._waivers(evaluation).apply(denial)
             evaluation.results = [*evaluation.results, denial]
+        if denial and not denial.denies:  # The call runs after all, so save what can be saved.
+            warning = as_warning(undo)
+            alerts += (await self._recorder.run(warning, call, decision, session, until))[1]
         if denial and denial.denies:
             session.activity.denials += 1
             decision.updated_input = None

@@ -4,8 +4,10 @@ import time
 from typing import Annotated, Literal
 
 import msgspec
+from msgspec.structs import replace
 
 from hookd.model.settings import KIB, MIB, BuiltinOptions, Seconds, Size
+from hookd.model.specs import Builtin
 
 NAME = "undo"
 CACHE_TAG = "CACHEDIR.TAG"  # In `skip`, this stands for any directory that holds such a file.
@@ -21,6 +23,15 @@ class Options(BuiltinOptions, frozen=True, kw_only=True):
         *("node_modules", ".venv", "venv", ".tox", ".nox", "__pycache__", ".*_cache", ".cache"),
         *(".gradle", ".next", ".nuxt", ".turbo", ".parcel-cache", CACHE_TAG),
     )
+
+
+def options_of(hook: Builtin) -> Options:
+    assert isinstance(hook.options, Options)
+    return hook.options
+
+
+def as_warning(hook: Builtin) -> Builtin:
+    return replace(hook, options=replace(options_of(hook), on_failure="warn"))
 
 
 class Failure(Exception):

@@ -18,7 +18,7 @@ from hookd.model.result import Result, ms_since
 from hookd.model.sessions import Session
 from hookd.model.specs import Builtin
 from hookd.rules.secret_files import without_secret_text
-from hookd.undo import Deadline, Failure, Options, retention, saving
+from hookd.undo import Deadline, Failure, Options, options_of, retention, saving
 from hookd.undo.git import checkout_around
 from hookd.undo.readers import destroys, only_reads
 from hookd.undo.records import SavedCall
@@ -75,10 +75,13 @@ class Recorder:
         return awaited.is_unsettled
 
     async def run(
-        self, hook: Builtin, call: Call, decision: Decision, session: Session, allowed_s: float
+        self, hook: Builtin, call: Call, decision: Decision, session: Session, until: float
     ) -> tuple[Result | None, list[str]]:
-        """Return a denial, if there is one, and what to tell the person."""
-        options = _options(hook)
+        """Return a denial, if there is one, and what to tell the person.
+
+        `until` is when the agent stops waiting, by `time.perf_counter`.
+        """
+        options = options_of(hook)
         started, report = time.perf_counter(), Report()
         agent, session_id, subagent = owner = _owner(call)
         event = SavedCall(id=decision.decision_id, started=time.time(), summary="")
@@ -86,7 +89,7 @@ class Recorder:
         awaited = self._awaited[owner] = self._awaited.pop(owner, _Awaited())
         if len(self._awaited) > MAX_OWNERS:
             self._awaited.popitem(last=False)
-        seconds = min(options.timeout_secs, allowed_s * 0.8)
+        seconds = min(options.timeout_secs, (until - started) * 0.8)
         if call.name in BEFORE_TOOL:
             asked = call
             if decision.updated_input is not None:
@@ -170,7 +173,7 @@ class Recorder:
 
         def locked() -> None:
             with project.store.locked(deadline):
-                work(event, Scanner(project, _options(hook), deadline), report)
+                work(event, Scanner(project, options_of(hook), deadline), report)
 
         try:
             with anyio.fail_after(seconds + _GRACE_S):
@@ -185,7 +188,7 @@ class Recorder:
             self._prune_if_due(hook, project.store)
 
     def _prune_if_due(self, hook: Builtin, store: Store) -> None:
-        options = _options(hook)
+        options = options_of(hook)
         self._unpruned_bytes += store.bytes_added
         store.bytes_added, now = 0, time.time()
         every_s = min(PRUNE_EVERY_S, options.keep_days * 86400)
@@ -206,11 +209,6 @@ def project_root(directory: str) -> bytes:
     real = os.path.realpath(directory.encode(errors="surrogateescape"))
     checkout = checkout_around(real)
     return checkout.root if checkout else real
-
-
-def _options(hook: Builtin) -> Options:
-    assert isinstance(hook.options, Options)
-    return hook.options
 
 
 def _owner(call: Call) -> Owner:

@@ -77,6 +77,21 @@ def test_what_cannot_be_saved_is_told_first_or_denied(agent):
     assert agent.read("d/small") == "small"
 
 
+def test_a_denied_call_that_the_person_allows_saves_the_rest(agent):
+    agent.configure(max_file_bytes=KIB, on_failure="block")
+    agent.write("d/big", "x" * 2 * KIB)
+    agent.write("d/small", "small")
+    denied = agent.begin("rm -r @/d")
+    agent.world.record_of(denied)
+    agent.world.run("allow", denied.decision_id, "--yes")
+
+    call = agent.call("rm -r @/d")
+
+    assert any("would destroy what cannot be saved: d/big" in line for line in agent.told)
+    agent.undo(call, "--yes", code=1)
+    assert agent.read("d/small") == "small"
+
+
 def test_a_script_that_takes_what_could_not_be_saved_is_told(agent):
     agent.configure(max_file_bytes=KIB)
     agent.write("big", "x" * 2 * KIB)
