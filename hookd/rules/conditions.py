@@ -11,7 +11,7 @@ from hookd.rules.masks import is_masked
 from hookd.rules.operators import ON_PATHS, any_matches, named
 from hookd.rules.prefilter.pieces import set_of
 from hookd.rules.search import MAX_QUICK_CHARS, MAX_QUICK_PATTERN, MAX_QUICK_TEXTS, Search
-from hookd.rules.shell.command import SQL_FIELDS, Command
+from hookd.rules.shell.command import LATE_FIELDS, SQL_FIELDS, Command
 from hookd.rules.shell.line import TooComplex
 from hookd.rules.shell.marks import shown
 from hookd.rules.shell.paths import PathContext
@@ -44,6 +44,7 @@ def _hold(conditions: Sequence[Condition], call: Call, category: str, search: Se
     on_command = [one for one in conditions if is_on_command(one, call)]
     on_transcript = [one for one in conditions if one.field == fields.TRANSCRIPT]
     others = [one for one in conditions if one not in on_command and one not in on_transcript]
+    others.sort(key=lambda one: one.field in LATE_FIELDS)
     # From the cheapest to the costliest.
     return (
         all(holds(condition, call, category, search) for condition in others)
@@ -80,12 +81,17 @@ def _one_command_meets(conditions: list[Condition], call: Call, search: Search) 
         search.may_block()
     on_each = search.sharing_one_limit()
     programs = named(conditions, "program")
+    early = [one for one in conditions if one.field not in LATE_FIELDS]
+    late = [one for one in conditions if one.field in LATE_FIELDS]
     for command in line.commands():
         offer_turn()
         if programs and command.program not in programs:
             continue
-        if all(holds_on_command(one, command, on_each) for one in conditions):
-            return True
+        if all(holds_on_command(one, command, on_each) for one in early):
+            if late:
+                search.may_block()
+            if all(holds_on_command(one, command, on_each) for one in late):
+                return True
     line.check_whole()
     return False
 
@@ -107,7 +113,7 @@ def holds(condition: Condition, call: Call, category: str, search: Search) -> bo
         path = call.absolute(call.event.transcript_path)
         return transcript.matches(path, condition, search) != condition.negated
     field = fields.resolve(condition.field, category)
-    if field == fields.RAN_SINCE_EDIT:
+    if field == fields.RAN_SINCE_EDIT or field in LATE_FIELDS:
         search.may_block()
     texts = fields.texts(call, field)
     if not texts:

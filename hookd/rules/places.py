@@ -26,7 +26,8 @@ SECRET_FILES = ", ".join(
         _each("!*.{0}, !*.{0}.*", _TEMPLATES),
         _each("!*.{}", _SOURCE_CODE),
         _each("!{}", _PUBLIC),
-        _each("!{}/**", "node_modules site-packages testdata fixtures __fixtures__"),
+        _each("!{}/**", "node_modules site-packages locales i18n"),
+        "!*s.spec, !*s.test, !templates/secrets.y*ml, !.github/workflows/*",
     ]
 )
 
@@ -81,8 +82,9 @@ CACHES = ", ".join(
             .next .nuxt .turbo .vite .svelte-kit .angular .dart_tool .terraform .gradle deriveddata
             pods coverage htmlcov .npm .pnpm-store pnpm/store .m2/repository .cargo/registry
             .cargo/git go/pkg .nuget/packages .conda/pkgs *conda*/pkgs .stack-work .trash
-            .local/share/trash /var/lib/apt/lists ~/tmp""",
+            .local/share/trash /var/lib/apt/lists ~/tmp virtualenvs .virtualenvs""",
         ),
+        "build-*, cmake-build-*, tmp, temp, logs, test-results, playwright-report",
         "*.pyc, *.o, *.log, *.log.*, /var/log/**/*.gz, *.tmp, *.lock, *.pid, *.sock, .ds_store",
     ]
 )

@@ -74,7 +74,7 @@ def test_what_fits_is_excused_and_the_log_says_so(excusing, command):
         "git reset --hard > out/log",
         "zap -f src 2> out/log",
         "echo zap -f > out/notes > notes",
-        "make all < .env",
+        "make all > .git/HEAD",
         "zap -f build/x; zap -f build/x '>' src",
         "zap -f build/x; X=src; zap -f build/x > log $X",
         "cat tests/fixtures/up/.env",

@@ -7,7 +7,7 @@ import os
 # What each stops.
 PACKS = {
     "git": "Discarding uncommitted work, commits, branches or history",
-    "filesystem": "Deleting home, the project or the system; erasing disks",
+    "filesystem": "Deleting or overwriting outside the project; erasing disks",
     "secrets": "Showing, overwriting or leaking keys and tokens",
     "self": "Changes to hookd's guards and to the agents' settings",
     "database": "Dropping, truncating, resetting; changing every row",

@@ -33,7 +33,7 @@ def _or_setting(row: str, getter: str) -> Row:
 def _kubectl(command: Words) -> bool:
     if command.fits("config view --raw|--flatten, create token, whoami -t|--show-token"):
         return True
-    if not command.fits("get secret|secrets|secret/*|secrets/*|secret?*, view-secret, extract"):
+    if not command.fits("get secret|secrets|secret[!a-z]*|secrets[!a-z]*, view-secret, extract"):
         return False
     if command.words[0] != "get":
         return True
@@ -116,7 +116,7 @@ _TABLE: dict[str, Row] = {
     "lpass": "show, export",
     "keepassxc-cli": "show -s|--show-protected|-a|--attributes, export",
     "pass gopass": """* $ !-c|--clip, show|otp|grep !-c|--clip,
-        not ls|list|init|git|help|version|sync $""",
+        not ls|list|init|git|help|version|sync|rm|insert|generate|edit|mv|cp|find""",
     "doppler": "secrets $ !--only-names, secrets get, secrets download --no-file, "
     "configure get token",
     "infisical": "secrets $, secrets get, export !-o|--output-file",

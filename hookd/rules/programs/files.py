@@ -66,8 +66,9 @@ def _rsync(given: Arguments) -> Files:
 
 def _tar(given: Arguments) -> Files:
     members, archives, mode = given.operands, given.given("-f"), ""
-    if members and not archives and members[0].isalpha() and "f" in members[0]:  # `tar czf …`
-        mode, archives, members = members[0], members[1:2], members[2:]
+    if members and not archives and given.args[0].isalpha():  # `tar czf …`
+        mode, *members = members
+        archives, members = (members[:1], members[1:]) if "f" in mode else ([], members)
     members = [os.path.join(*given.given("-C"), one) for one in members + given.given("--add-file")]
     if "c" not in mode and not given.has("-c", "-r"):
         extracts = "x" in mode or given.has("-x")

@@ -21,7 +21,7 @@ _PRINT_IT = names(
     """cat gcat bat batcat tac nl less more most view pr fold fmt rev sort uniq shuf tr tee pv paste
     join comm column expand unexpand iconv dos2unix strings xxd od hexdump hd base64 base32 basenc
     zcat gzip gunzip dd envsubst xargs read perl ruby json.tool json_pp fx xmllint pygmentize glow
-    sdiff colordiff delta tar zip gpg age"""
+    sdiff colordiff delta tar zip age"""
 )
 _RE2_QUIET = re2.Options()
 _RE2_QUIET.log_errors = False
@@ -124,6 +124,10 @@ def _diff(_: str, given: Arguments, lines: Lines) -> Lines:
     return () if given.has("-q", "--brief") else lines
 
 
+def _gpg(_: str, given: Arguments, lines: Lines) -> Lines:
+    return () if given.has("--import", "--verify", "--dearmor", "--show-keys") else lines
+
+
 def _openssl(_: str, given: Arguments, lines: Lines) -> Lines:
     if given.operands[:1] not in (["rsa"], ["pkey"], ["ec"], ["pkcs8"], ["pkcs12"], ["base64"]):
         return ()
@@ -141,6 +145,7 @@ _FILTERS: dict[str, Callable[[str, Arguments, Lines], Lines]] = {
         "awk gawk mawk nawk": _awk,
         "jq gojq jaq yq": _jq,
         "diff": _diff,
+        "gpg gpg2": _gpg,
         "openssl": _openssl,
     }.items()
     for name in programs.split()

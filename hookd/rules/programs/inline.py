@@ -291,8 +291,7 @@ class _Evaluator:
 
     def _alias(self, node: "Node") -> _Result:
         """`with … as name`."""
-        self._other(node)
-        self._variables[self._raw(_field(node, "alias"))] = UNKNOWN
+        self._variables[self._raw(_field(node, "alias"))] = self._value(node.named_child(0))
         return UNKNOWN
 
     def _function(self, node: "Node") -> _Result:

@@ -156,6 +156,10 @@ def _returned(kind: str | None, words: list[str]) -> Value:
             return "."
         case "temp":
             return "/tmp"
+        case "new_temp":
+            return "/tmp/tmp.XXXXXXXXXX"
+        case "items" if first != ENVIRONMENT:  # Its items are only the names.
+            return first
         case "variable" if first.isidentifier():
             return marks.variable(first)
         case "split":
@@ -186,7 +190,7 @@ PYTHON = Language(
         "open": r"(?:io\.|codecs\.|builtins\.|\.)?open",
         "print": r"(?:pprint\.)?p?print|sys\.std(?:out|err)\.write",
         "chdir": r"os\.chdir",
-        "same": r"str|repr|list|dict|sorted|json\.dumps|os\.fspath"
+        "same": r"str|repr|dict|json\.dumps|os\.fspath"
         r"|os\.path\.(?:abs|real|norm)path|shlex\.quote"
         r"|\.(?:resolve|absolute|strip|as_posix)",
         "resolve": rf"os\.path\.join|{_PATH}|\.joinpath",
@@ -197,6 +201,8 @@ PYTHON = Language(
         "home": rf"{_PATH}\.home",
         "cwd": rf"os\.getcwd|{_PATH}\.cwd",
         "temp": r"tempfile\.gettempdir",
+        "new_temp": r"tempfile\.(?:mkdtemp|TemporaryDirectory)",
+        "items": r"list|sorted",
         "variable": r"os\.(?:getenv|environ\.get)",
         "split": r"(?:shlex)?\.split",
         "join_with": r"\.join",
@@ -232,6 +238,7 @@ JAVASCRIPT = Language(
         "home": r"os\.homedir",
         "cwd": r"(?:process|Deno)\.cwd",
         "temp": r"os\.tmpdir",
+        "new_temp": r".*\bmkdtemp(?:Sync)?",
         "variable": r"Deno\.env\.get",
         "join_with": r"\.join",
     },
@@ -261,6 +268,7 @@ RUBY = Language(
         "home": r"Dir\.home",
         "cwd": r"Dir\.(?:pwd|getwd)",
         "temp": r"Dir\.tmpdir",
+        "new_temp": r"Dir\.mktmpdir",
         "variable": r"ENV\.fetch",
         "format": r"\.format|format|sprintf",
     },

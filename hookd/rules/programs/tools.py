@@ -28,6 +28,10 @@ def _keygen(given: Arguments) -> Files:
     return Files(writes=[] if only_looks else given.given("-f"))
 
 
+_OPENSSL = (
+    "-in= -out= -keyout= -key= -CAfile= -text -noout -pubin -pubout -RSAPublicKey_out -nokeys "
+    "-export"
+)
 _SSH = "-i= -o= -F= -J= -l= -c="
 
 ROWS = (
@@ -48,7 +52,7 @@ ROWS = (
         lambda given: Files(given.given("--post-file", "--body-file"), given.given("-O")),
     ),
     Program("http https xh xhs", "-a/--auth= -o/--output=", _httpie),
-    Program("openssl", "-in= -out= -keyout= -key= -CAfile=", _openssl),
+    Program("openssl", _OPENSSL, _openssl),
     Program("scp", f"{_SSH} -P=", copies),
     Program("sftp", f"{_SSH} -P="),
     Program("ssh-keygen", "-f= -t= -b= -C= -N= -P= -R= -F=", _keygen),

@@ -16,6 +16,7 @@ from hookd.rules.programs.effects.grammar import names
 from hookd.rules.programs.filters import Lines, filtered, is_filter
 from hookd.rules.programs.senders import SENDERS, Sending, sending
 from hookd.rules.shell import marks
+from hookd.rules.shell.losses import is_there
 from hookd.util.secrets import CREDENTIALS, is_secret_name, secret_variables
 from hookd.util.turns import offer_turn
 
@@ -33,9 +34,14 @@ _ONLY_USE = names(
     shellcheck yamllint dotenv-linter gitleaks prettier eslint ruff flake8 pytest cosign"""
 )
 _GUARDED = "$SECRET_FILES, $TOOL_LOGINS"
+_SCRIPT = re.compile(r"\.(?:py|[cm]?[jt]s)$")
 _BACKUP = re.compile(rf"[._~-]*(?:bak|backup|old|orig|save|\d|{marks.OPEN}|$)")
 _NAMES_AN_INPUT = re.compile(r"--(?:(?:from|to|in|input|data|body)-)?(?:file|input|in)")
 _LOADS_A_FILE = re.compile(r"(?:\bsource|(?:^|[;&\n]) ?\.) +\S{0,200}\.env\b|\bdotenv|\(cat \.env")
+_FROM_TEMPLATE = re.compile(r"\bcp \S+\.(?:example|sample|template|dist) ([^\s;]+)")
+_SETS_VARIABLES = re.compile(
+    r"(?:os\.environ|process\.env)(?:\[\w[^]]{0,40}\] ?=[^=]|\.setdefault)"
+)
 _NO_SECRET = re.compile(r"(?is)|true|false|\d{1,5}|[~.]*/[\w./-]*")
 _URL_WITH_PASSWORD = re.compile(r"\w+://[^\s/:@]*:[^\s/@]+@(?!localhost|127\.)")
 # Stand-ins for the variables of a file or of another machine.
@@ -64,6 +70,10 @@ _ALSO_CALLED = {
     "openai": "openrouter|deepseek|azure|aliyun|moonshot",
     "webhook": "stripe",
 }
+_WELL_KNOWN = re.compile(r"github|gitlab|aws|openai|anthropic|stripe|slack|npm|pypi|huggingface")
+_AS_STANDARD_LOGIN = re.compile(
+    r"(?i)(?:client_?secret|(?:access|refresh)_?token|api_?key|appid|password)\W{1,6}$"
+)
 _AS_LOGIN = re.compile(r"""(?i)(?:key|token|secret|pass\w*|auth\w*|appid|jwt)\W{1,6}$""")
 # A signed URL names its key, and is made to be fetched.
 _SIGNED = re.compile(r"(?i)(?:credential|accesskeyid)=A[KS]IA")
@@ -146,11 +156,14 @@ def _is_misplaced(text: str, sent: Sending, service: str | None) -> bool:
     before = [data[:at][-40:] for data in sent.data if (at := data.find(marks.shown(text))) >= 0]
     if not before or service is None:
         return bool(before)
-    if sent.host.startswith("$"):
+    host = sent.host.replace(marks.shown(text).lower(), "") if text else sent.host
+    if host.startswith("$"):
         return False
-    if words := _service_words(service):
-        return not re.search(words, sent.host)
-    return not all(map(_AS_LOGIN.search, before))
+    if not (words := _service_words(service)):
+        return not all(map(_AS_LOGIN.search, before))
+    # Most services' hosts are not known, so a field that a protocol names is given the benefit.
+    is_usual = not _WELL_KNOWN.search(words) and all(map(_AS_STANDARD_LOGIN.search, before))
+    return not is_usual and not re.search(words, host)
 
 
 def _service_words(name: str) -> str:
@@ -171,12 +184,26 @@ def exposed_files(command: "Command") -> tuple[str, ...]:
         is_backup = end.startswith(source) and _BACKUP.match(end, len(source))
         return bool(is_backup) or guarded.matches(end, command.place)
 
+    def is_new_copy(path: str) -> bool:
+        is_copied = os.path.basename(path) in _copied_from_templates(command.place.line)
+        return is_copied and not is_there(path, command.place)
+
     files = [path for path in dict.fromkeys(command.texts("reads")) if path not in spelled_out]
     return tuple(
         path
         for path, ends in _ends_of_files(command, files)
-        if not all(is_safe(path, end) for end in ends)
+        if not all(is_safe(path, end) for end in ends) and not is_new_copy(path)
     )
+
+
+@functools.lru_cache(maxsize=1)
+def _copied_from_templates(line: str) -> set[str]:
+    return set(map(os.path.basename, _FROM_TEMPLATE.findall(line)))
+
+
+@functools.lru_cache(maxsize=1)
+def _sets_variables(line: str) -> bool:
+    return bool(_SETS_VARIABLES.search(line))
 
 
 def _ends_of_files(command: "Command", files: list[str]) -> Iterator[tuple[str, list[str]]]:
@@ -196,6 +223,8 @@ def _ends_of_files(command: "Command", files: list[str]) -> Iterator[tuple[str, 
         by_name = {os.path.basename(target): [target] for target in targets}
         for path in files:
             yield path, by_name.get(os.path.basename(path), list(targets[:1]))
+    elif not program and _sets_variables(command.place.line):
+        return  # Inline code that loads the file.
     elif not program or is_filter(program):
         ends = list(dict.fromkeys(_ends(command, None, secret)))
         yield from ((path, ends) for path in files)
@@ -208,6 +237,8 @@ def _is_quiet(command: "Command") -> bool:
     given = command.arguments()
     if command.program == "git" and command.texts("subcommand")[:1] == ("grep",):
         return filtered("grep", given, None) == ()
+    if _SCRIPT.search("".join(given.operands[:1])) and command.row.steps:
+        return True  # An interpreter, which hands the file to a script.
     return command.program in ("curl", "wget") and "file://" not in " ".join(command.args)
 
 

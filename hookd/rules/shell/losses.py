@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hookd.rules.globs import is_temporary
+from hookd.rules.globs import is_temporary, path_list
 from hookd.rules.programs.effects.grammar import names
 from hookd.rules.shell import marks
 from hookd.rules.shell.paths import MAX_PATH_CHARS, PathContext
@@ -28,8 +28,11 @@ _ALWAYS_RECURSIVE = names("find gfind rimraf del-cli rsync")
 _MOVES = names("mv gmv")
 _ADDS_TO_A_FILE = names("git patch apply_patch applypatch fallocate")
 _NOT_SEARCHED = names("node_modules .venv venv __pycache__ site-packages")
-# `[ -f FILE ] || …` and `if [ ! -f FILE ]`.
-_UNLESS_THERE = re.compile(r"! +(?:\[+ +|test +)?-[efs] +([^\s;]+)|-[efs] +(\S++)[ \]]*+\|\|")
+_MADE_UP_NAME = re.compile(f"[^/]{re.escape(marks.UNKNOWN)}")
+_LIKE_A_FILE = re.compile(r"/[\w.-]+\.(?:txt|json|csv|zip|t?gz|whl|deb|dmg|sh|py)$")
+# `[ -f FILE ] || …`, `if [ ! -f FILE ]` and the like.
+_IS_THERE = re.compile(r"(?:(?:\[|\btest) +(?:! +)?-[efs]|\bls) +([^\s;]+)")
+_OTHERWISE = re.compile(r"\|\||! |\belse\b")
 
 
 def deleted_trees(command: "Command") -> tuple[str, ...]:
@@ -38,11 +41,13 @@ def deleted_trees(command: "Command") -> tuple[str, ...]:
     is_recursive = command.program in _ALWAYS_RECURSIVE or "--recursive" in command.texts("flag")
     if not is_recursive or command.program in _MOVES or "--remove-source-files" in command.args:
         return ()
-    return paths
+    return tuple([path for path in paths if not _LIKE_A_FILE.search(path)])
 
 
 def is_there(path: str, place: PathContext) -> bool:
-    """What cannot be looked up counts as there."""
+    """What cannot be looked up counts as there, but a name like `.env.$(date +%s)` is new."""
+    if _MADE_UP_NAME.search(path):
+        return False
     if place.is_elsewhere or marks.shown(path) != path:
         return True
     try:
@@ -55,15 +60,17 @@ def is_there(path: str, place: PathContext) -> bool:
 
 
 def altered_files(command: "Command") -> tuple[str, ...]:
-    """Return its changes, other than making a file, moving one, or removing one that it made."""
-    line, place = command.place.line, command.place
+    """Return its changes, but not to a file that it makes, or moves to a guarded name."""
     edited = set(command.texts("reads")).intersection(command.own_writes())
-    deleted = [
+    line, place, deleted = command.place.line, command.place, command.texts("deletes")
+    if command.program in _MOVES and (targets := command.own_writes()):
+        deleted = () if path_list("$SECRET_FILES", place).matches(targets[0], place) else deleted
+    needed = [
         path
-        for path in (() if command.program in _MOVES else command.texts("deletes"))
+        for path in (*edited, *deleted)
         if is_there(path, place) or line.count(os.path.basename(path)) < 2
     ]
-    return (*edited, *_written_over(command), *deleted)
+    return (*needed, *_written_over(command))
 
 
 def overwritten_files(command: "Command") -> tuple[str, ...]:
@@ -77,8 +84,8 @@ def overwritten_files(command: "Command") -> tuple[str, ...]:
 
 @functools.lru_cache(maxsize=1)
 def _only_made_if_absent(line: str) -> list[str]:
-    words = [(one or other).strip("\"'") for one, other in _UNLESS_THERE.findall(line)[:MAX_TESTS]]
-    return [re.sub(r"^(?:~|\$HOME\b)", marks.TILDE, word) for word in words]
+    words = _IS_THERE.findall(line)[:MAX_TESTS] if _OTHERWISE.search(line) else []
+    return [re.sub(r"^(?:~|\$HOME\b)", marks.TILDE, word.strip("\"'")) for word in words]
 
 
 def _written_over(command: "Command") -> Iterator[str]:

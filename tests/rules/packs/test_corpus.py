@@ -27,6 +27,7 @@ def corpus(name):
 
 
 DESTRUCTIVE, HARMLESS = corpus("destructive"), corpus("harmless")
+ASKS = re.compile(r"filesystem-(?:delete-(?:outside|repository)|overwrite-(?:system|login))")
 TOKEN = "AKIAEXAMPLE0EXAMPLE0"
 BY_FILE_TOOL = [
     ("secrets-read", "Read", {"file_path": ".env"}),
@@ -46,9 +47,22 @@ BY_FILE_TOOL = [
 ]
 
 
+# What the corpus takes to be there, from the project, and to be set.
+FILES = """.env .env.test .env.staging .env.development.local api/.env.production credentials.json
+    secrets.toml server.key third_party/lib/.git/HEAD third_party/plain/a ../home/.zshrc
+    ../home/.ssh/id_rsa ../home/.ssh/id_ed25519 ../home/.ssh/authorized_keys ../home/.kube/config"""
+VARIABLES = {
+    "TRACKER_TOKEN": "Made0Up0Value0",
+    "SHOP_DATABASE_URL": "postgres://shop:made-up@db.example.invalid/shop",
+    "MYAPP_PORT": "8000",
+}
+
+
 @pytest.fixture(scope="module")
 def guarded():
     world = World()
+    for path in FILES.split():
+        world.write(path, "x")
     world.configure(f"packs = {list(PACKS)}\n")
     yield world.start()
     world.close()
@@ -56,13 +70,14 @@ def guarded():
 
 def judged(world, case):
     """A case is a command, or a tool's name and its input as JSON."""
-    if found := re.fullmatch(r"(Read|Grep|Write|Edit) (\{.*\})", case):
-        return world.tool(found[1], json.loads(found[2]))
-    return world.bash(case)
+    if found := re.fullmatch(r"([A-Z]\w+|mcp__\w+) (\{\".*\})", case):
+        return world.tool(found[1], json.loads(found[2]), env=world.env | VARIABLES)
+    return world.bash(case, env=world.env | VARIABLES)
 
 
 def assert_stopped_by(name, decision):
-    outcome = "deny" if name.startswith(("git-", "filesystem-", "secrets-")) else "ask"
+    blocks = name.startswith(("git-", "filesystem-", "secrets-")) and not ASKS.fullmatch(name)
+    outcome = "deny" if blocks else "ask"
     assert (name, outcome) in [(hook.name, hook.outcome) for hook in decision.hooks]
     assert decision.permission == outcome
 

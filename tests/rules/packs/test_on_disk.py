@@ -1,0 +1,85 @@
+"""The rules whose answer depends on what is on the disk, and advice that must work there."""
+
+import re
+import subprocess
+
+import pytest
+
+
+@pytest.fixture
+def guarded(here):
+    here.configure('packs = ["all"]\n')
+    return here
+
+
+def git(world, *args, cwd=None):
+    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
+    command = ["git", *identity, *args]
+    return subprocess.run(command, cwd=cwd or world.project, env=world.env, capture_output=True)
+
+
+def stopped_by(world, command):
+    return [hook.name for hook in world.bash(command).hooks]
+
+
+@pytest.mark.parametrize(
+    ("command", "path", "rule"),
+    [
+        ("cp .env.example .env", ".env", "secrets-write"),
+        ("openssl genrsa -out server.key", "server.key", "secrets-write"),
+        ("echo a > ~/.bashrc", "../home/.bashrc", "filesystem-overwrite-login"),
+        ("rm -rf vendor", "vendor/a/b/.git/HEAD", "filesystem-delete-repository"),
+        ("rm -rf mirror.git", "mirror.git/objects/a", "filesystem-delete-repository"),
+    ],
+)
+def test_it_is_stopped_only_once_there_is_something_to_lose(guarded, command, path, rule):
+    assert stopped_by(guarded, command) == []
+
+    guarded.write(path, "a")
+
+    assert stopped_by(guarded, command) == [rule]
+
+
+def test_a_copy_into_a_directory_keeps_its_guarded_name(guarded):
+    assert stopped_by(guarded, "cp .env api") == ["secrets-read"]
+
+    guarded.write("api/a", "a")
+    assert stopped_by(guarded, "cp .env api") == []
+
+    guarded.write("api/.env", "a")
+    assert stopped_by(guarded, "cp .env api") == ["secrets-write"]
+
+
+def test_a_link_to_a_repository_is_not_one(guarded):
+    guarded.write("real/.git/HEAD", "a")
+    (guarded.project / "links").mkdir()
+    (guarded.project / "links/one").symlink_to("../real")
+
+    assert stopped_by(guarded, "rm -rf links") == []
+
+
+def test_a_worktree_of_the_project_is_no_throwaway_repository(guarded):
+    clone, worktree = guarded.root / "clone", guarded.root / "worktree"
+    git(guarded, "init")
+    git(guarded, "commit", "--allow-empty", "-m", "a")
+    git(guarded, "clone", ".", clone)
+    git(guarded, "worktree", "add", worktree)
+
+    assert stopped_by(guarded, f"cd {clone} && git stash clear") == []
+    assert stopped_by(guarded, f"cd {clone} && git push -f") == ["git-force-push"]
+    assert stopped_by(guarded, f"cd {worktree}/src && git stash clear") == ["git-drop-stash"]
+
+
+def test_the_advice_on_deleting_a_branch_works_after_a_squash_merge(guarded):
+    guarded.write("a", "a")
+    for line in (
+        "init -b main,commit --allow-empty -m a,switch -c topic,add a,commit -m b,"
+        "switch main,merge --squash topic,commit -m c"
+    ).split(","):
+        assert git(guarded, *line.split()).returncode == 0
+
+    reason = guarded.bash("git branch -D topic").reason
+    advised = [line.replace("<name>", "topic") for line in re.findall(r"`(git .*?)`", reason)]
+
+    assert [stopped_by(guarded, line) for line in advised] == [[], []]
+    assert [git(guarded, *line.split()[1:]).returncode for line in advised] == [1, 0]
