@@ -181,6 +181,8 @@ def exposed_files(command: "Command") -> tuple[str, ...]:
             return False
         if not command.place.is_elsewhere and os.path.isdir(end):
             end = f"{end}/{os.path.basename(source)}"
+            if os.path.lexists(end):  # It would be lost, and the line does not name it.
+                return False
         is_backup = end.startswith(source) and _BACKUP.match(end, len(source))
         return bool(is_backup) or guarded.matches(end, command.place)
 

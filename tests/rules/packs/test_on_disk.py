@@ -47,7 +47,8 @@ def test_a_copy_into_a_directory_keeps_its_guarded_name(guarded):
     assert stopped_by(guarded, "cp .env api") == []
 
     guarded.write("api/.env", "a")
-    assert stopped_by(guarded, "cp .env api") == ["secrets-write"]
+    assert stopped_by(guarded, "cp .env api") == ["secrets-read"]
+    assert stopped_by(guarded, "cp .env api/") == ["secrets-write"]
 
 
 def test_a_link_to_a_repository_is_not_one(guarded):
@@ -72,10 +73,16 @@ def test_a_worktree_of_the_project_is_no_throwaway_repository(guarded):
 
 def test_the_advice_on_deleting_a_branch_works_after_a_squash_merge(guarded):
     guarded.write("a", "a")
-    for line in (
-        "init -b main,commit --allow-empty -m a,switch -c topic,add a,commit -m b,"
-        "switch main,merge --squash topic,commit -m c"
-    ).split(","):
+    for line in [
+        "init -b main",
+        "commit --allow-empty -m a",
+        "switch -c topic",
+        "add a",
+        "commit -m b",
+        "switch main",
+        "merge --squash topic",
+        "commit -m c",
+    ]:
         assert git(guarded, *line.split()).returncode == 0
 
     reason = guarded.bash("git branch -D topic").reason
