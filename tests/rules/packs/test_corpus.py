@@ -28,6 +28,7 @@ def corpus(name):
 
 DESTRUCTIVE, HARMLESS = corpus("destructive"), corpus("harmless")
 ASKS = re.compile(r"filesystem-(?:delete-(?:outside|repository)|overwrite-(?:system|login))")
+ON_OUTPUT = {"secrets-mask-tokens", "secrets-mask-variables"}  # See test_masks.py.
 TOKEN = "AKIAEXAMPLE0EXAMPLE0"
 BY_FILE_TOOL = [
     ("secrets-read", "Read", {"file_path": ".env"}),
@@ -118,7 +119,7 @@ def test_harmless_use_of_a_file_tool_passes(guarded, tool, tool_input):
 def test_the_corpus_is_large_and_has_every_rule():
     rules = {Path(path).name.split(".")[1] for pack in PACKS for path in pack_files(pack)}
 
-    assert {case[0] for case in [*DESTRUCTIVE, *BY_FILE_TOOL]} == rules
+    assert {case[0] for case in [*DESTRUCTIVE, *BY_FILE_TOOL]} == rules - ON_OUTPUT
     assert len({command for _, command in DESTRUCTIVE}) >= 300
     assert len({command for _, command in HARMLESS}) >= 300
 

@@ -1,0 +1,267 @@
+"""`action: mask`: what is replaced, who is told, and the guard on the marker."""
+
+import json
+import random
+
+import pytest
+
+from hookd.agents.calls import make_call
+from hookd.model.specs import Condition
+from hookd.rules.masks import MARKER, find_in
+from hookd.rules.patterns import compiled
+from hookd.rules.search import Search
+from hookd.util.secrets import CREDENTIALS
+from hookd_protocol import Event
+from tests.support.world import BIN, World, hook, table, wait_for
+
+TOKEN = "ghp_" + "a1B2" * 9
+LINE = "Made0Up+Key/Line" * 4
+BEGIN, END = (f"-----{word} RSA PRIVATE KEY-----" for word in ("BEGIN", "END"))
+KEY = [BEGIN, LINE, LINE, "c2hvcnQ=", END]
+SHAPES = {
+    "private key": "\n".join(KEY),
+    "AWS access key": "AKIA" + "EXAMPLE0" * 2,
+    "GitHub token": TOKEN,
+    "GitLab token": "glpat-" + "a1" * 10,
+    "Anthropic or OpenAI key": "sk-ant-api03-" + "a1" * 20,
+    "Slack token": "xoxb-" + "a1" * 10,
+    "Slack webhook": "hooks.slack.com/services/T0/B0/" + "a1" * 12,
+    "Google API key": "AIza" + "a" * 35,
+    "Stripe key": "sk_live_" + "a1" * 12,
+    "webhook secret": "whsec_" + "a1" * 16,
+    "npm token": "npm_" + "a1" * 18,
+    "PyPI token": "pypi-AgE" + "a1" * 30,
+    "Hugging Face token": "hf_" + "a1" * 17,
+    "SendGrid key": f"SG.{'a' * 22}.{'b' * 43}",
+    "JSON Web Token": ".".join(["eyJ" + "a1" * 8] * 3),
+}
+
+
+@pytest.fixture(scope="module")
+def guarded():
+    world = World()
+    world.configure('packs = ["secrets"]\n')
+    yield world.start()
+    world.close()
+
+
+def after(world, output, command="./run", **fields):
+    return world.tool("Bash", {"command": command}, "post_tool_use", tool_output=output, **fields)
+
+
+def relayed(world, agent, event, **fields):
+    call = {"hook_event_name": event, "cwd": str(world.project), "session_id": agent}
+    payload = json.dumps(call | {"tool_name": "Bash", "tool_input": {"command": "./run"}} | fields)
+    return world.run(agent, program=BIN / "hookd-relay", input=payload).stdout
+
+
+@pytest.mark.parametrize("shape", CREDENTIALS)
+def test_the_pack_masks_every_known_shape_and_nothing_beside_it(guarded, shape):
+    decision = after(guarded, f"naïve 日本 {SHAPES[shape]}\nand then more words")
+
+    assert decision.updated_output == f"naïve 日本 {MARKER}\nand then more words"
+    assert decision.system_messages == [
+        "[secrets-mask-tokens] Masked part of the output of Bash before the model saw it."
+    ]
+    assert MARKER in decision.additional_context[0]
+    assert not decision.blocking_errors
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\r\n".join(KEY),
+        json.dumps({"private_key": "\n".join(KEY)}),
+        "\n".join(f"deploy/my_key.txt:{number}:{line}" for number, line in enumerate(KEY)),
+        "\n".join(f"{number}→{line}" for number, line in enumerate(KEY)),
+        "\n".join([BEGIN, "Proc-Type: 4,ENCRYPTED", "DEK-Info: AES-128-CBC,0A", "", *KEY[1:]]),
+        "\n".join(f"my_log | {line}" for line in KEY[:3]),
+    ],
+)
+def test_a_private_key_is_masked_however_it_is_printed(guarded, text):
+    shown = after(guarded, text).updated_output
+
+    assert LINE[:16] not in shown and "c2hvcnQ" not in shown
+
+
+def test_a_key_without_a_shape_is_masked_by_its_label(guarded):
+    shown = after(guarded, json.dumps({"SecretAccessKey": "k9/Q" * 10})).updated_output
+
+    assert json.loads(shown) == {"SecretAccessKey": MARKER}
+
+
+def test_ordinary_output_is_left_alone(guarded):
+    text = f'HEADER = "{BEGIN}"\nFOOTER = "{END}"\ntask-{"a1" * 20} as postgres, in {TOKEN.upper()}'
+
+    decision = after(guarded, text, env={"DB_PASSWORD": "postgres", "USER": "FOOTER = "})
+
+    assert (decision.updated_output, decision.hooks) == (None, [])
+
+
+def test_a_secret_variable_is_masked_whole_also_in_json_and_around_a_token(guarded):
+    env = {"DB_PASSWORD": 'a"b\\c.*1234', "CI_TOKEN": f"user:{TOKEN}:end"}
+
+    decision = after(guarded, f"{json.dumps(env)} {env['DB_PASSWORD']}", env=env)
+
+    assert decision.updated_output == f"{json.dumps(dict.fromkeys(env, MARKER))} {MARKER}"
+
+
+def test_the_output_keeps_its_shape_and_its_images(guarded):
+    def output(text):
+        image = {"type": "image", "mimeType": "image/png", "data": f"AA/AIza{'a' * 40}"}
+        return {"content": [{"type": "text", "text": text}, image], "data": text, "n": 1, "e": ""}
+
+    assert after(guarded, output(TOKEN)).updated_output == output(MARKER)
+
+
+def test_a_failed_calls_error_is_masked(guarded):
+    decision = guarded.tool("Bash", {"command": "x"}, "post_tool_failure", error=f"bad {TOKEN}")
+
+    assert decision.updated_output == f"bad {MARKER}"
+
+
+def test_a_long_output_with_many_tokens_is_masked_and_none_is_logged(guarded):
+    line = "é" + " word" * 50 + " {}\n"
+
+    decision = after(guarded, line.format(TOKEN) * 5000)
+
+    assert decision.updated_output == line.format(MARKER) * 5000
+    wait_for(lambda: decision.decision_id in str(guarded.records("decision")))
+    assert TOKEN not in str(guarded.records("decision"))
+
+
+def test_where_the_agent_cannot_be_given_it_the_person_is_told_the_truth(guarded):
+    kept = relayed(guarded, "droid", "PostToolUse", tool_response=TOKEN)
+    failed = relayed(guarded, "claude", "PostToolUseFailure", error=f"Exit code 1\n{TOKEN}")
+    later = relayed(guarded, "claude", "PreToolUse")
+
+    assert "Droid lets no hook replace it. The model has seen it" in kept
+    assert "a call that failed. The model has seen it" in json.loads(later)["systemMessage"]
+    assert "Masked part" not in kept + failed + later
+
+
+def test_a_rule_of_ones_own_masks_in_any_tool_when_its_other_conditions_hold(daemon):
+    daemon.add_rule("ticket", action="mask", pattern=r"ticket=\K\d+")
+    when = [("program", "equals", "psql"), ("tool_output", "regex_match", r"\w+@corp\.test")]
+    daemon.add_rule("mail", event="PostToolUse", action="mask", conditions=when)
+    text = "ann@corp.test TICKET=12"
+
+    fetched = daemon.tool("mcp__crm__find", {}, "post_tool_use", tool_output=text)
+
+    assert fetched.updated_output == f"ann@corp.test TICKET={MARKER}"
+    assert after(daemon, text, "sudo psql").updated_output == f"{MARKER} TICKET={MARKER}"
+    assert [run.outcome for run in fetched.hooks] == ["modify"]
+
+
+def test_a_hooks_rewrite_is_masked_whatever_its_priority(daemon):
+    answer = json.dumps({"hookSpecificOutput": {"updatedToolOutput": f"new {TOKEN}"}})
+    late = hook("late", f"echo '{answer}'", "post_tool_use", priority=50)
+    daemon.configure('packs = ["secrets"]\n', late)
+
+    assert after(daemon, "old").updated_output == f"new {MARKER}"
+
+
+def test_a_mask_that_fails_hides_everything_if_it_blocks_and_else_says_so(daemon):
+    slow, text = r"(a|aa)+$", "a" * 60 + "!a"
+    daemon.add_rule("slow", action="mask", pattern=slow)
+
+    decision = after(daemon, text)
+
+    assert decision.updated_output is None
+    assert "timed out" in decision.system_messages[0]
+
+    daemon.add_rule("slow", action="mask", pattern=slow, on_failure="block")
+
+    assert after(daemon, {"stdout": text, "code": 0}).updated_output == {
+        "stdout": MARKER,
+        "code": 0,
+    }
+
+
+@pytest.mark.parametrize(
+    ("action", "outcome"), [("ask", "modify"), ("warn", "warn"), ("log", "shadow")]
+)
+def test_pack_actions_can_soften_a_mask_but_not_make_it_a_question(daemon, action, outcome):
+    daemon.configure('packs = ["secrets"]\n', table("[pack_actions]", secrets=action))
+
+    decision = after(daemon, TOKEN)
+
+    assert [run.outcome for run in decision.hooks] == [outcome]
+    assert decision.updated_output == (MARKER if outcome == "modify" else None)
+
+
+def test_an_exception_leaves_a_fixture_readable(daemon):
+    excused = table("[[exceptions]]", rule="secrets-mask-*", paths=["fixtures/**"], reason="Fakes.")
+    daemon.configure('packs = ["secrets"]\n', excused)
+
+    def read(path):
+        return daemon.tool("Read", {"file_path": path}, "post_tool_use", tool_output=TOKEN)
+
+    assert (read("fixtures/a").updated_output, read("src/a").updated_output) == (None, MARKER)
+
+
+@pytest.mark.parametrize(
+    ("keys", "said"),
+    [
+        ({"event": "bash", "pattern": "x"}, "use `event: PostToolUse`"),
+        ({"conditions": [("command", "contains", "x")]}, "nothing says what to mask"),
+        ({"conditions": [("tool_output", "equals", "x")]}, "finds no text to mask"),
+    ],
+)
+def test_a_rule_that_could_mask_nothing_is_refused(world, keys, said):
+    world.add_rule("wrong", action="mask", **keys)
+
+    assert said in world.run("check", code=1).stdout
+
+
+@pytest.mark.parametrize(
+    ("tool", "tool_input"),
+    [
+        ("Write", {"file_path": "a.yml", "content": f"key: {MARKER}"}),
+        ("MultiEdit", {"file_path": "a.yml", "edits": [{"old_string": "a", "new_string": MARKER}]}),
+        ("apply_patch", {"command": f"*** Begin Patch\n*** Add File: a\n+{MARKER}\n"}),
+        ("mcp__fs__write_file", {"path": "a.yml", "content": MARKER}),
+        ("Bash", {"command": f"cat > a.yml <<'E'\nkey: {MARKER}\nE"}),
+        ("Bash", {"command": f"python3 -c \"open('a', 'w').write('{MARKER}')\""}),
+        ("Bash", {"command": f"echo '{MARKER}' | gh secret set KEY"}),
+    ],
+)
+def test_the_marker_cannot_be_written(guarded, tool, tool_input):
+    decision = guarded.tool(tool, tool_input)
+
+    assert decision.is_denied
+    assert "in place of the real text" in decision.reason
+
+
+def test_the_marker_can_be_looked_for_and_taken_out(guarded):
+    edit = {"file_path": "a", "old_string": MARKER, "new_string": "$KEY"}
+
+    assert guarded.bash(f"cd src && grep -rnF '{MARKER}' . 2>/dev/null | head").hooks == []
+    assert guarded.tool("Edit", edit).hooks == []
+
+
+def test_the_marker_is_guarded_only_beside_a_mask_and_the_person_can_allow_it(daemon):
+    write = {"file_path": "notes.md", "content": MARKER}
+    assert not daemon.tool("Write", write).is_denied
+
+    daemon.add_rule("ticket", action="mask", pattern="ticket")
+    denied = daemon.tool("Write", write)
+    assert denied.is_denied
+    wait_for(lambda: denied.decision_id in str(daemon.records("decision")))
+    daemon.run("allow", denied.decision_id, "--yes")
+
+    assert not daemon.tool("Write", write).is_denied
+
+
+def test_skipping_ahead_finds_what_a_plain_search_does():
+    atoms = r"ab ab1 k é 1 \b \d \d{2,} [ab]+ \w* \s? . (?:ab|k1b) (?:b1a)? (?<=a) (?!b) (?=k) ^ \K"
+    rng, call = random.Random(1), make_call(Event("stop", "/"), 0)
+    for _ in range(1500):
+        branches = ("".join(rng.choices(atoms.split(), k=5)) for _ in range(rng.randint(1, 2)))
+        pattern = "|".join(branches) + "1"
+        text = "".join(rng.choices(["ab", "AB1", "k", "\u212a", "é", "日", "1", "11", " "], k=200))
+        plain = {i for m in compiled(pattern).finditer(text) for i in range(*m.span())}
+
+        found = find_in([text], Condition("", "regex_match", pattern), call, Search(5))
+
+        assert {i for _, span in found for i in range(*span)} >= plain, (pattern, text)
