@@ -66,6 +66,8 @@ def settings_globs(moved: MovedHomes) -> Iterator[str]:
     for adapter, folder in _folders(moved):
         yield folder
         yield from (_inside(folder, glob) for glob in adapter.settings)
+    for managed in filter(None, (adapter.managed for adapter in ADAPTERS.values())):
+        yield from (managed.folder, f"{managed.folder}/**")
 
 
 def login_globs(moved: MovedHomes) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import sys
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal, Protocol
 
@@ -56,18 +57,49 @@ class Home(msgspec.Struct, frozen=True):
         return os.path.abspath(self.moved(os.getenv) or os.path.expanduser(f"~/{self.user}"))
 
 
+class Managed(msgspec.Struct, frozen=True):
+    """The settings that an administrator makes for every user of a machine."""
+
+    linux: str  # Their folder.
+    macos: str
+    installers: tuple["Installer", ...]
+    limit: str = ""  # What a user can still switch hookd off with.
+
+    @property
+    def folder(self) -> str:
+        return self.macos if sys.platform == "darwin" else self.linux
+
+
 class Site(msgspec.Struct, frozen=True):
-    """One place where hookd is entered in an agent: the user's folder, or a project's."""
+    """One place where hookd is entered in an agent: for the user, a project or the machine."""
 
     adapter: "Adapter"
     project: str | None
     program_path: Callable[[str], str]  # Finds `hookd` or `hookd-relay`.
     calls_relay: Callable[[object, object], bool]  # Given a command and its arguments.
     fail_closed: bool = True
-    is_connected: bool = True  # Whether the agent calls hookd, from here or from its other folder.
+    is_connected: bool = True  # Whether the agent calls hookd, from here or from another site.
+    root: str | None = None  # For the managed settings: `/`, or where they are staged.
+    has_managed: bool = False  # Whether the agent calls hookd from its managed settings.
+
+    @property
+    def folder(self) -> str:
+        if self.root and self.adapter.managed:
+            return os.path.join(self.root, self.adapter.managed.folder.lstrip("/"))
+        return self.adapter.home.folder(self.project)
+
+    @property
+    def installers(self) -> tuple["Installer", ...]:
+        return ((self.root and self.adapter.managed) or self.adapter).installers
+
+    @property
+    def arguments(self) -> str:
+        """What names this site to `hookd install` and `hookd uninstall`."""
+        where = ["--managed"] if self.root else ["--project", self.project] if self.project else []
+        return shlex.join([self.adapter.name, *where])
 
     def path(self, file: str) -> str:
-        return os.path.join(self.adapter.home.folder(self.project), file)
+        return os.path.join(self.folder, file)
 
     def fails_closed(self, own_event: str) -> bool:
         return self.fail_closed and self.adapter.events[own_event] == "pre_tool_use"
@@ -165,6 +197,7 @@ class Adapter(msgspec.Struct, frozen=True, kw_only=True):
 
     # Install and doctor.
     installers: tuple[Installer, ...]
+    managed: Managed | None = None
     next_step: str = ""
     project_step: str = ""
     merges_duplicates: bool = False  # An entry of both the user and the project runs only once.

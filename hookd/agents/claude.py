@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from hookd.agents import claude_style as style
-from hookd.agents.adapter import Adapter, Finding, Home, Json, Reply, Site, undeliverable
+from hookd.agents.adapter import Adapter, Finding, Home, Json, Managed, Reply, Site, undeliverable
 from hookd.agents.claude_style import specific
 from hookd.agents.installers import JsonHooks, OwnFile
 from hookd.agents.switches import Switch, setting
@@ -41,11 +41,16 @@ HARMLESS = """
     TaskGet TaskList TaskStop TaskUpdate TodoWrite ToolSearch Workflow
 """
 SETTINGS = JsonHooks("settings.json")
+MANAGED = Managed(
+    "/etc/claude-code",
+    "/Library/Application Support/ClaudeCode",
+    (JsonHooks("managed-settings.json"),),
+)
 
 _OWN_SETTINGS = (SETTINGS.file, "settings.local.json")
 _MANAGED = tuple(
     f"{folder}/managed-settings{rest}"
-    for folder in ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
+    for folder in (MANAGED.linux, MANAGED.macos)
     for rest in (".json", ".d/*.json")
 )
 _ONLY_MANAGED = "leaves only the hooks that your organisation manages"
@@ -173,17 +178,20 @@ ADAPTER: Adapter = Adapter(
             for name in ("configure", "help", "list", "rule")
         ),
     ),
+    managed=MANAGED,
     next_step="Restart any Claude Code session that is open.",
     merges_duplicates=True,
     probe=style.probe,
     checks=(
-        Switch("disableAllHooks", _OWN_SETTINGS + _MANAGED),
-        Switch("allowManagedHooksOnly", _MANAGED, effect=_ONLY_MANAGED),
+        Switch("disableAllHooks", _OWN_SETTINGS, spares_managed=True),
+        Switch("disableAllHooks", _MANAGED),
+        Switch("allowManagedHooksOnly", _MANAGED, effect=_ONLY_MANAGED, spares_managed=True),
         Switch(
             "strictPluginOnlyCustomization",
             _MANAGED,
             lambda kinds: kinds is True or "hooks" in str(kinds),
             _ONLY_MANAGED,
+            spares_managed=True,
         ),
         *(Switch(mode, ("$",)) for mode in _MODES),
         _check_hookify,

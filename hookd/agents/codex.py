@@ -4,9 +4,9 @@ import os
 from collections.abc import Iterator
 
 from hookd.agents import claude_style as style
-from hookd.agents.adapter import Adapter, Finding, Home, Json, Reply, Site
+from hookd.agents.adapter import Adapter, Finding, Home, Json, Managed, Reply, Site
 from hookd.agents.claude_style import specific
-from hookd.agents.installers import JsonHooks, read_text
+from hookd.agents.installers import JsonHooks, TomlFlag, read_text
 from hookd.agents.patch import file_changes
 from hookd.agents.switches import Switch, is_false, setting
 from hookd.model.call import Call
@@ -32,6 +32,7 @@ HARMLESS = """
 """
 HOOKS = JsonHooks("hooks.json")
 
+_REQUIRED = TomlFlag("requirements.toml", "features", "hooks")
 _CONFIGS = ("config.toml", "/etc/codex/*.toml")
 
 
@@ -78,7 +79,7 @@ def _check_readable(site: Site) -> Iterator[Finding]:
 def _check_approved(site: Site) -> Iterator[Finding]:
     path, config = site.path(HOOKS.file), os.path.join(site.adapter.home.folder(), "config.toml")
     guards = [h for h in HOOKS.ours(HOOKS.settings(site), site) if h.event == "PreToolUse"]
-    if not guards:
+    if site.root or not guards:  # Managed hooks need no approval.
         return
     state = ("hooks", "state", f"{path}:pre_tool_use:{guards[0].group}:{guards[0].index}")
     if setting(config, *state, "enabled") is False:
@@ -114,13 +115,22 @@ ADAPTER: Adapter = Adapter(
     settings=("hooks.json", "config.toml"),
     logins=("auth.json",),
     installers=(HOOKS,),
+    managed=Managed("/etc/codex", "/etc/codex", (HOOKS, _REQUIRED)),
     next_step="Approve the new hooks with /hooks in Codex; until then it skips them in silence.",
     project_step="Codex must also trust the project.",
     probe=style.probe,
     checks=(
-        Switch("features.hooks", _CONFIGS, is_false),
-        Switch("features.codex_hooks", _CONFIGS, is_false),
-        Switch("allow_managed_hooks_only", _CONFIGS[1:], effect="leaves only managed hooks"),
+        *(
+            Switch(key, (place,), is_false, spares_managed=place == "config.toml")
+            for key in ("features.hooks", "features.codex_hooks")
+            for place in _CONFIGS
+        ),
+        Switch(
+            "allow_managed_hooks_only",
+            _CONFIGS[1:],
+            effect="leaves only managed hooks",
+            spares_managed=True,
+        ),
         _check_readable,
         _check_approved,
     ),

@@ -1,7 +1,9 @@
 """GitHub Copilot CLI. Its events are entered by Claude Code's names, which selects that dialect."""
 
+from msgspec.structs import replace
+
 from hookd.agents import claude_style as style
-from hookd.agents.adapter import Adapter, Home, Json, Reply
+from hookd.agents.adapter import Adapter, Home, Json, Managed, Reply
 from hookd.agents.installers import JsonHooks
 from hookd.agents.patch import file_changes
 from hookd.agents.plugin_style import at, finish_tool, text_of, typed_into
@@ -22,6 +24,7 @@ HARMLESS = """
 """
 _SETTINGS = ("settings.json", "config.json", "copilot/settings.json", "copilot/settings.local.json")
 _HOOKS = JsonHooks("hooks/hookd.json", is_grouped=False, head={"version": 1})
+_POLICY = replace(_HOOKS, file="policy.d/hookd.json", command_key="bash")  # It takes no other key.
 _PATCH = Tool("apply_patch", split=file_changes)
 _EXIT = " completed with exit code "
 
@@ -107,8 +110,9 @@ ADAPTER = Adapter(
     settings=("hooks", "hooks/*.json", "settings.json", "copilot/settings*.json"),
     logins=("~/.copilot/config.json", "mcp-oauth-config/*"),
     installers=(_HOOKS,),
+    managed=Managed("/etc/github-copilot", "/etc/github-copilot", (_POLICY,)),
     next_step="Restart any Copilot CLI session that is open.",
     project_step="Copilot CLI runs a project's hooks only in a folder that it trusts.",
     probe=style.probe,
-    checks=(Switch("disableAllHooks", (*_SETTINGS, _HOOKS.file)),),
+    checks=(Switch("disableAllHooks", (*_SETTINGS, _HOOKS.file), spares_managed=True),),
 )

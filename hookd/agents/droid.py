@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 
 from hookd.agents import claude_style as style
-from hookd.agents.adapter import Adapter, Finding, Home, Json, Reply, Site
+from hookd.agents.adapter import Adapter, Finding, Home, Json, Managed, Reply, Site
 from hookd.agents.installers import JsonHooks
 from hookd.agents.patch import file_changes
 from hookd.agents.plugin_style import at, finish_tool
@@ -27,6 +27,11 @@ def _uses_settings(site: Site) -> bool:
 
 HOOKS = JsonHooks("hooks.json", is_bare=lambda _: True, is_read=lambda at: not _uses_settings(at))
 SETTINGS = JsonHooks("settings.json", allows_comments=True, is_read=_uses_settings)
+MANAGED = Managed(
+    "/etc/factory",
+    "/Library/Application Support/Factory",
+    (JsonHooks("settings.json", allows_comments=True, head={"hooks": {"hooksDisabled": False}}),),
+)
 _FILES = (HOOKS.file, SETTINGS.file, "settings.local.json")
 
 
@@ -78,14 +83,19 @@ ADAPTER = Adapter(
     settings=("hooks.json", "settings*.json"),
     logins=("auth.*",),
     installers=(HOOKS, SETTINGS),
+    managed=MANAGED,
     next_step="Restart any Droid session that is open.",
     probe=style.probe,
     checks=(
-        *(Switch(key, _FILES) for key in ("hooksDisabled", "hooks.hooksDisabled")),
+        *(
+            Switch(key, _FILES, spares_managed=True)
+            for key in ("hooksDisabled", "hooks.hooksDisabled")
+        ),
         Switch(
             "allowManagedHooksOnly",
             ("org-managed-settings.json",),
             effect="leaves only managed hooks",
+            spares_managed=True,
         ),
         _check_hidden,
     ),

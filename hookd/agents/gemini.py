@@ -11,7 +11,7 @@ from urllib.parse import unquote
 from msgspec.structs import replace
 
 from hookd.agents import claude_style as style
-from hookd.agents.adapter import Adapter, Finding, Home, Json, Reply, Site
+from hookd.agents.adapter import Adapter, Finding, Home, Json, Managed, Reply, Site
 from hookd.agents.claude_style import specific
 from hookd.agents.installers import JsonHooks
 from hookd.agents.switches import Switch, is_false, is_set, setting
@@ -44,12 +44,14 @@ SETTINGS = JsonHooks(
     matchers={"PreCompress": "manual"},
     allows_comments=True,
 )
-
-_ALL_SETTINGS = (
-    SETTINGS.file,
-    "/etc/gemini-cli/*.json",
-    "/Library/Application Support/GeminiCli/*.json",
+MANAGED = Managed(
+    "/etc/gemini-cli",
+    "/Library/Application Support/GeminiCli",
+    (replace(SETTINGS, head={"hooksConfig": {"enabled": True}}),),
+    limit="`hooksConfig.disabled`, an untrusted folder or `$GEMINI_CLI_SYSTEM_SETTINGS_PATH`",
 )
+
+_ALL_SETTINGS = (SETTINGS.file, f"{MANAGED.linux}/*.json", f"{MANAGED.macos}/*.json")
 IN_CONTAINER = "runs it in a container, where hookd cannot be reached"
 _MAX_SEARCHED = 10_000  # Entries of directories. Gemini CLI itself looks in 50 directories.
 _FAILED = re.compile(r"^Exit Code: -?[1-9]\d*$(?:\n[A-Z<][^\n]*){0,4}\s*\Z", re.MULTILINE)
@@ -225,12 +227,14 @@ ADAPTER = Adapter(
     settings=("settings.json", "trustedFolders.json"),
     logins=("oauth_creds.json",),
     installers=(SETTINGS,),
+    managed=MANAGED,
     next_step="Restart any Gemini CLI session that is open.",
     project_step="Gemini CLI runs a project's hooks only in a folder that it trusts.",
     merges_duplicates=True,
     probe=style.probe,
     checks=(
-        Switch("hooksConfig.enabled", _ALL_SETTINGS, is_false),
+        Switch("hooksConfig.enabled", _ALL_SETTINGS[:1], is_false, spares_managed=True),
+        Switch("hooksConfig.enabled", _ALL_SETTINGS[1:], is_false),
         Switch(
             "hooksConfig.disabled",
             _ALL_SETTINGS,

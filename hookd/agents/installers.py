@@ -1,5 +1,6 @@
 """The kinds of file through which hookd is entered in an agent."""
 
+import re
 from collections.abc import Callable, Iterator
 from typing import Any, ClassVar
 
@@ -86,13 +87,7 @@ class TomlHooks(msgspec.Struct, frozen=True):
             yield Entry(str(table.get(self.event_key)), str(table["command"]), limit)
 
     def _open(self, text: str, site: Site) -> Any:
-        import tomlkit  # Slow to import, and only `install` and `doctor` need it.
-
-        path = site.path(self.file)
-        try:
-            document = tomlkit.parse(text)
-        except tomlkit.exceptions.TOMLKitError as error:
-            raise HookdError(f"{path} is not valid TOML ({error}); mend it first") from None
+        document = _parse_toml(text, path := site.path(self.file))
         if not isinstance(document.get("hooks", []), list):
             raise HookdError(f"`hooks` in {path} must be a list of tables")
         return document
@@ -101,6 +96,44 @@ class TomlHooks(msgspec.Struct, frozen=True):
     def _ours(document: Any, site: Site) -> list[Json]:
         tables = (table for table in document.get("hooks", []) if isinstance(table, dict))
         return [table for table in tables if site.calls_relay(table.get("command"), None)]
+
+
+class TomlFlag(msgspec.Struct, frozen=True):
+    """A key of a TOML file that must be true. One that is there already is left as it is."""
+
+    is_executable: ClassVar[bool] = False
+    mark: ClassVar[str] = "Written by `hookd install`."
+
+    file: str
+    table: str
+    key: str
+
+    def add(self, text: str, site: Site) -> str:
+        document = _parse_toml(text, path := site.path(self.file))
+        if not isinstance(document.setdefault(self.table, {}), dict):
+            raise HookdError(f"`{self.table}` in {path} must be a table")
+        if self.key not in (table := document[self.table]):
+            table[self.key] = True
+            if hasattr(table, "is_super_table"):  # An inline table can hold no comment.
+                table.item(self.key).comment(self.mark)
+        return str(document.as_string())
+
+    def remove(self, text: str, site: Site) -> str:
+        line = rf"[^\n]* # {re.escape(self.mark)}\r?\n"
+        alone = rf"(?:\r?\n)?\[{self.table}\]\r?\n{line}(?=\s*(?:\[|\Z))"
+        return re.sub(f"(?m){alone}|^{line}", "", text)
+
+    def entries(self, text: str, site: Site) -> list[Entry]:
+        return []
+
+
+def _parse_toml(text: str, path: str) -> Any:
+    import tomlkit  # Slow to import, and only `install` and `doctor` need it.
+
+    try:
+        return tomlkit.parse(text)
+    except tomlkit.exceptions.TOMLKitError as error:
+        raise HookdError(f"{path} is not valid TOML ({error}); mend it first") from None
 
 
 class Handler(msgspec.Struct):
@@ -131,6 +164,7 @@ class JsonHooks(msgspec.Struct, frozen=True):
     matchers: dict[str, str] = {}  # For the events that need one.
     allows_comments: bool = False
     is_grouped: bool = True
+    command_key: str = "command"
     head: Json = {}  # What the file must have besides, such as a version.
     # Given the file, whether its events are at the top level and not under `hooks`.
     is_bare: Callable[[Json], bool] = lambda settings: False
@@ -145,12 +179,10 @@ class JsonHooks(msgspec.Struct, frozen=True):
         self._remove_where(document, site, self._is_narrowed)
         present = {found.event: found for found in self.ours(document.value(), site)}
         top = self._top(document.value())
-        needed: Json = self.head | {key: {} for key in top}
-        for key, value in needed.items():
-            if key not in document.value():
-                document.add([], value, key)
+        needed: Json = self.head | {key: {} for key in top if key not in self.head}
+        _add_missing(document, [], document.value(), needed)
         for event, name in site.adapter.events.items():
-            handler: Json = {"type": "command", "command": site.command(event)}
+            handler: Json = {"type": "command", self.command_key: site.command(event)}
             if name != "session_end":  # Nobody should wait long to quit; its hooks finish anyway.
                 handler["timeout"] = self.timeout
             matcher = {"matcher": self.matchers[event]} if event in self.matchers else {}
@@ -177,7 +209,10 @@ class JsonHooks(msgspec.Struct, frozen=True):
             limits = [key for key in ("async", "asyncRewake", "if") if found.fields.get(key)]
             if self._is_narrowed(found):
                 limits.append("matcher")
-            event, command = events.get(found.event, found.event), found.fields.get("command")
+            event, command = (
+                events.get(found.event, found.event),
+                found.fields.get(self.command_key),
+            )
             yield Entry(event, str(command), next(iter(limits), None))
 
     def settings(self, site: Site) -> Json:
@@ -201,7 +236,7 @@ class JsonHooks(msgspec.Struct, frozen=True):
 
     def ours(self, settings: Json, site: Site) -> Iterator[Handler]:
         for found in self.handlers(settings):
-            if site.calls_relay(found.fields.get("command"), found.fields.get("args")):
+            if site.calls_relay(found.fields.get(self.command_key), found.fields.get("args")):
                 yield found
 
     def _top(self, settings: Json) -> list[str]:
@@ -245,6 +280,14 @@ class JsonHooks(msgspec.Struct, frozen=True):
                     break
                 del path[max(len(top) + depth, 1) :]
             document.remove(path)
+
+
+def _add_missing(document: JsonText, path: list[str], found: Json, needed: Json) -> None:
+    for key, value in needed.items():
+        if key not in found:
+            document.add(path, value, key)
+        elif isinstance(value, dict) and isinstance(found[key], dict):
+            _add_missing(document, [*path, key], found[key], value)
 
 
 def _as_list(value: object) -> list[Any]:

@@ -1,8 +1,9 @@
 """OpenCode."""
 
 from hookd.agents import plugin_style as style
-from hookd.agents.adapter import Adapter, Home, Json
+from hookd.agents.adapter import Adapter, Home, Json, Managed
 from hookd.agents.patch import file_changes
+from hookd.agents.plugin_lists import Json5PluginPath
 from hookd.agents.plugin_style import Plugin, at, text_of
 from hookd.agents.switches import Switch
 from hookd.model.tools import Tool
@@ -87,6 +88,12 @@ def adapter(name: str, title: str) -> Adapter:
         settings=("plugins", "plugins/hookd.js", f"{name}.json", f"{name}.jsonc"),
         logins=(f"~/.local/share/{name}/auth.json", f"~/.local/share/{name}/mcp-auth.json"),
         installers=(PLUGIN,),
+        managed=Managed(
+            f"/etc/{name}",
+            f"/Library/Application Support/{name}",
+            (PLUGIN, Json5PluginPath(f"{name}.json", PLUGIN)),
+            limit=f"`--pure`, `${name.upper()}_PURE` or `${name.upper()}_TEST_MANAGED_CONFIG_DIR`",
+        ),
         next_step=f"Restart any {title} session that is open.",
         probe=lambda hook, tool, cwd: {
             "hook": hook,

@@ -84,17 +84,19 @@ class YamlPluginList(_PluginSettings, frozen=True):
         return text
 
 
-class Json5PluginEntry(_PluginSettings, frozen=True):
-    """JSON5 settings with `plugins.entries.NAME`, and perhaps a list `plugins.allow`."""
-
-    entry: Json
-
+class _Json5Settings(_PluginSettings, frozen=True):
     def settings(self, text: str, site: Site) -> Any:
         try:
             return Json5Text(text if text.strip() else "{}").value()
         except (ValueError, RecursionError) as error:
             path = site.path(self.file)
             raise HookdError(f"{path} is not valid JSON5 ({error}); mend it first") from None
+
+
+class Json5PluginEntry(_Json5Settings, frozen=True):
+    """JSON5 settings with `plugins.entries.NAME`, and perhaps a list `plugins.allow`."""
+
+    entry: Json
 
     def add(self, text: str, site: Site) -> str:
         settings = self.settings(text, site)
@@ -126,6 +128,27 @@ class Json5PluginEntry(_PluginSettings, frozen=True):
                 self._merge(document, [*path, key], found[key], value, site)
             elif found[key] != value:
                 document.replace([*path, key], value)
+
+
+class Json5PluginPath(_Json5Settings, frozen=True):
+    """JSON5 settings with a list of paths under `plugin`."""
+
+    def add(self, text: str, site: Site) -> str:
+        settings = self.settings(text, site)
+        document, path = Json5Text(text if text.strip() else "{}\n"), f"./{self.plugin.file}"
+        if not (isinstance(settings, dict) and isinstance(settings.get("plugin", []), list)):
+            raise HookdError(f"{site.path(self.file)} must be an object whose `plugin` is a list")
+        if "plugin" not in settings:
+            document.add([], [path], "plugin")
+        elif path not in settings["plugin"]:
+            document.add(["plugin"], path)
+        return document.text
+
+    def remove(self, text: str, site: Site) -> str:
+        paths, document = _as_list(at(self.settings(text, site), "plugin")), Json5Text(text)
+        if (path := f"./{self.plugin.file}") in paths:
+            document.remove(["plugin", paths.index(path)] if len(paths) > 1 else ["plugin"])
+        return document.text
 
 
 def _as_list(value: object) -> list[Any]:

@@ -63,9 +63,8 @@ class Plugin(msgspec.Struct, frozen=True):
         text, name = read_text(path := site.path(self.file)) or "", site.adapter.name
         sites = (msgspec.structs.replace(site, fail_closed=closed) for closed in (True, False))
         if MARK in text and all(text != self.add(text, one) for one in sites):
-            again = f"hookd install {name}{' --project .' if site.project else ''}"
             problem = f"{path} was edited, or is from another hookd"
-            yield Finding(name, "warning", problem, f"run `{again}`")
+            yield Finding(name, "warning", problem, f"run `hookd install {site.arguments}`")
 
 
 def _source(name: str) -> str:

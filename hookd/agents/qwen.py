@@ -4,7 +4,7 @@ import re
 
 from hookd.agents import claude, gemini
 from hookd.agents import claude_style as style
-from hookd.agents.adapter import Adapter, Home, Json, Reply
+from hookd.agents.adapter import Adapter, Home, Json, Managed, Reply
 from hookd.agents.installers import JsonHooks
 from hookd.agents.switches import Switch
 from hookd.model.events import AFTER_TOOL
@@ -24,11 +24,13 @@ HARMLESS = """
     save_memory send_message skill structured_output task_create task_list task_stop task_update
     team_create team_delete team_plan_approval todo_write tool_call tool_search update_goal workflow
 """
-_SETTINGS = (
-    "settings.json",
-    "/etc/qwen-code/*.json",
-    "/Library/Application Support/QwenCode/*.json",
+MANAGED = Managed(
+    "/etc/qwen-code",
+    "/Library/Application Support/QwenCode",
+    (JsonHooks("settings.json", allows_comments=True, head={"disableAllHooks": False}),),
+    limit="its safe or bare mode, or `$QWEN_CODE_SYSTEM_SETTINGS_PATH`",
 )
+_SETTINGS = ("settings.json", f"{MANAGED.linux}/*.json", f"{MANAGED.macos}/*.json")
 _ESCAPED = re.compile(r"""\\([ \t()[\]{};|*?$`'"#&<>!~,])""")
 
 
@@ -81,12 +83,14 @@ ADAPTER = Adapter(
     settings=("settings.json", "trustedFolders.json"),
     logins=("oauth_creds.json", "mcp-oauth-tokens*.json"),
     installers=(JsonHooks("settings.json", allows_comments=True),),
+    managed=MANAGED,
     next_step="Restart any Qwen Code session that is open.",
     project_step="Qwen Code runs a project's hooks only in a folder that it trusts.",
     merges_duplicates=True,
     probe=style.probe,
     checks=(
-        Switch("disableAllHooks", _SETTINGS),
+        Switch("disableAllHooks", _SETTINGS[:1], spares_managed=True),
+        Switch("disableAllHooks", _SETTINGS[1:]),
         Switch("tools.executionSandbox", _SETTINGS),
         Switch("tools.sandbox", _SETTINGS, gemini.is_container, gemini.IN_CONTAINER),
         Switch("QWEN_SANDBOX", ("$",), gemini.is_container, gemini.IN_CONTAINER),

@@ -42,8 +42,11 @@ class Switch(msgspec.Struct, frozen=True):
     places: tuple[str, ...]
     is_off: Callable[[Any], object] = is_set
     effect: str = "switches all hooks off"
+    spares_managed: bool = False  # An entry in the managed settings runs all the same.
 
     def __call__(self, site: Site) -> Iterator[Finding]:
+        if self.spares_managed and site.has_managed:
+            return
         for place in self.places:
             for where, value in self._values(place, site):
                 if value is not None and self.is_off(value):
@@ -51,12 +54,15 @@ class Switch(msgspec.Struct, frozen=True):
                     yield Finding(site.adapter.name, "error", problem, f"remove `{self.key}`")
 
     def _values(self, place: str, site: Site) -> list[tuple[str, object]]:
-        if not place.startswith(("/", "$")):
+        if site.root:
+            below = glob.escape(site.root.rstrip("/"))
+            files = sorted(glob.glob(below + place)) if place.startswith("/") else []
+        elif not place.startswith(("/", "$")):
             files = [os.path.normpath(site.path(place))]
         elif site.project or not site.is_connected:
             return []  # These hold for the whole machine, where the agent may not be in use.
         elif place == "$":
             return [("the environment", os.getenv(self.key))]
         else:
-            files = sorted(glob.glob(place))
+            files = [] if site.has_managed else sorted(glob.glob(place))  # That site checks them.
         return [(file, setting(file, *self.key.split("."))) for file in files]

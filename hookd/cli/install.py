@@ -1,5 +1,6 @@
 """`hookd install` and `hookd uninstall`."""
 
+import os
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -25,8 +26,19 @@ FailClosed = Annotated[
     bool,
     typer.Option("--fail-closed/--fail-open", help="Deny tool calls if no daemon can be reached."),
 ]
+Managed = Annotated[
+    bool, typer.Option("--managed", help="For every user, in the administrator's settings.")
+]
+Root = Annotated[
+    str | None,
+    typer.Option("--root", metavar="DIR", help="Managed settings below DIR, as for a package."),
+]
+Relay = Annotated[
+    str | None,
+    typer.Option("--relay", metavar="PATH", help="The hookd-relay that managed settings call."),
+]
 
-SUGGESTION = 'packs = ["git", "filesystem", "secrets", "self"]'
+SUGGESTION = 'packs = ["all"]'
 
 
 def install(
@@ -35,12 +47,21 @@ def install(
     fail_closed: FailClosed = True,
     dry_run: DryRun = False,
     as_json: AsJson = False,
+    managed: Managed = False,
+    root: Root = None,
+    relay: Relay = None,
 ) -> None:
     """Connect an agent to hookd, or write the systemd user units."""
     from hookd.setup import install as agents
+    from hookd.setup import managed as machine
     from hookd.setup import units
 
     target, project = _known(target, project)
+    if root := _root(target, project, managed, root):
+        site = machine.site_of(ADAPTERS[target], root, fail_closed=fail_closed)
+        return _carry_out_for_all(machine.install(site, relay), dry_run, as_json)
+    if relay is not None:
+        raise HookdError("--relay is for managed settings; add --managed")
     if target == "systemd":
         return _carry_out(units.install(), dry_run, as_json)
     setup = agents.install(agents.site_of(ADAPTERS[target], project, fail_closed=fail_closed))
@@ -55,13 +76,22 @@ def install(
 
 
 def uninstall(
-    target: Target, project: Project = None, dry_run: DryRun = False, as_json: AsJson = False
+    target: Target,
+    project: Project = None,
+    dry_run: DryRun = False,
+    as_json: AsJson = False,
+    managed: Managed = False,
+    root: Root = None,
 ) -> None:
     """Undo `hookd install`."""
     from hookd.setup import install as agents
+    from hookd.setup import managed as machine
     from hookd.setup import units
 
     target, project = _known(target, project)
+    if root := _root(target, project, managed, root):
+        setup = agents.uninstall(machine.site_of(ADAPTERS[target], root))
+        return _carry_out_for_all(setup, dry_run, as_json)
     if target == "systemd":
         return _carry_out(units.uninstall(), dry_run, as_json)
     return _carry_out(agents.uninstall(agents.site_of(ADAPTERS[target], project)), dry_run, as_json)
@@ -76,12 +106,32 @@ def _known(target: str, project: str | None) -> tuple[str, str | None]:
     return target.lower(), project and local.existing_directory(project)
 
 
+def _root(target: str, project: str | None, managed: bool, root: str | None) -> str | None:
+    """Return the directory below which managed settings go, if they are meant."""
+    if root == "":  # As from an unset variable, which must not come to mean this machine.
+        raise HookdError("--root needs a directory")
+    if not (managed or root):
+        return None
+    if project:
+        raise HookdError("managed settings are for the whole machine; leave out --project")
+    if target == "systemd":
+        raise HookdError("the systemd units are for the user; leave out --managed and --root")
+    return root or "/"
+
+
+def _carry_out_for_all(setup: "Setup", dry_run: bool, as_json: bool) -> None:
+    os.umask(0o022)  # Every user must get through the new folders.
+    try:
+        _carry_out(setup, dry_run, as_json)
+    except PermissionError as error:
+        folder = os.path.dirname(error.filename)
+        raise HookdError(f"cannot write in {folder}; run this as root, or use --root DIR") from None
+
+
 def _carry_out(setup: "Setup", dry_run: bool, as_json: bool) -> None:
-    changes = [change for change in setup.changes if change.action != "unchanged"]
-    if setup.quiet_changes and not dry_run:
-        paths.make_state_dir()
-    for change in () if dry_run else [*changes, *setup.quiet_changes]:
-        change.apply()
+    changes = setup.needed
+    if not dry_run:
+        setup.apply()
     if as_json:
         files = [{"path": change.path, "action": change.action} for change in setup.changes]
         say_json({"dry_run": dry_run, "files": files, "next_steps": setup.next_steps})

@@ -7,6 +7,7 @@ import os
 import msgspec
 
 from hookd.agents.installers import read_text
+from hookd.util import paths
 from hookd.util.files import replace_file
 
 
@@ -52,3 +53,13 @@ class Setup(msgspec.Struct):
     changes: list[Change]
     next_steps: list[str] = []
     quiet_changes: list[Change] = []  # To hookd's own files.
+
+    @property
+    def needed(self) -> list[Change]:
+        return [change for change in self.changes if change.action != "unchanged"]
+
+    def apply(self) -> None:
+        if self.quiet_changes:
+            paths.make_state_dir()
+        for change in [*self.needed, *self.quiet_changes]:
+            change.apply()

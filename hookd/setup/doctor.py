@@ -13,10 +13,10 @@ from msgspec.structs import replace
 
 from hookd import __version__
 from hookd.agents import ADAPTERS
-from hookd.agents.adapter import Adapter, Entry, Finding
+from hookd.agents.adapter import Adapter, Entry, Finding, Site
 from hookd.config.checks import missing_programs
 from hookd.config.snapshot import Snapshot
-from hookd.setup.install import entries_at, is_any_connected, is_connected, sites_of
+from hookd.setup.install import entries_at, fails_open, is_any_connected, is_connected, sites_of
 from hookd.setup.programs import program_path, start_daemon
 from hookd.util.text import shorten
 from hookd_protocol import Client, HookdError, socket_path
@@ -106,44 +106,58 @@ def _call(adapter: Adapter, command: str | None, project: str) -> str | None:
 
 def examine_agent(adapter: Adapter, project: str) -> Iterator[Finding]:
     name, sites = adapter.name, sites_of(adapter, project)
-    connected = sum(map(is_connected, sites))
+    connected = list(filter(is_connected, sites))
+    has_managed = any(site.root for site in connected)
+    commands: list[str | None] = []
     for site in sites:
-        where = f" --project {shlex.quote(site.project)}" if site.project else ""
-        again = f"run `hookd install {name}{where}`"
+        if site.root and not has_managed:  # The user's site has checked the machine's switches.
+            continue
+        again = f"run `hookd install {site.arguments}`"
         try:
             files = entries_at(site)
-            site = replace(site, is_connected=bool(connected))
+            again = again[:-1] + " --fail-open`" if fails_open(site) else again
+            site = replace(site, is_connected=bool(connected), has_managed=has_managed)
             findings = [found for check in adapter.checks for found in check(site)]
         except HookdError as error:
             yield Finding(name, "error", error.message, f"then {again}")
             continue
         if files:
             place, entries = os.path.commonpath(list(files)), [*itertools.chain(*files.values())]
-            if fault := _fault(adapter, entries, project):
+            commands += [one.command for one in entries if one.event == adapter.pre_tool_event][:1]
+            if fault := _fault(site, entries, project):
                 yield Finding(name, "error", place + fault, again)
-            elif missing := adapter.events.keys() - {entry.event for entry in entries}:
-                yield Finding(name, "warning", f"{place} lacks {', '.join(sorted(missing))}", again)
+            elif missing := _newer_parts(adapter, entries):
+                problem = f"{place} works, but lacks {missing}; `install` brings it up to date"
+                yield Finding(name, "warning", problem, again)
             elif all(found.check != name for found in findings):
                 yield Finding(name, "ok", f"{place} carried a call")
         yield from findings
-    if connected > 1 and not adapter.merges_duplicates:
-        fix = f"run `hookd uninstall {name} --project .`"
+    if len(set(commands) if adapter.merges_duplicates else commands) > 1:
+        fix = f"run `hookd uninstall {connected[0].arguments}`"
         yield Finding(name, "warning", "every hook runs twice", fix)
     if not connected and shutil.which(name):
         yield Finding(name, "warning", "it does not call hookd", f"run `hookd install {name}`")
 
 
-def _fault(adapter: Adapter, entries: list[Entry], project: str) -> str | None:
+def _newer_parts(adapter: Adapter, entries: list[Entry]) -> str:
+    """Name what today's `install` writes, and an earlier release's did not."""
+    parts = sorted(adapter.events.keys() - {entry.event for entry in entries})
+    if any((entry.command or "").endswith(" --fail-closed") for entry in entries):
+        parts.append("the fallback that denies tools when the relay cannot run")
+    return ", ".join(parts)
+
+
+def _fault(site: Site, entries: list[Entry], project: str) -> str | None:
     """Return what is wrong with these entries, worded to follow the path of their file."""
+    adapter = site.adapter
     # An earlier release's entries lack some events, but have the first one of each kind.
     needed = {kind: own for own, kind in reversed(list(adapter.events.items()))}.values()
     if missing := set(needed) - {entry.event for entry in entries}:
         return f" lacks {', '.join(sorted(missing))}"
     command = next(entry.command for entry in entries if entry.event == adapter.pre_tool_event)
     # A project's file may come from anyone, so only a plain call of an installed relay is run.
-    if command and not _is_plain_relay(
-        call := command.removesuffix(adapter.or_deny), adapter, project
-    ):
+    call = (command or "").removesuffix(adapter.or_deny)
+    if call and not _is_plain_relay(call, site, project):
         return f" does not call this hookd's relay: {shorten(call)}"
     if problem := _call(adapter, command, project):
         return f": {problem}"
@@ -153,10 +167,13 @@ def _fault(adapter: Adapter, entries: list[Entry], project: str) -> str | None:
     return None
 
 
-def _is_plain_relay(command: str, adapter: Adapter, project: str) -> bool:
+def _is_plain_relay(command: str, site: Site, project: str) -> bool:
+    adapter = site.adapter
     try:
         program, *rest = words = shlex.split(command)
-        is_ours = os.path.samefile(os.path.join(project, program), program_path("hookd-relay"))
+        # The administrator's hookd need not be the one that this user runs.
+        relay = program if site.root and os.path.isabs(program) else program_path("hookd-relay")
+        is_ours = os.path.samefile(os.path.join(project, program), relay)
     except (ValueError, OSError, HookdError):
         return False
     flags = {"--fail-closed", f"--deny-as={adapter.deny_as}"}
