@@ -47,6 +47,10 @@ def why_not(hook: Hook, call: Call) -> str | None:
         return f'its matcher "{hook.matcher.text}" does not match {call.tool}'
     if hook.paths and not _in_paths(hook.paths, hook.root, call):
         return f"the file is not in its paths ({', '.join(hook.paths.globs)})"
+    if hook.via or isinstance(hook, ProcessHook):
+        adapter = ADAPTERS.get(call.event.agent or "")
+        if adapter and adapter.runs_itself and adapter.runs_itself(hook, call):
+            return f"{adapter.title} runs it itself"
     return _why_not_included(hook, hook.via, call) if hook.via else None
 
 
@@ -62,12 +66,8 @@ def _names(hook: Hook, call: Call) -> Iterable[str]:
 
 
 def _why_not_included(hook: Hook, via: Included, call: Call) -> str | None:
-    agent = call.event.agent
-    if agent in via.skip_agents:
+    if (agent := call.event.agent) in via.skip_agents:
         return f"its include skips {agent}"
-    adapter = ADAPTERS.get(agent or "")
-    if adapter and adapter.runs_itself and adapter.runs_itself(hook, call):
-        return f"{adapter.title} runs it itself"
     if hook.matcher and call.name in MATCHED_FIELD:
         subject = getattr(call.event, MATCHED_FIELD[call.name])
         subject = subject or ("startup" if call.name == "session_start" else subject)

@@ -42,7 +42,7 @@ def derive(name: str, call: Call, session: Session) -> Call:
         event.error_type, event.phase = "tool_failure", call.tool
         if concerns_secret_file(call):  # From here on, nothing tells which file it quotes.
             event.error = MASK
-        return replace(call, name=name, event=event, tool="", tool_input=None)
+        return replace(call, name=name, event=event, tool="", tool_input=None, spec=None)
     if name in ("post_turn", "turn_complete"):
         event.result_type = "UsedTools" if activity.turn_tool_calls else "Responded"
         event.tool_calls = activity.turn_tool_calls

@@ -159,10 +159,13 @@ def _payload(stdin: bytes) -> Json:
 
 
 def _event_name(adapter: Adapter, payload: Json) -> str:
+    name = None
     for key in adapter.event_keys:
         if isinstance(name := payload.get(key), str):
-            return name
-    if name := adapter.guess_event and adapter.guess_event(payload):
+            if name in adapter.events:
+                return name
+            break
+    if isinstance(name := (adapter.guess_event and adapter.guess_event(payload)) or name, str):
         return name
     raise HookdError(f"the agent's event has no {adapter.event_keys[0]}", INVALID_PARAMS)
 

@@ -6,6 +6,7 @@ from collections import Counter
 
 import msgspec
 
+from hookd.agents import calls_relay
 from hookd.config.formats import entries
 from hookd.config.formats.entries import BadEntry, Entry
 from hookd.config.formats.matchers import tool_matcher
@@ -52,6 +53,8 @@ def _read_hooks(parsed: Parsed, lines: Lines, hooks: Table) -> None:
         found = re.compile(rf"{spelled}\s*:{opening}").search(lines.text, position)
         position = found.end() if found else position
         line_of = lines.within(found.start() if found else None)
+        if isinstance(table, dict) and calls_relay(table.get("command"), None):
+            continue  # It is how the event came here.
         entry = Entry(parsed, f'hook "{shorten(name)}"', table, line_of)
         with entry.isolated():
             if isinstance(table, list):
