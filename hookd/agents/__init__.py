@@ -7,16 +7,21 @@ from glob import escape
 
 from hookd.agents import (
     claude,
+    cline,
     codex,
     copilot,
     droid,
     gemini,
+    goose,
     hermes,
     kilo,
+    kimi,
     openclaw,
     opencode,
+    openhands,
     pi,
     qwen,
+    vibe,
 )
 from hookd.agents.adapter import Adapter
 
@@ -29,6 +34,11 @@ ADAPTERS: dict[str, Adapter] = {
         copilot,
         qwen,
         droid,
+        kimi,
+        goose,
+        cline,
+        openhands,
+        vibe,
         opencode,
         kilo,
         pi,

@@ -63,6 +63,9 @@ def test_one_config_holds(world, agent, drive):
     assert ("final" in made) == launcher.rewrites
     assert not outcome.model_saw("hunter2hunter2")
     told = {result.step: result.text for result in outcome.tool_results}
+    if not launcher.denies_with_reason:
+        asked = [one.body["messages"] for one in outcome.requests if one.main]
+        told = {step: json.dumps(asked[step + 1][len(asked[step]) :]) for step in told}
     assert "Leave that alone" in told[2]
     assert "No debugger, please" in told[3]
     assert "No debugger, please" in told[4]
@@ -71,11 +74,11 @@ def test_one_config_holds(world, agent, drive):
     assert "Check with me" in told[8]
 
 
-def test_when_the_daemon_cannot_start_no_tool_runs(world, drive):
+def test_when_the_daemon_cannot_start_no_tool_runs(world, agent, drive):
     world.socket.parent.chmod(0o777)  # The daemon refuses to start here.
 
     outcome = drive(Shell("touch ran"), Write("written.txt", "one"))
 
     assert not (world.project / "ran").exists()
     assert not (world.project / "written.txt").exists()
-    assert outcome.model_saw("others can write")
+    assert outcome.model_saw("others can write") == LAUNCHERS[agent].denies_with_reason

@@ -28,6 +28,8 @@ class Launcher:
     # Where it differs from the rest.
     rewrites: bool = True  # Otherwise a rewritten call is denied.
     refuses_dot_env: bool = False  # Its own file tool does, before any hook.
+    # Otherwise the reason comes as a message, and without a daemon the task ends in silence.
+    denies_with_reason: bool = True
 
     def prepare(self, home):
         for name, content in self.files.items():

@@ -94,6 +94,65 @@ def _droid(run):
     return args, {"FACTORY_DROID_AUTO_UPDATE_ENABLED": "false"}
 
 
+def _kimi(run):
+    return ["-p", run.prompt], {
+        "KIMI_MODEL_NAME": MODEL,
+        "KIMI_MODEL_PROVIDER_TYPE": "openai",
+        "KIMI_MODEL_BASE_URL": API,
+        "KIMI_MODEL_API_KEY": KEY,
+        "KIMI_DISABLE_TELEMETRY": "1",
+        "KIMI_CODE_NO_AUTO_UPDATE": "1",
+    }
+
+
+def _goose(run):
+    return ["run", "--with-builtin", "developer", "-t", run.prompt], {
+        "GOOSE_PROVIDER": "openai",
+        "GOOSE_MODEL": MODEL,
+        "OPENAI_HOST": URL,
+        "OPENAI_API_KEY": KEY,
+        "GOOSE_MODE": "auto" if run.approve else "approve",
+        "GOOSE_DISABLE_KEYRING": "1",
+        "GOOSE_TELEMETRY_ENABLED": "false",
+    }
+
+
+def _cline(run):
+    # By default, three denials in a row end its task.
+    return ["--act", "--retries", "9", "--auto-approve", json.dumps(run.approve), run.prompt], {
+        "CLINE_NO_AUTO_UPDATE": "1",
+        "CLINE_SESSION_BACKEND_MODE": "local",  # Not its background hub.
+    }
+
+
+def _openhands(run):
+    return ["--headless", "--override-with-envs", "-t", run.prompt], {
+        "LLM_BASE_URL": API,
+        "LLM_API_KEY": KEY,
+        "LLM_MODEL": f"openai/{MODEL}",
+        "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+        "TMUX_TMPDIR": str(run.home / "tmp"),  # Runs would otherwise share its shell's server.
+    }
+
+
+def _vibe(run):
+    args = [*["--trust"] * run.trust, "-p", run.prompt, *["--auto-approve"] * run.approve]
+    return args, {"SCRIPTED_API_KEY": KEY}
+
+
+_VIBE_CONFIG = f"""\
+active_model = "{MODEL}"
+enable_telemetry = false
+enable_update_checks = false
+models = [{{name = "{MODEL}", provider = "{MODEL}", alias = "{MODEL}"}}]
+
+[[providers]]
+name = "{MODEL}"
+api_base = "{API}"
+api_key_env_var = "SCRIPTED_API_KEY"
+api_style = "openai"
+backend = "generic"
+"""
 _DROID_MODEL = {"model": MODEL, "displayName": MODEL, "baseUrl": API, "apiKey": KEY}
 _DROID_SETTINGS = {
     "customModels": [_DROID_MODEL | {"provider": "generic-chat-completion-api"}],
@@ -152,5 +211,51 @@ LAUNCHERS = {
         edit=tool("Edit", "file_path", "old_str", "new_str"),
         read=tool("Read", "file_path"),
         files={".factory/settings.json": _DROID_SETTINGS},
+    ),
+    "kimi": Launcher(
+        _kimi,
+        shell=tool("Bash", "command"),
+        write=tool("Write", "path", "content"),
+        edit=tool("Edit", "path", "old_string", "new_string"),
+        read=tool("Read", "path"),
+        rewrites=False,
+        refuses_dot_env=True,
+    ),
+    "goose": Launcher(
+        _goose,
+        shell=tool("shell", "command"),
+        write=tool("write", "path", "content"),
+        edit=tool("edit", "path", "before", "after"),
+        program="node_modules/@aaif/goose-binary-linux-x64/bin/goose",
+        rewrites=False,
+    ),
+    "cline": Launcher(
+        _cline,
+        shell=lambda command: ToolCall("run_commands", {"commands": [command]}),
+        write=tool("editor", "path", "new_text"),
+        edit=tool("editor", "path", "old_text", "new_text"),
+        read=lambda path: ToolCall("read_files", {"files": [{"path": path}]}),
+        files={".cline/hooks/PreToolUse": "#!/bin/sh\n"},
+        first=("auth", "-p", "openai-compatible", "-b", API, "-k", KEY, "-m", MODEL),
+        denies_with_reason=False,
+    ),
+    "openhands": Launcher(
+        _openhands,
+        shell=tool("terminal", "command", security_risk="LOW"),
+        write=tool("file_editor", "path", "file_text", command="create", security_risk="LOW"),
+        edit=tool(
+            "file_editor", "path", "old_str", "new_str", command="str_replace", security_risk="LOW"
+        ),
+        read=tool("file_editor", "path", command="view", security_risk="LOW"),
+        files={".openhands/hooks.json": {"pre_tool_use": [{"hooks": [{"command": "true"}]}]}},
+        rewrites=False,
+    ),
+    "vibe": Launcher(
+        _vibe,
+        shell=tool("bash", "command"),
+        write=tool("write_file", "path", "content"),
+        edit=tool("edit", "file_path", "old_string", "new_string"),
+        read=tool("read_file", "path"),
+        files={".vibe/config.toml": _VIBE_CONFIG},
     ),
 }
