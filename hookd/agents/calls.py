@@ -27,7 +27,7 @@ _OF_FILES = {
 }
 _COMMON_KEYS = {"Bash": {"cmd": "command"}} | dict.fromkeys(tools.FILE_TOOLS, _OF_FILES)
 # Some agent's names that say too little about another caller's tool.
-_VAGUE = frozenset({"create", "execute", "editor", "delegate", "monitor", "view"})
+_VAGUE = {"create", "delegate", "delete", "editor", "execute", "monitor", "search_replace", "view"}
 
 
 @functools.cache

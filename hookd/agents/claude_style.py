@@ -6,8 +6,9 @@ from collections.abc import Callable
 from hookd.agents.adapter import Json, undeliverable
 from hookd.model.call import Call
 from hookd.model.events import AFTER_TOOL, BLOCKING_EVENTS
-from hookd.model.tools import Tool
-from hookd_protocol import Decision, Event, framing
+from hookd.model.tools import Part, Tool
+from hookd_protocol import Decision, Event, HookdError, framing
+from hookd_protocol.errors import INVALID_PARAMS
 
 # An agent's field, and the Event's, on events other than those before a tool.
 _TEXT_FIELDS = {
@@ -38,6 +39,33 @@ def text_editor(args: object) -> Tool | None:
     command = args.get("command") if isinstance(args, dict) else None
     name = {"view": "Read", "create": "Write"}.get(str(command))
     return Tool(name, EDITOR_KEYS[name]) if name else None
+
+
+def each(name: str, key: str, keys: str | dict[str, str]) -> Tool:
+    """Return a tool that is a call of `name` for each item of the list under `key`.
+
+    `keys` is the argument that an item is, or maps the keys of an item to hookd's.
+    """
+
+    def split(given: object) -> list[Part]:
+        items = (given.get(key) or [{}]) if isinstance(given, dict) else None
+        if not isinstance(items, list):
+            raise HookdError(f"`{key}` of the tool's input must be a list", INVALID_PARAMS)
+        if isinstance(keys, str):
+            return [(name, {keys: item}) for item in items]
+        tool = Tool(name, keys)
+        return [(name, tool.with_our_keys(one if isinstance(one, dict) else {})) for one in items]
+
+    return Tool(key, split=split)
+
+
+def editor_folders(editor: str) -> tuple[str, ...]:
+    """Return where an editor of VS Code's family keeps the user's files, on Linux and macOS."""
+    return tuple(f"~/{top}/{editor}/User" for top in (".config", "Library/Application Support"))
+
+
+def editor_logins(editor: str) -> tuple[str, ...]:
+    return tuple(f"{folder}/globalStorage/state.vscdb*" for folder in editor_folders(editor))
 
 
 def mcp_name(separator: str) -> Callable[[Event], str | None]:

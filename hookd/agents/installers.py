@@ -165,6 +165,7 @@ class JsonHooks(msgspec.Struct, frozen=True):
     allows_comments: bool = False
     is_grouped: bool = True
     command_key: str = "command"
+    is_plain: bool = False  # A handler has a command, but no type and no timeout.
     head: Json = {}  # What the file must have besides, such as a version.
     # Given the file, whether its events are at the top level and not under `hooks`.
     is_bare: Callable[[Json], bool] = lambda settings: False
@@ -185,6 +186,8 @@ class JsonHooks(msgspec.Struct, frozen=True):
             handler: Json = {"type": "command", self.command_key: site.command(event)}
             if name != "session_end":  # Nobody should wait long to quit; its hooks finish anyway.
                 handler["timeout"] = self.timeout
+            if self.is_plain:
+                handler = {"command": site.command(event)}
             matcher = {"matcher": self.matchers[event]} if event in self.matchers else {}
             group = matcher | {"hooks": [handler]} if self.is_grouped else handler
             key = self.key_of(event, hooks := self._hooks(document.value()))
