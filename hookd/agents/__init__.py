@@ -6,10 +6,12 @@ from collections.abc import Callable, Iterator
 from glob import escape
 
 from hookd.agents import (
+    atomcode,
     claude,
     cline,
     codex,
     copilot,
+    cursor,
     droid,
     gemini,
     goose,
@@ -22,6 +24,8 @@ from hookd.agents import (
     pi,
     qwen,
     vibe,
+    vscode,
+    windsurf,
 )
 from hookd.agents.adapter import Adapter
 
@@ -44,6 +48,10 @@ ADAPTERS: dict[str, Adapter] = {
         pi,
         hermes,
         openclaw,
+        cursor,
+        vscode,
+        windsurf,
+        atomcode,
     )
 }
 PROJECT_VARIABLES = frozenset(filter(None, (one.project_variable for one in ADAPTERS.values())))

@@ -1,5 +1,7 @@
 """GitHub Copilot CLI. Its events are entered by Claude Code's names, which selects that dialect."""
 
+from collections.abc import Mapping
+
 from msgspec.structs import replace
 
 from hookd.agents import claude_style as style
@@ -45,6 +47,11 @@ def _guess_event(payload: Json) -> str | None:
     if payload.get("hookName") == "permissionRequest":
         return "PermissionRequest"
     return "SubagentStart" if "agentName" in payload else None
+
+
+def _is_caller(payload: Json, env: Mapping[str, str]) -> bool:
+    """An agent that it starts has the variable too, but sends no timestamp, or a call's id."""
+    return bool(env.get("COPILOT_CLI")) and "timestamp" in payload and "tool_use_id" not in payload
 
 
 def read(name: str, payload: Json) -> Event:
@@ -97,9 +104,8 @@ ADAPTER = Adapter(
     mcp_name=style.mcp_name("-"),
     project_variable="COPILOT_PROJECT_DIR",
     echoes_stop=True,
-    runs_entries_of=("claude",),
-    # A Claude Code that it starts inherits the variable, but sends no timestamp.
-    is_caller=lambda payload, env: "timestamp" in payload and bool(env.get("COPILOT_CLI")),
+    runs_entries_of=("claude", "vscode"),
+    is_caller=_is_caller,
     render=render,
     can_ask=True,
     can_rewrite=True,

@@ -8,6 +8,7 @@ import pytest
 
 from hookd.agents import ADAPTERS
 from hookd.agents.installers import JsonHooks, TomlHooks
+from hookd.agents.named_hooks import NamedHooks
 from hookd.setup import doctor, install
 from tests.agents.conftest import PAYLOADS
 from tests.agents.toys import TOYS
@@ -16,6 +17,7 @@ from tests.support.world import BIN, REPOSITORY, World, rule
 # What a person may have in a settings file before `install`.
 THEIR_OWN = {
     JsonHooks: ['{\r\n\t"theme": "é"\r\n}', "{}"],
+    NamedHooks: ['{"hooks": {}}', '{"hooks": {"a": {"event": "Stop", "command": "b"}}} // Mine'],
     TomlHooks: [
         '# Mine\r\nmodel = "é"',
         '[[hooks]]\nevent = "done"\ncommand = "mine"  # Kept\n\n[ui]\ndark = true\n',

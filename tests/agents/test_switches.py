@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -38,6 +39,11 @@ SWITCHES = [
     ("gemini", "/etc/gemini-cli/settings.json", {"tools": {"sandbox": "docker"}}, "container"),
     ("gemini", "$GEMINI_SANDBOX", "podman", "container"),
     ("gemini", "~/.gemini/trustedFolders.json", {"/": "DO_NOT_TRUST"}, "does not trust"),
+    ("goose", "~/.config/goose/settings.json", {"disabledPlugins": ["hookd"]}, "disabledPlugins"),
+    ("openhands", ".openhands/hooks.json", {}, "takes the place"),
+    ("vibe", ".vibe/hooks.toml", '[[hooks]]\nname = "hookd-pre_tool"', "takes the place"),
+    ("vscode", ".vscode/settings.json", '{\n  "chat.useHooks": false,\n}', "chat.useHooks"),
+    ("vscode", "~/.config/Code/User/settings.json", {"a": {"~/.copilot/hooks": False}}, ".copilot"),
 ]
 
 
@@ -73,6 +79,25 @@ def test_doctor_names_the_switch(here, monkeypatch, tmp_path, agent, place, cont
     if place.startswith(("/", "$")):
         carry_out(install.uninstall(site))
         assert errors() == []
+
+
+@pytest.mark.parametrize(
+    ("agent", "old", "new", "named"),
+    [
+        ("kimi", "timeout", "name = 1\ntimeout", "the key `name`"),
+        ("windsurf", "pre_write_code", "other", "lacks pre_write_code"),
+        ("atomcode", '"hooks": {', '"hooks": {"a": {"disabled": true},', "`a` is incomplete"),
+        ("atomcode", '"timeout_ms"', '"disabled": true, "timeout_ms"', "`disabled`"),
+    ],
+)
+def test_doctor_names_an_edit_that_stops_the_hooks(here, agent, old, new, named):
+    carry_out(install.install(site := install.site_of(ADAPTERS[agent], None)))
+    path = Path(site.path(site.adapter.installers[0].file))
+    path.write_text(path.read_text().replace(old, new))
+
+    found = doctor.examine_agent(ADAPTERS[agent], str(here.project))
+
+    assert [named in one.message for one in found if one.level == "error"] == [True]
 
 
 def test_entries_that_lack_only_a_newer_event_are_a_warning(here, tmp_path):
