@@ -57,7 +57,7 @@ def test_bad_input_gets_a_clear_failure(daemon, relay):
         ("claude", "{}", "no hook_event_name"),
         ("claude", '{"hook_event_name":"PreToolUse"}', "needs `tool_name`"),
         ("claude", event(daemon, "x" * 3_000_000), "too large"),
-        ("cursor", event(daemon), "unknown agent"),
+        ("acme", event(daemon), "unknown agent"),
         ('"', "", "usage"),
     ]:
         done = daemon.run(agent, program=relay, input=text, code=1)
