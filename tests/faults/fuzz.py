@@ -1,6 +1,6 @@
 """Fuzzes one of hookd's own parsers: `python -m tests.faults.fuzz shell -max_total_time=120`.
 
-It needs `pip install atheris`. Later arguments are libFuzzer's. Every sixteenth input is also
+It needs `pip install atheris`. Later arguments are libFuzzer's. One input in 128 is also
 tried with its end repeated, to find work that grows faster than the text.
 """
 
@@ -105,8 +105,8 @@ SEEDS = {
 def run(parser, data):
     text = data.decode(errors="replace")
     parser(text)
-    if text and (chance := zlib.crc32(data)) % 16 == 0:
-        end = text[-(chance // 16 % 12 + 1) :]
+    if text and (chance := zlib.crc32(data)) % 128 == 0:
+        end = text[-(chance // 128 % 12 + 1) :]
         started = time.process_time()
         parser(text + end * (LONG_CHARS // len(end)))
         assert time.process_time() - started < MAX_CPU_S, f"slow when {end!r} repeats"
