@@ -17,6 +17,7 @@ from hookd.undo.git import checkout_around
 from hookd.undo.readers import is_reader, only_reads, written_by
 from hookd.undo.records import is_within, upwards
 from hookd.undo.scan import Scanner
+from hookd.util.files import expand_glob
 
 _EXACT = frozenset({"rm", "unlink", "mv", "cp", "touch", "tee", "truncate"})
 _BACKS_UP = ("-b", "--backup", "-S", "--parents")
@@ -212,13 +213,18 @@ class Effects:
             top, is_deep, rest = pattern.partition(_ANY_DEPTH)
             tops = [_encoded(top or "/")]
             if marks.has_glob(top):
-                tops = glob.glob(_wildcards(top), include_hidden=is_found)
+                tops = self._expanded(_wildcards(top), is_found)
             if not is_deep:
                 yield from tops
                 continue
             below = _wildcards(rest, any_case=bool(any_case))
             for directory in (one for path in tops for one in self._directories(path)):
-                yield from glob.glob(glob.escape(directory) + b"/" + below, include_hidden=is_found)
+                yield from self._expanded(glob.escape(directory) + b"/" + below, is_found)
+
+    def _expanded(self, pattern: bytes, include_hidden: bool) -> list[bytes]:
+        in_time = self._scanner.deadline.left_s
+        found = expand_glob(os.fsdecode(pattern), in_time, include_hidden=include_hidden)
+        return list(map(os.fsencode, found)) if pattern else []
 
     def _directories(self, top: bytes) -> Iterator[bytes]:
         for directory, inside, _ in os.walk(top):

@@ -1,8 +1,10 @@
 """Reading, extending and replacing files safely."""
 
 import contextlib
+import glob
 import os
 import stat
+from collections.abc import Callable, Iterator
 from typing import BinaryIO
 
 
@@ -19,6 +21,24 @@ def first_line(path: str) -> str:
     """Return up to 512 bytes of it, with its line end."""
     with open_regular(path) as file:
         return file.readline(512).decode("utf-8-sig", "replace")
+
+
+def expand_glob(
+    pattern: str, may_go_on: Callable[[], object], *, include_hidden: bool = False
+) -> Iterator[str]:
+    """Expand an absolute pattern, and ask `may_go_on` before each directory.
+
+    `glob` alone recurses once for each name, and cannot be stopped while it finds nothing.
+    """
+    names = [name for name in pattern.split("/") if name]
+    waiting = [("/", 0)]
+    while waiting:
+        path, depth = waiting.pop()
+        if depth == len(names):
+            yield path
+        elif may_go_on():
+            found = glob.iglob(names[depth], root_dir=path, include_hidden=include_hidden)
+            waiting += [(os.path.join(path, name), depth + 1) for name in found]
 
 
 def append_text(path: str, text: str) -> None:

@@ -14,6 +14,7 @@ from hookd.rules.globs import is_temporary, path_list
 from hookd.rules.programs.effects.grammar import names
 from hookd.rules.shell import marks
 from hookd.rules.shell.paths import MAX_PATH_CHARS, PathContext
+from hookd.util.files import expand_glob
 from hookd.util.turns import offer_turn
 
 if TYPE_CHECKING:
@@ -131,7 +132,13 @@ def deleted_repositories(command: "Command") -> tuple[str, ...]:
 
 
 def _expanded(tree: str) -> Iterator[str]:
-    return glob.iglob(marks.shown(glob.escape(tree))) if "\0" not in tree else iter(())
+    def may_go_on() -> bool:
+        offer_turn()
+        return next(searched) < MAX_ENTRIES
+
+    searched = itertools.count()
+    if tree.startswith("/") and "\0" not in tree:
+        yield from expand_glob(marks.shown(glob.escape(tree)), may_go_on)
 
 
 def _entries(directory: str, limit: int) -> list[os.DirEntry[str]]:

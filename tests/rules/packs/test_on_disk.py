@@ -51,6 +51,15 @@ def test_a_copy_into_a_directory_keeps_its_guarded_name(guarded):
     assert stopped_by(guarded, "cp .env api/") == ["secrets-write"]
 
 
+def test_wildcards_find_a_repository_and_end_at_any_depth(guarded):
+    guarded.write("vendor/a/.git/HEAD", "a")
+    for name in "bcd":
+        (guarded.project / "vendor" / name).symlink_to(".")
+
+    assert stopped_by(guarded, "rm -rf v*/a") == ["filesystem-delete-repository"]
+    assert stopped_by(guarded, f"rm -rf vendor{'/*' * 1500}/absent") == []
+
+
 def test_a_link_to_a_repository_is_not_one(guarded):
     guarded.write("real/.git/HEAD", "a")
     (guarded.project / "links").mkdir()
