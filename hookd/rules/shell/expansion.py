@@ -171,7 +171,8 @@ def brace_expansion(word: str, meter: Meter) -> list[str]:
             before, after = word[: braces.start()], word[braces.end() :]
             waiting += [before + option + after for option in reversed(options)]
         else:
-            done.append(word.translate(marks.NO_BRACES))
+            # `translate` is far slower on a long word that is not ASCII.
+            done.append(word.replace(LEFT, "{").replace(COMMA, ",").replace(RIGHT, "}"))
     return list(dict.fromkeys(done))
 
 
