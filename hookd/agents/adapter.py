@@ -93,6 +93,10 @@ class Site(msgspec.Struct, frozen=True):
         return ((self.root and self.adapter.managed) or self.adapter).installers
 
     @property
+    def kind(self) -> str:
+        return "managed" if self.root else "project" if self.project else "user"
+
+    @property
     def arguments(self) -> str:
         """What names this site to `hookd install` and `hookd uninstall`."""
         where = ["--managed"] if self.root else ["--project", self.project] if self.project else []
@@ -196,6 +200,9 @@ class Adapter(msgspec.Struct, frozen=True, kw_only=True):
     logins: tuple[str, ...] = ()  # Guarded by the `secrets` pack.
 
     # Install and doctor.
+    programs: tuple[str, ...] = ()  # Its commands, unless `name` is the only one.
+    # What shows that it has run here, in its folder or below `~/`. By default, the folder itself.
+    traces: tuple[str, ...] = ("",)
     installers: tuple[Installer, ...]
     managed: Managed | None = None
     next_step: str = ""

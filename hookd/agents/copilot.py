@@ -115,6 +115,7 @@ ADAPTER = Adapter(
     home=Home(".copilot", ".github", "COPILOT_HOME"),
     settings=("hooks", "hooks/*.json", "settings.json", "copilot/settings*.json"),
     logins=("~/.copilot/config.json", "mcp-oauth-config/*"),
+    traces=("config.json", "settings.json", "session-state"),  # VS Code shares the folder.
     installers=(_HOOKS,),
     managed=Managed("/etc/github-copilot", "/etc/github-copilot", (_POLICY,)),
     next_step="Restart any Copilot CLI session that is open.",

@@ -107,6 +107,7 @@ ADAPTER = Adapter(
     home=Home(".cursor", ".cursor"),
     settings=("hooks.json",),
     logins=("~/.config/cursor/auth.json", *style.editor_logins("Cursor")),
+    programs=("cursor", "cursor-agent"),
     installers=(HOOKS,),
     project_step="Cursor runs a project's hooks only in a folder that it trusts.",
     probe=style.probe,

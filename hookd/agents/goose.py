@@ -69,6 +69,7 @@ ADAPTER = Adapter(
     home=Home(".agents/plugins", ".agents/plugins", "GOOSE_PATH_ROOT", below=".agents/plugins"),
     settings=("..", "hookd", "hookd/**", f"{_CONFIG}/settings*.json", f"{_CONFIG}/config.yaml"),
     logins=("~/.config/goose/secrets.yaml",),
+    traces=("~/.config/goose",),  # Other agents share its folder.
     installers=(
         JsonHooks("hookd/hooks/hooks.json"),
         OwnFile("hookd/plugin.json", lambda site: f"{_MANIFEST}\n", _MARK),

@@ -113,6 +113,8 @@ ADAPTER = Adapter(
     home=Home(".copilot", ".github"),
     settings=("hooks", "hooks/*.json", "../.vscode/settings.json", *_USER_SETTINGS),
     logins=style.editor_logins("Code"),
+    programs=("code", "code-insiders"),
+    traces=("~/.vscode", "~/.vscode-insiders", "~/.vscode-server"),
     installers=(JsonHooks("hooks/hookd-vscode.json", is_grouped=False, head={"version": 1}),),
     probe=style.probe,
     checks=(_check_settings,),

@@ -17,6 +17,8 @@ from hookd_protocol import HookdError
 # The sections of `--help`. Each command is a function or a group in a module of this package.
 SECTIONS = {
     "Set up": {
+        "init": "agents.init",
+        "agents": "agents.agents",
         "install": "install.install",
         "uninstall": "install.uninstall",
         "doctor": "doctor.doctor",

@@ -47,7 +47,7 @@ def status(as_json: AsJson = False) -> None:
         if lost or problem:
             rows.append((name, f"{lost} {unit} lost; {problem or 'mended'}"))
     if not is_any_connected(os.getcwd()):
-        rows.append(("agents", "no agent calls hookd here; run `hookd install AGENT`"))
+        rows.append(("agents", "no agent calls hookd here; run `hookd init`"))
     if found.metrics_problem:
         rows.append(("metrics", found.metrics_problem))
     rows += [("webhook", str(one)) for one in found.failing_webhooks]

@@ -12,9 +12,10 @@ def doctor(directory: local.Directory = None, as_json: AsJson = False) -> None:
     healthy = all(finding.level != "error" for finding in findings)
     if as_json:
         say_json({"ok": healthy, "checks": findings})
+    width = max(len(finding.check) for finding in findings)
     for finding in () if as_json else findings:
-        say(f"{finding.check:<7} {finding.message}", lead=f"{finding.level:<7}")
+        say(f"{finding.check:<{width}} {finding.message}", lead=f"{finding.level:<7}")
         if finding.fix:
-            say(f"{'':<15} Fix: {finding.fix}.")
+            say(f"{'':<{width + 8}} Fix: {finding.fix}.")
     if not healthy:
         raise Finish(1)

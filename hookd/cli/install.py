@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 
 TARGETS = (*ADAPTERS, "systemd")
 
-Target = Annotated[str, typer.Argument(help=f"One of: {', '.join(TARGETS)}.")]
+Target = Annotated[
+    str, typer.Argument(help=f"One of: {', '.join(TARGETS)}.", autocompletion=lambda: TARGETS)
+]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the changes, and make none.")]
 Project = Annotated[
     str | None, typer.Option("--project", metavar="DIR", help="For one project, not for the user.")
@@ -65,14 +67,15 @@ def install(
     if target == "systemd":
         return _carry_out(units.install(), dry_run, as_json)
     setup = agents.install(agents.site_of(ADAPTERS[target], project, fail_closed=fail_closed))
-    layers = local.load(project or "/").layers
-    if not any(source.parsed.packs for layer in layers for source in layer.sources):
-        where = paths.settings_file()
-        setup.next_steps.append(
-            f"For ready-made guards, put this at the top of {where}:\n  {SUGGESTION}"
-        )
-    setup.next_steps.append("`hookd doctor` checks the whole path.")
+    setup.next_steps += filter(None, [packs_hint(project), "`hookd doctor` checks the whole path."])
     return _carry_out(setup, dry_run, as_json)
+
+
+def packs_hint(project: str | None) -> str | None:
+    layers = local.load(project or "/").layers
+    if any(source.parsed.packs for layer in layers for source in layer.sources):
+        return None
+    return f"For ready-made guards, put this at the top of {paths.settings_file()}:\n  {SUGGESTION}"
 
 
 def uninstall(

@@ -2,6 +2,7 @@
 
 import contextlib
 import glob
+import mmap
 import os
 import time
 from collections.abc import Callable, Iterator
@@ -53,6 +54,17 @@ class LogReader:
         for file in self._files:
             yield from self._read(file, containing)
 
+    def newest_first(self, containing: bytes) -> Iterator[Record]:
+        """Yield the records whose lines hold `containing`, without splitting the other lines."""
+        for file in reversed(self._files):
+            if not (end := os.fstat(file.fileno()).st_size):
+                continue
+            with mmap.mmap(file.fileno(), end, access=mmap.ACCESS_READ) as text:
+                while (at := text.rfind(containing, 0, end)) >= 0:
+                    end = text.rfind(b"\n", 0, at) + 1
+                    text.seek(end)
+                    yield from self._decoded(text.readline())
+
     def follow(self) -> Iterator[Record]:
         """Go on from where `records` ended, for ever."""
         while True:
@@ -86,10 +98,12 @@ class LogReader:
                 self.on_progress(unreported)
                 unreported = 0
             if containing in line:
-                try:
-                    record = _decoder.decode(line)
-                except (msgspec.DecodeError, ValueError, RecursionError):
-                    self.unreadable += 1
-                else:
-                    yield record
+                yield from self._decoded(line)
         self.on_progress(unreported)
+
+    def _decoded(self, line: bytes) -> list[Record]:
+        try:
+            return [_decoder.decode(line)]
+        except (msgspec.DecodeError, ValueError, RecursionError):
+            self.unreadable += 1
+            return []

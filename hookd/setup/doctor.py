@@ -4,7 +4,6 @@ import itertools
 import json
 import os
 import shlex
-import shutil
 import stat
 import subprocess
 from collections.abc import Iterator
@@ -16,23 +15,32 @@ from hookd.agents import ADAPTERS
 from hookd.agents.adapter import Adapter, Entry, Finding, Site
 from hookd.config.checks import missing_programs
 from hookd.config.snapshot import Snapshot
-from hookd.setup.install import entries_at, fails_open, is_any_connected, is_connected, sites_of
+from hookd.setup.install import entries_at, fails_open, is_connected, sites_of
+from hookd.setup.presence import PROBE_TOOL, is_on_path, survey
 from hookd.setup.programs import program_path, start_daemon
 from hookd.util.text import shorten
 from hookd_protocol import Client, HookdError, socket_path
 
 CALL_TIMEOUT_S = 30
-PROBE_TOOL = "HookdDoctor"
 
 
 def examine(project: str, snapshot: Snapshot) -> Iterator[Finding]:
     yield from _daemon(project)
     for adapter in ADAPTERS.values():
         yield from examine_agent(adapter, project)
-    if not is_any_connected(project):
-        fix = f"run `hookd install AGENT`, with one of {', '.join(ADAPTERS)}"
-        yield Finding("agents", "warning", "no agent calls hookd, so no guard runs", fix)
+    yield from _callers(project)
     yield from _config(snapshot, project)
+
+
+def _callers(project: str) -> Iterator[Finding]:
+    connected = [one for one in survey(project) if one.connected]
+    if not connected:
+        fix = "run `hookd install AGENT`, with a name from `hookd agents`"
+        yield Finding("agents", "warning", "no agent calls hookd, so no guard runs", fix)
+    # Only a real call shows that an agent loads its entry: some skip a broken one in silence.
+    if silent := ", ".join(one.name for one in connected if not one.last_call):
+        fix = "have a new session run one command; if this stays, that agent is skipping hookd"
+        yield Finding("agents", "warning", f"connected, but no call in the log yet: {silent}", fix)
 
 
 def _daemon(project: str) -> Iterator[Finding]:
@@ -109,6 +117,7 @@ def examine_agent(adapter: Adapter, project: str) -> Iterator[Finding]:
     connected = list(filter(is_connected, sites))
     has_managed = any(site.root for site in connected)
     commands: list[str | None] = []
+    is_readable = True
     for site in sites:
         if site.root and not has_managed:  # The user's site has checked the machine's switches.
             continue
@@ -120,6 +129,7 @@ def examine_agent(adapter: Adapter, project: str) -> Iterator[Finding]:
             findings = [found for check in adapter.checks for found in check(site)]
         except HookdError as error:
             yield Finding(name, "error", error.message, f"then {again}")
+            is_readable = False
             continue
         if files:
             place, entries = os.path.commonpath(list(files)), [*itertools.chain(*files.values())]
@@ -135,7 +145,7 @@ def examine_agent(adapter: Adapter, project: str) -> Iterator[Finding]:
     if len(set(commands) if adapter.merges_duplicates else commands) > 1:
         fix = f"run `hookd uninstall {connected[0].arguments}`"
         yield Finding(name, "warning", "every hook runs twice", fix)
-    if not connected and shutil.which(name):
+    if is_readable and not connected and is_on_path(adapter):
         yield Finding(name, "warning", "it does not call hookd", f"run `hookd install {name}`")
 
 

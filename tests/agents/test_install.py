@@ -127,7 +127,10 @@ def test_doctor_sends_a_call_through_each_agents_entry(world):
 
     found = findings(world, 0)
 
-    assert {name for name, one in found.items() if one["level"] != "ok"} <= {"codex", "relay"}
+    assert {name for name, one in found.items() if one["level"] != "ok"} - {"relay"} == {
+        "codex",
+        "agents",
+    }
     assert "/hooks" in found["codex"]["fix"]
     assert world.client.status().events == 4
     key = f"{world.home / FILES['codex']}:pre_tool_use:0:0"

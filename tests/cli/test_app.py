@@ -33,6 +33,8 @@ def test_help_lists_each_command_whole_under_its_section(shared):
     ("line", "offered"),
     [
         ("hookd un", ["uninstall", "undo", "untrust"]),
+        ("hookd install co", ["codex", "copilot"]),
+        ("hookd uninstall sy", ["systemd"]),
         ("hookd policy u", ["update"]),
         ("hookd allow --re", ["--reason", "--revoke"]),
         ("hookd fire pre_t", ["pre_tool_use"]),
