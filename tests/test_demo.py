@@ -1,19 +1,33 @@
+import re
 import shutil
 import sys
 
 from tests.support.world import REPOSITORY
 
 
-def test_the_demo_shows_each_kind_of_decision_with_its_log_line(world):
+def without_ids(text):
+    return re.sub(r"\b[0-9a-f]{9,}\b", "ID", text)
+
+
+def test_the_demo_shows_each_kind_of_decision_and_the_readmes_transcript(world):
     shown = world.run(REPOSITORY / "examples/demo.py", program=sys.executable).stdout
 
-    _, allow, deny, rewrite, timeout, edit, _ = shown.split("\n\n")
+    _, stop, undo, shell, mask, allow, deny, rewrite, timeout, edit = re.split(r"\n\d\. ", shown)
+    assert stop.index("deny [git-reset-hard]") < stop.index("Allowed.") < stop.index("no opinion")
+    assert undo.index("removed work") < undo.index("A day's work.")
+    assert shell.index("ask [database-drop]") < shell.index("no opinion")
+    assert "becomes  Signing in with [hookd:masked]" in mask
     assert "allow [read-only]" in allow and '"outcome":"allow"' in allow
     assert "deny [no-rm]" in deny and '"outcome":"deny"' in deny
     assert "git push --force-with-lease origin main" in rewrite and '"outcome":"modify"' in rewrite
     assert "timed out" in timeout and '"outcome":"timeout"' in timeout
     assert edit.index("no opinion") < edit.index("deny [offline]") < edit.index('"outcome":"deny"')
     assert list(world.home.iterdir()) == []
+
+    transcript = (REPOSITORY / "README.md").read_text().split("```")[1].splitlines()[1:]
+    assert len(transcript) > 5
+    for line in transcript:
+        assert without_ids(line.removesuffix(" ...")) in without_ids(shown)
 
 
 def test_the_example_project_has_no_problems(world):
