@@ -8,7 +8,7 @@ from hookd.model.settings import KIB, MIB, Settings
 from tests.support.world import REPOSITORY
 
 PAGES = [
-    *REPOSITORY.glob("README.md"),
+    *REPOSITORY.glob("*.md"),
     *REPOSITORY.glob("docs/*.md"),
     REPOSITORY / "protocol/README.md",
 ]
