@@ -19,6 +19,15 @@ def _with_secrets(names: str, usage: str = "") -> Program:
     )
 
 
+def _nested(path: str, host: str, script: str) -> Program:
+    """For a subcommand, some levels down, with one option for a machine and one for a script."""
+    name, _, rest = path.partition(" ")
+    if rest:
+        return Program(name, subcommands=(_nested(rest, host, script),))
+    runs = sends(f"! {host}= {script}=", host=(host,), script=(script,), anywhere=True)
+    return Program(name, runs=runs)
+
+
 _APP = "-a/--app= -r/--remote="
 _DYNO = f"{_APP} -s/--size= -e/--env= --type="
 _FLY = "-a/--app= -c/--config= -t/--access-token="
@@ -73,6 +82,7 @@ ROWS = (
         "aws",
         global_options="--profile= --region= --endpoint-url= --output= --query= --color= "
         "--ca-bundle= --cli-read-timeout= --cli-connect-timeout= --cli-binary-format=",
+        subcommands=(_nested("ecs execute-command", "--task", "--command"),),
     ),
     Program(
         "gcloud",
@@ -90,7 +100,9 @@ ROWS = (
         ),
     ),
     Program(
-        "az", global_options="--subscription= -g/--resource-group= -n/--name= -o/--output= --query="
+        "az",
+        global_options="--subscription= -g/--resource-group= -n/--name= -o/--output= --query=",
+        subcommands=(_nested("vm run-command invoke", "-n", "--scripts"),),
     ),
     Program("terraform tofu", files=takes_names),
     Program("pulumi", global_options="-s/--stack= -C/--cwd="),
@@ -102,6 +114,9 @@ ROWS = (
             ),
         ),
     ),
+    # Builds, whose options name tasks and modules
+    Program("gradle gradlew", global_options="-x/--exclude-task= --tests= -p/--project-dir="),
+    Program("mvn mvnw mvnd", global_options="-pl/--projects= -rf/--resume-from= -f/--file="),
     # Code hosts and app hosts
     Program(
         "gh",

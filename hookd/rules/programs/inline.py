@@ -55,7 +55,7 @@ class _PastALimit(Exception):
 
 
 def followed(code: str, language: Language, args: list[str]) -> list[Invocation]:
-    effects = Effects(language)
+    effects = Effects(language, code)
     # The Perl grammar never returns if the text ends in the middle of an escape.
     source = code.encode(errors="replace") + b"\n"
     try:

@@ -18,6 +18,18 @@ _PLACEHOLDER = re.compile(r"%s|\{\d?\}")
 _PERL_OPEN = re.compile(r"\s*(\+?[<>]{1,2}|-\||\|-?|)(?::\S+)?\s*(.*)", re.DOTALL)
 _MAX_VALUES = 64
 _VARIABLE = re.compile(rf"{marks.OPEN}(\w+){marks.CLOSE}")
+_ANY_CLIENT = ["usql", "-c"]
+_SQL = re.compile(
+    r"(?is)\s*(?:drop|truncate|alter|create|select|insert|grant|delete\s+from|update\s.*\sset)\s"
+)
+_SCRATCH_DATABASE = re.compile(r""":memory:|sqlite[\w+]*://(?:["']|//tmp/)|duckdb\.connect\(\)""")
+_ALL_ROWS = re.compile(r"delete_?[mM]any\(\s*(?:\{\s*\}\s*)?\)")
+_EMULATED = re.compile(r"\bmoto\b|//(?:localhost|127\.0\.0\.1):")
+# Shared by the languages' hints.
+_SERVICE_HINT = (
+    r"DELETE|DROP|TRUNCATE|UPDATE|\b(?:drop|truncate) table|delete from|flush(?:all|db|All|Db)"
+    r"|\.(?:drop_?(?:all|[dD]atabase|[cC]ollection)|delete_?[mM]any)|(?:requests|httpx|axios)\.delete"
+)
 ENVIRONMENT = marks.variable("…environment")  # All of it, as one value.
 
 
@@ -39,11 +51,13 @@ def text_of(value: Value) -> str:
 class Effects:
     """Collects what calls do. A deletion becomes an `rm`, so that every rule sees it."""
 
-    def __init__(self, language: Language) -> None:
+    def __init__(self, language: Language, code: str) -> None:
         self.invocations: list[Invocation] = []
         self.open_modules: list[str] = []  # Those of `from os import *`.
         self._language = language
         self._directory = "."
+        self._code = code
+        self._client = _ANY_CLIENT
 
     def run(self, command: Value, keywords: dict[str, Value]) -> None:
         if isinstance(command, list) and len(command) == 1:
@@ -98,6 +112,21 @@ class Effects:
                 self._perl_open(words[1:])
             case "print":
                 self.print(words)
+            case "connect":
+                self._client = ["sqlite3", first]
+            case "query":
+                for statement in filter(_SQL.match, words):
+                    self._query(statement)
+            case "drop":
+                self._query("DROP DATABASE _")
+            case "delete_rows" if _ALL_ROWS.search(self._code):
+                self._query("DELETE FROM _")
+            case "http_delete":
+                self.run(["curl", "-X", "DELETE", first], {})
+            case "request" if "DELETE" in (text_of(keywords.get("method", "")).upper(), first):
+                self.run(["curl", "-X", "DELETE", second if first == "DELETE" else first], {})
+            case "cloud" if "boto3" in self._code and not _EMULATED.search(self._code):
+                self.run(["aws", UNKNOWN, name.rpartition(".")[2].replace("_", "-")], {})
             case "chdir":
                 self._directory = joined(self._directory, first)
             case kind:
@@ -110,6 +139,10 @@ class Effects:
             self.invocations.append(Invocation(["printenv"]))
         elif names := _VARIABLE.findall(" ".join(words)):
             self.invocations.append(Invocation(["printenv", *names[:_MAX_VALUES]]))
+
+    def _query(self, statement: str) -> None:
+        if not _SCRATCH_DATABASE.search(self._code):
+            self.run([*self._client, statement], {})
 
     def _open(self, path: str, mode: str) -> None:
         if path != UNKNOWN:
@@ -175,7 +208,8 @@ def _returned(kind: str | None, words: list[str]) -> Value:
 _PATH = r"(?:pathlib\.)?(?:Pure)?(?:Posix)?Path"
 PYTHON = Language(
     "tree_sitter_python",
-    r"\b(?:os|subprocess|shutil|pathlib|pexpect|pty|asyncio|send2trash|open)\b",
+    r"\b(?:os|subprocess|shutil|pathlib|pexpect|pty|asyncio|send2trash|open|boto3)\b|"
+    + _SERVICE_HINT,
     {
         "shell": r"os\.(?:system|popen)|asyncio\.create_subprocess_shell|pty\.spawn|pexpect\.run"
         r"|subprocess\.(?:run|call|check_call|check_output|Popen|getoutput|getstatusoutput)",
@@ -189,8 +223,15 @@ PYTHON = Language(
         "write": r"\.write_(?:text|bytes)|os\.truncate",
         "open": r"(?:io\.|codecs\.|builtins\.|\.)?open",
         "print": r"(?:pprint\.)?p?print|sys\.std(?:out|err)\.write",
+        "connect": r"(?:aio)?sqlite3?\.connect|duckdb\.connect",
+        "query": r".*\.(?:execute(?:script|_sql|_query)?|exec_driver_sql|sql|query|command)",
+        "drop": r".*\.(?:drop_(?:all|database|collection)|flush(?:all|db))",
+        "delete_rows": r".*\.delete_many",
+        "http_delete": r"(?:requests|httpx)\.delete",
+        "request": r"(?:requests|httpx)\.request|urllib\.request\.Request",
+        "cloud": r".*\.(?:delete|terminate|purge)(?:_\w+)?",
         "chdir": r"os\.chdir",
-        "same": r"str|repr|dict|json\.dumps|os\.fspath"
+        "same": r"str|repr|dict|(?:sqlalchemy\.)?text|json\.dumps|os\.fspath"
         r"|os\.path\.(?:abs|real|norm)path|shlex\.quote"
         r"|\.(?:resolve|absolute|strip|as_posix)",
         "resolve": rf"os\.path\.join|{_PATH}|\.joinpath",
@@ -213,7 +254,8 @@ PYTHON = Language(
 _FS = r"(?:fs|fse|fsp|fs-extra|graceful-fs)(?:\.promises|\.default)?\."
 JAVASCRIPT = Language(
     "tree_sitter_javascript",
-    r"\b(?:fs|child_process|rimraf|execa|shelljs|Deno|Bun|process\.env)\b|Sync\b|\$`",
+    r"\b(?:fs|child_process|rimraf|execa|shelljs|Deno|Bun|process\.env)\b|Sync\b|\$`|"
+    + _SERVICE_HINT,
     {
         "shell": r"(?:child_process|shelljs)\.exec|.*\bexecSync|(?:.*\.)?\$|execa\.execaCommand\w*",
         "spawn": r"child_process\.(?:spawn|execFile)|.*\b(?:spawnSync|execFileSync)|Bun\.spawn"
@@ -229,6 +271,12 @@ JAVASCRIPT = Language(
         r"|Bun\.write|Deno\.write(?:Text)?File(?:Sync)?",
         "append": rf"{_FS}appendFile|.*\bappendFileSync",
         "open": rf"{_FS}open(?:Sync)?",
+        "connect": r"better-sqlite3|(?:.*\.)?Database(?:Sync)?",
+        "query": r".*\.(?:query|exec|execute|run|prepare|raw|unsafe|\$(?:execute|query)Raw\w*)",
+        "drop": r".*\.(?:dropDatabase|dropCollection|flush(?:[aA]ll|[dD]b))",
+        "delete_rows": r".*\.deleteMany",
+        "http_delete": r"axios(?:\.default)?\.delete",
+        "request": r"fetch|node-fetch",
         "chdir": r"(?:process|Deno)\.chdir",
         "print": r"console\.(?:log|info|error|dir|table)|process\.std(?:out|err)\.write",
         "same": r"String|JSON\.stringify|path\.normalize|\.(?:trim|toString)",

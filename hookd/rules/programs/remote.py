@@ -11,6 +11,12 @@ from hookd.rules.shell import marks
 from hookd.rules.shell.paths import Machine
 
 _ON_THIS_MACHINE = ("/", ".", marks.TILDE, marks.OPEN)  # Any other source is a named volume.
+# These images start the tool that they are named for.
+_TOOL_IMAGE = re.compile(
+    r"(?:.*/)?(aws|terraform|opentofu|kubectl|helm|rclone|restic|mc|curl|flyway|liquibase|migrate)"
+    r"(?:-cli)?(?:[:@].*)?"
+)
+_REMOTE_COMMAND = re.compile(r"(?is)\s*RemoteCommand[\s=]+(.*)")
 
 
 def sends(
@@ -20,18 +26,20 @@ def sends(
     script: tuple[str, ...] = (),  # The flags whose value is the command.
     login: bool = False,  # A shell at home gets the words, joined, or else the input.
     inert: tuple[str, ...] = (),
+    anywhere: bool = False,  # Options may follow any word, and only `script` is a command.
 ) -> Launcher:
     """For `program [options] machine [options] [--] command`."""
 
     def runs(args: list[str], stdin: str | None) -> list[Invocation]:
         # Options may follow the machine's name too.
-        given = parse(args, usage, own_operands=0 if host else 1)
+        given = parse(args, usage, own_operands=None if anywhere else 0 if host else 1)
         if given.has("--help", *inert):
             return []
         names = given.given(*host) if host else given.operands[:1]
-        words = given.operands if host else given.operands[1:]
+        words = [] if anywhere else given.operands if host else given.operands[1:]
         command: list[str] | str = words
-        if scripts := given.given(*script):
+        settings = map(_REMOTE_COMMAND.match, given.given("-o"))
+        if scripts := given.given(*script) or [found[1] for found in settings if found][:1]:
             command = scripts[-1]
         elif login:
             command = " ".join(words) or stdin or ""
@@ -43,6 +51,23 @@ def sends(
     return runs
 
 
+def _ansible(args: list[str], _: str | None) -> list[Invocation]:
+    given = parse(args, ANSIBLE_OPTIONS)
+    module = "".join(given.given("-m")[-1:]).rpartition(".")[2]
+    if module not in ("", "command", "shell", "raw") or given.has("--check", "--list-hosts"):
+        return []
+    machine = Machine("".join(given.operands[:1]) or marks.UNKNOWN, True)
+    return [Invocation(text, takes_input=False, machine=machine) for text in given.given("-a")[-1:]]
+
+
+def _salt(args: list[str], _: str | None) -> list[Invocation]:
+    target, function, text, *_rest = [*parse(args, "-t/--timeout= -b=").operands, "", "", ""]
+    is_command = text and function in ("cmd.run", "cmd.shell", "cmd.run_all")
+    return (
+        [Invocation(text, takes_input=False, machine=Machine(target, True))] if is_command else []
+    )
+
+
 def _in_container(usage: str, *, is_new: bool = False) -> Launcher:
     """For `docker run` and its kin, whose options end at the image or container."""
 
@@ -51,7 +76,9 @@ def _in_container(usage: str, *, is_new: bool = False) -> Launcher:
         name, *words = given.operands or [""]
         if given.has("--latest"):
             words.insert(0, name)
-        words = [*filter(None, given.given("--entrypoint")[-1:]), *words]
+        tool = _TOOL_IMAGE.fullmatch(name) if is_new and words[:1] != ["sh"] else None
+        entry = given.given("--entrypoint")[-1:] or ([tool[1]] if tool else [])
+        words = [*filter(None, entry), *words]
         if words[:1] == ["--"]:
             del words[0]
         if not words or given.has("--help", "--dry-run"):
@@ -87,6 +114,10 @@ def _in_pod(args: list[str], _: str | None, *, is_new: bool = False) -> list[Inv
 SSH_OPTIONS = (
     "-B= -b= -c= -D= -E= -e= -F= -I= -i= -J= -L= -l= -m= -O= -o= -P= -p= -Q= -R= -S= -W= -w="
 )
+ANSIBLE_OPTIONS = (
+    "! -m/--module-name= -a/--args= -i/--inventory= -l/--limit= -u/--user= -e/--extra-vars= "
+    "-f/--forks= -c/--connection= --become-user= --private-key/--key-file= -C/--check"
+)
 _POD = (
     "! -c/--container= -n/--namespace= -f/--filename= --context= --kubeconfig= --cluster= --user= "
     "--pod-running-timeout= --image= --env= --restart= --target= --shell= --dry-run?"
@@ -95,7 +126,7 @@ _EXEC = (
     "! -e/--env= --env-file= -u/--user= -w/--workdir= --detach-keys= --index= --preserve-fds= "
     "--preserve-fd= --cidfile="
 )
-_RUN = (
+RUN_OPTIONS = (
     f"{_EXEC} -v/--volume= -p/--publish= -l/--label= -a/--attach= -c/--cpu-shares= "
     "-h/--hostname= -m/--memory= --add-host= --annotation= --arch= --authfile= --blkio-weight= "
     "--blkio-weight-device= --cap-add= --cap-drop= --cert-dir= --cgroup-conf= --cgroup-parent= "
@@ -126,8 +157,9 @@ COMPOSE_OPTIONS = (
 )
 # Subcommands, for the rows of container engines, of Compose and of Kubernetes clients.
 _ENTERS = Program("exec", runs=_in_container(f"{_EXEC} -l/--latest"))
-IN_CONTAINER = (_ENTERS, Program("run", runs=_in_container(_RUN, is_new=True)))
-IN_SERVICE = (_ENTERS, Program("run", runs=_in_container(_RUN)))  # Its volumes are not known.
+IN_CONTAINER = (_ENTERS, Program("run", runs=_in_container(RUN_OPTIONS, is_new=True)))
+# A service's volumes are not known.
+IN_SERVICE = (_ENTERS, Program("run", runs=_in_container(RUN_OPTIONS)))
 IN_POD = (
     Program("exec debug rsh", runs=_in_pod),
     Program("run", runs=functools.partial(_in_pod, is_new=True)),
@@ -151,6 +183,9 @@ ROWS = (
             login=True,
         ),
     ),
+    Program("ansible", ANSIBLE_OPTIONS, takes_names, _ansible),
+    Program("salt salt-ssh", "", takes_names, _salt),
+    Program("knife", subcommands=(Program("ssh", runs=sends("-x= -i= -a= -p=", login=True)),)),
     Program("multipass", subcommands=(Program("exec", runs=sends("-d/--working-directory=")),)),
     Program("limactl", subcommands=(Program("shell", runs=sends("--workdir= --shell=")),)),
     Program("lxc incus", subcommands=(Program("exec", runs=sends(_LXC)),)),

@@ -33,7 +33,7 @@ _TO_LOG_IN = names(
 )
 _HEADER = re.compile(r"[\w-]+:(?!//|=|\d)")  # As HTTPie takes one.
 _HOST = re.compile(r"(?:\w+://|(?i:tcp|udp|openssl)\w*:)?(?:[^/@\s]*@)?(\[::1\]|[\w.$(…){}-]*)")
-_IS_LOOPBACK = re.compile(rf"(?i){LOOPBACK}|host\.docker\.internal|").fullmatch
+_IS_LOOPBACK = re.compile(rf"(?i){LOOPBACK}|").fullmatch
 _REMOTE_PATH = re.compile(r"[^/]+:")
 
 

@@ -12,7 +12,7 @@ from hookd.rules.programs.effects.containers import CONTAINERS, KUBERNETES
 from hookd.rules.programs.effects.database import DATABASE
 from hookd.rules.programs.effects.grammar import Row, Table, Words, names, read
 from hookd.rules.programs.effects.hosting import HOSTING, PUBLISHING
-from hookd.rules.programs.effects.services import HTTP_CLIENTS, SERVICES
+from hookd.rules.programs.effects.services import HTTP_CLIENTS, SERVICES, UNLISTED, may_delete
 from hookd.rules.programs.effects.system import SYSTEM
 from hookd.rules.programs.options import Option, options_of
 from hookd.rules.shell import marks
@@ -45,13 +45,17 @@ _ALIASES = {
     "tf": "terraform",
     "awsv2": "aws",
     "helm3": "helm",
+    "aws-cli": "aws",
 }
-_DECORATION = re.compile(r"(?<=.)@[^/]*$|\.(?:exe|cmd|bat|phar)$|(?:(?<=^python)|(?<=^php))[\d.]+$")
+_DECORATION = re.compile(
+    r"(?<=.)@[^/]*$|\.(?:exe|cmd|bat|phar)$|(?:(?<=^python)|(?<=^php))[\d.]+$|[-_]v?\d[\d.]*$"
+)
 ONLY_REHEARSES = """--help|--dry-run|--dry-run=client|--dry-run=server|--dry-run=true|--dryrun|
     --dry|--dry_run|--what-if|-WhatIf|--usage|--print-only|--dump-sql|--dryRun, help"""
 
 LOOPBACK = (
     r"(?:[\w.-]+\.)?localhost|127(?:\.\d+){3}|0\.0\.0\.0|\[::1\]|localhost\.localstack\.cloud"
+    r"|host\.docker\.internal"
 )
 _ON_LOOPBACK = re.compile(rf"(?i)(\w+://)?(?:[^/@\s]*@)?(?:{LOOPBACK})(:[\w${{}}]+)?(?:[/?,].*)?")
 _HOST_OPTIONS = ("-h", "-H", "-s", "--host", "--hostname", "--server", "--address")
@@ -100,6 +104,8 @@ def tools(program: str, args: list[str], stdin: str | None) -> list[Words]:
     """Return the command if the tables know it, and then the tool that it is a runner for."""
     found: list[Words] = []
     name = tool_named(program)
+    if not name and program not in PROGRAMS and may_delete(program, args):
+        return [words_of(program, args)]
     while name and len(found) < MAX_RUNNERS:
         found.append(command := words_of(name, args, stdin))
         if name not in _RUNNERS:
@@ -128,7 +134,7 @@ def effects_of(
         given = statements if command is commands[-1] else ()
         by_sql = max(sql.effects(given), default=None)  # Dropping comes last, and is the worse.
         own = {"database": by_sql} if by_sql else {}
-        for pack, effect, row in _rows()[command.program]:
+        for pack, effect, row in _rows().get(command.program, _rows()[UNLISTED]):
             # A package's script called `reboot` is not the system's command.
             if (
                 pack not in own

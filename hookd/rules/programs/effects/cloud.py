@@ -1,11 +1,16 @@
 """What the tools of the clouds, and of their storage, destroy."""
 
-from hookd.rules.programs.effects.grammar import Table
+from hookd.rules.programs.effects.grammar import SCRIPT_RUNNERS, Table, script
+
+# Changes that take away what protects the data, or stop all of a service's work.
+_UNPROTECTS = """--no-deletion-protection|--no-deletion-protection-enabled|--no-backup|
+    --no-enable-termination-protection|--no-disable-api-termination|--backup-retention-period=0"""
+_TO_ZERO = "--desired-count=0|--desired-capacity=0|--reserved-concurrent-executions=0"
 
 CLOUD: Table = {
     "delete-objects": {
         "aws": """s3 rm|rb, s3 sync --delete, s3 mv s3://* --recursive,
-            s3api delete-object|delete-objects|delete-bucket,
+            s3api delete-object|delete-objects|delete-bucket|put-bucket-lifecycle*,
             glacier delete-archive|delete-vault""",
         "gcloud": """... storage rm, ... storage buckets|objects|folders delete,
             ... storage rsync --delete-unmatched-destination-objects !-n""",
@@ -18,21 +23,26 @@ CLOUD: Table = {
         "mc mcli minio-client": """rm|rb, mirror --remove, admin DELETE, ilm|replicate DELETE,
             not --fake""",
         "b2 b2v3 b2v4 backblaze-b2": "DELETE, sync --delete|--keep-days|--keepDays, not --dryRun",
-        "ossutil ossutil64 coscli coscmd obsutil qshell uplink": "DELETE, sync --delete",
+        "ossutil ossutil64 coscli coscmd obsutil qshell uplink juicefs gdrive dbxcli": (
+            "DELETE, sync --delete"
+        ),
+        "oci": "os object sync --delete",
         "swift": "delete",
         "hdfs hadoop": "dfs|fs -rm|-rmr|-expunge, namenode -format",
     },
     "delete-resource": {
-        "aws": """* delete|delete-*|terminate-*|batch-delete-*|bulk-delete-*|admin-delete-*|purge-*|
+        "aws": f"""* delete|delete-*|terminate-*|batch-delete-*|bulk-delete-*|admin-delete-*|
             force-delete-*|deregister*|destroy-*|deprovision-*|remove-*|revoke-*|release-address|
             release-hosts|release-static-ip|schedule-key-deletion|disable-*|detach-*|
-            close-account|
+            purge-*|close-account|disassociate-*|unsubscribe|flush-*|decrease-stream-retention-*|
             leave-organization|cancel-spot-*|stop-logging|reset-db-*|rebuild-environment,
+            * modify-*|update-*|set-*|put-* {_UNPROTECTS}|{_TO_ZERO},
             route53 change-resource-record-sets --change-batch=*DELETE*,
             dynamodb batch-write-item --request-items=*DeleteRequest*,
             not sqs delete-message*, not * remove-tags*|delete-tags, not ... help $,
             not configure|help, not --generate-cli-skeleton""",
-        "gcloud": """DELETE, ... services disable, ... billing projects unlink,
+        "gcloud": f"""DELETE, ... patch|update {_UNPROTECTS}, --delete-all-existing,
+            ... services disable, ... billing projects unlink,
             ... kms keys versions disable, ... sql backups restore, ... subscriptions seek,
             not ... remove-labels|remove-tags|remove-metadata,
             not alpha|beta config|components, not auth|topic|help, not --validate-only""",
@@ -40,12 +50,14 @@ CLOUD: Table = {
         "cbt": """deletetable|deleteinstance|deletecluster|deletefamily|deleteallrows|
             deleteappprofile""",
         "az": """DELETE, deployment ... create --mode=[Cc]omplete, vm|vmss reimage,
+            --delete-backup-data=true, ad ... credential reset !--append, acr run --cmd=*purge*,
             not account clear, not cache|bicep|find""",
-        "azd": "down",
+        "azd": "down, env remove",
         "remove-az* remove-s3* remove-ec2* remove-rds* remove-iam* remove-gce* remove-gcs*": "",
         "doctl": """DELETE, compute droplet-action rebuild|restore, compute * d, not auth,
             not ... kubeconfig""",
-        "hcloud linode-cli linode lin vultr-cli vultr": "DELETE, ... rebuild|reinstall",
+        "hcloud linode-cli linode lin vultr-cli vultr": """DELETE, ... rebuild|reinstall,
+            not * enable-protection""",
         """oci ibmcloud bx aliyun tccli scw exo civo upctl openstack nova cinder glance neutron heat
         ovhcloud ionosctl yc metal slcli cmk stackit nebius hwcloud ncloud govc cntb lsh gscloud
         kamatera runpodctl vastai databricks snow copilot ecs-cli lightsailctl""": "DELETE",
@@ -79,12 +91,17 @@ INFRASTRUCTURE: Table = {
         "puppet": "node purge|clean|deactivate",
         "salt-key": "-d|-D|--delete|--delete-all",
         "salt-cloud": "-d|--destroy",
-        "ansible": """-a=*state=absent*|--args=*state=absent*|-a=*rm?-r*|-a=*rm?-fr*|-a=*reboot*|
-            -a=*shutdown*|-a=*poweroff*|-a=*mkfs*|-m=*reboot|-m=*shutdown, not -C|--check""",
-        "salt": """* system.reboot|system.halt|system.poweroff|system.shutdown|file.remove,
-            * cmd.run *rm?-r*|*rm?-fr*""",
+        "kitchen": "destroy",
+        "maas": "* machine|machines release|delete",
+        "ansible": """-a=*state=absent*|-a=*state=stopped*|-a=*rm?-r*|-a=*rm?-fr*|
+            -m=*reboot|-m=*shutdown, not -C|--check""",
+        "salt salt-call salt-ssh": """... system.reboot|system.halt|system.poweroff|system.shutdown|
+            *.remove|*.purge|*.delete|service.stop|service.disable, ... cmd.run *rm?-r*|*rm?-fr*,
+            not ... test=true""",
         "ansible-playbook": """... *destroy*.y*ml|*teardown*.y*ml|*decommission*.y*ml,
+            -e=*state=absent*|--extra-vars=*state=absent*,
             not -C|--check|--syntax-check|--list-tasks|--list-hosts|--list-tags""",
+        SCRIPT_RUNNERS: script("destroy|destroy[:_-]*|*[:_-]destroy") + ", not -n",
     },
     "apply-unreviewed": {
         "terraform tofu opentofu cdktf cdktf-cli cdktn": "apply|deploy --auto-approve, apply <yes",
@@ -92,7 +109,7 @@ INFRASTRUCTURE: Table = {
             --terragrunt-non-interactive, ... terraform deploy""",
         "terraspace": "... up -y|--yes",
         "pulumi": "up|update|refresh -y|--yes|-f|--skip-preview",
-        "cdk aws-cdk": "deploy --require-approval=never",
+        "cdk aws-cdk": "deploy --require-approval=never, gc --confirm=false",
         "sam": "deploy --no-confirm-changeset",
         "sceptre rain": "launch|update|deploy -y|--yes",
         "kops": "update|rolling-update --yes|-y",

@@ -1,24 +1,34 @@
 """What the tools of container engines and of Kubernetes destroy."""
 
-from hookd.rules.programs.effects.grammar import Table, Words
+from hookd.rules.programs.effects.grammar import Table, Words, read
+from hookd.rules.programs.options import options_of, parse
+from hookd.rules.programs.remote import RUN_OPTIONS
 
 ENGINES = "docker podman nerdctl finch container podman-remote"
 _COMPOSE = "docker-compose podman-compose sail"
 # `$…all` stands for a listing of them all, as in `$(docker ps -aq)`.
 _REMOVE_ALL = "rm|remove|delete|rmi|kill|stop"
-_HOST_ACCESS = "--privileged|--pid=host|--cap-add=ALL|--cap-add=all|--cap-add=*SYS_ADMIN"
+_HOST_ACCESS = """--privileged|--pid=host|--cap-add=ALL|--cap-add=all|--cap-add=*SYS_ADMIN|
+    --cap-add=*SYS_MODULE"""
+_STARTS = ("run", "create", "exec")
 _SOCKETS = ("docker.sock", "podman.sock", "containerd.sock", "crio.sock")
 
 
 def _reaches_host(command: Words) -> bool:
     if not command.fits("run|create|exec, container|service|compose run|create|exec"):
         return False
+    # What follows the image belongs to the command in the container.
+    start = next(at for at, arg in enumerate(command.args, 1) if arg.lower() in _STARTS)
+    args = command.args[start:]
+    inner = parse(args, RUN_OPTIONS, own_operands=0).operands[1:]
+    if not "".join(inner[:1]).startswith("-"):  # Or the image was an unknown option's value.
+        command = read(command.program, args[: len(args) - len(inner)], "", options_of(RUN_OPTIONS))
     sources = [one.partition(":")[0] for one in command.given("-v", "--volume") if ":" in one]
     for mount in command.given("--mount"):
         pairs = (pair.partition("=") for pair in mount.split(","))
         sources += [value for key, _, value in pairs if key in ("src", "source")]
     return command.fits(_HOST_ACCESS) or any(
-        source in ("/", "/.", "/etc", "/run", "/var/run") or source.endswith(_SOCKETS)
+        source in ("/", "/.", "/etc", "/dev", "/run", "/var/run") or source.endswith(_SOCKETS)
         for source in sources
     )
 
@@ -34,6 +44,7 @@ CONTAINERS: Table = {
         ),
         "lxc incus": "delete|rm, storage|snapshot|project DELETE",
         "lxc-destroy": "",
+        "machinectl distrobox toolbox": "rm|remove",
         "ddev lando": "delete|destroy, stop --remove-data",
         "supabase": "stop --no-backup",
     },
@@ -43,6 +54,7 @@ CONTAINERS: Table = {
             {_REMOVE_ALL} ... $…all, container|image|pod|network {_REMOVE_ALL} ... $…all,
             rm|rmi|rmp|kill|prune -a|--all|--prune, container|image|pod rm|delete -a|--all,
             stack rm|remove|down, service|secret|config|node rm|remove, swarm leave,
+            service scale ... *=0,
             compose down --rmi=all""",
         _COMPOSE: "down --rmi=all",
     },
@@ -52,7 +64,10 @@ CONTAINERS: Table = {
 KUBERNETES: Table = {
     "delete-cluster": {
         "minikube": "delete, node delete",
-        "kind k3d eksctl kops clusterctl kwokctl ctlptl vcluster rosa crc rancher": "DELETE",
+        "kind k3d eksctl kops clusterctl kwokctl ctlptl vcluster rosa crc rancher tanzu omnictl": (
+            "DELETE"
+        ),
+        "karmadactl clusteradm": "unjoin|deinit",
         "kubeadm k0s k0sctl microk8s talosctl kubeone": """reset, etcd remove-member,
             cluster destroy""",
         "rke": "remove",
@@ -61,7 +76,8 @@ KUBERNETES: Table = {
     },
     "delete-workloads": {
         "kubectl oc": """delete, adm prune --confirm, cnpg|virt|hns|kots|rabbitmq|minio DELETE,
-            patch -p=*finalizers*|--patch=*finalizers*,
+            patch -p=*finalizers*|--patch=*finalizers* !-p=*finalizers?:[[]?[a-z]*,
+            replace --raw=*/finalize,
             not delete pod|pods|po [a-z0-9]*|$[!me(]* $ !--all|-A|--all-namespaces|-l|--selector|
             --field-selector|
                 --force|--grace-period=0,
@@ -69,14 +85,15 @@ KUBERNETES: Table = {
         "helm": "uninstall|delete|del|un",
         "helmfile helmsman helmwave": "destroy|delete|down, --destroy",
         "argocd": "DELETE, app sync --prune|--force|--replace",
-        "flux istioctl linkerd cilium velero glooctl operator-sdk": """uninstall,
-            delete, not --export""",
+        """flux istioctl linkerd cilium velero glooctl operator-sdk longhornctl consul-k8s dapr
+        kubectl-cnpg""": "uninstall|delete|destroy, not --export",
         """argo tkn kn kapp kpt kubecfg tk skaffold tilt devspace okteto werf virtctl calicoctl
         timoni""": ("DELETE, down|dismiss"),
     },
     "disrupt-workloads": {
         "kubectl oc": """drain|cordon, adm drain|cordon, taint ... *:noexecute,
-            replace|apply --force, apply --prune, scale --replicas=0""",
+            replace|apply --force, apply --prune, scale --replicas=0,
+            patch -p=*replicas?:0*|-p=*replicas?:?0*""",
         "helm": "upgrade --force|--force-replace|--reset-values, rollback",
     },
 }

@@ -3,17 +3,25 @@
 import re
 from collections.abc import Callable
 
-from hookd.rules.programs.effects.grammar import Table, Words
+from hookd.rules.programs.effects.grammar import SCRIPT_RUNNERS, Table, Words, script
 
 _REDIS = "redis-cli valkey-cli keydb-cli iredis dragonfly-cli"
-_CONSOLES = "mongosh mongo rails gitlab-rails artisan manage.py django-admin flask arangosh"
-_CODE_OPTIONS = ("--eval", "--execute", "-c", "--command", "--javascript.execute-string")
+_CONSOLES = "mongosh mongo rails gitlab-rails artisan manage.py django-admin flask arangosh mix"
+_CODE_OPTIONS = ("--eval", "--execute", "-e", "-c", "--command", "--javascript.execute-string")
 _STRING = re.compile(r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'""")
 # A script that is named for it does the same as the tool behind it.
 _SCRIPTS = "|".join(
-    name.format(verb)
+    name.replace("{}", verb)
     for verb in ("reset", "drop", "wipe", "nuke", "fresh")
-    for name in ("db[:_-]{}", "{}[:_-]db", "{}db", "database[:_-]{}", "migrate[:_-]{}", "prisma:{}")
+    for name in (
+        "db[:_-]{}",
+        "*:db[:_-]{}",
+        "{}[:_-]db",
+        "{}db",
+        "database[:_-]{}",
+        "migrate[:_-]{}",
+        "prisma:{}",
+    )
 )
 
 
@@ -34,32 +42,39 @@ DATABASE: Table = {
         "mysqladmin mariadb-admin": "drop",
         _REDIS: """flushall|flushdb|shutdown|ft.dropindex, <flushall*|flushdb*,
             del|unlink ... $more|$(*, cluster reset, function|script flush, ... call * flushall,
-            eval *flushall*|*flushdb*|*del*keys*|*keys*del*, debug segfault|crash*|panic|oom,
+            eval *flushall*|*flushdb*|*'del'*'keys'*|*'keys'*'del'*|*"del"*"keys"*|*"keys"*"del"*,
+            xtrim * maxlen 0, acl deluser, debug segfault|crash*|panic|oom,
             config set dir|dbfilename, replicaof|slaveof [!n]*""",
         "nc ncat netcat telnet heroku": "<flushall*|flushdb*|flush_all*",
+        "asadm aql": "-e=*truncate*|-c=*[Tt][Rr][Uu][Nn][Cc][Aa][Tt][Ee]*",
+        "fdbcli": "--exec=*clearrange*",
+        "patronictl": "remove|reinit",
+        "neon neonctl": "branch|branches reset|restore",
         "memcflush memflush": "",
         _CONSOLES: _runs_code(
-            r"\.(drop|dropDatabase|dropAllUsers|_drop|drop_all|drop_table)\b|dropDatabase\s*:"
+            r"\.(drop([A-Z]\w+)?|_drop|drop_all|drop_table)\b(?!\.help|\(\d)|\{\s*drop\w*\s*:"
             r"|(\.|::|->)(truncate|dropIfExists|dropAllTables)\(|Schema::drop"
         ),
-        "wp": "db drop|reset|clean, site empty",
+        "wp": "db drop|reset|clean, site empty|delete, post|user|comment|term delete",
         "drush": "sql-drop|sql:drop|sql-create|sql:create|si|site-install|site:install",
         "nodetool": "truncate*|decommission|removenode|assassinate|clearsnapshot",
         """influx influxdb3 turso pscale neon neonctl xata atlas mongocli ccloud ticloud fauna avn
-        couchbase-cli upstash neo4j-admin gel edgedb tiger""": "DELETE",
+        couchbase-cli upstash neo4j-admin gel edgedb tiger sqlmesh""": "DELETE, not migrate",
         "sqlite-utils": "drop-table|drop-view",
-        "firebase firebase-tools": "firestore:delete|database:remove|firestore:databases:delete",
+        "firebase firebase-tools": """firestore:delete|database:remove|firestore:databases:delete,
+            database:set /""",
     },
     "change-all-rows": {
         _CONSOLES: _runs_code(
-            r"\.(deleteMany|remove|updateMany)\(\s*(\{\s*\}\s*[,)]|\))"
+            r"(?<!explain\(\))\.(deleteMany|remove|updateMany)\(\s*(\{\s*\}\s*[,)]|\))"
+            r"|Repo\.delete_all\(?\s*[A-Z][\w.]*\s*(\)|$)"
             r"|\b[A-Z]\w*(\.all|\.unscoped)?\.(delete_all|destroy_all|update_all)\b"
             r"|objects\.all\(\)\.(delete|update)\(|(::query\(\)|::table\(\"\"\))->delete\("
         ),
     },
     "reset-database": {
         "prisma": """migrate reset, db push --force-reset|--accept-data-loss""",
-        "drizzle-kit": "push|push:* --force",
+        "drizzle-kit": "push|push:* --force, drop",
         "sequelize sequelize-cli": "db:drop|db:migrate:undo:all|db:seed:undo:all",
         "typeorm typeorm-ts-node-commonjs typeorm-ts-node-esm": "schema:drop|schema:sync",
         "mikro-orm mikro-orm-esm": "schema:drop|schema:fresh -r|--run, migration:fresh",
@@ -88,13 +103,19 @@ DATABASE: Table = {
             doctrine:fixtures:load|d:f:l !--append, *migrations:migrate|d:m:m first|0""",
         "phinx cake": "... rollback -t=0|--target=0",
         "yii spark": "migrate/fresh|migrate:refresh, migrate/down all",
-        "mix": "... ecto.drop|ecto.reset|ash.reset|ash_postgres.drop, ecto.rollback --all",
+        "mix": """... ecto.drop*|ecto.reset*|ash.reset|ash_postgres.drop, ecto.rollback --all,
+            not help""",
         "dotnet dotnet-ef": "... database drop, ... database update 0",
         "flyway": "... clean|undo",
         "liquibase": "... drop-all|dropall|rollback|rollback-to-date|rollbacktodate",
         "mvn mvnw mvnd gradle gradlew": "... flyway:clean|*flywayclean|liquibase:dropall|dropall",
         "migrate": "drop, down $, down -all",
-        "goose": "... reset, ... down-to 0",
+        "goose": "... reset, ... down-to 0, not ... create *",
+        "sql-migrate": "down -limit=0|--limit=0",
+        "tern": "migrate -d=0|--destination=0",
+        "bench": "reinstall|drop-site",
+        "odoo odoo-bin": "db drop",
+        "magento": "setup:uninstall, setup:install --cleanup-database",
         "dbmate": "drop",
         "atlas": "schema clean, schema apply --auto-approve",
         "soda buffalo": "drop|reset, pop|db drop|reset",
@@ -103,9 +124,8 @@ DATABASE: Table = {
         "sqitch": "revert|rebase !--to|--onto",
         "hasura": "migrate apply --down=all, migrate delete --all, metadata clear",
         "graphile-migrate": "reset",
-        "dbt": "run|build|seed --full-refresh|-f",
-        "npm pnpm yarn bun make just task composer": f"""{_SCRIPTS}, run|run-script {_SCRIPTS},
-            not -n""",
+        "dbt": "run|build|seed --full-refresh|-f, run-operation drop*|truncate*|delete*",
+        SCRIPT_RUNNERS: f"{script(_SCRIPTS)}, --force-reset|--accept-data-loss, not -n",
     },
     "restore-database": {
         "pg_restore": "-c|--clean -d|--dbname",
@@ -113,6 +133,8 @@ DATABASE: Table = {
         "mysqlimport": "-D|--delete",
         "neo4j-admin": "... load|restore --overwrite-destination|--force",
         "gitlab-rake gitlab-backup": "restore|gitlab:backup:restore",
+        "strapi": "import|transfer",
+        "wrangler": "d1 time-travel restore",
         "convex": "import --replace|--replace-all",
     },
 }

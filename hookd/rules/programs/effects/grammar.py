@@ -35,23 +35,26 @@ def names(text: str) -> frozenset[str]:
 _DELETES = names(
     """delete del destroy purge rm remove rb rmdir drop terminate erase wipe prune truncate flush
     nuke teardown deprovision decommission deregister unregister revoke expunge obliterate forget
-    empty trash deleteall rmr bulkdelete untag"""
+    empty trash deleteall rmr bulkdelete untag undeploy"""
 )
 # What follows one of these is a name, whatever it looks like.
 _READS = frozenset({"get", "list", "ls", "describe", "show", "inspect", "status", "help"})
 _OTHER_VERBS = names(
     """view info create add set put cat cp copy
     download upload read wait start stop restart enable undelete validate diff tail open new init
-    find grep explain stat head lookup count pub"""
+    find grep explain stat head lookup count pub call pause unpause resume serve produce reply ping
+    assign comment print generate verify lint"""
 )
 # These are also nouns, as in `gcloud run services delete`, so a plain verb may still follow.
 _NOUNS_OR_VERBS = names(
     """run logs log deploy search exec ssh scp connect update test build query import export sync
     use select switch link push pull publish apply edit check send trigger invoke restore install
     scale watch plan preview rename move mv mb mkdir attach tag label sub rollback
-    cancel"""
+    cancel execute request history"""
 )
-_TAKE_A_NAME = frozenset({"logs", "consume", "sub", "ssh", "invoke", "manifests", "search"})
+_TAKE_A_NAME = names(
+    "logs consume sub ssh invoke manifests search run execute trigger history move deploy test"
+)
 # As a first word, these are about the tool's own setup on this machine.
 _OWN_SETUP = names(
     """config configure context contexts plugin plugins extension extensions alias completion
@@ -91,6 +94,14 @@ class Words(msgspec.Struct):
 Row = str | Callable[[Words], bool]
 # By effect, and then by the names of programs. Of one table, a command has the first that fits.
 Table = dict[str, dict[str, Row]]
+
+
+SCRIPT_RUNNERS = "npm pnpm yarn bun make just task composer turbo nx mise poe invoke"
+
+
+def script(choices: str) -> str:
+    """Return the patterns for running a script or a target that has one of these names."""
+    return f"{choices}, run|run-script {choices}"
 
 
 def read(program: str, args: list[str], stdin: str, options: Mapping[str, Option]) -> Words:
@@ -151,6 +162,8 @@ def _deletes(command: Words, start: int) -> bool:
         if not _NAME.fullmatch(word):
             continue
         parts = [part.lower() for part in _PARTS.findall(word.rpartition(":")[2])] or [""]
+        if parts[1:2] == ["to"]:  # `safe-to-destroy` is a question.
+            return False
         verb = parts[1] if parts[0] in _MODIFIERS and parts[1:] else parts[0]
         later = [words[one] for one in sure if one > at]
         if at in sure:
@@ -158,12 +171,13 @@ def _deletes(command: Words, start: int) -> bool:
                 return False
             if verb in _READS or (verb in _OTHER_VERBS and len(parts) == 1):
                 return False
+            # Before a verb and its own name, it is a noun.
             if word in _TAKE_A_NAME and len(later) == 1:
                 return False
         elif sure and sure[0] < at and not later:  # `list --filter delete`
             continue
         if word.lower() in _DELETES:
-            return True
+            return word != "trash" or later[:1] not in (["ls"], ["list"], ["restore"])
         if verb in _READS or verb in _OTHER_VERBS or verb in _NOUNS_OR_VERBS or parts[-1] in _READS:
             may_be_name = True
         elif not may_be_name and (verb in _DELETES or parts[-1] in _DELETES):

@@ -15,8 +15,8 @@ _EXPOSES = "|".join(
 PUBLISHING: Table = {
     "withdraw-package": {
         _NPM: """unpublish|deprecate, dist-tag|dist-tags|owner|author|tag rm|remove|del,
-            npm tag remove, access revoke, access set status=*, access public|restricted""",
-        "cargo": "yank !--undo, owner -r|--remove",
+            npm tag remove, access|token revoke, access set status=*, access public|restricted""",
+        "cargo": "yank !--undo, +* yank !--undo, owner -r|--remove",
         "gem": "yank, owner -r|--remove",
         "dotnet": "nuget delete",
         "nuget": "delete",
@@ -28,6 +28,7 @@ PUBLISHING: Table = {
         "anaconda binstar": "remove",
         "devpi": "remove, index --delete",
         "crane gcrane skopeo oras regctl hub-tool cloudsmith package_cloud": "DELETE, yank|untag",
+        "aptly reprepro": "DELETE, removesrc|removefilter",
         "jf jfrog": "rt del|delete|rdel|repo-delete|bdi|build-discard",
         "hf huggingface-cli": "repo|repos|repo-files|tag DELETE",
     },
@@ -37,6 +38,13 @@ PUBLISHING: Table = {
         """lerna changeset @changesets/cli rush jsr deno vsce @vscode/vsce ovsx apm cargo poetry
         flit hatch pdm uv rye maturin gleam elm spago wasm-pack wally beachball
         vlt pkg-pr-new""": "publish, not -n",
+        "npm pnpm yarn bun": "run|run-script publish|release",
+        "make just task": "publish, not -n",
+        "cargo-workspaces tfx aptly": "publish, extension publish",
+        "clean-publish": "!--without-publish",
+        "web-ext": "sign",
+        "fastlane": "deliver|supply|upload_to_*, pilot upload",
+        "skopeo": "copy|sync ... docker://* $",
         "cargo-release cargo": "release -x|--execute, workspaces|ws|+* publish",
         "nx": "release !-d, not release version|changelog|plan, not --skip-publish",
         "semantic-release": "$, publish, not -d|--noop|--version",
@@ -47,13 +55,13 @@ PUBLISHING: Table = {
         "jreleaser release-plz": "release|full-release|publish|deploy",
         "twine anaconda binstar conan devpi luarocks cabal stack": "upload",
         "setup.py": "... upload|register",
-        "gem nuget choco cloudsmith package_cloud buf oras crane gcrane": "push",
-        "rake": "release|release:rubygem_push",
+        "gem nuget choco cloudsmith package_cloud buf oras crane gcrane buildah": "push",
+        "rake": "release|release:rubygem_push, not -T|--tasks|-D|-n",
         "dotnet": "nuget push",
         "mvn mvnw mvnd": """... deploy|deploy:deploy*|release:perform|nexus-staging:release,
             not -DdryRun=true|-Dmaven.deploy.skip=true""",
-        "gradle gradlew": """... publish*|*:publish*|uploadarchives|closeandrelease*|
-            bintrayupload|jib,
+        "gradle gradlew": """... publish|*:publish|*publish*to*|*publishplugin*|*publish*bundle|
+            *publish*apk|*publishand*|uploadarchives|closeandrelease*|bintrayupload|jib,
             not ... *tomavenlocal*, not -m, not help|tasks""",
         "sbt mill lein": """... publish|+publish|publishsigned|+publishsigned|*.publish|
             sonatype*release|deploy""",
@@ -84,14 +92,18 @@ HOSTING: Table = {
     },
     "delete-hosted": {
         "gh glab": f"""release|secret|variable|gist|ssh-key|gpg-key|deploy-key|issue|codespace|cs|
-                project|run|snippet|schedule|token|ci|pipeline|milestone|securefile|ruleset|label
+                project|run|snippet|schedule|token|ci|pipeline|milestone|securefile|ruleset|label|runner
                 delete|delete-asset|*-delete|remove|rm|revoke|del,
             repo deploy-key|autolink delete, cache delete -a|--all, workflow disable,
+            release upload --clobber,
             {_DELETE_BY_API}, api graphql -f=*mutation*{{*delete[A-Z]*|-F=*mutation*{{*delete[A-Z]*,
             not api */comments/*|*/reactions/*|*/issues/*/labels*|*/assignees|*/requested_reviewers|
                 *user/starred/*|*notifications/*""",
         "tea gitlab gitea forgejo bb": "DELETE",
-        "heroku": """DELETE, config:unset|config:remove|pg:reset|domains:clear|pg:backups:restore|
+        "p4": "obliterate -y, depot|stream -d",
+        "svn": "rm|del|delete|remove *://*",
+        "heroku": """DELETE, pg:backups:unschedule,
+            config:unset|config:remove|pg:reset|domains:clear|pg:backups:restore|
             pg:copy|pg:push|addons:detach|apps:transfer, ps:scale|scale ... *=0,
             not buildpacks*|git:*""",
         "dokku": "DELETE, config:unset|config:clear|domains:clear",
@@ -102,7 +114,9 @@ HOSTING: Table = {
         "supabase": "DELETE, secrets unset, not db|migration",
         "firebase firebase-tools": "DELETE, hosting:disable|ext:uninstall|functions:config:unset",
         "wrangler": "DELETE !--local",
-        "cf": "DELETE, d|ds|unset-env",
+        "cf": "DELETE, d|ds|unset-env, not app|service|env|events|org|space",
+        "modal": "app stop",
+        "dokploy faas-cli wsk fission spin clasp": "DELETE",
         """render koyeb northflank platform upsun clever scalingo aptible convox porter qovery
         caprover coolify deployctl eas eas-cli appwrite convex modal zeabur terminus acli begin
             nhost

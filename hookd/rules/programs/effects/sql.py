@@ -17,13 +17,19 @@ _CLIENTS = {
     "psql pgcli usql ysqlsh vsql gsql crash": ("", "-c --command"),
     "mysql mariadb mycli mysqlsh singlestore": ("", "-e --execute --init-command"),
     "sqlite3 sqlite duckdb": ("", "* -c -s -cmd"),
+    "hbase": ("shell", ""),
     "litecli": ("", "-e --execute"),
     "sqlcmd osql isql tsql mssql-cli invoke-sqlcmd": ("", "-Q -q --query -Query"),
     "clickhouse clickhouse-client snowsql impala-shell": ("..., not local", "-q --query"),
-    "cqlsh ycqlsh trino presto hive beeline spark-sql ksql": ("", "-e --execute"),
+    "cqlsh ycqlsh trino presto hive beeline spark-sql ksql dbsqlcli athenacli": (
+        "",
+        "-e --execute",
+    ),
     "sqlplus sql sqlcl db2 cypher-shell hdbsql": ("", "*"),
     "cockroach snow dolt surreal": ("sql", "-e --execute -q --query"),
     "influx": ("", "-execute"),
+    "kubectl oc": ("cnpg psql", "-c --command"),
+    "databricks influxdb3 steampipe": ("sql|query", "*"),
     "bq": ("query", "*"),
     "aws": ("athena|rds-data|redshift-data|dynamodb", "--query-string --sql --statement"),
     "gcloud": ("spanner, sql connect", "--sql --ddl"),
@@ -46,15 +52,27 @@ _START = (
 )
 _NAME = r"(?:if exists )?(?:only )?([^ ,(]+)"
 _DROPS = r"""(?x: (?:
-    drop\ (?!temp|prepare)(?:foreign\ |external\ |materialized\ )?\w+ | truncate(?:\ table)?
+    drop(?:\ (?!temp|prepare)(?:foreign\ |external\ |materialized\ )?\w+|(?=\ ''))
+    | truncate(?:\ table|(?!\ end\b|\ \())
     | remove\ (?:table|database|namespace) | create\ or\ replace\ (?:table|database|schema)
-    | reset(?=\ master) | purge(?=\ (?:binary|master))
+    | reset(?=\ (?:master|binary|replica|slave)) | purge(?=\ (?:binary|master|table|recyclebin))
+    | insert\ overwrite | restore\ database(?=.*\breplace\b) | (?:remove|rm)(?=\ @) | \.restore
     | alter\ table (?=.*\ (?:drop|truncate)\ (?!constraint|default|not\ null|index|key|foreign|
         primary|check|identity|expression))
     )\ )"""
 _CHANGES = r"(?:delete (?:(?:\w+ )?from )?|update (?:or \w+ )?(?=.* set ))"
-_ALWAYS = r"\bwhere (?:true|1|(\d+) ?= ?\1)(?: returning\b|$)"
+_ALWAYS = r"\bwhere (?:true|1|(\w+) ?= ?\1|id (?:is not null|>=? ?0))(?: returning\b|$)"
+_DROPPING_CALL = re.compile(
+    r"(?:select|call) .*\b(?:drop_chunks|pg_drop_replication_slot|pg_truncate\w*) ?\("
+    r"|alter table .* delete where (?:1|true|1 ?= ?1)$"
+)
+# These hold no data, so to drop one and make it again is how it is changed.
+_DEFINITION = re.compile(
+    r"(drop|create) (?:or replace |unique )?(view|index|trigger|policy|function|procedure) "
+    r"(?:concurrently )?(?:if (?:not )?exists )?([^ ,(]+)"
+)
 _DEFINES = re.compile(r"merge |create (?!or replace (?:table|database|schema))")
+_ENDS_TRANSACTION = re.compile(r"(?i)(?:commit|rollback|end|abort|begin|start|create|alter)\b")
 _PARENTHESES = re.compile(r"\([^()]*\)")
 _MAX_JUDGED_CHARS = 4000
 
@@ -127,7 +145,14 @@ def _tokenized(script: str, depth: int) -> list[str] | None:
 
 def effects(script: tuple[str, ...]) -> Iterator[str]:
     temporary: set[str] = set()
-    for statement in script:
+    definitions = [_DEFINITION.match(statement[:200].lower()) for statement in script]
+    made_at = {
+        one.group(2, 3): at for at, one in enumerate(definitions) if one and one[1] != "drop"
+    }
+    is_undone = bool(script) and _is_rolled_back(script)
+    for at, statement in enumerate(script):
+        if (defined := definitions[at]) and made_at.get(defined.group(2, 3), -1) > at:
+            continue
         if len(statement) > _MAX_JUDGED_CHARS:  # The verb is at one end, and `WHERE` at the other.
             statement = (
                 f"{statement[: _MAX_JUDGED_CHARS // 2]} {statement[-_MAX_JUDGED_CHARS // 2 :]}"
@@ -144,11 +169,22 @@ def effects(script: tuple[str, ...]) -> Iterator[str]:
             is_temporary = name in temporary or name.startswith(("#", "temp.", "pg_temp."))
             if (is_temporary and not rest.startswith(",")) or _DEFINES.match(text):
                 continue
-            if verb is _DROPS or not _is_limited(rest):
+            # Some databases commit at a `DROP`, whatever follows.
+            if verb is _DROPS or not (is_undone or _is_limited(rest)):
                 yield effect
+        if _DROPPING_CALL.match(text):
+            yield "drop-data"
         # Cypher has no tables.
         if re.fullmatch(r"match ?\(\w+(?::\w+)?\) (?:detach )?delete \w+", text):
             yield "change-all-rows"
+
+
+def _is_rolled_back(script: tuple[str, ...]) -> bool:
+    return (
+        script[0].lower() in ("begin", "begin transaction", "start transaction")
+        and script[-1].lower() == "rollback"
+        and not any(_ENDS_TRANSACTION.match(one) for one in script[1:-1])
+    )
 
 
 def _is_limited(rest: str) -> bool:

@@ -6,7 +6,7 @@ from hookd.rules.programs.listings import names_many_processes
 _STOP = "stop|disable|mask|kill|isolate"
 _IPTABLES = "iptables ip6tables iptables-legacy iptables-nft ebtables arptables"
 _ESSENTIAL = """systemd|sudo|libc6|glibc|coreutils|bash|apt|dpkg|dnf|yum|rpm|pacman|openssh*|
-    python3|linux-image*|linux|kernel*|grub*|network-manager|networkmanager|ubuntu-*|base|busybox|musl"""
+    python3|python3[*]|linux-image*|linux|kernel*|grub*|network-manager|networkmanager|ubuntu-*|base|busybox|musl"""
 
 
 def _kills_by_broad_name(command: Words) -> bool:
@@ -40,6 +40,8 @@ SYSTEM: Table = {
             hybrid-sleep|rescue|emergency, start reboot.target|poweroff.target|halt.target""",
         "kexec": "-e|--exec",
         "launchctl": "reboot",
+        "pmset": "sleepnow",
+        "osascript": "-e=*to?shut?down*|-e=*to?restart*",
         "ipmitool": "... power off|cycle|reset|soft",
     },
     "stop-service": {
@@ -55,6 +57,8 @@ SYSTEM: Table = {
         "launchctl": """unload|bootout|disable|remove|stop|kill,
             not * ... gui/*|user/*|*/launchagents/*""",
         "supervisorctl": "shutdown, stop all",
+        "pm2": "kill, stop|delete|del all",
+        "brew": "services stop|kill --all",
         "snap": "stop|disable",
         "sc net": "stop|delete",
         "stop-service remove-service": "",
@@ -66,6 +70,10 @@ SYSTEM: Table = {
         "ipset conntrack": "flush|destroy, -F",
         "ufw": "disable|reset, deny|reject 22|22/tcp|ssh|openssh, default deny outgoing, delete",
         "firewall-cmd": "--panic-on|--remove-*|--reset-to-defaults|--complete-reload",
+        "ipvsadm": "-C|--clear",
+        "ovs-vsctl brctl": "del-br|del-port|delbr|delif|emer-reset",
+        "tailscale": "down|logout",
+        "dhclient": "-r",
         "pfctl": "-d|-F",
         "ip": """l|li|link set ... down, l|li|link del|delete,
             r|ro|route|a|addr|address|rule flush|del|delete, netns del|delete -a|-all""",
@@ -84,6 +92,7 @@ SYSTEM: Table = {
         "pkill killall": _kills_by_broad_name,
         "kill": _kills_everything,
         "killall5": "",
+        "fuser": "-k -m|--mount",
         "taskkill": "... /im|//im",
         "stop-process": "-Name",
         "loginctl": "terminate-*|kill-*",
@@ -95,12 +104,14 @@ SYSTEM: Table = {
     "remove-account": {
         "userdel deluser groupdel delgroup": "",
         "passwd": "-d|--delete|-l|--lock",
+        "gpasswd": "-d|--delete",
+        "chage": "-E=0|--expiredate=0",
         "usermod": "-L|--lock, -G|--groups !-a|--append",
         "dscl sysadminctl": "-delete|-deleteUser",
         "net": "user ... /delete",
     },
     "destroy-storage": {
-        "zfs zpool": "destroy|rollback|labelclear !-n",
+        "zfs zpool": "destroy|rollback|labelclear|remove|detach !-n",
         "btrfs": "sub*|su|device del*|remove",
         "lvremove vgremove pvremove lvreduce": "!-t|--test",
         "lvm": "lvremove|vgremove|pvremove|lvreduce",
@@ -113,9 +124,15 @@ SYSTEM: Table = {
         "tmutil": "delete*|thinlocalsnapshots|disable",
         "snapper timeshift": "delete|rm, --delete|--delete-all",
         "vssadmin wbadmin": "delete",
-        "ceph rbd rados radosgw-admin gluster": "DELETE, rmpool",
+        "ceph cephadm pveceph rbd rados radosgw-admin gluster stratis linstor": "DELETE, rmpool",
+        "drbdadm": "invalidate*|wipe-md|create-md",
+        "storcli storcli64 perccli": "* del|delete",
         "virsh": "destroy|undefine|*-delete|*-destroy|*-undefine|vol-wipe|snapshot-revert",
-        "qm pct pvesm pvesh xe prlctl tart utmctl vmrun": "DELETE, vm-uninstall|free",
+        "qm pct pvesm pvesh xe xl prlctl tart utmctl vmrun esxcli onevm": (
+            "DELETE, vm-uninstall|free"
+        ),
+        "govc vim-cmd": "*[./]destroy|*.rm|*.remove",
+        "remove-vm": "",
         "vboxmanage": "unregistervm|closemedium --delete|--delete-all, snapshot * delete|restore",
         "wsl": "--unregister",
     },
@@ -123,7 +140,7 @@ SYSTEM: Table = {
         "apt apt-get aptitude dnf yum zypper apk": f"""remove|purge|erase|autoremove|rm|del ...
             {_ESSENTIAL}, --allow-remove-essential, not -s|--simulate""",
         "dpkg rpm pacman": f"""... {_ESSENTIAL} -r|-P|--remove|--purge|-e|--erase|-R,
-            --force-remove-essential, -e --nodeps, -Rdd""",
+            --force-remove-essential, -e --nodeps, -Rdd, not -q|-Q""",
         "modprobe": "-r|--remove !-n",
         "rmmod": "",
         "setenforce": "0|permissive",
