@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from hookd.model.call import Call
 from hookd.model.specs import Condition, Rule
 from hookd.model.tools import FILE_TOOLS
-from hookd.rules import fields, transcript
+from hookd.rules import facts, fields, transcript
 from hookd.rules.commands import COMMAND_FIELDS, line_of, place_of
+from hookd.rules.facts.stored import UnreadableFact
 from hookd.rules.masks import is_masked
 from hookd.rules.operators import ON_PATHS, any_matches, named
 from hookd.rules.prefilter.pieces import set_of
@@ -15,6 +16,7 @@ from hookd.rules.shell.command import LATE_FIELDS, SQL_FIELDS, Command
 from hookd.rules.shell.line import TooComplex
 from hookd.rules.shell.marks import shown
 from hookd.rules.shell.paths import PathContext
+from hookd.rules.shell.state import BUILTINS
 from hookd.util.turns import offer_turn
 
 
@@ -44,7 +46,7 @@ def _hold(conditions: Sequence[Condition], call: Call, category: str, search: Se
     on_command = [one for one in conditions if is_on_command(one, call)]
     on_transcript = [one for one in conditions if one.field == fields.TRANSCRIPT]
     others = [one for one in conditions if one not in on_command and one not in on_transcript]
-    others.sort(key=lambda one: one.field in LATE_FIELDS)
+    others.sort(key=lambda one: (facts.is_fact(one.field), one.field in LATE_FIELDS))
     # From the cheapest to the costliest.
     return (
         all(holds(condition, call, category, search) for condition in others)
@@ -70,8 +72,10 @@ def possible(rules: list[Rule], call: Call) -> list[Rule]:
 
 
 def is_on_command(condition: Condition, call: Call) -> bool:
-    is_own_key = condition.field == "sql" and "sql" in call.args
-    return call.tool == "Bash" and condition.field in COMMAND_FIELDS and not is_own_key
+    field = condition.field
+    if field == "sql" or facts.is_fact(field):  # A tool's own key of that name comes first.
+        return call.tool == "Bash" and field not in call.args
+    return call.tool == "Bash" and field in COMMAND_FIELDS
 
 
 def _one_command_meets(conditions: list[Condition], call: Call, search: Search) -> bool:
@@ -81,25 +85,47 @@ def _one_command_meets(conditions: list[Condition], call: Call, search: Search) 
         search.may_block()
     on_each = search.sharing_one_limit()
     programs = named(conditions, "program")
-    early = [one for one in conditions if one.field not in LATE_FIELDS]
+    on_facts = [one for one in conditions if facts.is_fact(one.field)]
+    early = [one for one in conditions if one.field not in LATE_FIELDS and one not in on_facts]
     late = [one for one in conditions if one.field in LATE_FIELDS]
+    unreadable = None
     for command in line.commands():
         offer_turn()
         if programs and command.program not in programs:
             continue
+        # The facts of `cd` and `export` are those that they leave behind.
+        if not (early or late) and command.program in BUILTINS:
+            continue
         if all(holds_on_command(one, command, on_each) for one in early):
             if late:
                 search.may_block()
-            if all(holds_on_command(one, command, on_each) for one in late):
-                return True
+            try:
+                if all(holds_on_command(one, command, on_each) for one in late + on_facts):
+                    return True
+            except UnreadableFact as error:  # A later command may still settle it.
+                unreadable = error
     line.check_whole()
+    if unreadable:
+        raise unreadable
     return False
 
 
+def texts_of_command(command: Command, field: str, search: Search) -> fields.Texts:
+    if facts.is_fact(field):
+        return facts.of_command(command, field, search.may_block)
+    return command.texts(field)
+
+
+def texts_of_call(call: Call, field: str, search: Search) -> fields.Texts:
+    if facts.is_fact(field) and field not in call.args:
+        return facts.of_call(call, field, search.may_block)
+    return fields.texts(call, field)
+
+
 def holds_on_command(condition: Condition, command: Command, search: Search) -> bool:
-    texts = command.texts(condition.field)
+    texts = texts_of_command(command, condition.field, search)
     # A command with no flags has none of those listed; redirections alone are no program at all.
-    if not texts and not command.program:
+    if not texts and (not command.program or facts.is_fact(condition.field)):
         return False
     return _any_matches(condition, texts, command.place, search) != condition.negated
 
@@ -115,7 +141,7 @@ def holds(condition: Condition, call: Call, category: str, search: Search) -> bo
     field = fields.resolve(condition.field, category)
     if field == fields.RAN_SINCE_EDIT or field in LATE_FIELDS:
         search.may_block()
-    texts = fields.texts(call, field)
+    texts = texts_of_call(call, field, search)
     if not texts:
         return None
     if field in ("file_path", "edited_files") and condition.operator in ON_PATHS:

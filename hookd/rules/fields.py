@@ -162,17 +162,17 @@ _READERS: dict[str, Callable[[Call], Texts]] = {
     "tool_output": lambda call: _as_texts(call.event.tool_output),
 }
 
-_ANY_TOOL = {"tool_name", TRANSCRIPT, *SESSION_FIELDS}
+_ANY_TOOL = {"tool_name", "branch", TRANSCRIPT, *SESSION_FIELDS}
 # For diagnostics. In the other categories any key of the tool's input is a field.
 FIELDS_OF_CATEGORY = {
     "bash": _ANY_TOOL
     | COMMAND_FIELDS
-    | {"command", "content", "description", "timeout", "run_in_background"},
+    | {"command", "content", "description", "timeout", "run_in_background", "target"},
     "file": _ANY_TOOL
     | {"file_path", "content", "new_text", "old_text", "replace_all", "edits", "deleted"}
     | {"notebook_path", "new_source", "cell_type", "cell_id", "edit_mode"}
     | {"writes", "deletes", "changes", "alters", "overwrites"},
     "read": _ANY_TOOL | {"file_path", "offset", "limit", "reads", "exposes"},
-    "prompt": {"prompt", TRANSCRIPT, RAN_SINCE_EDIT},
-    "stop": {"response", "reason", TRANSCRIPT, *SESSION_FIELDS},
+    "prompt": {"prompt", "branch", TRANSCRIPT, RAN_SINCE_EDIT},
+    "stop": {"response", "reason", "branch", TRANSCRIPT, *SESSION_FIELDS},
 }

@@ -9,10 +9,11 @@ from hookd.model.call import Call
 from hookd.model.result import Result, Spans
 from hookd.model.settings import CurrentSettings
 from hookd.model.specs import Rule, RuleException
-from hookd.rules import fields, masks
+from hookd.rules import facts, fields, masks
 from hookd.rules.commands import line_of
 from hookd.rules.conditions import all_hold, possible
 from hookd.rules.exceptions import unexcused
+from hookd.rules.facts.stored import UnreadableFact
 from hookd.rules.implied import implied_calls
 from hookd.rules.patterns import BadPattern
 from hookd.rules.search import MAX_QUICK_CHARS, NotQuick, QuickSearch, Search
@@ -80,6 +81,8 @@ def judge(
         timed_out = True
     except TooComplex:
         failure = "the command line is too long or too deeply nested to judge; split it up"
+    except UnreadableFact as error:
+        failure = str(error)
     except OSError as error:
         failure = f"cannot read the transcript {call.event.transcript_path}: {error.strerror}"
     except (BadPattern, MemoryError) as error:
@@ -106,7 +109,7 @@ class SlowRules:
     def __init__(self, settings: CurrentSettings) -> None:
         self._settings = settings
         self._regexes = Lanes(take_turns=True)
-        self._transcripts = Lanes(take_turns=False)  # A read may hang.
+        self._files = Lanes(take_turns=False)  # A read may hang.
 
     async def judge(
         self, rule: Rule, call: Call, category: str, exceptions_to: ExceptionsTo, budget: Budget
@@ -141,8 +144,8 @@ class SlowRules:
         return await self._lanes(rules).run(call.project, work)
 
     def _lanes(self, rules: list[Rule]) -> Lanes:
-        reads = any(one.field == fields.TRANSCRIPT for rule in rules for one in rule.conditions)
-        return self._transcripts if reads else self._regexes
+        named = {one.field for rule in rules for one in rule.conditions}
+        return self._files if named & {fields.TRANSCRIPT, *facts.ON_DISK} else self._regexes
 
     async def narrowed(self, rules: list[Rule], call: Call) -> list[Rule]:
         """Read a long line once, so that only the rules about its commands take a thread each."""

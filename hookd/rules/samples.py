@@ -8,18 +8,29 @@ from hookd.agents.calls import make_call
 from hookd.model.call import Call
 from hookd.model.specs import Condition, Example, Rule
 from hookd.model.tools import FILE_TOOLS, canonical_tool
-from hookd.rules import fields, masks
+from hookd.rules import facts, fields, masks
 from hookd.rules.commands import FILE_FIELDS, line_of
-from hookd.rules.conditions import all_hold, applies_to_tool, holds, holds_on_command, is_on_command
+from hookd.rules.conditions import (
+    all_hold,
+    applies_to_tool,
+    holds,
+    holds_on_command,
+    is_on_command,
+    texts_of_call,
+    texts_of_command,
+)
+from hookd.rules.facts.stored import UnreadableFact
 from hookd.rules.prefilter.index import Prefilter
 from hookd.rules.search import Search
 from hookd.rules.shell.command import Command
 from hookd.rules.shell.line import TooComplex
 from hookd.rules.shell.marks import shown
+from hookd.util.secrets import is_secret_name
 from hookd_protocol import Event
 
 SAMPLE_HOME = "/home/you"
 SAMPLE_PROJECT = f"{SAMPLE_HOME}/project"
+SAMPLE_BRANCH = "main"
 SAMPLE_TOKEN = "sample-token-1234"
 _CATEGORIES_BY_PREFERENCE = ("bash", "file", "read", "prompt", "stop", "after", "tool")
 _TOOL_OF_CATEGORY = {
@@ -47,11 +58,14 @@ class ConditionResult(msgspec.Struct):
 def sample_call(rule: Rule, text: str, cwd: str = SAMPLE_PROJECT) -> Call:
     """Return the call that `text` stands for: what the rule looks at, or a whole tool input."""
     named = {fields.ALIASES.get(one.field, one.field) for one in rule.conditions}
+    # A single word is the value of a tool's own `branch` or `target`, as it is for any other key.
+    is_key = " " not in text and named <= facts.ON_DISK and "tool" in rule.categories
+    named = {field for field in named if not field.startswith(facts.ENV)}
     categories = [category for category in _CATEGORIES_BY_PREFERENCE if category in rule.categories]
     fitting = (
         s for s in categories if named - {fields.MAIN} <= fields.FIELDS_OF_CATEGORY.get(s, named)
     )
-    category = next(fitting, categories[0])
+    category = "tool" if is_key else next(fitting, categories[0])
     event = Event(fields.EVENT_OF_CATEGORY[category], cwd)
     if cwd == SAMPLE_PROJECT:  # An example must mean the same on every machine.
         event.env = {"HOME": SAMPLE_HOME, "API_TOKEN": SAMPLE_TOKEN}
@@ -64,6 +78,7 @@ def sample_call(rule: Rule, text: str, cwd: str = SAMPLE_PROJECT) -> Call:
     if rule.matcher and not rule.matcher.pattern.match(event.tool_name):
         event.tool_name = rule.matcher.text.split("|")[0].strip().replace("*", "")
     others = named - set().union(*fields.FIELDS_OF_CATEGORY.values()) - {fields.MAIN}
+    others |= named & facts.ON_DISK
     if (
         category == "tool"
         and not rule.matcher
@@ -74,6 +89,11 @@ def sample_call(rule: Rule, text: str, cwd: str = SAMPLE_PROJECT) -> Call:
     # No real shell or file call has such a field, so a rule on it must fail its example.
     if not _as_object(text) and canonical_tool(event.tool_name) not in {"Bash", *FILE_TOOLS}:
         event.tool_input |= dict.fromkeys(others, text)
+    elif (
+        facts.BRANCH in named and cwd == SAMPLE_PROJECT and event.tool_name in {"Bash", *FILE_TOOLS}
+    ):
+        if "switch" not in text and "checkout" not in text:
+            event.tool_input.setdefault(facts.BRANCH, SAMPLE_BRANCH)
     if "file_path" in event.tool_input and event.tool_name == "Bash":
         is_read = "reads" in named and "content" not in event.tool_input
         event.tool_name = "Read" if is_read else "Write"
@@ -114,38 +134,41 @@ def matches(rule: Rule, call: Call, search: Search) -> bool:
 
 
 def condition_results(rule: Rule, call: Call, search: Search) -> list[ConditionResult]:
+    """Judge them on the command of the line that meets the most."""
+    on_command = [condition for condition in rule.conditions if is_on_command(condition, call)]
+
+    def closeness(command: Command) -> tuple[int, int, int]:
+        results = [_result(rule, one, call, command, search) for one in on_command]
+        held = [one.condition for one in results if one.held]
+        present = sum(bool(one.texts) for one in results)
+        return sum(not one.negated for one in held), len(held), present
+
+    command = max(line_of(call).commands() if on_command else (), key=closeness, default=None)
+    return [_result(rule, one, call, command, search) for one in rule.conditions]
+
+
+def _result(
+    rule: Rule, condition: Condition, call: Call, command: Command | None, search: Search
+) -> ConditionResult:
     category = fields.category_of(call) or ""
-    command = _closest_command(rule, call, search)
-    found = []
-    for condition in rule.conditions:
-        field = fields.resolve(condition.field, category)
-        held: bool | None
+    field = fields.resolve(condition.field, category)
+    held: bool | None
+    try:
         if masks.is_masked(rule, condition):
             texts = tuple(masks.texts_of(call))
             held = bool(masks.find_in(list(texts), condition, call, search)) != condition.negated
         elif command and is_on_command(condition, call):
             held = holds_on_command(condition, command, search)
-            texts = command.texts(field)
+            texts = texts_of_command(command, field, search)
         else:
-            held, texts = holds(condition, call, category, search), fields.texts(call, field)
-        resolved = msgspec.structs.replace(condition, field=field)
-        found.append(ConditionResult(resolved, held, tuple(map(shown, texts))))
-    return found
-
-
-def _closest_command(rule: Rule, call: Call, search: Search) -> Command | None:
-    """Return the command of the line that meets the most of the rule's conditions."""
-    conditions = [condition for condition in rule.conditions if is_on_command(condition, call)]
-    if not conditions:
-        return None
-    line = line_of(call)
-
-    def closeness(command: Command) -> tuple[int, int, int]:
-        held = [one for one in conditions if holds_on_command(one, command, search)]
-        present = sum(bool(command.texts(one.field)) for one in conditions)
-        return sum(not one.negated for one in held), len(held), present
-
-    return max(line.commands(), key=closeness, default=None)
+            held = holds(condition, call, category, search)
+            texts = texts_of_call(call, field, search)
+    except UnreadableFact:  # `judge` reports it, if the other conditions hold.
+        held, texts = False, ()
+    if texts and field.startswith(facts.ENV) and is_secret_name(field.removeprefix(facts.ENV)):
+        texts = (masks.MARKER,)
+    resolved = msgspec.structs.replace(condition, field=field)
+    return ConditionResult(resolved, held, tuple(map(shown, texts)))
 
 
 def why_missed(rule: Rule, call: Call, search: Search) -> str | None:
@@ -166,7 +189,7 @@ def failed_examples(rule: Rule, search: Search) -> list[Example]:
     def is_right(example: Example) -> bool:
         try:
             return matches(rule, sample_call(rule, example.text), search) == example.must_match
-        except (TimeoutError, TooComplex):
+        except (TimeoutError, TooComplex, UnreadableFact):
             return False
 
     return [example for example in rule.examples if not is_right(example)]

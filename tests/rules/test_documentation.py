@@ -33,7 +33,7 @@ def test_every_example_passes_its_own_checks(world):
 
     report = world.json("check")
 
-    assert (len(report["hooks"]), report["diagnostics"]) == (8, [])
+    assert (len(report["hooks"]), report["diagnostics"]) == (10, [])
 
 
 def test_the_page_names_every_pack_rule_and_wrapper():

@@ -14,7 +14,7 @@ from hookd.config.formats.matchers import glob_matcher
 from hookd.config.formats.parsed import ACTIONS, Action, BadFile, Origin, Parsed
 from hookd.model.events import AFTER_TOOL
 from hookd.model.specs import Condition, Example, Matcher, Rule
-from hookd.rules import fields, globs, masks, operators, patterns
+from hookd.rules import facts, fields, globs, masks, operators, patterns
 from hookd.rules.prefilter.widen import regex_pieces
 from hookd.util.text import shorten, suggestion
 
@@ -34,7 +34,11 @@ OPERATORS = {
 }
 _EVENTS = {event.lower(): event for event in fields.CATEGORIES_OF_EVENT}
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
-_KNOWN_FIELDS = set().union(fields.ALIASES, *fields.FIELDS_OF_CATEGORY.values())
+# Their case is ignored. The others may be a tool's own keys, such as `Target`.
+_KNOWN_FIELDS = set().union(fields.ALIASES, *fields.FIELDS_OF_CATEGORY.values()) - {
+    "sql",
+    *facts.ON_DISK,
+}
 
 
 def name_of_file(path: str) -> str:

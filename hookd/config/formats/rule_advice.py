@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from hookd.config.formats.matchers import matcher_advice
 from hookd.model.specs import Condition, Rule
-from hookd.rules import fields, globs
+from hookd.rules import facts, fields, globs
 from hookd.rules.commands import PATH_FIELDS
 from hookd.rules.operators import ON_PATHS
 from hookd.rules.programs import WRAPPERS
@@ -30,7 +30,7 @@ def mistakes(rule: Rule, matcher_line: int | None) -> Iterator[tuple[str, int | 
 
 def _field_mistake(rule: Rule, condition: Condition) -> str | None:
     field = fields.ALIASES.get(condition.field, condition.field)
-    if field == fields.MAIN:
+    if field == fields.MAIN or field.startswith(facts.ENV):
         return None
     if not rule.categories <= fields.FIELDS_OF_CATEGORY.keys():
         hint = "" if field in _ALL_FIELDS else suggestion(field, _ALL_FIELDS)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from hookd.model.call import Call
 from hookd.model.specs import Rule
-from hookd.rules import fields
+from hookd.rules import facts, fields
 from hookd.rules.commands import COMMAND_FIELDS, line_of
 from hookd.rules.operators import named
 from hookd.rules.prefilter.commands import CommandIndex
@@ -45,6 +45,7 @@ class Prefilter:
                 (fields.resolve(condition.field, category), piece.source): piece.weight
                 for condition in rule.conditions
                 if not condition.negated and condition.field not in _COSTLY_FIELDS
+                if not facts.is_fact(condition.field)
                 for piece in pieces_of(condition)
             }
             if not weights:

@@ -36,7 +36,8 @@ def runs_operands(
         words = words[len(settings) :]
         # A package may be named with its version, as in `npx rimraf@5`.
         words[:1] = [_VERSION.sub("", word) for word in words[:1]]
-        command = Invocation(words, None, given.given(*directory), settings)
+        unset = [f"{name}=" for name in given.given("--unset")]
+        command = Invocation(words, None, given.given(*directory), unset + settings)
         if scripts := given.given(*script):
             command.runs = " ".join([scripts[-1], *words])
         elif joins:

@@ -78,6 +78,15 @@ def _manager(names: str, subcommands: str, usage: str = "", own_operands: int = 
     return Program(names, global_options=usage, subcommands=(Program(subcommands, runs=runs),))
 
 
+def _with_profile(args: list[str], stdin: str | None) -> list[Invocation]:
+    """`aws-vault exec PROFILE -- command` puts that profile in place of the caller's."""
+    found = behind("--")(args, stdin)
+    for one in found:
+        own = parse(args[: args.index("--")], "-d/--duration= --region= -t/--mfa-token=").operands
+        one.assignments = ["AWS_PROFILE=", *(f"AWS_VAULT={name}" for name in own[1:2])]
+    return found
+
+
 ROWS = (
     # Python
     Program("pip pip3 venv virtualenv", files=takes_names),
@@ -125,7 +134,8 @@ ROWS = (
     _manager("fnm", "exec", "! --using="),
     _manager("volta devbox", "run", "! --node= --npm= --yarn= -c/--config="),
     _manager("rustup", "run", own_operands=1),
-    Program("mise aws-vault", runs=behind("--")),
+    Program("mise", runs=behind("--")),
+    Program("aws-vault", runs=_with_profile),
     Program("nix", runs=_nix),
     Program("nix-shell", runs=runs_operands("--run/--command=", None, ("--run",))),
 )

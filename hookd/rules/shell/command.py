@@ -20,6 +20,9 @@ class Command:
     """`program` is empty for redirections alone. Fields are worked out when first asked for."""
 
     streams = Streams()
+    unexported: frozenset[str] = frozenset()  # Of `variables`.
+    switches: "tuple[Command, ...]" = ()  # Earlier ones that may change a branch or a context.
+    sender: "Command | None" = None  # The one that sent it to another machine.
 
     def __init__(
         self,
@@ -68,6 +71,13 @@ class Command:
         if found is None:
             found = self._texts[field] = FIELDS[field](self)
         return found
+
+    def variable(self, name: str) -> str | None:
+        """Return a variable of its environment."""
+        inherited = (self.place.env or {}).get(name)
+        if name not in self.variables or (name in self.unexported and inherited is None):
+            return inherited
+        return marks.shown(self.place.with_values(self.variables[name]))
 
     def arguments(self) -> Arguments:
         if self._given is not None:

@@ -85,6 +85,10 @@ class PathContext(msgspec.Struct):
 
         return _VARIABLE.sub(filled, word)
 
+    def with_values(self, word: str) -> str:
+        """Fill in all of the caller's variables."""
+        return _VARIABLE.sub(lambda found: self.variable(found[1]) or found[0], word)
+
     @property
     def home(self) -> str:
         return self.variable("HOME") or os.path.expanduser("~")

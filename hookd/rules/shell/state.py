@@ -28,6 +28,8 @@ class ShellState(msgspec.Struct):
     pushed: tuple[str, ...] = ()
     wrappers: tuple[str, ...] = ()
     sources: dict[str, tuple[Source, ...]] = {}  # Of variables. Forks share it, so it is replaced.
+    unexported: frozenset[str] = frozenset()
+    exports_all: bool = False  # After `set -a`.
 
     def fork(self) -> "ShellState":
         return msgspec.structs.replace(
@@ -52,9 +54,13 @@ class ShellState(msgspec.Struct):
         if sources or name in self.sources:
             self.sources = self.sources | {name: tuple(dict.fromkeys(sources))}
 
-    def assign(self, word: str) -> None:
+    def assign(self, word: str, *, exports: bool = True) -> None:
+        if exports and self.unexported:
+            self.unexported -= {word.partition("=")[0].removesuffix("+")}
         if found := ASSIGNMENT.match(word):
             name = found[1]
+            if not (exports or self.exports_all or name in self.variables):
+                self.unexported |= {name}
             before = self.variables.get(name, marks.variable(name)) if found[2] else ""
             self.variables[name] = before + word[found.end() :]
 
@@ -76,13 +82,17 @@ class ShellState(msgspec.Struct):
                 if stdin and operands:
                     self.variables[operands[-1]] = stdin.partition("\n")[0]
             case "set":
+                for word in args[:1]:
+                    if "allexport" in args or re.fullmatch(r"[-+]\w*a\w*", word):
+                        self.exports_all = word[0] == "-"
                 if "--" in args:
                     self.arguments = args[args.index("--") + 1 :]
             case "shift":
                 self.arguments = self.arguments and self.arguments[1:]
             case _:
+                exports = program == "export" or any(re.match(r"-\w*x", arg) for arg in args)
                 for operand in operands:
-                    self.assign(operand)
+                    self.assign(operand, exports=exports)
 
     def _go(self, directory: str) -> None:
         if directory == "-":

@@ -26,6 +26,23 @@ _SAME_SHELL = frozenset({"eval", "source", ".", "command", "builtin", "time"})
 _PRINTERS = frozenset({"echo", "printf", "cat"})  # Their text goes where their group's does.
 _AS_SCRIPT = marks.NO_GLOBS | str.maketrans({marks.SPLIT: " "})
 _MAX_SPELLED_OUT = 16
+# A command with one of these words may change the branch or the target of later ones.
+_SWITCHES = frozenset(
+    [
+        "switch",
+        "checkout",
+        "branch",
+        "use",
+        "use-context",
+        "ctx",
+        "set",
+        "select",
+        "new",
+        "init",
+        "activate",
+    ]
+)
+_MAX_SWITCHES = 32
 _OPTION = re.compile(r"--?\w[\w-]*")
 
 
@@ -47,6 +64,8 @@ class Walker:
         self._outlet = TRANSCRIPT
         self._inlet: Outlet | None = None  # What feeds the commands that are being followed.
         self._spelled_out: tuple[str, ...] = ()
+        self._switches: tuple[Command, ...] = ()
+        self._sender: Command | None = None
 
     def follow(self, line: str) -> None:
         self._line = line
@@ -162,7 +181,7 @@ class Walker:
             # `IFS= read x` and `CDPATH= cd x` still change this shell.
             state = state.fork() if words and words[0] not in BUILTINS else state
             for assignment in simple.assignments:
-                state.assign(expander.assignment(assignment, state))
+                state.assign(expander.assignment(assignment, state), exports=bool(words))
         if words:
             return self._run(words, state, stdin, redirects)
         self._note(state, redirects)
@@ -212,9 +231,14 @@ class Walker:
                 stdin,
                 state.variables,
             )
+            command.unexported = state.unexported
             self._add(command)
         if invocations:
+            sender = self._sender
+            if invocations[0].machine and not row.is_wrapper:
+                self._sender = self.commands[-1]
             outputs = [self._invoke(program, one, state, stdin, ()) for one in invocations]
+            self._sender = sender
             return "".join(filter(None, outputs)) or None
         if program in state.functions:
             return self._call(state.functions[program], args, state, stdin)
@@ -310,6 +334,9 @@ class Walker:
     def _add(self, command: Command) -> None:
         uses, outlet = tuple(self._expander.uses), self._outlet
         command.streams = Streams(outlet, uses, self._spelled_out)
+        command.switches, command.sender = self._switches, self._sender
+        if not _SWITCHES.isdisjoint(command.args) or command.program == "kubectx":
+            self._switches = (*self._switches[-_MAX_SWITCHES:], command)
         self.commands.append(command)
         if self._inlet:
             self._inlet.readers.append((command, None))

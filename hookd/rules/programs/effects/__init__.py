@@ -90,14 +90,14 @@ def tool_named(word: str) -> str | None:
 
 
 @functools.cache
-def _options(name: str) -> Mapping[str, Option]:
+def _options(name: str, usage: str) -> Mapping[str, Option]:
     row = PROGRAMS.get(name, UNKNOWN)
     deletes = row.by_subcommand.get("delete", UNKNOWN)
-    return options_of(f"{row.usage} {deletes.options}")
+    return options_of(f"{usage} {row.usage} {deletes.options}")
 
 
-def words_of(name: str, args: list[str], stdin: str | None = None) -> Words:
-    return read(name, args, marks.shown(stdin or ""), _options(name))
+def words_of(name: str, args: list[str], stdin: str | None = None, usage: str = "") -> Words:
+    return read(name, args, marks.shown(stdin or ""), _options(name, usage))
 
 
 def tools(program: str, args: list[str], stdin: str | None) -> list[Words]:

@@ -1,0 +1,41 @@
+"""The fields that are facts about the world: `branch`, `target` and `env.NAME`.
+
+They are read from files and variables, never by starting a program.
+"""
+
+import os
+from collections.abc import Callable
+
+from hookd.model.call import Call
+from hookd.model.tools import FILE_TOOLS
+from hookd.rules.facts.branch import branch_in, branch_of
+from hookd.rules.facts.target import target_of
+from hookd.rules.shell.command import Command, Texts
+
+BRANCH, TARGET, ENV = "branch", "target", "env."
+ON_DISK = frozenset({BRANCH, TARGET})
+
+
+def is_fact(field: str) -> bool:
+    return field in ON_DISK or field.startswith(ENV)
+
+
+def of_command(command: Command, field: str, may_block: Callable[[], None]) -> Texts:
+    if field == TARGET:
+        return target_of(command, may_block)
+    if field == BRANCH:
+        may_block()
+        return branch_of(command)
+    value = command.variable(field.removeprefix(ENV))
+    return (value,) if value else ()
+
+
+def of_call(call: Call, field: str, may_block: Callable[[], None]) -> Texts:
+    """An unknown tool may have a key `branch` and leave it out, so it never gets this one."""
+    if field.startswith(ENV):
+        value = call.env and call.env.get(field.removeprefix(ENV))
+        return (value,) if value else ()
+    if field == BRANCH and (not call.tool or call.tool in FILE_TOOLS):
+        may_block()
+        return branch_in(os.path.dirname(call.file) if call.file else call.event.cwd)
+    return ()

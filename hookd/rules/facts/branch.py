@@ -1,0 +1,78 @@
+"""The field `branch`: what is checked out in the repository that a command acts on."""
+
+import os
+
+from hookd.rules.facts.stored import UnreadableFact
+from hookd.rules.shell import marks
+from hookd.rules.shell.command import Command, Texts
+from hookd.util.repository import repository_of
+
+_CREATES = ("-b", "-B", "--create", "--force-create", "--orphan")
+
+
+def branch_in(directory: str) -> Texts:
+    repository = repository_of(directory)
+    if repository.problem:
+        raise UnreadableFact(repository.problem)
+    return (repository.branch,) if repository.branch else ()
+
+
+def branch_of(command: Command) -> Texts:
+    """In `git switch -c fix && git push`, the push is on `fix`."""
+    directory = _directory(command)
+    if command.place.is_elsewhere or (command.place.machine and marks.OPEN in directory):
+        return ()
+    if marks.OPEN in directory:
+        raise UnreadableFact(f"which repository {marks.shown(directory)} is in cannot be told")
+    root = _root(directory)
+    for earlier in reversed(command.switches):
+        if earlier.program == "git" and earlier.place.machine == command.place.machine:
+            if _root(_directory(earlier)) == root and (found := _switched_to(earlier)) is not None:
+                return found
+    return branch_in(directory) if os.path.isdir(directory) else ()
+
+
+def _root(directory: str) -> str:
+    """A directory that the line has yet to make, as by `git clone`, is taken for a new root."""
+    return (os.path.isdir(directory) and repository_of(directory).root) or directory
+
+
+def _directory(command: Command) -> str:
+    directory = command.directory
+    if command.program != "git":
+        return directory
+    flags = [flag for flag in command.arguments().flags if flag.startswith("--git-dir=")]
+    named = flags[-1].partition("=")[2] if flags else command.variable("GIT_DIR")
+    return command.absolute(named) if named else directory
+
+
+def _switched_to(git: Command) -> Texts | None:
+    """Return None if it stays on its branch, and nothing if it leaves all branches."""
+    given = git.arguments()
+    verb, *names = given.subcommand or [""]
+    if verb == "branch" and given.has("--move", "-M") and len(names) == 1:
+        name = names[0]
+    elif verb not in ("switch", "checkout") or given.has("--worktree"):
+        return None
+    elif given.has("--detach"):
+        return ()
+    elif created := given.given(*_CREATES):
+        name = created[-1]
+    elif names:
+        name = names[0].partition("/")[2] if given.has("--track") else names[0]
+        if verb == "checkout" and _is_only_a_file(name, git):
+            return None
+    else:
+        return None
+    name = git.place.with_values(name)
+    if name in ("-", "@{-1}") or marks.OPEN in name:
+        raise UnreadableFact(
+            f"which branch `git {verb} {marks.shown(name)}` goes to cannot be told"
+        )
+    return (marks.shown(name),)
+
+
+def _is_only_a_file(name: str, git: Command) -> bool:
+    """`git checkout docs` restores a path, unless there is such a branch."""
+    ref = f"{_root(git.directory)}/.git/refs/heads/{name}"
+    return name == "HEAD" or (os.path.lexists(git.absolute(name)) and not os.path.isfile(ref))
