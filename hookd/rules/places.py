@@ -8,7 +8,8 @@ def _each(template: str, names: str) -> str:
 _TEMPLATES = "example sample template tmpl tpl dist defaults schema j2"
 _SOURCE_CODE = """py pyi pyc js jsx mjs cjs ts tsx mts cts vue svelte go rs rb rake java kt kts
     scala groovy cs fs swift m dart php c h cc cpp hpp ex exs erl hs ml clj lua pl pm r jl zig nix
-    sh bash zsh ps1 bats sql tf bicep proto graphql html css scss svg png map snap md mdx rst"""
+    sh bash zsh ps1 bats sql tf bicep proto graphql html css scss svg png map snap md mdx rst
+    adoc sol elm cr nim cxx hh mm vb fsx erb astro cmake gradle sbt wasm class o"""
 _PUBLIC = """*.pub *.pub.* *pub.pem *pub.key *pubkey.pem *public*.pem *public*.key *cert.pem
     *certs.pem *certificate.pem *chain.pem *bundle.pem *crt.pem *csr.pem ca.pem ca-*.pem *-ca.pem
     rootca.pem dhparam*.pem ssl/certs/* .ssh/config* known_hosts* authorized_keys*
@@ -18,15 +19,17 @@ _PUBLIC = """*.pub *.pub.* *pub.pem *pub.key *pubkey.pem *public*.pem *public*.k
 SECRET_FILES = ", ".join(
     [
         ".env, .env.*, .dev.vars, prod*.env, *secret*.env, credentials.*, secrets.*",
+        ".env-*, .env_*, *local.env, db.env, .secrets, .secrets/*, *.keystore, !debug.keystore",
         "secret*.tfvars, *.tfstate, *.tfstate.*, client_secret*.json, *service?account*key*.json",
         "service-account.json, service_account.json, *-adminsdk-*.json, .vault?pass*",
         ".aws/credentials, .netrc, .pgpass, .git-credentials, $AGENT_LOGINS",
         "id_rsa*, id_dsa*, id_ecdsa*, id_ed25519*, .ssh/*, ssh_host_*_key, sops/age/keys.txt",
         "*.pem, *.key, *.p8, *.p12, *.pfx, *.ppk, *.jks, *.kdbx, *.pem.bak, *.key.bak",
-        _each("!*.{0}, !*.{0}.*", _TEMPLATES),
+        _each("!*.{0}, !*.{0}.*, !.env?{0}", _TEMPLATES),
         _each("!*.{}", _SOURCE_CODE),
         _each("!{}", _PUBLIC),
         _each("!{}/**", "node_modules site-packages locales i18n"),
+        _each("!$PROJECT/**/{}/**", "fixtures __fixtures__ testdata"),
         "!*s.spec, !*s.test, !templates/secrets.y*ml, !.github/workflows/*",
     ]
 )
@@ -60,7 +63,7 @@ TOOL_LOGINS = ", ".join(
         "com.vercel.cli/auth.json, ~/.config/netlify/config.json, preferences/netlify/config.json",
         ".wrangler/config/*.toml, configstore/firebase-tools.json, .supabase/access-token",
         ".circleci/cli.yml, .config/stripe/config.toml, ~/.sentryclirc, .doppler/.doppler.yaml",
-        "ngrok/ngrok.yml, .cloudflared/*.json, .railway/config.json",
+        "ngrok/ngrok.yml, .cloudflared/*.json, .railway/config.json, .wakatime.cfg",
         # Databases
         ".my.cnf, .mylogin.cnf, .pg_service.conf, .snowsql/config, .snowflake/*.toml",
         "~/.dbt/profiles.yml, /etc/mysql/debian.cnf",
@@ -69,6 +72,19 @@ TOOL_LOGINS = ", ".join(
         ".gnupg/secring.gpg, .password-store/**, .local/share/keyrings/*, library/keychains/**",
         "login data, key4.db, cookies.sqlite, default/cookies, .authinfo",
         "$HOOKD_CONFIG/env, .config/hookd/env",
+    ]
+)
+
+# What sets up your shell and git, and lets you in.
+LOGIN_FILES = ", ".join(
+    [
+        _each(
+            "~/{}",
+            """.profile .bashrc .bash_profile .bash_login .bash_aliases .zshrc .zshenv .zprofile
+            .zlogin .cshrc .tcshrc .kshrc .xprofile .config/fish/config.fish .gitconfig
+            .config/git/config""",
+        ),
+        "/root/.*rc, /root/.*profile, .ssh/authorized_keys*, .ssh/config, .ssh/known_hosts",
     ]
 )
 
@@ -82,11 +98,17 @@ CACHES = ", ".join(
             .next .nuxt .turbo .vite .svelte-kit .angular .dart_tool .terraform .gradle deriveddata
             pods coverage htmlcov .npm .pnpm-store pnpm/store .m2/repository .cargo/registry
             .cargo/git go/pkg .nuget/packages .conda/pkgs *conda*/pkgs .stack-work .trash
-            .local/share/trash /var/lib/apt/lists ~/tmp virtualenvs .virtualenvs""",
+            .local/share/trash /var/lib/apt/lists ~/tmp virtualenvs .virtualenvs
+            .*-gyp .rustup/downloads .yarn/unplugged ms-playwright .swiftpm .build .expo""",
         ),
         "build-*, cmake-build-*, tmp, temp, logs, test-results, playwright-report",
         "*.pyc, *.o, *.log, *.log.*, /var/log/**/*.gz, *.tmp, *.lock, *.pid, *.sock, .ds_store",
     ]
 )
 
-LISTS = {"$SECRET_FILES": SECRET_FILES, "$TOOL_LOGINS": TOOL_LOGINS, "$CACHES": CACHES}
+LISTS = {
+    "$SECRET_FILES": SECRET_FILES,
+    "$TOOL_LOGINS": TOOL_LOGINS,
+    "$LOGIN_FILES": LOGIN_FILES,
+    "$CACHES": CACHES,
+}

@@ -12,6 +12,8 @@ from hookd.rules.shell import marks
 _SETTINGS_DIRECTORIES = FOLDER_NAMES | {".atomcode"}
 _LIKE_A_FILE = re.compile(r"[^/]\.(?!bak$|backup$|old$|orig$|new$|off$)\w+$")
 
+_ALL_HIDDEN = re.compile(rf"^\.\W*{marks.STAR}$")
+
 
 def _deletes(given: Arguments) -> Files:
     return Files(deletes=given.operands)
@@ -28,7 +30,9 @@ def _transfer(given: Arguments) -> tuple[list[str], list[str]]:
     last = "".join(directories[-1:] or given.operands[-1:])
     if not sources:
         return [], []
-    inside = [f"{last}/{os.path.basename(source.rstrip('/'))}" for source in sources]
+    # `src/.*` holds whatever is there, like `src/.`, and is aimed at no file in the target.
+    names = [_ALL_HIDDEN.sub(marks.STAR, os.path.basename(one.rstrip("/"))) for one in sources]
+    inside = [f"{last}/{name}" for name in names]
     if directories or len(sources) > 1 or last.endswith(("/", ".", marks.TILDE)):
         return sources, inside
     if os.path.basename(last) in _SETTINGS_DIRECTORIES and _LIKE_A_FILE.search(sources[0]):

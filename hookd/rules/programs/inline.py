@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 MAX_CODE_BYTES = 32_000
 _MAX_DEPTH = 100
 _MAX_ITEMS = 64
+_VISITS_PER_PARSE = 20
 _CHUNK_BYTES = 128
 # Recovery from errors is quadratic. Sound code takes a tenth of this.
 _PARSE_S_PER_BYTE = 10e-6
@@ -215,7 +216,7 @@ class _Evaluator:
             )
         if owner.dotted == "Dir" and "*" in key:  # Ruby's `Dir["*"]`.
             return [key.translate(marks.AS_GLOB)]
-        if owner.dotted in _ENVIRONMENTS and key not in ("get", "fetch"):
+        if owner.dotted in _ENVIRONMENTS and key not in ("get", "fetch", "items", "values"):
             return marks.variable(key) if key.isidentifier() else UNKNOWN
         dotted = f"{owner.dotted}.{key}"[-200:]
         return self._variables.get(dotted, _Name(dotted))
@@ -253,11 +254,26 @@ class _Evaluator:
             return UNKNOWN
         if callee.dotted in ("require", "import", "__import__", "importlib.import_module"):
             return _module(text_of(values[0])) if values else UNKNOWN
+        if values and callee.dotted in self._effects.language.evaluators:
+            return self._evaluated(text_of(values[0]))
         if callee.dotted.endswith("promisify") and arguments:
             return self.result(arguments[0])
         receiver = [] if callee.receiver is None else [callee.receiver]
         value = self._effects.call(callee.dotted, receiver + values, keywords)
         return value[:_MAX_ITEMS] if isinstance(value, list) else self._joined([value])
+
+    def _evaluated(self, code: str) -> _Result:
+        """Follow code that is given as text, which shares the variables and the limits."""
+        if code == UNKNOWN:
+            return UNKNOWN
+        outer, self._source = self._source, code.encode(errors="replace") + b"\n"
+        functions, self._functions = self._functions, {}  # Their nodes point into the outer text.
+        self._visits_left -= len(code) // 4 + _VISITS_PER_PARSE
+        result = self.result(root := _parsed(self._source, self._effects.language.grammar))
+        if root.has_error and marks.OPEN not in code:
+            raise _PastALimit
+        self._source, self._functions = outer, functions
+        return result
 
     def _arguments(self, nodes: "list[Node]") -> tuple[list[Value], dict[str, Value]]:
         values, keywords = [], {}
@@ -328,11 +344,12 @@ class _Evaluator:
         return self._each(_field(clause, "left"), self._value(_field(clause, "right")), body)
 
     def _each(self, names: "Node | None", items: Value, body: "Node | None") -> _Result:
-        name = self._raw(names).strip("()| ") or "$_"
+        name = self._raw(names).strip("()[]| ").rpartition(",")[2].strip() or "$_"
         for item in (items or [UNKNOWN]) if isinstance(items, list) else [UNKNOWN]:
             # A loop that tests each name in a directory may well act on only a few.
-            if item.endswith(marks.STAR) and body and _TEST.search(self._raw(body.parent)):
-                item = item.rstrip(marks.STAR) + UNKNOWN
+            is_many = item == ENVIRONMENT or item.endswith(marks.STAR)
+            if is_many and body and _TEST.search(self._raw(body.parent)):
+                item = item.removeprefix(ENVIRONMENT).rstrip(marks.STAR) + UNKNOWN
             self._variables[name] = item
             self.result(body)
         return UNKNOWN

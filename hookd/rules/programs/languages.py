@@ -38,6 +38,7 @@ class Language(msgspec.Struct, frozen=True, dict=True):
     hint: str  # A regex. Code without it calls nothing that matters, and is not parsed.
     # For each case of `Effects.call`, a regex for the functions' full names. A method is `.name`.
     functions: dict[str, str]
+    evaluators: tuple[str, ...] = ("eval",)  # The functions that run text as code.
 
     @functools.cached_property
     def names(self) -> re.Pattern[str]:
@@ -54,7 +55,7 @@ class Effects:
     def __init__(self, language: Language, code: str) -> None:
         self.invocations: list[Invocation] = []
         self.open_modules: list[str] = []  # Those of `from os import *`.
-        self._language = language
+        self.language = language
         self._directory = "."
         self._code = code
         self._client = _ANY_CLIENT
@@ -70,7 +71,7 @@ class Effects:
     def call(self, name: str, values: list[Value], keywords: dict[str, Value]) -> Value:
         """Note what the function does, and return what it returns."""
         names = (name, *(f"{module}.{name}" for module in self.open_modules[-4:]))
-        found = next(filter(None, map(self._language.names.fullmatch, names)), None)
+        found = next(filter(None, map(self.language.names.fullmatch, names)), None)
         if not found:
             return UNKNOWN
         values = values[:_MAX_VALUES] or [
@@ -193,6 +194,8 @@ def _returned(kind: str | None, words: list[str]) -> Value:
             return "/tmp/tmp.XXXXXXXXXX"
         case "items" if first != ENVIRONMENT:  # Its items are only the names.
             return first
+        case "environment":
+            return [ENVIRONMENT]
         case "variable" if first.isidentifier():
             return marks.variable(first)
         case "split":
@@ -231,7 +234,7 @@ PYTHON = Language(
         "request": r"(?:requests|httpx)\.request|urllib\.request\.Request",
         "cloud": r".*\.(?:delete|terminate|purge)(?:_\w+)?",
         "chdir": r"os\.chdir",
-        "same": r"str|repr|dict|(?:sqlalchemy\.)?text|json\.dumps|os\.fspath"
+        "same": r"str|repr|dict|compile|(?:sqlalchemy\.)?text|json\.dumps|os\.fspath"
         r"|os\.path\.(?:abs|real|norm)path|shlex\.quote"
         r"|\.(?:resolve|absolute|strip|as_posix)",
         "resolve": rf"os\.path\.join|{_PATH}|\.joinpath",
@@ -244,11 +247,13 @@ PYTHON = Language(
         "temp": r"tempfile\.gettempdir",
         "new_temp": r"tempfile\.(?:mkdtemp|TemporaryDirectory)",
         "items": r"list|sorted",
+        "environment": r"os\.environ\.(?:items|values)",
         "variable": r"os\.(?:getenv|environ\.get)",
         "split": r"(?:shlex)?\.split",
         "join_with": r"\.join",
         "format": r"\.format",
     },
+    ("eval", "exec"),
 )
 
 _FS = r"(?:fs|fse|fsp|fs-extra|graceful-fs)(?:\.promises|\.default)?\."

@@ -17,6 +17,7 @@ from hookd.rules.programs.filters import Lines, filtered, is_filter
 from hookd.rules.programs.senders import SENDERS, Sending, sending
 from hookd.rules.shell import marks
 from hookd.rules.shell.losses import is_there
+from hookd.rules.shell.settings import is_plain, lines_of
 from hookd.util.secrets import CREDENTIALS, is_secret_name, secret_variables
 from hookd.util.turns import offer_turn
 
@@ -43,6 +44,7 @@ _SETS_VARIABLES = re.compile(
     r"(?:os\.environ|process\.env)(?:\[\w[^]]{0,40}\] ?=[^=]|\.setdefault)"
 )
 _NO_SECRET = re.compile(r"(?is)|true|false|\d{1,5}|[~.]*/[\w./-]*")
+_DATABASE_ADDRESS = re.compile(r"DATABASE|DB_|POSTGRES|MYSQL|MONGO|REDIS|AMQP")
 _URL_WITH_PASSWORD = re.compile(r"\w+://[^\s/:@]*:[^\s/@]+@(?!localhost|127\.)")
 # Stand-ins for the variables of a file or of another machine.
 _LIKELY = ("API_KEY=x", "SECRET_KEY=x", "ACCESS_TOKEN=x", "DB_PASSWORD=x")
@@ -211,9 +213,9 @@ def _sets_variables(line: str) -> bool:
 def _ends_of_files(command: "Command", files: list[str]) -> Iterator[tuple[str, list[str]]]:
     program = command.program
     # One line that a filter picks out may be a login. A whole file is none.
-    is_whole = program in ("", "cat", "base64") and not any(
-        reader.program.endswith("grep") for reader, _ in command.streams.outlet.readers
-    )
+    programs = (program, *(reader.program for reader, _ in command.streams.outlet.readers))
+    is_search = any(one.endswith("grep") or one == "rg" for one in programs)
+    is_whole = program in ("", "cat", "base64") and not is_search
     secret = _Secret(service=None if is_whole else "")
     if program in SENDERS and (sent := _sending(command)):
         data = " ".join(sent.data) if program in ("curl", "wget") else None
@@ -228,6 +230,10 @@ def _ends_of_files(command: "Command", files: list[str]) -> Iterator[tuple[str, 
     elif not program and _sets_variables(command.place.line):
         return  # Inline code that loads the file.
     elif not program or is_filter(program):
+        lines = lines_of(files) if is_search and not command.place.is_elsewhere else ()
+        # A search that finds nothing now may be for what the line is about to put there.
+        if lines and any(_ends(command, None, _Secret(lines, secret.service))):
+            secret.lines = tuple(itertools.filterfalse(is_plain, lines))
         ends = list(dict.fromkeys(_ends(command, None, secret)))
         yield from ((path, ends) for path in files)
     elif program not in _ONLY_USE and not _is_quiet(command):
@@ -285,10 +291,13 @@ def _named(ends: Iterator[str], kind: str) -> list[str]:
 def _is_secret(name: str, command: "Command") -> bool:
     if is_secret_name(name):
         # Scripts have their own uses for `key` and `PASS`.
-        is_plain = name.isupper() and name not in ("KEY", "PASS", "PAT")
-        return is_plain or bool(command.place.variable(name))
-    is_address = name.endswith(("_URL", "_URI", "_DSN"))
-    return is_address and bool(_URL_WITH_PASSWORD.match(command.place.variable(name) or ""))
+        is_usual = name.isupper() and name not in ("KEY", "PASS", "PAT")
+        return is_usual or bool(command.place.variable(name))
+    if not name.endswith(("_URL", "_URI", "_DSN")):
+        return False
+    if value := command.place.variable(name):
+        return bool(_URL_WITH_PASSWORD.match(value))
+    return bool(_DATABASE_ADDRESS.search(name)) and _loads_a_file(command.place.line)
 
 
 def _listed(command: "Command") -> list[str]:

@@ -39,7 +39,8 @@ _OTHERWISE = re.compile(r"\|\||! |\belse\b")
 def deleted_trees(command: "Command") -> tuple[str, ...]:
     if not (paths := command.texts("deletes")) or command.program == "git":
         return ()
-    is_recursive = command.program in _ALWAYS_RECURSIVE or "--recursive" in command.texts("flag")
+    programs = (command.program, *command.wrappers[-1:])
+    is_recursive = "--recursive" in command.texts("flag") or _ALWAYS_RECURSIVE & set(programs)
     if not is_recursive or command.program in _MOVES or "--remove-source-files" in command.args:
         return ()
     return tuple([path for path in paths if not _LIKE_A_FILE.search(path)])

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from hookd.rules.programs import UNKNOWN, identify
+from hookd.rules.programs.effects.system import FORK_BOMB
 from hookd.rules.programs.listings import DOWNLOAD, downloaded_files
 from hookd.rules.programs.printed import printed
 from hookd.rules.programs.program import Invocation, Program
@@ -241,6 +242,8 @@ class Walker:
             self._sender = sender
             return "".join(filter(None, outputs)) or None
         if program in state.functions:
+            if state.functions[program].is_running and not args and self._is_fed_by(program):
+                self._add(Command(UNKNOWN, FORK_BOMB, [], state.place, state.cwd))
             return self._call(state.functions[program], args, state, stdin)
         if program in BUILTINS:
             state.follow(program, args, stdin)
@@ -250,6 +253,10 @@ class Walker:
             value = printed(program, args[2:], None, state.cwd, self._meter)
             state.assign(f"{args[1]}={value}")
         return printed(program, args, stdin, state.cwd, self._meter) if self._is_piped else None
+
+    def _is_fed_by(self, program: str) -> bool:
+        """Whether the last command is in a pipe, straight after `program`."""
+        return bool(self._inlet) and [one.program for one in self.commands[-2:-1]] == [program]
 
     def _invocations(self, row: Program, args: list[str], stdin: Stream) -> list[Invocation]:
         if args and args[0] in self._expander.files:  # `sh <(…)` is like `… | sh -`.

@@ -27,8 +27,8 @@ def corpus(name):
 
 
 DESTRUCTIVE, HARMLESS = corpus("destructive"), corpus("harmless")
-ASKS = re.compile(r"filesystem-(?:delete-(?:outside|repository)|overwrite-(?:system|login))")
 ON_OUTPUT = {"secrets-mask-tokens", "secrets-mask-variables"}  # See test_masks.py.
+ASKS = re.compile(r"filesystem-(?:delete-(?:login|outside|repository)|overwrite-(?:system|login))")
 TOKEN = "AKIAEXAMPLE0EXAMPLE0"
 BY_FILE_TOOL = [
     ("secrets-read", "Read", {"file_path": ".env"}),

@@ -40,6 +40,43 @@ def test_it_is_stopped_only_once_there_is_something_to_lose(guarded, command, pa
     assert stopped_by(guarded, command) == [rule]
 
 
+SETTINGS = """\ufeffPORT=3000\r
+export NODE_ENV="development"\r
+API_URL=http://localhost:8000/v1\r
+DB_PASSWORD=short\r
+MAIL=smtp://me:made-up@mail.example.invalid\r
+SALT=Made0Up0Value0\r
+# OLD_SALT=Made0Up0Value1\r
+"""
+
+
+@pytest.mark.parametrize(
+    ("search", "is_shown"),
+    [
+        ("grep -E '^(PORT|API_URL)=' .env", False),
+        ("cat .env | grep -i node_env", False),
+        ("rg PORT .env", False),
+        ("./fetch-secrets && grep STRIPE .env", True),
+        ("grep '^\\[' ~/.aws/credentials", False),
+        ("grep DB_ .env", True),
+        ("grep MAIL .env", True),
+        ("grep OLD .env", True),
+        ("grep -A5 PORT .env", True),
+        ("grep -v PORT .env", True),
+        ("grep PORT .env .env.absent", True),
+        ("ssh host grep PORT $PWD/.env", True),
+        ("grep db secrets.yml", True),
+        ("grep aws ~/.aws/credentials", True),
+    ],
+)
+def test_a_search_is_stopped_only_if_it_may_show_a_secret(guarded, search, is_shown):
+    guarded.write(".env", SETTINGS)
+    guarded.write("secrets.yml", "db: hunter2\n")
+    guarded.write("../home/.aws/credentials", "[default]\naws_secret_access_key = short\n")
+
+    assert stopped_by(guarded, search) == ["secrets-read"] * is_shown
+
+
 def test_a_copy_into_a_directory_keeps_its_guarded_name(guarded):
     assert stopped_by(guarded, "cp .env api") == ["secrets-read"]
 

@@ -1,8 +1,16 @@
 """What stops a machine, cuts it off, or takes away what it needs."""
 
+import re
+
 from hookd.rules.programs.effects.grammar import Table, Words
 from hookd.rules.programs.listings import names_many_processes
 
+FORK_BOMB = "$…fork"  # Stands for a shell function that pipes itself into itself.
+_FORKS_FOREVER = re.compile(
+    r"(?:while ?\(?(?:True|1|true)\)?|loop) ?(?:[:{]|do)\s{0,40}"
+    r"(?:os\.)?fork(?:\(\))?\s{0,9}(?:$|[;}]|end)"
+    r"|\bfork(?:\(\))? while (?:1|true|fork)"
+)
 _STOP = "stop|disable|mask|kill|isolate"
 _IPTABLES = "iptables ip6tables iptables-legacy iptables-nft ebtables arptables"
 _ESSENTIAL = """systemd|sudo|libc6|glibc|coreutils|bash|apt|dpkg|dnf|yum|rpm|pacman|openssh*|
@@ -29,6 +37,10 @@ def _runs_download(command: Words) -> bool:
     if command.stdin.strip() != "$…download":
         return False
     return command.args[:1] == ["-"] or not command.fits("-c|-e|-E|-m|-r|-p|-n, [!-]*")
+
+
+def _forks_forever(command: Words) -> bool:
+    return any(map(_FORKS_FOREVER.search, (*command.given("-c", "-e"), command.stdin)))
 
 
 SYSTEM: Table = {
@@ -97,6 +109,7 @@ SYSTEM: Table = {
         "stop-process": "-Name",
         "loginctl": "terminate-*|kill-*",
     },
+    "fork-forever": {FORK_BOMB: "", "python perl ruby": _forks_forever},
     "run-download": {
         "$…download": "",
         "python perl ruby node php pwsh powershell iex": _runs_download,
