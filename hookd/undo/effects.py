@@ -82,7 +82,8 @@ class Effects:
         for command in commands:
             if command.program in ("find", "gfind"):  # A later command may be given the names.
                 selected = map(command.absolute, find.expression(command.args).selected)
-                self._found |= dict.fromkeys(selected, "-iname" in command.args)
+                any_case = not {"-iname", "-ipath", "-iwholename"}.isdisjoint(command.args)
+                self._found |= dict.fromkeys(selected, any_case)
             changes_more = not is_reader(command, line.written)
             if changes_more or written_by(command):
                 self._add_command(command, changes_more)
@@ -205,21 +206,21 @@ class Effects:
             top, _, name = pattern.rpartition("/")
             if is_found and name in (marks.UNKNOWN, marks.WHOLE_TREE[1:]):
                 pattern = top
-            elif is_found and _ANY_DEPTH not in pattern:
+            elif is_found:  # In `-path`, a star also stands for slashes.
+                top = top.removesuffix(marks.WHOLE_TREE).replace(f"/{marks.STAR}/", _ANY_DEPTH)
                 pattern = top + _ANY_DEPTH + name
             pattern = pattern.removesuffix(marks.WHOLE_TREE)
             if marks.OPEN in pattern or not _encoded(pattern).startswith(b"/"):
                 continue
-            top, is_deep, rest = pattern.partition(_ANY_DEPTH)
-            tops = [_encoded(top or "/")]
+            top, *deeper = pattern.split(_ANY_DEPTH)
+            paths = [_encoded(top or "/")]
             if marks.has_glob(top):
-                tops = self._expanded(_wildcards(top), is_found)
-            if not is_deep:
-                yield from tops
-                continue
-            below = _wildcards(rest, any_case=bool(any_case))
-            for directory in (one for path in tops for one in self._directories(path)):
-                yield from self._expanded(glob.escape(directory) + b"/" + below, is_found)
+                paths = self._expanded(_wildcards(top), is_found)
+            for rest in deeper:
+                below = b"/" + _wildcards(rest, any_case=bool(any_case))
+                globs = {glob.escape(one) + below for p in paths for one in self._directories(p)}
+                paths = [path for one in globs for path in self._expanded(one, is_found)]
+            yield from paths
 
     def _expanded(self, pattern: bytes, include_hidden: bool) -> list[bytes]:
         in_time = self._scanner.deadline.left_s

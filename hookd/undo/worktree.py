@@ -92,7 +92,11 @@ class Worktree:
                 differences = self._read_index(commit, commands, deadline)
             others = self._walk_tracked(found, started_ns, deadline)
             if differences:
+                directories = len(self._tracked)
                 self._take_differences(differences.output(deadline), found)
+                if len(self._tracked) > directories:  # The commit has some that the index lacks.
+                    found = Found()
+                    others = self._walk_tracked(found, started_ns, deadline)
             self._version = version
         self.converted = {
             path: known

@@ -46,6 +46,8 @@ def random_command(agent, rng):
         *(f"echo {rng.random()} > {other}", f"echo more >> {one}", f"sed -i s/a/b/ {one}"),
         *(f"git checkout -- {one}", "git checkout -- .", "git reset --hard"),
         *("git clean -fd", "git clean -fdx", "git clean -fX"),
+        *(f"git rm -rf {one}", f"git rm -r --cached {one}", f"git mv {one} {other}"),
+        *(f"git add {one}", "git commit -am more", "git stash -u"),
     )
     return "; ".join(rng.sample(simple, rng.choice([1, 1, 1, 2])))
 
