@@ -136,7 +136,7 @@ def _loss_notice(call: SavedCall, lost: list[Change], found: list[Change], proje
         who += ", or something since,"
     if lost:
         sentences.append(
-            f"{who} removed work that exists nowhere else, in {counted(len(lost), 'file')}: "
+            f"{who} removed work that exists nowhere else ({counted(len(lost), 'file')}): "
             f"{listed(tops, project)}. To bring it back, run `hookd undo {call.id}`."
         )
     if unsaved := changes.lost_unsaved(found):

@@ -33,7 +33,7 @@ def test_a_script_is_undone_to_the_byte(work):
     call = work.script("rm -r @/notes @/src/b.py @/src/empty; git reset -q --hard")
 
     (notice,) = work.told
-    assert "in 4 files: a.py, notes." in notice
+    assert "(4 files): a.py, notes." in notice
     assert f"`hookd undo {call}`" in notice
     assert "\n" not in notice
     work.undo("--yes")
