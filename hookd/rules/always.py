@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from hookd.model.call import Call
 from hookd.model.specs import Condition, Rule
-from hookd.rules.fields import TOOL_CATEGORIES, texts
+from hookd.rules.fields import MAIN, TOOL_CATEGORIES, texts
 from hookd.rules.masks import MARKER
 
 _NO_QUOTES = str.maketrans("", "", "\"'\\\n")
@@ -46,15 +46,17 @@ RULES = (_COMMAND, _STORE)
 
 _MARK = MARKER.strip("[]")  # In a sed script, the brackets are escaped.
 # A line of only these, which writes no file, can do no more than look for the marker.
-_LOOKERS = "grep, egrep, fgrep, rg, ag, ack, cd, ls, cat, head, tail, wc, sort, uniq, cut, echo"
+_LOOKERS = (
+    "grep, egrep, fgrep, rg, ag, ack, cd, ls, cat, head, tail, wc, sort, uniq, cut, echo, true"
+)
 
 
-def _on_marker(name: str, *conditions: Condition) -> Rule:
+def _on_marker(name: str, *conditions: Condition, field: str = "content") -> Rule:
     body = (
         f"{MARKER} stands for text that was hidden from you, and this would put it in place of "
         "the real text. Change only the lines around it, or refer to the value by its variable."
     )
-    rule = _rule(name, Condition("content", "contains", _MARK), *conditions)
+    rule = _rule(name, Condition(field, "contains", _MARK), *conditions)
     return replace(rule, locked=False, body=body)
 
 
@@ -65,13 +67,16 @@ _MARKER_ARGUMENT = _on_marker(
     Condition("program", "one_of", _LOOKERS, negated=True),
     replace(_WRITES, negated=True),
 )
+_MARKER_FOR_A_SERVER = _on_marker("masked-argument", field=MAIN)  # Any argument may be stored.
 
 
 def on_marker(call: Call) -> list[Rule]:
     """Return the rules that may match, for where a mask rule is in force."""
-    if call.name != "pre_tool_use" or not any(_MARK in text for text in texts(call, "content")):
+    is_mcp = call.tool.startswith("mcp__")
+    given = texts(call, MAIN if is_mcp else "content") if call.name == "pre_tool_use" else ()
+    if not any(_MARK in text for text in given):
         return []
-    return [_MARKER_WRITE, _MARKER_ARGUMENT]
+    return [_MARKER_FOR_A_SERVER] if is_mcp else [_MARKER_WRITE, _MARKER_ARGUMENT]
 
 
 def candidates(call: Call) -> list[Rule]:

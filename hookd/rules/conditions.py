@@ -127,7 +127,10 @@ def holds_on_command(condition: Condition, command: Command, search: Search) -> 
     # A command with no flags has none of those listed; redirections alone are no program at all.
     if not texts and (not command.program or facts.is_fact(condition.field)):
         return False
-    return _any_matches(condition, texts, command.place, search) != condition.negated
+    held = _any_matches(condition, texts, command.place, search) != condition.negated
+    if not held and facts.is_fact(condition.field):
+        facts.check_known(condition.field, texts)
+    return held
 
 
 def holds(condition: Condition, call: Call, category: str, search: Search) -> bool | None:

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -19,7 +20,10 @@ OUTPUT = "tool_output"
 MARKER = "[hookd:masked]"
 MASK_OPERATORS = ("regex_match", "contains", VALUE_OF)
 MAX_TRIES = 100_000  # Of one regex on one text.
-_MEDIA_KEYS = frozenset({"mimeType", "mime_type", "media_type"})
+_MEDIA_KEYS = ("mimeType", "mime_type", "media_type")
+_MEDIA_TYPE = re.compile(r"(?:image|audio|video)/|application/(?:pdf|octet-stream)")
+# A key or a `type` that is part of the output's shape. No token is this short or this plain.
+_SHAPE_WORD = re.compile(r".{,19}|[a-z][A-Za-z_./+-]{,35}")
 
 
 def is_masked(rule: Rule, condition: Condition) -> bool:
@@ -45,18 +49,26 @@ def texts_of(call: Call) -> list[str]:
 
 
 def _rewritten(value: Any, rewrite: Callable[[str], str]) -> Any:
-    """Keys, types and media stay, since an agent rejects an output whose shape is broken."""
+    """Field names, types and media stay, since an agent rejects an output whose shape is broken."""
     if isinstance(value, str):
         return value and rewrite(value)
     if isinstance(value, list):
         return [_rewritten(item, rewrite) for item in value]
     if not isinstance(value, dict):
         return value
-    kept = {"type", "base64"}
-    if not _MEDIA_KEYS.isdisjoint(value):
-        kept |= {"data", "blob", *_MEDIA_KEYS}
+    is_media = any(_MEDIA_TYPE.match(str(value[key])) for key in _MEDIA_KEYS if key in value)
+
+    def is_kept(key: str, item: Any) -> bool:
+        if not isinstance(item, str):
+            return False
+        if key == "type" or key in _MEDIA_KEYS:
+            return bool(_SHAPE_WORD.fullmatch(item))
+        return key == "base64" or (is_media and key in ("data", "blob"))
+
     return {
-        key: item if key in kept and isinstance(item, str) else _rewritten(item, rewrite)
+        (key if _SHAPE_WORD.fullmatch(key) else rewrite(key)): (
+            item if is_kept(key, item) else _rewritten(item, rewrite)
+        )
         for key, item in value.items()
     }
 

@@ -1,7 +1,6 @@
 """The operators that need no regex. Each takes a bounded time."""
 
 import functools
-import json
 import operator
 from collections.abc import Callable, Iterable, Mapping
 
@@ -9,7 +8,7 @@ from hookd.model.specs import Condition
 from hookd.rules.globs import entries, path_list
 from hookd.rules.shell.marks import shown
 from hookd.rules.shell.paths import PathContext
-from hookd.util.secrets import secret_variables
+from hookd.util.secrets import secret_values, spellings_of
 from hookd.util.turns import offer_turn
 
 
@@ -32,12 +31,12 @@ SECRETS = "$SECRETS"  # In a list of variables: all that are named like secrets.
 
 
 def values_of(pattern: str, env: Mapping[str, str] | None) -> set[str]:
-    """Return the values of the listed variables, also as JSON would spell them."""
+    """Return the values of the listed variables, however a program may print them."""
     names = choices(pattern)
     values = {env.get(name.removeprefix("$"), "") for name in names - {SECRETS}} if env else set()
     if SECRETS in names:
-        values.update(secret_variables(env).values())
-    return {one for value in values if value for one in (value, json.dumps(value)[1:-1])}
+        values.update(secret_values(env))
+    return {one for value in values for one in spellings_of(value)}
 
 
 def named(conditions: Iterable[Condition], field: str) -> frozenset[str] | None:

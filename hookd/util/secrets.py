@@ -1,8 +1,10 @@
 """What a secret looks like. The patterns suit both RE2 and Python."""
 
 import functools
+import json
 import re
 from collections.abc import Mapping
+from urllib.parse import quote, unquote
 
 # Credentials that can be told by their shape alone.
 CREDENTIALS = {
@@ -59,6 +61,8 @@ _ONLY_ABOUT_ONE = re.compile(
 MIN_SECRET_CHARS = 8
 # A short word, such as `postgres` or `changeme`, and a path.
 _ORDINARY_VALUE = re.compile(r"[a-z]{,10}|[A-Z]{,10}|[~.]*/(?:.*\..*|[^A-Z]*|Users/.*)")
+_URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^/\s]+)@")
+_LINE_OF_A_KEY = re.compile(r"^[\w+/=]{16,}(?=\r?$)", re.MULTILINE)
 
 
 @functools.lru_cache(maxsize=1024)
@@ -76,6 +80,27 @@ def secret_variables(env: Mapping[str, str] | None) -> dict[str, str]:
         if len(value) >= MIN_SECRET_CHARS and is_secret_name(name)
         if not _ORDINARY_VALUE.fullmatch(value)
     }
+
+
+def secret_values(env: Mapping[str, str] | None) -> list[str]:
+    """Return the values of the secret variables, and the password in any variable's URL."""
+    passwords = (
+        password
+        for value in (env or {}).values()
+        if "://" in value
+        for found in _URL_PASSWORD.findall(value)
+        for password in (found, unquote(found))
+        if len(password) >= MIN_SECRET_CHARS and not _ORDINARY_VALUE.fullmatch(password)
+    )
+    return [*secret_variables(env).values(), *passwords]
+
+
+def spellings_of(value: str) -> set[str]:
+    """Return it plain, in JSON and in a URL, and its long lines, since a tool may number them."""
+    value = value.strip()
+    in_json = (json.dumps(value, ensure_ascii=escapes)[1:-1] for escapes in (True, False))
+    in_url = quote(value, safe="", errors="replace")
+    return {value, *in_json, in_url, *_LINE_OF_A_KEY.findall(value)} - {""}
 
 
 def is_secret_file(path: str) -> bool:

@@ -50,6 +50,9 @@ kubectl config use-context a && helm uninstall x => a
 kubectl config use-context a => a
 kubectl --kubeconfig x config use-context a; kubectl get pods => kube
 kubectx a; kubectx b; kubectl get pods => b
+aws eks update-kubeconfig --region r --name a && kubectl get pods => a
+gcloud container clusters get-credentials a --zone z && kubectl get pods => a
+az aks get-credentials -g g -n a && kubectl get pods => a
 HELM_KUBECONTEXT=a helm list => a
 HELM_KUBECONTEXT=a helm list --kube-context b => b
 aws s3 ls => default
@@ -67,6 +70,7 @@ az account set -s a; az vm list => a
 az account set --subscription a; az vm list => a
 terraform apply =>
 terraform -chdir=infra apply => blue
+AWS_PROFILE=a terraform -chdir=infra apply => blue a
 cd infra && tofu apply => blue
 cd infra; terraform workspace select a; terraform apply => a
 terraform workspace select a; cd infra; terraform apply => blue
@@ -82,6 +86,12 @@ psql "$DATABASE_URL" => url.test
 psql -d 'dbname=x host=a.test' => a.test
 psql postgres://a:5432,b:5432/x => a b
 psql -h a -c "select 'x https://prod'" => a
+psql 'postgresql:///x?port=1&host=a' => a
+PGHOST=a psql postgres:///x => a
+psql 'postgres://me:p?ss@a/x' => a
+psql "$OTHER_URL" => $OTHER_URL
+sqlcmd -S tcp:a,1433 => a
+DATABASE_URL=postgres://a/x python manage.py migrate => a
 PGHOST=a dropdb x => a
 pg_dump service=shop => pg.test
 mysql -ha.test -pprod => a.test
@@ -97,6 +107,9 @@ git push live main => live
 git log prod =>
 curl -sS -d '{"a": "x https://prod"}' https://a.test/prod => a.test
 ssh -p 22 me@web1 => web1 web1.live.test
+curl https://a.test:8443/users/me@b.test => a.test
+curl localhost:3000/prod => localhost
+sftp me@a:/srv => a
 ssh web9 => web9
 ssh -o HostName=a db => db a
 scp prod.txt me@db:/tmp => db db.test
@@ -158,6 +171,9 @@ def test_every_flag_and_variable_of_a_row_gives_the_target(read, names):
         ("(export CTX=a); run", "CTX", "inherited"),
         ("unset CTX; run", "CTX", ""),
         ("env -u CTX run", "CTX", ""),
+        ("env -i run", "CTX", ""),
+        ("export X=a; env -i run", "X", ""),
+        ("env - CTX=a run", "CTX", "a"),
         ("ssh box run", "CTX", ""),
         ("X=a; run", "X", ""),
         ("X=a; X=b run", "X", "b"),
@@ -202,6 +218,8 @@ def examples(world):
     world.write(".git/HEAD", "ref: refs/heads/main\n")
     world.write("other/.git/HEAD", "ref: refs/heads/fix\n")
     world.write("Gemfile.d/a", "")
+    world.write("packed/a", "")
+    world.write(".git/packed-refs", f"{'0' * 40} refs/heads/packed\n")
     return world.start()
 
 
@@ -215,6 +233,9 @@ def test_no_push_while_on_main(examples):
         "git -C other switch -c a; git push",
         "git checkout -- a; git checkout Gemfile.d; git branch a; git push",
         "git push; git switch -c a",
+        "mkdir new && cd new && git push",
+        "git branch -m old new && git push",
+        "cd other && git switch -c a && git branch -m a main && git push",
     ]
     allowed = [
         "git status",
@@ -224,7 +245,8 @@ def test_no_push_while_on_main(examples):
         "git checkout -t origin/a && git push",
         "git switch --detach && git push",
         "git branch -M a && git push",
-        "git clone url new && cd new && git push",
+        "git branch -m main a && git push",
+        "git checkout packed && git push",
         "ssh box git push",
     ]
 
@@ -240,6 +262,7 @@ def test_production_asks_and_follows_the_config_file(examples):
     def pods():
         return examples.bash("kubectl get pods", env=examples.env)
 
+    assert examples.bash('psql "$PROD_URL"').permission == "ask"
     assert pods().hooks == []
     examples.write(examples.home / ".kube/config", "current-context: prod\n")
     assert pods().permission == "ask"
@@ -272,9 +295,13 @@ def test_an_unreadable_fact_fails_only_a_rule_whose_other_conditions_hold(daemon
         ("git -C other push", "HEAD is malformed"),
         ("cd $(pick) && git push", "cannot be told"),
         ("git switch - && git push", "cannot be told"),
+        ("gh pr checkout 1 && git push", "cannot be told"),
+        ("git clone url new && cd new && git push", "is not there yet"),
+        ("kubectl --context $(pick) get pods", "what this command acts on cannot be told"),
+        ('. ./vars && psql "$DB_URL"', "what this command acts on cannot be told"),
     ],
 )
-def test_a_branch_that_cannot_be_told_is_said(examples, line, cause):
+def test_a_fact_that_cannot_be_told_is_said(examples, line, cause):
     examples.write("other/.git/HEAD", "words")
 
     assert cause in examples.bash(line).system_messages[0]

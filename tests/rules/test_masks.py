@@ -84,6 +84,41 @@ def test_a_private_key_is_masked_however_it_is_printed(guarded, text):
     assert LINE[:16] not in shown and "c2hvcnQ" not in shown
 
 
+@pytest.mark.parametrize(
+    "before", ["\x1b[1;32m", "\x1b[m\x1b[K", r"key:\n", "Bearer%20", "id_", "密钥是"]
+)
+def test_a_token_is_masked_after_a_colour_an_escape_or_a_word_of_another_script(guarded, before):
+    decision = after(guarded, "".join(f"{before}{token}。" for token in SHAPES.values()))
+
+    assert decision.updated_output == f"{before}{MARKER}。" * len(SHAPES)
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "printed", "shown"),
+    [
+        ("API_TOKEN", "made-up-4711\r\n", "<made-up-4711>", "<{}>"),
+        ("DB_PASSWORD", "made up/4711", "?p=made%20up%2F4711&", "?p={}&"),
+        ("DB_PASSWORD", 'é"made-up-4711', r'"é\"made-up-4711"', '"{}"'),
+        (
+            "DATABASE_URL",
+            "pg://me:made%40up4711@db/a",
+            "me:made%40up4711@ made@up4711",
+            "me:{0}@ {0}",
+        ),
+        ("SIGNING_KEY", f"{LINE}\n{LINE[1:]}", f"1: {LINE}\n2: {LINE[1:]}", "1: {0}\n2: {0}"),
+    ],
+)
+def test_a_variable_is_masked_as_programs_print_it(guarded, name, value, printed, shown):
+    assert after(guarded, printed, env={name: value}).updated_output == shown.format(MARKER)
+
+
+def test_a_token_is_masked_in_any_part_of_a_structure(guarded):
+    def output(text):
+        return {"by_key": {text: 1}, "type": text, "doc": {"mimeType": "text/plain", "data": text}}
+
+    assert after(guarded, output(TOKEN)).updated_output == output(MARKER)
+
+
 def test_a_key_without_a_shape_is_masked_by_its_label(guarded):
     shown = after(guarded, json.dumps({"SecretAccessKey": "k9/Q" * 10})).updated_output
 
@@ -221,6 +256,8 @@ def test_a_rule_that_could_mask_nothing_is_refused(world, keys, said):
         ("MultiEdit", {"file_path": "a.yml", "edits": [{"old_string": "a", "new_string": MARKER}]}),
         ("apply_patch", {"command": f"*** Begin Patch\n*** Add File: a\n+{MARKER}\n"}),
         ("mcp__fs__write_file", {"path": "a.yml", "content": MARKER}),
+        ("mcp__fs__edit_file", {"path": "a.yml", "edits": [{"oldText": "a", "newText": MARKER}]}),
+        ("mcp__vault__set", {"value": MARKER}),
         ("Bash", {"command": f"cat > a.yml <<'E'\nkey: {MARKER}\nE"}),
         ("Bash", {"command": f"python3 -c \"open('a', 'w').write('{MARKER}')\""}),
         ("Bash", {"command": f"echo '{MARKER}' | gh secret set KEY"}),
@@ -236,7 +273,7 @@ def test_the_marker_cannot_be_written(guarded, tool, tool_input):
 def test_the_marker_can_be_looked_for_and_taken_out(guarded):
     edit = {"file_path": "a", "old_string": MARKER, "new_string": "$KEY"}
 
-    assert guarded.bash(f"cd src && grep -rnF '{MARKER}' . 2>/dev/null | head").hooks == []
+    assert guarded.bash(f"cd src && grep -rnF '{MARKER}' . 2>/dev/null | head || true").hooks == []
     assert guarded.tool("Edit", edit).hooks == []
 
 

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from hookd.model.call import Call
 from hookd.model.tools import FILE_TOOLS
 from hookd.rules.facts.branch import branch_in, branch_of
+from hookd.rules.facts.stored import UnreadableFact
 from hookd.rules.facts.target import target_of
 from hookd.rules.shell.command import Command, Texts
 
@@ -28,6 +29,14 @@ def of_command(command: Command, field: str, may_block: Callable[[], None]) -> T
         return branch_of(command)
     value = command.variable(field.removeprefix(ENV))
     return (value,) if value else ()
+
+
+def check_known(field: str, texts: Texts) -> None:
+    """A value that the line does not give, as in `--context $(pick)`, could be any."""
+    for text in texts:
+        if ("$" if field == TARGET else "$(…)") in text:
+            name = "what this command acts on" if field == TARGET else field
+            raise UnreadableFact(f"{name} cannot be told, since the line does not give its value")
 
 
 def of_call(call: Call, field: str, may_block: Callable[[], None]) -> Texts:

@@ -1,13 +1,17 @@
 """The field `branch`: what is checked out in the repository that a command acts on."""
 
 import os
+import re
 
-from hookd.rules.facts.stored import UnreadableFact
+from hookd.rules.facts.stored import UnreadableFact, as_text, read
 from hookd.rules.shell import marks
 from hookd.rules.shell.command import Command, Texts
 from hookd.util.repository import repository_of
 
 _CREATES = ("-b", "-B", "--create", "--force-create", "--orphan")
+_CLIENTS = ("git", "gh", "glab")
+_MAKES_REPOSITORY = frozenset({"clone", "worktree", "init"})
+_REVISION = re.compile(r"[~^]|^(?:origin|upstream|refs|tags)/|^[0-9a-f]{7,}$")
 
 
 def branch_in(directory: str) -> Texts:
@@ -26,15 +30,17 @@ def branch_of(command: Command) -> Texts:
         raise UnreadableFact(f"which repository {marks.shown(directory)} is in cannot be told")
     root = _root(directory)
     for earlier in reversed(command.switches):
-        if earlier.program == "git" and earlier.place.machine == command.place.machine:
-            if _root(_directory(earlier)) == root and (found := _switched_to(earlier)) is not None:
-                return found
-    return branch_in(directory) if os.path.isdir(directory) else ()
+        if earlier.program not in _CLIENTS or earlier.place.machine != command.place.machine:
+            continue
+        if not os.path.exists(directory) and not _MAKES_REPOSITORY.isdisjoint(earlier.args):
+            raise UnreadableFact(f"{directory} is not there yet, so its branch cannot be told")
+        if _root(_directory(earlier)) == root and (found := _switched_to(earlier)) is not None:
+            return found
+    return branch_in(directory)
 
 
 def _root(directory: str) -> str:
-    """A directory that the line has yet to make, as by `git clone`, is taken for a new root."""
-    return (os.path.isdir(directory) and repository_of(directory).root) or directory
+    return repository_of(directory).root or directory
 
 
 def _directory(command: Command) -> str:
@@ -43,15 +49,21 @@ def _directory(command: Command) -> str:
         return directory
     flags = [flag for flag in command.arguments().flags if flag.startswith("--git-dir=")]
     named = flags[-1].partition("=")[2] if flags else command.variable("GIT_DIR")
-    return command.absolute(named) if named else directory
+    return command.absolute(named).removesuffix("/.git") if named else directory
 
 
 def _switched_to(git: Command) -> Texts | None:
     """Return None if it stays on its branch, and nothing if it leaves all branches."""
+    if git.program != "git":
+        if "checkout" in git.args:
+            raise UnreadableFact(f"which branch `{git.program}` checks out cannot be told")
+        return None
     given = git.arguments()
     verb, *names = given.subcommand or [""]
-    if verb == "branch" and given.has("--move", "-M") and len(names) == 1:
-        name = names[0]
+    if verb == "branch" and given.has("--move", "-M") and names:
+        if names[1:] and (before := branch_of(git)) != (names[0],):
+            return before
+        name = names[-1]
     elif verb not in ("switch", "checkout") or given.has("--worktree"):
         return None
     elif given.has("--detach"):
@@ -62,6 +74,8 @@ def _switched_to(git: Command) -> Texts | None:
         name = names[0].partition("/")[2] if given.has("--track") else names[0]
         if verb == "checkout" and _is_only_a_file(name, git):
             return None
+        if _REVISION.search(name):
+            return ()
     else:
         return None
     name = git.place.with_values(name)
@@ -74,5 +88,8 @@ def _switched_to(git: Command) -> Texts | None:
 
 def _is_only_a_file(name: str, git: Command) -> bool:
     """`git checkout docs` restores a path, unless there is such a branch."""
-    ref = f"{_root(git.directory)}/.git/refs/heads/{name}"
-    return name == "HEAD" or (os.path.lexists(git.absolute(name)) and not os.path.isfile(ref))
+    if not os.path.lexists(git.absolute(name)):
+        return name == "HEAD"
+    git_dir, ref = f"{_root(git.directory)}/.git", f"refs/heads/{name}"
+    packed = "".join(read(f"{git_dir}/packed-refs", as_text)).split()
+    return not (ref in packed or os.path.isfile(f"{git_dir}/{ref}"))

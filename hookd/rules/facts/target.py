@@ -13,8 +13,11 @@ from hookd.rules.shell import marks
 from hookd.rules.shell.command import Command, Texts
 from hookd.util.paths import ancestry
 
-_AUTHORITY = re.compile(r"://(?:[^?]*@)?([^/?#;]*)")
-_PORT = re.compile(r":\d+$")
+# A password may hold any character, and a path may hold `@`.
+_AUTHORITY = re.compile(
+    r"://(?:[^/:@]*:(?!\d+[/,?])[^@]*@)?(?:[^/?]*@)?(?:/[^?]*\?(?:.*&)?host=)?([^/?#;&]*)"
+)
+_NOT_THE_HOST = re.compile(r"^tcp:|:\d+$")
 _PATH = re.compile(r"(--[\w-]+|\$\w+)?(.*)")
 
 
@@ -43,7 +46,9 @@ def target_of(command: Command, may_block: Callable[[], None]) -> Texts:
 def _hosts(value: str) -> list[str]:
     """A URL comes down to its hosts, so that no rule or message sees its password."""
     found = _AUTHORITY.search(value)
-    return [_PORT.sub("", host) for host in (found[1] if found else value).split(",") if host]
+    first, *others = (found[1] if found else value).split(",")
+    others = [host for host in others if not host.isdigit()]  # SQL Server's port.
+    return [_NOT_THE_HOST.sub("", host) for host in (first, *others) if host]
 
 
 class _Tool:
@@ -60,7 +65,7 @@ class _Tool:
             args = args[: args.index("--")]
         usage = " ".join(f"{flag}=" for flag in self.row.flags.split())
         self._given = effects.words_of(words.program, args, usage=usage).given
-        self._operands = words.words
+        self._operands, self._line = words.words, marks.shown(" ".join(args))
 
     @classmethod
     def of(cls, command: Command, may_block: Callable[[], None]) -> "_Tool | None":
@@ -72,8 +77,10 @@ class _Tool:
         return cls(command, words, may_block) if words.program in _rows() else None
 
     def target(self, row: Target) -> Texts:
-        values = self._switched_to(row) or self._named(row) or self._inherited(row)
-        hosts = tuple(host for value in values for host in _hosts(value))
+        hosts: Texts = ()
+        for source in (self._switched_to, self._named, self._inherited):
+            hosts = hosts or tuple(host for value in source(row) for host in _hosts(value))
+        hosts += tuple(filter(None, map(self._command.variable, row.accounts.split())))
         if row.uses_ssh and not self._command.place.machine:
             hosts += tuple(name for host in hosts for name in self._host_name(host))
         return hosts
@@ -118,6 +125,8 @@ class _Tool:
         for command in reversed(self._command.switches):
             tool = _Tool.of(command, self._may_block)
             if tool and command.place.machine == self._command.place.machine:
+                if setting.set_by and (chosen := re.search(setting.set_by, tool._line)):
+                    return (chosen[chosen.lastindex or 0],)
                 for row in (tool.row, tool.row.stored and tool.row.stored.name):
                     if row and row.stored is setting and (found := tool._switched_to(row)):
                         if tool._paths(setting, name) == paths:

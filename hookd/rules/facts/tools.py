@@ -22,6 +22,7 @@ class Setting(msgspec.Struct, frozen=True):
     name: "Target | None" = None  # What stands for `{}` in the path and the key.
     # Given that path and the home directory, where the setting really is.
     moved: Callable[[str, str], str] | None = None
+    set_by: str = ""  # A regex on the arguments of another tool that changes it, to its group.
 
 
 class Target(msgspec.Struct, frozen=True):
@@ -34,6 +35,7 @@ class Target(msgspec.Struct, frozen=True):
     operands: str = ""
     switch: str = ""  # The command that changes `stored`: to its group, or else to its `flags`.
     like_operands: str = ""  # The flags whose values count among the operands.
+    accounts: str = ""  # The variables that count as well.
     chdir: str = ""
     has_leading_flags: bool = False  # After the first operand, they mean something else.
     uses_ssh: bool = False
@@ -48,18 +50,30 @@ def _default_subscription(profile: Any) -> list[Any]:
     return [one.get(key) for one in chosen for key in ("name", "id")]
 
 
+def _mysql_host(options: Any) -> list[Any]:
+    groups = ("client", "mysql", "client-server", "client-mariadb")
+    return [one["host"] for name, one in options.items() if name in groups and "host" in one][-1:]
+
+
 def _pulumi_workspace(project_file: str, home: str) -> str:
     digest = hashlib.sha1(project_file.encode(errors="replace"), usedforsecurity=False).hexdigest()
     pattern = f"{glob.escape(home)}/.pulumi/workspaces/*-{digest}-workspace.json"
     return min(glob.glob(pattern), default=pattern)
 
 
-_FIRST = r"^(?:\S*@)?([^\s:]+)(?::\d+)?(?: |$)|^(ssh://\S+)"
-_URL = r"(?<!\S)(?:jdbc:)?([\w+]+://\S+)"
+_FIRST = r"^(\w+://\S+)|^(?:\S*@)?([^\s:]+)"
+_URL = r"(?<!\S)(?:jdbc:)?([\w+]+://\S+|\$(?i:\w*(?:url|uri|dsn)\w*))"
 _REMOTE_PATH = rf"{_URL}|(?<!\S)(?:[^\s@/]+@)?([\w.$-]+):"
 _HOST = "-h --host"
+_ACCOUNTS = "AWS_PROFILE AWS_VAULT GOOGLE_PROJECT GOOGLE_CLOUD_PROJECT ARM_SUBSCRIPTION_ID"
 
-_KUBECONFIG = Setting("--kubeconfig $KUBECONFIG ~/.kube/config", as_yaml, ("current-context",))
+_KUBECONFIG = Setting(
+    "--kubeconfig $KUBECONFIG ~/.kube/config",
+    as_yaml,
+    ("current-context",),
+    set_by=r"update-kubeconfig .*--(?:name|alias)[ =](\S+)"
+    r"|get-credentials (?:(\w\S*)|.*?(?<!\S)(?:-n|--name)[ =](\S+))",
+)
 _KUBE = Target("--context --kube-context", stored=_KUBECONFIG)
 _AWS = Target(
     "--profile --aws-profile",
@@ -139,7 +153,9 @@ TARGETS = {
     ),
     # Clouds
     "aws sam cdk aws-cdk eksctl eb copilot s5cmd aws-nuke cloud-nuke chalice ampx rain": _AWS,
-    "serverless sls osls sst": replace(_AWS, flags="-s --stage --aws-profile"),
+    "serverless sls osls sst": replace(
+        _AWS, flags="-s --stage --aws-profile", accounts="AWS_PROFILE"
+    ),
     "gcloud gsutil bq cbt": _GCLOUD,
     "az": Target(
         "--subscription",
@@ -186,6 +202,7 @@ TARGETS = {
         stored=Setting("$TF_DATA_DIR/environment .terraform/environment"),
         operands=r"^workspace delete (\S+)",
         switch=r"workspace (?:select|new) (\S+)",
+        accounts=_ACCOUNTS,
         chdir="-chdir --working-dir",
     ),
     "pulumi": Target(
@@ -194,6 +211,7 @@ TARGETS = {
         Setting("^Pulumi.yaml", as_json, ("stack",), moved=_pulumi_workspace),
         operands=r"^stack rm (\S+)",
         switch=r"stack (?:select|init) (\S+)",
+        accounts=_ACCOUNTS,
         chdir="-C",
     ),
     "ansible ansible-playbook": Target("-i --inventory -l --limit", "ANSIBLE_INVENTORY"),
@@ -214,11 +232,11 @@ TARGETS = {
     "railway doppler infisical": Target("-e --environment --env --config"),
     "supabase": Target("--project-ref --db-url"),
     # Databases
-    "psql pgcli pg_dump pg_dumpall pg_restore dropdb createdb dropuser vacuumdb": _POSTGRES,
+    "psql pgcli pgbench pg_dump pg_dumpall pg_restore dropdb createdb dropuser vacuumdb": _POSTGRES,
     "mysql mariadb mycli mysqladmin mariadb-admin mysqldump mariadb-dump mysqlimport": Target(
         _HOST,
         "MYSQL_HOST",
-        Setting("--defaults-file --defaults-extra-file ~/.my.cnf", as_ini, ("client", "host")),
+        Setting("--defaults-file --defaults-extra-file ~/.my.cnf", as_ini, _mysql_host),
         operands=_URL,
     ),
     "mongosh mongo mongodump mongorestore mongoimport mongoexport": Target(
@@ -234,6 +252,7 @@ TARGETS = {
     "prisma drizzle-kit dbmate sqlx diesel sea-orm-cli knex sequelize sequelize-cli": Target(
         "--url --database-url --env", "DATABASE_URL"
     ),
+    "alembic manage.py django-admin": Target(variables="DATABASE_URL"),
     "rails rake": Target("-e --environment", "DATABASE_URL RAILS_ENV", operands=r"RAILS_ENV=(\S+)"),
     "flyway": Target("-url", "FLYWAY_URL"),
     "liquibase": Target("--url", "LIQUIBASE_COMMAND_URL"),
@@ -249,7 +268,8 @@ TARGETS = {
     "rabbitmqctl": Target("-n --node", "RABBITMQ_NODENAME"),
     "restic": Target("-r --repo", "RESTIC_REPOSITORY"),
     HTTP_CLIENTS: Target(
-        "--url", operands=rf"{_URL}|(?:^|^[A-Z]+ )([\w-]+(?:\.[\w-]+)+)(?::\d+)?(?:[/ ]|$)"
+        "--url",
+        operands=rf"{_URL}|(?:^|^[A-Z]+ )(localhost|[\w-]+(?:\.[\w-]+)+)(?::\d+)?(?:[/ ]|$)",
     ),
     "ssh autossh mosh sftp ssh-copy-id": _SSH,
     "scp rsync": replace(_SSH, operands=_REMOTE_PATH),

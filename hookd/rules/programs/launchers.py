@@ -38,6 +38,7 @@ def runs_operands(
         words[:1] = [_VERSION.sub("", word) for word in words[:1]]
         unset = [f"{name}=" for name in given.given("--unset")]
         command = Invocation(words, None, given.given(*directory), unset + settings)
+        command.clears_environment = given.has("--ignore-environment") or "-" in settings
         if scripts := given.given(*script):
             command.runs = " ".join([scripts[-1], *words])
         elif joins:

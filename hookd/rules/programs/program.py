@@ -31,6 +31,7 @@ class Invocation(msgspec.Struct):
     machine: Machine | None = None
     is_guess: bool = False  # It counts only if hookd knows the program.
     is_unparsed: bool = False  # `runs` is code that could not be parsed, to be matched as text.
+    clears_environment: bool = False
 
 
 Effect = Callable[[Arguments], Files]

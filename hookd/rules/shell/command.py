@@ -21,6 +21,7 @@ class Command:
 
     streams = Streams()
     unexported: frozenset[str] = frozenset()  # Of `variables`.
+    inherits = True  # The caller's variables.
     switches: "tuple[Command, ...]" = ()  # Earlier ones that may change a branch or a context.
     sender: "Command | None" = None  # The one that sent it to another machine.
 
@@ -74,7 +75,7 @@ class Command:
 
     def variable(self, name: str) -> str | None:
         """Return a variable of its environment."""
-        inherited = (self.place.env or {}).get(name)
+        inherited = (self.place.env or {}).get(name) if self.inherits else None
         if name not in self.variables or (name in self.unexported and inherited is None):
             return inherited
         return marks.shown(self.place.with_values(self.variables[name]))

@@ -29,6 +29,7 @@ class ShellState(msgspec.Struct):
     wrappers: tuple[str, ...] = ()
     sources: dict[str, tuple[Source, ...]] = {}  # Of variables. Forks share it, so it is replaced.
     unexported: frozenset[str] = frozenset()
+    inherits: bool = True  # The caller's variables. Not after `env -i`.
     exports_all: bool = False  # After `set -a`.
 
     def fork(self) -> "ShellState":

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from hookd.rules.programs import UNKNOWN, identify
+from hookd.rules.programs.effects.grammar import names
 from hookd.rules.programs.effects.system import FORK_BOMB
 from hookd.rules.programs.listings import DOWNLOAD, downloaded_files
 from hookd.rules.programs.printed import printed
@@ -28,20 +29,9 @@ _PRINTERS = frozenset({"echo", "printf", "cat"})  # Their text goes where their 
 _AS_SCRIPT = marks.NO_GLOBS | str.maketrans({marks.SPLIT: " "})
 _MAX_SPELLED_OUT = 16
 # A command with one of these words may change the branch or the target of later ones.
-_SWITCHES = frozenset(
-    [
-        "switch",
-        "checkout",
-        "branch",
-        "use",
-        "use-context",
-        "ctx",
-        "set",
-        "select",
-        "new",
-        "init",
-        "activate",
-    ]
+_SWITCHES = names(
+    """switch checkout branch clone worktree init use use-context ctx set select new activate
+    update-kubeconfig get-credentials"""
 )
 _MAX_SWITCHES = 32
 _OPTION = re.compile(r"--?\w[\w-]*")
@@ -232,7 +222,7 @@ class Walker:
                 stdin,
                 state.variables,
             )
-            command.unexported = state.unexported
+            command.unexported, command.inherits = state.unexported, state.inherits
             self._add(command)
         if invocations:
             sender = self._sender
@@ -293,6 +283,8 @@ class Walker:
             runs = send(runs) if isinstance(runs, str) else list(map(send, runs))
         for directory in invocation.directories:
             inner.cwd = joined(inner.cwd, directory)
+        if invocation.clears_environment:
+            inner.unexported, inner.inherits = frozenset(inner.variables), False
         for assignment in invocation.assignments:
             inner.assign(assignment)
         if invocation.arguments is not None:
