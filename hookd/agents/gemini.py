@@ -54,6 +54,8 @@ MANAGED = Managed(
 _ALL_SETTINGS = (SETTINGS.file, f"{MANAGED.linux}/*.json", f"{MANAGED.macos}/*.json")
 IN_CONTAINER = "runs it in a container, where hookd cannot be reached"
 _MAX_SEARCHED = 10_000  # Entries of directories. Gemini CLI itself looks in 50 directories.
+# What it shows the model of a long output. It does not cut a hook's replacement.
+_HEAD_CHARS, _TAIL_CHARS = 8000, 32_000
 _FAILED = re.compile(r"^Exit Code: -?[1-9]\d*$(?:\n[A-Z<][^\n]*){0,4}\s*\Z", re.MULTILINE)
 
 
@@ -143,20 +145,27 @@ def _read_response(event: Event, response: Json) -> None:
         event.tool_output = response | {"stdout": said if shown is None else shown, "stderr": ""}
 
 
-def _for_the_model(decision: Decision) -> Decision:
+def _for_the_model(call: Call, decision: Decision) -> Decision:
     """A rewrite of the whole response, as a mask makes, has the model's text in `llmContent`."""
     rewrite = decision.updated_output
-    if not (isinstance(rewrite, dict) and isinstance(said := rewrite.get("llmContent"), str)):
+    said = rewrite.get("llmContent") if isinstance(rewrite, dict) else None
+    if isinstance(said, list):  # An MCP tool's parts. Only text can take their place.
+        texts = (part.get("text") if isinstance(part, dict) else part for part in said)
+        said = "\n".join(text for text in texts if isinstance(text, str))
+    if not (isinstance(rewrite, dict) and isinstance(said, str)):
         return decision
     if "stdout" in rewrite and rewrite["stdout"] != rewrite.get("returnDisplay", said):
         return decision  # A hook has rewritten only `stdout`.
+    left_out = len(said) - _HEAD_CHARS - _TAIL_CHARS
+    if left_out > 0 and (call.tool == "Bash" or call.tool.startswith("mcp__")):
+        said = f"{said[:_HEAD_CHARS]}\n[{left_out} characters left out]\n{said[-_TAIL_CHARS:]}"
     return replace(decision, updated_output=said)
 
 
 def render(call: Call, decision: Decision, own_event: str) -> Reply:
     reply = style.for_the_person(decision) | style.halted(decision)
     if call.name in AFTER_TOOL:
-        reply |= style.replaced_output(call, _for_the_model(decision))
+        reply |= style.replaced_output(call, _for_the_model(call, decision))
     elif reason := style.refusal(call, decision):
         return Reply.of(reply | style.blocked(reason))
     rewrite, context = decision.updated_input, style.context_of(decision)

@@ -114,7 +114,8 @@ def _matches(condition: Condition, text: str, search: Search) -> Iterator[Span]:
     if not (finder or _pieces(condition).may_all_occur(text)):
         return
     starts = _Starts(finder, text) if finder else None
-    pattern = rf"\G(?:{condition.pattern})" if starts else condition.pattern
+    # The empty choice ends a search where it starts. With `\G`, `regex` would read on to the end.
+    pattern = f"(?:{condition.pattern})|" if starts else condition.pattern
     position = 0
     for _ in range(MAX_TRIES):
         start = starts.first_from(position) if starts else position
@@ -122,11 +123,11 @@ def _matches(condition: Condition, text: str, search: Search) -> Iterator[Span]:
             return
         search.may_block()
         span = search(pattern, text, start)
-        if not (span or starts):
+        if not span:
             return
-        if span and span[0] < span[1]:
+        if span[0] < span[1]:
             yield span
-        position = max(span[1] if span else 0, start + 1)
+        position = max(span[1], start + 1)
     raise TimeoutError
 
 

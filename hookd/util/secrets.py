@@ -77,9 +77,12 @@ def secret_variables(env: Mapping[str, str] | None) -> dict[str, str]:
     return {
         name: value
         for name, value in (env or {}).items()
-        if len(value) >= MIN_SECRET_CHARS and is_secret_name(name)
-        if not _ORDINARY_VALUE.fullmatch(value)
+        if is_secret_name(name) and _could_be_secret(value.strip())
     }
+
+
+def _could_be_secret(value: str) -> bool:
+    return len(value) >= MIN_SECRET_CHARS and not _ORDINARY_VALUE.fullmatch(value)
 
 
 def secret_values(env: Mapping[str, str] | None) -> list[str]:
@@ -90,7 +93,7 @@ def secret_values(env: Mapping[str, str] | None) -> list[str]:
         if "://" in value
         for found in _URL_PASSWORD.findall(value)
         for password in (found, unquote(found))
-        if len(password) >= MIN_SECRET_CHARS and not _ORDINARY_VALUE.fullmatch(password)
+        if _could_be_secret(password.strip())
     )
     return [*secret_variables(env).values(), *passwords]
 

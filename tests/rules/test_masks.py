@@ -156,7 +156,7 @@ def test_a_failed_calls_error_is_masked(guarded):
 
 
 def test_a_long_output_with_many_tokens_is_masked_and_none_is_logged(guarded):
-    line = "é" + " word" * 50 + " {}\n"
+    line = "é" + " word" * 50 + " ghp_onlyalookalike {}\n"
 
     decision = after(guarded, line.format(TOKEN) * 5000)
 

@@ -119,7 +119,8 @@ ROWS = (
     # Environment, priority and time
     _wrapper(
         "env genv",
-        "-i/--ignore-environment -u/--unset= -C/--chdir= -S/--split-string= -a/--argv0= -P= -L= -U=",
+        "-i/--ignore-environment -u/--unset= -C/--chdir= -S/--split-string= "
+        "-a/--argv0= -P= -L= -U=",
         script=("-S",),
         directory=("-C",),
     ),
