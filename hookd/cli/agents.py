@@ -3,7 +3,7 @@
 import contextlib
 import itertools
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -11,7 +11,7 @@ from hookd.agents import ADAPTERS
 from hookd.cli import local
 from hookd.cli.doctor import doctor
 from hookd.cli.history import local_time
-from hookd.cli.install import DryRun, packs_hint
+from hookd.cli.install import DryRun, packs_hint, skipping
 from hookd.cli.output import AsJson, Finish, Yes, confirm, say, say_json, say_table, short_path
 from hookd.util.text import counted
 from hookd_protocol import HookdError
@@ -31,14 +31,14 @@ def init(yes: Yes = False, dry_run: DryRun = False) -> None:
     setups: dict[str, Setup] = {}
     skipped: list[str] = []
     for title, plan in planners.items():
-        with _skipping(title, skipped):
+        with skipping(title, skipped):
             if (setup := plan()).needed:
                 setups[title] = setup
     _show(setups, dry_run)
     if not dry_run:
         confirm("Make these changes?", yes=yes or not setups)
         for title in setups:
-            with _skipping(title, skipped):
+            with skipping(title, skipped):
                 # An agent may have saved its settings while the question was open.
                 (setup := planners[title]()).apply()
                 say(f"{title}: {' '.join(setup.next_steps) or 'Connected.'}")
@@ -48,20 +48,6 @@ def init(yes: Yes = False, dry_run: DryRun = False) -> None:
         doctor()
     if skipped:
         raise Finish(1)
-
-
-@contextlib.contextmanager
-def _skipping(title: str, skipped: list[str]) -> Iterator[None]:
-    """One agent's broken or read-only file must not leave the others unguarded."""
-    try:
-        yield
-        return
-    except HookdError as error:
-        cause = error.message
-    except OSError as error:
-        cause = f"cannot write {error.filename or 'its files'} ({error.strerror})"
-    skipped.append(title)
-    say(f"Skipping {title}: {cause}.", lead="error")
 
 
 def _show(setups: dict[str, "Setup"], dry_run: bool) -> None:

@@ -1,13 +1,15 @@
 """`hookd install` and `hookd uninstall`."""
 
+import contextlib
 import os
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from hookd.agents import ADAPTERS
 from hookd.cli import local
-from hookd.cli.output import AsJson, say, say_json
+from hookd.cli.output import AsJson, Finish, complain, say, say_json
 from hookd.util import paths
 from hookd.util.text import shorten, suggestion
 from hookd_protocol import HookdError
@@ -16,9 +18,14 @@ if TYPE_CHECKING:
     from hookd.setup.change import Setup
 
 TARGETS = (*ADAPTERS, "systemd")
+OR_ALL = (*TARGETS, "all")
 
 Target = Annotated[
     str, typer.Argument(help=f"One of: {', '.join(TARGETS)}.", autocompletion=lambda: TARGETS)
+]
+TargetOrAll = Annotated[
+    str,
+    typer.Argument(help="As for install, or `all` for every agent.", autocompletion=lambda: OR_ALL),
 ]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the changes, and make none.")]
 Project = Annotated[
@@ -58,7 +65,9 @@ def install(
     from hookd.setup import managed as machine
     from hookd.setup import units
 
-    target, project = _known(target, project)
+    if target.lower() == "all":
+        raise HookdError("`hookd init` connects all the agents that are installed")
+    target, project = _known(target, project, TARGETS)
     if root := _root(target, project, managed, root):
         site = machine.site_of(ADAPTERS[target], root, fail_closed=fail_closed)
         return _carry_out_for_all(machine.install(site, relay), dry_run, as_json)
@@ -79,7 +88,7 @@ def packs_hint(project: str | None) -> str | None:
 
 
 def uninstall(
-    target: Target,
+    target: TargetOrAll,
     project: Project = None,
     dry_run: DryRun = False,
     as_json: AsJson = False,
@@ -91,8 +100,11 @@ def uninstall(
     from hookd.setup import managed as machine
     from hookd.setup import units
 
-    target, project = _known(target, project)
-    if root := _root(target, project, managed, root):
+    target, project = _known(target, project, OR_ALL)
+    root = _root(target, project, managed, root)
+    if target == "all":
+        return _uninstall_all(project, root, dry_run, as_json)
+    if root:
         setup = agents.uninstall(machine.site_of(ADAPTERS[target], root))
         return _carry_out_for_all(setup, dry_run, as_json)
     if target == "systemd":
@@ -100,9 +112,44 @@ def uninstall(
     return _carry_out(agents.uninstall(agents.site_of(ADAPTERS[target], project)), dry_run, as_json)
 
 
-def _known(target: str, project: str | None) -> tuple[str, str | None]:
-    if target.lower() not in TARGETS:
-        hint = suggestion(target, TARGETS) or f"; the targets are {', '.join(TARGETS)}"
+def _uninstall_all(project: str | None, root: str | None, dry_run: bool, as_json: bool) -> None:
+    from hookd.setup import install as agents
+    from hookd.setup import managed as machine
+    from hookd.setup.change import Setup
+
+    done = Setup([])
+    skipped: list[str] = []
+    for adapter in ADAPTERS.values():
+        if (root and not adapter.managed) or (project and not adapter.home.project):
+            continue
+        with skipping(adapter.title, skipped):
+            site = machine.site_of(adapter, root) if root else agents.site_of(adapter, project)
+            setup = agents.uninstall(site)
+            if not dry_run:
+                setup.apply()
+            done.changes += setup.needed
+    _report(done, dry_run, as_json)
+    if skipped:
+        raise Finish(1)
+
+
+@contextlib.contextmanager
+def skipping(title: str, skipped: list[str]) -> Iterator[None]:
+    """One agent's broken or read-only file must not hold up the others."""
+    try:
+        yield
+        return
+    except HookdError as error:
+        cause = error.message
+    except OSError as error:
+        cause = f"cannot write {error.filename or 'its files'} ({error.strerror})"
+    skipped.append(title)
+    complain(f"skipping {title}: {cause}")
+
+
+def _known(target: str, project: str | None, targets: tuple[str, ...]) -> tuple[str, str | None]:
+    if target.lower() not in targets:
+        hint = suggestion(target, targets) or f"; the targets are {', '.join(targets)}"
         raise HookdError(f'unknown target "{shorten(target)}"{hint}')
     if project and target.lower() == "systemd":
         raise HookdError("the systemd units are for the user; leave out --project")
@@ -132,9 +179,13 @@ def _carry_out_for_all(setup: "Setup", dry_run: bool, as_json: bool) -> None:
 
 
 def _carry_out(setup: "Setup", dry_run: bool, as_json: bool) -> None:
-    changes = setup.needed
     if not dry_run:
         setup.apply()
+    _report(setup, dry_run, as_json)
+
+
+def _report(setup: "Setup", dry_run: bool, as_json: bool) -> None:
+    changes = setup.needed
     if as_json:
         files = [{"path": change.path, "action": change.action} for change in setup.changes]
         say_json({"dry_run": dry_run, "files": files, "next_steps": setup.next_steps})

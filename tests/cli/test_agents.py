@@ -110,12 +110,42 @@ def test_a_file_that_cannot_be_used_is_left_and_the_others_are_connected(world, 
     as_user = [setpriv, "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
     program, *args = [*as_user, BIN / "hookd", "init", "--yes"]
 
-    said = world.run(*args, program=program, code=1).stdout
+    said = world.run(*args, program=program, code=1).stderr
 
-    assert f"Skipping Claude Code: {broken} is not valid JSON" in said
-    assert "Skipping Codex: cannot write" in said
+    assert f"skipping Claude Code: {broken} is not valid JSON" in said
+    assert "skipping Codex: cannot write" in said
     assert broken.read_text() == "{oops"
     assert where(world, "connected") == {"gemini"}
+
+
+def test_uninstall_all_undoes_init_and_goes_past_a_broken_file(world, have):
+    have(*((adapter.programs or [name])[0] for name, adapter in ADAPTERS.items()))
+    world.configure("# Mine\n")
+    world.write(world.home / ".gemini/settings.json", '{\r\n  // Mine\r\n  "theme": "x"\r\n}')
+    before = own_files(world)
+    world.run("init", "--yes")
+    broken = world.write(world.home / ".codex/hooks.json", "{oops")
+
+    world.run("uninstall", "all", "--dry-run", code=1)
+    assert where(world, "connected") == set(ADAPTERS) - {"codex"}
+    done = world.run("uninstall", "all", "--json", code=1)
+
+    assert f"skipping Codex: {broken} is not valid JSON" in done.stderr
+    assert {file["action"] for file in json.loads(done.stdout)["files"]} == {"removed", "updated"}
+    broken.unlink()
+    assert own_files(world) == before
+
+
+@pytest.mark.parametrize("option", ["--project", "--root"])
+def test_uninstall_all_keeps_to_the_place_that_is_named(world, option):
+    world.run("install", "claude")
+    for agent in ("claude", "opencode"):
+        world.run("install", agent, option, world.project)
+
+    world.run("uninstall", "all", option, world.project)
+
+    assert not files_in(world.project)
+    assert listed(world)["claude"]["connected_in"] == ["user"]
 
 
 def test_earlier_choices_stay_and_an_old_entry_is_brought_up_to_date(world, have):
