@@ -5,6 +5,7 @@ import re
 import pytest
 
 from hookd.model.settings import KIB, MIB, Settings
+from tests.support import agent_tables
 from tests.support.world import REPOSITORY
 
 PAGES = [
@@ -38,3 +39,8 @@ def test_every_setting_is_listed_with_its_default():
     listed = {name: int(number) * units[unit] for name, number, unit in rows}
     limits = set(Settings.__struct_fields__) - {"labels", "heartbeat_secs", "metrics_listen"}
     assert listed == {name: getattr(Settings(), name) for name in limits}
+
+
+@pytest.mark.parametrize("page", agent_tables.PAGES)
+def test_a_table_of_agents_says_what_the_adapters_do(page):
+    assert (REPOSITORY / page).read_text() == agent_tables.with_new_table(page)
