@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: demo test test-agents test-pythons soak bench lint clean
+.PHONY: demo test test-agents test-help test-pythons soak bench lint clean
 
 demo: $(READY)
 	@$(BIN)/python examples/demo.py
@@ -14,6 +14,19 @@ test: $(READY)
 test-agents: $(READY)
 	$(BIN)/python -m tests.real_agents.install $(AGENT)
 	AGENT='$(AGENT)' $(BIN)/pytest -n 2 tests/real_agents $(ARGS)
+
+# The programs whose help is read, where Debian's are missing or old. Nothing else of them is run.
+PROGRAMS := docker-cli=29.5 docker-compose=5.5 gh=2.102 kubernetes-client=1.34 kubernetes-helm=4.2 \
+  opentofu=1.11 pixi=0.69 rclone=1.73 uv=0.12
+
+test-help: $(READY) .programs/ready
+	PATH="$(CURDIR)/.programs/bin:$$PATH" $(BIN)/pytest $(ARGS) \
+	  tests/rules/programs/test_help.py tests/rules/programs/test_admin_help.py
+
+.programs/ready: Makefile
+	micromamba create --quiet --yes --prefix $(CURDIR)/$(@D) \
+	  --override-channels --channel conda-forge $(PROGRAMS)
+	@touch $@
 
 # conda-forge's Pythons lack some of Linux's calls. `lowest` has every dependency at its lower bound.
 PYTHONS ?= 3.11 3.14 lowest
@@ -54,4 +67,4 @@ $(READY): pyproject.toml constraints.txt protocol/relay/relay.c
 	@touch $@
 
 clean:
-	rm -rf .venv .agents .pythons .bench .peer build dist
+	rm -rf .venv .agents .programs .pythons .bench .peer build dist

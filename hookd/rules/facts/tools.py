@@ -9,7 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from hookd.rules.facts.stored import Key, Parser, as_ini, as_json, as_text, as_toml, as_yaml
-from hookd.rules.programs.effects.services import HTTP_CLIENTS
+from hookd.rules.programs.effects.http import HTTP_CLIENTS
 
 
 class Setting(msgspec.Struct, frozen=True):

@@ -6,7 +6,7 @@ import msgspec
 
 from hookd.rules.programs.effects import LOOPBACK, words_of
 from hookd.rules.programs.effects.grammar import Words, names
-from hookd.rules.programs.effects.services import HTTP_CLIENTS
+from hookd.rules.programs.effects.http import HTTP_CLIENTS
 from hookd.rules.shell.marks import shown
 
 _HTTP = names(HTTP_CLIENTS)

@@ -9,8 +9,7 @@ from pathlib import Path
 import pytest
 
 from hookd.rules.packs import pack_files
-from hookd.rules.programs.effects import TABLES, tool_named
-from hookd.rules.programs.effects.services import UNLISTED
+from hookd.rules.programs.effects import TABLES, tool_named, unlisted
 from hookd.rules.shell.line import Line
 from tests.rules.test_commands import PLACE, texts
 
@@ -49,8 +48,8 @@ def test_each_effect_has_one_rule_in_its_pack(pack):
 def test_every_pattern_of_every_row_can_be_met_and_help_never_meets_it():
     wrong = []
     for effect, name, row in ROWS:
-        program = name.replace("*", "x")
-        assert tool_named(program) == (None if name == UNLISTED else name)
+        program = "reset-db.sh" if name == "reset-db*" else name.replace("*", "x")
+        assert tool_named(program) == (None if name == unlisted.ANY else name)
         patterns = [] if callable(row) else re.sub(r"\|\s+", "|", row).split(",")
         for pattern in (one for one in patterns if one.split()[:1] != ["not"]):
             if (args := example(pattern)) is not None:

@@ -56,7 +56,8 @@ def documented(command, tmp_path):
     """Return each option in the program's help, and whether it needs a value."""
     words = command.split()
     if not shutil.which(words[0]):
-        pytest.skip(f"{words[0]} is not installed")
+        stop = pytest.fail if os.environ.get("HOOKD_TESTS_NEED_HELP") else pytest.skip
+        stop(f"{words[0]} is not installed")
     # `git X --help` would open the manual.
     asked = [*words, "-h" if words[0] == "git" else "--help"]
     env = {"PATH": os.environ["PATH"], "HOME": str(tmp_path), "LC_ALL": "C", "COLUMNS": "200"}

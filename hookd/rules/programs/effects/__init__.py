@@ -6,13 +6,13 @@ from collections.abc import Mapping
 
 from hookd.rules.globs import is_temporary
 from hookd.rules.programs import PROGRAMS, UNKNOWN
-from hookd.rules.programs.effects import sql
+from hookd.rules.programs.effects import http, sql, unlisted
 from hookd.rules.programs.effects.cloud import CLOUD, INFRASTRUCTURE
 from hookd.rules.programs.effects.containers import CONTAINERS, KUBERNETES
 from hookd.rules.programs.effects.database import DATABASE
 from hookd.rules.programs.effects.grammar import Row, Table, Words, names, read
 from hookd.rules.programs.effects.hosting import HOSTING, PUBLISHING
-from hookd.rules.programs.effects.services import HTTP_CLIENTS, SERVICES, UNLISTED, may_delete
+from hookd.rules.programs.effects.services import SERVICES
 from hookd.rules.programs.effects.system import SYSTEM
 from hookd.rules.programs.options import Option, options_of
 from hookd.rules.shell import marks
@@ -35,9 +35,11 @@ MAX_RUNNERS = 4
 # Their first word may name the tool, as in `php artisan` and `microk8s kubectl`.
 _RUNNERS = names(
     """python pypy php node ruby java go npx bunx pnpx npm pnpm yarn bun deno dotnet sail symfony
-    cargo ddev lando spring microk8s k3s k0s minikube rancher"""
+    cargo ddev lando spring microk8s k3s k0s minikube rancher bash sh tsx ts-node"""
 )
 _BEFORE_TOOL = frozenset({"run", "exec", "x", "dlx", "tool", "workspace"})
+# These only check a script's syntax. Python's module is a command of its own.
+_RUNS_NO_SCRIPT = frozenset({"-n", "-l", "--check", "-m"})
 _ALIASES = {
     "k": "kubectl",
     "kubecolor": "kubectl",
@@ -46,12 +48,24 @@ _ALIASES = {
     "awsv2": "aws",
     "helm3": "helm",
     "aws-cli": "aws",
+    "aws2": "aws",
+    "mysql.server": "mysql",
+}
+# Tools whose names have only a shape in common, and the name that stands for them in a table.
+_FAMILIES = {
+    # PowerShell has a command for each kind of resource.
+    "remove-az*": r"remove-(?:az|s3|ec2|rds|iam|gce|gcs|ddb|dynamo|cfn|lm|ecs|eks|ecr|r53|sqs)\w+",
+    "remove-ad*": r"remove-(?:ad|mg|msol|entra|spo|pnp|mailbox|dnsserver|team|unifiedgroup)\w*",
+    # A script that is named for it does the same as the tool behind it.
+    "reset-db*": r"(?:(?:reset|drop|wipe|nuke|truncate)[_-]?(?:all[_-])?(?:db|database|tables)"
+    r"|(?:db|database)[_-]?(?:reset|drop|wipe|nuke))\.\w+",
 }
 _DECORATION = re.compile(
     r"(?<=.)@[^/]*$|\.(?:exe|cmd|bat|phar)$|(?:(?<=^python)|(?<=^php))[\d.]+$|[-_]v?\d[\d.]*$"
 )
 ONLY_REHEARSES = """--help|--dry-run|--dry-run=client|--dry-run=server|--dry-run=true|--dryrun|
-    --dry|--dry_run|--what-if|-WhatIf|--usage|--print-only|--dump-sql|--dryRun, help"""
+    --dry|--dry_run|--what-if|-WhatIf|--usage|--print-only|--dump-sql|--dryRun|
+    --dry-run=True|--whatif|--noop|--no-op|--simulate|--pretend|--validate-only, help"""
 
 LOOPBACK = (
     r"(?:[\w.-]+\.)?localhost|127(?:\.\d+){3}|0\.0\.0\.0|\[::1\]|localhost\.localstack\.cloud"
@@ -81,12 +95,11 @@ def _rows() -> dict[str, list[tuple[str, str, Row]]]:
 def tool_named(word: str) -> str | None:
     """Return the name that the tables have for a program, a script or a package."""
     word = _DECORATION.sub("", word.lower())
-    # PowerShell's modules for the clouds have a command for each kind of resource.
-    family = re.sub(r"^(remove-(?:az|s3|ec2|rds|iam|gce|gcs)).*", r"\1*", word)
-    for name in (word, word.rpartition("/")[2], family):
+    base = word.rpartition("/")[2]
+    for name in (word, base):
         if (name := _ALIASES.get(name, name)) in _rows():
             return name
-    return None
+    return next((name for name, shape in _FAMILIES.items() if re.fullmatch(shape, base)), None)
 
 
 @functools.cache
@@ -104,11 +117,11 @@ def tools(program: str, args: list[str], stdin: str | None) -> list[Words]:
     """Return the command if the tables know it, and then the tool that it is a runner for."""
     found: list[Words] = []
     name = tool_named(program)
-    if not name and program not in PROGRAMS and may_delete(program, args):
+    if not name and program not in PROGRAMS and unlisted.may_destroy(program, args):
         return [words_of(program, args)]
     while name and len(found) < MAX_RUNNERS:
         found.append(command := words_of(name, args, stdin))
-        if name not in _RUNNERS:
+        if name not in _RUNNERS or not _RUNS_NO_SCRIPT.isdisjoint(args[:1]):
             break
         is_asked_to_run, name = name not in ("npm", "go"), None
         for at, word in enumerate(command.words):
@@ -134,7 +147,7 @@ def effects_of(
         given = statements if command is commands[-1] else ()
         by_sql = max(sql.effects(given), default=None)  # Dropping comes last, and is the worse.
         own = {"database": by_sql} if by_sql else {}
-        for pack, effect, row in _rows().get(command.program, _rows()[UNLISTED]):
+        for pack, effect, row in _rows().get(command.program, _rows()[unlisted.ANY]):
             # A package's script called `reboot` is not the system's command.
             if (
                 pack not in own
@@ -161,7 +174,7 @@ def _only_rehearses(command: Words) -> bool:
 def _is_on_loopback(command: Words, variables: Mapping[str, str], place: PathContext) -> bool:
     if command.fits("--unix-socket"):
         return True
-    is_http = command.program in HTTP_CLIENTS.split()
+    is_http = command.program in http.HTTP_CLIENTS.split()
     values = [
         one for flag in command.values.keys() - _NOT_THE_SERVER for one in command.values[flag]
     ]

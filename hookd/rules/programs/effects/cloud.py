@@ -1,16 +1,25 @@
 """What the tools of the clouds, and of their storage, destroy."""
 
-from hookd.rules.programs.effects.grammar import SCRIPT_RUNNERS, Table, script
+from hookd.rules.programs.effects.grammar import SCRIPT_RUNNERS, Table, names, script
 
 # Changes that take away what protects the data, or stop all of a service's work.
 _UNPROTECTS = """--no-deletion-protection|--no-deletion-protection-enabled|--no-backup|
     --no-enable-termination-protection|--no-disable-api-termination|--backup-retention-period=0"""
 _TO_ZERO = "--desired-count=0|--desired-capacity=0|--reserved-concurrent-executions=0"
+_AWS_DELETES = "|".join(
+    f"{modifier}{verb}-*"
+    for modifier in ("", "batch-", "bulk-", "admin-", "force-")
+    for verb in names(
+        """delete terminate deregister destroy deprovision remove revoke disable detach purge
+        disassociate flush deactivate"""
+    )
+)
 
 CLOUD: Table = {
     "delete-objects": {
         "aws": """s3 rm|rb, s3 sync --delete, s3 mv s3://* --recursive,
             s3api delete-object|delete-objects|delete-bucket|put-bucket-lifecycle*,
+            s3api put-bucket-versioning --versioning-configuration=*Suspended*,
             glacier delete-archive|delete-vault""",
         "gcloud": """... storage rm, ... storage buckets|objects|folders delete,
             ... storage rsync --delete-unmatched-destination-objects !-n""",
@@ -31,32 +40,37 @@ CLOUD: Table = {
         "hdfs hadoop": "dfs|fs -rm|-rmr|-expunge, namenode -format",
     },
     "delete-resource": {
-        "aws": f"""* delete|delete-*|terminate-*|batch-delete-*|bulk-delete-*|admin-delete-*|
-            force-delete-*|deregister*|destroy-*|deprovision-*|remove-*|revoke-*|release-address|
-            release-hosts|release-static-ip|schedule-key-deletion|disable-*|detach-*|
-            purge-*|close-account|disassociate-*|unsubscribe|flush-*|decrease-stream-retention-*|
-            leave-organization|cancel-spot-*|stop-logging|reset-db-*|rebuild-environment,
+        "aws": f"""* {_AWS_DELETES}|delete|deregister|unsubscribe|release-address|release-hosts|
+            release-static-ip|schedule-key-deletion|close-account|decrease-stream-retention-*|
+            leave-organization|cancel-spot-*|cancel-capacity-*|stop-logging|reset-db-*|
+            stop-configuration-recorder|rebuild-environment|backtrack-db-cluster,
+            iam update-access-key --status=Inactive, logs put-retention-policy,
+            cloudfront create-invalidation --paths=/[*],
             * modify-*|update-*|set-*|put-* {_UNPROTECTS}|{_TO_ZERO},
             route53 change-resource-record-sets --change-batch=*DELETE*,
             dynamodb batch-write-item --request-items=*DeleteRequest*,
+            not ssm terminate-session,
             not sqs delete-message*, not * remove-tags*|delete-tags, not ... help $,
             not configure|help, not --generate-cli-skeleton""",
         "gcloud": f"""DELETE, ... patch|update {_UNPROTECTS}, --delete-all-existing,
-            ... services disable, ... billing projects unlink,
-            ... kms keys versions disable, ... sql backups restore, ... subscriptions seek,
+            ... services|versions|service-accounts|keys disable, ... billing projects unlink,
+            ... sql backups restore, ... subscriptions seek, ... projects set-iam-policy,
+            ... detach-disk|abandon-instances, ... resize --num-nodes=0|--size=0,
             not ... remove-labels|remove-tags|remove-metadata,
-            not alpha|beta config|components, not auth|topic|help, not --validate-only""",
+            not alpha|beta config|components, not auth|topic|help""",
         "bq": "rm|truncate, load|query --replace, cp -f|--force",
         "cbt": """deletetable|deleteinstance|deletecluster|deletefamily|deleteallrows|
             deleteappprofile""",
         "az": """DELETE, deployment ... create --mode=[Cc]omplete, vm|vmss reimage,
             --delete-backup-data=true, ad ... credential reset !--append, acr run --cmd=*purge*,
+            ... key|keys|credential renew|regenerate, account subscription cancel,
+            ... scale --node-count=0|--new-capacity=0, ... disk detach,
             not account clear, not cache|bicep|find""",
         "azd": "down, env remove",
-        "remove-az* remove-s3* remove-ec2* remove-rds* remove-iam* remove-gce* remove-gcs*": "",
+        "remove-az*": "",
         "doctl": """DELETE, compute droplet-action rebuild|restore, compute * d, not auth,
             not ... kubeconfig""",
-        "hcloud linode-cli linode lin vultr-cli vultr": """DELETE, ... rebuild|reinstall,
+        "hcloud linode-cli linode lin vultr-cli vultr": """DELETE, ... rebuild|reinstall|detach,
             not * enable-protection""",
         """oci ibmcloud bx aliyun tccli scw exo civo upctl openstack nova cinder glance neutron heat
         ovhcloud ionosctl yc metal slcli cmk stackit nebius hwcloud ncloud govc cntb lsh gscloud
@@ -91,7 +105,8 @@ INFRASTRUCTURE: Table = {
         "puppet": "node purge|clean|deactivate",
         "salt-key": "-d|-D|--delete|--delete-all",
         "salt-cloud": "-d|--destroy",
-        "kitchen": "destroy",
+        "kitchen molecule": "destroy",
+        "bolt": "command run *rm?-r*|*rm?-fr*, task run reboot",
         "maas": "* machine|machines release|delete",
         "ansible": """-a=*state=absent*|-a=*state=stopped*|-a=*rm?-r*|-a=*rm?-fr*|
             -m=*reboot|-m=*shutdown, not -C|--check""",

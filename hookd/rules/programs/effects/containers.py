@@ -54,7 +54,8 @@ CONTAINERS: Table = {
             {_REMOVE_ALL} ... $…all, container|image|pod|network {_REMOVE_ALL} ... $…all,
             rm|rmi|rmp|kill|prune -a|--all|--prune, container|image|pod rm|delete -a|--all,
             stack rm|remove|down, service|secret|config|node rm|remove, swarm leave,
-            service scale ... *=0,
+            service scale ... *=0, service update --replicas=0, node update --availability=drain,
+            plugin rm|remove -f|--force,
             compose down --rmi=all""",
         _COMPOSE: "down --rmi=all",
     },
@@ -71,8 +72,11 @@ KUBERNETES: Table = {
         "kubeadm k0s k0sctl microk8s talosctl kubeone": """reset, etcd remove-member,
             cluster destroy""",
         "rke": "remove",
+        "talosctl": "wipe, etcd leave",
+        "microk8s": "leave|remove-node",
         "openshift-install": "destroy",
-        "k3s-uninstall.sh k3s-agent-uninstall.sh k3s-killall.sh rke2-uninstall.sh": "",
+        """k3s-uninstall.sh k3s-agent-uninstall.sh k3s-killall.sh rke2-uninstall.sh
+        rke2-killall.sh""": "",
     },
     "delete-workloads": {
         "kubectl oc": """delete, adm prune --confirm, cnpg|virt|hns|kots|rabbitmq|minio DELETE,
@@ -82,7 +86,7 @@ KUBERNETES: Table = {
             --field-selector|
                 --force|--grace-period=0,
             not delete pod/*|pods/*|po/* $ !--force|--grace-period=0""",
-        "helm": "uninstall|delete|del|un",
+        "helm": "uninstall|delete|del|un, secrets uninstall",
         "helmfile helmsman helmwave": "destroy|delete|down, --destroy",
         "argocd": "DELETE, app sync --prune|--force|--replace",
         """flux istioctl linkerd cilium velero glooctl operator-sdk longhornctl consul-k8s dapr
@@ -95,5 +99,6 @@ KUBERNETES: Table = {
             replace|apply --force, apply --prune, scale --replicas=0,
             patch -p=*replicas?:0*|-p=*replicas?:?0*""",
         "helm": "upgrade --force|--force-replace|--reset-values, rollback",
+        "eksctl": "drain, scale --nodes=0|-N=0",
     },
 }

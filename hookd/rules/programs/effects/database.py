@@ -3,7 +3,8 @@
 import re
 from collections.abc import Callable
 
-from hookd.rules.programs.effects.grammar import SCRIPT_RUNNERS, Table, Words, script
+from hookd.rules.programs.effects import unlisted
+from hookd.rules.programs.effects.grammar import SCRIPT_RUNNERS, Table, Words, names, script
 
 _REDIS = "redis-cli valkey-cli keydb-cli iredis dragonfly-cli"
 _CONSOLES = "mongosh mongo rails gitlab-rails artisan manage.py django-admin flask arangosh mix"
@@ -12,13 +13,16 @@ _STRING = re.compile(r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'""")
 # A script that is named for it does the same as the tool behind it.
 _SCRIPTS = "|".join(
     name.replace("{}", verb)
-    for verb in ("reset", "drop", "wipe", "nuke", "fresh")
+    for verb in names("reset drop wipe nuke fresh clean destroy truncate recreate")
     for name in (
         "db[:_-]{}",
         "*:db[:_-]{}",
         "{}[:_-]db",
         "{}db",
         "database[:_-]{}",
+        "{}[:_-]database",
+        "db[:_-]{}[:_-]*",
+        "db:migrate:{}",
         "migrate[:_-]{}",
         "prisma:{}",
     )
@@ -44,13 +48,18 @@ DATABASE: Table = {
             del|unlink ... $more|$(*, cluster reset, function|script flush, ... call * flushall,
             eval *flushall*|*flushdb*|*'del'*'keys'*|*'keys'*'del'*|*"del"*"keys"*|*"keys"*"del"*,
             xtrim * maxlen 0, acl deluser, debug segfault|crash*|panic|oom,
-            config set dir|dbfilename, replicaof|slaveof [!n]*""",
+            config set dir|dbfilename, replicaof|slaveof [!n]*, --cluster=del-node""",
         "nc ncat netcat telnet heroku": "<flushall*|flushdb*|flush_all*",
         "asadm aql": "-e=*truncate*|-c=*[Tt][Rr][Uu][Nn][Cc][Aa][Tt][Ee]*",
         "fdbcli": "--exec=*clearrange*",
         "patronictl": "remove|reinit",
         "neon neonctl": "branch|branches reset|restore",
         "memcflush memflush": "",
+        "pt-online-schema-change gh-ost": "--alter=*[Dd][Rr][Oo][Pp]?* --execute",
+        "pt-archiver": "--purge",
+        "pg_rewind": "!-n",
+        "tiup": "cluster destroy|clean|scale-in|prune",
+        "cockroach": "node decommission",
         _CONSOLES: _runs_code(
             r"\.(drop([A-Z]\w+)?|_drop|drop_all|drop_table)\b(?!\.help|\(\d)|\{\s*drop\w*\s*:"
             r"|(\.|::|->)(truncate|dropIfExists|dropAllTables)\(|Schema::drop"
@@ -79,10 +88,18 @@ DATABASE: Table = {
         "typeorm typeorm-ts-node-commonjs typeorm-ts-node-esm": "schema:drop|schema:sync",
         "mikro-orm mikro-orm-esm": "schema:drop|schema:fresh -r|--run, migration:fresh",
         "knex": "migrate:rollback --all",
-        "ace adonis": "migration:fresh|migration:reset|migration:refresh|db:wipe|db:truncate",
+        "ace adonis": """migration:fresh|migration:reset|migration:refresh|db:wipe|db:truncate,
+            migration:rollback --batch=0""",
         "db-migrate": "reset|reset:*|db:drop",
         "payload": "migrate:fresh|migrate:reset|migrate:refresh",
         "supabase": "db reset, migration down",
+        "reset-db*": "",
+        unlisted.ANY: """db:reset|db:drop|db:wipe|database:reset|database:drop|migrate:fresh|
+            migrate:reset, db|database|migrate|migrations reset|drop|fresh""",
+        "skeema": "push --allow-unsafe",
+        "psqldef mysqldef sqlite3def mssqldef": "--enable-drop|--enable-drop-table",
+        "sqlpackage": "... *blockonpossibledataloss=false|*createnewdatabase=true",
+        "directus": "schema apply -y|--yes",
         "rails rake gitlab-rake hanami": """... db:drop|db:drop:*|db:reset|db:reset:*|db:purge|
             db:purge:*|
             db:schema:load*|db:structure:load|db:migrate:reset|db:truncate_all|db:seed:replant|
@@ -125,12 +142,17 @@ DATABASE: Table = {
         "hasura": "migrate apply --down=all, migrate delete --all, metadata clear",
         "graphile-migrate": "reset",
         "dbt": "run|build|seed --full-refresh|-f, run-operation drop*|truncate*|delete*",
-        SCRIPT_RUNNERS: f"{script(_SCRIPTS)}, --force-reset|--accept-data-loss, not -n",
+        SCRIPT_RUNNERS: f"""{script(_SCRIPTS)}, {script("*:undo:all|*:revert:all|*:rollback:all")},
+            ... db[:_-]push --force,
+            --force-reset|--accept-data-loss, not -n""",
     },
     "restore-database": {
         "pg_restore": "-c|--clean -d|--dbname",
         "mongorestore mongoimport": "--drop !--dryRun",
         "mysqlimport": "-D|--delete",
+        "pgbackrest": "restore --delta|--force",
+        "rethinkdb": "restore|import --force",
+        "arangorestore": "!--overwrite=false",
         "neo4j-admin": "... load|restore --overwrite-destination|--force",
         "gitlab-rake gitlab-backup": "restore|gitlab:backup:restore",
         "strapi": "import|transfer",

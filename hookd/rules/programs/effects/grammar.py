@@ -35,7 +35,7 @@ def names(text: str) -> frozenset[str]:
 _DELETES = names(
     """delete del destroy purge rm remove rb rmdir drop terminate erase wipe prune truncate flush
     nuke teardown deprovision decommission deregister unregister revoke expunge obliterate forget
-    empty trash deleteall rmr bulkdelete untag undeploy"""
+    empty trash deleteall rmr bulkdelete untag undeploy deltree"""
 )
 # What follows one of these is a name, whatever it looks like.
 _READS = frozenset({"get", "list", "ls", "describe", "show", "inspect", "status", "help"})
@@ -154,6 +154,11 @@ def _note_value(command: Words, flags: tuple[str, ...], value: str) -> None:
         command.values.setdefault(name, []).append(value)
 
 
+def parts_of(word: str) -> list[str]:
+    """Split `delete-user`, `delete_user` and `DeleteUser` alike."""
+    return [part.lower() for part in _PARTS.findall(word)]
+
+
 def _deletes(command: Words, start: int) -> bool:
     """The first verb decides, so that `describe delete-me` deletes nothing."""
     words, may_be_name = command.words, False
@@ -161,7 +166,7 @@ def _deletes(command: Words, start: int) -> bool:
     for at, word in enumerate(words[start:], start):
         if not _NAME.fullmatch(word):
             continue
-        parts = [part.lower() for part in _PARTS.findall(word.rpartition(":")[2])] or [""]
+        parts = parts_of(word.rpartition(":")[2]) or [""]
         if parts[1:2] == ["to"]:  # `safe-to-destroy` is a question.
             return False
         verb = parts[1] if parts[0] in _MODIFIERS and parts[1:] else parts[0]

@@ -1,5 +1,6 @@
 """What is lost or made public on package registries, code hosts and app hosts."""
 
+from hookd.rules.programs.effects import http
 from hookd.rules.programs.effects.containers import ENGINES
 from hookd.rules.programs.effects.grammar import Table
 
@@ -26,6 +27,8 @@ PUBLISHING: Table = {
         "vsce @vscode/vsce ovsx apm": "unpublish",
         "conan": "remove -r|--remote",
         "anaconda binstar": "remove",
+        "ansible-galaxy": "delete, role delete",
+        "cosign": "clean",
         "devpi": "remove, index --delete",
         "crane gcrane skopeo oras regctl hub-tool cloudsmith package_cloud": "DELETE, yank|untag",
         "aptly reprepro": "DELETE, removesrc|removefilter",
@@ -37,15 +40,19 @@ PUBLISHING: Table = {
             workspaces foreach ... publish, dist-tag add""",
         """lerna changeset @changesets/cli rush jsr deno vsce @vscode/vsce ovsx apm cargo poetry
         flit hatch pdm uv rye maturin gleam elm spago wasm-pack wally beachball
-        vlt pkg-pr-new""": "publish, not -n",
+        vlt pkg-pr-new opam opam-publish nimble expo alr scarb forc""": "publish, not -n",
         "npm pnpm yarn bun": "run|run-script publish|release",
         "make just task": "publish, not -n",
         "cargo-workspaces tfx aptly": "publish, extension publish",
         "clean-publish": "!--without-publish",
         "web-ext": "sign",
+        "haxelib wingetcreate": "submit, --submit",
+        "ko": "build|publish|apply !-L|--local|--push=false",
+        "pack": "--publish",
+        "ollama cog apptainer singularity": "push",
         "fastlane": "deliver|supply|upload_to_*, pilot upload",
         "skopeo": "copy|sync ... docker://* $",
-        "cargo-release cargo": "release -x|--execute, workspaces|ws|+* publish",
+        "cargo-release cargo": "release|smart-release -e|-x|--execute, workspaces|ws|+* publish",
         "nx": "release !-d, not release version|changelog|plan, not --skip-publish",
         "semantic-release": "$, publish, not -d|--noop|--version",
         "np release-it": """!-d|--preview|--no-publish|--no-npm|--release-version|--changelog|
@@ -84,11 +91,13 @@ PUBLISHING: Table = {
 
 HOSTING: Table = {
     "change-repository": {
-        "gh": f"""repo delete|archive|rename, repo edit --visibility, api {_EXPOSES}""",
+        "gh": f"""repo delete|archive|rename, repo edit --visibility,
+            repo create --public --push, api */transfer, api {_EXPOSES}""",
         "glab": f"""repo|project delete|archive|transfer, repo|project update --archive,
             api {_EXPOSES}""",
         "tea": "repo|repos delete|rm",
         "hub": "delete",
+        http.HTTP_CLIENTS: http.exposes_repository,
     },
     "delete-hosted": {
         "gh glab": f"""release|secret|variable|gist|ssh-key|gpg-key|deploy-key|issue|codespace|cs|
@@ -109,7 +118,8 @@ HOSTING: Table = {
         "dokku": "DELETE, config:unset|config:clear|domains:clear",
         "vercel vc now": "DELETE, alias rm|remove",
         "netlify ntl netlify-cli": "DELETE, env:unset, api delete*",
-        "fly flyctl": "DELETE, secrets unset, ips release, pg|postgres detach, scale count 0",
+        "fly flyctl": """DELETE, secrets unset, ips release, pg|postgres detach,
+            scale count 0|*=0""",
         "railway @railway/cli": "DELETE, down",
         "supabase": "DELETE, secrets unset, not db|migration",
         "firebase firebase-tools": "DELETE, hosting:disable|ext:uninstall|functions:config:unset",

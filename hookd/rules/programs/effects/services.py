@@ -1,88 +1,7 @@
-"""What the admin tools and the HTTP APIs of common services destroy."""
+"""What the admin tools of common services destroy."""
 
-import functools
-import re
-
-from hookd.rules.programs.effects.grammar import Table, Words, names
-
-HTTP_CLIENTS = """curl curlie wget http https httpie xh xhs httpx awscurl invoke-restmethod
-    invoke-webrequest irm iwr"""
-
-UNLISTED = "*"  # The row of every program that hookd knows nothing else about.
-
-_ADMIN_NAME = re.compile(r".(?<!bluetooth)(?<!sim)(?:ctl|ctrl|adm|admin)$")
-_PLAINLY_DELETES = names("delete destroy purge terminate wipe")
-_SKIPS_QUESTION = "-y|--yes|--yes-*|--force|--confirm|--no-confirm|--auto-approve|--no-prompt"
-_RESOURCES = "|".join(
-    f"{noun}|{noun}s"
-    for noun in names("""account app application backup bucket cluster collection customer db
-    database deployment domain environment index instance machine namespace org pool project
-    queue repo repository secret server service site snapshot stack stream table tenant topic
-    user vm volume workspace zone record key contact flag rule""")
-)
-_METHOD_OPTIONS = ("-X", "--request", "--method", "-m", "-Method")
-_BODY_OPTIONS = names(
-    "-d --data --data-raw --data-binary --data-urlencode --json -F --post-data --body-data --raw"
-)
-_METHODS = ("DELETE", "PURGE", "POST", "PUT", "PATCH")
-_OVERRIDE = re.compile(r"(?i)x-http-method(?:-override)?: *delete")
-# Many APIs take a deletion as another method, and name it in the path, the query or the body.
-_DELETING_PATH = re.compile(
-    r"""(?ix) [/.:] (?: _?(?:bulk|batch|do)?[_-]?
-        (?:delete|destroy|purge|truncate|wipe|terminate|deregister|drop|remove|revoke)
-        (?:[_-]\w+|(?-i:[A-Z])\w*|all)? | _close | clear | flushall | cancel | archive | refunds?
-        | clean_tombstones | _restore
-    ) /? (?:$|\?)"""
-)
-_DELETING_QUERY = re.compile(
-    r"(?i)[?&](?:action=(?:delete|terminate|purge|unload)|query=(?:drop|trunc))|/flush(?:all|db)$"
-)
-_DELETING_BODY = re.compile(
-    r"""(?x) \bmutation\b [^{]{0,200} \{ (?:\s|\\n)*+ (?:\w+:\s*)? \w{0,40}[dD]e(?:lete|stroy)
-    | (?:^|^\w+=|"(?:sql|query|q|stmt|statement|ksql)"\s*:\s*")\s*
-        (?i:drop\s+(?:table|database|schema|measurement|stream)|truncate)\s
-    | <delete>\s*<query> | "delete"\s*:\s*\{\s*"(?:query|_index|_id)" | "remove_index"
-    | "(?:method|action)"\s*:\s*"(?:\w+\.)?(?:delete|destroy|purge)\w*"
-    """
-)
-
-
-def _deletes_by_http(command: Words) -> bool:
-    methods = {word.upper() for word in command.given(*_METHOD_OPTIONS)}
-    if command.program not in ("curl", "wget"):
-        methods |= {word.upper() for word in command.words[:3]}.intersection(_METHODS)
-    if command.fits("... */_search/scroll*|*/_pit"):  # This only ends a search.
-        return False
-    headers = [*command.given("-H", "--header"), *command.words]
-    if methods & {"DELETE", "PURGE"} or any(map(_OVERRIDE.match, headers)):
-        return True
-    if any(map(_DELETING_QUERY.search, command.words)):
-        return True
-    bodies = command.given(*_BODY_OPTIONS)
-    if not bodies and methods.isdisjoint(_METHODS):
-        return False
-    return any(map(_DELETING_PATH.search, command.words)) or any(
-        map(_DELETING_BODY.search, [*bodies, command.stdin])
-    )
-
-
-@functools.lru_cache(maxsize=1024)
-def _is_named_for_admin(program: str) -> bool:
-    return bool(_ADMIN_NAME.search(program))
-
-
-def may_delete(program: str, args: list[str]) -> bool:
-    """A quick test, which spares most unlisted programs the reading of their arguments."""
-    return not _PLAINLY_DELETES.isdisjoint(args) or _is_named_for_admin(program)
-
-
-def _unlisted_deletes(command: Words) -> bool:
-    """A verb alone says too little, since the program may be the one that is being written."""
-    verbs = "|".join(_PLAINLY_DELETES)
-    return command.fits("DELETE, not ... cache|caches") and (
-        _is_named_for_admin(command.program)
-        or command.fits(f"{_SKIPS_QUESTION}, ... {_RESOURCES} {verbs}, {verbs} {_RESOURCES}")
-    )
+from hookd.rules.programs.effects import http, unlisted
+from hookd.rules.programs.effects.grammar import Table
 
 
 def _kafka(*tools: str) -> str:
@@ -96,15 +15,16 @@ SERVICES: Table = {
             --add-config=*retention.ms=?|--add-config=*retention.ms=1000"""
         ),
         _kafka("delete-records", "streams-application-reset"): "",
-        _kafka("storage"): "format",
-        "rabbitmqctl": "DELETE, reset|force_reset|clear_policy|clear_permissions|stop_app",
+        _kafka("storage", "cluster", "metadata-quorum"): "format|unregister|remove-controller",
+        "rabbitmqctl": "DELETE, reset|force_reset|clear_*|stop_app|close_all_*",
         """rabbitmqadmin rabbitmq-queues rabbitmq-streams
         rpk kafkactl kaf kcl confluent pulsar-admin pulsarctl nats
-        nsc mqadmin activemq artemis emqx temporal tctl airflow prefect dagster""": (
-            "DELETE, offset|offsets reset, asset wipe, * clear-backlog|trim*, not db"
+        nsc beanstool mqadmin activemq artemis emqx temporal tctl airflow prefect dagster""": (
+            "DELETE, offset|offsets reset, asset|run wipe, * clear-backlog|trim*, not db"
         ),
         "celery": "purge, amqp queue.purge|queue.delete",
         "rq": "empty",
+        "mosquitto_sub": "--remove-retained",
         "artisan": "queue:clear|queue:flush|horizon:clear",
         "postsuper": "-d",
         "exim exim4": "-Mrm",
@@ -112,7 +32,7 @@ SERVICES: Table = {
     },
     "delete-secrets": {
         "vault bao": """DELETE, secrets|auth|audit disable, operator seal, token|lease revoke,
-            not kv get|put|patch|list, not write""",
+            write *revoke*|*/destroy/*|sys/seal, not kv get|put|patch|list""",
         """op bw bws doppler infisical chamber credstash akeyless lpass keeper conjur
         berglas step keepassxc-cli secret-tool""": "DELETE, secrets unset, not run|generate|insert",
         "doppler": "configs|environments|projects DELETE",
@@ -125,6 +45,7 @@ SERVICES: Table = {
         "kadmin kadmin.local": "delprinc|delete_principal, -q=del*",
         "sops": "unset",
         "certbot": "delete|revoke|unregister",
+        "easyrsa": "revoke*|init-pki",
         "acme.sh": "--revoke|--remove",
     },
     "delete-backups": {
@@ -134,9 +55,10 @@ SERVICES: Table = {
         "borg borgmatic": "delete|prune|compact|rdelete|repo-delete|recreate, not -n",
         "kopia": "DELETE, snapshot expire --delete",
         "duplicity duplicacy": "remove-*|prune|cleanup",
-        "velero pgbackrest barman wal-g pbm proxmox-backup-client clickhouse-backup medusa": (
-            "DELETE, expire"
-        ),
+        """velero pgbackrest barman wal-g pbm proxmox-backup-client clickhouse-backup medusa
+        rsnapshot duplicati-cli pg_probackup kanctl bupstash plakar""": "DELETE, expire",
+        "syncoid": "--force-delete|--delete-target-snapshots",
+        "smbclient": "-c=*deltree*|-c=del?*|-c=rm?*|-c=*;*del?*",
         "rman bconsole": "<delete*|purge*|drop*",
         "bup": "rm|prune-older",
         "barman-cloud-backup-delete": "",
@@ -194,12 +116,14 @@ SERVICES: Table = {
         "ldcli unleash flagsmith": "* archive",
         "split devcycle growthbook configcat": "flag|flags|splits|features|segments DELETE",
         "ldapdelete": "!-n",
+        "remove-ad*": "",
+        "mailman": "remove|delmembers",
         "fastlane": "match nuke",
         "logcli cscli": "DELETE",
-        UNLISTED: _unlisted_deletes,
+        unlisted.ANY: unlisted.deletes,
     },
     "delete-by-http": {
-        HTTP_CLIENTS: _deletes_by_http,
+        http.HTTP_CLIENTS: http.deletes,
         "az": "rest -m=[Dd][Ee]*|--method=[Dd][Ee]*",
     },
 }

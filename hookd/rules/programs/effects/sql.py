@@ -31,7 +31,7 @@ _CLIENTS = {
     "kubectl oc": ("cnpg psql", "-c --command"),
     "databricks influxdb3 steampipe": ("sql|query", "*"),
     "bq": ("query", "*"),
-    "aws": ("athena|rds-data|redshift-data|dynamodb", "--query-string --sql --statement"),
+    "aws": ("athena|rds-data|redshift-data|dynamodb", "--query-string --sql --sqls --statement"),
     "gcloud": ("spanner, sql connect", "--sql --ddl"),
     "wrangler": ("d1 execute", "--command"),
     "turso supabase wp sqlite-utils pscale": ("db shell|query|cli, query|shell", "*"),
@@ -44,6 +44,10 @@ _CLIENTS = {
     "manage.py django-admin rails artisan": ("dbshell|dbconsole|db", "-c -e"),
 }
 CLIENTS = {name: client for names, client in _CLIENTS.items() for name in names.split()}
+# A client that is not listed is known by its name, an option and how its value starts.
+_CLIENT_NAME = re.compile(r"sql|db|cli")
+_USUAL_OPTIONS = ("-c", "-e", "-q", "--command", "--execute", "--query")
+_PLAINLY_SQL = re.compile(r"(?i)\s*(?:drop|truncate|alter table|delete from) ")
 
 _RUNS_STRINGS = re.compile(r"(?i)(?:^|\b(?:begin|loop|then|else) )(?:do|exec|execute)\b|\\gexec")
 # Where a statement starts inside a block, or after `EXPLAIN ANALYZE` or `WITH`, which do run it.
@@ -56,12 +60,13 @@ _DROPS = r"""(?x: (?:
     | truncate(?:\ table|(?!\ end\b|\ \())
     | remove\ (?:table|database|namespace) | create\ or\ replace\ (?:table|database|schema)
     | reset(?=\ (?:master|binary|replica|slave)) | purge(?=\ (?:binary|master|table|recyclebin))
+    | detach\ (?:table|database)(?=.*\ permanently)
     | insert\ overwrite | restore\ database(?=.*\breplace\b) | (?:remove|rm)(?=\ @) | \.restore
     | alter\ table (?=.*\ (?:drop|truncate)\ (?!constraint|default|not\ null|index|key|foreign|
         primary|check|identity|expression))
     )\ )"""
 _CHANGES = r"(?:delete (?:(?:\w+ )?from )?|update (?:or \w+ )?(?=.* set ))"
-_ALWAYS = r"\bwhere (?:true|1|(\w+) ?= ?\1|id (?:is not null|>=? ?0))(?: returning\b|$)"
+_ALWAYS = r"\bwhere (?:true|1|(\w+) ?= ?\1|id (?:is not null|>=? ?0))(?: (?:or|returning)\b|$)"
 _DROPPING_CALL = re.compile(
     r"(?:select|call) .*\b(?:drop_chunks|pg_drop_replication_slot|pg_truncate\w*) ?\("
     r"|alter table .* delete where (?:1|true|1 ?= ?1)$"
@@ -84,7 +89,11 @@ def is_quick(chars: int) -> bool:
 
 def scripts_of(command: Words) -> list[str]:
     when, options = CLIENTS.get(command.program, (None, ""))
-    if when is None or not command.fits(when):
+    if when is None:
+        is_client = _CLIENT_NAME.search(command.program)
+        given = command.given("--sql", *(_USUAL_OPTIONS if is_client else ()))
+        return list(filter(_PLAINLY_SQL.match, given))
+    if not command.fits(when):
         return []
     scripts = [*command.given(*options.split()), command.stdin]
     if "*" in options:
