@@ -1,4 +1,4 @@
-"""Output whose text is not known, but whose kind is: a download, or a list of everything."""
+"""Output whose text is not known, but whose kind is: a download, a dump or a list of everything."""
 
 import re
 
@@ -22,6 +22,10 @@ _COMMON_PROCESS = re.compile(
     ) (?:\.exe)? \W*"""
 )
 _PKILL = "-u/--euid/--user= -U/--uid= -g= -G= -P/--parent= -s= -t= -F/--pidfile= --signal="
+# A dump may drop each table before it makes it, and a query may write SQL for another client.
+_DROPS = "DROP TABLE _;"
+_KEEP_TABLES = frozenset({"--skip-add-drop-table", "--no-create-info", "-t", "--compact"})
+_WRITES_DROPS = re.compile(r"(?i)'(?:drop|truncate) ")
 _LISTS_ALL = re.compile(r"(?:ps|images|(?:container|image|volume|network) (?:ls|list|ps))(?: |$)")
 
 
@@ -52,6 +56,12 @@ def listing(program: str, args: list[str], stdin: str | None) -> str | None:
             return DOWNLOAD
         case "yes":
             return " ".join(args or ["y"]) + "\n"
+        case "pg_dump" | "pg_dumpall" | "pg_restore":
+            return _DROPS if {"-c", "--clean"} & set(args) else None
+        case "mysqldump" | "mariadb-dump":
+            return _DROPS if _KEEP_TABLES.isdisjoint(args) else None
+        case "psql" | "mysql" | "mariadb" if any(map(_WRITES_DROPS.search, args)):
+            return _DROPS
         case "pgrep" | "pidof":
             return EVERYTHING if names_many_processes(args) else None
         case "ps":

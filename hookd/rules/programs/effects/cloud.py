@@ -43,7 +43,7 @@ CLOUD: Table = {
         "aws": f"""* {_AWS_DELETES}|delete|deregister|unsubscribe|release-address|release-hosts|
             release-static-ip|schedule-key-deletion|close-account|decrease-stream-retention-*|
             leave-organization|cancel-spot-*|cancel-capacity-*|stop-logging|reset-db-*|
-            stop-configuration-recorder|rebuild-environment|backtrack-db-cluster,
+            stop-configuration-recorder|rebuild-*|backtrack-db-cluster,
             iam update-access-key --status=Inactive, logs put-retention-policy,
             cloudfront create-invalidation --paths=/[*],
             * modify-*|update-*|set-*|put-* {_UNPROTECTS}|{_TO_ZERO},
@@ -75,6 +75,7 @@ CLOUD: Table = {
         """oci ibmcloud bx aliyun tccli scw exo civo upctl openstack nova cinder glance neutron heat
         ovhcloud ionosctl yc metal slcli cmk stackit nebius hwcloud ncloud govc cntb lsh gscloud
         kamatera runpodctl vastai databricks snow copilot ecs-cli lightsailctl""": "DELETE",
+        "exo": "compute instance reset|reinstall",
         "eb": "terminate",
         "aws-nuke gcp-nuke azure-nuke": "--no-dry-run",
         "cloud-nuke": "aws|gcp",

@@ -97,7 +97,7 @@ KUBERNETES: Table = {
     "disrupt-workloads": {
         "kubectl oc": """drain|cordon, adm drain|cordon, taint ... *:noexecute,
             replace|apply --force, apply --prune, scale --replicas=0,
-            patch -p=*replicas?:0*|-p=*replicas?:?0*""",
+            patch -p=*replicas?:0*|-p=*replicas?:[!0-9]0*""",
         "helm": "upgrade --force|--force-replace|--reset-values, rollback",
         "eksctl": "drain, scale --nodes=0|-N=0",
     },

@@ -47,7 +47,7 @@ DATABASE: Table = {
         _REDIS: """flushall|flushdb|shutdown|ft.dropindex, <flushall*|flushdb*,
             del|unlink ... $more|$(*, cluster reset, function|script flush, ... call * flushall,
             eval *flushall*|*flushdb*|*'del'*'keys'*|*'keys'*'del'*|*"del"*"keys"*|*"keys"*"del"*,
-            xtrim * maxlen 0, acl deluser, debug segfault|crash*|panic|oom,
+            swapdb, xtrim * maxlen 0, acl deluser, debug segfault|crash*|panic|oom,
             config set dir|dbfilename, replicaof|slaveof [!n]*, --cluster=del-node""",
         "nc ncat netcat telnet heroku": "<flushall*|flushdb*|flush_all*",
         "asadm aql": "-e=*truncate*|-c=*[Tt][Rr][Uu][Nn][Cc][Aa][Tt][Ee]*",
@@ -76,6 +76,7 @@ DATABASE: Table = {
     "change-all-rows": {
         _CONSOLES: _runs_code(
             r"(?<!explain\(\))\.(deleteMany|remove|updateMany)\(\s*(\{\s*\}\s*[,)]|\))"
+            r"|\bdeleteMany\s*:\s*\{\s*filter\s*:\s*\{\s*\}"
             r"|Repo\.delete_all\(?\s*[A-Z][\w.]*\s*(\)|$)"
             r"|\b[A-Z]\w*(\.all|\.unscoped)?\.(delete_all|destroy_all|update_all)\b"
             r"|objects\.all\(\)\.(delete|update)\(|(::query\(\)|::table\(\"\"\))->delete\("

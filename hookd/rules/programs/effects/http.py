@@ -21,20 +21,21 @@ _DELETING_HEADER = re.compile(
 # Many APIs take a deletion as another method, and name it in the path, the query or the body.
 _DELETING_PATH = re.compile(
     rf"""(?ix) [/.:] (?:
-    _?(?:bulk|batch|do)?[_-]? (?:{_DELETES}) (?:[_-]\w+|(?-i:[A-Z])\w*|all)?
+    _?(?:bulk|batch|do)?[_-]? (?:{_DELETES}) (?:[_-](?!b(?:g|ackground))\w+|(?-i:[A-Z])\w*|all)?
         (?: (?: (?<=/delete) | (?<=/deregister) | (?<=revoke-prefix) ) /[^/?]+ )?
     | \w+[_-]delete | _close | clear | flushall | cancel | archive | refunds? | clean_tombstones
-    | _restore | deactivate | suspend | disable | expire | rebuild | seal | unpublish | empty
+    | _restore | deactivate | suspend | disable | expire | rebuild | seal | unpublish | empty | void
     ) (?:\.json|/)? (?:$|\?)"""
 )
 _DELETING_QUERY = re.compile(
     r"""(?ix) [?&] (?:
-    (?:action|command|cmd|op|method)=[\w.]*?(?:delete|terminate|purge|unload)(?!d)
+    (?:action|command|cmd|op)=[\w.]*?(?:delete|terminate|purge|unload)(?!d)
     | (?:query|q)=(?:drop|truncate|delete)(?:[ +]|%20)(?:table|database|measurement|series|from)\b
     ) | /flush(?:all|db)$"""
 )
 _DELETING_BODY = re.compile(
-    r"""(?x) \bmutation\b [^{]{0,200} \{ (?:\s|\\n)*+ (?:\w+:\s*)? \w{0,40}[dD]e(?:lete|stroy)
+    r"""(?x) \bmutation\b [^{]{0,200} \{ (?:\s|\\n)*+ (?:\w+:\s*)?
+        \w{0,40}(?:[dD]e(?:lete|stroy)|[aA]rchive|[pP]urge)
     | (?:^|^\w+=|"(?:sql|query|q|stmt|statement|ksql)"\s*:\s*")\s*
         (?i:drop\s+(?:table|database|schema|measurement|stream|series|all|graph)|truncate
         |delete\s+from(?!.{0,400}\bwhere\b)|match\s*\(\w+\)\s*detach\s+delete)\s

@@ -112,7 +112,7 @@ SERVICES: Table = {
         flipt statsig jira acli linear sf sfdx hs slack occ chargebee svix
         hookdeck""": "DELETE",
         "zmprov": "da|dd|deleteaccount|deletedomain",
-        "stripe": "subscriptions|subscription_schedules cancel, refunds create",
+        "stripe": "* cancel|void*|detach, refunds create, post */cancel|*/refunds|*/void",
         "ldcli unleash flagsmith": "* archive",
         "split devcycle growthbook configcat": "flag|flags|splits|features|segments DELETE",
         "ldapdelete": "!-n",
