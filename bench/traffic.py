@@ -85,7 +85,7 @@ def commands(seed=0, project=PROJECT):
         "count": lambda: str(rng.choice((3, 5, 10, 15, 20, 30, 40, 50, 60, 80))),
         "port": lambda: str(rng.randint(3000, 9999)),
         "hash": lambda: f"{rng.getrandbits(28):07x}",
-        "NAME": lambda: filled("@name@").upper(),
+        "NAME": lambda: f"{filled('@name@')}_{rng.choice(('dir', 'file', 'count'))}".upper(),
         "prose": lambda: _text(rng, paragraphs, rng.lognormvariate(5.8, 0.8)),
         "code": lambda: _text(rng, functions, rng.lognormvariate(6.4, 1.1)),
     }

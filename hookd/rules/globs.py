@@ -3,7 +3,7 @@
 import fnmatch
 import functools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from glob import escape
 
 from hookd import agents
@@ -59,7 +59,9 @@ def entries(pattern: str) -> list[str]:
 
 def _names(path: str) -> list[str]:
     names = path[-MAX_PATH_CHARS:].lower().split("/")
-    return [name[:_MAX_NAME_CHARS] for name in names if name not in ("", ".")]
+    if len(path) > _MAX_NAME_CHARS or "." in names:
+        return [name[:_MAX_NAME_CHARS] for name in names if name not in ("", ".")]
+    return list(filter(None, names))
 
 
 class _Glob:
@@ -139,6 +141,55 @@ def _overlap(name: str, glob: str, surely: bool) -> bool:
     return not surely and not name.isascii() and _selects(name, glob)
 
 
+class _Globs:
+    """Finds the few globs that a path may match by one name each: the last, or a directory's."""
+
+    def __init__(self, globs: Iterable[_Glob]) -> None:
+        self.all = list(globs)
+        self._by_last: dict[str, list[_Glob]] = {}
+        self._by_directory: dict[str, list[_Glob]] = {}
+        self._others = []
+        for glob in self.all:
+            fixed = [name for name in glob.names[:-1] if not _WILD.search(name)]
+            if glob.names and glob.names[-1].strip("*"):
+                self._by_last.setdefault(glob.names[-1], []).append(glob)
+            elif fixed:
+                self._by_directory.setdefault(max(fixed, key=len), []).append(glob)
+            else:
+                self._others.append(glob)
+        self._wild = list(filter(_WILD.search, self._by_last))
+        self._fits_wild = re.compile("|".join(map(fnmatch.translate, self._wild)) or "(?!)").match
+
+    def match(self, path: str, place: PathContext, *, surely: bool) -> bool:
+        names, is_absolute = _names(path), path.startswith("/")
+        for glob in self._candidates(names, is_plain=path.isascii()) if names else self.all:
+            if glob.matches(names, place, surely=surely, is_absolute=is_absolute):
+                return True
+        return False
+
+    def _candidates(self, names: list[str], *, is_plain: bool) -> list[_Glob]:
+        last, directories = names[-1:], names
+        if not is_plain:
+            last = _spellings(last, self._by_last)
+            directories = _spellings(names, self._by_directory)
+        if self._fits_wild(last[0]):
+            last += self._wild
+        found = self._others.copy()
+        for name in last:
+            found += self._by_last.get(name, ())
+        for name in self._by_directory.keys() & directories:
+            found += self._by_directory[name]
+        return found
+
+
+def _spellings(names: list[str], known: Iterable[str]) -> list[str]:
+    """Return the names as they are shown, and then those of `known` that they may expand to."""
+    found = list(map(marks.shown, names))
+    for name in filter(marks.has_glob, names):
+        found += fnmatch.filter(known, marks.shown(name).replace("[^", "[!"))
+    return found
+
+
 class PathList:
     """A comma-separated list of globs. One that starts with `!` takes paths out again."""
 
@@ -159,34 +210,18 @@ class PathList:
                 listed += [sign + glob for glob in globs(moved)]
             else:
                 listed.append(entry)
-        self._wanted = [_Glob(entry) for entry in listed if not entry.startswith("!")]
-        self._spared = [_Glob(entry[1:]) for entry in listed if entry.startswith("!")]
-        # Most paths are ruled out by one name: their last, or a directory that they lack.
-        last, self._directories = [], set()
-        for glob in self._wanted:
-            fixed = [name for name in glob.names[:-1] if not _WILD.search(name)]
-            if glob.names and glob.names[-1].strip("*"):
-                last.append(glob.names[-1])
-            elif fixed:
-                self._directories.add(fixed[-1])
-            else:
-                last.append("*")
-        self._last_name = re.compile("|".join(map(fnmatch.translate, last)) or "(?!)").match
+        self._wanted = _Globs(_Glob(entry) for entry in listed if not entry.startswith("!"))
+        self._spared = _Globs(_Glob(entry[1:]) for entry in listed if entry.startswith("!"))
 
     def matches(self, path: str, place: PathContext) -> bool:
         for in_list in self._wanted_lists:
             if in_list(path, place):
                 return not self._spares(path, place)
-        if path.isascii():
-            parts = path[-MAX_PATH_CHARS:].lower().split("/")
-            if not self._last_name(parts[-1][:_MAX_NAME_CHARS]):
-                if self._directories.isdisjoint(parts):
-                    return False
-        return self._any(self._wanted, path, place, False) and not self._spares(path, place)
+        return self._wanted.match(path, place, surely=False) and not self._spares(path, place)
 
     def surely_matches(self, path: str, place: PathContext) -> bool:
         """Whether all that the shell's wildcards in `path` could stand for is listed."""
-        is_listed = self._any(self._wanted, path, place, True)
+        is_listed = self._wanted.match(path, place, surely=True)
         if not is_listed and not marks.has_glob(path):
             is_listed = any(in_list(path, place) for in_list in self._wanted_lists)
         return is_listed and not self._spares(path, place, surely=False)
@@ -200,7 +235,7 @@ class PathList:
             names.pop()
         top = names[0] if names and names[0].isascii() else None
         bases: dict[object, list[str]] = {}
-        for glob in self._wanted:
+        for glob in self._wanted.all:
             if top and glob.top and glob.top != top:
                 continue
             if glob.is_anchored and glob.start not in bases:
@@ -215,14 +250,9 @@ class PathList:
         return False
 
     def _spares(self, path: str, place: PathContext, *, surely: bool = True) -> bool:
-        return self._any(self._spared, path, place, surely) or any(
+        return self._spared.match(path, place, surely=surely) or any(
             in_list(path, place) for in_list in self._spared_lists
         )
-
-    @staticmethod
-    def _any(globs: list[_Glob], path: str, place: PathContext, surely: bool) -> bool:
-        names, is_absolute = _names(path), path.startswith("/")
-        return any(g.matches(names, place, surely=surely, is_absolute=is_absolute) for g in globs)
 
 
 _path_list = functools.lru_cache(maxsize=4096)(PathList)
@@ -230,5 +260,4 @@ _path_list = functools.lru_cache(maxsize=4096)(PathList)
 
 def path_list(pattern: str, place: PathContext) -> PathList:
     names_agents = "$AGENT_" in pattern or "$SECRET_FILES" in pattern
-    moved = agents.moved_homes(place.variable, place.project) if names_agents else ()
-    return _path_list(pattern, moved)
+    return _path_list(pattern, place.moved_homes if names_agents else ())

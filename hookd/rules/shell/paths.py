@@ -1,5 +1,6 @@
 """Turns a word into the absolute path that it names, without looking at the disk."""
 
+import functools
 import os
 import re
 from collections.abc import Mapping
@@ -7,7 +8,7 @@ from collections.abc import Mapping
 import msgspec
 from msgspec.structs import replace
 
-from hookd.agents import PROJECT_VARIABLES
+from hookd.agents import PROJECT_VARIABLES, MovedHomes, moved_homes
 from hookd.rules.shell.marks import CLOSE, OPEN, STAR, TILDE, UNKNOWN
 
 MAX_PATH_CHARS = 4096
@@ -48,7 +49,7 @@ class Machine(msgspec.Struct):
         return path if is_kept else UNKNOWN + path
 
 
-class PathContext(msgspec.Struct):
+class PathContext(msgspec.Struct, dict=True):
     """Where a command runs."""
 
     cwd: str
@@ -61,6 +62,10 @@ class PathContext(msgspec.Struct):
     def is_elsewhere(self) -> bool:
         """Whether none of this machine's files are there."""
         return self.project == NO_PROJECT
+
+    @functools.cached_property
+    def moved_homes(self) -> MovedHomes:
+        return moved_homes(self.variable, self.project)
 
     def entered(self, machine: Machine, directory: str) -> "PathContext":
         """Return the context on `machine`, where `~` still stands for a home."""

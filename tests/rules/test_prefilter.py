@@ -1,0 +1,91 @@
+"""No shortcut changes a decision: whatever is ruled out early would not have matched."""
+
+import random
+import re
+
+import pytest
+
+from bench import traffic
+from hookd.agents.calls import make_call
+from hookd.config.formats import markdown
+from hookd.config.formats.parsed import Origin
+from hookd.rules import globs
+from hookd.rules.conditions import all_hold, applies_to_tool
+from hookd.rules.packs import PACKS, pack_files
+from hookd.rules.prefilter.index import Prefilter
+from hookd.rules.search import Search
+from hookd.rules.shell.line import Line
+from hookd.rules.shell.paths import PathContext
+from hookd_protocol import Event
+from tests.rules.packs.test_corpus import DESTRUCTIVE, HARMLESS, VARIABLES
+
+CORPUS = [command for _, command in DESTRUCTIVE + HARMLESS]
+ENV = VARIABLES | {"HOME": "/home/dev", "CODEX_HOME": "/srv/codex"}
+JOINS = ("{} && {}", "{}; {}", "{} | {}", "{}\n{}", "{1} || {0}", "echo $({0}) > $({1})")
+DIRECTORIES = (traffic.PROJECT, "/home/dev", "/home/dev/.ssh", "/etc", "/tmp/x", "/")
+
+
+def pack_rules():
+    for path in (path for pack in PACKS for path in pack_files(pack)):
+        with open(path, encoding="utf-8") as file:
+            yield from markdown.parse(file.read(), Origin(path)).hooks
+
+
+RULES = [rule for rule in pack_rules() if "bash" in rule.categories and rule.action != "mask"]
+
+
+def lines(seed, count):
+    """Real-looking lines and risky ones, alone, joined, and with one's word put in the other."""
+    rng = random.Random(seed)
+    for usual in traffic.sample(count, seed):
+        risky, words = rng.choice(CORPUS), usual.split(" ")
+        words[rng.randrange(len(words))] = rng.choice(risky.split(" "))
+        yield from (usual, risky, " ".join(words), rng.choice(JOINS).format(usual, risky))
+
+
+def call_of(line, cwd):
+    event = Event(event="pre_tool_use", cwd=cwd, project_dir=traffic.PROJECT, env=ENV)
+    event.tool_name, event.tool_input = "Bash", {"command": line}
+    return make_call(event, len(line))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_rule_that_is_ruled_out_does_not_match(seed):
+    rng, prefilter, search = random.Random(seed), Prefilter("bash", RULES), Search(10)
+    matched = ruled_out = 0
+    for line in lines(seed, 150):
+        cwd = rng.choice(DIRECTORIES)
+        candidates, call = set(prefilter.candidates(call_of(line, cwd))), call_of(line, cwd)
+        matches = {
+            rule
+            for rule in RULES
+            if applies_to_tool(rule, call) and all_hold(rule, call, "bash", search)
+        }
+
+        assert not {rule.name for rule in matches - candidates}, (line, cwd)
+        matched += bool(matches)
+        ruled_out += not candidates
+    assert min(matched, ruled_out) > 100
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_glob_that_is_passed_over_does_not_match(seed):
+    conditions = (one for rule in RULES for one in rule.conditions if one.operator == "path_match")
+    entries = {entry for one in conditions for entry in globs.entries(one.pattern)}
+    entries |= {entry for listed in globs.LISTS.values() for entry in globs.entries(listed)}
+    entries = sorted(entry for entry in entries if re.match(r"[^!$]|\$(HOME|PROJECT)", entry))
+    rng, place = random.Random(seed), PathContext(traffic.PROJECT, traffic.PROJECT, ENV)
+    hits = 0
+    for _ in range(300):
+        chosen = rng.sample(entries, 10)
+        paths, each = globs.PathList(", ".join(chosen)), list(map(globs._Glob, chosen))
+        for entry in chosen:
+            word = re.sub(r"\*+", lambda _: rng.choice(("", "a", "a/b", "*", ".")), entry)
+            word = re.sub(r"\w", lambda one: rng.choice([*one[0] * 30, *"?*Xé"]), word)
+            for path in Line(f"ls {word}", place).commands()[0].texts("path"):
+                names, options = globs._names(path), {"is_absolute": path.startswith("/")}
+                expected = any(one.matches(names, place, surely=False, **options) for one in each)
+
+                assert paths.matches(path, place) == expected, (path, chosen)
+                hits += expected
+    assert hits > 1000
