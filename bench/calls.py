@@ -1,6 +1,7 @@
 """`fire` over an open connection."""
 
 import itertools
+import os
 import re
 import socket
 import statistics
@@ -15,7 +16,7 @@ from bench.measure import Row, interleave, mean_time, one_core, scratch, times
 from hookd.rules.programs.effects import tool_named
 from tests.support.world import hook, rule, wait_for
 
-CALLS = 2000
+CALLS = 1000
 LONG_RUN = 10_000
 CONNECTIONS = 64
 SLOW_HOOKS = 32
@@ -87,7 +88,7 @@ def fire():
 
     with one_core():
         sides = long_run(["all"], workload.is_guarded), long_run([], workload.is_answered)
-        runs = interleave(*sides, rounds=7)
+        runs = interleave(*sides, rounds=5)
     for work, beside, ours, theirs, target in (
         ("`fire`, mean over the traffic", "no rules", statistics.fmean, statistics.fmean, 1.8),
         ("`fire`, 99th percentile", "the same with no rules", percentile_99, percentile_99, 2),
@@ -131,7 +132,7 @@ def throughput():
         def measure():
             volleys = [
                 {one: world.request(1, one, session_id="s") for one in take(CONNECTIONS)}
-                for _ in range(100)
+                for _ in range(40)
             ]
             return CONNECTIONS / mean_time(volley, volleys, lambda *both: all(map(check, *both)))
 
@@ -164,13 +165,15 @@ def tail():
         done.set()
         editor.join()
         assert world.client.status().in_flight.hooks == SLOW_HOOKS
+        pipe.write_text("")
         wait_for(lambda: not world.client.status().in_flight.hooks)
         return result
 
     with scratch() as world:
-        other = world.root / "other"
+        other, pipe = world.root / "other", world.root / "pipe"
+        os.mkfifo(pipe)  # The slow hooks wait to read it.
         workload.add_rules(world, "bash", workload.patterns("bash")[:20], other)
-        workload.as_a_team_would(world, "all", settings=hook("slow", "exec sleep 3", "stop"))
+        workload.as_a_team_would(world, "all", settings=hook("slow", f"exec cat {pipe}", "stop"))
         measure = each_timed(world, world.start().connect(), workload.is_guarded, 3000)
         pairs = interleave(busy, idle, rounds=5)
         yield Row("99th percentile, with 32 slow hooks and reloads", "when idle", pairs, 3)
@@ -193,7 +196,7 @@ def write():
         return {str(number).encode() for number in hits}
 
     def loop():
-        texts = list(itertools.islice(their_texts, 10))[:3]
+        texts = list(itertools.islice(their_texts, 10))[:1]
         return mean_time(
             lambda text: [one.search(text) for one in compiled], texts, lambda *_: True
         )

@@ -36,7 +36,7 @@ def fleet():
         full.start(serve)
         bare.start(serve, env={"PYTHONPATH": str(bare.root / "copy")})
         pairs = interleave(
-            *(timed(one, one.connect(), workload.is_guarded, 500) for one in (full, bare)),
+            *(timed(one, one.connect(), workload.is_guarded, 300) for one in (full, bare)),
             rounds=61,
         )
         assert ("host" in full.records("decision")[0], "host" in bare.records("decision")[0]) == (

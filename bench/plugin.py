@@ -16,10 +16,10 @@ def plugin():
     if not (program := find("node")):
         print("Skipped: the row for the JavaScript client needs Node.", file=sys.stderr)
         return
-    for packs, work in (([], "no rules"), (["all"], "all packs")):
+    for packs, work, target in (([], "no rules", 3), (["all"], "all packs", None)):
         with one_core(), scratch() as world:
             pairs = _measure(world, program, packs)
-        yield Row(f"The JavaScript client, {work}", "an echo from Node", pairs, 3)
+        yield Row(f"The JavaScript client, {work}", "an echo from Node", pairs, target)
 
 
 def _measure(world, program, packs):

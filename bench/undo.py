@@ -140,9 +140,9 @@ def growth():
         held = sum(path.stat().st_size for path in world.state.glob("undo/**/*")) / 1000
         yield Row(
             "The store after 1,000 calls that each edit a file",
-            "20 MB",
-            [(held, 20_000)] * 2,
-            1,
+            None,
+            [(held, 1)] * 2,
+            20_000,
             unit=" kB",
         )
 

@@ -1,5 +1,6 @@
 """What the benchmarks give hookd, and the checks on its answers."""
 
+import copy
 import functools
 import itertools
 import json
@@ -13,6 +14,7 @@ from tests.support.world import rule, table
 
 _STOP = re.compile(rb'"permission(?:Decision)?": ?"(?:deny|ask)"')
 _numbers = itertools.count(1)
+(_traffic,) = itertools.tee(traffic.commands(), 1)  # Its copies share the lines made so far.
 
 
 def as_a_team_would(world, *packs, settings=""):
@@ -25,7 +27,8 @@ def as_a_team_would(world, *packs, settings=""):
 
 def feed(world, keep=lambda line: True):
     """Return what gives the next so many commands. Each feed has the same ones, and none twice."""
-    lines = filter(keep, traffic.commands(project=world.project))
+    made = (line.replace(traffic.PROJECT, str(world.project)) for line in copy.copy(_traffic))
+    lines = filter(keep, made)
     return lambda count: list(itertools.islice(lines, count))
 
 
