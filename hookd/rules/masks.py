@@ -111,7 +111,7 @@ def _occurrences(literals: Iterable[str], text: str) -> Iterator[Span]:
 def _matches(condition: Condition, text: str, search: Search) -> Iterator[Span]:
     """RE2 skips to where a match may start, since `regex` reads some thirty times slower."""
     finder = _start_finder(condition.pattern)
-    if not (finder or _pieces(condition).may_all_occur(text)):
+    if not (finder or set_of(condition).may_all_occur(text)):
         return
     starts = _Starts(finder, text) if finder else None
     # The empty choice ends a search where it starts. With `\G`, `regex` would read on to the end.
@@ -129,9 +129,6 @@ def _matches(condition: Condition, text: str, search: Search) -> Iterator[Span]:
             yield span
         position = max(span[1], start + 1)
     raise TimeoutError
-
-
-_pieces = functools.lru_cache(maxsize=256)(set_of)
 
 
 @functools.lru_cache(maxsize=256)

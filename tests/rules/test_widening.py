@@ -13,12 +13,13 @@ from hookd.rules.prefilter.widen import regex_pieces
 # Among them, the letters whose case is odd, and the spaces and digits outside ASCII.
 CHARS = [
     *"aabikKsSI_1 -/.\n\t",
-    *"\u0130\u0131\u017f\u212a\u03c3\u03c2\u03a3\xa0\x1c\x85\u0663\u0301éÉßẞ中😀µǅ",
+    *"\u0130\u0131\u017f\u212a\u03c3\u03c2\u03a3\xa0\x1c\x85\u0663\u0301éÉßẞ中😀µǅ:—ⓐ",
 ]
 ATOMS_TEXT = r"""
     . \w \W \s \S \d \D \b \B ^ $ \A \Z [a-c] [^a] [^\w] [^\s] [^\W\d] [^\S\n] [h-t] [A-Z] [^A-Z]
     [^i] [^ks] [\w-] [\d\s] [é-ü] [^é] [\u0130] [^\u0131] [\u017f-\u0200] [Z-a] \x41 \101 \1 \n
     \N{BULLET} [[:alpha:]] a{e<=1} \p{L} \h \m { } {} a{,} []a] [a\]] [a&&b] [\b] (?#c)
+    [:a] [a:] [:=] [:a:] [[:a] [中😀] [😀-😎] [\u2010-\u2015] [\u2120-\u2130] [\u24b0-\u24cf]
 """
 ATOMS = ATOMS_TEXT.split()
 REPEATS = ("*", "+", "?", "{2}", "{,2}", "{1,3}", "{2,}", "{0}", "{9}", "*?", "+?", "++", "?+")

@@ -1,5 +1,6 @@
 """Looks for the pieces of many patterns in one RE2 pass."""
 
+import functools
 from collections.abc import Sequence
 from weakref import WeakValueDictionary
 
@@ -46,6 +47,7 @@ def shared_set(sources: tuple[str, ...]) -> PieceSet:
     return found
 
 
+@functools.lru_cache(maxsize=256)
 def set_of(condition: Condition) -> PieceSet:
     return PieceSet([piece.source for piece in pieces_of(condition)])
 

@@ -14,11 +14,14 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
 MAX_PIECES = 4
-_MIN_START_WEIGHT = 3  # With fewer fixed characters, a match could start almost anywhere.
+RARE_WEIGHT = 3  # With fewer fixed characters, a piece is found almost anywhere.
+_WIDE_CLASS_WEIGHT = 1 / 8
 _MAX_COPIES = 8
+_MAX_RANGE = 512  # A wider one is not searched for letters that have a case.
 _MAX_ITEMS = 64  # Of one sequence. A longer piece is no rarer, and costs more to compile.
 _NARROW_CLASS = 12  # Repeating a class wider than this would blow up the automaton.
 _BEYOND_ASCII = r"\x{80}-\x{10ffff}"
+_LAST_CASED = 0x1F1FF
 # The only letters outside ASCII that match one inside it when case is ignored.
 _LOOK_ALIKES = {"\u0130": "i", "\u0131": "i", "\u017f": "s", "\u212a": "k"}
 _ASCII = frozenset(map(chr, range(128)))
@@ -31,7 +34,7 @@ _CATEGORIES = {
     "SPACE": (_SPACE, _SPACE | set("\x1c\x1d\x1e\x1f")),
 }
 # `regex` reads these differently from `re`: POSIX classes, fuzzy braces and most flags.
-_DIFFERENT = re.compile(r"\[:|\{[\d\s<=+,]*[deis]|\(\?[ims-]*[aLtux]")
+_DIFFERENT = re.compile(r"\[:[^]]*:\]|\{[\d\s<=+,]*[deis]|\(\?[ims-]*[aLtux]")
 
 warnings.filterwarnings("ignore", "Possible (nested set|set )", FutureWarning)
 
@@ -40,7 +43,7 @@ Items = Any  # A sequence of `re._parser` nodes.
 
 
 class Piece(NamedTuple):
-    weight: int  # The fewest literal characters in a match; the more, the rarer.
+    weight: float  # The fewest literal characters in a match; the more, the rarer.
     source: str
 
 
@@ -59,14 +62,17 @@ def literal_pieces(text: str) -> tuple[Piece, ...]:
 @functools.lru_cache(maxsize=16384)
 def regex_pieces(pattern: str) -> tuple[Piece, ...] | None:
     """Return the rarest pieces, or None if `pattern` cannot be widened safely."""
-    pieces = _widened(pattern, _pieces)
-    return None if pieces is None else tuple(sorted(set(pieces), reverse=True)[:MAX_PIECES])
+    if (found := _widened(pattern, _pieces)) is None:
+        return None
+    pieces = sorted(set(found), reverse=True)[:MAX_PIECES]
+    # Each occurrence slows the search, so a common piece is kept only for want of a better.
+    return (*pieces[:1], *(piece for piece in pieces[1:] if piece.weight >= RARE_WEIGHT))
 
 
 def regex_start(pattern: str) -> str | None:
     """Return a piece that matches wherever a match of `pattern` starts, if there is a rare one."""
     start = _widened(pattern, _start)
-    return start.source if start and start.weight >= _MIN_START_WEIGHT else None
+    return start.source if start and start.weight >= RARE_WEIGHT else None
 
 
 def _widened(pattern: str, widen: Callable[[Items], T]) -> T | None:
@@ -85,13 +91,17 @@ def _start(items: Items) -> Piece:
     for index, (op, argument) in enumerate(items):
         if part := _whole_item(items, index):
             parts.append(part)
-        elif op.name == "SUBPATTERN":
-            return _joined([*parts, _start(argument[3])])
-        elif op.name == "BRANCH":
-            return _joined([*parts, _either(list(map(_start, argument[1])))])
         elif op.name != "ASSERT":
-            return _joined([*parts, _head(op, argument)])
+            return _joined([*parts, _start_of_item(op, argument)])
     return _joined(parts)
+
+
+def _start_of_item(op: Any, argument: Any) -> Piece:
+    if op.name == "SUBPATTERN":
+        return _start(argument[3])
+    if op.name == "BRANCH":
+        return _either(list(map(_start, argument[1])))
+    return _head(op, argument)
 
 
 def _pieces(items: Items) -> list[Piece]:
@@ -102,9 +112,10 @@ def _pieces(items: Items) -> list[Piece]:
     for index, (op, argument) in enumerate(items):
         part = _whole_item(items, index)
         if part is None:
-            head = _head(op, argument)
-            pieces += [_joined([*run, head]), *_pieces_inside(op, argument)]
-            run = [head]
+            if any(one.weight for one in run) or op.name.endswith("REPEAT"):
+                run.append(_start_of_item(op, argument))
+            pieces += [_joined(run), *_pieces_inside(op, argument)]
+            run = [_head(op, argument)]
         else:
             run.append(part)
     return [piece for piece in (*pieces, _joined(run)) if piece.weight]
@@ -208,21 +219,38 @@ def _literal(char: str) -> Piece:
     char = _LOOK_ALIKES.get(char, char)
     if char.isascii():
         return Piece(1, _escaped(char.lower()))
-    caseless = char.lower() == char.upper() and unicodedata.category(char)[0] in "PSZ"
-    if caseless or unicodedata.category(char) == "Lo":
-        return Piece(1, _escaped(char))
-    return Piece(1, f"[{_BEYOND_ASCII}]")
+    return Piece(1, _escaped(char) if _is_caseless(char) else f"[{_BEYOND_ASCII}]")
+
+
+def _is_caseless(char: str) -> bool:
+    category = unicodedata.category(char)
+    is_sign = char.lower() == char.upper() and category[0] in "PSZ"
+    return is_sign or category == "Lo" or ord(char) > _LAST_CASED
+
+
+def _caseless_range(op: Any, argument: Any) -> str | None:
+    """Return a part of a class, such as a dash or the emoji, that stands only for itself."""
+    if op.name not in ("LITERAL", "RANGE"):
+        return None
+    low, high = argument if op.name == "RANGE" else (argument, argument)
+    is_small = low > 127 and high - low <= _MAX_RANGE
+    if low > _LAST_CASED or (is_small and all(map(_is_caseless, map(chr, range(low, high + 1))))):
+        return f"{_escaped(chr(low))}-{_escaped(chr(high))}"
+    return None
 
 
 @functools.lru_cache(maxsize=1024)
 def _class(parts: Items) -> Piece | None:
+    if all(ranges := [_caseless_range(*part) for part in parts]):
+        return Piece(1, f"[{''.join(filter(None, ranges))}]")
     members, beyond = _members(parts)
     codes = set(map(ord, members))
     lows = sorted(code for code in codes if code - 1 not in codes)
     highs = sorted(code for code in codes if code + 1 not in codes)
     inside = "".join(f"\\x{low:02x}-\\x{high:02x}" for low, high in zip(lows, highs, strict=True))
     inside += _BEYOND_ASCII if beyond else ""
-    return Piece(int(not beyond), f"[{inside}]") if inside else None
+    weight = 0 if beyond else 1 if len(members) <= _NARROW_CLASS else _WIDE_CLASS_WEIGHT
+    return Piece(weight, f"[{inside}]") if inside else None
 
 
 @functools.lru_cache(maxsize=1024)
