@@ -1,5 +1,6 @@
 """The table of agents, and what is derived from it. `adapter.py` describes a row."""
 
+import functools
 import os
 import re
 from collections.abc import Callable, Iterator
@@ -60,6 +61,7 @@ FOLDER_NAMES = frozenset(filter(None, (one.home.project for one in ADAPTERS.valu
 ALSO_RUN_BY = {
     name: [one for one in ADAPTERS.values() if name in one.runs_entries_of] for name in ADAPTERS
 }
+_HOME_VARIABLES = {one.home.variable for one in ADAPTERS.values() if one.home.variable}
 
 MovedHomes = tuple[tuple[str, str], ...]  # An agent's name, and where its folder now is.
 
@@ -72,10 +74,16 @@ def calls_relay(command: object, args: object) -> bool:
 
 
 def moved_homes(variable: Callable[[str], str | None], project: str) -> MovedHomes:
+    return _moved_homes(tuple(map(variable, _HOME_VARIABLES)), project)
+
+
+@functools.lru_cache(maxsize=256)
+def _moved_homes(values: tuple[str | None, ...], project: str) -> MovedHomes:
+    variables = dict(zip(_HOME_VARIABLES, values, strict=True))
     return tuple(
         (adapter.name, os.path.normpath(os.path.join(project, folder)))
         for adapter in ADAPTERS.values()
-        if (folder := adapter.home.moved(variable))
+        if (folder := adapter.home.moved(variables.get))
     )
 
 

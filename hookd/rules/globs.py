@@ -93,6 +93,8 @@ class _Glob:
                 starts = [at for at, one in enumerate(names) if one == first or not one.isascii()]
             starts = [at for at in starts if _is_aimed(names, at, first, place)]
         else:
+            if self.top and names and names[0] != self.top and names[0].isascii():
+                return False
             base = self.base(place)
             # A project or home that is the root would otherwise excuse everything.
             if not is_absolute or len(names) < len(base) or (surely and self.start and not base):
@@ -102,6 +104,8 @@ class _Glob:
             starts = [len(base)]
         reached = set(starts)
         for index, glob in enumerate(self.names):
+            if not reached:
+                return False
             if glob == "**":
                 reached = set(range(min(reached, default=len(names)) + 1, len(names) + 1)) | (
                     reached if index < len(self.names) - 1 else set()
@@ -158,7 +162,7 @@ class _Globs:
             else:
                 self._others.append(glob)
         self._wild = list(filter(_WILD.search, self._by_last))
-        self._fits_wild = re.compile("|".join(map(fnmatch.translate, self._wild)) or "(?!)").match
+        self._may_fit = _quick_test(self._wild)
 
     def match(self, path: str, place: PathContext, *, surely: bool) -> bool:
         names, is_absolute = _names(path), path.startswith("/")
@@ -172,14 +176,30 @@ class _Globs:
         if not is_plain:
             last = _spellings(last, self._by_last)
             directories = _spellings(names, self._by_directory)
-        if self._fits_wild(last[0]):
-            last += self._wild
+        if self._may_fit(last[0]):
+            last += [wild for wild in self._wild if fnmatch.fnmatchcase(last[0], wild)]
         found = self._others.copy()
         for name in last:
             found += self._by_last.get(name, ())
         for name in self._by_directory.keys() & directories:
             found += self._by_directory[name]
         return found
+
+
+def _quick_test(globs: list[str]) -> Callable[[str], bool]:
+    """Return what rules out most names that fit no glob: by a fixed start or end, or else part."""
+    starts, ends, parts = [], [], []
+    for glob in globs:
+        start, *inner, end = re.split(r"\[.*\]|[*?\[]", glob)
+        if end and len(end) >= len(start):
+            ends.append(end)
+        elif start:
+            starts.append(start)
+        else:
+            parts.append(re.escape(max(inner, key=len, default="")))
+    starting, ending = tuple(starts), tuple(ends)
+    has_part = re.compile("|".join(parts) if parts else "^(?!)").search
+    return lambda name: name.endswith(ending) or name.startswith(starting) or bool(has_part(name))
 
 
 def _spellings(names: list[str], known: Iterable[str]) -> list[str]:
@@ -259,5 +279,16 @@ _path_list = functools.lru_cache(maxsize=4096)(PathList)
 
 
 def path_list(pattern: str, place: PathContext) -> PathList:
-    names_agents = "$AGENT_" in pattern or "$SECRET_FILES" in pattern
-    return _path_list(pattern, place.moved_homes if names_agents else ())
+    return _path_list(pattern, place.moved_homes if _names_agents(pattern) else ())
+
+
+@functools.lru_cache(maxsize=4096)
+def _names_agents(pattern: str) -> bool:
+    return "$AGENT_" in pattern or "$SECRET_FILES" in pattern
+
+
+def union(patterns: Iterable[str]) -> str:
+    """Return one list that matches whatever any of these does, and is quicker to try."""
+    listed = (one for pattern in patterns for one in entries(pattern))
+    expanded = (one for entry in listed for one in entries(LISTS.get(entry, entry)))
+    return ", ".join(dict.fromkeys(entry for entry in expanded if not entry.startswith("!")))

@@ -60,7 +60,8 @@ class InlineWebhooks:
 
     async def run(self, hook: Webhook, call: Call, trace: Trace | None = None) -> Result:
         trace, started = trace or Trace(), time.perf_counter()
-        variables = (call.env or os.environ) if hook.via else self._variables()
+        of_caller = os.environ if call.env is None else call.env
+        variables = of_caller if hook.via else self._variables()
         try:
             output = _masked(await self._request(hook, call, variables, trace), hook, variables)
         except BadAnswer as error:

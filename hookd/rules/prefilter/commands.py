@@ -6,10 +6,12 @@ from hookd.model.call import Call
 from hookd.model.specs import Condition, Rule
 from hookd.rules import fields
 from hookd.rules.commands import COMMAND_FIELDS, place_of
-from hookd.rules.operators import ON_LISTS, any_matches, named
+from hookd.rules.globs import path_list, union
+from hookd.rules.operators import ON_LISTS, any_matches, choices, named
 from hookd.rules.prefilter.pieces import PieceSet, set_of
-from hookd.rules.shell.command import LATE_FIELDS, Command
+from hookd.rules.shell.command import LATE_FIELDS, Command, Texts
 from hookd.rules.shell.marks import shown
+from hookd.rules.shell.paths import PathContext
 
 _MAX_PAIRS = 1000  # Of program and subcommand, under which one rule is filed.
 
@@ -41,12 +43,46 @@ class _CommandFilter:
         return True
 
 
+class _FieldFilters:
+    """The filters whose first condition is on one field."""
+
+    def __init__(self) -> None:
+        self._by_value: dict[str, list[_CommandFilter]] = {}
+        self._on_paths: list[_CommandFilter] = []
+        self._others: list[_CommandFilter] = []
+
+    def add(self, gate: _CommandFilter) -> None:
+        first = gate.conditions[0]
+        if first.operator == "one_of":
+            for value in choices(first.pattern):
+                self._by_value.setdefault(value, []).append(gate)
+        else:
+            (self._on_paths if first.operator == "path_match" else self._others).append(gate)
+
+    @functools.cached_property
+    def _any_path(self) -> str:
+        return union(gate.conditions[0].pattern for gate in self._on_paths)
+
+    def worth_trying(self, texts: Texts, place: PathContext) -> list[_CommandFilter]:
+        found = self._others
+        if self._on_paths:
+            matches = path_list(self._any_path, place).matches
+            for text in texts:
+                if matches(text, place):
+                    found = found + self._on_paths
+                    break
+        if self._by_value:
+            found = found + [
+                gate for one in set(texts) for gate in self._by_value.get(shown(one), ())
+            ]
+        return found
+
+
 class CommandIndex:
     def __init__(self) -> None:
-        self._by_program: dict[
-            str, dict[str, list[_CommandFilter]]
-        ] = {}  # Then by subcommand, if any.
-        self._by_field: dict[str, list[_CommandFilter]] = {}
+        # Then by subcommand, if any.
+        self._by_program: dict[str, dict[str, list[_CommandFilter]]] = {}
+        self._by_field: dict[str, _FieldFilters] = {}
 
     def add(self, rule: Rule) -> bool:
         """Return False if the rule has no condition that could serve as its gate."""
@@ -69,7 +105,8 @@ class CommandIndex:
         for condition in quick:
             if condition.operator in ON_LISTS and not condition.negated:
                 quick.sort(key=lambda other: other is not condition)
-                self._by_field.setdefault(condition.field, []).append(_CommandFilter(rule, quick))
+                gates = self._by_field.setdefault(condition.field, _FieldFilters())
+                gates.add(_CommandFilter(rule, quick))
                 return True
         return False
 
@@ -82,8 +119,8 @@ class CommandIndex:
                         if gate.admits(command, call):
                             admitted[gate.rule] = None
             for field, gates in self._by_field.items():
-                if command.texts(field):
-                    for gate in gates:
+                if texts := command.texts(field):
+                    for gate in gates.worth_trying(texts, command.place):
                         if gate.admits(command, call):
                             admitted[gate.rule] = None
         return list(admitted)
@@ -99,5 +136,6 @@ class CommandIndex:
         for field, gates in self._by_field.items():
             if texts := fields.texts(call, field):
                 place = place_of(call)
-                admitted += [g.rule for g in gates if any_matches(g.conditions[0], texts, place)]
+                tried = gates.worth_trying(texts, place)
+                admitted += [g.rule for g in tried if any_matches(g.conditions[0], texts, place)]
         return list(dict.fromkeys(admitted))

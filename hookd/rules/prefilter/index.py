@@ -9,6 +9,7 @@ from hookd.rules.commands import COMMAND_FIELDS, line_of
 from hookd.rules.operators import named
 from hookd.rules.prefilter.commands import CommandIndex
 from hookd.rules.prefilter.pieces import PieceSet, pieces_of, shared_set
+from hookd.rules.prefilter.widen import RARE_WEIGHT
 from hookd.rules.search import MAX_QUICK_TEXTS
 from hookd.rules.shell.command import SQL_FIELDS, Command
 from hookd.rules.shell.marks import shown
@@ -39,8 +40,6 @@ class Prefilter:
         for rule in rules:
             if not rule.trusted and rule in self._on_commands:
                 room -= sum(len(one.pattern) + 1 for one in rule.conditions)
-            if room >= 0 and named(rule.conditions, "program") and self._commands.add(rule):
-                continue
             weights = {
                 (fields.resolve(condition.field, category), piece.source): piece.weight
                 for condition in rule.conditions
@@ -48,6 +47,13 @@ class Prefilter:
                 if not facts.is_fact(condition.field)
                 for piece in pieces_of(condition)
             }
+            if room >= 0 and named(rule.conditions, "program"):
+                # A text in the line takes one search, but a gate is tried on each command.
+                weights = {
+                    need: weight
+                    for need, weight in weights.items()
+                    if need[0] == "command" and weight >= RARE_WEIGHT
+                }
             if not weights:
                 if room < 0 or not self._commands.add(rule):
                     self._always.append(rule)

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 
 from hookd.rules.shell.grammar import shape_of
 from hookd.rules.shell.limits import CHARS_PER_STEP, MAX_COMMANDS, Meter, Unreadable
-from hookd.rules.shell.syntax import Group, Redirection, Script, Simple
+from hookd.rules.shell.syntax import Group, Redirection, Script, Simple, Word
 from hookd.rules.shell.words import Cursor
 
 _END = r"(?=[ \t\n;&|()<>]|\Z)"
@@ -26,10 +26,15 @@ _KEYWORD = re.compile(
 _PARENTHESES = re.compile(r"[ \t]*(?:\([ \t]*\))?")
 _COMMAND_END = re.compile(r"[;|\n)]|&(?!>)|\Z")
 _PLAIN_WORDS = re.compile(r"(?:[\w@%+=:./-]++(?:[ \t]++|(?=[;|\n)&]|\Z)))++", re.ASCII)
-# The usual case in one step: plain words, with no keyword or assignment first, and what follows.
+_QUOTED = re.compile(r"""'[^']++'|"(?:[^"\\$`]++|\\[^"\\$`\n])++\"""")
+_PLAIN_WORD = re.compile(rf"(?:[\w@%+=:,./-]++|{_QUOTED.pattern})++", re.ASCII)
+# The usual case in one step: words that expand to nothing else, with no keyword or assignment
+# first, and what follows them.
 _PLAIN_COMMAND = re.compile(
-    r"(?!(?:if|then|elif|else|fi|while|until|do|done|for|select|case|esac|function|coproc)\b)"
-    r"([\w./-]++(?: ++[\w@%+=:./-]++(?!>))*+)(?: ++2>&1)? *+(?:(&&|\|\||\|(?!&)|;(?![;&]))|\Z)",
+    r"(?!(?:if|then|elif|else|fi|while|until|do|done|for|select|case|esac|function|coproc|time)\b)"
+    rf"(?P<text>(?P<words>[\w./-]++(?: ++{_PLAIN_WORD.pattern}(?![<>]))*+)"
+    r"(?P<quiet> ++2>/dev/null)?)(?: ++2>&1)?"
+    r" *+(?:(?P<operator>&&|\|\||\|(?!&)|;(?![;&])) *+|(?=[\n)])|\Z)",
     re.ASCII,
 )
 _REDIRECTION = re.compile(r"(?:\d+|\{\w+\})?(<<<|<<-?|&>>?|>[>|&]|<[>&]|[<>](?!\())[ \t]*")
@@ -41,6 +46,7 @@ _ESAC = re.compile(rf"esac{_END}")
 _TEST_END = re.compile(rf"\]\]{_END}")
 _TEST_OPERATOR = re.compile(r"[&|()\n]+|[<>](?!\()")
 _REST_OF_LINE = re.compile(r".[^\n]*", re.DOTALL)
+_NO_ERRORS = Redirection(">", "/dev/null")
 _CLOSERS = frozenset({"fi", "done", "esac", "}"})
 
 
@@ -68,6 +74,14 @@ def readable_parts(text: str, meter: Meter) -> Iterator[Script]:
 def _read_script(cursor: Cursor, is_inner: bool) -> Script:
     with cursor.meter:
         return _Scanner(cursor, is_inner).read()
+
+
+def _unquoted(word: str) -> str:
+    if word[0] in "'\"" and word.find(word[0], 1) == len(word) - 1:
+        return word[1:-1]
+    if "'" in word or '"' in word:
+        return _QUOTED.sub(lambda found: found[0][1:-1], word)
+    return word
 
 
 class _Scanner:
@@ -124,10 +138,16 @@ class _Scanner:
             raise Unreadable
 
     def _plain_command(self, plain: re.Match[str]) -> None:
-        self._cursor.meter.spend(plain[1].count(" "))
-        self._add(Simple("command", list(plain[1].split()), text=plain[1]))
-        if plain[2]:
-            self._say(plain[2])
+        text, written, quiet, operator = plain.group("text", "words", "quiet", "operator")
+        words: list[Word]
+        if "'" in written or '"' in written:
+            words = [*map(_unquoted, _PLAIN_WORD.findall(written))]
+        else:
+            words = [*written.split()]
+        self._cursor.meter.spend(len(words))
+        self._add(Simple("command", words, [], [_NO_ERRORS] if quiet else [], text))
+        if operator:
+            self._say(operator)
 
     def _add(self, simple: Simple) -> None:
         if len(self.simples) >= MAX_COMMANDS:

@@ -87,7 +87,13 @@ class Words(msgspec.Struct):
     def fits(self, row: "Row") -> bool:
         if callable(row):
             return row(self)
-        wanted, unwanted = _patterns(row)
+        wanted, unwanted, needed = _patterns(row)
+        if (
+            needed
+            and needed.isdisjoint(self.flags)
+            and needed.isdisjoint(map(str.lower, self.words))
+        ):
+            return False
         return any(one.fits(self) for one in wanted) and not any(one.fits(self) for one in unwanted)
 
 
@@ -203,6 +209,10 @@ class _Term:
     def _regex(self) -> re.Pattern[str]:
         return re.compile("|".join(map(fnmatch.translate, self._globs)))
 
+    def only(self) -> frozenset[str]:
+        """Return all the words that fit, or none if they cannot be listed."""
+        return frozenset() if self._globs or self.text in ("...", "$", "DELETE") else self._plain
+
     def fits(self, word: str) -> bool:
         return word in self._plain or bool(self._globs and self._regex.match(word))
 
@@ -217,6 +227,9 @@ class _Pattern:
         self._flags = [
             (_Term(term.lstrip("!")), term[0] == "-") for term in terms if term[0] in "-!"
         ]
+        required = (*self._words, *(term for term, is_wanted in self._flags if is_wanted))
+        # One of these words or flags must be there, unless the set is empty.
+        self.needed = next(filter(None, (term.only() for term in required)), frozenset())
 
     def fits(self, command: Words) -> bool:
         words, places = command.words, {0}  # Where the next term may start.
@@ -245,11 +258,11 @@ class _Pattern:
 
 
 @functools.cache
-def _patterns(row: str) -> tuple[list[_Pattern], list[_Pattern]]:
-    """Return those that a command should fit, and those that it should not."""
+def _patterns(row: str) -> tuple[list[_Pattern], list[_Pattern], set[str]]:
+    """Return those that a command should fit, those that it should not, and what it needs."""
     # A long list of choices goes on after a line break.
     patterns = [text.split() for text in re.sub(r"\|\s+", "|", row).split(",")]
-    return (
-        [_Pattern(terms) for terms in patterns if terms[:1] != ["not"]],
-        [_Pattern(terms[1:]) for terms in patterns if terms[:1] == ["not"]],
-    )
+    wanted = [_Pattern(terms) for terms in patterns if terms[:1] != ["not"]]
+    unwanted = [_Pattern(terms[1:]) for terms in patterns if terms[:1] == ["not"]]
+    needed = [one.needed for one in wanted]
+    return wanted, unwanted, set().union(*needed) if all(needed) else set()
