@@ -185,6 +185,8 @@ def _show(
     )
     say(f"Undo {what} ({', '.join(filter(None, [_when(first), first.agent]))}): {first.summary}")
     say(f"In {os.fsdecode(root)}:" if plan.steps else "There is nothing to put back.")
+    if not (plan.steps or notes or first.is_exact or first.is_undone):
+        say("A file that is ignored or in no repository is saved only if the call names it.")
     _say_steps(plan.steps, root, None if is_whole else MAX_ROWS)
     for note in notes:
         say(note)

@@ -1,6 +1,7 @@
 """What a call changed: the difference between two states, less what other calls did meanwhile."""
 
 import contextlib
+import os
 import re
 
 from msgspec.structs import replace
@@ -9,6 +10,7 @@ from hookd.undo import Failure
 from hookd.undo.git import checkout_around
 from hookd.undo.records import Change, Entry, SavedCall, blob_id, is_within, listed, shown, upwards
 from hookd.undo.scan import FILTERED, Scanner, View
+from hookd.util.secrets import is_secret_file
 
 _EMPTY = blob_id(b"")
 # If git ignores such a file too, it is saved, but its removal is no news.
@@ -16,6 +18,7 @@ _BUILT = re.compile(
     rb"/(?:build|dist|target|coverage|htmlcov|[^/]+\.egg-info)/"
     rb"|\.(?:pyc|o|class|tsbuildinfo|coverage|DS_Store)\Z"
 )
+_DATABASES = (b".db", b".sqlite", b".sqlite3", b".duckdb")
 
 
 def between(call: SavedCall, before: View, after: View, scanner: Scanner) -> list[Change]:
@@ -44,6 +47,11 @@ def between(call: SavedCall, before: View, after: View, scanner: Scanner) -> lis
         f"The repository of {shown(root, project)} has lost its last commit, and the files that "
         "were as committed are not saved: get them from another clone."
         for root in before.lost_roots
+    ]
+    call.notes += [
+        f"The working tree {shown(root, project)} was not saved: {problem}."
+        for root in call.roots
+        if (problem := before.at(root).problem)
     ]
     if unsaved:
         call.notes.append(f"Gone, and not saved (ignored or unread): {listed(unsaved, project)}.")
@@ -160,6 +168,18 @@ def lost_unsaved(changes: list[Change]) -> list[bytes]:
         if change.verb == "deleted"
         and change.before.problem not in ("", FILTERED)
         and change.before.stamp not in stamps
+    ]
+
+
+def lost_ignored(before: View, after: View, calls: list[SavedCall]) -> list[bytes]:
+    """Return the ignored files that went unsaved, and are of a kind that no build makes again."""
+    named = {path for call in calls for path in call.targets}
+    return [
+        path
+        for path in before.entries.keys() - after.entries.keys()
+        if before.entries[path].kind == "unseen"
+        and (path.endswith(_DATABASES) or is_secret_file(os.fsdecode(path)))
+        and not (is_within(path, named) or os.path.lexists(path))
     ]
 
 

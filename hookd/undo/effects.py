@@ -28,6 +28,7 @@ _REPLACES = _RESETS | {"mv", "cp"}
 _FINDS = frozenset({"find", "gfind", "fd", "fdfind"})
 _ANY_DEPTH = marks.WHOLE_TREE + "/"
 _UNCHECKED_CD = re.compile(r"\bcd [^;&|\n]+[;\n]")
+_GLOBS_HIDDEN = re.compile("dotglob|GLOBIGNORE|glob_?dots", re.IGNORECASE)
 _NAMED_CLASS = re.compile(r"\[[!^]?\[:\w+:\]\]")
 _LETTER = re.compile(r"[a-zA-Z](?![^[]*\])")  # Outside brackets.
 
@@ -43,6 +44,7 @@ class Effects:
         self.is_exact = True
         self._names: list[str] = []  # Of the commands and tools that change something.
         self._found: dict[str, bool] = {}  # What `find` selects, and whether in any letter case.
+        self._globs_hidden = False
         self._scanner = scanner
         for part in (*call.parts(), *implied_calls(call)):
             if not only_reads(part):
@@ -79,6 +81,7 @@ class Effects:
         line = line_of(call)
         commands = [command for command in line.commands() if not command.place.is_elsewhere]
         self._add_trees(call.project, call.event.cwd)
+        self._globs_hidden = bool(_GLOBS_HIDDEN.search(call.command_line))
         for command in commands:
             if command.program in ("find", "gfind"):  # A later command may be given the names.
                 selected = map(command.absolute, find.expression(command.args).selected)
@@ -224,6 +227,7 @@ class Effects:
 
     def _expanded(self, pattern: bytes, include_hidden: bool) -> list[bytes]:
         in_time = self._scanner.deadline.left_s
+        include_hidden |= self._globs_hidden
         found = expand_glob(os.fsdecode(pattern), in_time, include_hidden=include_hidden)
         return list(map(os.fsencode, found)) if pattern else []
 

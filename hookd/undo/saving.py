@@ -117,7 +117,9 @@ def record_changes(call: SavedCall, scanner: Scanner, report: Report | None = No
     changes.copy_committed(found, before, scanner)
     if report and not call.is_told:
         lost = changes.lost_work(call, found, before, after, scanner)
-        if notice := _loss_notice(call, lost, found, store.root):
+        unsaved = changes.lost_unsaved(found)
+        unsaved += [] if call.is_exact else changes.lost_ignored(before, after, others)
+        if notice := _loss_notice(call, lost, unsaved, found, store.root):
             call.is_told = True
             report.losses.append(notice)
     store.write(call, changes=found)
@@ -125,7 +127,9 @@ def record_changes(call: SavedCall, scanner: Scanner, report: Report | None = No
     return found
 
 
-def _loss_notice(call: SavedCall, lost: list[Change], found: list[Change], project: bytes) -> str:
+def _loss_notice(
+    call: SavedCall, lost: list[Change], unsaved: list[bytes], found: list[Change], project: bytes
+) -> str:
     deleted = {change.path for change in found if change.after.kind == "absent"}
     # A directory that went whole stands for its files.
     tops = {
@@ -139,7 +143,7 @@ def _loss_notice(call: SavedCall, lost: list[Change], found: list[Change], proje
             f"{who} removed work that exists nowhere else ({counted(len(lost), 'file')}): "
             f"{listed(tops, project)}. To bring it back, run `hookd undo {call.id}`."
         )
-    if unsaved := changes.lost_unsaved(found):
+    if unsaved:
         subject = "It also" if lost else who
         sentences.append(f"{subject} removed what could not be saved: {listed(unsaved, project)}.")
     return " ".join(sentences)

@@ -60,6 +60,7 @@ def test_a_script_is_undone_to_the_byte(work):
         "find . -ipath '*/SRC/*.log' -delete",
         "shopt -s globstar; rm @/**/src/**/*.log",
         "git rm -rq src",
+        "shopt -s dotglob; rm -r @/data/*",
         "rm @/data/[[:alpha:]]pp.db",
         "cp @/other/data/* @/data",
         "mv @/other/data/* @/data/",
@@ -77,6 +78,7 @@ def test_a_script_is_undone_to_the_byte(work):
 def test_what_a_call_names_is_saved_though_ignored(work, command):
     work.write("other/data/app.db", "other")
     work.write("other/data/more.db", "more")
+    work.write("data/.hidden", "hidden")
     work.sh("ln -s data/app.db link; ln -s data folder; mkdir data/empty")
     before = work.tree()
 
@@ -210,6 +212,24 @@ def test_only_a_real_loss_is_told(work, command, is_loss):
 def test_what_a_script_takes_from_ignored_files_is_said_to_be_gone(work):
     call = work.script("rm -r @/data @/notes")
     assert "not saved (ignored or unread): data" in work.undo(call, "--yes")
+
+
+@pytest.mark.parametrize(("name", "is_told"), [(".env", True), ("dev.db", True), ("app", False)])
+def test_an_ignored_file_that_no_build_makes_again_is_missed_aloud(agent, name, is_told):
+    agent.commit({".gitignore": name})
+    agent.write(name, "content")
+
+    call = agent.script(f"rm @/{name}")
+
+    assert agent.told == [f"[undo] `./tidy.sh` removed what could not be saved: {name}."] * is_told
+    assert f"not saved (ignored or unread): {name}" in agent.undo(call)
+
+
+def test_an_undo_with_nothing_to_put_back_says_why(work):
+    assert "saved only if the call names it" in work.undo(work.script("rm @/data/app.db"))
+
+    work.write(".git/index", "damaged")
+    assert "was not saved: git says" in work.undo(work.script("rm -r @/notes"))
 
 
 def test_a_file_that_stops_being_ignored_was_not_created(work):
