@@ -205,10 +205,10 @@ def _rule_file(name: str, directory: str | None, file: str | None) -> str:
         raise
     local.refuse_if_managed(rule)
     if not rule.scope.is_editable:
-        raise HookdError(
-            f'"{name}" comes with a pack, whose files are part of hookd; '
-            f"`hookd rules new {name}` writes a rule that takes its place"
-        )
+        way = f"`hookd rules new {name}` writes a rule that takes its place"
+        if rule.locked:
+            way = "the pack is in `locked_packs`, so no rule can take its place"
+        raise HookdError(f'"{name}" comes with a pack, whose files are part of hookd; {way}')
     return rule.source
 
 

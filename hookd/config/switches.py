@@ -53,7 +53,10 @@ def switch(hook: Hook, *, on: bool) -> str:
 
 def _add_override(rule: Rule) -> str:
     if rule.locked:
-        raise HookdError(f'"{rule.name}" belongs to a pack in `locked_packs`')
+        raise HookdError(
+            f'"{rule.name}" belongs to a pack in `locked_packs`, '
+            "so it stays on until the config that lists the pack there takes it out"
+        )
     path = os.path.join(paths.rules_dir(None), f"hookify.{rule.name}.local.md")
     if os.path.lexists(path):
         raise HookdError(f"{path} is in the way; give it `name: {rule.name}` and `enabled: false`")
