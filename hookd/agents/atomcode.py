@@ -15,6 +15,7 @@ from hookd.model.call import Call
 from hookd.model.events import AFTER_TOOL, BLOCKING_EVENTS
 from hookd.model.specs import Hook
 from hookd.model.tools import Tool
+from hookd.util.recent import Recent
 from hookd_protocol import Decision, Event
 
 EVENTS = style.events("""
@@ -26,9 +27,8 @@ HARMLESS = """
     report_finding request_user_input todowrite trace_callees trace_callers trace_chain
 """
 HOOKS = NamedHooks("hooks.json")
-_MAX_RUNNING = 32
 # It does not send a call's input again with the result.
-_inputs: dict[tuple[str | None, str | None], object] = {}
+_inputs: Recent[tuple[str | None, str | None], object] = Recent(32)
 
 
 def read(name: str, payload: Json) -> Event | None:
@@ -36,8 +36,6 @@ def read(name: str, payload: Json) -> Event | None:
     event.project_dir, event.call_id = event.cwd, style.text_or_none(payload.get("call_id"))
     if name == "pre_tool_use":
         _inputs[event.session_id, event.call_id] = event.tool_input
-        if len(_inputs) > _MAX_RUNNING:
-            del _inputs[next(iter(_inputs))]
     elif name in AFTER_TOOL:
         event.tool_input = event.tool_input or _inputs.pop((event.session_id, event.call_id), {})
         said, failed = text_of(event.tool_output), name == "post_tool_failure"

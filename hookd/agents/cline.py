@@ -1,4 +1,4 @@
-"""Cline. Each event runs the executables that are named after it."""
+"""Cline CLI. Each event runs the executables that are named after it."""
 
 import glob
 from collections.abc import Iterator
@@ -37,7 +37,7 @@ def read(name: str, payload: Json) -> Event | None:
     event = event_of(
         _IN_SUBAGENT.get(name, name) if is_subagent else name,
         session=at(payload, "sessionContext", "rootSessionId") or payload.get("taskId"),
-        cwd=roots[0] if roots and isinstance(roots, list) else None,
+        project_dir=roots[0] if roots and isinstance(roots, list) else None,
         tool_name=at(call, "name"),
         tool_input=unlisted(at(call, "name"), at(call, "input")),
         call_id=at(call, "id"),
@@ -114,7 +114,7 @@ ADAPTER = Adapter(
     settings=("hooks", "hooks/*", "../.clinerules/hooks/*", "~/Documents/Cline/Hooks/*"),
     logins=("data/settings/providers.json", "data/secrets.json"),
     installers=tuple(_executable(file, own) for file, own, _ in _EVENTS),
-    next_step="Restart any Cline session that is open.",
+    next_step="Restart any Cline session that is open. Its editor extension is not guarded.",
     probe=_probe,
     checks=(_check_overrides,),
 )

@@ -1,6 +1,9 @@
 """Kimi Code. It reads hooks only from the user's config."""
 
 from collections.abc import Iterator
+from typing import Annotated
+
+import msgspec
 
 from hookd.agents import claude_style as style
 from hookd.agents.adapter import Adapter, Finding, Home, Json, Reply, Site
@@ -17,11 +20,19 @@ EVENTS = style.events("""
 """) | {"PermissionRequest": "notification"}  # It does not wait for an answer to that.
 HARMLESS = """
     AskUserQuestion CreateGoal CronCreate CronDelete CronList EnterPlanMode ExitPlanMode GetGoal
-    SetGoalBudget Skill TaskList TaskOutput TaskStop TodoList UpdateGoal WaitFor
+    NotifyUser SetGoalBudget Skill TaskList TaskOutput TaskStop TodoList UpdateGoal WaitFor
 """
 CONFIG = TomlHooks("config.toml")
-_HOOK_KEYS = {"event", "matcher", "command", "timeout"}
+_UNUSED = "Interrupt PermissionResult SessionHeartbeat TaskStarted TurnStarted UserPromptQueued"
+_KNOWN = {*EVENTS, *_UNUSED.split()}
 _PATH = {"path": "file_path"}
+
+
+class _Hook(msgspec.Struct, forbid_unknown_fields=True):
+    event: str
+    command: Annotated[str, msgspec.Meta(min_length=1)]
+    matcher: str = ""
+    timeout: Annotated[float, msgspec.Meta(ge=1, le=600, multiple_of=1)] = 30
 
 
 def read(name: str, payload: Json) -> Event:
@@ -56,12 +67,15 @@ def render(call: Call, decision: Decision, own_event: str) -> Reply:
     return Reply.of({"message": context} if context else {})
 
 
-def _check_fields(site: Site) -> Iterator[Finding]:
-    hooks = setting(path := site.path(CONFIG.file), "hooks")
-    tables = [one for one in hooks if isinstance(one, dict)] if isinstance(hooks, list) else []
-    for key in sorted({key for table in tables for key in table} - _HOOK_KEYS):
-        problem = f"Kimi Code loads no hook from {path}, since one has the key `{key}`"
-        yield Finding("kimi", "error", problem, "take that out")
+def _check_hooks(site: Site) -> Iterator[Finding]:
+    try:
+        hooks = msgspec.convert(setting(site.path(CONFIG.file), "hooks") or [], list[_Hook])
+        fault = next((f"no event `{one.event}`" for one in hooks if one.event not in _KNOWN), None)
+    except msgspec.ValidationError as error:
+        fault = str(error)
+    if fault and site.is_connected:
+        problem = f"Kimi Code loads no hook from {site.path(CONFIG.file)}, since one is wrong"
+        yield Finding("kimi", "error", f"{problem}: {fault}", "mend that hook")
 
 
 ADAPTER = Adapter(
@@ -85,9 +99,9 @@ ADAPTER = Adapter(
     keeps_output=True,
     home=Home(".kimi-code", None, "KIMI_CODE_HOME"),
     settings=("config.toml",),
-    logins=("credentials/**",),
+    logins=("credentials/**", "server.token"),
     installers=(CONFIG,),
     next_step="Restart any Kimi Code session that is open.",
     probe=style.probe,
-    checks=(_check_fields,),
+    checks=(_check_hooks,),
 )

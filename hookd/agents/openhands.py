@@ -1,15 +1,16 @@
 """OpenHands. It reads one file of hooks: the project's if there is one, else the user's."""
 
-import os
-from collections.abc import Iterator
+from functools import partial
 
 from hookd.agents import claude_style as style
-from hookd.agents.adapter import Adapter, Finding, Home, Json, Reply, Site
+from hookd.agents.adapter import Adapter, Home, Json, Reply
 from hookd.agents.installers import JsonHooks
 from hookd.agents.patch import file_changes
 from hookd.agents.plugin_style import at, finish_tool, text_of
+from hookd.agents.switches import replaced_by_project
 from hookd.model.call import Call
 from hookd.model.tools import Tool
+from hookd.util.recent import Recent
 from hookd_protocol import Decision, Event
 
 EVENTS = style.events("SessionStart UserPromptSubmit PreToolUse PostToolUse Stop SessionEnd")
@@ -20,6 +21,16 @@ HOOKS = JsonHooks(
     key_of=lambda event, keys: EVENTS[event] if EVENTS[event] in keys else event,
 )
 _EDITOR = Tool("Edit", style.EDITOR_KEYS["Edit"], pick=style.text_editor)
+# Its shell stays where a command has left it, which only that command's result tells.
+_shell_folders: Recent[str | None, str] = Recent(256)
+
+
+def _follow_shell(event: Event) -> None:
+    if at(event.tool_input, "reset") is not True:
+        event.cwd = _shell_folders.get(event.session_id, event.cwd)
+    if event.event == "post_tool_use":
+        after = style.text_or_none(at(event.tool_output, "metadata", "working_dir"))
+        _shell_folders[event.session_id] = after or event.cwd
 
 
 def read(name: str, payload: Json) -> Event:
@@ -29,6 +40,10 @@ def read(name: str, payload: Json) -> Event:
         event.tool_input = at(event.tool_input, "data") or {}
     elif isinstance(given := event.tool_input, dict):  # It has a null for each argument left out.
         event.tool_input = {key: one for key, one in given.items() if one is not None}
+    if event.tool_name == "terminal":
+        _follow_shell(event)
+    elif name == "session_start":  # A resumed session has a new shell.
+        _shell_folders.pop(event.session_id, None)
     if name == "user_prompt_submit":
         event.prompt, event.message = event.message, None
     elif name == "post_tool_use":
@@ -49,14 +64,6 @@ def render(call: Call, decision: Decision, own_event: str) -> Reply:
 
 def _probe(own_event: str, tool: str, cwd: str) -> Json:
     return {"event_type": own_event, "working_dir": cwd, "tool_name": tool, "tool_input": {}}
-
-
-def _check_replaced(site: Site) -> Iterator[Finding]:
-    path = site.path(HOOKS.file)
-    has_ours = any(HOOKS.ours(HOOKS.settings(site), site))
-    if site.project and site.is_connected and os.path.exists(path) and not has_ours:
-        problem = f"{path} takes the place of your own hooks, and does not call hookd"
-        yield Finding("openhands", "error", problem, "run `hookd install openhands --project .`")
 
 
 ADAPTER = Adapter(
@@ -89,5 +96,5 @@ ADAPTER = Adapter(
     project_step="In this project, OpenHands now skips the hooks in your home.",
     merges_duplicates=True,
     probe=_probe,
-    checks=(_check_replaced,),
+    checks=(partial(replaced_by_project, HOOKS, HOOKS.file),),
 )

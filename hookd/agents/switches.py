@@ -8,20 +8,24 @@ from typing import Any
 import msgspec
 
 from hookd.agents.adapter import Finding, Site
-from hookd.agents.installers import read_text
+from hookd.agents.installers import JsonHooks, read_text
 from hookd.util.json_text import JsonText
 from hookd_protocol import HookdError
 
 
 def setting(path: str, *keys: str) -> Any:
-    """Return a value of a JSON or TOML file, or None if it is missing or the file is broken."""
+    """Return a value of a settings file, or None if it is missing or the file is broken."""
+    import yaml  # Slow to import, and the daemon may never need it.
+
     try:
         text = read_text(path) or ""
         if path.endswith(".toml"):
             value = msgspec.toml.decode(text.removeprefix("\ufeff"))
+        elif path.endswith(".yaml"):
+            value = yaml.safe_load(text)
         else:
             value = JsonText(text, allow_comments=True).value()
-    except (HookdError, msgspec.DecodeError, ValueError, RecursionError):
+    except (HookdError, msgspec.DecodeError, yaml.YAMLError, ValueError, RecursionError):
         return None
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
@@ -34,6 +38,14 @@ def is_false(value: object) -> bool:
 
 def is_set(value: object) -> bool:
     return bool(value) and str(value).lower() not in ("0", "false", "no", "off")
+
+
+def replaced_by_project(hooks: JsonHooks, name: str, site: Site) -> Iterator[Finding]:
+    """For agents in which a project's file or folder `name` is used in place of the user's."""
+    has_ours = any(hooks.ours(hooks.settings(site), site))
+    if site.project and site.is_connected and os.path.exists(site.path(name)) and not has_ours:
+        problem = f"{site.path(name)} takes the place of your own hooks, and does not call hookd"
+        yield Finding(site.adapter.name, "error", problem, f"run `hookd install {site.arguments}`")
 
 
 class Switch(msgspec.Struct, frozen=True):

@@ -15,9 +15,9 @@ from hookd_protocol import Decision, Event
 EVENTS = {"pre_tool": "pre_tool_use", "post_tool": "post_tool_use", "post_agent": "stop"}
 # What `run_typescript` does comes as calls of their own.
 HARMLESS = """
-    process.list process.output process.stop run_typescript search_tool_functions self.sleep
-    self.wait skill.read subagent.interrupt subagent.list subagent.send_message subagent.stop
-    subagent.wait ui.ask_user_question vibe.cron vibe.todo vibe.unified_harness_scratchpad
+    agents.interrupt agents.list agents.list_configs agents.send_message process.list process.output
+    process.stop run_typescript search_tool_functions self.sleep self.wait skill.read
+    ui.ask_user_question vibe.cron vibe.todo vibe.unified_harness_scratchpad
 """
 
 
@@ -90,7 +90,7 @@ ADAPTER = Adapter(
         "file_system.read_file": Tool("Read"),
         "process.start": Tool("Bash", {"cwd": "workdir"}),
         "process.write": typed_into("process.write", "text"),
-        "subagent.spawn": Tool("Agent", {"message": "prompt"}),
+        "agents.spawn": Tool("Agent", {"message": "prompt"}),
         "vibe.web_fetch": Tool("WebFetch"),
         "vibe.web_search": Tool("WebSearch"),
     },

@@ -1,15 +1,16 @@
 """Has an event judged once, where an agent sends it through its own entry and another's too."""
 
 import time
-from collections import OrderedDict
 from collections.abc import Awaitable, Callable
 from typing import Any
 
 import anyio
 import msgspec
 
+from hookd.agents import ADAPTERS
 from hookd.agents.adapter import Reply
 from hookd.model.call import Call
+from hookd.util.recent import Recent
 from hookd_protocol import Decision
 
 MAX_REMEMBERED = 256
@@ -25,7 +26,7 @@ class _Judged(msgspec.Struct):
 
 class Duplicates:
     def __init__(self) -> None:
-        self._recent: OrderedDict[int, _Judged] = OrderedDict()
+        self._recent: Recent[int, _Judged] = Recent(MAX_REMEMBERED)
 
     async def answer(
         self, call: Call, entry: str, judge: Callable[[], Awaitable[tuple[Reply, Decision]]]
@@ -41,21 +42,16 @@ class Duplicates:
             await earlier.done.wait()
             if earlier.repeat is not None:
                 return earlier.repeat
-        self._remember(key, judged := _Judged({entry}))
+        self._recent[key] = judged = _Judged({entry})
         try:
             reply, decision = await judge()
-            judged.repeat = reply if call.tool and decision.is_denied else Reply()
+            is_refused = call.tool and ADAPTERS[call.event.agent or entry].refuses(call, decision)
+            judged.repeat = reply if is_refused else Reply()
             if decision.updated_input is not None:  # The next entry may be sent the rewrite.
-                self._remember(_key(call, decision.updated_input), judged)
+                self._recent[_key(call, decision.updated_input)] = judged
             return reply
         finally:
             judged.done.set()
-
-    def _remember(self, key: int, judged: _Judged) -> None:
-        self._recent[key] = judged
-        self._recent.move_to_end(key)
-        if len(self._recent) > MAX_REMEMBERED:
-            self._recent.popitem(last=False)
 
 
 def _key(call: Call, tool_input: Any) -> int:

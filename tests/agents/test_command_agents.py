@@ -17,6 +17,7 @@ ZAP, PDB, SECRET, URL = "[no-zap]", "[no-pdb]", "[secrets-read]", "[no-evil]"
 EVIL = "https://evil.example/"
 EDITS = [{"old_string": "a", "new_string": "b"}, {"old_string": "c", "new_string": "pdb"}]
 REPLACEMENTS = [{"filePath": "a", "newString": "b"}, {"filePath": "c", "newString": "pdb"}]
+CODE = r"""Developer.shell({command: it}); Developer.shell({"command": "ls \"a\"\ncat .env"})"""
 # The agent, its tool, the input, and what the deny must say.
 CALLS = [
     ("kimi", "Bash", {"command": "zap", "cwd": "sub"}, ZAP),
@@ -24,6 +25,11 @@ CALLS = [
     ("kimi", "ReadMediaFile", {"path": ".env"}, SECRET),
     ("goose", "developer__shell", {"command": "zap"}, ZAP),
     ("goose", "edit", {"path": "a", "before": "a", "after": "pdb"}, PDB),
+    ("goose", "computercontroller__automation_script", {"language": "shell", "script": "zap"}, ZAP),
+    ("goose", "computercontroller__web_scrape", {"url": EVIL}, URL),
+    ("goose", "execute_typescript", {"code": "Developer.shell({ command: `ls; zap` })"}, ZAP),
+    ("goose", "execute_typescript", {"code": CODE}, SECRET),
+    ("goose", "execute_typescript", {"code": "Developer.write({content:'pdb', path:'a'})"}, PDB),
     ("cline", "run_commands", {"commands": ["ls", "zap"]}, ZAP),
     ("cline", "run_commands", {"commands": [{"command": "git", "args": ["zap"]}]}, ZAP),
     ("cline", "run_commands", "zap", ZAP),
@@ -211,6 +217,14 @@ def test_a_prompt_and_a_stop_are_blocked(shared, agent, event, form):
     fields = {"cwd": str(shared.project), "prompt": "Hi.", "tool_info": {"user_prompt": "Hi."}}
 
     assert form in json.dumps(send(shared, agent, event | fields))
+
+
+def test_an_ask_that_cursor_cannot_make_is_denied_through_each_entry(shared):
+    shared.add_rule("check", event="bash", action="ask", pattern="zap")
+    event = event_of(shared, "cursor", "Shell", {"command": "zap"})
+
+    for entry in ("claude", "cursor"):
+        assert "[check]" in denial("cursor", *send(shared, "cursor", event, entry))
 
 
 def test_a_failed_list_of_reads_is_an_error_event(shared):

@@ -36,6 +36,7 @@ def running():
         text = rule(event="all", action=action, conditions=[("tool_name", "equals", tool)])
         world.write(f".claude/hookify.{action}.local.md", text)
     world.write(".claude/hookify.zap.local.md", rule(event="bash", action="block", pattern="zap"))
+    world.write(".env", "KEY=1\n")
     yield world.start([sys.executable, "-m", "tests.agents.toys", "serve"], cwd=REPOSITORY)
     world.close()
 

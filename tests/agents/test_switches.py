@@ -40,6 +40,13 @@ SWITCHES = [
     ("gemini", "$GEMINI_SANDBOX", "podman", "container"),
     ("gemini", "~/.gemini/trustedFolders.json", {"/": "DO_NOT_TRUST"}, "does not trust"),
     ("goose", "~/.config/goose/settings.json", {"disabledPlugins": ["hookd"]}, "disabledPlugins"),
+    ("goose", ".agents/plugins/hookd/plugin.json", {}, "takes the place"),
+    (
+        "goose",
+        "~/.config/goose/config.yaml",
+        "plugins:\n  {home}/.agents/plugins/hookd:\n    enabled: false",
+        "`plugins`",
+    ),
     ("openhands", ".openhands/hooks.json", {}, "takes the place"),
     ("vibe", ".vibe/hooks.toml", '[[hooks]]\nname = "hookd-pre_tool"', "takes the place"),
     ("vscode", ".vscode/settings.json", '{\n  "chat.useHooks": false,\n}', "chat.useHooks"),
@@ -84,7 +91,9 @@ def test_doctor_names_the_switch(here, monkeypatch, tmp_path, agent, place, cont
 @pytest.mark.parametrize(
     ("agent", "old", "new", "named"),
     [
-        ("kimi", "timeout", "name = 1\ntimeout", "the key `name`"),
+        ("kimi", "timeout", "name = 1\ntimeout", "`name`"),
+        ("kimi", "600", "601", "timeout"),
+        ("kimi", "[[hooks]]", '[[hooks]]\nevent = "stop"\ncommand = "a"\n[[hooks]]', "`stop`"),
         ("windsurf", "pre_write_code", "other", "lacks pre_write_code"),
         ("atomcode", '"hooks": {', '"hooks": {"a": {"disabled": true},', "`a` is incomplete"),
         ("atomcode", '"timeout_ms"', '"disabled": true, "timeout_ms"', "`disabled`"),
@@ -98,6 +107,16 @@ def test_doctor_names_an_edit_that_stops_the_hooks(here, agent, old, new, named)
     found = doctor.examine_agent(ADAPTERS[agent], str(here.project))
 
     assert [named in one.message for one in found if one.level == "error"] == [True]
+
+
+def test_doctor_warns_of_gooses_code_mode(here, tmp_path):
+    carry_out(install.install(install.site_of(ADAPTERS["goose"], None)))
+    config = "extensions:\n  code_execution:\n    enabled: true\n"
+    here.write(tmp_path / ".config/goose/config.yaml", config)
+
+    (found,) = doctor.examine_agent(ADAPTERS["goose"], str(here.project))
+
+    assert (found.level, "code_execution" in found.message) == ("warning", True)
 
 
 def test_entries_that_lack_only_a_newer_event_are_a_warning(here, tmp_path):

@@ -31,11 +31,12 @@ def drive(world, agent):
     LAUNCHERS[agent].prepare(world.home)
     world.run("install", agent)
 
-    def play(*steps, **options):
+    def play(*steps, start_in=".", **options):
         env = {
             name: value for name, value in world.env.items() if name.startswith(("XDG", "HOOKD"))
         }
-        outcome = run_agent(Run(agent, DIRECTORY, world.project, world.home, steps, env, **options))
+        folder = world.project / start_in
+        outcome = run_agent(Run(agent, DIRECTORY, folder, world.home, steps, env, **options))
         print(outcome.stdout[-3000:], outcome.stderr[-3000:], *outcome.tool_results, sep="\n")
         assert not outcome.timed_out
         return outcome

@@ -1,10 +1,13 @@
 """The agents whose hooks are commands, beyond the scenario: what their adapters claim."""
 
+import subprocess
+
 import pytest
 
 from hookd.agents import ADAPTERS
 from hookd.model.tools import CANONICAL
 from tests.real_agents.run_agent import Shell, Write
+from tests.real_agents.scripted_model import ToolCall
 from tests.real_agents.test_one_policy import REDACT
 from tests.real_agents.test_plugins import ONCE
 from tests.support.world import hook
@@ -48,3 +51,50 @@ def test_a_turn_carries_what_the_adapter_says(world, agent, drive):
         tools = next(one.body for one in outcome.requests if one.main)["tools"]
         known = {*adapter.tools, *adapter.harmless.split(), *CANONICAL.values()}
         assert {tool["function"]["name"] for tool in tools} <= known
+
+
+@pytest.mark.parametrize("agent", ["cline", "openhands"])
+def test_a_command_is_judged_where_it_runs(world, agent, drive):
+    """Cline names only the repository's root, and the shell of OpenHands keeps its directory."""
+    world.configure('packs = ["secrets"]')
+    subprocess.run(["git", "init", "-q", world.project], check=True)
+    world.write("sub/.env", "KEY=hunter2hunter2\n")
+    world.write("sub/notes", "plain words\n")
+    reads = [Shell("cat .*v"), Shell("cat notes")]
+
+    outcome = drive(*reads, start_in="sub") if agent == "cline" else drive(Shell("cd sub"), *reads)
+
+    assert outcome.model_saw("plain words")
+    assert outcome.model_saw("[secrets-read]")
+    assert not outcome.model_saw("hunter2hunter2")
+
+
+@pytest.mark.parametrize("agent", ["goose"])
+@pytest.mark.parametrize(
+    ("extension", "call"),
+    [
+        (
+            "computercontroller",
+            lambda line: ToolCall(
+                "computercontroller__automation_script", {"language": "shell", "script": line}
+            ),
+        ),
+        (
+            "code_execution",
+            lambda line: ToolCall(
+                "execute_typescript",
+                {
+                    "code": f"async function run() {{ await Developer.shell({{command: {line!r}}}) }}"
+                },
+            ),
+        ),
+    ],
+    ids=["script", "code"],
+)
+def test_gooses_other_ways_to_a_shell_are_judged(world, drive, extension, call):
+    world.add_rule("no-touch", event="bash", action="block", pattern="blocked")
+
+    drive(call("touch ran"), call("touch blocked"), agent_args=["--with-builtin", extension])
+
+    assert (world.project / "ran").exists()
+    assert not (world.project / "blocked").exists()

@@ -1,12 +1,13 @@
 """One scenario in every agent. Agents exit 0 whatever a hook says, so these look at files."""
 
 import json
+import sys
 
 import pytest
 
 from tests.real_agents.launchers import LAUNCHERS
 from tests.real_agents.run_agent import Edit, Read, Shell, Write
-from tests.support.world import hook
+from tests.support.world import hook, wait_for
 
 pytestmark = pytest.mark.parametrize("agent", LAUNCHERS)
 
@@ -27,10 +28,19 @@ CLAUDE_HOOK = """
         print("The old hook objects.", file=sys.stderr)
         sys.exit(2)
 """
+# Agents read each other's folders, so each is run with all the others connected too.
+CONNECT_ALL = """
+from hookd.agents import ADAPTERS
+from hookd.cli.install import install
+for name in ADAPTERS:
+    install(name)
+"""
 
 
 def test_one_config_holds(world, agent, drive):
     launcher = LAUNCHERS[agent]
+    world.run("-c", CONNECT_ALL, program=sys.executable)
+    world.run("install", "claude", "--project", ".")
     world.script("team/check.py", CLAUDE_HOOK)
     handler = {"type": "command", "command": '"$CLAUDE_PROJECT_DIR"/team/check.py'}
     hooks = {"hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [handler]}]}}
@@ -72,6 +82,12 @@ def test_one_config_holds(world, agent, drive):
     assert ("[secrets" in told[5]) != launcher.refuses_dot_env
     assert "The old hook objects" in told[7]
     assert "Check with me" in told[8]
+
+    def judged():
+        return [one for one in world.records("decision") if one["event"] == "pre_tool_use"]
+
+    wait_for(lambda: "unasked" in json.dumps(judged()))
+    assert [one["agent"] for one in judged()] == [agent] * (9 - launcher.refuses_dot_env)
 
 
 def test_when_the_daemon_cannot_start_no_tool_runs(world, agent, drive):

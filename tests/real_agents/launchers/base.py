@@ -25,6 +25,7 @@ class Launcher:
     files: Mapping[str, object] = field(default_factory=dict)
     program: str | None = None  # In its install, if that is not the command of the agent's name.
     first: Sequence[str] = ()  # The arguments of a run that sets it up.
+    last: str | None = None  # A shell line that ends what it leaves running.
     # Where it differs from the rest.
     rewrites: bool = True  # Otherwise a rewritten call is denied.
     refuses_dot_env: bool = False  # Its own file tool does, before any hook.

@@ -248,6 +248,7 @@ LAUNCHERS = {
         ),
         read=tool("file_editor", "path", command="view", security_risk="LOW"),
         files={".openhands/hooks.json": {"pre_tool_use": [{"hooks": [{"command": "true"}]}]}},
+        last="tmux -L openhands kill-server",
         rewrites=False,
     ),
     "vibe": Launcher(
