@@ -69,27 +69,18 @@ def test_a_command_is_judged_where_it_runs(world, agent, drive):
     assert not outcome.model_saw("hunter2hunter2")
 
 
+def in_script(line):
+    return ToolCall("computercontroller__automation_script", {"language": "shell", "script": line})
+
+
+def in_code(line):
+    code = f"async function run() {{ await Developer.shell({{command: {line!r}}}) }}"
+    return ToolCall("execute_typescript", {"code": code})
+
+
 @pytest.mark.parametrize("agent", ["goose"])
 @pytest.mark.parametrize(
-    ("extension", "call"),
-    [
-        (
-            "computercontroller",
-            lambda line: ToolCall(
-                "computercontroller__automation_script", {"language": "shell", "script": line}
-            ),
-        ),
-        (
-            "code_execution",
-            lambda line: ToolCall(
-                "execute_typescript",
-                {
-                    "code": f"async function run() {{ await Developer.shell({{command: {line!r}}}) }}"
-                },
-            ),
-        ),
-    ],
-    ids=["script", "code"],
+    ("extension", "call"), [("computercontroller", in_script), ("code_execution", in_code)]
 )
 def test_gooses_other_ways_to_a_shell_are_judged(world, drive, extension, call):
     world.add_rule("no-touch", event="bash", action="block", pattern="blocked")
