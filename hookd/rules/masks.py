@@ -20,6 +20,8 @@ OUTPUT = "tool_output"
 MARKER = "[hookd:masked]"
 MASK_OPERATORS = ("regex_match", "contains", VALUE_OF)
 MAX_TRIES = 100_000  # Of one regex on one text.
+_BLOCK = 16 * 1024  # Most blocks of a long text are ASCII, which is far quicker to handle.
+_TRAILING = bytes(range(0x80, 0xC0))  # In UTF-8, the bytes after a character's first.
 _MEDIA_KEYS = ("mimeType", "mime_type", "media_type")
 _MEDIA_TYPE = re.compile(r"(?:image|audio|video)/|application/(?:pdf|octet-stream)")
 # A key or a `type` that is part of the output's shape. No token is this short or this plain.
@@ -134,7 +136,7 @@ def _matches(condition: Condition, text: str, search: Search) -> Iterator[Span]:
 @functools.lru_cache(maxsize=256)
 def _start_finder(pattern: str) -> Any:
     options = re2.Options()
-    options.log_errors = False
+    options.log_errors = options.case_sensitive = False
     try:
         return (start := regex_start(pattern)) and re2.compile(start.encode(), options)
     except re2.error:
@@ -145,15 +147,19 @@ class _Starts:
     """Where matches may start, from left to right. RE2 counts bytes, and `regex` characters."""
 
     def __init__(self, finder: Any, text: str) -> None:
-        self._finder, self._data, self._length = finder, fold(text), len(text)
+        self._finder, self._data, self._length = finder, bytearray(), len(text)
+        for start in range(0, len(text), _BLOCK):
+            block = text[start : start + _BLOCK]
+            self._data += block.encode() if block.isascii() else fold(block)
         self._byte = self._char = 0
 
     def first_from(self, position: int) -> int:
         """Return the text's length if there is none."""
         while found := self._finder.search(self._data, self._byte + position - self._char):
-            passed = self._data[self._byte : found.start()]
-            self._char += len(passed if passed.isascii() else passed.decode(errors="surrogatepass"))
-            self._byte += len(passed)
+            while self._byte < found.start():
+                block = self._data[self._byte : min(self._byte + _BLOCK, found.start())]
+                self._char += len(block if block.isascii() else block.translate(None, _TRAILING))
+                self._byte += len(block)
             if self._char >= position:
                 return self._char
         return self._length

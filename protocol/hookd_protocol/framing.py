@@ -66,7 +66,7 @@ class LineFramer:
 def encode(message: object) -> bytes:
     """Return `message` as one line."""
     try:
-        return _encoder.encode(message) + b"\n"
+        return _encoder.encode_lines((message,))
     except UnicodeEncodeError:
         # Python holds a file name that is not UTF-8 as lone surrogates.
         import json
