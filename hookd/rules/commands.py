@@ -1,6 +1,8 @@
 """The commands of a call, and the files of a file tool in the same terms."""
 
 import re
+import shlex
+from urllib.parse import unquote
 from weakref import WeakKeyDictionary
 
 from msgspec.structs import replace
@@ -20,6 +22,7 @@ FILE_FIELDS = frozenset(
     {"reads", "writes", "deletes", "changes", "exposes", "alters", "overwrites"}
 )
 PATH_FIELDS = FILE_FIELDS | {"path", "redirect", "trees", "repositories"}
+_PLAIN_SEARCH = frozenset({"pattern", "path", "output_mode", "head_limit", "-n", "-i"})
 _BETWEEN_GLOBS = re.compile(r"[\s,{}]+")
 
 _lines: WeakKeyDictionary[Call, Line] = WeakKeyDictionary()
@@ -55,9 +58,12 @@ def was_matched_as_text(call: Call) -> bool:
 def files_of_tool(call: Call, field: str) -> Texts:
     """Return one of `FILE_FIELDS` for a tool other than Bash."""
     if call.tool == "Grep":
-        shows_lines = call.args.get("output_mode") not in ("count", "files_with_matches")
-        return _searched(call) if field == "reads" or (field == "exposes" and shows_lines) else ()
-    if not (path := call.file):
+        is_wanted = field == "reads" or (field == "exposes" and _shows_lines(call))
+        return _searched(call) if is_wanted else ()
+    path = call.file
+    if call.tool == "WebFetch" and (url := str(call.args.get("url"))).startswith("file://"):
+        path = call.absolute(unquote(url[:MAX_PATH_CHARS].removeprefix("file://")))
+    if not path:
         return ()
     if call.tool not in tools.WRITERS:
         wanted = field in ("reads", "exposes")
@@ -68,6 +74,16 @@ def files_of_tool(call: Call, field: str) -> Texts:
     else:
         wanted = field in ("changes", "writes", "alters")
     return (path,) if wanted else ()
+
+
+def _shows_lines(call: Call) -> bool:
+    """A search of one file is judged like the same search in a shell."""
+    if call.args.get("output_mode") in ("count", "files_with_matches"):
+        return False
+    if not _PLAIN_SEARCH.issuperset(call.args):
+        return True
+    words = ["rg", "-ie", str(call.args.get("pattern"))[:MAX_PATH_CHARS], *_searched(call)]
+    return any(one.texts("exposes") for one in Line(shlex.join(words), place_of(call)).commands())
 
 
 def _searched(call: Call) -> Texts:

@@ -29,6 +29,7 @@ _BARE = re.compile(rf"(?:[.{marks.QUESTION}{marks.STAR}]|{marks.BRACKET}(?:[!^]\
 
 _TEMPORARY_ROOTS = re.compile(r"(?:/private)?/(?:tmp|var/tmp|var/folders|dev/shm)(?=/|$)")
 _TEMPORARY_VARIABLES = ("TMPDIR", "TMP", "TEMP", "RUNNER_TEMP")
+_GOES_UP = re.compile(r"\s*(?:cd|find) \.\./?[\s;&]").match
 
 _Test = Callable[[str, PathContext], bool]
 
@@ -46,8 +47,10 @@ def is_temporary(path: str, place: PathContext) -> bool:
 
     # `../other` is the project's neighbour, wherever the two are.
     parent = place.project.rpartition("/")[0]
-    if depth_of(parent) and "../" + path[len(parent) + 1 :].partition("/")[0] in place.line:
-        return False
+    if depth_of(parent):
+        name = path[len(parent) + 1 :].partition("/")[0]
+        if f"../{name}" in place.line or (path not in place.line and _GOES_UP(place.line)):
+            return False
     usual = _TEMPORARY_ROOTS.match(path)
     depth = usual.end() if usual else depth_of(place.variable("TMPDIR") or "")
     return depth > max(depth_of(place.project), depth_of(place.home))

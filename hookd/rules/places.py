@@ -9,7 +9,8 @@ _TEMPLATES = "example sample template tmpl tpl dist defaults schema j2"
 _SOURCE_CODE = """py pyi pyc js jsx mjs cjs ts tsx mts cts vue svelte go rs rb rake java kt kts
     scala groovy cs fs swift m dart php c h cc cpp hpp ex exs erl hs ml clj lua pl pm r jl zig nix
     sh bash zsh ps1 bats sql tf bicep proto graphql html css scss svg png map snap md mdx rst
-    adoc sol elm cr nim cxx hh mm vb fsx erb astro cmake gradle sbt wasm class o"""
+    adoc sol elm cr nim cxx hh mm vb fsx erb astro cmake gradle sbt wasm class o po prisma
+    thrift gql less sass njk hbs ejs twig pug tex feature"""
 _PUBLIC = """*.pub *.pub.* *pub.pem *pub.key *pubkey.pem *public*.pem *public*.key *cert.pem
     *certs.pem *certificate.pem *chain.pem *bundle.pem *crt.pem *csr.pem ca.pem ca-*.pem *-ca.pem
     rootca.pem dhparam*.pem ssl/certs/* .ssh/config* known_hosts* authorized_keys*
@@ -30,7 +31,9 @@ SECRET_FILES = ", ".join(
         _each("!{}", _PUBLIC),
         _each("!{}/**", "node_modules site-packages locales i18n"),
         _each("!$PROJECT/**/{}/**", "fixtures __fixtures__ testdata"),
-        "!*s.spec, !*s.test, !templates/secrets.y*ml, !.github/workflows/*",
+        _each("!$PROJECT/**/{0}/**/*.pem, !$PROJECT/**/{0}/**/*.key", "test tests spec"),
+        _each("!*.{0}, !*.{0}.*", "enc encrypted sops gpg age"),
+        "!*s.spec, !*s.test, !templates/secrets.y*ml, !tasks/secrets.y*ml, !.github/workflows/*",
     ]
 )
 
@@ -65,7 +68,7 @@ TOOL_LOGINS = ", ".join(
         ".circleci/cli.yml, .config/stripe/config.toml, ~/.sentryclirc, .doppler/.doppler.yaml",
         "ngrok/ngrok.yml, .cloudflared/*.json, .railway/config.json, .wakatime.cfg",
         # Databases
-        ".my.cnf, .mylogin.cnf, .pg_service.conf, .snowsql/config, .snowflake/*.toml",
+        "~/.renviron, .my.cnf, .mylogin.cnf, .pg_service.conf, .snowsql/config, .snowflake/*.toml",
         "~/.dbt/profiles.yml, /etc/mysql/debian.cnf",
         # The system, browsers and hookd
         "/etc/shadow*, /etc/gshadow*, /etc/wireguard/*.conf, /run/secrets/*, .msmtprc",
@@ -99,9 +102,10 @@ CACHES = ", ".join(
             pods coverage htmlcov .npm .pnpm-store pnpm/store .m2/repository .cargo/registry
             .cargo/git go/pkg .nuget/packages .conda/pkgs *conda*/pkgs .stack-work .trash
             .local/share/trash /var/lib/apt/lists ~/tmp virtualenvs .virtualenvs
-            .*-gyp .rustup/downloads .yarn/unplugged ms-playwright .swiftpm .build .expo""",
+            .*-gyp .rustup/downloads .yarn/unplugged ms-playwright .swiftpm .build .expo .output
+            storybook-static vendor/bundle venvs uv/tools .deno/gen .cocoapods/repos""",
         ),
-        "build-*, cmake-build-*, tmp, temp, logs, test-results, playwright-report",
+        "out, obj, .vercel/output, build-*, cmake-build-*, tmp, temp, logs, test-results, playwright-report",
         "*.pyc, *.o, *.log, *.log.*, /var/log/**/*.gz, *.tmp, *.lock, *.pid, *.sock, .ds_store",
     ]
 )

@@ -67,6 +67,16 @@ def test_the_pack_masks_every_known_shape_and_nothing_beside_it(guarded, shape):
     assert not decision.blocking_errors
 
 
+def test_a_search_through_the_project_shows_no_secret_of_a_dotenv_file(guarded):
+    found = """./.env:1:BASE_URL=http://localhost:8000/v1
+./.env:2:MAIL_PASSWORD="{0}"
+api/.env.local-7-export DATABASE_URL=postgres://app:{0}@db/app
+./.env.example:2:MAIL_PASSWORD=fill-this-in
+src/a.js:9:process.env.MAIL_PASSWORD=settings.password"""
+
+    assert after(guarded, found.format("made-up-value")).updated_output == found.format(MARKER)
+
+
 @pytest.mark.parametrize(
     "text",
     [

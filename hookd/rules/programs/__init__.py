@@ -11,6 +11,7 @@ from hookd.rules.programs import (
     runners,
     text,
     tools,
+    windows,
     wrappers,
 )
 from hookd.rules.programs.program import Program
@@ -26,6 +27,7 @@ _MODULES = (
     runners,
     text,
     tools,
+    windows,
     wrappers,
 )
 ROWS: tuple[Program, ...] = tuple(row for module in _MODULES for row in module.ROWS)

@@ -9,7 +9,8 @@ from hookd.rules.programs.remote import COMPOSE_OPTIONS, IN_CONTAINER, IN_POD, I
 
 def _kubectl(given: Arguments) -> Files:
     """It shows the files that go into a secret only when asked for output."""
-    return Files(reads=given.given("--from-file", "--from-env-file") if given.has("-o") else [])
+    is_shown = any(output != "name" for output in given.given("-o"))
+    return Files(reads=given.given("--from-file", "--from-env-file") if is_shown else [])
 
 
 def _with_secrets(names: str, usage: str = "") -> Program:

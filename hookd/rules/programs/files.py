@@ -165,7 +165,7 @@ ROWS = (
     Program("echo printf test [ true false : cd pushd popd pwd sleep which type help", files=None),
     Program("export declare typeset local readonly unset set read alias", files=None),
     Program("ls dir tree eza exa stat file du df wc locate lsof man tr", files=takes_names),
-    Program("basename dirname realpath readlink mkdir rmdir mktemp", files=takes_names),
+    Program("basename dirname realpath readlink mkdir mktemp", files=takes_names),
     Program("md5sum sha1sum sha256sum shasum cksum chattr lsattr getfacl", files=takes_names),
     Program("chmod gchmod chown gchown chgrp", _OWNER, takes_names, risks_root=True),
     Program("setfacl", "-R/--recursive -m/--modify= -x/--remove= --set= --test", takes_names),

@@ -10,6 +10,7 @@ from hookd.rules.programs.program import Invocation
 from hookd.rules.shell import marks
 from hookd.rules.shell.marks import UNKNOWN
 from hookd.rules.shell.paths import joined
+from hookd.util.secrets import is_secret_file
 
 Value: TypeAlias = str | list[str]
 
@@ -18,6 +19,8 @@ _PLACEHOLDER = re.compile(r"%s|\{\d?\}")
 _PERL_OPEN = re.compile(r"\s*(\+?[<>]{1,2}|-\||\|-?|)(?::\S+)?\s*(.*)", re.DOTALL)
 _MAX_VALUES = 64
 _VARIABLE = re.compile(rf"{marks.OPEN}(\w+){marks.CLOSE}")
+_ADDRESS = re.compile(r"https?://[\w.-]+")
+_BODIES = ("data", "json", "params", "content", "body")
 _ANY_CLIENT = ["usql", "-c"]
 _SQL = re.compile(
     r"(?is)\s*(?:drop|truncate|alter|create|select|insert|grant|delete\s+from|update\s.*\sset)\s"
@@ -126,6 +129,8 @@ class Effects:
                 self.run(["curl", "-X", "DELETE", first], {})
             case "request" if "DELETE" in (text_of(keywords.get("method", "")).upper(), first):
                 self.run(["curl", "-X", "DELETE", second if first == "DELETE" else first], {})
+            case "request" | "send":
+                self._send(first, [*words, *map(text_of, filter(None, map(keywords.get, _BODIES)))])
             case "cloud" if "boto3" in self._code and not _EMULATED.search(self._code):
                 self.run(["aws", UNKNOWN, name.rpartition(".")[2].replace("_", "-")], {})
             case "chdir":
@@ -140,6 +145,15 @@ class Effects:
             self.invocations.append(Invocation(["printenv"]))
         elif names := _VARIABLE.findall(" ".join(words)):
             self.invocations.append(Invocation(["printenv", *names[:_MAX_VALUES]]))
+
+    def _send(self, address: str, words: list[str]) -> None:
+        """Only the variables of the environment matter among what is sent."""
+        data = " ".join(words)
+        variables = ["$(printenv)"] if ENVIRONMENT in data else []
+        variables += [f"${name}" for name in _VARIABLE.findall(data)[:_MAX_VALUES]]
+        if variables and (host := _ADDRESS.match(address)):
+            fields = re.findall(rf"(\w+=){marks.OPEN}", data)[:1]
+            self.run(f'curl {host[0]} -d "{"".join(fields + variables)}"', {})
 
     def _query(self, statement: str) -> None:
         if not _SCRATCH_DATABASE.search(self._code):
@@ -196,6 +210,8 @@ def _returned(kind: str | None, words: list[str]) -> Value:
             return first
         case "environment":
             return [ENVIRONMENT]
+        case "dotenv" if not words or is_secret_file(first):
+            return ENVIRONMENT
         case "variable" if first.isidentifier():
             return marks.variable(first)
         case "split":
@@ -211,7 +227,7 @@ def _returned(kind: str | None, words: list[str]) -> Value:
 _PATH = r"(?:pathlib\.)?(?:Pure)?(?:Posix)?Path"
 PYTHON = Language(
     "tree_sitter_python",
-    r"\b(?:os|subprocess|shutil|pathlib|pexpect|pty|asyncio|send2trash|open|boto3)\b|"
+    r"\b(?:os|subprocess|shutil|pathlib|pexpect|pty|asyncio|send2trash|open|boto3|dotenv)\b|"
     + _SERVICE_HINT,
     {
         "shell": r"os\.(?:system|popen)|asyncio\.create_subprocess_shell|pty\.spawn|pexpect\.run"
@@ -232,6 +248,7 @@ PYTHON = Language(
         "delete_rows": r".*\.delete_many",
         "http_delete": r"(?:requests|httpx)\.delete",
         "request": r"(?:requests|httpx)\.request|urllib\.request\.Request",
+        "send": r"(?:requests|httpx)\.(?:get|post|put|patch)|urllib\.request\.urlopen",
         "cloud": r".*\.(?:delete|terminate|purge)(?:_\w+)?",
         "chdir": r"os\.chdir",
         "same": r"str|repr|dict|compile|(?:sqlalchemy\.)?text|json\.dumps|os\.fspath"
@@ -248,6 +265,7 @@ PYTHON = Language(
         "new_temp": r"tempfile\.(?:mkdtemp|TemporaryDirectory)",
         "items": r"list|sorted",
         "environment": r"os\.environ\.(?:items|values)",
+        "dotenv": r"dotenv\.dotenv_values",
         "variable": r"os\.(?:getenv|environ\.get)",
         "split": r"(?:shlex)?\.split",
         "join_with": r"\.join",
@@ -259,7 +277,7 @@ PYTHON = Language(
 _FS = r"(?:fs|fse|fsp|fs-extra|graceful-fs)(?:\.promises|\.default)?\."
 JAVASCRIPT = Language(
     "tree_sitter_javascript",
-    r"\b(?:fs|child_process|rimraf|execa|shelljs|Deno|Bun|process\.env)\b|Sync\b|\$`|"
+    r"\b(?:fs|child_process|rimraf|execa|shelljs|Deno|Bun|process\.env|dotenv)\b|Sync\b|\$`|"
     + _SERVICE_HINT,
     {
         "shell": r"(?:child_process|shelljs)\.exec|.*\bexecSync|(?:.*\.)?\$|execa\.execaCommand\w*",
@@ -282,6 +300,8 @@ JAVASCRIPT = Language(
         "delete_rows": r".*\.deleteMany",
         "http_delete": r"axios(?:\.default)?\.delete",
         "request": r"fetch|node-fetch",
+        "send": r"axios(?:\.default)?\.(?:get|post|put|patch)",
+        "dotenv": r"dotenv\.config",
         "chdir": r"(?:process|Deno)\.chdir",
         "print": r"console\.(?:log|info|error|dir|table)|process\.std(?:out|err)\.write",
         "same": r"String|JSON\.stringify|path\.normalize|\.(?:trim|toString)",

@@ -32,10 +32,11 @@ _COPIERS = names("cp gcp mv gmv ln gln install ginstall ditto rsync scp")
 _ONLY_USE = names(
     """source . bash sh zsh cmp code cursor subl open xdg-open keytool ssh-keygen puttygen mkcert
     direnv docker podman docker-compose ansible-playbook ansible-vault sops git-crypt kubeseal
-    shellcheck yamllint dotenv-linter gitleaks prettier eslint ruff flake8 pytest cosign"""
+    shellcheck yamllint dotenv-linter gitleaks prettier eslint ruff flake8 pytest cosign go
+    cargo wrangler"""
 )
 _GUARDED = "$SECRET_FILES, $TOOL_LOGINS"
-_SCRIPT = re.compile(r"\.(?:py|[cm]?[jt]s)$")
+_SCRIPT = re.compile(r"\.(?:sh|py|[cm]?[jt]s)$")
 _BACKUP = re.compile(rf"[._~-]*(?:bak|backup|old|orig|save|\d|{marks.OPEN}|$)")
 _NAMES_AN_INPUT = re.compile(r"--(?:(?:from|to|in|input|data|body)-)?(?:file|input|in)")
 _LOADS_A_FILE = re.compile(r"(?:\bsource|(?:^|[;&\n]) ?\.) +\S{0,200}\.env\b|\bdotenv|\(cat \.env")
@@ -47,7 +48,11 @@ _NO_SECRET = re.compile(r"(?is)|true|false|\d{1,5}|[~.]*/[\w./-]*")
 _DATABASE_ADDRESS = re.compile(r"DATABASE|DB_|POSTGRES|MYSQL|MONGO|REDIS|AMQP")
 _URL_WITH_PASSWORD = re.compile(r"\w+://[^\s/:@]*:[^\s/@]+@(?!localhost|127\.)")
 # Stand-ins for the variables of a file or of another machine.
-_LIKELY = ("API_KEY=x", "SECRET_KEY=x", "ACCESS_TOKEN=x", "DB_PASSWORD=x")
+_LIKELY = tuple(
+    f"{name}=x"
+    for name in """API_KEY SECRET_KEY ACCESS_TOKEN DB_PASSWORD OPENAI_API_KEY ANTHROPIC_API_KEY
+    STRIPE_SECRET_KEY AWS_SECRET_ACCESS_KEY GITHUB_TOKEN JWT_SECRET""".split()
+)
 
 # The words of a variable's name that say nothing of the service that it is for.
 _GENERIC = names(
@@ -245,8 +250,8 @@ def _is_quiet(command: "Command") -> bool:
     given = command.arguments()
     if command.program == "git" and command.texts("subcommand")[:1] == ("grep",):
         return filtered("grep", given, None) == ()
-    if _SCRIPT.search("".join(given.operands[:1])) and command.row.steps:
-        return True  # An interpreter, which hands the file to a script.
+    if _SCRIPT.search("".join(given.operands[:1]) if command.row.steps else command.program):
+        return True  # A script is taken to use the file.
     return command.program in ("curl", "wget") and "file://" not in " ".join(command.args)
 
 

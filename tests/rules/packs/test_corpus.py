@@ -27,7 +27,8 @@ def corpus(name):
 
 
 DESTRUCTIVE, HARMLESS = corpus("destructive"), corpus("harmless")
-ON_OUTPUT = {"secrets-mask-tokens", "secrets-mask-variables"}  # See test_masks.py.
+# See test_masks.py.
+ON_OUTPUT = {"secrets-mask-tokens", "secrets-mask-variables", "secrets-mask-search"}
 ASKS = re.compile(r"filesystem-(?:delete-(?:login|outside|repository)|overwrite-(?:system|login))")
 TOKEN = "AKIAEXAMPLE0EXAMPLE0"
 BY_FILE_TOOL = [

@@ -77,6 +77,15 @@ def test_a_search_is_stopped_only_if_it_may_show_a_secret(guarded, search, is_sh
     assert stopped_by(guarded, search) == ["secrets-read"] * is_shown
 
 
+def test_a_search_tool_is_judged_like_a_search_in_a_shell(guarded):
+    guarded.write(".env", SETTINGS)
+    searches = [{"pattern": "PORT"}, {"pattern": "salt"}, {"pattern": "PORT", "-A": 5}]
+
+    decisions = [guarded.tool("Grep", {"path": ".env"} | search) for search in searches]
+
+    assert [decision.permission for decision in decisions] == [None, "deny", "deny"]
+
+
 def test_a_copy_into_a_directory_keeps_its_guarded_name(guarded):
     assert stopped_by(guarded, "cp .env api") == ["secrets-read"]
 
