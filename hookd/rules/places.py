@@ -23,6 +23,9 @@ SECRET_FILES = ", ".join(
         ".env-*, .env_*, *local.env, db.env, .secrets, .secrets/*, *.keystore, !debug.keystore",
         "secret*.tfvars, *.tfstate, *.tfstate.*, client_secret*.json, *service?account*key*.json",
         "service-account.json, service_account.json, *-adminsdk-*.json, .vault?pass*",
+        "$PROJECT/token.json, token.pickle, .token, *_token.txt, *api?key.txt, .*api?key",
+        "serviceaccount*key.json, sa?key.json, gcp?key.json, secrets/*.txt, private_key, .htpasswd",
+        "key.properties, keystore.properties, wallet.dat, solana/id.json",
         ".aws/credentials, .netrc, .pgpass, .git-credentials, $AGENT_LOGINS",
         "id_rsa*, id_dsa*, id_ecdsa*, id_ed25519*, .ssh/*, ssh_host_*_key, sops/age/keys.txt",
         "*.pem, *.key, *.p8, *.p12, *.pfx, *.ppk, *.jks, *.kdbx, *.pem.bak, *.key.bak",
@@ -85,7 +88,7 @@ LOGIN_FILES = ", ".join(
             "~/{}",
             """.profile .bashrc .bash_profile .bash_login .bash_aliases .zshrc .zshenv .zprofile
             .zlogin .cshrc .tcshrc .kshrc .xprofile .config/fish/config.fish .gitconfig
-            .config/git/config""",
+            .config/git/config .aws/config""",
         ),
         "/root/.*rc, /root/.*profile, .ssh/authorized_keys*, .ssh/config, .ssh/known_hosts",
     ]
