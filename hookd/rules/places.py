@@ -23,7 +23,7 @@ SECRET_FILES = ", ".join(
         ".env-*, .env_*, *local.env, db.env, .secrets, .secrets/*, *.keystore, !debug.keystore",
         "secret*.tfvars, *.tfstate, *.tfstate.*, client_secret*.json, *service?account*key*.json",
         "service-account.json, service_account.json, *-adminsdk-*.json, .vault?pass*",
-        "$PROJECT/token.json, token.pickle, .token, *_token.txt, *api?key.txt, .*api?key",
+        "token.pickle, .token, *_token.txt, *api?key.txt, .*api?key",
         "serviceaccount*key.json, sa?key.json, gcp?key.json, secrets/*.txt, private_key, .htpasswd",
         "key.properties, keystore.properties, wallet.dat, solana/id.json",
         ".aws/credentials, .netrc, .pgpass, .git-credentials, $AGENT_LOGINS",
@@ -108,7 +108,8 @@ CACHES = ", ".join(
             .*-gyp .rustup/downloads .yarn/unplugged ms-playwright .swiftpm .build .expo .output
             storybook-static vendor/bundle venvs uv/tools .deno/gen .cocoapods/repos""",
         ),
-        "out, obj, .vercel/output, build-*, cmake-build-*, tmp, temp, logs, test-results, playwright-report",
+        "out, obj, .vercel/output, build-*, cmake-build-*",
+        "tmp, temp, logs, test-results, playwright-report",
         "*.pyc, *.o, *.log, *.log.*, /var/log/**/*.gz, *.tmp, *.lock, *.pid, *.sock, .ds_store",
     ]
 )

@@ -194,6 +194,8 @@ class _Evaluator:
         return self._variables.get(name, _Name(name))
 
     def _member(self, node: "Node") -> _Result:
+        if assigned := self._variables.get(self._raw(node)):
+            return assigned
         owner, *rest = node.named_children
         key = rest[-1] if rest else None
         is_computed = key and key.type in (

@@ -4,7 +4,9 @@ import re
 
 from hookd.rules.programs.program import Invocation, Launcher, Program, takes_names
 from hookd.rules.shell import marks
+from hookd.rules.shell.limits import MAX_COMMANDS, OutOfSteps
 
+_CHARS_PER_STEP = 2
 _STATEMENT = re.compile(r"""(?:"[^"]*"|'[^']*'|[^;&|\n"'])+""")
 _WORD = re.compile(r""""([^"]*)"|'([^']*)'|([^\s,]+)""")
 _RUNS_THE_REST = re.compile(r"(?i)//?[ck]|-c(?:ommand)?")
@@ -35,6 +37,8 @@ def _removal(args: list[str]) -> list[Invocation]:
 def _shell(args: list[str], _: str | None) -> list[Invocation]:
     at = next((at for at, arg in enumerate(args) if _RUNS_THE_REST.fullmatch(arg)), len(args))
     statements = _STATEMENT.findall(" ".join(args[at + 1 :]))
+    if len(statements) > MAX_COMMANDS:
+        raise OutOfSteps
     commands = [list(map("".join, _WORD.findall(statement))) for statement in statements]
     deleting = [words[1:] for words in commands if words and _DELETES.fullmatch(words[0])]
     return [one for words in deleting for one in _removal(words)]
@@ -46,7 +50,11 @@ def _if_given(switch: str) -> Launcher:
 
 
 ROWS = (
-    Program("cmd cmd.exe pwsh pwsh.exe powershell powershell.exe", runs=_shell),
+    Program(
+        "cmd cmd.exe pwsh pwsh.exe powershell powershell.exe",
+        runs=_shell,
+        steps=lambda args, _: sum(map(len, args)) // _CHARS_PER_STEP,
+    ),
     Program("Remove-Item", files=takes_names, runs=lambda args, _: _removal(args)),
     Program("rmdir rd del", files=takes_names, runs=_if_given("/s")),
 )

@@ -50,8 +50,10 @@ _URL_WITH_PASSWORD = re.compile(r"\w+://[^\s/:@]*:[^\s/@]+@(?!localhost|127\.)")
 # Stand-ins for the variables of a file or of another machine.
 _LIKELY = tuple(
     f"{name}=x"
-    for name in """API_KEY SECRET_KEY ACCESS_TOKEN DB_PASSWORD OPENAI_API_KEY ANTHROPIC_API_KEY
-    STRIPE_SECRET_KEY AWS_SECRET_ACCESS_KEY GITHUB_TOKEN JWT_SECRET""".split()
+    for name in names(
+        """API_KEY SECRET_KEY ACCESS_TOKEN DB_PASSWORD OPENAI_API_KEY ANTHROPIC_API_KEY
+        STRIPE_SECRET_KEY AWS_SECRET_ACCESS_KEY GITHUB_TOKEN JWT_SECRET"""
+    )
 )
 
 # The words of a variable's name that say nothing of the service that it is for.
