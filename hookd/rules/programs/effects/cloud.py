@@ -52,7 +52,7 @@ CLOUD: Table = {
             not ssm terminate-session,
             not sqs delete-message*, not * remove-tags*|delete-tags, not ... help $,
             not configure|help, not --generate-cli-skeleton""",
-        "gcloud": f"""DELETE, ... patch|update {_UNPROTECTS}, --delete-all-existing,
+        "gcloud": f"""DELETE, deploy delete, ... patch|update {_UNPROTECTS}, --delete-all-existing,
             ... services|versions|service-accounts|keys disable, ... billing projects unlink,
             ... sql backups restore, ... subscriptions seek, ... projects set-iam-policy,
             ... detach-disk|abandon-instances, ... resize --num-nodes=0|--size=0,
@@ -61,7 +61,8 @@ CLOUD: Table = {
         "bq": "rm|truncate, load|query --replace, cp -f|--force",
         "cbt": """deletetable|deleteinstance|deletecluster|deletefamily|deleteallrows|
             deleteappprofile""",
-        "az": """DELETE, deployment ... create --mode=[Cc]omplete, vm|vmss reimage,
+        "az": """DELETE, ... sub|test|run|move delete,
+            deployment ... create --mode=[Cc]omplete, vm|vmss reimage,
             --delete-backup-data=true, ad ... credential reset !--append, acr run --cmd=*purge*,
             ... key|keys|credential renew|regenerate, account subscription cancel,
             ... scale --node-count=0|--new-capacity=0, ... disk detach,

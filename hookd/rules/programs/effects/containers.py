@@ -44,6 +44,7 @@ CONTAINERS: Table = {
         ),
         "lxc incus": "delete|rm, storage|snapshot|project DELETE",
         "lxc-destroy": "",
+        "ctr": "namespace|namespaces|ns|snapshot|snapshots DELETE",
         "machinectl distrobox toolbox": "rm|remove",
         "ddev lando": "delete|destroy, stop --remove-data",
         "supabase": "stop --no-backup",

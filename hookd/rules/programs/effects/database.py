@@ -57,11 +57,14 @@ DATABASE: Table = {
         "memcflush memflush": "",
         "pt-online-schema-change gh-ost": "--alter=*[Dd][Rr][Oo][Pp]?* --execute",
         "pt-archiver": "--purge",
+        "db2": "drop",
+        "dolt": "table rm, reset --hard",
+        "pgloader": "--with=*include?drop*|--with=*truncate*",
         "pg_rewind": "!-n",
         "tiup": "cluster destroy|clean|scale-in|prune",
         "cockroach": "node decommission",
         _CONSOLES: _runs_code(
-            r"\.(drop([A-Z]\w+)?|_drop|drop_all|drop_table)\b(?!\.help|\(\d)|\{\s*drop\w*\s*:"
+            r"\.(_?drop([A-Z]\w+)?|drop_all|drop_table)\b(?!\.help|\(\d)|\{\s*drop\w*\s*:"
             r"|(\.|::|->)(truncate|dropIfExists|dropAllTables)\(|Schema::drop"
         ),
         "wp": "db drop|reset|clean, site empty|delete, post|user|comment|term delete",
@@ -88,7 +91,7 @@ DATABASE: Table = {
         "sequelize sequelize-cli": "db:drop|db:migrate:undo:all|db:seed:undo:all",
         "typeorm typeorm-ts-node-commonjs typeorm-ts-node-esm": "schema:drop|schema:sync",
         "mikro-orm mikro-orm-esm": "schema:drop|schema:fresh -r|--run, migration:fresh",
-        "knex": "migrate:rollback --all",
+        "knex kysely kysely-ctl": "migrate:rollback --all",
         "ace adonis": """migration:fresh|migration:reset|migration:refresh|db:wipe|db:truncate,
             migration:rollback --batch=0""",
         "db-migrate": "reset|reset:*|db:drop",
@@ -152,6 +155,7 @@ DATABASE: Table = {
         "mongorestore mongoimport": "--drop !--dryRun",
         "mysqlimport": "-D|--delete",
         "pgbackrest": "restore --delta|--force",
+        "repmgr litestream": "standby|restore -F|--force",
         "rethinkdb": "restore|import --force",
         "arangorestore": "!--overwrite=false",
         "neo4j-admin": "... load|restore --overwrite-destination|--force",

@@ -18,6 +18,7 @@ _CLIENTS = {
     "mysql mariadb mycli mysqlsh singlestore": ("", "-e --execute --init-command"),
     "sqlite3 sqlite duckdb": ("", "* -c -s -cmd"),
     "hbase": ("shell", ""),
+    "cbq": ("", "-s --script"),
     "litecli": ("", "-e --execute"),
     "sqlcmd osql isql tsql mssql-cli invoke-sqlcmd": ("", "-Q -q --query -Query"),
     "clickhouse clickhouse-client snowsql impala-shell": ("..., not local", "-q --query"),

@@ -10,10 +10,15 @@ ANY = "*"  # Their name in a table.
 _ADMIN_NAME = re.compile(r".(?<!bluetooth)(?<!sim)(?:ctl|ctrl|adm|admin|ctldclient)$")
 _CLIENT_NAME = re.compile(r".(?:cli|client|manage|manager|cmd)$")
 _HINT = re.compile(
-    r"(?i)del(?:ete|\b)|destroy|purge|terminate|wipe|remove|\brm\b|drop|truncate|reset|revoke"
+    r"(?i)del(?:ete|\b)|destroy|purge|terminate|wipe|remove|\br[mb]\b|drop|truncate|reset|revoke"
     r"|fresh|register|teardown|nuke"
 )
 _HINTED_ARGS = 12
+# Their operands are keys to press, the names of tests, or prose.
+_TAKE_TEXT = names(
+    """xdotool ydotool wtype agent-browser playwright playwright-cli jest vitest mocha bazel tldr
+    info say logger notify-send gum llm ollama claude codex gemini"""
+)
 _PLAINLY_DELETES = "delete|destroy|purge|terminate|wipe"
 _SKIPS_QUESTION = "-y|--yes|--yes-*|--force|--confirm|--no-confirm|--auto-approve|--no-prompt"
 _NAMES_SERVER = """--host|--hostname|--server|--url|--endpoint*|--api-*|--token|--region|--cluster|
@@ -25,13 +30,16 @@ _RESOURCES = frozenset(
         """account alert app application backup branch bucket certificate channel cluster collection
         contact customer dashboard database dataset db deployment device dns domain endpoint
         environment flag gateway group host index instance key keyspace machine mailbox member
-        monitor namespace network org pipeline pool project queue record release repo repository
-        role rule secret server service site snapshot stack stream subscription table team tenant
-        token topic user vm volume webhook workspace zone"""
+        monitor namespace network node org pipeline pool project queue record release repo
+        repository role rule secret server service site snapshot stack stream subscription table
+        team tenant token topic user vm volume webhook workspace zone"""
     )
     for ending in ("", "s")
 )
-_OF_RESOURCE = "... {0} {1}, {1} {0}".format("|".join(sorted(_RESOURCES)), _PLAINLY_DELETES)
+_RESOURCE = "|".join(sorted(_RESOURCES))
+_PLAIN_SHAPES = f"""... {_RESOURCE} {_PLAINLY_DELETES}, {_PLAINLY_DELETES} {_RESOURCE},
+    [a-z]*s {_PLAINLY_DELETES} *, ... {_PLAINLY_DELETES} {_SKIPS_QUESTION}, destroy $,
+    not *[./]*"""
 
 
 @functools.lru_cache(maxsize=1024)
@@ -41,6 +49,8 @@ def _is_named_for_admin(program: str) -> bool:
 
 def may_destroy(program: str, args: list[str]) -> bool:
     """A quick test, which spares most programs the reading of their arguments."""
+    if program in _TAKE_TEXT:
+        return False
     start = " ".join(args[:_HINTED_ARGS])[:400]
     return _is_named_for_admin(program) or bool(_HINT.search(start))
 
@@ -52,10 +62,10 @@ def deletes(command: Words) -> bool:
     if _is_named_for_admin(command.program) or command.fits(f"{_NAMES_SERVER}, ... *://*"):
         return True
     is_client = _CLIENT_NAME.search(command.program)
-    if is_client and command.fits(f"* ... {_PLAINLY_DELETES} *"):
+    if is_client and command.fits(f"{_PLAINLY_DELETES} * *, * ... {_PLAINLY_DELETES} *"):
         return True
     if is_client or command.fits(_SKIPS_QUESTION):
         parts = (part for word in command.words[:3] if "." not in word for part in parts_of(word))
         if not _RESOURCES.isdisjoint(parts):
             return True
-    return command.fits(f"{_OF_RESOURCE}, destroy $, ... {_PLAINLY_DELETES} {_SKIPS_QUESTION}")
+    return command.fits(_PLAIN_SHAPES)
