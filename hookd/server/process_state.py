@@ -1,6 +1,7 @@
 """Sheds what the daemon inherited from whoever started it, which its hooks would inherit too."""
 
 import contextlib
+import ctypes
 import os
 import resource
 import signal
@@ -18,7 +19,7 @@ _USUAL_LIMITS = {
     resource.RLIMIT_STACK: ("-s", 4 << 20),
 }
 _USUAL_STACK_BYTES = 8 << 20
-_M_ARENA_MAX = -8
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 # Python ignores these two itself, and restores them in each child.
 _LEFT_IGNORED = (signal.SIGPIPE, signal.SIGXFSZ)
 
@@ -42,17 +43,19 @@ def reset(*, detached: bool) -> list[str]:
         os.umask(inherited_umask & 0o077)
     _set_soft_limit(resource.RLIMIT_NOFILE, WANTED_DESCRIPTORS)
     _set_soft_limit(resource.RLIMIT_CORE, 0)  # A core dump would hold the callers' API keys.
-    if resource.getrlimit(resource.RLIMIT_AS)[0] != _UNLIMITED:
-        _share_one_heap()
+    _tune_malloc()
     return kept
 
 
-def _share_one_heap() -> None:
-    """glibc reserves 64 MB of addresses for each thread, which would use up a `ulimit -v`."""
-    import ctypes
-
-    with contextlib.suppress(AttributeError):  # Other C libraries lack the call.
-        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+def _tune_malloc() -> None:
+    with contextlib.suppress(AttributeError):  # Only glibc has the call.
+        mallopt = ctypes.CDLL(None).mallopt
+        # Else it returns a large event's buffers to the kernel, and the next event faults them in.
+        mallopt(_M_MMAP_THRESHOLD, 4 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 16 << 20)
+        # It reserves 64 MB of addresses for each thread, which would use up a `ulimit -v`.
+        if resource.getrlimit(resource.RLIMIT_AS)[0] != _UNLIMITED:
+            mallopt(_M_ARENA_MAX, 1)
 
 
 def _reset_signals() -> None:

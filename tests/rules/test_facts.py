@@ -326,7 +326,7 @@ def test_file_tools_and_prompts_have_a_branch_and_variables(examples):
     assert examples.json("check")["diagnostics"] == []
 
 
-@pytest.mark.parametrize("key", ["branch", "target", "Target", "SQL"])
+@pytest.mark.parametrize("key", ["branch", "target", "sql", "Target", "SQL"])
 def test_a_tools_own_key_keeps_its_meaning(examples, key):
     when = [(key, "equals", "main")]
     examples.add_rule("own", action="block", conditions=when)
