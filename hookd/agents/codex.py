@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from hookd.agents import claude_style as style
 from hookd.agents.adapter import Adapter, Finding, Home, Json, Managed, Reply, Site
 from hookd.agents.claude_style import specific
-from hookd.agents.installers import JsonHooks, TomlFlag, read_text
+from hookd.agents.installers import JsonHooks, TomlFlag
 from hookd.agents.patch import file_changes
-from hookd.agents.switches import Switch, is_false, setting
+from hookd.agents.switches import Switch, is_false, setting, starts_with_bom
 from hookd.model.call import Call
 from hookd.model.tools import Tool
 from hookd_protocol import Decision, Event
@@ -66,8 +66,7 @@ def render(call: Call, decision: Decision, own_event: str) -> Reply:
 
 def _check_readable(site: Site) -> Iterator[Finding]:
     path, settings = site.path(HOOKS.file), HOOKS.settings(site)
-    faults = ["a byte-order mark"] if (read_text(path) or "").startswith("\ufeff") else []
-    faults += (f"the top-level key {k!r}" for k in settings if k not in ("hooks", "description"))
+    faults = [f"the top-level key {k!r}" for k in settings if k not in ("hooks", "description")]
     for handler in HOOKS.handlers(settings):
         if (kind := handler.fields.get("type")) not in ("command", "prompt", "agent", "mcp_tool"):
             faults.append(f"a handler of type {kind!r}")
@@ -120,6 +119,7 @@ ADAPTER: Adapter = Adapter(
     project_step="Codex must also trust the project.",
     probe=style.probe,
     checks=(
+        starts_with_bom,
         *(
             Switch(key, (place,), is_false, spares_managed=place == "config.toml")
             for key in ("features.hooks", "features.codex_hooks")

@@ -9,7 +9,7 @@ from hookd.agents.adapter import Adapter, Home, Json, Managed, Reply
 from hookd.agents.installers import JsonHooks
 from hookd.agents.patch import file_changes
 from hookd.agents.plugin_style import at, finish_tool, text_of, typed_into
-from hookd.agents.switches import Switch
+from hookd.agents.switches import Switch, starts_with_bom
 from hookd.model.call import Call
 from hookd.model.events import AFTER_TOOL
 from hookd.model.tools import Args, Tool
@@ -121,5 +121,8 @@ ADAPTER = Adapter(
     next_step="Restart any Copilot CLI session that is open.",
     project_step="Copilot CLI runs a project's hooks only in a folder that it trusts.",
     probe=style.probe,
-    checks=(Switch("disableAllHooks", (*_SETTINGS, _HOOKS.file), spares_managed=True),),
+    checks=(
+        starts_with_bom,
+        Switch("disableAllHooks", (*_SETTINGS, _HOOKS.file), spares_managed=True),
+    ),
 )

@@ -8,7 +8,7 @@ from hookd.agents.adapter import Adapter, Finding, Home, Json, Managed, Reply, S
 from hookd.agents.installers import JsonHooks
 from hookd.agents.patch import file_changes
 from hookd.agents.plugin_style import at, finish_tool
-from hookd.agents.switches import Switch, setting
+from hookd.agents.switches import Switch, setting, starts_with_bom
 from hookd.model.tools import Part, Tool
 from hookd_protocol import Event
 
@@ -87,6 +87,7 @@ ADAPTER = Adapter(
     next_step="Restart any Droid session that is open.",
     probe=style.probe,
     checks=(
+        starts_with_bom,
         *(
             Switch(key, _FILES, spares_managed=True)
             for key in ("hooksDisabled", "hooks.hooksDisabled")

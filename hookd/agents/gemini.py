@@ -14,7 +14,7 @@ from hookd.agents import claude_style as style
 from hookd.agents.adapter import Adapter, Finding, Home, Json, Managed, Reply, Site
 from hookd.agents.claude_style import specific
 from hookd.agents.installers import JsonHooks
-from hookd.agents.switches import Switch, is_false, is_set, setting
+from hookd.agents.switches import Switch, is_false, is_set, setting, starts_with_bom
 from hookd.model.call import Call
 from hookd.model.events import AFTER_TOOL
 from hookd.model.tools import Args, Part, Tool
@@ -242,6 +242,7 @@ ADAPTER = Adapter(
     merges_duplicates=True,
     probe=style.probe,
     checks=(
+        starts_with_bom,
         Switch("hooksConfig.enabled", _ALL_SETTINGS[:1], is_false, spares_managed=True),
         Switch("hooksConfig.enabled", _ALL_SETTINGS[1:], is_false),
         Switch(

@@ -10,7 +10,7 @@ from hookd.agents import claude_style as style
 from hookd.agents.adapter import Adapter, Finding, Home, Json, Reply, Site
 from hookd.agents.installers import JsonHooks, OwnFile
 from hookd.agents.plugin_style import at, text_of
-from hookd.agents.switches import Switch, replaced_by_project, setting
+from hookd.agents.switches import Switch, replaced_by_project, setting, starts_with_bom
 from hookd.model.call import Call
 from hookd.model.tools import Part, Tool
 from hookd_protocol import Decision, Event
@@ -115,6 +115,7 @@ ADAPTER = Adapter(
     merges_duplicates=True,
     probe=_probe,
     checks=(
+        starts_with_bom,
         Switch(
             "disabledPlugins",
             (f"{_CONFIG}/settings.json", f"{_CONFIG}/settings.local.json"),

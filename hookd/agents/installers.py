@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from json import JSONDecodeError
 from typing import Any, ClassVar
 
 import msgspec
@@ -10,16 +11,21 @@ from hookd.agents.adapter import Entry, Json, Site
 from hookd.util.json_text import JsonText
 from hookd_protocol import HookdError
 
+BOM = "\ufeff"
+
 
 def read_text(path: str) -> str | None:
     """Return a file so that writing it back gives the same bytes, or None if it is missing."""
     try:
         with open(path, encoding="utf-8", errors="surrogateescape", newline="") as file:
-            return file.read()
+            text = file.read()
     except FileNotFoundError:
         return None
     except OSError as error:
         raise HookdError(f"cannot read {path} ({error.strerror}); mend that first") from None
+    if text.startswith(("\udcff\udcfe", "\udcfe\udcff")):
+        raise HookdError(f"{path} is saved as UTF-16; save it as UTF-8 first")
+    return text
 
 
 class OwnFile(msgspec.Struct, frozen=True):
@@ -71,13 +77,13 @@ class TomlHooks(msgspec.Struct, frozen=True):
             document["hooks"].extend(wanted)
         else:
             document["hooks"] = wanted
-        return str(document.as_string())
+        return _toml_text(document, text)
 
     def remove(self, text: str, site: Site) -> str:
         document = self._open(text, site)
         for table in self._ours(document, site):
             document["hooks"].remove(table)
-        return str(document.as_string())
+        return _toml_text(document, text)
 
     def entries(self, text: str, site: Site) -> Iterator[Entry]:
         for table in self._ours(self._open(text, site), site):
@@ -116,7 +122,7 @@ class TomlFlag(msgspec.Struct, frozen=True):
             table[self.key] = True
             if hasattr(table, "is_super_table"):  # An inline table can hold no comment.
                 table.item(self.key).comment(self.mark)
-        return str(document.as_string())
+        return _toml_text(document, text)
 
     def remove(self, text: str, site: Site) -> str:
         line = rf"[^\n]* # {re.escape(self.mark)}\r?\n"
@@ -131,9 +137,26 @@ def _parse_toml(text: str, path: str) -> Any:
     import tomlkit  # Slow to import, and only `install` and `doctor` need it.
 
     try:
-        return tomlkit.parse(text)
+        return tomlkit.parse(text.removeprefix(BOM))
     except tomlkit.exceptions.TOMLKitError as error:
         raise HookdError(f"{path} is not valid TOML ({error}); mend it first") from None
+
+
+def _toml_text(document: Any, original: str) -> str:
+    return f"{BOM if original.startswith(BOM) else ''}{document.as_string()}"
+
+
+def open_json(text: str, path: str, *, allows_comments: bool) -> JsonText:
+    """Return a document that parses. An empty file counts as an empty object."""
+    document = JsonText(text if text.strip() else "{}\n", allow_comments=allows_comments)
+    try:
+        document.value()
+    except (ValueError, RecursionError) as error:
+        cause = str(error)
+        if isinstance(error, JSONDecodeError) and text.startswith(("//", "/*"), error.pos):
+            cause = f"line {error.lineno} has a comment"
+        raise HookdError(f"{path} is not valid JSON ({cause}); mend it first") from None
+    return document
 
 
 class Handler(msgspec.Struct):
@@ -250,11 +273,8 @@ class JsonHooks(msgspec.Struct, frozen=True):
 
     def _open(self, text: str, site: Site) -> JsonText:
         path = site.path(self.file)
-        document = JsonText(text if text.strip() else "{}\n", allow_comments=self.allows_comments)
-        try:
-            settings = document.value()
-        except (ValueError, RecursionError) as error:
-            raise HookdError(f"{path} is not valid JSON ({error}); mend it first") from None
+        document = open_json(text, path, allows_comments=self.allows_comments)
+        settings = document.value()
         hooks = self._hooks(settings) if isinstance(settings, dict) else None
         if not isinstance(hooks, dict) or not all(
             isinstance(hooks.get(self.key_of(event, hooks), []), list)

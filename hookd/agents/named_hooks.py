@@ -6,6 +6,7 @@ from typing import ClassVar
 import msgspec
 
 from hookd.agents.adapter import Entry, Json, Site
+from hookd.agents.installers import open_json
 from hookd.util.json_text import JsonText
 from hookd_protocol import HookdError
 
@@ -45,11 +46,8 @@ class NamedHooks(msgspec.Struct, frozen=True):
 
     def _open(self, text: str, site: Site) -> JsonText:
         path = site.path(self.file)
-        document = JsonText(text if text.strip() else "{}\n", allow_comments=True)
-        try:
-            settings = document.value()
-        except (ValueError, RecursionError) as error:
-            raise HookdError(f"{path} is not valid JSON ({error}); mend it first") from None
+        document = open_json(text, path, allows_comments=True)
+        settings = document.value()
         if not (isinstance(settings, dict) and isinstance(settings.get("hooks", {}), dict)):
             raise HookdError(f"{path} must be an object whose `hooks` is an object of named hooks")
         return document

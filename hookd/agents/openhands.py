@@ -7,7 +7,7 @@ from hookd.agents.adapter import Adapter, Home, Json, Reply
 from hookd.agents.installers import JsonHooks
 from hookd.agents.patch import file_changes
 from hookd.agents.plugin_style import at, finish_tool, text_of
-from hookd.agents.switches import replaced_by_project
+from hookd.agents.switches import replaced_by_project, starts_with_bom
 from hookd.model.call import Call
 from hookd.model.tools import Tool
 from hookd.util.recent import Recent
@@ -96,5 +96,8 @@ ADAPTER = Adapter(
     project_step="In this project, OpenHands now skips the hooks in your home.",
     merges_duplicates=True,
     probe=_probe,
-    checks=(partial(replaced_by_project, HOOKS, HOOKS.file),),
+    checks=(
+        starts_with_bom,
+        partial(replaced_by_project, HOOKS, HOOKS.file),
+    ),
 )

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from hookd.agents.adapter import Finding, Site
-from hookd.agents.installers import JsonHooks, read_text
+from hookd.agents.installers import BOM, JsonHooks, read_text
 from hookd.util.json_text import JsonText
 from hookd_protocol import HookdError
 
@@ -20,7 +20,7 @@ def setting(path: str, *keys: str) -> Any:
     try:
         text = read_text(path) or ""
         if path.endswith(".toml"):
-            value = msgspec.toml.decode(text.removeprefix("\ufeff"))
+            value = msgspec.toml.decode(text.removeprefix(BOM))
         elif path.endswith(".yaml"):
             value = yaml.safe_load(text)
         else:
@@ -46,6 +46,15 @@ def replaced_by_project(hooks: JsonHooks, name: str, site: Site) -> Iterator[Fin
     if site.project and site.is_connected and os.path.exists(site.path(name)) and not has_ours:
         problem = f"{site.path(name)} takes the place of your own hooks, and does not call hookd"
         yield Finding(site.adapter.name, "error", problem, f"run `hookd install {site.arguments}`")
+
+
+def starts_with_bom(site: Site) -> Iterator[Finding]:
+    """For agents that cannot parse a file with a byte-order mark. Some go on without its hooks."""
+    for installer in site.installers if site.is_connected else ():
+        is_read = isinstance(installer, JsonHooks) and installer.is_read(site)
+        if is_read and (read_text(path := site.path(installer.file)) or "").startswith(BOM):
+            problem = f"{site.adapter.title} cannot read {path}, since it has a byte-order mark"
+            yield Finding(site.adapter.name, "error", problem, "save it as UTF-8 without one")
 
 
 class Switch(msgspec.Struct, frozen=True):

@@ -25,8 +25,9 @@ def init(yes: Yes = False, dry_run: DryRun = False) -> None:
     from hookd.setup import first_run, presence
 
     found = [adapter for adapter in ADAPTERS.values() if presence.is_found(adapter)]
-    say(f"Found {', '.join(adapter.title for adapter in found) or 'no agent'}.")
-    planners: dict[str, Callable[[], Setup]] = {"Guards": first_run.starter_settings}
+    titles = ", ".join(adapter.title for adapter in found)
+    say(f"Found {titles or 'no agent on your PATH or in your home'}.")
+    planners: dict[str, Callable[[], Setup]] = {"Packs and undo": first_run.starter_settings}
     planners |= {adapter.title: partial(first_run.connect, adapter) for adapter in found}
     setups: dict[str, Setup] = {}
     skipped: list[str] = []
@@ -34,26 +35,35 @@ def init(yes: Yes = False, dry_run: DryRun = False) -> None:
         with skipping(title, skipped):
             if (setup := plan()).needed:
                 setups[title] = setup
-    _show(setups, dry_run)
+    if setups:
+        _show(setups, dry_run)
+    else:
+        say(f"Nothing {'else ' if skipped else ''}needs changing.")
     if not dry_run:
         confirm("Make these changes?", yes=yes or not setups)
         for title in setups:
             with skipping(title, skipped):
                 # An agent may have saved its settings while the question was open.
                 (setup := planners[title]()).apply()
-                say(f"{title}: {' '.join(setup.next_steps) or 'Connected.'}")
+                say(f"{title}: {' '.join(['done.', *setup.next_steps])}")
         with contextlib.suppress(HookdError):  # Doctor says what is wrong with the daemon.
             local.tell_daemon()
-        say(f"{hint}\n" if (hint := packs_hint(None)) else "")
+        for hint in filter(None, [packs_hint(None), _undo_hint()]):
+            say(hint)
+        say()
         doctor()
     if skipped:
         raise Finish(1)
 
 
+def _undo_hint() -> str | None:
+    if any(hook.name == "undo" and state.name == "on" for hook, state in local.load("/").entries()):
+        return None
+    return "To be able to bring back files that an agent destroys, run `hookd enable undo`."
+
+
 def _show(setups: dict[str, "Setup"], dry_run: bool) -> None:
-    if not setups:
-        say("Nothing needs changing.")
-    elif dry_run:
+    if dry_run:
         say("\n".join(change.diff() for setup in setups.values() for change in setup.needed))
         say("This was a dry run; nothing was changed.")
     else:

@@ -35,7 +35,7 @@ def examine(project: str, snapshot: Snapshot) -> Iterator[Finding]:
 def _callers(project: str) -> Iterator[Finding]:
     connected = [one for one in survey(project) if one.connected]
     if not connected:
-        fix = "run `hookd install AGENT`, with a name from `hookd agents`"
+        fix = "run `hookd init`, or `hookd install NAME` for one that `hookd agents` does not find"
         yield Finding("agents", "warning", "no agent calls hookd, so no guard runs", fix)
     # Only a real call shows that an agent loads its entry: some skip a broken one in silence.
     if silent := ", ".join(one.name for one in connected if not one.last_call):

@@ -25,7 +25,7 @@ def starter_settings() -> Setup:
     path = paths.settings_file()
     if os.path.lexists(path):
         return Setup([])
-    return Setup([Change(path, None, STARTER)], [f"Every pack and undo are on, in {path}."])
+    return Setup([Change(path, None, STARTER)])
 
 
 def connect(adapter: Adapter) -> Setup:

@@ -51,6 +51,7 @@ def test_one_command_guards_every_agent_that_is_found(world, have):
 
     assert where(world, "found") == where(world, "connected") == {"claude", "codex"}
     assert "Approve the new hooks" in said
+    assert "hookd enable" not in said
     assert "hooks.json" in said.partition("daemon")[2]
     assert "git-reset" in call(world, "claude", "git reset --hard").stdout
     assert world.json("enable", "undo")["changed"] is False
@@ -118,10 +119,30 @@ def test_a_file_that_cannot_be_used_is_left_and_the_others_are_connected(world, 
     assert where(world, "connected") == {"gemini"}
 
 
+@pytest.mark.parametrize(
+    ("file", "content", "cause"),
+    [
+        (".claude/settings.json", b"{\n  // Mine\n}", "line 2 has a comment"),
+        (".claude/settings.json", "{}".encode("utf-16"), "is saved as UTF-16"),
+        (".factory/hooks.json", "{}".encode("utf-8-sig"), "has a byte-order mark"),
+        (".gemini/settings.json", "{}".encode("utf-8-sig"), "has a byte-order mark"),
+        (".copilot/hooks/hookd.json", "{}".encode("utf-8-sig"), "has a byte-order mark"),
+        (".openhands/hooks.json", "{}".encode("utf-8-sig"), "has a byte-order mark"),
+    ],
+)
+def test_what_keeps_an_agent_from_reading_a_file_is_named(world, have, file, content, cause):
+    have("copilot")
+    world.write(world.home / file, "").write_bytes(content)
+
+    assert cause in world.run("init", "--yes", code=1).stdout.partition("daemon")[2]
+
+
 def test_uninstall_all_undoes_init_and_goes_past_a_broken_file(world, have):
     have(*((adapter.programs or [name])[0] for name, adapter in ADAPTERS.items()))
     world.configure("# Mine\n")
     world.write(world.home / ".gemini/settings.json", '{\r\n  // Mine\r\n  "theme": "x"\r\n}')
+    for file in (".kimi-code/config.toml", ".vibe/hooks.toml"):
+        world.write(world.home / file, '\ufeff# Mine\r\nmodel = "x"\r\n')
     before = own_files(world)
     world.run("init", "--yes")
     broken = world.write(world.home / ".codex/hooks.json", "{oops")
@@ -157,7 +178,10 @@ def test_earlier_choices_stay_and_an_old_entry_is_brought_up_to_date(world, have
     path.write_text(path.read_text().replace(json.dumps(ADAPTERS["claude"].or_deny)[1:-1], ""))
     assert "works, but lacks the fallback" in world.run("doctor").stdout
 
-    assert 'packs = ["all"]' in world.run("init", "--yes").stdout
+    said = world.run("init", "--yes").stdout
+
+    assert 'packs = ["all"]' in said
+    assert "hookd enable undo" in said
     assert own_files(world) == before
 
 
