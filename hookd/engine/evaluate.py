@@ -73,7 +73,9 @@ class Evaluation(msgspec.Struct):
 
     def add_alerts(self, alerts: list[str]) -> None:
         self.alerts += tuple(alerts)
-        self.decision.system_messages += alerts
+        messages = self.decision.system_messages
+        end = len(messages) - bool(self.way_forward)  # The way forward stays last.
+        messages[end:end] = alerts
 
     def add_pending(self) -> None:
         """Add the config's problems, and what could not be said earlier in the session."""

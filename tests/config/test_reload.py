@@ -86,7 +86,7 @@ def test_a_broken_edit_keeps_the_last_good_guard_and_says_so_once(live):
 
     live.write(".hookd.toml", "[[hooks")
 
-    decision = wait_for(lambda: (one := live.bash()).system_messages and one, SLACK_S)
+    decision = wait_for(lambda: told(one := live.bash()) and one, SLACK_S)
     assert decision.is_denied
     assert ".hookd.toml:1" in told(decision) and "last good version" in told(decision)
     assert told(live.prompt()) == ""

@@ -65,7 +65,8 @@ def decide(world, event, hooks, turns):
     with mock.patch.dict("os.environ", world.env), mock.patch.object(ProcessRunner, "run", answer):
         decision = anyio.run(main)
     runs = [(run.name, run.outcome) for run in decision.hooks]
-    return msgspec.structs.replace(decision, decision_id="", hooks=runs)
+    told = [text.replace(decision.decision_id, "ID") for text in decision.system_messages]
+    return msgspec.structs.replace(decision, decision_id="", hooks=runs, system_messages=told)
 
 
 @settings(max_examples=150)

@@ -98,6 +98,7 @@ def test_label_sets_are_bounded(daemon):
         daemon.write(
             f".claude/hookify.r{number}.local.md", "---\nevent: bash\npattern: zap\n---\n."
         )
+    daemon.trust()  # Only about 100 untrusted rules may match one call.
     daemon.bash("zap", agent="/home/me/agent")
     for number in range(100):
         daemon.bash(agent=f"agent{number}")
