@@ -78,7 +78,7 @@ def sample_call(rule: Rule, text: str, cwd: str = SAMPLE_PROJECT) -> Call:
     if rule.matcher and not rule.matcher.pattern.match(event.tool_name):
         event.tool_name = rule.matcher.text.split("|")[0].strip().replace("*", "")
     others = named - set().union(*fields.FIELDS_OF_CATEGORY.values()) - {fields.MAIN}
-    others |= named & facts.ON_DISK
+    others |= named & {"sql", *facts.ON_DISK}
     if (
         category == "tool"
         and not rule.matcher
