@@ -89,7 +89,7 @@ SERVICES: Table = {
         "kong": "migrations reset",
         "nomad": "stop, job stop, system gc, node drain -enable",
         "consul": "config delete, leave|force-leave, snapshot restore",
-        "etcdctl": "DELETE, snapshot restore",
+        "etcdctl": "DELETE, compaction, snapshot restore",
         # Search and monitoring
         """algolia meilisearch typesense opensearch-cli curator_cli solr ecctl grafana-cli
             grafanactl
@@ -103,6 +103,9 @@ SERVICES: Table = {
             clear-queue""",
         "gitlab-ctl chef-server-ctl": "cleanse|uninstall|*-delete",
         "amtool": "silence expire",
+        "elasticsearch-node elasticsearch-shard elasticsearch-users elasticsearch-keystore": (
+            "DELETE, userdel|repurpose|unsafe-bootstrap|detach-cluster"
+        ),
         "elasticdump": "--delete",
         "grpcurl": "... *[./]delete*|*[./]destroy*|*[./]purge*, not ... describe|list",
         "fly": "destroy-*|dp|clear-*",

@@ -138,7 +138,9 @@ SYSTEM: Table = {
     "destroy-storage": {
         "zfs zpool": "destroy|rollback|labelclear|remove|detach !-n",
         "btrfs": "sub*|su|device del*|remove",
-        "lvremove vgremove pvremove lvreduce": "!-t|--test",
+        "lvremove vgremove pvremove lvreduce vgreduce": "!-t|--test",
+        "lvconvert": "--merge !-t|--test",
+        "midclt": "call *.delete|*.destroy|*.wipe|pool.export",
         "vgchange lvchange": "-a=n|--activate=n",
         "lvm": "lvremove|vgremove|pvremove|lvreduce",
         "mdadm": "-S|--stop|--zero-superblock|--remove|--fail|-C|--create",
