@@ -82,6 +82,8 @@ def test_one_config_holds(world, agent, drive):
     assert ("[secrets" in told[5]) != launcher.refuses_dot_env
     assert "The old hook objects" in told[7]
     assert "Check with me" in told[8]
+    listed = world.json("agents")["agents"]
+    assert [one["name"] for one in listed if one["last_call"]] == [agent]
 
     def judged():
         return [one for one in world.records("decision") if one["event"] == "pre_tool_use"]
