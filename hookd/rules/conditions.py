@@ -1,5 +1,6 @@
 """Says whether a rule's conditions hold."""
 
+import contextlib
 from collections.abc import Sequence
 
 from hookd.model.call import Call
@@ -69,6 +70,20 @@ def possible(rules: list[Rule], call: Call) -> list[Rule]:
             present = {shown(text) for command in commands for text in command.texts(field)}
             rules = [rule for rule, texts in listed.items() if not texts or texts & present]
     return rules
+
+
+def targets(rule: Rule, call: Call, search: Search) -> list[str]:
+    """Return what the commands with the rule's effect act on, as far as that can be told."""
+    effects = named(rule.conditions, "effect")
+    if not effects or call.tool != "Bash":
+        return []
+    found: list[str] = []
+    for command in line_of(call).commands():
+        offer_turn()
+        if not effects.isdisjoint(command.texts("effect")):
+            with contextlib.suppress(UnreadableFact):
+                found += texts_of_command(command, facts.TARGET, search)
+    return [text for text in dict.fromkeys(map(shown, found)) if "$" not in text]
 
 
 def is_on_command(condition: Condition, call: Call) -> bool:

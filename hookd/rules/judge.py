@@ -8,16 +8,17 @@ from msgspec.structs import replace
 from hookd.model.call import Call
 from hookd.model.result import Result, Spans
 from hookd.model.settings import CurrentSettings
-from hookd.model.specs import Rule, RuleException
+from hookd.model.specs import PACK, Rule, RuleException
 from hookd.rules import facts, fields, masks
 from hookd.rules.commands import line_of
-from hookd.rules.conditions import all_hold, possible
+from hookd.rules.conditions import all_hold, possible, targets
 from hookd.rules.exceptions import unexcused
 from hookd.rules.facts.stored import UnreadableFact
 from hookd.rules.implied import implied_calls
 from hookd.rules.patterns import BadPattern
 from hookd.rules.search import MAX_QUICK_CHARS, NotQuick, QuickSearch, Search
 from hookd.rules.shell.line import TooComplex
+from hookd.util.text import one_line
 from hookd.util.timeouts import time_limit
 from hookd.util.turns import Lanes, offer_turn
 from hookd_protocol import HookOutput
@@ -25,6 +26,7 @@ from hookd_protocol import HookOutput
 QUICK_S = 0.001
 MAX_NARROWING_S = 0.1  # Hooks wait for it. Past this, each rule is judged by itself.
 MAX_UNTRUSTED_MATCHES = 100
+MAX_TARGET_CHARS = 200
 _quick = QuickSearch(QUICK_S)
 
 ExceptionsTo = Callable[[Rule], list[RuleException]]
@@ -61,6 +63,7 @@ def judge(
     started = time.perf_counter()
     failure, timed_out, is_excused, note = None, False, False, None
     spans: Spans = ()
+    where: list[str] = []
 
     def are_enough(exceptions: list[RuleException]) -> bool:
         rest = unexcused(call, exceptions, search) if exceptions else call
@@ -71,6 +74,8 @@ def judge(
             return None
         if rule.action == "mask" and not (spans := masks.find(rule, call, search)):
             return None
+        if rule.scope is PACK:
+            where = targets(rule, call, search)
         if exceptions := exceptions_to and exceptions_to(rule):
             is_excused = are_enough([one for one in exceptions if not one.has_expired])
             for one in () if is_excused else exceptions:
@@ -90,12 +95,14 @@ def judge(
     ms = (time.perf_counter() - started) * 1000
     if failure:
         return Result(rule, ms=ms, failure=failure, timed_out=timed_out)
-    result = Result(rule, _output(rule, category), ms, note=note, spans=spans)
+    result = Result(rule, _output(rule, category, where), ms, note=note, spans=spans)
     return result.waived("exception") if is_excused else result
 
 
-def _output(rule: Rule, category: str) -> HookOutput:
+def _output(rule: Rule, category: str, where: list[str]) -> HookOutput:
     text = rule.body or rule.description or "This rule matched."
+    if where:
+        text += f" Target: {one_line(', '.join(where)[:MAX_TARGET_CHARS])}."
     if rule.action in ("ask", "block"):
         return HookOutput(permission="ask" if rule.action == "ask" else "deny", reason=text)
     text = f"[{rule.name}] {text}"

@@ -270,6 +270,24 @@ def test_production_asks_and_follows_the_config_file(examples):
     assert pods().hooks == []
 
 
+def test_a_packs_message_names_the_target_if_it_can_be_told(daemon):
+    daemon.configure('packs = ["all"]')
+    config = daemon.write(daemon.home / ".kube/config", "current-context: live\n")
+
+    def target(line):
+        decision = daemon.bash(line, env=daemon.env)
+        assert (decision.permission, decision.system_messages) == ("ask", [])
+        return decision.reason.partition(" Target: ")[2]
+
+    assert target("kubectl --context a get ns; kubectl delete ns shop") == "live."
+    assert target("psql postgres://me:made-up@db.test/a -c 'drop table t'") == "db.test."
+    assert target("ssh box sudo reboot") == "box."
+    assert target("kubectl --context $'a\\e[2J' delete ns shop") == "a\\x1b[2J."
+    assert target("kubectl --context $(pick) delete ns shop") == ""
+    daemon.write(config, "token: [made-up")
+    assert target("kubectl delete ns shop") == ""
+
+
 def test_an_unreadable_fact_fails_only_a_rule_whose_other_conditions_hold(daemon):
     config = daemon.write(daemon.home / ".kube/config", "token: [made-up")
     when = [("target", "contains", "prod"), ("subcommand", "equals", "delete")]
