@@ -199,7 +199,8 @@ def _config(snapshot: Snapshot, project: str) -> Iterator[Finding]:
     errors = [found for found in snapshot.diagnostics if found.level == "error"]
     errors += missing_programs(snapshot, project)
     for found in errors:
-        yield Finding("config", found.level, str(found), "mend the file, and run `hookd check`")
+        step = "do as that says" if "`hookd " in found.message else "mend the file"
+        yield Finding("config", found.level, str(found), f"{step}, and run `hookd check`")
     if not errors:
         on = sum(state.name == "on" for hook, state in snapshot.entries() if hook.source)
         yield Finding("config", "ok", f"hooks and rules in force: {on}")

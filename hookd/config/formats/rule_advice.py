@@ -88,12 +88,14 @@ def _shell_mistake(rule: Rule, condition: Condition) -> str | None:
         return _wrapper_mistake(first[1]) if is_at_start else None
     if operator not in ("equals", "one_of", "starts_with"):
         return None
+    # A rule that spells out the whole command may mean a wrapper that runs nothing.
+    is_whole = any(one.field == "runs" and one.pattern[-1:] == "$" for one in rule.conditions)
     for text in globs.entries(condition.pattern) if operator == "one_of" else [condition.pattern]:
         if field == "flag" and not text.startswith("-"):
             return f'a flag has its dashes, so "{shorten(text)}" never matches'
         if field == "program" and ("/" in text or " " in text):
             return "`program` is one name, with no directory; see `subcommand` and `flag`"
-        if field == "program" and (mistake := _wrapper_mistake(text)):
+        if field == "program" and not is_whole and (mistake := _wrapper_mistake(text)):
             return mistake
         if field in PATH_FIELDS - {"path"} and not text.startswith("/"):
             return f"`{field}` holds absolute paths; use `path_match`"
