@@ -3,7 +3,7 @@
 import functools
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Mapping
 from glob import escape
 
 from hookd.agents import (
@@ -73,13 +73,17 @@ def calls_relay(command: object, args: object) -> bool:
     return bool(re.search(rf"""(?:^|[\s/"'])hookd-relay["']?\s+["']?(?:{first_word})\b""", line))
 
 
-def moved_homes(variable: Callable[[str], str | None], project: str) -> MovedHomes:
-    return _moved_homes(tuple(map(variable, _HOME_VARIABLES)), project)
+def moved_homes(env: Mapping[str, str] | None, project: str) -> MovedHomes:
+    return _moved_homes(tuple(map(env.get, _HOME_VARIABLES)) if env else (), project)
 
 
 @functools.lru_cache(maxsize=256)
 def _moved_homes(values: tuple[str | None, ...], project: str) -> MovedHomes:
-    variables = dict(zip(_HOME_VARIABLES, values, strict=True))
+    # Of the daemon's own variables, only those that say where the user's files are.
+    variables = {name: value for name, value in os.environ.items() if name.startswith("XDG_")}
+    variables |= {
+        name: value for name, value in zip(_HOME_VARIABLES, values, strict=False) if value
+    }
     return tuple(
         (adapter.name, os.path.normpath(os.path.join(project, folder)))
         for adapter in ADAPTERS.values()

@@ -10,8 +10,6 @@ from hookd.model.specs import Condition, Rule
 from hookd.rules.fields import MAIN, TOOL_CATEGORIES, texts
 from hookd.rules.masks import MARKER
 
-_NO_QUOTES = str.maketrans("", "", "\"'\\\n")
-
 
 def _rule(name: str, *conditions: Condition) -> Rule:
     return Rule(
@@ -74,9 +72,10 @@ def on_marker(call: Call) -> list[Rule]:
     """Return the rules that may match, for where a mask rule is in force."""
     is_mcp = call.tool.startswith("mcp__")
     given = texts(call, MAIN if is_mcp else "content") if call.name == "pre_tool_use" else ()
-    if not any(_MARK in text for text in given):
-        return []
-    return [_MARKER_FOR_A_SERVER] if is_mcp else [_MARKER_WRITE, _MARKER_ARGUMENT]
+    for text in given:
+        if _MARK in text:
+            return [_MARKER_FOR_A_SERVER] if is_mcp else [_MARKER_WRITE, _MARKER_ARGUMENT]
+    return []
 
 
 def candidates(call: Call) -> list[Rule]:
@@ -86,6 +85,7 @@ def candidates(call: Call) -> list[Rule]:
     if call.tool != "Bash":
         return [_STORE] if "allowances" in (call.file or "").lower() else []
     args = call.args
-    text = f"{args.get('command')} {args.get('workdir')}".translate(_NO_QUOTES).lower()
+    text = f"{args.get('command')} {args.get('workdir')}".lower()
+    text = text.replace('"', "").replace("'", "").replace("\\", "").replace("\n", "")
     is_named = "allow" in text or "hookd" in text or "/hookd/allowances" in call.event.cwd
     return list(RULES) if is_named else []

@@ -32,14 +32,18 @@ def place_of(call: Call) -> PathContext:
     return PathContext(call.event.cwd, call.project, call.env)
 
 
+def place_of_line(call: Call) -> PathContext:
+    place = place_of(call)
+    if isinstance(directory := call.args.get("workdir"), str):
+        place.cwd = call.absolute(directory)
+    return place
+
+
 def line_of(call: Call) -> Line:
     """Return the command line of a Bash call, which is read once."""
     line = _lines.get(call)
     if line is None:
-        args, place = call.args, place_of(call)
-        if isinstance(directory := args.get("workdir"), str):
-            place.cwd = call.absolute(directory)
-        line = _lines[call] = Line(call.command_line, place)
+        line = _lines[call] = Line(call.command_line, place_of_line(call))
     return line
 
 

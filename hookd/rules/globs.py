@@ -153,18 +153,18 @@ class _Globs:
 
     def __init__(self, globs: Iterable[_Glob]) -> None:
         self.all = list(globs)
-        self._by_last: dict[str, list[_Glob]] = {}
+        self.by_last: dict[str, list[_Glob]] = {}
         self._by_directory: dict[str, list[_Glob]] = {}
         self._others = []
         for glob in self.all:
             fixed = [name for name in glob.names[:-1] if not _WILD.search(name)]
             if glob.names and glob.names[-1].strip("*"):
-                self._by_last.setdefault(glob.names[-1], []).append(glob)
+                self.by_last.setdefault(glob.names[-1], []).append(glob)
             elif fixed:
                 self._by_directory.setdefault(max(fixed, key=len), []).append(glob)
             else:
                 self._others.append(glob)
-        self._wild = list(filter(_WILD.search, self._by_last))
+        self._wild = list(filter(_WILD.search, self.by_last))
         self._may_fit = _quick_test(self._wild)
 
     def match(self, path: str, place: PathContext, *, surely: bool) -> bool:
@@ -175,18 +175,23 @@ class _Globs:
         return False
 
     def _candidates(self, names: list[str], *, is_plain: bool) -> list[_Glob]:
-        last, directories = names[-1:], names
-        if not is_plain:
-            last = _spellings(last, self._by_last)
-            directories = _spellings(names, self._by_directory)
-        if self._may_fit(last[0]):
-            last += [wild for wild in self._wild if fnmatch.fnmatchcase(last[0], wild)]
-        found = self._others.copy()
-        for name in last:
-            found += self._by_last.get(name, ())
+        found = self._others + self._for_last(names[-1])
+        directories = names if is_plain else _spellings(names, self._by_directory)
         for name in self._by_directory.keys() & directories:
             found += self._by_directory[name]
         return found
+
+    def _for_last(self, name: str) -> list[_Glob]:
+        last = [name] if name.isascii() else _remembered_spellings(name, self)
+        if self._may_fit(last[0]):
+            last = last + [wild for wild in self._wild if fnmatch.fnmatchcase(last[0], wild)]
+        return [glob for one in last for glob in self.by_last.get(one, ())]
+
+
+@functools.lru_cache(maxsize=256)
+def _remembered_spellings(name: str, globs: _Globs) -> list[str]:
+    """A name such as `*.py` comes again and again."""
+    return _spellings([name], globs.by_last)
 
 
 def _quick_test(globs: list[str]) -> Callable[[str], bool]:
@@ -242,6 +247,10 @@ class PathList:
                 return not self._spares(path, place)
         return self._wanted.match(path, place, surely=False) and not self._spares(path, place)
 
+    def globs(self) -> list[str] | None:
+        """Return what it lists, without `~` or `$PROJECT`. None if it names another list."""
+        return None if self._wanted_lists else ["/".join(glob.names) for glob in self._wanted.all]
+
     def surely_matches(self, path: str, place: PathContext) -> bool:
         """Whether all that the shell's wildcards in `path` could stand for is listed."""
         is_listed = self._wanted.match(path, place, surely=True)
@@ -282,7 +291,9 @@ _path_list = functools.lru_cache(maxsize=4096)(PathList)
 
 
 def path_list(pattern: str, place: PathContext) -> PathList:
-    return _path_list(pattern, place.moved_homes if _names_agents(pattern) else ())
+    return _path_list(
+        pattern, agents.moved_homes(place.env, place.project) if _names_agents(pattern) else ()
+    )
 
 
 @functools.lru_cache(maxsize=4096)

@@ -23,6 +23,13 @@ CORPUS = [command for _, command in DESTRUCTIVE + HARMLESS]
 ENV = VARIABLES | {"HOME": "/home/dev", "CODEX_HOME": "/srv/codex"}
 JOINS = ("{} && {}", "{}; {}", "{} | {}", "{}\n{}", "{1} || {0}", "echo $({0}) > $({1})")
 DIRECTORIES = (traffic.PROJECT, "/home/dev", "/home/dev/.ssh", "/etc", "/tmp/x", "/")
+READS = (
+    *("cat {}/{}", "cd {} && head {}/{}", "cd {}; cd {}; cat {}", "git -C {} show HEAD:{}/{}"),
+    *("grep -r x {} --include='{}'", "ls {} | sort {} 2>/dev/null", "cat '{}'/\"{}\" | wc {}"),
+    *("echo {}\nsed -n 1p {}/{}", "cd {} && X=1 cat {} && rg -g '{}' x"),
+)
+NAMES = """. .. ~ ~/.config /etc /proc/1 src .ssh .aws .kube gh config hosts.yml credentials .env
+    .ENV id_rsa shadow environ a.py a.pem * .* *.py *.yml *.PEM .e* *s .s*h s*w ? [c]onfig"""
 
 
 def pack_rules():
@@ -40,6 +47,7 @@ def lines(seed, count):
     for usual in traffic.sample(count, seed):
         risky, words = rng.choice(CORPUS), usual.split(" ")
         words[rng.randrange(len(words))] = rng.choice(risky.split(" "))
+        yield rng.choice(READS).format(*rng.choices(NAMES.split(), k=3))
         yield from (usual, risky, " ".join(words), rng.choice(JOINS).format(usual, risky))
 
 

@@ -5,10 +5,18 @@ import functools
 from hookd.model.call import Call
 from hookd.model.specs import Condition, Rule
 from hookd.rules import fields
-from hookd.rules.commands import COMMAND_FIELDS, place_of
+from hookd.rules.commands import COMMAND_FIELDS, place_of, place_of_line
 from hookd.rules.globs import path_list, union
-from hookd.rules.operators import ON_LISTS, any_matches, choices, named
+from hookd.rules.operators import LITERAL, ON_LISTS, any_matches, choices, named
 from hookd.rules.prefilter.pieces import PieceSet, set_of
+from hookd.rules.prefilter.plain import (
+    EMPTY_FIELDS,
+    FIELDS_OF_WORDS,
+    Reader,
+    as_reader,
+    hints_of,
+    readers_of,
+)
 from hookd.rules.shell.command import LATE_FIELDS, Command, Texts
 from hookd.rules.shell.marks import shown
 from hookd.rules.shell.paths import PathContext
@@ -30,6 +38,14 @@ class _CommandFilter:
             if condition.field in COMMAND_FIELDS or condition.field == "command"
             if condition.field not in LATE_FIELDS
         ]
+
+    def admits_words(self, command: Command) -> bool:
+        """Try only the conditions that are the same wherever the command runs."""
+        for one in self.conditions:
+            if one.field in FIELDS_OF_WORDS and one.operator in LITERAL:
+                if any_matches(one, command.texts(one.field), command.place) == one.negated:
+                    return False
+        return True
 
     def admits(self, command: Command, call: Call) -> bool:
         for condition in self.conditions:
@@ -62,6 +78,12 @@ class _FieldFilters:
     @functools.cached_property
     def _any_path(self) -> str:
         return union(gate.conditions[0].pattern for gate in self._on_paths)
+
+    def may_accept(self, names: str, place: PathContext) -> bool:
+        """Whether a filter may accept a path that is put together from these names."""
+        if self._by_value or self._others:
+            return True
+        return hints_of(path_list(self._any_path, place)).occur_in(names)
 
     def worth_trying(self, texts: Texts, place: PathContext) -> list[_CommandFilter]:
         found = self._others
@@ -110,14 +132,56 @@ class CommandIndex:
                 return True
         return False
 
+    def rules_out(self, call: Call) -> bool:
+        """Whether a line can be told to pass every filter without being parsed."""
+        readers = readers_of(call.command_line) if self._knows_readers else None
+        if readers is None or any(map(self._is_gated, readers)):
+            return False
+        place = place_of_line(call)
+        names = "".join([one.names for one in readers])
+        return not (names and self._may_read(f"{place.cwd}/{names}", place))
+
+    def without_readers(self, commands: list[Command]) -> list[Command]:
+        """Leave out the commands that only read, and that no filter would admit."""
+        others, names = [], ""
+        for command in commands:
+            reader = as_reader(command) if self._knows_readers else None
+            if reader is None or self._is_gated(reader):
+                others.append(command)
+            elif reader.names:
+                names += f"{command.start}/{reader.names}"
+        return commands if names and self._may_read(names, commands[0].place) else others
+
+    def _is_gated(self, reader: Reader) -> bool:
+        command = reader.command
+        return command.program in self._by_program and any(
+            gate.admits_words(command) for gate in self._for_program(command)
+        )
+
+    def _for_program(self, command: Command) -> list[_CommandFilter]:
+        gates = self._by_program[command.program]
+        subcommands = ("", *map(shown, command.texts("subcommand")))
+        return [gate for subcommand in subcommands for gate in gates.get(subcommand, ())]
+
+    def _may_read(self, names: str, place: PathContext) -> bool:
+        filters = self._by_field.get("reads")
+        return filters is not None and filters.may_accept(names, place)
+
+    @functools.cached_property
+    def _knows_readers(self) -> bool:
+        """Whether the filters look only at fields that a `Reader` accounts for."""
+        on_writes = filter(None, map(self._by_field.get, ("writes", "changes")))
+        return self._by_field.keys() - EMPTY_FIELDS <= {"reads"} and not any(
+            filters.may_accept("/dev/null\0", PathContext("/", "/", None)) for filters in on_writes
+        )
+
     def for_commands(self, commands: list[Command], call: Call) -> list[Rule]:
         admitted: dict[Rule, None] = {}
         for command in commands:
-            if by_subcommand := self._by_program.get(command.program):
-                for subcommand in ("", *command.texts("subcommand")):
-                    for gate in by_subcommand.get(shown(subcommand), ()):
-                        if gate.admits(command, call):
-                            admitted[gate.rule] = None
+            if command.program in self._by_program:
+                for gate in self._for_program(command):
+                    if gate.admits(command, call):
+                        admitted[gate.rule] = None
             for field, gates in self._by_field.items():
                 if texts := command.texts(field):
                     for gate in gates.worth_trying(texts, command.place):

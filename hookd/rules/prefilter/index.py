@@ -12,6 +12,7 @@ from hookd.rules.prefilter.pieces import PieceSet, pieces_of, shared_set
 from hookd.rules.prefilter.widen import RARE_WEIGHT
 from hookd.rules.search import MAX_QUICK_TEXTS
 from hookd.rules.shell.command import SQL_FIELDS, Command
+from hookd.rules.shell.line import has_slow_sql
 from hookd.rules.shell.marks import shown
 
 # Gates are tried on the event loop with no time limit, so untrusted rules may have only so many.
@@ -63,6 +64,7 @@ class Prefilter:
             for need in weights:
                 by_field.setdefault(need[0], {})[need] = None
         self._passes = [self._pass(field, needs) for field, needs in by_field.items()]
+        self._only_gates_commands = COMMAND_FIELDS.isdisjoint(by_field)
 
     def _pass(self, field: str, needs: Iterable[_Need]) -> _Pass:
         # The awaited pieces come first, so one comparison tells that no rule is woken.
@@ -81,11 +83,15 @@ class Prefilter:
             return self._by_text(call, None)
         if call.tool != "Bash":
             return self._by_text(call, None) + self._commands.for_tool(call)
+        if self._only_gates_commands and "sql" not in call.args and self._commands.rules_out(call):
+            return self._by_text(call, None)
         line = line_of(call)
+        commands = self._commands.without_readers(line.quick or [])
         # Reading it here would hold up other callers. A tool's own `sql` is not the commands'.
-        if line.quick is None or (self._reads_sql and ("sql" in call.args or line.has_slow_sql())):
+        is_slow = self._reads_sql and ("sql" in call.args or has_slow_sql(commands))
+        if line.quick is None or is_slow:
             return list(self._on_commands.union(self._by_text(call, None)))
-        admitted = self._commands.for_commands(line.quick, call)
+        admitted = self._commands.for_commands(commands, call)
         return (self._by_text(call, line.quick) if self._passes else self._always) + admitted
 
     def _by_text(self, call: Call, commands: list[Command] | None) -> list[Rule]:

@@ -43,7 +43,7 @@ class Command:
         self.stdin = stdin
         self.variables = dict(variables) if variables else {}  # Those that the line has set.
         self.place = place
-        self._cwd = cwd
+        self.start = self._cwd = cwd  # Its options may change the second.
         self.redirects = redirects
         self.row = row
         self._given: Arguments | None = None

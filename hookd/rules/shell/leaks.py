@@ -273,6 +273,13 @@ def _only_used(command: "Command") -> set[str]:
     return set(map(command.absolute, words))
 
 
+def may_leak(program: str, args: list[str], paths: str) -> bool:
+    """Whether `leaks` could find anything in a command that has no variable among its words."""
+    if program in _LISTS_VARIABLES or program in SENDERS or "environ" in paths:
+        return True
+    return prints_credential(program, args)
+
+
 def leaks(command: "Command") -> tuple[str, ...]:
     """Return what it gives away, other than files."""
     program, found = command.program, []

@@ -23,6 +23,15 @@ from hookd.rules.shell.walker import Walker
 _PAST_A_LIMIT = (OutOfSteps, Unreadable, RecursionError)
 
 
+def has_slow_sql(commands: list[Command]) -> bool:
+    """Whether the fields that come from SQL need a worker thread."""
+    chars = 0
+    for command in commands:
+        if scripts := command.scripts():
+            chars += sum(map(len, scripts))
+    return chars > 0 and not sql.is_quick(chars)
+
+
 class Line:
     def __init__(self, text: str, place: PathContext) -> None:
         self._text = text
@@ -45,12 +54,7 @@ class Line:
         return self._all
 
     def has_slow_sql(self) -> bool:
-        """Whether the fields that come from SQL need a worker thread."""
-        chars = 0
-        for command in self.quick or ():
-            if scripts := command.scripts():
-                chars += sum(map(len, scripts))
-        return chars > 0 and not sql.is_quick(chars)
+        return has_slow_sql(self.quick or [])
 
     def with_commands(self, commands: list[Command]) -> "Line":
         other = copy.copy(self)

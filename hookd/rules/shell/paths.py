@@ -1,6 +1,5 @@
 """Turns a word into the absolute path that it names, without looking at the disk."""
 
-import functools
 import os
 import re
 from collections.abc import Mapping
@@ -8,7 +7,7 @@ from collections.abc import Mapping
 import msgspec
 from msgspec.structs import replace
 
-from hookd.agents import PROJECT_VARIABLES, MovedHomes, moved_homes
+from hookd.agents import PROJECT_VARIABLES
 from hookd.rules.shell.marks import CLOSE, OPEN, STAR, TILDE, UNKNOWN
 
 MAX_PATH_CHARS = 4096
@@ -49,7 +48,7 @@ class Machine(msgspec.Struct):
         return path if is_kept else UNKNOWN + path
 
 
-class PathContext(msgspec.Struct, dict=True):
+class PathContext(msgspec.Struct):
     """Where a command runs."""
 
     cwd: str
@@ -62,10 +61,6 @@ class PathContext(msgspec.Struct, dict=True):
     def is_elsewhere(self) -> bool:
         """Whether none of this machine's files are there."""
         return self.project == NO_PROJECT
-
-    @functools.cached_property
-    def moved_homes(self) -> MovedHomes:
-        return moved_homes(self.variable, self.project)
 
     def entered(self, machine: Machine, directory: str) -> "PathContext":
         """Return the context on `machine`, where `~` still stands for a home."""

@@ -10,6 +10,7 @@ import itertools
 import re
 from collections.abc import Iterator
 
+from hookd.rules.shell import marks
 from hookd.rules.shell.grammar import shape_of
 from hookd.rules.shell.limits import CHARS_PER_STEP, MAX_COMMANDS, Meter, Unreadable
 from hookd.rules.shell.syntax import Group, Redirection, Script, Simple, Word
@@ -26,8 +27,10 @@ _KEYWORD = re.compile(
 _PARENTHESES = re.compile(r"[ \t]*(?:\([ \t]*\))?")
 _COMMAND_END = re.compile(r"[;|\n)]|&(?!>)|\Z")
 _PLAIN_WORDS = re.compile(r"(?:[\w@%+=:./-]++(?:[ \t]++|(?=[;|\n)&]|\Z)))++", re.ASCII)
-_QUOTED = re.compile(r"""'[^']++'|"(?:[^"\\$`]++|\\[^"\\$`\n])++\"""")
-_PLAIN_WORD = re.compile(rf"(?:[\w@%+=:,./-]++|{_QUOTED.pattern})++", re.ASCII)
+_QUOTED = r"""'[^']++'|"(?:[^"\\$`]++|\\[^"\\$`\n])++\""""
+_PLAIN_WORD = re.compile(rf"(?:~(?=/))?(?:[\w@%+=:,./*^-]++|(?<=\w)~|{_QUOTED})++", re.ASCII)
+_SPECIAL = re.compile(rf"{_QUOTED}|\*|^~")
+_MARKS = {"*": marks.STAR, "~": marks.TILDE}
 # The usual case in one step: words that expand to nothing else, with no keyword or assignment
 # first, and what follows them.
 _PLAIN_COMMAND = re.compile(
@@ -76,12 +79,31 @@ def _read_script(cursor: Cursor, is_inner: bool) -> Script:
         return _Scanner(cursor, is_inner).read()
 
 
-def _unquoted(word: str) -> str:
+def plain_commands(line: str) -> list[tuple[str, str | None]] | None:
+    """Return each command's words as written and the operator after it, if all are plain."""
+    commands, at = [], 0
+    while plain := _PLAIN_COMMAND.match(line, at):
+        commands.append((plain["words"], plain["operator"]))
+        at = plain.end() + line.startswith("\n", plain.end())
+        if at == len(line):
+            return commands if plain["operator"] in (None, ";") else None
+    return None
+
+
+def plain_words(written: str) -> list[str]:
+    if "'" in written or '"' in written or "*" in written or "~" in written:
+        return list(map(_marked, _PLAIN_WORD.findall(written)))
+    return written.split()
+
+
+def _marked(word: str) -> str:
     if word[0] in "'\"" and word.find(word[0], 1) == len(word) - 1:
         return word[1:-1]
-    if "'" in word or '"' in word:
-        return _QUOTED.sub(lambda found: found[0][1:-1], word)
-    return word
+    return _SPECIAL.sub(_mark_or_text, word)
+
+
+def _mark_or_text(found: re.Match[str]) -> str:
+    return _MARKS.get(found[0]) or found[0][1:-1]
 
 
 class _Scanner:
@@ -139,11 +161,7 @@ class _Scanner:
 
     def _plain_command(self, plain: re.Match[str]) -> None:
         text, written, quiet, operator = plain.group("text", "words", "quiet", "operator")
-        words: list[Word]
-        if "'" in written or '"' in written:
-            words = [*map(_unquoted, _PLAIN_WORD.findall(written))]
-        else:
-            words = [*written.split()]
+        words: list[Word] = [*plain_words(written)]
         self._cursor.meter.spend(len(words))
         self._add(Simple("command", words, [], [_NO_ERRORS] if quiet else [], text))
         if operator:
