@@ -42,6 +42,7 @@ SWITCH_INTERVAL_S = 0.0002
 
 class LiveConfig:
     def __init__(self, journal: Journal) -> None:
+        self.latest: Snapshot | None = None  # The one that a call last had to load.
         self._journal = journal
         self._store = ConfigStore(self._on_change)
         self._threads = anyio.CapacityLimiter(MAX_THREADS)
@@ -71,7 +72,8 @@ class LiveConfig:
             async with self._turns.setdefault(location[0], anyio.Lock()):
                 if snapshot := self.ready(location):
                     return snapshot
-                return await self._in_thread(lambda: self._store.load(location))
+                self.latest = await self._in_thread(lambda: self._store.load(location))
+                return self.latest
         message = f"the config of {location[0]} could not be read within {MAX_LOAD_S} s"
         raise HookdError(message, BUSY)
 

@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import gc
-import importlib
 import os
 import signal
 import socket
@@ -21,6 +20,7 @@ from hookd import __version__
 from hookd.config.live import LiveConfig
 from hookd.config.stamps import stamp
 from hookd.engine.engine import HookEngine
+from hookd.engine.preload import preload
 from hookd.journal.writer import Journal
 from hookd.server import crashes, process_state, systemd
 from hookd.server.connection import Connection, Context
@@ -198,6 +198,7 @@ class Daemon:
         await self._accept_on(listening)
         self._tasks.keep_running(self._config.keep_current)
         self._tasks.keep_running(self._maintain)
+        self._tasks.start_soon(self._preload)
         self._tasks.keep_running(self._methods.reports.run)
         self._tasks.keep_running(self._methods.scrapes.run)
         self._tasks.start_soon(self._engine.outbox.delivery.resume)
@@ -231,11 +232,15 @@ class Daemon:
         self._journal.log("info", "reloaded")
         systemd.notify("READY=1")
 
+    async def _preload(self) -> None:
+        snapshot = None
+        while snapshot is None:
+            await anyio.sleep(MAINTENANCE_S)
+            snapshot = self._config.latest
+        with contextlib.suppress(ImportError, OSError):  # An upgrade may be replacing the files.
+            await anyio.to_thread.run_sync(preload, snapshot, self._stop.is_set)
+
     async def _maintain(self) -> None:
-        await anyio.sleep(MAINTENANCE_S)
-        # Imported now, so that it slows neither the start nor the first denial.
-        with contextlib.suppress(ImportError, OSError):
-            await anyio.to_thread.run_sync(importlib.import_module, "regex")
         while not self._stop.is_set():
             await anyio.sleep(MAINTENANCE_S)
             if self._installation.is_time_to_hand_over(idle=self._is_idle()):

@@ -21,6 +21,7 @@ from hookd.rules.shell.command import LATE_FIELDS, Command, Texts
 from hookd.rules.shell.marks import shown
 from hookd.rules.shell.paths import PathContext
 
+_NULL = "/dev/null"
 _MAX_PAIRS = 1000  # Of program and subcommand, under which one rule is filed.
 
 
@@ -134,23 +135,27 @@ class CommandIndex:
 
     def rules_out(self, call: Call) -> bool:
         """Whether a line can be told to pass every filter without being parsed."""
-        readers = readers_of(call.command_line) if self._knows_readers else None
+        line = call.command_line
+        readers = readers_of(line) if self._knows_readers else None
         if readers is None or any(map(self._is_gated, readers)):
             return False
         place = place_of_line(call)
         names = "".join([one.names for one in readers])
-        return not (names and self._may_read(f"{place.cwd}/{names}", place))
+        return not self._may_touch(names and f"{place.cwd}/{names}", _NULL in line, place)
 
-    def without_readers(self, commands: list[Command]) -> list[Command]:
+    def without_readers(self, commands: list[Command], place: PathContext) -> list[Command]:
         """Leave out the commands that only read, and that no filter would admit."""
-        others, names = [], ""
+        others, names, has_null = [], "", False
         for command in commands:
             reader = as_reader(command) if self._knows_readers else None
             if reader is None or self._is_gated(reader):
                 others.append(command)
-            elif reader.names:
-                names += f"{command.start}/{reader.names}"
-        return commands if names and self._may_read(names, commands[0].place) else others
+                continue
+            names += reader.names and f"{command.start}/{reader.names}"
+            has_null |= bool(command.redirects)
+        if len(others) == len(commands) or self._may_touch(names, has_null, place):
+            return commands
+        return others
 
     def _is_gated(self, reader: Reader) -> bool:
         command = reader.command
@@ -163,17 +168,18 @@ class CommandIndex:
         subcommands = ("", *map(shown, command.texts("subcommand")))
         return [gate for subcommand in subcommands for gate in gates.get(subcommand, ())]
 
-    def _may_read(self, names: str, place: PathContext) -> bool:
+    def _may_touch(self, names: str, has_null: bool, place: PathContext) -> bool:
+        """Whether a filter may accept what readers read, or their errors going to /dev/null."""
+        for field in ("writes", "changes") if has_null else ():
+            if field in self._by_field and self._by_field[field].worth_trying((_NULL,), place):
+                return True
         filters = self._by_field.get("reads")
-        return filters is not None and filters.may_accept(names, place)
+        return filters is not None and bool(names) and filters.may_accept(names, place)
 
     @functools.cached_property
     def _knows_readers(self) -> bool:
         """Whether the filters look only at fields that a `Reader` accounts for."""
-        on_writes = filter(None, map(self._by_field.get, ("writes", "changes")))
-        return self._by_field.keys() - EMPTY_FIELDS <= {"reads"} and not any(
-            filters.may_accept("/dev/null\0", PathContext("/", "/", None)) for filters in on_writes
-        )
+        return self._by_field.keys() - EMPTY_FIELDS <= {"reads"}
 
     def for_commands(self, commands: list[Command], call: Call) -> list[Rule]:
         admitted: dict[Rule, None] = {}

@@ -86,7 +86,7 @@ class Prefilter:
         if self._only_gates_commands and "sql" not in call.args and self._commands.rules_out(call):
             return self._by_text(call, None)
         line = line_of(call)
-        commands = self._commands.without_readers(line.quick or [])
+        commands = self._commands.without_readers(line.quick or [], line.place)
         # Reading it here would hold up other callers. A tool's own `sql` is not the commands'.
         is_slow = self._reads_sql and ("sql" in call.args or has_slow_sql(commands))
         if line.quick is None or is_slow:
