@@ -177,10 +177,9 @@ def _any_matches(
         return any_matches(condition, texts, place)
     for text in map(shown, texts):
         # Not every text has been through the prefilter, and a long one could use up the time limit.
-        if len(text) > MAX_QUICK_CHARS:
-            search.may_block()
-            if not set_of(condition).may_all_occur(text):
-                continue
+        is_long = len(text) > MAX_QUICK_CHARS and not search.is_quick
+        if is_long and not set_of(condition).may_all_occur(text):
+            continue
         if search(condition.pattern, text):
             return True
     return False

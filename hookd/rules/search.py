@@ -7,6 +7,7 @@ from hookd.util.turns import offer_turn
 
 # A text this long takes too long on the event loop even when the pattern is harmless.
 MAX_QUICK_CHARS = 32 * 1024
+_MAX_TRIED_CHARS = 128 * 1024  # Up to here, one search often ends in time all the same.
 MAX_QUICK_TEXTS = 200  # Of one field, such as the edits of one call.
 MAX_QUICK_PATTERN = 500  # Characters. Longer ones can take too long to compile.
 _ORDINARY_SEARCH_S = 20e-6
@@ -18,6 +19,8 @@ class NotQuick(Exception):
 
 class Search:
     """Runs regexes, each within `limit_s`. Raises `TimeoutError`."""
+
+    is_quick = False
 
     def __init__(self, limit_s: float) -> None:
         self.limit_s = limit_s
@@ -47,6 +50,7 @@ class Search:
 class _Repeated(Search):
     def __init__(self, search: Search) -> None:
         super().__init__(search.limit_s)
+        self.is_quick = search.is_quick
         self._search = search
         self._spent_s = 0.0
 
@@ -67,8 +71,10 @@ class _Repeated(Search):
 class QuickSearch(Search):
     """Runs regexes on the event loop. Raises `NotQuick`."""
 
+    is_quick = True
+
     def __call__(self, pattern: str, text: str, start: int = 0) -> tuple[int, int] | None:
-        if len(text) > MAX_QUICK_CHARS:
+        if len(text) > _MAX_TRIED_CHARS:
             raise NotQuick
         try:
             found = compiled(pattern).search(text, start, timeout=self.limit_s, concurrent=False)

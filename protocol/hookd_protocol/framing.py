@@ -107,7 +107,8 @@ def check_depth(*values: Any) -> None:
 
 def check_value_count(data: bytes | bytearray) -> None:
     """Refuse JSON whose many small values would take seconds and gigabytes to decode and walk."""
-    if len(data) <= MAX_VALUES or _separators(data) <= MAX_VALUES:
+    # Each value takes a byte, and so does what comes before or after it.
+    if len(data) <= 2 * MAX_VALUES or _separators(data) <= MAX_VALUES:
         return
     pieces = data.replace(b"\\\\", b"").replace(b'\\"', b"").split(b'"', 4 * MAX_VALUES)
     outside_strings = b"".join(pieces[: 4 * MAX_VALUES : 2])

@@ -18,6 +18,7 @@ from hookd.rules.prefilter.plain import (
     readers_of,
 )
 from hookd.rules.shell.command import LATE_FIELDS, Command, Texts
+from hookd.rules.shell.leaks import ENVIRON
 from hookd.rules.shell.marks import shown
 from hookd.rules.shell.paths import PathContext
 
@@ -173,6 +174,8 @@ class CommandIndex:
         for field in ("writes", "changes") if has_null else ():
             if field in self._by_field and self._by_field[field].worth_trying((_NULL,), place):
                 return True
+        if ENVIRON in names and "leak" in self._by_field:
+            return True
         filters = self._by_field.get("reads")
         return filters is not None and bool(names) and filters.may_accept(names, place)
 

@@ -85,7 +85,7 @@ def _reader(name: str, *words: str) -> Reader | None:
     files = row.touched(given := command.arguments())
     directories = args if program == "cd" else given.directories
     names = "".join([f"{name}\0" for name in files.reads] + [f"{one}/" for one in directories])
-    if files.writes or files.deletes or leaks.may_leak(program, args, names):
+    if files.writes or files.deletes or leaks.may_leak(program, args):
         return None
     if tools := effects.tools(program, args, None):
         if sql.scripts_of(tools[-1]) or effects.effects_of(tools, (), {}, _ELSEWHERE, "/"):

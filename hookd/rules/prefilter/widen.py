@@ -19,7 +19,8 @@ _WIDE_CLASS_WEIGHT = 1 / 8
 _MAX_COPIES = 8
 _MAX_RANGE = 512  # A wider one is not searched for letters that have a case.
 _MAX_ITEMS = 64  # Of one sequence. A longer piece is no rarer, and costs more to compile.
-_NARROW_CLASS = 12  # Repeating a class wider than this would blow up the automaton.
+# Repeating a wider class would blow up the automaton, unless it stops at the end of a word.
+_NARROW_CLASS = 12
 _BEYOND_ASCII = r"\x{80}-\x{10ffff}"
 _LAST_CASED = 0x1F1FF
 # The only letters outside ASCII that match one inside it when case is ignored.
@@ -190,9 +191,10 @@ def _is_narrow(items: Items) -> bool:
     if len(items) != 1:
         return False
     op, argument = items[0]
-    return op.name == "LITERAL" or (
-        op.name == "IN" and len(_members(tuple(argument))[0]) <= _NARROW_CLASS
-    )
+    if op.name != "IN":
+        return bool(op.name == "LITERAL")
+    members = _members(tuple(argument))[0]
+    return len(members) <= _NARROW_CLASS or " " not in members
 
 
 def _anchor(name: str, items: Items, index: int) -> str:

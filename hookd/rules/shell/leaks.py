@@ -24,6 +24,7 @@ from hookd.util.turns import offer_turn
 if TYPE_CHECKING:
     from hookd.rules.shell.command import Command
 
+ENVIRON = "environ"  # The file in /proc that has the variables of a process.
 _ECHOES = names("echo printf print")
 _LISTS_VARIABLES = names("env genv printenv set export declare typeset")
 _WRITE_A_COPY = names("tee dd openssl sort tar zip")
@@ -273,11 +274,9 @@ def _only_used(command: "Command") -> set[str]:
     return set(map(command.absolute, words))
 
 
-def may_leak(program: str, args: list[str], paths: str) -> bool:
-    """Whether `leaks` could find anything in a command that has no variable among its words."""
-    if program in _LISTS_VARIABLES or program in SENDERS or "environ" in paths:
-        return True
-    return prints_credential(program, args)
+def may_leak(program: str, args: list[str]) -> bool:
+    """Whether `leaks` could find anything in a command with no variable and no `ENVIRON`."""
+    return program in _LISTS_VARIABLES or program in SENDERS or prints_credential(program, args)
 
 
 def leaks(command: "Command") -> tuple[str, ...]:
@@ -291,7 +290,7 @@ def leaks(command: "Command") -> tuple[str, ...]:
     elif prints_credential(program, command.args):
         service = program if program in _ALSO_CALLED else ""
         found += _named(_ends_of_output(command, _Secret(service=service)), "credential")
-    elif any(path.endswith("/environ") for path in command.texts("reads")):
+    elif any(path.endswith(f"/{ENVIRON}") for path in command.texts("reads")):
         found += _named(_ends(command, None, _Secret(_environment(command))), "environment")
     if program in SENDERS and _sends_token(command):
         found.append("send-secret")
