@@ -191,7 +191,7 @@ ROWS = (
     Program("parallel", runs=_parallel, is_wrapper=True),
     Program("tmux", runs=_tmux, is_wrapper=True),
     Program("screen", runs=_screen, is_wrapper=True),
-    Program("crontab", runs=_crontab, is_wrapper=True),
+    Program("crontab", runs=_crontab),
     Program("rtk", runs=_rtk, is_wrapper=True),
     Program("hyperfine", runs=_scripts("! -w/--warmup= -r/--runs= -n= -L== -P=== -S/--shell=")),
     Program("concurrently", runs=_scripts("! -n/--names= -c/--prefix-colors= -p/--prefix= -s=")),

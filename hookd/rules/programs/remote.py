@@ -41,6 +41,8 @@ def sends(
         settings = map(_REMOTE_COMMAND.match, given.given("-o"))
         if scripts := given.given(*script) or [found[1] for found in settings if found][:1]:
             command = scripts[-1]
+        elif login and "".join(names).startswith("dokku@"):  # That account has no shell.
+            command = ["dokku", *" ".join(words).split()]
         elif login:
             command = " ".join(words) or stdin or ""
         machine = Machine("".join(names[-1:]).rpartition("@")[2] or marks.UNKNOWN, login)

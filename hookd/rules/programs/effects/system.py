@@ -30,6 +30,12 @@ def _kills_everything(command: Words) -> bool:
     return "-1" in args[1:] or args[-1:] == ["1"] or command.fits("... $…all")
 
 
+def _replaces_crontab(command: Words) -> bool:
+    """Input from a file or a variable may hold the jobs that are there now."""
+    is_written_out = command.stdin and "$" not in command.stdin and command.args in ([], ["-"])
+    return bool(is_written_out) or command.fits("-r, /dev/null, <")
+
+
 def _runs_download(command: Words) -> bool:
     """An interpreter that is given no program takes it from its input."""
     if "$…download" in command.given("-c", "-e", "-r"):
@@ -105,7 +111,7 @@ SYSTEM: Table = {
         "netsh": "advfirewall reset, advfirewall set ... off, ... reset",
     },
     "remove-schedule": {
-        "crontab": "-r, /dev/null, <",
+        "crontab": _replaces_crontab,
         "atrm": "$(*|$more",
         "schtasks": "... /delete",
     },
@@ -171,6 +177,8 @@ SYSTEM: Table = {
             {_ESSENTIAL}, --allow-remove-essential, not -s|--simulate""",
         "dpkg rpm pacman": f"""... {_ESSENTIAL} -r|-P|--remove|--purge|-e|--erase|-R,
             --force-remove-essential, -e --nodeps, -Rdd, not -q|-Q""",
+        "chmod": """777|0777|666|0666|[ao]+w|[ao]+rw* ... /etc/*|/bin/*|/usr/bin/*|/boot/*,
+            *+s|[46][0-7][0-7][0-7] ... /bin/*|/usr/bin/*""",
         "modprobe": "-r|--remove !-n",
         "rmmod": "",
         "snap": "remove --purge",
