@@ -2,6 +2,7 @@
 
 import re
 
+from hookd.agents import ADAPTERS
 from hookd.rules.programs.options import parse
 from hookd.rules.shell import marks
 
@@ -11,11 +12,11 @@ EVERYTHING = marks.variable("…all")
 
 # Runtimes, shells, desktop programs and daemons: a machine has many of each, or depends on one.
 _COMMON_PROCESS = re.compile(
-    r"""(?ix) \W* (?: /[\w/]*/ )? (?:
+    rf"""(?ix) \W* (?: /[\w/]*/ )? (?:
         node(?:js)? | npm | npx | yarn | pnpm | bun | deno | tsx | python[\d.]* | ruby | java | perl
         | php(?:-fpm)? | dotnet | go | cargo | beam(?:\.smp)? | (?:ba|z|da|fi)?sh | tmux | screen
         | sshd? | ssh-agent | (?:google[ -])?chrom(?:e|ium) | firefox | safari | msedge | electron
-        | code | cursor | n?vim | emacs | claude | codex | gemini | terminal | iterm2? | finder
+        | code | n?vim | emacs | {"|".join(ADAPTERS)} | terminal | iterm2? | finder
         | docker[d]? | containerd | kubelet | systemd | init | launchd | cron[d]? | dbus-daemon
         | xorg | gnome-shell | windowserver | networkmanager | nginx | apache2 | httpd
         | postgres(?:ql)? | mysqld? | mariadbd? | mongod | redis(?:-server)? | server | dev | \w?

@@ -3,6 +3,7 @@
 import functools
 import re
 
+from hookd.agents import ADAPTERS
 from hookd.rules.programs.effects.grammar import Words, names, parts_of
 
 ANY = "*"  # Their name in a table.
@@ -17,8 +18,8 @@ _HINTED_ARGS = 12
 # Their operands are keys to press, the names of tests, or prose.
 _TAKE_TEXT = names(
     """xdotool ydotool wtype agent-browser playwright playwright-cli jest vitest mocha bazel tldr
-    info say logger notify-send gum llm ollama claude codex gemini"""
-)
+    info say logger notify-send gum llm ollama"""
+).union(ADAPTERS)
 _PLAINLY_DELETES = "delete|destroy|purge|terminate|wipe"
 _SKIPS_QUESTION = "-y|--yes|--yes-*|--force|--confirm|--no-confirm|--auto-approve|--no-prompt"
 _NAMES_SERVER = """--host|--hostname|--server|--url|--endpoint*|--api-*|--token|--region|--cluster|
