@@ -102,7 +102,7 @@ def _rule(rule: Rule, call: Call, settings: Settings, variables: Variables) -> R
 
 
 def _webhook(hook: Webhook, call: Call, settings: Settings, variables: Variables) -> Report:
-    trace, report = inline.Trace(), Report()
+    trace, report = inline.HttpTrace(), Report()
     sent: list[bytes] = []
 
     async def queued() -> Result:

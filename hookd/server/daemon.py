@@ -28,7 +28,7 @@ from hookd.server.limits import ConnectionLimits
 from hookd.server.listener import BACKLOG, AlreadyRunning, Listener, is_listening, state_lock, take
 from hookd.server.methods import Methods, refusal
 from hookd.util import paths
-from hookd.util.locks import Lock
+from hookd.util.locks import FileLock
 from hookd.util.text import printable
 from hookd_protocol import Diagnostic, HookdError, socket_path
 
@@ -102,7 +102,7 @@ def _retrying(attempt: Callable[[], T], limit_s: float, unless_at: str | None) -
         time.sleep(_POLL_S)
 
 
-def _lock_state(state: Lock, listener: Listener, journal: Journal, *, detached: bool) -> bool:
+def _lock_state(state: FileLock, listener: Listener, journal: Journal, *, detached: bool) -> bool:
     """Return False if this home has a daemon on another socket, which now gets our callers."""
     try:
         directory = paths.make_state_dir()
@@ -154,7 +154,7 @@ class Daemon:
     def __init__(
         self,
         listener: Listener,
-        state: Lock,
+        state: FileLock,
         config: LiveConfig,
         journal: Journal,
         group: TaskGroup,

@@ -20,7 +20,7 @@ _PLACES = (
 _VARIABLES = ("HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "ATOMCODE_HOME", "XDG_CONFIG_DIRS")
 
 
-class Home:
+class DaemonHome:
     def __init__(self) -> None:
         self._home = os.path.expanduser("~")
         self._places = _places(self._home, os.environ)

@@ -8,7 +8,7 @@ import sys
 
 from hookd.server import systemd
 from hookd.util import paths
-from hookd.util.locks import Lock
+from hookd.util.locks import FileLock
 from hookd_protocol import HookdError
 
 MAX_SOCKET_PATH_BYTES = 107 if sys.platform == "linux" else 103
@@ -19,16 +19,16 @@ class AlreadyRunning(HookdError):
     pass
 
 
-def socket_lock(path: str) -> Lock:
-    return Lock(path + ".lock")
+def socket_lock(path: str) -> FileLock:
+    return FileLock(path + ".lock")
 
 
-def state_lock() -> Lock:
+def state_lock() -> FileLock:
     """Its note is the path of the holder's socket."""
-    return Lock(os.path.join(paths.state_dir(), "hookd.lock"))
+    return FileLock(os.path.join(paths.state_dir(), "hookd.lock"))
 
 
-def take(lock: Lock, what: str, note: str = "") -> None:
+def take(lock: FileLock, what: str, note: str = "") -> None:
     if not lock.take(note):
         pid = (lock.holder() or [None])[0]
         who = f" (pid {pid})" if pid else ""

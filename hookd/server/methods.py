@@ -19,7 +19,7 @@ from hookd.model.ownership import Ownership, OwnersRequest
 from hookd.server import metrics
 from hookd.server.duplicates import Duplicates
 from hookd.server.environ import KeptEnvirons
-from hookd.server.home import Home
+from hookd.server.home import DaemonHome
 from hookd.server.limits import ConnectionLimits
 from hookd.server.relay import RelayRequest, relay
 from hookd.server.reports import Reports
@@ -81,7 +81,7 @@ class Methods:
     ) -> None:
         """`make_way` stops the daemon, and is given if a caller started it."""
         self.problems: list[Diagnostic] = []
-        self._home = Home()
+        self._home = DaemonHome()
         self._duplicates = Duplicates()
         self._environs = KeptEnvirons()
         self._make_way = make_way

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 
 from hookd.server import listener, systemd
-from hookd.util.locks import STOPPING, Lock
+from hookd.util.locks import STOPPING, FileLock
 from hookd_protocol import Client, HookdError, socket_path
 
 # A daemon that is alive gives up its locks as soon as it gets the signal.
@@ -22,7 +22,7 @@ def stop() -> list[int]:
     """End the daemons that hold this socket or this state directory, and return their pids."""
     locks = [listener.socket_lock(os.path.realpath(socket_path())), listener.state_lock()]
     serving = _holders(locks)
-    finishing = _holders([Lock(lock.path + STOPPING) for lock in locks])
+    finishing = _holders([FileLock(lock.path + STOPPING) for lock in locks])
     if not serving and listener.is_listening(socket_path()):
         # Its lock may have been removed, or be on a full disk.
         try:
@@ -39,16 +39,16 @@ def stop() -> list[int]:
     return list(serving | finishing)
 
 
-def _holders(locks: list[Lock]) -> dict[int, Lock]:
+def _holders(locks: list[FileLock]) -> dict[int, FileLock]:
     return {pid: lock for lock in locks if (pid := _holder(lock))}
 
 
-def _holder(lock: Lock) -> int | None:
+def _holder(lock: FileLock) -> int | None:
     return (lock.holder() or [None])[0]
 
 
-def _end(pid: int, lock: Lock, *, is_finishing: bool) -> None:
-    aside = Lock(lock.path + STOPPING)
+def _end(pid: int, lock: FileLock, *, is_finishing: bool) -> None:
+    aside = FileLock(lock.path + STOPPING)
     is_locked = _holder(lock) == pid
 
     def has_ended() -> bool:

@@ -8,8 +8,17 @@ from msgspec.structs import replace
 
 from hookd.undo import Failure
 from hookd.undo.git import checkout_around
-from hookd.undo.records import Change, Entry, SavedCall, blob_id, is_within, listed, shown, upwards
-from hookd.undo.scan import FILTERED, Scanner, View
+from hookd.undo.records import (
+    PathChange,
+    PathState,
+    SavedCall,
+    blob_id,
+    is_within,
+    listed,
+    shown,
+    upwards,
+)
+from hookd.undo.scan import FILTERED, Scanner, StateReader
 from hookd.util.secrets import is_secret_file
 
 _EMPTY = blob_id(b"")
@@ -21,7 +30,9 @@ _BUILT = re.compile(
 _DATABASES = (b".db", b".sqlite", b".sqlite3", b".duckdb")
 
 
-def between(call: SavedCall, before: View, after: View, scanner: Scanner) -> list[Change]:
+def between(
+    call: SavedCall, before: StateReader, after: StateReader, scanner: Scanner
+) -> list[PathChange]:
     """Also notes on `call` what is gone and was never known well enough to be a change."""
     old, new = before.entries, after.entries
     paths = {path for path, entry in old.items() if new.get(path) != entry} | (new.keys() - old)
@@ -41,7 +52,7 @@ def between(call: SavedCall, before: View, after: View, scanner: Scanner) -> lis
             if now.kind == "absent" and path in old and not scanner.skips(path):
                 unsaved.append(path)
         elif now.kind != "unseen" and not was.is_like(now):
-            changes.append(Change(path, was, now))
+            changes.append(PathChange(path, was, now))
     project = scanner.store.root
     call.notes = [
         f"The repository of {shown(root, project)} has lost its last commit, and the files that "
@@ -58,11 +69,13 @@ def between(call: SavedCall, before: View, after: View, scanner: Scanner) -> lis
     return changes
 
 
-def _is_directory(entry: Entry | None) -> bool:
+def _is_directory(entry: PathState | None) -> bool:
     return entry is not None and entry.kind == "directory"
 
 
-def _committed_differences(before: View, after: View, moved: set[bytes]) -> set[bytes]:
+def _committed_differences(
+    before: StateReader, after: StateReader, moved: set[bytes]
+) -> set[bytes]:
     """Return the files with no entry that may differ, given the directories that came or went."""
     paths: set[bytes] = set()
     for root in before.checkouts.keys() | after.checkouts.keys():
@@ -86,8 +99,12 @@ def _committed_differences(before: View, after: View, moved: set[bytes]) -> set[
 
 
 def less_other_calls(
-    call: SavedCall, changes: list[Change], before: View, others: list[SavedCall], scanner: Scanner
-) -> list[Change]:
+    call: SavedCall,
+    changes: list[PathChange],
+    before: StateReader,
+    others: list[SavedCall],
+    scanner: Scanner,
+) -> list[PathChange]:
     """A change belongs to the call that names the file, or else to the first to be seen with it.
 
     `others` ran at the same time, and are given oldest first.
@@ -108,7 +125,7 @@ def less_other_calls(
                 # It is as it was, so this call may have taken back what the other did.
                 if other.status == "open" or (call.is_exact and not is_within(path, own)):
                     continue
-                by_path[path] = Change(path, before.at(path), before.at(path))
+                by_path[path] = PathChange(path, before.at(path), before.at(path))
             if their.before.is_like(by_path[path].before):
                 by_path[path] = replace(by_path[path], before=their.after)
             elif is_later:
@@ -126,22 +143,24 @@ def less_other_calls(
     return [one for one in by_path.values() if _is_real(one)]
 
 
-def _changes_so_far(other: SavedCall, seen: dict[bytes, Change], scanner: Scanner) -> list[Change]:
+def _changes_so_far(
+    other: SavedCall, seen: dict[bytes, PathChange], scanner: Scanner
+) -> list[PathChange]:
     """A call that is running has made those of the changes just `seen` that it names."""
     theirs, named = scanner.store.changes(other), set(other.targets)
     if other.status == "open" and (paths := [one for one in seen if is_within(one, named)]):
-        view = View(scanner.store.state(other), scanner)
+        view = StateReader(scanner.store.state(other), scanner)
         theirs = [one for one in theirs if not is_within(one.path, named)]
-        theirs += [Change(path, view.at(path), seen[path].after) for path in paths]
+        theirs += [PathChange(path, view.at(path), seen[path].after) for path in paths]
     return list(filter(_is_real, theirs))
 
 
-def _is_real(change: Change) -> bool:
+def _is_real(change: PathChange) -> bool:
     was, now = change.before, change.after
     return "unseen" not in (was.kind, now.kind) and not was.is_like(now)
 
 
-def copy_committed(changes: list[Change], before: View, scanner: Scanner) -> None:
+def copy_committed(changes: list[PathChange], before: StateReader, scanner: Scanner) -> None:
     """Take what was changed out of the project's history, since a commit can go too."""
     store, wanted = scanner.store, dict[bytes, set[bytes]]()
     for change in changes:
@@ -159,7 +178,7 @@ def copy_committed(changes: list[Change], before: View, scanner: Scanner) -> Non
                 store.put(oid, content)
 
 
-def lost_unsaved(changes: list[Change]) -> list[bytes]:
+def lost_unsaved(changes: list[PathChange]) -> list[bytes]:
     """Return the files that were deleted, not moved, and that were past a limit or unreadable."""
     stamps = {change.after.stamp for change in changes} - {None}
     return [
@@ -171,7 +190,7 @@ def lost_unsaved(changes: list[Change]) -> list[bytes]:
     ]
 
 
-def lost_ignored(before: View, after: View, calls: list[SavedCall]) -> list[bytes]:
+def lost_ignored(before: StateReader, after: StateReader, calls: list[SavedCall]) -> list[bytes]:
     """Return the ignored files that went unsaved, and are of a kind that no build makes again."""
     named = {path for call in calls for path in call.targets}
     return [
@@ -184,8 +203,12 @@ def lost_ignored(before: View, after: View, calls: list[SavedCall]) -> list[byte
 
 
 def lost_work(
-    call: SavedCall, changes: list[Change], before: View, after: View, scanner: Scanner
-) -> list[Change]:
+    call: SavedCall,
+    changes: list[PathChange],
+    before: StateReader,
+    after: StateReader,
+    scanner: Scanner,
+) -> list[PathChange]:
     """Return the changes that took content which is in no other file, commit or stash."""
     taken = {change.before.oid for change in changes}
     lost, resets = [], set(call.resets)

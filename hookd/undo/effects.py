@@ -157,7 +157,7 @@ class Effects:
             self.doomed.add(path)
 
     def _add_written(self, path: bytes, sources: list[bytes], *, is_doomed: bool) -> None:
-        """Of a directory, only what has a namesake among the `sources` is written."""
+        """Of a directory, only the names that the `sources` also have are written."""
         self._scanner.deadline.left_s()
         if os.path.islink(path):
             self._add(path, is_doomed=False)

@@ -85,7 +85,7 @@ class Running:
         return out
 
 
-class Repository:
+class GitRepository:
     def __init__(self, checkout: Checkout, directory: str) -> None:
         self.checkout = checkout
         self.settings: dict[str, str] = {}

@@ -22,7 +22,7 @@ from hookd.undo import Deadline, Failure, Options, options_of, retention, saving
 from hookd.undo.git import checkout_around
 from hookd.undo.readers import destroys, only_reads
 from hookd.undo.records import SavedCall
-from hookd.undo.saving import Report
+from hookd.undo.saving import SaveReport
 from hookd.undo.scan import Project, Scanner
 from hookd.undo.store import Store
 from hookd.util import masking
@@ -40,7 +40,7 @@ _GRACE_S = 2  # For a thread to commit what it has, once its time is up.
 _BACKGROUND_KEY = re.compile("background|fireandforget|detach", re.IGNORECASE)
 
 Owner = tuple[str, str, str]
-Work = Callable[[SavedCall, Scanner, Report], None]
+Work = Callable[[SavedCall, Scanner, SaveReport], None]
 
 
 class _Awaited(msgspec.Struct):
@@ -82,7 +82,7 @@ class Recorder:
         `until` is when the agent stops waiting, by `time.perf_counter`.
         """
         options = options_of(hook)
-        started, report = time.perf_counter(), Report()
+        started, report = time.perf_counter(), SaveReport()
         agent, session_id, subagent = owner = _owner(call)
         event = SavedCall(id=decision.decision_id, started=time.time(), summary="")
         event.agent, event.session, event.subagent = agent, session_id, subagent
@@ -141,9 +141,9 @@ class Recorder:
         event: SavedCall,
         hook: Builtin,
         seconds: float,
-        report: Report,
+        report: SaveReport,
     ) -> None:
-        def work(event: SavedCall, scanner: Scanner, report: Report) -> None:
+        def work(event: SavedCall, scanner: Scanner, report: SaveReport) -> None:
             event.summary = _summary(call)
             saving.save(call, event, scanner, report)
             with contextlib.suppress(Failure):
@@ -162,7 +162,7 @@ class Recorder:
         event: SavedCall,
         hook: Builtin,
         seconds: float,
-        report: Report,
+        report: SaveReport,
     ) -> None:
         known = self._projects.pop(root, None)
         project, turn = known or (Project(Store.of_project(root)), anyio.CapacityLimiter(1))

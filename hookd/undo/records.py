@@ -13,7 +13,7 @@ from hookd.util.text import one_line, shorten
 MAX_NAMED = 3
 
 
-class Entry(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
+class PathState(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
     """What is at a path. Nothing is known of an `unseen` one, or of what is below it."""
 
     kind: Literal["file", "link", "directory", "absent", "unseen"]
@@ -22,7 +22,7 @@ class Entry(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True, gc
     stamp: tuple[int, int] | None = None  # Size and time of change, to compare what was not read.
     problem: str = ""  # Why it is not saved.
 
-    def is_like(self, other: "Entry") -> bool:
+    def is_like(self, other: "PathState") -> bool:
         if self.kind != other.kind or self.mode != other.mode:
             return False
         if self.oid and other.oid:
@@ -30,8 +30,8 @@ class Entry(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True, gc
         return self.stamp == other.stamp
 
 
-ABSENT = Entry("absent")
-UNSEEN = Entry("unseen")
+ABSENT = PathState("absent")
+UNSEEN = PathState("unseen")
 
 
 class Checkout(msgspec.Struct, frozen=True, array_like=True):
@@ -44,23 +44,23 @@ class Checkout(msgspec.Struct, frozen=True, array_like=True):
     umask: int = 0o022
 
 
-class State(msgspec.Struct, array_like=True):
+class TreeState(msgspec.Struct, array_like=True):
     """The files that a call might change, at one moment."""
 
-    entries: dict[bytes, Entry] = {}
+    entries: dict[bytes, PathState] = {}
     checkouts: list[Checkout] = []
     converted: list[bytes] = []  # Files that are committed, though in other bytes.
 
-    def add(self, other: "State") -> None:
+    def add(self, other: "TreeState") -> None:
         self.entries |= other.entries
         self.checkouts += other.checkouts
         self.converted += other.converted
 
 
-class Change(msgspec.Struct, frozen=True, array_like=True, gc=False):
+class PathChange(msgspec.Struct, frozen=True, array_like=True, gc=False):
     path: bytes
-    before: Entry
-    after: Entry
+    before: PathState
+    after: PathState
 
     @property
     def verb(self) -> str:

@@ -9,7 +9,7 @@ from typing import Literal
 import msgspec
 
 from hookd.undo import Failure
-from hookd.undo.records import Change, Entry, SavedCall, upwards
+from hookd.undo.records import PathChange, PathState, SavedCall, upwards
 from hookd.undo.scan import Scanner
 from hookd.undo.worktree import OPEN_DIRECTORY
 
@@ -25,8 +25,8 @@ class Step(msgspec.Struct):
 
     action: Action
     path: bytes
-    now: Entry
-    wanted: Entry
+    now: PathState
+    wanted: PathState
     reason: str = ""
 
     @property
@@ -35,10 +35,10 @@ class Step(msgspec.Struct):
 
 
 class _History(msgspec.Struct):
-    versions: list[Entry]  # Of one path, oldest first.
+    versions: list[PathState]  # Of one path, oldest first.
     has_gap: bool = False  # Something else changed it between two of the calls.
 
-    def has(self, entry: Entry) -> bool:
+    def has(self, entry: PathState) -> bool:
         return any(map(entry.is_like, self.versions))
 
 
@@ -146,7 +146,7 @@ class Undo:
                 if now.problem or not now.is_like(step.now):
                     step.action, step.reason = "leave", now.problem or "it has just changed"
                 else:
-                    changes.append(Change(step.path, now, step.wanted))
+                    changes.append(PathChange(step.path, now, step.wanted))
         ids, moment = [call.id for call in self._calls], time.time()
         for call in self._calls:
             if call.status == "open":

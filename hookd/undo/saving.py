@@ -8,8 +8,8 @@ import msgspec
 from hookd.model.call import Call
 from hookd.undo import OutOfTime, changes
 from hookd.undo.effects import Effects
-from hookd.undo.records import UNSEEN, Change, SavedCall, State, is_within, listed, upwards
-from hookd.undo.scan import FILTERED, Scanner, View
+from hookd.undo.records import UNSEEN, PathChange, SavedCall, TreeState, is_within, listed, upwards
+from hookd.undo.scan import FILTERED, Scanner, StateReader
 from hookd.util.text import counted, shorten
 
 MAX_STATES = 32  # Calls that may yet have an after-event.
@@ -17,7 +17,7 @@ MAX_BATCH = 8
 MAX_OPEN_S = 3600  # After this, a call's agent has probably gone.
 
 
-class Report(msgspec.Struct):
+class SaveReport(msgspec.Struct):
     """What the person should hear."""
 
     doomed: list[str] = []  # What the call will destroy, and is not saved.
@@ -26,7 +26,7 @@ class Report(msgspec.Struct):
     is_saved: bool = False
 
 
-def save(call: Call, saved: SavedCall, scanner: Scanner, report: Report) -> None:
+def save(call: Call, saved: SavedCall, scanner: Scanner, report: SaveReport) -> None:
     store = scanner.store
     effects = Effects(call, scanner)
     saved.roots, saved.targets = sorted(effects.roots), sorted(effects.targets)
@@ -43,7 +43,9 @@ def save(call: Call, saved: SavedCall, scanner: Scanner, report: Report) -> None
         report.is_saved = True
 
 
-def _report_unsaved(state: State, effects: Effects, scanner: Scanner, report: Report) -> None:
+def _report_unsaved(
+    state: TreeState, effects: Effects, scanner: Scanner, report: SaveReport
+) -> None:
     worktrees = [scanner.project.worktree(checkout) for checkout in state.checkouts]
     groups = collections.defaultdict(list)
     for path, entry in state.entries.items():
@@ -58,7 +60,7 @@ def _report_unsaved(state: State, effects: Effects, scanner: Scanner, report: Re
         (report.doomed if is_doomed else report.uncovered).append(text)
 
 
-def after_event(event: SavedCall, scanner: Scanner, report: Report) -> None:
+def after_event(event: SavedCall, scanner: Scanner, report: SaveReport) -> None:
     """Here and below, `event` has the owner, the keys and the time of the present event."""
     for call in scanner.store.calls_with_state():
         if call.status != "ended" and call.owner == event.owner and event.keys[0] in call.keys:
@@ -67,7 +69,7 @@ def after_event(event: SavedCall, scanner: Scanner, report: Report) -> None:
             return
 
 
-def moved_on(event: SavedCall, scanner: Scanner, report: Report) -> None:
+def moved_on(event: SavedCall, scanner: Scanner, report: SaveReport) -> None:
     """The agent has begun another call, so those that had no after-event are probably over."""
     store, has_newest = scanner.store, False
     for number, call in enumerate(store.calls_with_state()):
@@ -86,17 +88,19 @@ def moved_on(event: SavedCall, scanner: Scanner, report: Report) -> None:
         has_newest = has_newest or bool(call.roots)
 
 
-def turn_ended(event: SavedCall, scanner: Scanner, report: Report) -> None:
+def turn_ended(event: SavedCall, scanner: Scanner, report: SaveReport) -> None:
     for call in scanner.store.calls_with_state():
         if call.status == "open" and call.owner == event.owner:
             call.status, call.ended = "presumed", time.time()
             record_changes(call, scanner, report)
 
 
-def record_changes(call: SavedCall, scanner: Scanner, report: Report | None = None) -> list[Change]:
+def record_changes(
+    call: SavedCall, scanner: Scanner, report: SaveReport | None = None
+) -> list[PathChange]:
     """Compare the disk with what was saved before `call`. This can be done again later."""
     store = scanner.store
-    before = View(store.state(call), scanner)
+    before = StateReader(store.state(call), scanner)
     # A tree that was too slow to save would be as slow to compare.
     roots = [root for root in call.roots if before.at(root).kind != "unseen"]
     state = scanner.state(roots, call.targets, keeps=False)
@@ -105,7 +109,7 @@ def record_changes(call: SavedCall, scanner: Scanner, report: Report | None = No
             state.entries[path] = UNSEEN
         elif entry.problem == str(OutOfTime()):
             raise OutOfTime
-    after = View(state, scanner)
+    after = StateReader(state, scanner)
     found = changes.between(call, before, after, scanner)
     others = [one for one in store.calls_running_after(call.started)[::-1] if one.id != call.id]
     found = changes.less_other_calls(call, found, before, others, scanner)
@@ -128,7 +132,11 @@ def record_changes(call: SavedCall, scanner: Scanner, report: Report | None = No
 
 
 def _loss_notice(
-    call: SavedCall, lost: list[Change], unsaved: list[bytes], found: list[Change], project: bytes
+    call: SavedCall,
+    lost: list[PathChange],
+    unsaved: list[bytes],
+    found: list[PathChange],
+    project: bytes,
 ) -> str:
     deleted = {change.path for change in found if change.after.kind == "absent"}
     # A directory that went whole stands for its files.

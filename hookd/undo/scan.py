@@ -10,8 +10,8 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from hookd.undo import CACHE_TAG, Deadline, Failure, Options, OutOfTime
-from hookd.undo.git import Repository, checkout_at
-from hookd.undo.records import ABSENT, UNSEEN, Checkout, Entry, State, blob_id, upwards
+from hookd.undo.git import GitRepository, checkout_at
+from hookd.undo.records import ABSENT, UNSEEN, Checkout, PathState, TreeState, blob_id, upwards
 from hookd.undo.store import Store
 from hookd.undo.worktree import Found, Worktree, add_path, is_settled, signature, unreadable
 from hookd.util import paths
@@ -37,10 +37,10 @@ class Project:
         if key not in self._worktrees:
             if len(self._worktrees) >= MAX_WORKTREES:
                 self._worktrees.clear()
-            self._worktrees[key] = Worktree(Repository(checkout, self.store.directory))
+            self._worktrees[key] = Worktree(GitRepository(checkout, self.store.directory))
         return self._worktrees[key]
 
-    def repository(self, checkout: Checkout) -> Repository:
+    def repository(self, checkout: Checkout) -> GitRepository:
         repository = self.worktree(checkout).repository
         repository.prepare()
         return repository
@@ -55,7 +55,7 @@ class Scanner:
         self.options = options
         self.deadline = deadline
         self._room = options.max_total_bytes
-        self._trees: dict[bytes, State] = {}
+        self._trees: dict[bytes, TreeState] = {}
         names = "|".join(fnmatch.translate(name.strip("/")) for name in options.skip)
         self._skipped = re.compile(os.fsencode(f"(?:^|/)(?=[^/]*\\Z)(?:{names or '(?!)'})"))
         self._own = os.path.realpath(os.fsencode(paths.undo_dir()))
@@ -66,12 +66,12 @@ class Scanner:
         tag = directory + b"/" + CACHE_TAG.encode()
         return CACHE_TAG in self.options.skip and os.path.lexists(tag)
 
-    def state(self, roots: Iterable[bytes], targets: Iterable[bytes], *, keeps: bool) -> State:
+    def state(self, roots: Iterable[bytes], targets: Iterable[bytes], *, keeps: bool) -> TreeState:
         """If it `keeps` their content, the targets get the time and the room first."""
-        found, waiting, state = Found(), list(targets), State()
+        found, waiting, state = Found(), list(targets), TreeState()
         while waiting and not self.deadline.has_passed:
             waiting += add_path(waiting.pop(), found, self.skips)
-        found.entries |= dict.fromkeys(waiting, Entry("unseen", problem=str(OutOfTime())))
+        found.entries |= dict.fromkeys(waiting, PathState("unseen", problem=str(OutOfTime())))
         named = self._read_all(found, keeps)
         for root in roots:
             tree = self._tree(root, keeps, is_nested=False)
@@ -86,19 +86,19 @@ class Scanner:
                 state.entries[path] = entry
         return state
 
-    def _tree(self, root: bytes, keeps: bool, *, is_nested: bool) -> State:
+    def _tree(self, root: bytes, keeps: bool, *, is_nested: bool) -> TreeState:
         if root not in self._trees:
             try:
                 self._trees[root] = self._walk(root, keeps, is_nested)
             except Failure as error:
-                self._trees[root] = State({root: Entry("unseen", problem=str(error))})
+                self._trees[root] = TreeState({root: PathState("unseen", problem=str(error))})
         return self._trees[root]
 
-    def _walk(self, root: bytes, keeps: bool, is_nested: bool) -> State:
+    def _walk(self, root: bytes, keeps: bool, is_nested: bool) -> TreeState:
         checkout = checkout_at(root) if os.path.realpath(root) == root else None
         if checkout is None:
             # Inside a tree, a stray `.git` hides nothing. At the top, the repository has gone.
-            return self.state((), [root], keeps=keeps) if is_nested else State()
+            return self.state((), [root], keeps=keeps) if is_nested else TreeState()
         if keeps and time.monotonic() < self.project.too_slow.get(root, 0):
             raise OutOfTime
         worktree, had_s, started = (
@@ -114,21 +114,23 @@ class Scanner:
             if keeps and min(had_s, time.time() - started) > max(self.options.timeout_secs / 2, 1):
                 self.project.too_slow[root] = time.monotonic() + RETRY_SLOW_TREE_S
             raise
-        state = State(self._read_all(found, keeps, worktree), [worktree.checkout], found.converted)
+        state = TreeState(
+            self._read_all(found, keeps, worktree), [worktree.checkout], found.converted
+        )
         for directory in found.nested:
             state.add(self._tree(directory, keeps, is_nested=True))
         return state
 
     def _read_all(
         self, found: Found, keeps: bool, worktree: Worktree | None = None
-    ) -> dict[bytes, Entry]:
+    ) -> dict[bytes, PathState]:
         # If a limit is reached, it should cost history and large files before the rest.
         order = sorted(found.files.items(), key=lambda one: (b"/.git/" in one[0], one[1].st_size))
         for path, status in order:
             found.entries[path] = self._entry(path, status, keeps, worktree)
         return found.entries
 
-    def look_at(self, path: bytes, *, keeps: bool = False) -> Entry:
+    def look_at(self, path: bytes, *, keeps: bool = False) -> PathState:
         """Return what is at `path` itself. Behind a link there is nothing."""
         directory = os.path.dirname(path)
         if os.path.realpath(directory) != directory:
@@ -138,17 +140,17 @@ class Scanner:
         except OSError as error:
             return unreadable(error)
         if stat.S_ISDIR(status.st_mode):
-            return Entry("directory", stat.S_IMODE(status.st_mode))
+            return PathState("directory", stat.S_IMODE(status.st_mode))
         return self._entry(path, status, keeps, None)
 
     def _entry(
         self, path: bytes, status: os.stat_result, keeps: bool, worktree: Worktree | None
-    ) -> Entry:
+    ) -> PathState:
         size, stamp = status.st_size, (status.st_size, status.st_mtime_ns)
         if stat.S_ISLNK(status.st_mode):
-            entry = Entry("link", 0, b"", stamp)
+            entry = PathState("link", 0, b"", stamp)
         elif stat.S_ISREG(status.st_mode):
-            entry = Entry("file", stat.S_IMODE(status.st_mode), b"", stamp)
+            entry = PathState("file", stat.S_IMODE(status.st_mode), b"", stamp)
         else:
             return UNSEEN  # A socket, a pipe or a device holds no work.
         if size > self.options.max_file_bytes:
@@ -180,7 +182,7 @@ class Scanner:
         return replace(entry, oid=oid)
 
 
-def read_content(path: bytes, entry: Entry, max_bytes: int) -> bytes:
+def read_content(path: bytes, entry: PathState, max_bytes: int) -> bytes:
     if entry.kind == "link":
         return os.readlink(path)
     with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
@@ -190,10 +192,10 @@ def read_content(path: bytes, entry: Entry, max_bytes: int) -> bytes:
         return file.read(status.st_size)
 
 
-class View:
+class StateReader:
     """Says what a state has at any path, whether in an entry or in a commit."""
 
-    def __init__(self, state: State, scanner: Scanner) -> None:
+    def __init__(self, state: TreeState, scanner: Scanner) -> None:
         self.entries = state.entries
         self.checkouts = {checkout.root: checkout for checkout in state.checkouts}
         self.converted = set(state.converted)
@@ -219,17 +221,19 @@ class View:
         above = upwards(path.rpartition(b"/")[0])
         return next(filter(None, map(self.checkouts.get, above)), None)
 
-    def committed(self, path: bytes) -> Entry:
+    def committed(self, path: bytes) -> PathState:
         checkout = self.checkout_of(path)
         row = checkout and self.listing(checkout).get(path[len(checkout.root) + 1 :])
         if not (checkout and row):
             return UNSEEN if checkout and checkout.root in self.lost_roots else ABSENT
         oid = bytes.fromhex(row[-40:].decode())
         if row.startswith(b"120"):
-            return Entry("link", 0, oid)
-        return Entry("file", (0o777 if row.startswith(b"1007") else 0o666) & ~checkout.umask, oid)
+            return PathState("link", 0, oid)
+        return PathState(
+            "file", (0o777 if row.startswith(b"1007") else 0o666) & ~checkout.umask, oid
+        )
 
-    def at(self, path: bytes) -> Entry:
+    def at(self, path: bytes) -> PathState:
         for depth, above in enumerate(upwards(path)):
             if entry := self.entries.get(above):
                 if depth == 0:

@@ -7,7 +7,7 @@ import time
 
 from hookd.undo import Deadline, Failure, Options, saving
 from hookd.undo.git import checkout_around
-from hookd.undo.records import Change, Entry, SavedCall, shown, upwards
+from hookd.undo.records import PathChange, PathState, SavedCall, shown, upwards
 from hookd.undo.restore import Step, Undo
 from hookd.undo.scan import Project, Scanner, read_content
 from hookd.undo.store import Store, every_store
@@ -73,7 +73,7 @@ class Saves:
     ) -> None:
         self._lock.__exit__(kind, error, None)
 
-    def changes(self, call: SavedCall) -> list[Change]:
+    def changes(self, call: SavedCall) -> list[PathChange]:
         return self._store.changes(call)
 
     def call(self, decision_id: str | None) -> SavedCall:
@@ -146,5 +146,5 @@ class Saves:
         return "\n".join(line.removesuffix("\n") for line in lines)
 
 
-def _described(entry: Entry) -> str:
+def _described(entry: PathState) -> str:
     return f"mode {entry.mode:o}" if entry.kind == "file" else entry.kind

@@ -13,7 +13,7 @@ from typing import TypeVar
 import msgspec
 
 from hookd.undo import Deadline, Failure
-from hookd.undo.records import Change, SavedCall, State, blob_id
+from hookd.undo.records import PathChange, SavedCall, TreeState, blob_id
 from hookd.util import paths
 
 FORMAT = 1
@@ -176,7 +176,11 @@ class Store:
     # Calls
 
     def write(
-        self, call: SavedCall, *, state: State | None = None, changes: list[Change] | None = None
+        self,
+        call: SavedCall,
+        *,
+        state: TreeState | None = None,
+        changes: list[PathChange] | None = None,
     ) -> None:
         record, packed = _packed(call), _packed(changes) if changes else None
         self._db.execute(
@@ -205,13 +209,13 @@ class Store:
     def calls_running_after(self, moment: float) -> list[SavedCall]:
         return self._calls("ended IS NULL OR ended > ?", moment)
 
-    def changes(self, call: SavedCall) -> list[Change]:
+    def changes(self, call: SavedCall) -> list[PathChange]:
         row = self._db.execute("SELECT changes FROM calls WHERE id = ?", (call.id,)).fetchone()
-        return _unpacked(row[0], list[Change]) if row and row[0] else []
+        return _unpacked(row[0], list[PathChange]) if row and row[0] else []
 
-    def state(self, call: SavedCall) -> State:
+    def state(self, call: SavedCall) -> TreeState:
         row = self._db.execute("SELECT state FROM states WHERE id = ?", (call.id,)).fetchone()
-        return _unpacked(row[0], State)
+        return _unpacked(row[0], TreeState)
 
     def drop_state(self, call: SavedCall) -> None:
         self._db.execute("DELETE FROM states WHERE id = ?", (call.id,))

@@ -16,8 +16,8 @@ import msgspec
 from msgspec.structs import replace
 
 from hookd.undo import Deadline, Failure
-from hookd.undo.git import Repository, Running
-from hookd.undo.records import ABSENT, UNSEEN, Checkout, Entry
+from hookd.undo.git import GitRepository, Running
+from hookd.undo.records import ABSENT, UNSEEN, Checkout, PathState
 
 OPEN_DIRECTORY = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 
@@ -41,21 +41,21 @@ def is_settled(status: os.stat_result, now_ns: int) -> bool:
     return changed < now_ns - (_TICK_NS if changed % 1_000_000_000 else _COARSE_TICK_NS)
 
 
-def unreadable(error: OSError) -> Entry:
+def unreadable(error: OSError) -> PathState:
     if isinstance(error, FileNotFoundError | NotADirectoryError):
         return ABSENT
-    return Entry("unseen", problem=f"it cannot be read: {error.strerror}")
+    return PathState("unseen", problem=f"it cannot be read: {error.strerror}")
 
 
 class Found(msgspec.Struct):
-    entries: dict[bytes, Entry] = {}
+    entries: dict[bytes, PathState] = {}
     files: dict[bytes, os.stat_result] = {}  # Those that have yet to be read.
     converted: list[bytes] = []
     nested: list[bytes] = []  # Directories with a `.git` of their own.
 
 
 class Worktree:
-    def __init__(self, repository: Repository) -> None:
+    def __init__(self, repository: GitRepository) -> None:
         self.repository = repository
         self.checkout: Checkout = repository.checkout
         self.committed: dict[bytes, bytes] = {}  # The ids of the files that git is unsure of.
@@ -179,7 +179,7 @@ class Worktree:
                     raise Failure(f"{os.fsdecode(directory)}: {error.strerror}") from None
                 others.append(directory)  # It is a file or a link now, or cannot be read.
                 continue
-            found.entries[directory] = Entry("directory", stat.S_IMODE(status.st_mode))
+            found.entries[directory] = PathState("directory", stat.S_IMODE(status.st_mode))
             for name in untracked:
                 path = directory + b"/" + name
                 if name == b".git":
@@ -272,7 +272,7 @@ def add_path(path: bytes, found: Found, skips: Callable[[bytes], bool]) -> list[
             found.entries[path] = UNSEEN
         else:
             inside = [path.rstrip(b"/") + b"/" + name for name in os.listdir(path)]
-            found.entries[path] = Entry("directory", stat.S_IMODE(status.st_mode))
+            found.entries[path] = PathState("directory", stat.S_IMODE(status.st_mode))
             return inside
     except OSError as error:
         found.entries[path] = unreadable(error)

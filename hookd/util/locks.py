@@ -7,7 +7,7 @@ import os
 STOPPING = ".stopping"
 
 
-class Lock:
+class FileLock:
     def __init__(self, path: str) -> None:
         self.path = path
         self._descriptor: int | None = None

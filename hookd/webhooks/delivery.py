@@ -14,7 +14,7 @@ from hookd.model.result import BadAnswer
 from hookd.model.settings import CurrentSettings
 from hookd.model.specs import Webhook
 from hookd.util import paths
-from hookd.util.locks import Lock
+from hookd.util.locks import FileLock
 from hookd.webhooks import bodies, requests
 from hookd.webhooks.http import Exchange, Http
 from hookd.webhooks.inline import FIRST_RETRY_S
@@ -54,7 +54,9 @@ class Delivery:
     _workers: dict[Endpoint, _Worker] = field(default_factory=dict, init=False)
     _flushing: bool = field(default=False, init=False)
     _hurry_before: float = field(default=0, init=False)
-    _lock: Lock = field(default_factory=lambda: Lock(paths.outbox_file() + ".lock"), init=False)
+    _lock: FileLock = field(
+        default_factory=lambda: FileLock(paths.outbox_file() + ".lock"), init=False
+    )
 
     def note_arrival(self, endpoint: Endpoint) -> _Worker:
         worker = self._workers.get(endpoint)

@@ -33,7 +33,7 @@ class _Outage(msgspec.Struct):
     until: float = 0
 
 
-class Trace(msgspec.Struct):
+class HttpTrace(msgspec.Struct):
     request: Request | None = None
     exchange: Exchange | None = None
 
@@ -58,8 +58,8 @@ class InlineWebhooks:
     def end_pauses(self) -> None:
         self._outages.clear()
 
-    async def run(self, hook: Webhook, call: Call, trace: Trace | None = None) -> Result:
-        trace, started = trace or Trace(), time.perf_counter()
+    async def run(self, hook: Webhook, call: Call, trace: HttpTrace | None = None) -> Result:
+        trace, started = trace or HttpTrace(), time.perf_counter()
         of_caller = os.environ if call.env is None else call.env
         variables = of_caller if hook.via else self._variables()
         try:
@@ -71,7 +71,7 @@ class InlineWebhooks:
         return Result(hook, output, ms_since(started))
 
     async def _request(
-        self, hook: Webhook, call: Call, variables: requests.Variables, trace: Trace
+        self, hook: Webhook, call: Call, variables: requests.Variables, trace: HttpTrace
     ) -> HookOutput:
         event_id = bodies.new_id()
         body = framing.encode(

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import anyio
 import pytest
 
-from hookd.util.locks import Lock
+from hookd.util.locks import FileLock
 from hookd_protocol import AsyncClient, Client, HookdError
 from tests.support.answers import denies, pid_in, waits_for
 from tests.support.relays import begin_call, call, reason
@@ -107,7 +107,7 @@ def test_stop_kills_a_daemon_whose_loop_is_stuck(guarded):
 def test_stop_signals_no_process_that_a_lock_names_wrongly(world):
     bystander = world.spawn(["sleep", "60"])
     world.state.mkdir(parents=True)
-    lock = Lock(str(world.state / "hookd.lock"))
+    lock = FileLock(str(world.state / "hookd.lock"))
     assert lock.take()
     (world.state / "hookd.lock").write_text(f"{bystander.pid}\n")
 
@@ -144,7 +144,7 @@ def test_only_one_of_two_overlapping_daemons_delivers_the_outbox(world, receiver
 
     world.start().fire("session_end")
 
-    assert Lock(str(world.state / "outbox.db.lock")).holder()[0] == first.pid
+    assert FileLock(str(world.state / "outbox.db.lock")).holder()[0] == first.pid
     assert len(receiver.requests) == 1
     world.write("go", "")
     wait_for(lambda: len(receiver.requests) == 2)

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import msgspec
 
-from hookd.rules.programs.languages import ENVIRONMENT, Effects, Language, Value, text_of
+from hookd.rules.programs.languages import ENVIRONMENT, CodeEffects, Language, Value, text_of
 from hookd.rules.programs.program import Invocation
 from hookd.rules.shell import marks
 from hookd.rules.shell.marks import UNKNOWN
@@ -56,7 +56,7 @@ class _PastALimit(Exception):
 
 
 def followed(code: str, language: Language, args: list[str]) -> list[Invocation]:
-    effects = Effects(language, code)
+    effects = CodeEffects(language, code)
     # The Perl grammar never returns if the text ends in the middle of an escape.
     source = code.encode(errors="replace") + b"\n"
     try:
@@ -107,7 +107,7 @@ def _field(node: "Node", *names: str) -> "Node | None":
 
 
 class _Evaluator:
-    def __init__(self, source: bytes, effects: Effects, args: list[str]) -> None:
+    def __init__(self, source: bytes, effects: CodeEffects, args: list[str]) -> None:
         self._source = source
         self._effects = effects
         self._visits_left = 2 * len(source) + 500  # Loops visit a node more than once.

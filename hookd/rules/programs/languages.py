@@ -39,7 +39,7 @@ ENVIRONMENT = marks.variable("…environment")  # All of it, as one value.
 class Language(msgspec.Struct, frozen=True, dict=True):
     grammar: str
     hint: str  # A regex. Code without it calls nothing that matters, and is not parsed.
-    # For each case of `Effects.call`, a regex for the functions' full names. A method is `.name`.
+    # For each case of `CodeEffects.call`, a regex for functions' full names. A method is `.name`.
     functions: dict[str, str]
     evaluators: tuple[str, ...] = ("eval",)  # The functions that run text as code.
 
@@ -52,7 +52,7 @@ def text_of(value: Value) -> str:
     return value if isinstance(value, str) else " ".join(value)
 
 
-class Effects:
+class CodeEffects:
     """Collects what calls do. A deletion becomes an `rm`, so that every rule sees it."""
 
     def __init__(self, language: Language, code: str) -> None:
