@@ -9,6 +9,7 @@ def main() -> None:
     gc.set_threshold(50_000)
     # The daemon starts sooner and stays smaller without the command-line libraries.
     if sys.argv[1:] in (["serve"], ["serve", "--detached"]):
+        gc.disable()  # Until it listens.
         from hookd.server.daemon import serve
 
         status = serve(detached="--detached" in sys.argv)

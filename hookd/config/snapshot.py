@@ -4,6 +4,7 @@ import functools
 import itertools
 import os
 import shlex
+import weakref
 from collections.abc import Callable, Iterator, Sequence
 from typing import Literal
 
@@ -78,6 +79,7 @@ class Snapshot:
         self.notices = [Notice(f"hookd: {found}", at_every_prompt=True) for found in problems]
         self.held_back: list[str] = []  # Untrusted directories that have more than rules.
         self.retry = any(layer.retry for layer in layers)
+        self._last_candidates: tuple[weakref.ref[Call], list[Rule]] | None = None
         self._plans: dict[str, Plan] = {}
         self._tool_plans: dict[tuple[str, str | None, str], Plan] = {}
         seen_files: set[str] = set()
@@ -146,6 +148,8 @@ class Snapshot:
 
     def candidate_rules(self, call: Call, category: str) -> list[Rule]:
         """Return the rules in force that may match `call`. The others surely do not."""
+        if (last := self._last_candidates) and last[0]() is call:
+            return last[1]
         found = always.candidates(call)
         if self.masks:
             found += always.on_marker(call)
@@ -153,6 +157,8 @@ class Snapshot:
             for rule in prefilter.candidates(call):
                 if rule not in self.inactive and applies_to_tool(rule, call):
                     found.append(rule)
+        if found:  # A call that turns out to need more time asks again.
+            self._last_candidates = weakref.ref(call), found
         return found
 
     def plan_for(self, call: Call) -> Plan:

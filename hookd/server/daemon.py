@@ -206,6 +206,7 @@ class Daemon:
         if interval_s := systemd.watchdog_interval_s():
             self._tasks.start_soon(_feed_watchdog, interval_s)
         gc.freeze()  # The collector need not scan the imported modules again.
+        gc.enable()
         self._journal.log(
             "info", "started", pid=os.getpid(), version=__version__, socket=self._listener.path
         )

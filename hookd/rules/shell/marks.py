@@ -24,7 +24,7 @@ NO_BRACES = str.maketrans({mark: char for char, mark in _BRACES.items()})
 _SHOWN = NO_GLOBS | str.maketrans({TILDE: "~", OPEN: "$", CLOSE: ""})
 
 has_glob = re.compile(f"[{STAR}{QUESTION}{BRACKET}]").search
-_has_mark = re.compile(f"[{STAR}-{CLOSE}]").search
+_HIDDEN = (STAR, QUESTION, BRACKET, TILDE, OPEN, CLOSE)
 
 
 def variable(name: str) -> str:
@@ -32,6 +32,6 @@ def variable(name: str) -> str:
 
 
 def shown(word: str) -> str:
-    if word.isascii() or not _has_mark(word):
+    if word.isascii() or not any(map(word.__contains__, _HIDDEN)):
         return word
     return word.replace(MORE, "").translate(_SHOWN)
