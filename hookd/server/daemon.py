@@ -37,6 +37,7 @@ T = TypeVar("T")
 HANDOVER_S = 3
 SWITCH_S = 0.0005
 MAINTENANCE_S = 0.5
+GC_THRESHOLDS = (3000, 10, 200)  # Young collections that are short, and full ones that are rare.
 # A caller that has just connected gets this long to send its request before a stop.
 LAST_CALL_S = 0.1
 # An upgraded daemon that is never idle hands over anyway, after this many checks.
@@ -206,6 +207,7 @@ class Daemon:
         if interval_s := systemd.watchdog_interval_s():
             self._tasks.start_soon(_feed_watchdog, interval_s)
         gc.freeze()  # The collector need not scan the imported modules again.
+        gc.set_threshold(*GC_THRESHOLDS)
         gc.enable()
         self._journal.log(
             "info", "started", pid=os.getpid(), version=__version__, socket=self._listener.path

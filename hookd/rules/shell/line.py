@@ -69,6 +69,7 @@ class Line:
     def _follow(self, steps: int) -> list[Command]:
         walker = Walker(self.place, Meter(steps))
         walker.follow(self._text)
+        walker.close()
         self.written, self.used_text = walker.written, walker.used_text
         return walker.commands
 

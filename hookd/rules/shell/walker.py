@@ -58,6 +58,10 @@ class Walker:
         self._switches: tuple[Command, ...] = ()
         self._sender: Command | None = None
 
+    def close(self) -> None:
+        """Break the cycle with the expander, so that no collection is needed to free them."""
+        del self._expander
+
     def follow(self, line: str) -> None:
         self._line = line
         self._script(line, ShellState(self._place, self._place.cwd), None)
