@@ -146,15 +146,15 @@ class Snapshot:
                 return hook.priority, index, layer.position[hook]
         return 0, -1, 0  # One of the rules that are always on.
 
-    def candidate_rules(self, call: Call, category: str) -> list[Rule]:
+    def candidate_rules(self, call: Call, category: str, *, may_block: bool = False) -> list[Rule]:
         """Return the rules in force that may match `call`. The others surely do not."""
-        if (last := self._last_candidates) and last[0]() is call:
+        if (last := self._last_candidates) and last[0]() is call and not may_block:
             return last[1]
         found = always.candidates(call)
         if self.masks:
             found += always.on_marker(call)
         for prefilter in self._prefilters.get(category, ()):
-            for rule in prefilter.candidates(call):
+            for rule in prefilter.candidates(call, may_block=may_block):
                 if rule not in self.inactive and applies_to_tool(rule, call):
                     found.append(rule)
         if found:  # A call that turns out to need more time asks again.

@@ -30,6 +30,7 @@ from hookd.model.events import AFTER_TOOL, CONFIG_CHANGE, STOPS
 from hookd.model.result import Result
 from hookd.model.sessions import Sessions
 from hookd.model.specs import Builtin, Hook, Webhook
+from hookd.rules.commands import is_slow_to_read
 from hookd.rules.fields import category_of
 from hookd.rules.implied import has_implied
 from hookd.rules.judge import judge_quickly
@@ -102,6 +103,8 @@ class HookEngine:
             return self._run(evaluation, plan)
         results: list[Result] = []
         if (category := category_of(call)) and (rules := snapshot.candidate_rules(call, category)):
+            if is_slow_to_read(call):
+                return self._run(evaluation, plan)
             results, slow = judge_quickly(rules, call, category, snapshot.locks.exceptions)
             if slow:
                 return self._run(evaluation, plan)

@@ -86,14 +86,15 @@ class Pipeline:
         slow_rules, exceptions = self._runners.slow_rules, self._snapshot.locks.exceptions
         for seen in (call, *(await slow_rules.implied(call) if has_implied(call) else ())):
             category = category_of(seen) or ""
+            find = functools.partial(self._snapshot.candidate_rules, seen, category)
+            found = await slow_rules.narrowed(find(), seen, functools.partial(find, may_block=True))
             candidates = [
                 rule
-                for rule in self._snapshot.candidate_rules(seen, category)
+                for rule in found
                 if (rule.locked or not only_locked) and judges(rule, seen, call)
             ]
             matched, slow = judge.judge_quickly(candidates, seen, category, exceptions)
             results += matched
-            slow = await slow_rules.narrowed(slow, seen)
             untrusted = [rule for rule in slow if not rule.trusted]
             if len(untrusted) > judge.MAX_UNTRUSTED_MATCHES:
                 # A task and a result for each would hold up other callers.

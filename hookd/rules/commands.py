@@ -54,6 +54,11 @@ def with_commands(call: Call, text: str, commands: list[Command]) -> Call:
     return other
 
 
+def is_slow_to_read(call: Call) -> bool:
+    """Whether a rule needed the call's command line, and that needs a worker thread."""
+    return (line := _lines.get(call)) is not None and (line.quick is None or line.has_slow_sql())
+
+
 def was_matched_as_text(call: Call) -> bool:
     """Whether a rule needed the call's command line, and some of that could not be parsed."""
     return call.tool == "Bash" and (line := _lines.get(call)) is not None and line.used_text

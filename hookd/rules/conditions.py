@@ -14,7 +14,6 @@ from hookd.rules.operators import ON_PATHS, any_matches, named
 from hookd.rules.prefilter.pieces import set_of
 from hookd.rules.search import MAX_QUICK_CHARS, MAX_QUICK_PATTERN, MAX_QUICK_TEXTS, Search
 from hookd.rules.shell.command import LATE_FIELDS, SQL_FIELDS, Command
-from hookd.rules.shell.line import TooComplex
 from hookd.rules.shell.marks import shown
 from hookd.rules.shell.paths import PathContext
 from hookd.rules.shell.state import BUILTINS
@@ -54,22 +53,6 @@ def _hold(conditions: Sequence[Condition], call: Call, category: str, search: Se
         and (not on_command or _one_command_meets(on_command, call, search))
         and all(holds(condition, call, category, search) for condition in on_transcript)
     )
-
-
-def possible(rules: list[Rule], call: Call) -> list[Rule]:
-    """Leave out the rules that list programs or effects, if the line has none of them."""
-    line = line_of(call)
-    commands = line.commands()
-    try:
-        line.check_whole()
-    except TooComplex:
-        return rules
-    for field in ("program", "effect"):
-        listed = {rule: named(rule.conditions, field) for rule in rules}
-        if any(listed.values()):
-            present = {shown(text) for command in commands for text in command.texts(field)}
-            rules = [rule for rule, texts in listed.items() if not texts or texts & present]
-    return rules
 
 
 def targets(rule: Rule, call: Call, search: Search) -> list[str]:

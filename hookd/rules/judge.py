@@ -10,8 +10,8 @@ from hookd.model.result import Result, Spans
 from hookd.model.settings import CurrentSettings
 from hookd.model.specs import PACK, Rule, RuleException
 from hookd.rules import facts, fields, masks
-from hookd.rules.commands import line_of
-from hookd.rules.conditions import all_hold, possible, targets
+from hookd.rules.commands import is_slow_to_read, line_of
+from hookd.rules.conditions import all_hold, targets
 from hookd.rules.exceptions import unexcused
 from hookd.rules.facts.stored import UnreadableFact
 from hookd.rules.implied import implied_calls
@@ -154,13 +154,13 @@ class SlowRules:
         named = {one.field for rule in rules for one in rule.conditions}
         return self._files if named & {fields.TRANSCRIPT, *facts.ON_DISK} else self._regexes
 
-    async def narrowed(self, rules: list[Rule], call: Call) -> list[Rule]:
+    async def narrowed(
+        self, rules: list[Rule], call: Call, narrow: Callable[[], list[Rule]]
+    ) -> list[Rule]:
         """Read a long line once, so that only the rules about its commands take a thread each."""
-        if call.tool == "Bash" and len(rules) > 1:
-            line = line_of(call)
-            if line.quick is None or line.has_slow_sql():
-                with time_limit(MAX_NARROWING_S):
-                    return await self._regexes.run(call.project, lambda: possible(rules, call))
+        if len(rules) > 1 and is_slow_to_read(call):
+            with time_limit(MAX_NARROWING_S):
+                return await self._regexes.run(call.project, narrow)
         return rules
 
     async def implied(self, call: Call) -> list[Call]:

@@ -63,7 +63,9 @@ def test_a_rule_that_is_ruled_out_does_not_match(seed):
     matched = ruled_out = 0
     for line in lines(seed, 150):
         cwd = rng.choice(DIRECTORIES)
-        candidates, call = set(prefilter.candidates(call_of(line, cwd))), call_of(line, cwd)
+        line = rng.choice([""] * 30 + ["ls a b c; " * 80]) + line  # Too long to be read at once.
+        found = prefilter.candidates(call_of(line, cwd), may_block=rng.random() < 0.5)
+        candidates, call = set(found), call_of(line, cwd)
         matches = {
             rule
             for rule in RULES

@@ -21,6 +21,7 @@ from hookd.rules.shell.command import LATE_FIELDS, Command, Texts
 from hookd.rules.shell.leaks import ENVIRON
 from hookd.rules.shell.marks import shown
 from hookd.rules.shell.paths import PathContext
+from hookd.util.turns import offer_turn
 
 _NULL = "/dev/null"
 _MAX_PAIRS = 1000  # Of program and subcommand, under which one rule is filed.
@@ -92,6 +93,7 @@ class _FieldFilters:
         if self._on_paths:
             matches = path_list(self._any_path, place).matches
             for text in texts:
+                offer_turn()
                 if matches(text, place):
                     found = found + self._on_paths
                     break
@@ -148,6 +150,7 @@ class CommandIndex:
         """Leave out the commands that only read, and that no filter would admit."""
         others, names, has_null = [], "", False
         for command in commands:
+            offer_turn()
             reader = as_reader(command) if self._knows_readers else None
             if reader is None or self._is_gated(reader):
                 others.append(command)
@@ -187,6 +190,7 @@ class CommandIndex:
     def for_commands(self, commands: list[Command], call: Call) -> list[Rule]:
         admitted: dict[Rule, None] = {}
         for command in commands:
+            offer_turn()
             if command.program in self._by_program:
                 for gate in self._for_program(command):
                     if gate.admits(command, call):

@@ -77,7 +77,7 @@ class Prefilter:
             awaited,
         )
 
-    def candidates(self, call: Call) -> list[Rule]:
+    def candidates(self, call: Call, *, may_block: bool = False) -> list[Rule]:
         """Return the rules that may match. The others surely do not."""
         if not self._on_commands:
             return self._by_text(call, None)
@@ -86,13 +86,15 @@ class Prefilter:
         if self._only_gates_commands and "sql" not in call.args and self._commands.rules_out(call):
             return self._by_text(call, None)
         line = line_of(call)
-        commands = self._commands.without_readers(line.quick or [], line.place)
+        every = line.whole() if may_block else line.quick
+        commands = self._commands.without_readers(every or [], line.place)
         # Reading it here would hold up other callers. A tool's own `sql` is not the commands'.
-        is_slow = self._reads_sql and ("sql" in call.args or has_slow_sql(commands))
-        if line.quick is None or is_slow:
+        if every is None or (
+            self._reads_sql and ("sql" in call.args or (not may_block and has_slow_sql(commands)))
+        ):
             return list(self._on_commands.union(self._by_text(call, None)))
         admitted = self._commands.for_commands(commands, call)
-        return (self._by_text(call, line.quick) if self._passes else self._always) + admitted
+        return (self._by_text(call, every) if self._passes else self._always) + admitted
 
     def _by_text(self, call: Call, commands: list[Command] | None) -> list[Rule]:
         hits, is_any_woken = [], False

@@ -53,6 +53,11 @@ class Line:
                 self._all = self._as_text()
         return self._all
 
+    def whole(self) -> list[Command] | None:
+        """Return `commands`, unless they stop short of the end of the line."""
+        commands = self.commands()
+        return commands if self._is_whole else None
+
     def has_slow_sql(self) -> bool:
         return has_slow_sql(self.quick or [])
 
