@@ -41,7 +41,8 @@ def read(name: str, payload: Json) -> Event | None:
     event, get = style.read(name, payload), payload.get
     if get("failure_type") == "permission_denied" or (name in STOPS and get("status") == "aborted"):
         return None
-    roots = [one for one in get("workspace_roots") or () if isinstance(one, str)]
+    given = get("workspace_roots")
+    roots = [one for one in given if isinstance(one, str)] if isinstance(given, list) else []
     around = [root for root in roots if f"{event.cwd}/".startswith(f"{root}/")]
     event.project_dir = next(iter(around or roots), None)
     event.cwd = event.cwd or event.project_dir or ""

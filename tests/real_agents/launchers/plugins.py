@@ -23,8 +23,9 @@ model:
   base_url: {API}
   api_key: {KEY}
   context_length: 128000
-security: # Both would download things.
-  tirith_enabled: false
+security:
+  redact_secrets: false # Its own masking would hide a miss of hookd's.
+  tirith_enabled: false # This and the next would download things.
   allow_lazy_installs: false
 """
 
