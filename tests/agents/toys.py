@@ -3,7 +3,7 @@
 `python -m tests.agents.toys` is `hookd` with these two in its table.
 """
 
-from hookd.agents import ADAPTERS
+from hookd.agents import _HOME_VARIABLES, ADAPTERS
 from hookd.agents.adapter import Adapter, Home, Reply
 from hookd.agents.installers import OwnFile, TomlHooks
 from hookd.model.tools import Tool
@@ -57,6 +57,7 @@ TOYS = {
 
 if __name__ == "__main__":
     ADAPTERS.update(TOYS)
+    _HOME_VARIABLES.update(one.home.variable for one in TOYS.values())
     from hookd.__main__ import main
 
     main()
