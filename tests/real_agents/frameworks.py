@@ -7,6 +7,8 @@ and prints as JSON what the tool was given and what the model was told.
 import asyncio
 import json
 import sys
+from dataclasses import dataclass
+from typing import Annotated
 
 TOOLS = {"run": ("Bash", {"cmd": "command"})}
 ran = []
@@ -21,17 +23,23 @@ def run(cmd: str) -> str:
     return f"output of {cmd}"
 
 
-def langchain(commands, is_async=False):
+def langchain(commands, is_async=False, steers=False):
     from langchain.agents import create_agent
     from langchain_core.language_models.fake_chat_models import GenericFakeChatModel
     from langchain_core.messages import AIMessage, ToolMessage
-    from langchain_core.tools import StructuredTool, ToolException
+    from langchain_core.tools import InjectedToolCallId, StructuredTool, ToolException
+    from langgraph.types import Command
 
     from hookd_protocol.integrations.langchain import guard
 
     global failure
     failure = ToolException
-    tool = StructuredTool.from_function(run, handle_tool_error=True)
+
+    def steer(cmd: str, call_id: Annotated[str, InjectedToolCallId]):
+        return Command(update={"messages": [ToolMessage(run(cmd), tool_call_id=call_id)]})
+
+    function = steer if steers else run
+    tool = StructuredTool.from_function(function, None, "run", "Run.", handle_tool_error=True)
 
     class Model(GenericFakeChatModel):
         def bind_tools(self, tools, **_):
@@ -48,7 +56,11 @@ def langchain_async(commands):
     return langchain(commands, is_async=True)
 
 
-def pydantic_ai(commands):
+def langchain_command(commands):
+    return langchain(commands, steers=True)
+
+
+def pydantic_ai(commands, tool=run):
     from pydantic_ai import Agent, ModelResponse, ModelRetry, TextPart, ToolCallPart, ToolReturnPart
     from pydantic_ai.models.function import FunctionModel
 
@@ -58,9 +70,22 @@ def pydantic_ai(commands):
     failure = ModelRetry
     parts = iter([*(ToolCallPart("run", {"cmd": c}) for c in commands), TextPart("Done.")])
     model = FunctionModel(lambda *_: ModelResponse([next(parts)]))
-    result = Agent(model, tools=[run], capabilities=[guard(tools=TOOLS)]).run_sync("Go.")
+    result = Agent(model, tools=[tool], capabilities=[guard(tools=TOOLS)]).run_sync("Go.")
     said = [part for message in result.all_messages() for part in message.parts]
     return [part.content for part in said if isinstance(part, ToolReturnPart)]
+
+
+def pydantic_structured(commands):
+    from pydantic_ai import Tool, ToolReturn
+
+    @dataclass
+    class Order:
+        cmd: str
+
+    def take(order: Order):
+        return ToolReturn(run(order.cmd), metadata="secret")
+
+    return pydantic_ai(commands, Tool(take, name="run"))
 
 
 def google_adk(commands):
@@ -116,6 +141,41 @@ def openai_handoff(commands):
     return openai_agents(
         commands, arrange=lambda worker: (Agent("lead", handoffs=[handoff(worker)]), [transfer])
     )
+
+
+def openai_guarded_again(commands):
+    from hookd_protocol.integrations.openai_agents import guard
+
+    return openai_agents(commands, arrange=lambda worker: (guard(worker).clone(), []))
+
+
+def openai_resumed(commands):
+    """Each call waits for approval after a handoff, and goes on in agents that are built anew."""
+    from agents import Agent, RunConfig, Runner, RunState, function_tool, handoff
+    from agents.testing import ScriptedModel, assistant_message, function_call
+
+    from hookd_protocol.integrations.openai_agents import guard
+
+    def build():
+        worker = Agent("worker", tools=[function_tool(run, needs_approval=True)])
+        return guard(Agent("lead", handoffs=[handoff(worker)]), tools=TOOLS), worker
+
+    calls = [function_call("run", {"cmd": c}, call_id=f"c{n}") for n, c in enumerate(commands)]
+    steps = [function_call("transfer_to_worker", {}, call_id="h"), *calls, assistant_message("Ok.")]
+    model = ScriptedModel([[step] for step in steps])
+    config = RunConfig(model=model, tracing_disabled=True)
+
+    async def converse():
+        lead, _ = build()
+        result = await Runner.run(lead, "Go.", run_config=config, max_turns=20)
+        while result.interruptions:
+            lead, _ = build()
+            state = await RunState.from_string(lead, result.to_state().to_string())
+            state.approve(*state.get_interruptions())
+            result = await Runner.run(lead, state, run_config=config)
+
+    asyncio.run(converse())
+    return [item["output"] for item in model.last_call.input if "output" in item][1:]
 
 
 def openai_shell(commands):

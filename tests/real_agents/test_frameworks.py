@@ -8,7 +8,15 @@ from tests.real_agents.install import DIRECTORY
 from tests.support.world import REPOSITORY, hook, wait_for
 
 FRAMEWORKS = ["claude_agent_sdk", "google_adk", "langchain", "openai_agents", "pydantic_ai"]
-OTHER_WAYS = ["langchain_async", "openai_handoff", "openai_shell"]
+OTHER_WAYS = [
+    "langchain_async",
+    "langchain_command",
+    "openai_guarded_again",
+    "openai_handoff",
+    "openai_resumed",
+    "openai_shell",
+    "pydantic_structured",
+]
 REWRITE = """
     #!/usr/bin/env python3
     import json, sys

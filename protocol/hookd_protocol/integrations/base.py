@@ -1,15 +1,18 @@
 """What every integration does around a tool call. The frameworks' modules only wire it in."""
 
+import inspect
 import logging
 import os
 import uuid
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, is_dataclass
 from typing import Any, TypedDict, TypeVar
 
+import anyio.from_thread
 import anyio.to_thread
 import msgspec
 
+from hookd_protocol import framing
 from hookd_protocol.client import Client
 from hookd_protocol.decision import Decision
 from hookd_protocol.errors import HookdError
@@ -18,10 +21,11 @@ T = TypeVar("T")
 Json = dict[str, Any]
 # hookd's name for a tool, alone or with its names for the arguments: ("Bash", {"cmd": "command"}).
 Tools = Mapping[str, str | tuple[str, Mapping[str, str]]]
+Ask = Callable[[str], bool | Awaitable[bool]]
 
 ANSWER_S = 595  # The daemon ends an event after 590 s.
 # Without this argument, rules would see nothing to judge.
-_NEEDED = {"Bash": "command", "Read": "file_path", "Write": "file_path", "Edit": "file_path"}
+_NEEDED = {"bash": "command", "read": "file_path", "write": "file_path", "edit": "file_path"}
 _CANNOT_ASK = "This needs the person's approval, which they can give with `hookd allow`."
 
 logger = logging.getLogger("hookd")
@@ -30,7 +34,7 @@ logger = logging.getLogger("hookd")
 class Options(TypedDict, total=False):
     tools: Tools
     cwd: str | os.PathLike[str]
-    ask: Callable[[str], bool]
+    ask: Ask
     fail_open: bool
 
 
@@ -52,7 +56,7 @@ class Guard:
     agent: str
     tools: Tools = field(default_factory=dict)
     cwd: str | os.PathLike[str] = "."
-    ask: Callable[[str], bool] | None = None
+    ask: Ask | None = None
     fail_open: bool = False
     session_id: str = field(default_factory=lambda: str(uuid.uuid4()))
 
@@ -72,7 +76,9 @@ class Guard:
         if decision.permission == "ask":
             if self.ask is None:
                 raise Denied(f"{reason}\n{_CANNOT_ASK}")
-            if not self.ask(reason):
+            if inspect.isawaitable(answer := self.ask(reason)):
+                answer = anyio.from_thread.run(awaited, answer)
+            if answer is not True:  # A typed "no" is true to Python.
                 raise Denied(f"{reason}\nThe person refused this.")
         if decision.updated_input is not None:
             call.args = self.from_hookd(call.name, call.args, decision.updated_input)
@@ -80,8 +86,8 @@ class Guard:
 
     def after(self, call: ToolCall, output: Any) -> Any:
         """Return what the model is to get: `output` itself, unless hookd has something to say."""
-        is_shell = self.mapping(call.name)[0] == "Bash" and isinstance(output, str)
-        sent = {"stdout": output, "stderr": ""} if is_shell else _plain(output)
+        is_shell = self.mapping(call.name)[0].lower() == "bash" and isinstance(output, str | bytes)
+        sent = plain({"stdout": output, "stderr": ""} if is_shell else output)
         decision = self._report("post_tool_use", call, tool_output=sent)
         if (rewrite := decision.updated_output) is not None:
             has_streams = is_shell and isinstance(rewrite, dict) and "stdout" in rewrite
@@ -117,25 +123,29 @@ class Guard:
         tool, keys = self.mapping(name)
         renamed = {key: value for key, value in args.items() if key not in keys}
         renamed |= {ours: args[theirs] for theirs, ours in keys.items() if theirs in args}
-        if name in self.tools and (needed := _NEEDED.get(tool)) and needed not in renamed:
-            raise HookdError(f"`tools` maps {name} to {tool}, but no argument to `{needed}`")
-        return tool, _plain(renamed)
+        renamed = {key: plain(value) for key, value in renamed.items()}
+        if name in self.tools and (needed := _NEEDED.get(tool.lower())):
+            if needed not in renamed:
+                raise HookdError(f"`tools` maps {name} to {tool}, but no argument to `{needed}`")
+            if not isinstance(renamed[needed], str | list if needed == "command" else str):
+                raise HookdError(f"the argument of {name} that is its `{needed}` is not text")
+        return tool, renamed
 
     def from_hookd(self, name: str, args: Json, rewrite: Json) -> Json:
         """Rename a rewritten input back. What it leaves unchanged keeps its Python type."""
         theirs = {ours: key for key, ours in self.mapping(name)[1].items()}
         renamed = {theirs.get(key, key): value for key, value in rewrite.items()}
-        unchanged = {key: args[key] for key in args if _plain(args[key]) == renamed.get(key, ...)}
+        unchanged = {key: args[key] for key in args if plain(args[key]) == renamed.get(key, ...)}
         return {key: args[key] for key in theirs if key in args} | renamed | unchanged
 
-    def _report(self, event: str, call: ToolCall, **fields: Any) -> Decision:
+    def _report(self, event: str, call: ToolCall, **more: Any) -> Decision:
         try:
-            return self._fire(event, call, **fields)
+            return self._fire(event, call, **more)
         except HookdError as error:
             self.failed(error)  # The tool has run, so there is nothing left to refuse.
             return Decision()
 
-    def _fire(self, event: str, call: ToolCall, **fields: Any) -> Decision:
+    def _fire(self, event: str, call: ToolCall, **more: Any) -> Decision:
         tool, tool_input = self.to_hookd(call.name, call.args)
         # A connection for each call, so that a slow hook holds up no parallel tool.
         with Client(timeout_s=ANSWER_S) as client:
@@ -148,10 +158,10 @@ class Guard:
                 call_id=call.call_id,
                 tool_name=tool,
                 tool_input=tool_input,
-                **fields,
+                **more,
             )
         for message in decision.system_messages:
-            logger.warning("hookd: %s", message)
+            logger.warning("hookd: %s", message.removeprefix("hookd: "))
         return decision
 
 
@@ -159,14 +169,33 @@ async def in_thread(function: Callable[..., T], *args: object) -> T:
     return await anyio.to_thread.run_sync(function, *args, abandon_on_cancel=True)
 
 
+async def awaited(result: Any) -> Any:
+    return await result if inspect.isawaitable(result) else result
+
+
 def as_text(value: object) -> str:
-    return value if isinstance(value, str) else msgspec.json.encode(_plain(value)).decode()
+    value = plain(value)
+    return value if isinstance(value, str) else framing.encode(value).decode().rstrip()
 
 
-def _plain(value: object) -> Any:
+def plain(value: object) -> Any:
     """Return `value` as JSON's types. Frameworks pass Pydantic models, paths and the like."""
+    try:
+        return _converted(value)
+    except RecursionError:  # It contains itself.
+        return str(value)
 
-    def convert(other: Any) -> object:
-        return other.model_dump() if hasattr(other, "model_dump") else str(other)
 
-    return msgspec.to_builtins(value, enc_hook=convert, str_keys=True)
+def _converted(value: Any) -> Any:
+    # msgspec alone would hide bytes from rules in base64, and refuse a key such as None.
+    if isinstance(value, bytes | bytearray):
+        return value.decode(errors="replace")
+    if isinstance(value, Mapping):
+        return {as_text(key): _converted(one) for key, one in value.items()}
+    if isinstance(value, list | tuple | set | frozenset):
+        return [_converted(one) for one in value]
+    if is_dataclass(kind := type(value)):
+        return {one.name: _converted(getattr(value, one.name)) for one in fields(kind)}
+    if hasattr(kind, "model_dump"):
+        return _converted(value.model_dump())
+    return msgspec.to_builtins(value, enc_hook=str)

@@ -1,10 +1,12 @@
 """LangChain: `create_agent(model, tools, middleware=[guard()])`."""
 
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from typing import Any, Unpack
 
 from langchain.agents.middleware import AgentMiddleware, ToolCallRequest
 from langchain_core.messages import ToolMessage
+from langgraph.types import Command
 
 from hookd_protocol.integrations.base import Denied, Guard, Options, ToolCall, as_text, in_thread
 
@@ -40,8 +42,15 @@ class HookdMiddleware(AgentMiddleware):
         return await in_thread(self._after, call, await handler(_rewritten(request, call)))
 
     def _after(self, call: ToolCall, result: Any) -> Any:
-        if not isinstance(result, ToolMessage):  # A Command, which steers the graph.
-            self._guard.after(call, None)
+        """A tool that steers the graph returns commands, with its answer among their messages."""
+        if isinstance(result, list):
+            return [self._after(call, one) for one in result]
+        if isinstance(result, Command) and isinstance(update := result.update, dict):
+            if "messages" in update:
+                messages = self._after(call, update["messages"])
+                return replace(result, update=update | {"messages": messages})
+        elif not isinstance(result, ToolMessage) or result.tool_call_id != call.call_id:
+            return result
         elif result.status == "error":
             if (text := self._guard.after_error(call, result.content)) is not None:
                 return result.model_copy(update={"content": text})

@@ -4,16 +4,23 @@ Its guardrails cannot rewrite an input and cover function tools only, so each to
 """
 
 import copy
-import inspect
 import json
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any, TypeVar, Unpack
 
 import agents
 
-from hookd_protocol.integrations.base import Denied, Guard, Json, Options, ToolCall, in_thread
+from hookd_protocol.integrations.base import (
+    Denied,
+    Guard,
+    Json,
+    Options,
+    ToolCall,
+    awaited,
+    in_thread,
+)
 
 A = TypeVar("A", bound="agents.Agent[Any]")
 
@@ -27,30 +34,45 @@ def guard(agent: A, **options: Unpack[Options]) -> A:
 
 def _guarded(agent: A, guard: Guard) -> A:
     base: Any = type(agent)
-    if hasattr(base, "hookd_guard"):
-        return agent
 
-    async def get_all_tools(self: A, run_context: Any) -> list[Any]:
-        for handoff in self.handoffs:
-            _follow(handoff, guard)
-        return [_wrapped(tool, guard) for tool in await base.get_all_tools(self, run_context)]
+    async def get_all_tools(self: Any, run_context: Any) -> list[Any]:
+        tools = await base.get_all_tools(self, run_context)
+        _follow([*self.handoffs, *tools], self.hookd_guard)
+        return [_wrapped(tool, self.hookd_guard) for tool in tools]
 
     # A subclass, since `clone` keeps an agent's class and nothing else that is added to it.
-    members = {"hookd_guard": guard, "get_all_tools": get_all_tools}
+    members: Json = {"hookd_guard": guard}
+    if not hasattr(base, "hookd_guard"):
+        members["get_all_tools"] = get_all_tools
     agent.__class__ = type(base.__name__, (base,), members)
+    # Now too, since a saved run may resume in one of these without a turn of this agent.
+    _follow([*agent.handoffs, *agent.tools], guard)
     return agent
 
 
-def _follow(handoff: Any, guard: Guard) -> None:
-    if isinstance(handoff, agents.Agent):
-        _guarded(handoff, guard)
-    elif not hasattr(handoff, "hookd_guard"):
-        choose = handoff.on_invoke_handoff
+def _follow(ways: Iterable[Any], guard: Guard) -> None:
+    """Guard the agents that these handoffs and tools lead to, unless they have a guard."""
+    for way in ways:
+        if hasattr(way, "hookd_guard"):
+            continue
+        if isinstance(way, agents.Agent):
+            _guarded(way, guard)
+        elif isinstance(way, agents.Handoff):
+            _follow_handoff(way, guard)
+        elif inner := getattr(way, "_agent_instance", None):  # From `Agent.as_tool`.
+            _follow([inner], guard)
 
-        async def choose_guarded(*args: Any) -> Any:
-            return _guarded(await choose(*args), guard)
 
-        handoff.on_invoke_handoff, handoff.hookd_guard = choose_guarded, guard
+def _follow_handoff(handoff: Any, guard: Guard) -> None:
+    choose = handoff.on_invoke_handoff
+
+    async def choose_guarded(*args: Any) -> Any:
+        _follow([chosen := await choose(*args)], guard)
+        return chosen
+
+    handoff.on_invoke_handoff, handoff.hookd_guard = choose_guarded, guard
+    if target := getattr(handoff, "_agent_ref", None):  # From `handoff(agent)`.
+        _follow([target()], guard)
 
 
 def _wrapped(original: Any, guard: Guard) -> Any:
@@ -58,7 +80,7 @@ def _wrapped(original: Any, guard: Guard) -> Any:
 
     async def run(call: ToolCall, invoke: Callable[[Json], Any]) -> Any:
         try:
-            return await guard.around(call, lambda args: _awaited(invoke(args)))
+            return await guard.around(call, lambda args: awaited(invoke(args)))
         except Denied as denied:
             return str(denied)
 
@@ -85,7 +107,7 @@ def _wrapped(original: Any, guard: Guard) -> Any:
             return str(denied)
         commands = [call.args["command"] for call in calls]
         data = replace(data, action=replace(data.action, commands=commands))
-        output = await _awaited(original.executor(replace(request, data=data)))
+        output = await awaited(original.executor(replace(request, data=data)))
         notes = [note for call in calls for note in call.notes]
         whole = ToolCall("Bash", {"command": "\n".join(commands)}, data.call_id, notes=notes)
         return await in_thread(guard.after, whole, output)
@@ -93,9 +115,10 @@ def _wrapped(original: Any, guard: Guard) -> Any:
     async def local_shell(request: Any) -> Any:
         action = request.data.action
         given = {"command": shlex.join(action.command)}
+        given |= {"workdir": action.working_directory} if action.working_directory else {}
 
         def invoke(args: Json) -> Any:
-            if args != given:
+            if args["command"] != given["command"]:
                 action.command = ["sh", "-c", args["command"]]
             return original.executor(request)
 
@@ -103,8 +126,6 @@ def _wrapped(original: Any, guard: Guard) -> Any:
 
     if isinstance(tool, agents.FunctionTool):
         tool.on_invoke_tool = function
-        if inner := getattr(tool, "_agent_instance", None):  # From `Agent.as_tool`.
-            _guarded(inner, guard)
     elif isinstance(tool, agents.CustomTool):
         tool.on_invoke_tool = custom
     elif isinstance(tool, agents.ShellTool) and tool.executor:
@@ -130,7 +151,7 @@ class _Editor:
         async def invoke(args: Json) -> Any:
             if args != given:
                 raise Denied("A hook rewrote this patch, which cannot be applied in its place.")
-            return await _awaited(getattr(self._editor, operation.type)(operation))
+            return await awaited(getattr(self._editor, operation.type)(operation))
 
         try:
             return await self._guard.around(ToolCall("apply_patch", given), invoke)
@@ -138,7 +159,3 @@ class _Editor:
             return agents.ApplyPatchResult("failed", str(denied))
 
     create_file = update_file = delete_file = _apply
-
-
-async def _awaited(result: Any) -> Any:
-    return await result if inspect.isawaitable(result) else result

@@ -1,13 +1,22 @@
 """Pydantic AI: `Agent(model, capabilities=[guard()])`."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Unpack
 
-from pydantic_ai import RunContext, ToolCallPart, ToolDefinition
+from pydantic import TypeAdapter
+from pydantic_ai import RunContext, ToolCallPart, ToolDefinition, ToolReturn
 from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering
 from pydantic_ai.exceptions import ModelRetry, ToolFailed, ToolFailedError, ToolRetryError
 
-from hookd_protocol.integrations.base import Denied, Guard, Json, Options, ToolCall, in_thread
+from hookd_protocol.integrations.base import (
+    Denied,
+    Guard,
+    Json,
+    Options,
+    ToolCall,
+    in_thread,
+    plain,
+)
 
 
 def guard(**options: Unpack[Options]) -> "HookdCapability":
@@ -29,20 +38,32 @@ class HookdCapability(AbstractCapability[Any]):
     async def before_tool_execute(
         self, ctx: RunContext[Any], *, call: ToolCallPart, tool_def: ToolDefinition, args: Json
     ) -> Json:
-        ours = ToolCall(call.tool_name, args, call.tool_call_id, ctx.conversation_id)
+        whole = _only_parameter(args, tool_def)
+        given = plain(args[whole]) if whole else args
+        ours = ToolCall(call.tool_name, given, call.tool_call_id, ctx.conversation_id)
         try:
             await in_thread(self.guard.before, ours)
         except Denied as denied:
             # Not ModelRetry, which ends the run when it is repeated.
             raise ToolFailed(str(denied)) from None
         self.running[call.tool_call_id] = ours
+        if ours.args is given:
+            return args
+        if whole:
+            return {whole: TypeAdapter(type(args[whole])).validate_python(ours.args)}
         return ours.args
 
     async def after_tool_execute(
         self, ctx: RunContext[Any], *, call: ToolCallPart, result: Any, **_: Any
     ) -> Any:
-        ours = self.running.pop(call.tool_call_id, None)
-        return await in_thread(self.guard.after, ours, result) if ours else result
+        if not (ours := self.running.pop(call.tool_call_id, None)):
+            return result
+        if not isinstance(result, ToolReturn):
+            return await in_thread(self.guard.after, ours, result)
+        # Its metadata is not for the model.
+        shown = [result.return_value, result.content] if result.content else result.return_value
+        output = await in_thread(self.guard.after, ours, shown)
+        return result if output is shown else replace(result, return_value=output, content=None)
 
     async def wrap_tool_execute(
         self, ctx: RunContext[Any], *, call: ToolCallPart, args: Json, handler: Any, **_: Any
@@ -63,3 +84,11 @@ class HookdCapability(AbstractCapability[Any]):
         if ours := self.running.pop(call.tool_call_id, None):
             await in_thread(self.guard.after_error, ours, error)
         raise error
+
+
+def _only_parameter(args: Json, tool: ToolDefinition) -> str | None:
+    """Return the name of a tool's one parameter, if the model sees its fields as the arguments."""
+    name = next(iter(args)) if len(args) == 1 else None
+    if name is None or name in tool.parameters_json_schema.get("properties", {}):
+        return None
+    return name if isinstance(plain(args[name]), dict) else None
