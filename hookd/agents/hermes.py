@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+from functools import partial
 
 from hookd.agents import plugin_style as style
 from hookd.agents.adapter import Adapter, Home, Json
@@ -133,5 +134,10 @@ ADAPTER = Adapter(
     installers=(PLUGIN, MANIFEST, CONFIG),
     next_step="Restart Hermes and its gateway.",
     probe=lambda hook, tool, cwd: {"hook": hook, "cwd": cwd, "tool_name": tool, "args": {}},
-    checks=(PLUGIN.check, CONFIG.check, Switch("HERMES_SAFE_MODE", ("$",))),
+    checks=(
+        PLUGIN.check,
+        CONFIG.check,
+        partial(PLUGIN.check_profiles, "profiles/*/"),
+        Switch("HERMES_SAFE_MODE", ("$",)),
+    ),
 )

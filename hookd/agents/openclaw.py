@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Iterator
+from functools import partial
 
 from hookd.agents import pi
 from hookd.agents import plugin_style as style
@@ -116,6 +117,7 @@ ADAPTER: Adapter = Adapter(
     checks=(
         PLUGIN.check,
         CONFIG.check,
+        partial(PLUGIN.check_profiles, f"~/.openclaw-*/{CONFIG.file}"),
         _check_home,
         Switch(
             "OPENCLAW_CONFIG_PATH",

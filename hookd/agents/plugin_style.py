@@ -3,6 +3,7 @@
 A plugin is a carrier from `carriers/`. It sends each event as it is, with its name under `hook`.
 """
 
+import glob
 import json
 import os
 import re
@@ -23,7 +24,7 @@ from hookd_protocol import Decision, Event, HookdError
 CONTEXT_ON = AFTER_TOOL | {"user_prompt_submit"}
 MARK = "Written by `hookd install`, which also replaces it."
 
-_RELAY = re.compile(r"""["']relay["']: ("(?:[^"\\]|\\.)*"|'[^']*')""")
+_SETTINGS = re.compile(r"^(?:const SETTINGS|SETTINGS: Json) = (\{.*\})", re.MULTILINE)
 
 
 class Plugin(msgspec.Struct, frozen=True):
@@ -53,9 +54,9 @@ class Plugin(msgspec.Struct, frozen=True):
         return None if MARK in text else text
 
     def entries(self, text: str, site: Site) -> list[Entry]:
-        if MARK not in text:
+        if MARK not in text or not (relay := self._relay_in(text)):
             return []
-        command = shlex.join([_relay_in(text), site.adapter.name])
+        command = shlex.join([relay, site.adapter.name])
         return [Entry(event, command) for event in site.adapter.events]
 
     def check(self, site: Site) -> Iterator[Finding]:
@@ -66,16 +67,28 @@ class Plugin(msgspec.Struct, frozen=True):
             problem = f"{path} was edited, or is from another hookd"
             yield Finding(name, "warning", problem, f"run `hookd install {site.arguments}`")
 
+    def check_profiles(self, pattern: str, site: Site) -> Iterator[Finding]:
+        """A profile is a folder of its own, and loads no plugin from the usual one."""
+        name, variable = site.adapter.name, site.adapter.home.variable
+        base = os.path.expanduser("~") if pattern.startswith("~/") else site.folder
+        found = glob.glob(pattern.removeprefix("~/"), root_dir=base) if site.is_connected else []
+        for folder in sorted(os.path.dirname(os.path.join(base, one)) for one in found):
+            if not os.path.exists(os.path.join(folder, self.file)):
+                fix = f"run `{variable}={shlex.quote(folder)} hookd install {name}`"
+                yield Finding(name, "warning", f"no guard runs in the profile {folder}", fix)
+
+    def _relay_in(self, text: str) -> str | None:
+        import ast
+
+        parse = ast.literal_eval if self.carrier.endswith(".py") else json.loads
+        try:
+            return str(parse(found[1])["relay"]) if (found := _SETTINGS.search(text)) else None
+        except (SyntaxError, ValueError, LookupError, TypeError):  # `check` says it was edited.
+            return None
+
 
 def _source(name: str) -> str:
     return read_text(os.path.join(os.path.dirname(__file__), "carriers", name)) or ""
-
-
-def _relay_in(text: str) -> str:
-    import ast
-
-    found = _RELAY.search(text)
-    return str(ast.literal_eval(found[1])) if found else ""
 
 
 def render(call: Call, decision: Decision, own_event: str) -> Reply:

@@ -2,6 +2,7 @@
 
 import contextlib
 import difflib
+import errno
 import os
 
 import msgspec
@@ -59,6 +60,10 @@ class Setup(msgspec.Struct):
         return [change for change in self.changes if change.action != "unchanged"]
 
     def apply(self) -> None:
+        for change in self.needed:
+            # Replacing a file needs no leave to write it, but its owner has said not to.
+            if change.before is not None and not os.access(change.path, os.W_OK):
+                raise PermissionError(errno.EACCES, "it is read-only", change.path)
         if self.quiet_changes:
             paths.make_state_dir()
         for change in [*self.needed, *self.quiet_changes]:

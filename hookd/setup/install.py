@@ -1,5 +1,6 @@
 """Enters hookd in an agent's files, and takes it out again."""
 
+import os
 import re
 
 from msgspec.structs import replace
@@ -51,8 +52,12 @@ def is_connected_for_all(adapter: Adapter) -> bool:
 
 
 def fails_open(site: Site) -> bool:
-    """Whether hookd was entered here with `--fail-open`."""
-    texts = [read_text(path) or "" for path in entries_at(site)]
+    """Whether hookd was entered here with `--fail-open`. Only the entry before a tool shows it."""
+    texts = [
+        read_text(path) or ""
+        for path, entries in entries_at(site).items()
+        if any(one.command and one.event == site.adapter.pre_tool_event for one in entries)
+    ]
     return bool(texts) and not any(map(_FAILS_CLOSED.search, texts))
 
 
@@ -96,5 +101,14 @@ def uninstall(site: Site) -> Setup:
         elif after is not None and after != before:
             after = receipts.restored(path, after)
             setup.quiet_changes.append(Change.to(receipts.receipt_path(path), None))
-        setup.changes.append(Change(path, before, after, top=site.folder))
+        setup.changes.append(Change(path, before, after, top=_top(site)))
     return setup
+
+
+def _top(site: Site) -> str:
+    """Return the outermost folder that `install` may have made, such as `~/.pi`."""
+    home = site.adapter.home
+    if site.root or (not site.project and home.moved(os.getenv)):
+        return site.folder
+    below = (site.project and home.project) or home.user
+    return os.path.normpath(site.folder + "/.." * below.count("/"))

@@ -181,6 +181,20 @@ def test_doctor_finds_what_keeps_a_plugin_from_loading(daemon):
         assert text in said
 
 
+@pytest.mark.parametrize(
+    ("agent", "file"),
+    [("hermes", ".hermes/profiles/work/config.yaml"), ("openclaw", ".openclaw-work/openclaw.json")],
+)
+def test_doctor_names_a_profile_until_it_is_connected(daemon, agent, file):
+    daemon.run("install", agent)
+    folder, variable = daemon.write(daemon.home / file, "").parent, ADAPTERS[agent].home.variable
+    assert f"`{variable}={folder} hookd install {agent}`" in daemon.run("doctor").stdout
+
+    daemon.run("install", agent, env={variable: str(folder)})
+
+    assert "profile" not in daemon.run("doctor").stdout
+
+
 @pytest.mark.parametrize("option", ["--fail-closed", "--fail-open"])
 def test_the_hermes_carrier_never_raises(world, option):
     world.run("install", "hermes", option)

@@ -105,7 +105,8 @@ def test_settings_saved_while_the_question_is_open_are_kept(world, have):
 
 def test_a_file_that_cannot_be_used_is_left_and_the_others_are_connected(world, have, need):
     setpriv = need("setpriv")
-    have("claude", "codex", "gemini")
+    have("claude", "codex", "gemini", "hermes")
+    locked = world.write(world.home / ".hermes/config.yaml", "# Mine\n", mode=0o444)
     broken = world.write(world.home / ".claude/settings.json", "{oops")
     (world.home / ".codex").mkdir(0o500)
     as_user = [setpriv, "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
@@ -115,7 +116,9 @@ def test_a_file_that_cannot_be_used_is_left_and_the_others_are_connected(world, 
 
     assert f"skipping Claude Code: {broken} is not valid JSON" in said
     assert "skipping Codex: cannot write" in said
+    assert f"skipping Hermes: cannot write {locked} (it is read-only)" in said
     assert broken.read_text() == "{oops"
+    assert list(locked.parent.iterdir()) == [locked]
     assert where(world, "connected") == {"gemini"}
 
 
@@ -155,6 +158,7 @@ def test_uninstall_all_undoes_init_and_goes_past_a_broken_file(world, have):
     assert {file["action"] for file in json.loads(done.stdout)["files"]} == {"removed", "updated"}
     broken.unlink()
     assert own_files(world) == before
+    assert not any((world.home / name).exists() for name in (".pi", ".codeium", ".agents"))
 
 
 @pytest.mark.parametrize("option", ["--project", "--root"])
@@ -183,6 +187,40 @@ def test_earlier_choices_stay_and_an_old_entry_is_brought_up_to_date(world, have
     assert 'packs = ["all"]' in said
     assert "hookd enable undo" in said
     assert own_files(world) == before
+
+
+def test_an_entry_that_has_lost_a_part_comes_back_failing_closed(world, have):
+    have("claude", "cline", "pi", "hermes")
+    world.run("init", "--yes")
+    before = own_files(world)
+    settings = json.loads((path := world.home / ".claude/settings.json").read_text())
+    settings["hooks"]["PreToolUse"] = []
+    path.write_text(json.dumps(settings))
+    next(world.home.glob(".cline/hooks/PreToolUse*")).unlink()
+    pi, hermes = (
+        world.home / ".pi/agent/extensions/hookd.js",
+        world.home / ".hermes/plugins/hookd/__init__.py",
+    )
+    pi.write_text(pi.read_text().partition("failClosed")[0])
+    hermes.write_text(hermes.read_text().replace("'relay': '", "'relay': '\\x"))
+
+    world.run("init", "--yes")
+
+    assert "--fail-closed" in path.read_text()
+    assert own_files(world) | {path: None} == before | {path: None}
+
+
+def test_hookd_may_be_installed_below_any_name(world, have):
+    have(*((adapter.programs or [name])[0] for name, adapter in ADAPTERS.items()))
+    (folder := world.root / 'it\'s "$a" 📦').mkdir()
+    for name in ("hookd", "hookd-relay"):
+        (folder / name).symlink_to(BIN / name)
+
+    said = world.run("init", "--yes", program=folder / "hookd").stdout
+
+    assert f"{folder}/hookd-relay carried a call" in said
+    assert where(world, "connected") == set(ADAPTERS)
+    assert "Nothing needs changing" in world.run("init", program=folder / "hookd").stdout
 
 
 def test_doctor_warns_until_the_agent_itself_has_called(world, have):

@@ -5,6 +5,7 @@ import os
 import signal
 import socket
 import subprocess
+import threading
 
 import pytest
 
@@ -74,6 +75,27 @@ def test_it_starts_the_daemon_again_after_a_crash(daemon, start):
     daemon.stop(signal.SIGKILL)
 
     assert blocks(call("zap", "ls")) == ["[no] No.", None]
+
+
+def test_a_call_that_a_crash_cuts_off_is_judged_by_the_next_daemon(daemon, start):
+    crash = f"mkdir crashed && kill -9 {daemon.daemon.pid}; echo Judged. >&2; exit 2"
+    daemon.configure(hook("crash", crash))
+
+    assert start()("ls")[0]["block"].endswith("Judged.")
+
+
+@pytest.mark.parametrize("line", [b"<html>", b"null", b'{"id":1}', b'{"id":1,"result":"ok"}'])
+def test_a_reply_that_is_not_the_daemons_denies(world, start, line):
+    def answer():
+        with listener.accept()[0] as connection:
+            connection.makefile("rb").readline()
+            connection.sendall(line + b"\n")
+
+    call = start(edit=without_relay)
+    with socket.create_server(str(world.socket), family=socket.AF_UNIX) as listener:
+        threading.Thread(target=answer, daemon=True).start()
+
+        assert "block" in call("ls")[0]
 
 
 def test_a_frozen_daemon_denies_without_a_long_wait(daemon, start):

@@ -119,7 +119,7 @@ function throughRelay(event, cwd) {
 async function send(event, cwd) {
   const reply = (connection ??= connect()) && (await exchange(connection, event, cwd));
   if (reply?.isLost) throw new Error("the daemon gives no answer; `hookd stop` ends it");
-  if (!reply?.result) return throughRelay(event, cwd);
+  if (!Number.isInteger(reply?.result?.exit)) return throughRelay(event, cwd);
   if (reply.result.exit) throw new Error(unbase64(reply.result.stderr));
   return reply.result.stdout && unbase64(reply.result.stdout);
 }
