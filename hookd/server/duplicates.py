@@ -18,7 +18,7 @@ MAX_AGE_S = 600  # The agent may run a slow hook between the two.
 
 
 class _Judged(msgspec.Struct):
-    entries: set[str]  # The agents by whose entries it has come.
+    entries: set[str]  # Those by which it has come.
     at: float = msgspec.field(default_factory=time.monotonic)
     done: anyio.Event = msgspec.field(default_factory=anyio.Event)
     repeat: Reply | None = None  # What the other entries get; None if judging failed.
@@ -45,7 +45,7 @@ class Duplicates:
         self._recent[key] = judged = _Judged({entry})
         try:
             reply, decision = await judge()
-            is_refused = call.tool and ADAPTERS[call.event.agent or entry].refuses(call, decision)
+            is_refused = call.tool and ADAPTERS[call.event.agent or ""].refuses(call, decision)
             judged.repeat = reply if is_refused else Reply()
             if decision.updated_input is not None:  # The next entry may be sent the rewrite.
                 self._recent[_key(call, decision.updated_input)] = judged

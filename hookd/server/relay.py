@@ -67,9 +67,12 @@ def relay(
     if event is None:
         return _NOTHING
     call = _call_of(adapter, params, env, event)
-    if adapter.runs_entries_of:
+    # A framework that adds an entry beside those of the agent's settings tells them apart.
+    if (entry := env.get("HOOKD_ENTRY")) or adapter.runs_entries_of:
         return duplicates.answer(
-            call, params.agent, lambda: _with_derived_events(engine, adapter, call, own_name)
+            call,
+            f"{params.agent} {entry}",
+            lambda: _with_derived_events(engine, adapter, call, own_name),
         )
     snapshot = engine.config.ready((call.project, call.event.cwd))
     if snapshot is None or derived.may_come_with(call, snapshot):

@@ -207,23 +207,23 @@ def openai_patch(paths):
     return _openai(calls, [ApplyPatchTool(Editor())])
 
 
-def claude_agent_sdk(commands):
+def claude_agent_sdk(commands, key="cmd"):
     """It has no test model, so the Claude Code in it talks to the scripted one."""
     from claude_agent_sdk import ClaudeAgentOptions, create_sdk_mcp_server, query, tool
 
     from hookd_protocol.integrations.claude_agent_sdk import guard
     from tests.real_agents.scripted_model import ScriptedModel, ToolCall
 
-    @tool("run", run.__doc__, {"cmd": str})
+    @tool("run", run.__doc__, {key: str})
     async def served(args):
-        return {"content": [{"type": "text", "text": run(args["cmd"])}]}
+        return {"content": [{"type": "text", "text": run(args[key])}]}
 
     async def converse(options):
         async for _ in query(prompt="Take the steps.", options=options):
             pass
 
     name = "mcp__app__run"
-    with ScriptedModel([ToolCall(name, {"cmd": c}) for c in commands], "Take the steps.") as model:
+    with ScriptedModel([ToolCall(name, {key: c}) for c in commands], "Take the steps.") as model:
         options = ClaudeAgentOptions(
             mcp_servers={"app": create_sdk_mcp_server("app", tools=[served])},
             allowed_tools=[name],
@@ -234,8 +234,12 @@ def claude_agent_sdk(commands):
                 "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
             },
         )
-        asyncio.run(converse(guard(options, tools={name: TOOLS["run"]})))
+        asyncio.run(converse(guard(options, tools={name: TOOLS["run"]} if key == "cmd" else {})))
         return [result.text for result in model.tool_results()]
+
+
+def claude_agent_sdk_unmapped(commands):
+    return claude_agent_sdk(commands, key="command")
 
 
 if __name__ == "__main__":

@@ -84,3 +84,19 @@ def test_a_framework_has_its_patches_judged_as_writes(daemon):
 
     assert seen["ran"] == ["other.txt"]
     assert "Keep it." in seen["told"][0]
+
+
+def test_the_claude_agent_sdk_is_judged_once_beside_an_installed_entry(daemon):
+    daemon.run("install", "claude")
+    rewrite = str(daemon.script("rewrite.py", REWRITE))
+    daemon.configure(
+        hook("count", "echo >> calls", "user_prompt_submit, pre_tool_use, post_tool_use"),
+        hook("rewrite", rewrite),
+        hook("no", "grep -q blocked && echo Leave that. >&2 && exit 2; :"),
+    )
+
+    seen = play(daemon, "claude_agent_sdk_unmapped", "plain", "plain", "blocked", "draft")
+
+    assert seen["ran"] == ["plain", "plain", "final"]
+    assert "Leave that." in seen["told"][2]
+    assert len((daemon.project / "calls").read_text()) == 1 + 4 + 3

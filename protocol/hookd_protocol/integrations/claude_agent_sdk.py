@@ -33,6 +33,8 @@ def guard(
     options = options or ClaudeAgentOptions()
     ours = Guard("claude", tools or {}, os.path.abspath(options.cwd or "."), fail_open=fail_open)
     env = {**os.environ, **options.env, "CLAUDE_PROJECT_DIR": os.fspath(ours.cwd)}
+    # By default the SDK also loads the settings, whose entry sends each event a second time.
+    env["HOOKD_ENTRY"], its_env = "sdk", {**options.env, "HOOKD_ENTRY": "settings"}
 
     async def hook(event: Any, *_: object) -> Any:
         try:
@@ -47,7 +49,7 @@ def guard(
     hooks = dict(options.hooks or {})
     for name in (name for literal in get_args(HookEvent) for name in get_args(literal)):
         hooks[name] = [*hooks.get(name, []), HookMatcher(hooks=[hook], timeout=ANSWER_S + 5)]
-    return dataclasses.replace(options, hooks=hooks)
+    return dataclasses.replace(options, hooks=hooks, env=its_env)
 
 
 def _relay(guard: Guard, event: Json, env: dict[str, str]) -> Json:
