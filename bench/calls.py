@@ -159,7 +159,7 @@ def tail():
         slow, done = world.connect(), threading.Event()
         slow.sendall(world.request(event="stop", cwd=str(other)) * SLOW_HOOKS)
         wait_for(lambda: world.client.status().in_flight.hooks == SLOW_HOOKS)
-        editor = threading.Thread(target=keep_editing, args=(done,))
+        editor = threading.Thread(target=keep_editing, args=(done,), daemon=True)
         editor.start()
         result = idle()
         done.set()

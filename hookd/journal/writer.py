@@ -160,7 +160,10 @@ def _masked(line: bytes) -> bytes:
     if not masking.may_hold_secret(line):
         return line
     record = msgspec.json.decode(line)
-    masked = masking.mask_value(record)
+    if "input" in record and not masking.may_hold_secret(framing.encode(record | {"input": None})):
+        masked = record | {"input": masking.mask_value(record["input"])}
+    else:
+        masked = masking.mask_value(record)
     if masked.get("input") != record.get("input"):
         masked["masked"] = True
     return framing.encode(masked)

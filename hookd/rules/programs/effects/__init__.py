@@ -37,6 +37,7 @@ _RUNNERS = names(
     """python pypy php node ruby java go npx bunx pnpx npm pnpm yarn bun deno dotnet sail symfony
     cargo ddev lando spring microk8s k3s k0s minikube rancher bash sh tsx ts-node"""
 )
+_OF_COMPOSE = "-p/--project-name= --profile="  # Their values may look like verbs.
 _BEFORE_TOOL = frozenset({"run", "exec", "x", "dlx", "tool", "workspace"})
 # These only check a script's syntax. Python's module is a command of its own.
 _RUNS_NO_SCRIPT = frozenset({"-n", "-l", "--check", "-m"})
@@ -120,7 +121,8 @@ def tools(program: str, args: list[str], stdin: str | None) -> list[Words]:
     if not name and program not in PROGRAMS and unlisted.may_destroy(program, args):
         return [words_of(program, args)]
     while name and len(found) < MAX_RUNNERS:
-        found.append(command := words_of(name, args, stdin))
+        usage = _OF_COMPOSE if args[:1] == ["compose"] else ""
+        found.append(command := words_of(name, args, stdin, usage))
         if name not in _RUNNERS or not _RUNS_NO_SCRIPT.isdisjoint(args[:1]):
             break
         is_asked_to_run, name = name not in ("npm", "go"), None
