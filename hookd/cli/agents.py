@@ -44,7 +44,9 @@ def init(yes: Yes = False, dry_run: DryRun = False) -> None:
         for title in setups:
             with skipping(title, skipped):
                 # An agent may have saved its settings while the question was open.
-                (setup := planners[title]()).apply()
+                setup = planners[title]()
+                setup.check_writable()
+                setup.apply()
                 say(f"{title}: {' '.join(['done.', *setup.next_steps])}")
         with contextlib.suppress(HookdError):  # Doctor says what is wrong with the daemon.
             local.tell_daemon()

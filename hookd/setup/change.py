@@ -59,11 +59,13 @@ class Setup(msgspec.Struct):
     def needed(self) -> list[Change]:
         return [change for change in self.changes if change.action != "unchanged"]
 
-    def apply(self) -> None:
+    def check_writable(self) -> None:
+        """A read-only file can be replaced all the same, but its owner may not want that."""
         for change in self.needed:
-            # Replacing a file needs no leave to write it, but its owner has said not to.
             if change.before is not None and not os.access(change.path, os.W_OK):
                 raise PermissionError(errno.EACCES, "it is read-only", change.path)
+
+    def apply(self) -> None:
         if self.quiet_changes:
             paths.make_state_dir()
         for change in [*self.needed, *self.quiet_changes]:
