@@ -173,8 +173,10 @@ def tail():
         other, pipe = world.root / "other", world.root / "pipe"
         os.mkfifo(pipe)  # The slow hooks wait to read it.
         workload.add_rules(world, "bash", workload.patterns("bash")[:20], other)
-        workload.as_a_team_would(world, "all", settings=hook("slow", f"exec cat {pipe}", "stop"))
-        measure = each_timed(world, world.start().connect(), workload.is_guarded, 3000)
+        workload.as_a_team_would(
+            world, "all", settings=hook("slow", f"exec cat {pipe}", "stop", timeout_secs=40)
+        )
+        measure = each_timed(world, world.start().connect(), workload.is_guarded, 2000)
         pairs = interleave(busy, idle, rounds=5)
         yield Row("99th percentile, with 32 slow hooks and reloads", "when idle", pairs, 3)
 
