@@ -27,6 +27,7 @@ READS = (
     *("cat {}/{}", "cd {} && head {}/{}", "cd {}; cd {}; cat {}", "git -C {} show HEAD:{}/{}"),
     *("grep -r x {} --include='{}'", "ls {} | sort {} 2>/dev/null", "cat '{}'/\"{}\" | wc {}"),
     *("echo {}\nsed -n 1p {}/{}", "cd {} && X=1 cat {} && rg -g '{}' x"),
+    *("# it's {}\n\ncd ''{}; grep \"\" {}", "ls |\n # a\n cat {}/{};#{}\n"),
 )
 NAMES = """. .. ~ ~/.config /etc /proc/1 src .ssh .aws .kube gh config hosts.yml credentials .env
     .ENV id_rsa shadow environ a.py a.pem * .* *.py *.yml *.PEM .e* *s .s*h s*w ? [c]onfig"""

@@ -16,7 +16,7 @@ from hookd.rules.programs.effects import sql
 from hookd.rules.programs.filters import is_filter
 from hookd.rules.shell import leaks
 from hookd.rules.shell.command import Command
-from hookd.rules.shell.marks import STAR
+from hookd.rules.shell.marks import KEEP, STAR
 from hookd.rules.shell.paths import NO_PROJECT, PathContext
 from hookd.rules.shell.scanner import plain_commands, plain_words
 from hookd.rules.shell.state import BUILTINS
@@ -70,7 +70,7 @@ def as_reader(command: Command) -> Reader | None:
 @functools.lru_cache(maxsize=1024)
 def _written(text: str) -> Reader | None:
     name, *args = plain_words(text)
-    return _reader(name.rpartition("/")[2], *args)
+    return _reader(name.rpartition("/")[2], *[arg.replace(KEEP, "") for arg in args])
 
 
 @functools.lru_cache(maxsize=1024)

@@ -27,7 +27,7 @@ _KEYWORD = re.compile(
 _PARENTHESES = re.compile(r"[ \t]*(?:\([ \t]*\))?")
 _COMMAND_END = re.compile(r"[;|\n)]|&(?!>)|\Z")
 _PLAIN_WORDS = re.compile(r"(?:[\w@%+=:./-]++(?:[ \t]++|(?=[;|\n)&]|\Z)))++", re.ASCII)
-_QUOTED = r"""'[^']++'|"(?:[^"\\$`]++|\\[^"\\$`\n])++\""""
+_QUOTED = r"""'[^']*+'|"(?:[^"\\$`]++|\\[^"\\$`\n])*+\""""
 _PLAIN_WORD = re.compile(rf"(?:~(?=/))?(?:[\w@%+=:,./*^-]++|(?<=\w)~|{_QUOTED})++", re.ASCII)
 _SPECIAL = re.compile(rf"{_QUOTED}|\*|^~")
 _MARKS = {"*": marks.STAR, "~": marks.TILDE}
@@ -40,6 +40,8 @@ _PLAIN_COMMAND = re.compile(
     r" *+(?:(?P<operator>&&|\|\||\|(?!&)|;(?![;&])) *+|(?=[\n)])|\Z)",
     re.ASCII,
 )
+_BETWEEN = r"(?:[ \t\n]|#[^\n]*)*+"
+_PLAIN_LINE = re.compile(_BETWEEN + _PLAIN_COMMAND.pattern + _BETWEEN, re.ASCII)
 _REDIRECTION = re.compile(r"(?:\d+|\{\w+\})?(<<<|<<-?|&>>?|>[>|&]|<[>&]|[<>](?!\())[ \t]*")
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*(?:\[[^]\s]*\])?\+?=")
 _DELIMITER = re.compile(r"""(?:[^ \t\n;&|()<>'"\\]|\\.|'[^']*'|"[^"]*")++""")
@@ -82,10 +84,9 @@ def _read_script(cursor: Cursor, is_inner: bool) -> Script:
 def plain_commands(line: str) -> list[tuple[str, str | None]] | None:
     """Return each command's words as written and the operator after it, if all are plain."""
     commands, at = [], 0
-    while plain := _PLAIN_COMMAND.match(line, at):
+    while plain := _PLAIN_LINE.match(line, at):
         commands.append((plain["words"], plain["operator"]))
-        at = plain.end() + line.startswith("\n", plain.end())
-        if at == len(line):
+        if (at := plain.end()) == len(line):
             return commands if plain["operator"] in (None, ";") else None
     return None
 
@@ -98,12 +99,12 @@ def plain_words(written: str) -> list[str]:
 
 def _marked(word: str) -> str:
     if word[0] in "'\"" and word.find(word[0], 1) == len(word) - 1:
-        return word[1:-1]
+        return word[1:-1] or marks.KEEP
     return _SPECIAL.sub(_mark_or_text, word)
 
 
 def _mark_or_text(found: re.Match[str]) -> str:
-    return _MARKS.get(found[0]) or found[0][1:-1]
+    return _MARKS.get(found[0]) or found[0][1:-1] or marks.KEEP
 
 
 class _Scanner:
