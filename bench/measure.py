@@ -109,4 +109,5 @@ def one_core():
 
 
 def scratch():
-    return contextlib.closing(World())
+    # A line that names hookd is always parsed, so the project's path must not.
+    return contextlib.closing(World(prefix="bench-"))

@@ -78,9 +78,9 @@ def rule(body="No.", **keys):
 
 
 class World:
-    def __init__(self):
+    def __init__(self, prefix="hookd-"):
         # Short, since a socket's path is limited to about 100 bytes.
-        self.root = Path(tempfile.mkdtemp(prefix="hookd-")).resolve()
+        self.root = Path(tempfile.mkdtemp(prefix=prefix)).resolve()
         self.home = self.root / "home"
         self.project = self.root / "project"
         self.socket = self.root / "run" / "hookd.sock"
