@@ -33,8 +33,6 @@ SECRET_FILES = ", ".join(
         _each("!*.{}", _SOURCE_CODE),
         _each("!{}", _PUBLIC),
         _each("!{}/**", "node_modules site-packages locales i18n"),
-        _each("!$PROJECT/**/{}/**", "fixtures __fixtures__ testdata"),
-        _each("!$PROJECT/**/{0}/**/*.pem, !$PROJECT/**/{0}/**/*.key", "test tests spec"),
         _each("!*.{0}, !*.{0}.*", "enc encrypted sops gpg age"),
         "!*s.spec, !*s.test, !templates/secrets.y*ml, !tasks/secrets.y*ml, !.github/workflows/*",
     ]
