@@ -9,7 +9,7 @@ import time
 
 from bench.calls import caller
 from bench.measure import Row, interleave, mean_time, one_core, scratch
-from tests.undo.conftest import Agent
+from tests.support.acting_agent import Agent
 
 FILES_IN_A_DIRECTORY = 20
 READERS = (

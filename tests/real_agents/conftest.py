@@ -1,10 +1,14 @@
+import contextlib
 import os
+import re
+from pathlib import Path
 
 import pytest
 
 from tests.real_agents.install import DIRECTORY
 from tests.real_agents.launchers import LAUNCHERS
 from tests.real_agents.run_agent import Run, run_agent
+from tests.support.world import wait_for
 
 
 def pytest_collection_modifyitems(config, items):
@@ -41,4 +45,13 @@ def drive(world, agent):
         assert not outcome.timed_out
         return outcome
 
-    return play
+    def is_relay(process):
+        with contextlib.suppress(OSError):
+            is_ours = f"={world.socket}\0".encode() in (process / "environ").read_bytes()
+            return is_ours and re.search(
+                rb"hookd-relay|/hooks/", (process / "cmdline").read_bytes()
+            )
+
+    yield play
+    # Cline exits before its last hook has run, which would start a daemon after the test.
+    wait_for(lambda: not any(map(is_relay, Path("/proc").glob("[0-9]*"))))

@@ -1,8 +1,8 @@
 """A script that hookd cannot see into destroys work, and `hookd undo` brings it back."""
 
 from tests.real_agents.run_agent import Shell
+from tests.support.acting_agent import Agent, tree
 from tests.support.world import wait_for
-from tests.undo.conftest import Agent, tree
 
 
 def test_what_a_script_destroyed_comes_back(world, agent, drive):

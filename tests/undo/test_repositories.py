@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from tests.undo.conftest import tree
+from tests.support.acting_agent import tree
 
 ADD_SUBMODULE = "git -c protocol.file.allow=always submodule -q add"
 

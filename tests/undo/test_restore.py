@@ -2,8 +2,8 @@
 
 import pytest
 
+from tests.support.acting_agent import tree
 from tests.support.terminal import converse
-from tests.undo.conftest import tree
 
 
 @pytest.fixture

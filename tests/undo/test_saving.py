@@ -2,8 +2,8 @@
 
 import pytest
 
+from tests.support.acting_agent import tree
 from tests.support.world import hook
-from tests.undo.conftest import tree
 
 
 @pytest.fixture

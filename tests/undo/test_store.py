@@ -12,8 +12,8 @@ import subprocess
 
 import pytest
 
+from tests.support.acting_agent import Agent
 from tests.support.world import BIN, table, wait_for
-from tests.undo.conftest import Agent
 
 KIB = 1024
 
