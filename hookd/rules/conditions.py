@@ -12,7 +12,14 @@ from hookd.rules.facts.stored import UnreadableFact
 from hookd.rules.masks import is_masked
 from hookd.rules.operators import ON_PATHS, any_matches, named
 from hookd.rules.prefilter.pieces import set_of
-from hookd.rules.search import MAX_QUICK_CHARS, MAX_QUICK_PATTERN, MAX_QUICK_TEXTS, Search
+from hookd.rules.prefilter.starts import starts_in
+from hookd.rules.search import (
+    MAX_QUICK_CHARS,
+    MAX_QUICK_PATTERN,
+    MAX_QUICK_TEXTS,
+    MAX_TRIED_CHARS,
+    Search,
+)
 from hookd.rules.shell.command import LATE_FIELDS, SQL_FIELDS, Command
 from hookd.rules.shell.marks import shown
 from hookd.rules.shell.paths import PathContext
@@ -159,10 +166,18 @@ def _any_matches(
     if condition.operator != "regex_match":
         return any_matches(condition, texts, place)
     for text in map(shown, texts):
-        # Not every text has been through the prefilter, and a long one could use up the time limit.
-        is_long = len(text) > MAX_QUICK_CHARS and not search.is_quick
-        if is_long and not set_of(condition).may_all_occur(text):
-            continue
-        if search(condition.pattern, text):
+        start = _first_start(condition, text, search) if len(text) > MAX_QUICK_CHARS else 0
+        if start is not None and search(condition.pattern, text, start):
             return True
     return False
+
+
+def _first_start(condition: Condition, text: str, search: Search) -> int | None:
+    """Return how much of a long text holds no match, or None if all of it."""
+    if len(text) > MAX_TRIED_CHARS:
+        search.may_block()
+    # Not every text has been through the prefilter, and a long one could use up the time limit.
+    if not (search.is_quick or set_of(condition).may_all_occur(text)):
+        return None
+    starts = starts_in(text, condition.pattern)
+    return starts.first_from(0) if starts else 0

@@ -1,27 +1,22 @@
 """Finds what a `mask` rule matches in a tool's output, and puts the marker in its place."""
 
-import functools
 import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
-
-import re2
 
 from hookd.model.call import Call
 from hookd.model.result import Span, Spans
 from hookd.model.specs import Condition, Rule
 from hookd.rules.operators import VALUE_OF, values_of
 from hookd.rules.prefilter.pieces import set_of
-from hookd.rules.prefilter.widen import fold, regex_start
+from hookd.rules.prefilter.starts import starts_in
 from hookd.rules.search import MAX_QUICK_CHARS, Search
 
 OUTPUT = "tool_output"
 MARKER = "[hookd:masked]"
 MASK_OPERATORS = ("regex_match", "contains", VALUE_OF)
 MAX_TRIES = 100_000  # Of one regex on one text.
-_BLOCK = 16 * 1024  # Most blocks of a long text are ASCII, which is far quicker to handle.
-_TRAILING = bytes(range(0x80, 0xC0))  # In UTF-8, the bytes after a character's first.
 _MEDIA_KEYS = ("mimeType", "mime_type", "media_type")
 _MEDIA_TYPE = re.compile(r"(?:image|audio|video)/|application/(?:pdf|octet-stream)")
 # A key or a `type` that is part of the output's shape. No token is this short or this plain.
@@ -111,11 +106,9 @@ def _occurrences(literals: Iterable[str], text: str) -> Iterator[Span]:
 
 
 def _matches(condition: Condition, text: str, search: Search) -> Iterator[Span]:
-    """RE2 skips to where a match may start, since `regex` reads some thirty times slower."""
-    finder = _start_finder(condition.pattern)
-    if not (finder or set_of(condition).may_all_occur(text)):
+    starts = starts_in(text, condition.pattern)
+    if not (starts or set_of(condition).may_all_occur(text)):
         return
-    starts = _Starts(finder, text) if finder else None
     # The empty choice ends a search where it starts. With `\G`, `regex` would read on to the end.
     pattern = f"(?:{condition.pattern})|" if starts else condition.pattern
     position = 0
@@ -131,38 +124,6 @@ def _matches(condition: Condition, text: str, search: Search) -> Iterator[Span]:
             yield span
         position = max(span[1], start + 1)
     raise TimeoutError
-
-
-@functools.lru_cache(maxsize=256)
-def _start_finder(pattern: str) -> Any:
-    options = re2.Options()
-    options.log_errors = options.case_sensitive = False
-    try:
-        return (start := regex_start(pattern)) and re2.compile(start.encode(), options)
-    except re2.error:
-        return None
-
-
-class _Starts:
-    """Where matches may start, from left to right. RE2 counts bytes, and `regex` characters."""
-
-    def __init__(self, finder: Any, text: str) -> None:
-        self._finder, self._data, self._length = finder, bytearray(), len(text)
-        for start in range(0, len(text), _BLOCK):
-            block = text[start : start + _BLOCK]
-            self._data += block.encode() if block.isascii() else fold(block)
-        self._byte = self._char = 0
-
-    def first_from(self, position: int) -> int:
-        """Return the text's length if there is none."""
-        while found := self._finder.search(self._data, self._byte + position - self._char):
-            while self._byte < found.start():
-                block = self._data[self._byte : min(self._byte + _BLOCK, found.start())]
-                self._char += len(block if block.isascii() else block.translate(None, _TRAILING))
-                self._byte += len(block)
-            if self._char >= position:
-                return self._char
-        return self._length
 
 
 def masked(call: Call, spans: Iterable[tuple[int, Span]]) -> Any:

@@ -7,7 +7,7 @@ from hookd.util.turns import offer_turn
 
 # A text this long takes too long on the event loop even when the pattern is harmless.
 MAX_QUICK_CHARS = 32 * 1024
-_MAX_TRIED_CHARS = 128 * 1024  # Up to here, one search often ends in time all the same.
+MAX_TRIED_CHARS = 128 * 1024  # Up to here, one search often ends in time all the same.
 MAX_QUICK_TEXTS = 200  # Of one field, such as the edits of one call.
 MAX_QUICK_PATTERN = 500  # Characters. Longer ones can take too long to compile.
 _ORDINARY_SEARCH_S = 20e-6
@@ -74,7 +74,7 @@ class QuickSearch(Search):
     is_quick = True
 
     def __call__(self, pattern: str, text: str, start: int = 0) -> tuple[int, int] | None:
-        if len(text) > _MAX_TRIED_CHARS:
+        if len(text) > MAX_TRIED_CHARS:
             raise NotQuick
         try:
             found = compiled(pattern).search(text, start, timeout=self.limit_s, concurrent=False)

@@ -8,6 +8,7 @@ import regex
 
 from hookd.model.specs import Condition
 from hookd.rules.prefilter.pieces import set_of
+from hookd.rules.prefilter.starts import starts_in
 from hookd.rules.prefilter.widen import regex_pieces
 
 # Among them, the letters whose case is odd, and the spaces and digits outside ASCII.
@@ -70,6 +71,36 @@ def test_what_regex_matches_is_never_ruled_out(seed):
                     confirmed += 1
 
     assert min(confirmed, ruled_out) > 5000
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+@pytest.mark.parametrize("seed", range(3))
+def test_a_search_from_the_first_start_finds_the_same_match(seed):
+    rng, skipped = random.Random(seed), 0
+    for _ in range(4000):
+        pattern = rng.choice(["", "", "(?m)"]) + pattern_of(rng) + pattern_of(rng)
+        if not starts_in("", pattern):
+            continue
+        plain = regex.compile(pattern, regex.IGNORECASE | regex.V0)
+        for text in texts_for(rng, pattern):
+            text = "".join(rng.choices(CHARS, k=rng.randrange(4))) + text
+            start = starts_in(text, pattern).first_from(0)
+            with contextlib.suppress(TimeoutError):
+                whole, rest = (plain.search(text, at, timeout=0.1) for at in (0, start))
+                assert (whole and whole.span()) == (rest and rest.span()), (pattern, text)
+                skipped += bool(whole and start)
+
+    assert skipped > 500
+
+
+@pytest.mark.parametrize("pattern", [r"(?<=a)key", r"(?<!a)key", r"\bkey", r"\Bkey", "^key"])
+@pytest.mark.parametrize("before", ["a", "é", "é "])
+def test_a_search_from_the_first_start_sees_what_is_before_it(pattern, before):
+    text, plain = before + "KEY", regex.compile(pattern, regex.IGNORECASE | regex.V0)
+
+    found = plain.search(text, starts_in(text, pattern).first_from(0))
+
+    assert bool(found) == bool(plain.search(text))
 
 
 @pytest.mark.parametrize("operator", ["contains", "starts_with"])

@@ -1,7 +1,7 @@
 """Widens a Python regex into RE2 pieces that must all occur wherever it matches.
 
 The pieces only ever rule a pattern out, so they may match too much but never too little.
-They are matched against `fold(text)`.
+They spell out both cases of ASCII letters, and are matched against `fold(text)`.
 """
 
 import functools
@@ -15,6 +15,7 @@ from typing import Any, NamedTuple, TypeVar
 
 MAX_PIECES = 4
 RARE_WEIGHT = 3  # With fewer fixed characters, a piece is found almost anywhere.
+_USEFUL_WEIGHT = 2  # Beside a rarer piece, two signs such as `${` still rule much out.
 _WIDE_CLASS_WEIGHT = 1 / 8
 _MAX_COPIES = 8
 _MAX_RANGE = 512  # A wider one is not searched for letters that have a case.
@@ -52,7 +53,7 @@ def fold(text: str) -> bytes:
     if not text.isascii():
         for look_alike, letter in _LOOK_ALIKES.items():
             text = text.replace(look_alike, letter)
-    return text.encode(errors="surrogatepass").lower()
+    return text.encode(errors="surrogatepass")
 
 
 def literal_pieces(text: str) -> tuple[Piece, ...]:
@@ -67,7 +68,7 @@ def regex_pieces(pattern: str) -> tuple[Piece, ...] | None:
         return None
     pieces = sorted(set(found), reverse=True)[:MAX_PIECES]
     # Each occurrence slows the search, so a common piece is kept only for want of a better.
-    return (*pieces[:1], *(piece for piece in pieces[1:] if piece.weight >= RARE_WEIGHT))
+    return (*pieces[:1], *(piece for piece in pieces[1:] if piece.weight >= _USEFUL_WEIGHT))
 
 
 def regex_start(pattern: str) -> str | None:
@@ -220,7 +221,7 @@ def _is_word_at(items: Items, end: int) -> bool:
 def _literal(char: str) -> Piece:
     char = _LOOK_ALIKES.get(char, char)
     if char.isascii():
-        return Piece(1, _escaped(char.lower()))
+        return Piece(1, _escaped(char))
     return Piece(1, _escaped(char) if _is_caseless(char) else f"[{_BEYOND_ASCII}]")
 
 
@@ -246,7 +247,7 @@ def _class(parts: Items) -> Piece | None:
     if all(ranges := [_caseless_range(*part) for part in parts]):
         return Piece(1, f"[{''.join(filter(None, ranges))}]")
     members, beyond = _members(parts)
-    codes = set(map(ord, members))
+    codes = {ord(case) for char in members for case in (char, char.upper())}
     lows = sorted(code for code in codes if code - 1 not in codes)
     highs = sorted(code for code in codes if code + 1 not in codes)
     inside = "".join(f"\\x{low:02x}-\\x{high:02x}" for low, high in zip(lows, highs, strict=True))
@@ -284,6 +285,8 @@ def _is_blank(parts: Items) -> bool:
 
 
 def _escaped(char: str) -> str:
+    if char in string.ascii_letters:
+        return f"[{char.upper()}{char.lower()}]"
     return char if char in _WORD else f"\\x{{{ord(char):x}}}"
 
 
