@@ -103,7 +103,9 @@ def _expand(call: Call, inputs: list[tools.Args]) -> None:
     if len(inputs) == 1:
         call.tool_input = inputs[0]
     elif inputs:
-        call.spec = Tool(call.tool, split=lambda _: [(call.tool, args) for args in inputs])
+        # A closure on `call` would be a cycle, which keeps a large input until a full collection.
+        parts = [(call.tool, args) for args in inputs]
+        call.spec = Tool(call.tool, split=lambda _: parts)
 
 
 def _enter_workdir(call: Call, event: Event) -> None:

@@ -37,7 +37,7 @@ T = TypeVar("T")
 HANDOVER_S = 3
 SWITCH_S = 0.0005
 MAINTENANCE_S = 0.5
-GC_THRESHOLDS = (3000, 10, 200)  # Young collections that are short, and full ones that are rare.
+GC_THRESHOLDS = (3000, 10, 20)  # Young collections that are short, and full ones that are rare.
 # A caller that has just connected gets this long to send its request before a stop.
 LAST_CALL_S = 0.1
 # An upgraded daemon that is never idle hands over anyway, after this many checks.

@@ -1,5 +1,6 @@
 """What one project holds or causes costs the others nothing, and a pause costs no answer."""
 
+import contextlib
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -14,7 +15,8 @@ from hookd.model.specs import Hook
 from hookd.util.shares import Shares, Slots
 from hookd.util.turns import Lanes, offer_turn
 from hookd_protocol import Decision, HookdError, HookOutput
-from tests.faults.neighbour import patch
+from tests.faults import vitals
+from tests.faults.neighbour import Neighbour, patch
 from tests.support.answers import denies, pid_in, replies, specific, told, waits_for
 from tests.support.world import batched, hook, is_alive, rule, wait_for
 
@@ -32,6 +34,16 @@ def test_a_project_that_fills_the_slots_and_the_queue_keeps_no_other_out(shared)
         shared.write("go", "")
     assert denied.reason == "[guard] No."
     wait_for(lambda: not shared.client.status().in_flight.requests)
+
+
+def test_a_call_that_is_refused_for_its_parts_leaves_no_memory_behind(daemon):
+    def resident_mb_after(calls):
+        for _ in range(calls):
+            neighbour.many_urls()
+        return vitals.resident_mb(daemon.daemon.pid)
+
+    with contextlib.closing((neighbour := Neighbour(daemon)).client):
+        assert resident_mb_after(2) + 80 > resident_mb_after(8)
 
 
 def test_slots_go_round_the_projects_and_a_cancelled_wait_takes_none():
