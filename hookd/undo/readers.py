@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterator
 
 from hookd.agents import ADAPTERS
 from hookd.model import tools
@@ -25,7 +26,8 @@ _READING_TOOLS = {
 # One agent's harmless `exec` may be another's shell.
 _HARMLESS = {name: adapter.harmless.split() for name, adapter in ADAPTERS.items()}
 
-_SED_PRINTS = r"""(?:-[nEr]+ )+["']?(?:(?:\d+|\$|/[\w .^()-]+/)(?:,(?:\+?\d+|\$))?p;?)+["']?"""
+_PRINTS = r"(?:(?:\d+|\$|/[\w .^()-]+/)(?:,(?:\+?\d+|\$))?p;?)+"
+_SED_PRINTS = rf"""(?:-[nEr]+ )+(?:'{_PRINTS}'|"{_PRINTS}"|{_PRINTS})"""
 _GIT_READS = (
     "status|log|diff|show|blame|grep|shortlog|describe|ls-files|ls-tree|ls-remote|rev-parse|"
     "rev-list|cat-file|merge-base|check-ignore|for-each-ref|show-ref|stash (?:list|show)|"
@@ -42,23 +44,35 @@ _READERS = {
     r"uniq": r"\s[^-\s]",
     r"find": r"-(?:delete|exec|ok|fprint|fls)",
     r"fd|fdfind": r"\s-\w*[xX]|--exec",
-    rf"sed {_SED_PRINTS}": r"\s-(?![nEr]+\s)",
-    rf"git(?: --no-pager| -C [^\s;&|]+)* (?:{_GIT_READS})": r"--o(?!neline)|\s-O|--ext",
+    rf"sed {_SED_PRINTS}": r"\s-(?![nEr]+\s)|;\s|\s;|\n",
+    rf"git (?:--no-pager |-C [^\s;&|]+ )*+(?:{_GIT_READS})": r"--o(?!neline)|\s-O|--ext",
 }
-_ALWAYS = "|".join(start for start, unless in _READERS.items() if not unless)
 _STARTS = re.compile("(?:" + "|".join(f"({start})" for start in _READERS) + r")(?:\s|\Z)")
 _UNLESS = [re.compile(unless or "(?!)") for unless in _READERS.values()]
 
-_QUOTED = r"""'[^']*+'|"[^"$`\\]*+\""""
-_ARGUMENTS = (
-    rf"""(?:[^\s;&|<>()$`\\'"#{{]++|[ \t]++|{_QUOTED}|>(?:/dev/null(?![^\s;&|])|&[12]\b))*+"""
-)
-_PLAIN_COMMAND = re.compile(rf"[ \t]*+({_ARGUMENTS})(?:&&|\|\|?|[;\n]|\Z)")
-_PLAINEST = re.compile(rf"(?:{_ALWAYS}|git status)(?: {_ARGUMENTS})?")
+_SPECIAL = r"""\0-\x1f;&|<>()$`\\'"#{"""
+_INERT = r"""'[^']*+'|"[^"$`\\]*+"|>(?:/dev/null|&[12])(?![^\s;&|])"""
+_QUOTED_OPTION = r"""\s(?:["']++-|-[\w-]*+["'])"""
 _QUOTES = re.compile("['\"]")
 _OWN_SCRIPT = re.compile(r'(?:[ "]|sudo |env |time )*+(?!/(?:usr/)?bin/)\S*/([\w.-]+)')
 _DISCARDS = frozenset({"clean", "--hard"})
 _DEVICE = re.compile(r"/dev/(?!shm/)|/proc/|/sys/")
+
+
+def _plain_commands() -> Iterator[str]:
+    """Yield patterns for the readers, as they are written with no expansion and no redirection."""
+    ends, word, words = r"(?![^ \t\n;&|])", f"[^ {_SPECIAL}]*+", f"[^{_SPECIAL}]*+"
+    for start, unless in _READERS.items():
+        if unless:
+            names, space, rest = start.partition(" ")
+            gap = rf"(?!\s?(?:{unless})|{_QUOTED_OPTION})[ \t]"
+            yield f"(?:{names})(?={space}{rest}{ends})(?>(?:{gap}|{_INERT}){word})*+"
+    always = "|".join(start for start, unless in _READERS.items() if not unless)
+    yield rf"(?:{always}){ends}{words}(?>(?:\t|{_INERT}){words})*+"
+
+
+# A shortcut, and one pattern since every call pays for it. What does not match is parsed.
+PLAIN_LINE = re.compile(rf"(?>[ \t]*+(?:{'|'.join(_plain_commands())})(?:&&|\|\|?|[;\n]|\Z))*+")
 
 
 def _starts_a_reader(text: str) -> bool:
@@ -85,13 +99,14 @@ def written_by(command: Command) -> list[str]:
 
 
 def only_reads(call: Call) -> bool:
-    if call.is_split:
+    # Every call comes here, so `is_split` and `args` are spelled out.
+    if call.spec and call.spec.split:
         return all(map(only_reads, call.parts()))
     if call.tool != "Bash":
         harmless = _HARMLESS.get(call.event.agent or "claude", ())
         return call.tool.lower() in _READING_TOOLS or call.tool in harmless
-    text = call.args.get("command")
-    if isinstance(text, str) and len(text) <= MAX_PLAIN_CHARS and plainly_only_reads(text):
+    text = isinstance(call.tool_input, dict) and call.tool_input.get("command")
+    if isinstance(text, str) and len(text) <= MAX_PLAIN_CHARS and PLAIN_LINE.fullmatch(text):
         return True
     line = line_of(call)
     return line.quick is not None and all(
@@ -112,16 +127,3 @@ def destroys(call: Call) -> bool:
         for command in line_of(call).quick or ()
         if not command.place.is_elsewhere
     )
-
-
-def plainly_only_reads(line: str) -> bool:
-    """A shortcut for lines with no expansion and no redirection. False only means unsure."""
-    if _PLAINEST.fullmatch(line):
-        return True
-    at = 0
-    while at < len(line):
-        command = _PLAIN_COMMAND.match(line, at)
-        if not (command and _starts_a_reader(command[1].rstrip())):
-            return False
-        at = command.end()
-    return True

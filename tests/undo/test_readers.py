@@ -19,6 +19,8 @@ CHANGING = [
     *("find . -delete", "find . '-dele'te", "find . -exec make \\;", "sort -uo a a", "uniq a b"),
     *("sed -n 1p -i a", "sed -n '1w b' a", "sed -i s/a/b/ a", "rg --pre make a", "fd -x make"),
     *("git diff --output=a", "git stash", "git checkout .", "git statusx", "$TOOL", "ls 'open"),
+    *("sed -n '1p; w b' a", "sed -n '1p;w b' a", "sed -n '1p '; make; ' '", "git -C $(make) log"),
+    *("find . -de''lete", "find . ''-delete", "sort\t-o a a", "uniq 'a' 'b'", "git log >a"),
     "echo a # it's\nmake # it's",
 ]
 
@@ -30,6 +32,6 @@ def only_reads(command):
 
 @pytest.mark.parametrize("command", PLAIN + PARSED + CHANGING)
 def test_only_what_is_sure_to_read_is_a_reader(command, monkeypatch):
-    assert readers.plainly_only_reads(command) == (command in PLAIN)
+    assert bool(readers.PLAIN_LINE.fullmatch(command)) == (command in PLAIN)
     monkeypatch.setattr(readers, "MAX_PLAIN_CHARS", 0)
     assert only_reads(command) == (command not in CHANGING)
