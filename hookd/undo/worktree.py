@@ -65,6 +65,8 @@ class Worktree:
         self._tracked: Tracked = {}
         # What is in each tracked directory and is not tracked, with the directory's signature.
         self._others: dict[bytes, tuple[int, set[bytes]]] = {}
+        # The subdirectories of each directory in which git has just found nothing untracked.
+        self._only_tracked: dict[bytes, set[bytes]] = {}
         self._sizes: dict[bytes, bytes] | None = None  # Of the blobs, if line ends may differ.
         self._version: object = None
 
@@ -91,6 +93,7 @@ class Worktree:
             if is_new:
                 differences = self._read_index(commit, commands, deadline)
             others = self._walk_tracked(found, started_ns, deadline)
+            self._only_tracked = {}
             if differences:
                 directories = len(self._tracked)
                 self._take_differences(differences.output(deadline), found)
@@ -116,12 +119,10 @@ class Worktree:
     ) -> Running | None:
         """Start afresh. Return the command that will say which files differ from `commit`."""
         repository, root, differences = self.repository, self.checkout.root, None
-        names = commands.enter_context(repository.start("ls-files", "-z", "-v", cwd=root))
-        if commit:
-            # Its threads would only take turns with the walk, which is the slower of the two.
-            args = ("-c", "core.preloadIndex=false", "diff-index", "-z", "--ignore-submodules=all")
-            differences = commands.enter_context(repository.start(*args, commit, "--", cwd=root))
-        listed = names.output(deadline)
+        # git reads the directories on another core, which spares the walk most of them.
+        others = repository.start("ls-files", "-z", "--others", "--directory", cwd=root)
+        commands.enter_context(others)
+        listed = repository.start("ls-files", "-z", "-v", cwd=root).output(deadline)
         # git does not look at a file that has another tag, such as one assumed to be unchanged.
         trusted = b"H"[0] if commit else None
         self._tracked, self._others = {root: {}}, {}
@@ -134,6 +135,16 @@ class Worktree:
             self._sizes = repository.sizes(commit, deadline)
             self._filtered = set(repository.filtered(deadline))
         self.checkout = replace(self.checkout, commit=commit, umask=self._usual_umask())
+        self._only_tracked = {directory: set() for directory in self._tracked}
+        for directory in self._tracked.keys() - {root}:
+            above, _, name = directory.rpartition(b"/")
+            self._only_tracked[above].add(name)
+        for relative in others.output(deadline).split(b"\0")[:-1]:
+            self._only_tracked.pop((root + b"/" + relative.rstrip(b"/")).rpartition(b"/")[0], None)
+        if commit:
+            # Its threads would only take turns with the walk, which is the slower of the two.
+            args = ("-c", "core.preloadIndex=false", "diff-index", "-z", "--ignore-submodules=all")
+            differences = commands.enter_context(repository.start(*args, commit, "--", cwd=root))
         return differences
 
     def _files_in(self, relative: bytes) -> dict[bytes, int | None]:
@@ -170,14 +181,15 @@ class Worktree:
                 descriptor = os.open(directory, OPEN_DIRECTORY)
                 try:
                     status = os.fstat(descriptor)
-                    untracked = self._untracked(directory, status, started_ns)
+                    untracked = self._untracked(directory, descriptor, status, started_ns)
                     untracked += self._check(directory, descriptor, found, started_ns)
                 finally:
                     os.close(descriptor)
             except OSError as error:
                 if directory == self.checkout.root:
                     raise Failure(f"{os.fsdecode(directory)}: {error.strerror}") from None
-                others.append(directory)  # It is a file or a link now, or cannot be read.
+                if not isinstance(error, FileNotFoundError):
+                    others.append(directory)  # It is a file or a link now, or cannot be read.
                 continue
             found.entries[directory] = PathState("directory", stat.S_IMODE(status.st_mode))
             for name in untracked:
@@ -188,12 +200,23 @@ class Worktree:
                     (waiting if path in self._tracked else others).append(path)
         return others
 
-    def _untracked(self, directory: bytes, status: os.stat_result, now_ns: int) -> list[bytes]:
+    def _untracked(
+        self, directory: bytes, descriptor: int, status: os.stat_result, now_ns: int
+    ) -> list[bytes]:
         known, names = self._others.get(directory, (None, set()))
-        if known != signature(status):
-            names = set(os.listdir(directory)).difference(self._tracked[directory])
-            if is_settled(status, now_ns):
-                self._others[directory] = signature(status), names
+        if known != (now := signature(status)):
+            is_old = is_settled(status, now_ns)
+            if (
+                is_old
+                and directory in self._only_tracked
+                # git never lists this name.
+                and not os.access(b".git", os.F_OK, dir_fd=descriptor, follow_symlinks=False)
+            ):
+                names = self._only_tracked[directory]
+            else:
+                names = set(os.listdir(directory)).difference(self._tracked[directory])
+            if is_old:
+                self._others[directory] = now, names
         return [name for name in names if name not in self._tracked[directory]]
 
     def _check(

@@ -38,6 +38,9 @@ def comes_back(agent, script):
         "git commit -qam 2; ! git merge side",
         "rm -r @/d; echo file > d",
         "mv d e; ln -s e d",
+        "rm -r @/d",
+        "mkdir -p d/empty/too",
+        "echo 'gitdir: nowhere' > d/.git",
     ],
 )
 def test_any_state_of_a_repository(agent, state):
