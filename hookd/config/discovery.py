@@ -17,6 +17,7 @@ from hookd.model.specs import BUILT_IN, PACK, PROJECT, SYSTEM, USER, Included, R
 from hookd.rules.operators import ON_PATHS
 from hookd.rules.packs import pack_files
 from hookd.util import paths
+from hookd.util.regexes import lazy_regex
 
 MAX_RULE_FILES = 10_000
 MAX_DEPTH = 100
@@ -29,9 +30,9 @@ UNTRUSTED_LIMITS = {
     "problems": 2000,
 }
 
-_RULE_FILE = re.compile(r"hookify\..+\.local\.md", re.IGNORECASE)
-_MANAGED_RULE_FILE = re.compile(r"(?!\.|readme\.md).+\.md", re.IGNORECASE)
-_NEAR_MISS = re.compile(r"hookify[._-].*\.md", re.IGNORECASE)
+_RULE_FILE = lazy_regex(r"hookify\..+\.local\.md", re.IGNORECASE)
+_MANAGED_RULE_FILE = lazy_regex(r"(?!\.|readme\.md).+\.md", re.IGNORECASE)
+_NEAR_MISS = lazy_regex(r"hookify[._-].*\.md", re.IGNORECASE)
 _PLUGIN_FILES = ("hooks/hooks.json", "hooks.json", claude.MANIFEST)
 _SETTINGS_FILES = ("settings.json", "settings.local.json")
 

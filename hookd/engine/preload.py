@@ -9,6 +9,7 @@ from hookd.rules.commands import line_of
 from hookd.rules.fields import category_of
 from hookd.rules.patterns import compiled
 from hookd.rules.samples import sample_call
+from hookd.util.regexes import compile_all
 
 # For the parsers that the examples of a pack may not need.
 _LINES = (
@@ -22,6 +23,7 @@ _LINES = (
 def preload(snapshot: Snapshot, is_stopping: Callable[[], bool]) -> None:
     """Try the packs' own examples, which imports parsers and compiles tables."""
     importlib.import_module("regex")
+    compile_all()
     packs = (layer for layer in snapshot.layers if layer.key.scope is PACK)
     rules = [hook for layer in packs for hook in layer.hooks if isinstance(hook, Rule)]
     samples = [(rule, example.text) for rule in rules for example in rule.examples[:2]]

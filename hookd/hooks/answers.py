@@ -1,7 +1,6 @@
 """Finding the answer in what a hook printed, and AtomCode's `result` vocabulary."""
 
 import json
-import re
 from typing import Any
 
 import msgspec
@@ -9,6 +8,7 @@ import msgspec
 from hookd.model.call import Call
 from hookd.model.events import AFTER_TOOL, BEFORE_TOOL, CONTEXT_EVENTS
 from hookd.model.result import NO_OPINION, BadAnswer
+from hookd.util.regexes import lazy_regex
 from hookd.util.text import shorten
 from hookd_protocol import HookdError, HookOutput, framing
 
@@ -19,10 +19,10 @@ _KEYS = (
     *("continue", "systemMessage", "additionalContext"),
 )
 _KNOWN_WORDS = ("deny", "block", "ask", "modify", "warn", "warning")
-_MEANT_AS_ANSWER = re.compile(rf"""\{{\s*["']?(?:{"|".join(_KEYS)})["']?\s*:""")
-_OPENING = re.compile(rf'\A\{{|\{{\s*"|{_MEANT_AS_ANSWER.pattern}')
-_ANSWER_KEY = re.compile(rf'"(?:{"|".join(_KEYS)})"\s*:')
-_PERMISSION = re.compile(
+_MEANT_AS_ANSWER = lazy_regex(rf"""\{{\s*["']?(?:{"|".join(_KEYS)})["']?\s*:""")
+_OPENING = lazy_regex(rf'\A\{{|\{{\s*"|{_MEANT_AS_ANSWER.pattern}')
+_ANSWER_KEY = lazy_regex(rf'"(?:{"|".join(_KEYS)})"\s*:')
+_PERMISSION = lazy_regex(
     r"""(["'])(?:permissionDecision|decision|action|result)\1\s*:\s*["'](?:deny|block|ask)["']"""
 )
 _decoder = msgspec.json.Decoder()

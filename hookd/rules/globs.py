@@ -11,6 +11,7 @@ from hookd.rules.places import LISTS
 from hookd.rules.shell import marks
 from hookd.rules.shell.paths import MAX_PATH_CHARS, PathContext
 from hookd.util import paths
+from hookd.util.regexes import lazy_regex
 
 _OF_THE_CALL: dict[str, Callable[[PathContext], str]] = {
     "~": lambda place: place.home,
@@ -23,11 +24,11 @@ _OF_THE_AGENTS = {"$AGENT_SETTINGS": agents.settings_globs, "$AGENT_LOGINS": age
 _TEMPORARY = "$TEMPORARY"
 PLACES = (*_OF_THE_CALL, *_OF_THE_DAEMON, *_OF_THE_AGENTS, *LISTS, _TEMPORARY)
 _MAX_NAME_CHARS = 255
-_WILD = re.compile(r"[*?\[]")
+_WILD = lazy_regex(r"[*?\[]")
 # `*`, `.*`, `.[!.]*` and the like: all that a directory holds.
-_BARE = re.compile(rf"(?:[.{marks.QUESTION}{marks.STAR}]|{marks.BRACKET}(?:[!^]\.|a-z[\w-]*)\])+")
+_BARE = lazy_regex(rf"(?:[.{marks.QUESTION}{marks.STAR}]|{marks.BRACKET}(?:[!^]\.|a-z[\w-]*)\])+")
 
-_TEMPORARY_ROOTS = re.compile(r"(?:/private)?/(?:tmp|var/tmp|var/folders|dev/shm)(?=/|$)")
+_TEMPORARY_ROOTS = lazy_regex(r"(?:/private)?/(?:tmp|var/tmp|var/folders|dev/shm)(?=/|$)")
 _TEMPORARY_VARIABLES = ("TMPDIR", "TMP", "TEMP", "RUNNER_TEMP")
 _GOES_UP = re.compile(r"\s*(?:cd|find) \.\./?[\s;&]").match
 

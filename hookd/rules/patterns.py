@@ -5,6 +5,8 @@ import math
 import re
 from typing import TYPE_CHECKING
 
+from hookd.util.regexes import lazy_regex
+
 if TYPE_CHECKING:
     import regex
 
@@ -13,17 +15,17 @@ MAX_PATTERN_CHARS = 10_000
 MAX_EXPANDED_SIZE = 10_000
 _CHEAP_SIZE = 300
 
-_TOKEN = re.compile(
+_TOKEN = lazy_regex(
     r"\\.|\(\?#[^)]*+\)?|\[\^?\]?(?:\\.|\[:\^?\w+:\]|[^\]\\])*+\]?"
     r"|\{(?P<least>[\d\s]+)(?P<open>,[\d\s]*)?\}|.",
     re.DOTALL,
 )
 # `regex` takes `{e}`, `{s}` and the like to allow any number of errors. In `re` they are text.
-_FUZZY_BRACE = re.compile(
+_FUZZY_BRACE = lazy_regex(
     r"(\\[NpP]\{[^{}]*\}|\\.)|\{(?=[\d\s+,]*[deis])(?![\d\s=+,deis]*<[\d\s<=+,deis]*+[:}])",
     re.DOTALL,
 )
-_VERBOSE = re.compile(r"\(\?[a-zA-Z01]*x")
+_VERBOSE = lazy_regex(r"\(\?[a-zA-Z01]*x")
 
 
 class BadPattern(Exception):

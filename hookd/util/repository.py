@@ -10,16 +10,17 @@ import msgspec
 
 from hookd.util.files import open_regular
 from hookd.util.paths import ancestry
+from hookd.util.regexes import lazy_regex
 
 MAX_DIRECTORIES = 1024
 MAX_FILE_BYTES = 256 * 1024
 MAX_VALUE_CHARS = 500
 _FRESH_NS = 15_000_000
 
-_SECTION = re.compile(r'\[(\w+)\s+"(.*)"\]')
-_VALUE = re.compile(r'(\w+)\s*=\s*(?:"([^"]*)"|([^#;]*))')
+_SECTION = lazy_regex(r'\[(\w+)\s+"(.*)"\]')
+_VALUE = lazy_regex(r'(\w+)\s*=\s*(?:"([^"]*)"|([^#;]*))')
 # A password may hold a slash. In `git@host:path` the name is no credential.
-_CREDENTIALS = re.compile(r"(?<=://)(?:[^/]*|[^/@]*:[^@]*)@|^[^/@]*:[^/@]*@|(?<=.)[?#].*")
+_CREDENTIALS = lazy_regex(r"(?<=://)(?:[^/]*|[^/@]*:[^@]*)@|^[^/@]*:[^/@]*@|(?<=.)[?#].*")
 
 
 class Repository(msgspec.Struct, frozen=True):

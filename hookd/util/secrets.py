@@ -6,6 +6,8 @@ import re
 from collections.abc import Mapping
 from urllib.parse import quote, unquote
 
+from hookd.util.regexes import lazy_regex
+
 # Credentials that can be told by their shape alone.
 CREDENTIALS = {
     "private key": (
@@ -34,7 +36,7 @@ SECRET_FILE_HINT = (
     r"(?i:credentials|secrets\.|\.(?:env|netrc|pgpass|npmrc|pypirc|pem|key|p12|pfx|ppk|ssh|aws)\b"
     r"|id_(?:rsa|dsa|ec|ed)|ssh_host_)"
 )
-_SECRET_NAME = re.compile(
+_SECRET_NAME = lazy_regex(
     r"\.env[.*~_-].*|(?:credentials|secrets)\..+|\.(?:netrc|pgpass|git-credentials|npmrc|pypirc)"
     r"|id_(?:rsa|dsa|ecdsa|ed25519)[^.]*(?:\.(?:bak|old))?|ssh_host_.*_key"
     r"|.*\.(?:env|pem|key|p12|pfx|ppk)",
@@ -45,14 +47,14 @@ _SECRET_IN = {
     ".aws": re.compile(r"credentials|\*"),
     ".ssh": re.compile(r"(?!config|known_hosts|authorized_keys|.*\.pub\Z).+"),
 }
-_TEMPLATE = re.compile(r"\.(?:example|sample|template|dist|defaults)(?:\.\w+)?\Z", re.IGNORECASE)
+_TEMPLATE = lazy_regex(r"\.(?:example|sample|template|dist|defaults)(?:\.\w+)?\Z", re.IGNORECASE)
 
-_SECRET_WORD = re.compile(
+_SECRET_WORD = lazy_regex(
     r"(?:TOKEN|SECRET|PASSW(?:OR)?D|PASSPHRASE|(?:API|ACCESS|SECRET|PRIVATE)KEY|SSHPASS)(?:_|$)"
     r"|(?:^|_)(?:KEY|PASS|PAT|CREDENTIALS?)(?:_\d+)?$|_(?:PWD|AUTH)$|(?:API|ACCESS|PRIVATE)_KEY"
 )
 # These say where a secret is or how it is used, or name a key that opens nothing.
-_ONLY_ABOUT_ONE = re.compile(
+_ONLY_ABOUT_ONE = lazy_regex(
     r"_(?:FILE|PATH|DIR|URL|URI|ENDPOINT|HOST|PORT|NAME|ID|ARN|TYPE|STORE|BACKEND|COMMAND|CMD"
     r"|HELPER|HEADER|TTL|MS|SECONDS|TIMEOUT|EXPIRY|EXPIRATION|LENGTH|LIMIT|COUNT|ENABLED)$"
     r"|(?:^|_)(?:PUBLIC|PUBLISHABLE)_|^GIT_CONFIG_KEY_|_APPLICATION_CREDENTIALS$"
@@ -60,9 +62,9 @@ _ONLY_ABOUT_ONE = re.compile(
 )
 MIN_SECRET_CHARS = 8
 # A short word, such as `postgres` or `changeme`, and a path.
-_ORDINARY_VALUE = re.compile(r"[a-z]{,10}|[A-Z]{,10}|[~.]*/(?:.*\..*|[^A-Z]*|Users/.*)")
-_URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^/\s]+)@")
-_LINE_OF_A_KEY = re.compile(r"^[\w+/=]{16,}(?=\r?$)", re.MULTILINE)
+_ORDINARY_VALUE = lazy_regex(r"[a-z]{,10}|[A-Z]{,10}|[~.]*/(?:.*\..*|[^A-Z]*|Users/.*)")
+_URL_PASSWORD = lazy_regex(r"://[^/:@\s]*:([^/\s]+)@")
+_LINE_OF_A_KEY = lazy_regex(r"^[\w+/=]{16,}(?=\r?$)", re.MULTILINE)
 
 
 @functools.lru_cache(maxsize=1024)

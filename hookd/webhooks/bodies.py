@@ -2,7 +2,6 @@
 
 import contextlib
 import hashlib
-import html
 import os
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -209,6 +208,8 @@ def _slack_text(record: dict[str, Any]) -> str:
         lines = [f"hookd {record['event']} of {record['user']} on {record['host']}"]
         lines += [f"{key}: {_gist(value)}" for key, value in facts.items()]
     text = "\n".join(shorten(printable(line), MAX_SLACK_CHARS) for line in lines if line)
+    import html
+
     return html.escape(text, quote=False)
 
 

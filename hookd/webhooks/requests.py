@@ -11,13 +11,14 @@ from hookd.model.result import BadAnswer
 from hookd.model.specs import Webhook
 from hookd.util import paths
 from hookd.util.masking import MASK
+from hookd.util.regexes import lazy_regex
 from hookd.webhooks import otlp
 from hookd.webhooks.http import Request
 
-VARIABLE = re.compile(r"\$\{(\w+)\}")
-_CLAUDE_VARIABLE = re.compile(r"\$\{(\w+)\}|\$(\w+)")
-_SECRET = re.compile(r"(?:whsec_)?[A-Za-z0-9+/]{8,}={0,2}")
-_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+VARIABLE = lazy_regex(r"\$\{(\w+)\}")
+_CLAUDE_VARIABLE = lazy_regex(r"\$\{(\w+)\}|\$(\w+)")
+_SECRET = lazy_regex(r"(?:whsec_)?[A-Za-z0-9+/]{8,}={0,2}")
+_HEADER_NAME = lazy_regex(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _MIN_HIDDEN_CHARS = 6
 
 Variables = Mapping[str, str]

@@ -5,12 +5,13 @@ import re
 import msgspec
 
 from hookd.config.formats.parsed import BadFile
+from hookd.util.regexes import lazy_regex
 from hookd.util.text import shorten
 
 MAX_LINES = 2000
-QUOTED = re.compile(r"""(?:"((?:\\.|[^"\\])*+)"|'((?:''|[^'])*+)')(?P<comment>\s+#.*)?""")
-_BLOCK_SCALAR = re.compile(r"[|>][+-]?\d?(?:\s+#.*)?")
-_NEXT_INLINE_KEY = re.compile(r",\s*(?=(?:field|operator|pattern)\s*:)", re.IGNORECASE)
+QUOTED = lazy_regex(r"""(?:"((?:\\.|[^"\\])*+)"|'((?:''|[^'])*+)')(?P<comment>\s+#.*)?""")
+_BLOCK_SCALAR = lazy_regex(r"[|>][+-]?\d?(?:\s+#.*)?")
+_NEXT_INLINE_KEY = lazy_regex(r",\s*(?=(?:field|operator|pattern)\s*:)", re.IGNORECASE)
 
 Item = list[tuple[int, str]]  # One `- ` entry of a list: its numbered lines, without the dash.
 

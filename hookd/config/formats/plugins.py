@@ -12,13 +12,14 @@ from hookd.hooks.process.executables import PLUGIN_DATA, PLUGIN_ROOTS, option_va
 from hookd.model.settings import MIB
 from hookd.util import paths
 from hookd.util.files import open_regular
+from hookd.util.regexes import lazy_regex
 
 MANIFEST = ".claude-plugin/plugin.json"
 
-_INSTALLED = re.compile(r"/plugins/cache/([^/]+)/([^/]+)/[^/]+\Z")
-_OPTION = re.compile(r"\$\{user_config\.([\w-]+)\}")
+_INSTALLED = lazy_regex(r"/plugins/cache/([^/]+)/([^/]+)/[^/]+\Z")
+_OPTION = lazy_regex(r"\$\{user_config\.([\w-]+)\}")
 # A variable that only an agent sets, used with no default beside it.
-_AGENTS_VARIABLE = re.compile(
+_AGENTS_VARIABLE = lazy_regex(
     r"\$(\{)?([A-Z_]{0,20}PLUGIN_(?:ROOT|DATA|OPTION_\w+)|CLAUDE_ENV_FILE|extensionPath)\b(?(1)\})"
 )
 

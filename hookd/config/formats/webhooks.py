@@ -14,6 +14,7 @@ from hookd.model.events import REPORTS
 from hookd.model.result import BadAnswer
 from hookd.model.settings import Interval, Milliseconds, Seconds
 from hookd.model.specs import Hook, Webhook
+from hookd.util.regexes import lazy_regex
 from hookd.webhooks.records import NumberedWebhook
 from hookd.webhooks.requests import VARIABLE, check_url
 
@@ -22,9 +23,9 @@ _DECISIONS = (
     *("deny", "ask", "allow", "none", "warn", "modify", "failed"),
     *("shadow", "exception", "allowance"),
 )
-_SHELL_VARIABLE = re.compile(r"\$[A-Z][A-Z0-9_]{2,}\b|\$\{(?!\w+\})|\$\(")
-_ASSIGNMENT = re.compile(r"(?:export\s+)?([A-Za-z0-9_]+)\s*=(.*)")
-_QUOTED = re.compile(r"""(?:"((?:\\.|[^"\\])*)"|'([^']*)')\s*(?:#.*)?""")
+_SHELL_VARIABLE = lazy_regex(r"\$[A-Z][A-Z0-9_]{2,}\b|\$\{(?!\w+\})|\$\(")
+_ASSIGNMENT = lazy_regex(r"(?:export\s+)?([A-Za-z0-9_]+)\s*=(.*)")
+_QUOTED = lazy_regex(r"""(?:"((?:\\.|[^"\\])*)"|'([^']*)')\s*(?:#.*)?""")
 _QUOTES = ('"', "'", "\u201c", "\u2018")
 
 

@@ -13,9 +13,10 @@ from collections.abc import Mapping
 from hookd.model.result import BadAnswer
 from hookd.model.specs import ProcessHook
 from hookd.util.files import first_line
+from hookd.util.regexes import lazy_regex
 from hookd.util.text import decoded, shorten
 
-_RELATIVE_PROGRAM = re.compile(
+_RELATIVE_PROGRAM = lazy_regex(
     r"""^(\s*(?:(?:\w+=[^\s"'`(;&|]*|exec)\s+)*)"""
     r"""(?=[\w.][\w.@+-]*/|["'][\w.][\w .@+-]*/)"""
 )
@@ -27,31 +28,31 @@ _DIRECTORIES = (*PLUGIN_ROOTS, *PLUGIN_DATA, "CLAUDE_PROJECT_DIR", MAIN_CHECKOUT
 _NAME = f"(?:{'|'.join(_DIRECTORIES)})"
 _DIRECTORY = rf"\$(?:\{{{_NAME}(?::?[-=?%#](?:[^{{}}]|\{{[^{{}}]*\}}){{0,200}})?\}}|{_NAME}\b)"
 # The other branches step over what is already quoted.
-_BARE_DIRECTORY = re.compile(rf"""\\.|'[^']*'|"(?:\\.|[^"\\])*+"?|({_DIRECTORY})""", re.DOTALL)
-_BRACED = re.compile(rf"\$\{{(?:({_NAME})|user_config\.([\w-]+))\}}")
-_NEEDS_QUOTES = re.compile(r"[\s*?\[]")
-_VARIABLE = re.compile(r"\$(?:\{(\w+)\}|(\w+))")
-_SHELL = re.compile(r"(?:ba|da|z|k)?sh")
-PYTHON = re.compile(r"python[\d.]*")
-_INTERPRETER = re.compile(rf"{_SHELL.pattern}|{PYTHON.pattern}|node|perl|ruby|php|bun|tsx")
+_BARE_DIRECTORY = lazy_regex(rf"""\\.|'[^']*'|"(?:\\.|[^"\\])*+"?|({_DIRECTORY})""", re.DOTALL)
+_BRACED = lazy_regex(rf"\$\{{(?:({_NAME})|user_config\.([\w-]+))\}}")
+_NEEDS_QUOTES = lazy_regex(r"[\s*?\[]")
+_VARIABLE = lazy_regex(r"\$(?:\{(\w+)\}|(\w+))")
+_SHELL = lazy_regex(r"(?:ba|da|z|k)?sh")
+PYTHON = lazy_regex(r"python[\d.]*")
+_INTERPRETER = lazy_regex(rf"{_SHELL.pattern}|{PYTHON.pattern}|node|perl|ruby|php|bun|tsx")
 _IN_PROJECT = (
     r"""(?:\$CLAUDE_PROJECT_DIR|\$\{CLAUDE_PROJECT_DIR(?::-[^}]{0,100})?\}"""
     r"""|\$\(git rev-parse --show-toplevel\))"""
 )
 # A project's file where a command has its program, or an interpreter its script.
-_PROJECT_SCRIPT = re.compile(
+_PROJECT_SCRIPT = lazy_regex(
     rf"""(?:^|[;&|(\n]|\b(?:then|else|exec|source|run|{_INTERPRETER.pattern})\b|(?<!\S)\.(?= ))"""
     rf"""(?:[ \t]{{1,9}}(?:-|\w+=)[^\s;&|]*){{0,9}}[ \t]{{0,9}}"?(?:{_IN_PROJECT}"?/)?"""
     r"""(?<![\w.-])(\.?\w[\w.@+-]*[./][\w.@+/-]+|\./[\w.@+/-]+)"""
 )
 # Without any of these, and with its quotes closed, a command is sure to parse.
-_GRAMMAR = re.compile(r"[(){`]|<<|[;&|<>]\s*(?:[;<]|$)|\b(?:if|for|while|until|case|function)\b")
+_GRAMMAR = lazy_regex(r"[(){`]|<<|[;&|<>]\s*(?:[;<]|$)|\b(?:if|for|while|until|case|function)\b")
 # An interpreter that cannot run a hook exits 2, as a hook does to deny.
-_SHELL_GAVE_UP = re.compile(
+_SHELL_GAVE_UP = lazy_regex(
     r"(?P<who>.+?): (?:-c: |eval: )?(?:line )?\d+: (?:(?P<syntax>[Ss]yntax error|unexpected EOF)"
     r"|Bad substitution|set: Illegal option)"
 )
-_NO_SCRIPT = re.compile(
+_NO_SCRIPT = lazy_regex(
     r"\S*(?:python[\d.]*: can't open file '(.+)': \[Errno 2\]|sh: 0: cannot open (.+):) No such .*"
 )
 _CRLF = "{} has Windows (CRLF) line ends; save it with LF"

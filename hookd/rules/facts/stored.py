@@ -1,6 +1,5 @@
 """Reads one setting from another tool's config file, again only when the file has changed."""
 
-import configparser
 import fnmatch
 import functools
 import glob
@@ -46,11 +45,16 @@ def as_toml(text: str) -> Any:
 
 
 def as_ini(text: str) -> Any:
+    import configparser
+
     parser = configparser.RawConfigParser(
         strict=False, allow_no_value=True, inline_comment_prefixes=("#",)
     )
     # MySQL's `!include` may come before any section.
-    parser.read_string("\n".join(line for line in text.splitlines() if line[:1] != "!"))
+    try:
+        parser.read_string("\n".join(line for line in text.splitlines() if line[:1] != "!"))
+    except configparser.Error:
+        raise ValueError from None
     return {
         name: {key: (value or "").strip("'\"") for key, value in section.items()}
         for name, section in parser.items()
@@ -86,7 +90,7 @@ def _read(path: str, parse: Parser, key: Key, _stamp: object) -> tuple[str, ...]
         is_wide = data.startswith((b"\xff\xfe", b"\xfe\xff"))  # As PowerShell saves it.
         text = data.decode("utf-16" if is_wide else "utf-8-sig", "replace").strip()
         values = _picked(parse(text), key) if text else []
-    except (ValueError, configparser.Error, RecursionError):
+    except (ValueError, RecursionError):
         return f"is not valid {parse.__name__.removeprefix('as_').upper()}"
     except (AttributeError, TypeError):
         return "is not laid out as its tool writes it"

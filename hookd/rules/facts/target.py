@@ -12,13 +12,14 @@ from hookd.rules.programs.effects.grammar import Words
 from hookd.rules.shell import marks
 from hookd.rules.shell.command import Command, Texts
 from hookd.util.paths import ancestry
+from hookd.util.regexes import lazy_regex
 
 # A password may hold any character, and a path may hold `@`.
-_AUTHORITY = re.compile(
+_AUTHORITY = lazy_regex(
     r"://(?:[^/:@]*:(?!\d+[/,?])[^@]*@)?(?:[^/?]*@)?(?:/[^?]*\?(?:.*&)?host=)?([^/?#;&]*)"
 )
-_NOT_THE_HOST = re.compile(r"^tcp:|:\d+$")
-_PATH = re.compile(r"(--[\w-]+|\$\w+)?(.*)")
+_NOT_THE_HOST = lazy_regex(r"^tcp:|:\d+$")
+_PATH = lazy_regex(r"(--[\w-]+|\$\w+)?(.*)")
 
 
 @functools.cache

@@ -9,6 +9,7 @@ import re2
 from hookd.rules.programs.effects.grammar import names
 from hookd.rules.programs.options import Arguments
 from hookd.rules.shell.marks import OPEN, shown
+from hookd.util.regexes import lazy_regex
 from hookd.util.secrets import is_secret_name
 
 # The lines that hold a secret, or None if they are not known. With none left, nothing is shown.
@@ -25,15 +26,15 @@ _PRINT_IT = names(
 )
 _RE2_QUIET = re2.Options()
 _RE2_QUIET.log_errors = False
-_BASIC = re.compile(r"\\[|(){}+?<>]|[|(){}+?]")
+_BASIC = lazy_regex(r"\\[|(){}+?<>]|[|(){}+?]")
 # `^[A-Z_]*`, `^[^=]*`, `KEY=` and the like: a match that ends before the value.
-_UP_TO_VALUE = re.compile(r".*=\)?|\^(?:[^.=\[\\]|\[\^#?=#?\]|\[[^^\]=]*\]+|\\[w+(){}|?])*|\w+")
-_SUBSTITUTION = re.compile(r"s([^\w\s\\])((?:\\.|(?!\1)[^\\])*)\1((?:\\.|(?!\1)[^\\])*)\1(\w*)")
-_DROPS_THE_REST = re.compile(r"""(?:\.|\[[^]]+\]+|\\[Sw])(?:\*|\\?\+|\\?\{\d+,\\?\})[$@"']?$""")
-_MEASURED = re.compile(r"(?:length|substr) ?\([^()]*\)|\$\w+ ?(?:[=!]=|!?~|\?)|if ?\(\$\w+\)")
-_PRINTS_A_VALUE = re.compile(r"\$(?!1\b)|print *(?:[;}]|$)")
-_ABOUT_THE_DATA = re.compile(r"(?:^|[|(]) *(?:keys\w*|length|type|paths|has\(.*\)|empty)\b|[=!]= ")
-_PLAIN_KEY = re.compile(
+_UP_TO_VALUE = lazy_regex(r".*=\)?|\^(?:[^.=\[\\]|\[\^#?=#?\]|\[[^^\]=]*\]+|\\[w+(){}|?])*|\w+")
+_SUBSTITUTION = lazy_regex(r"s([^\w\s\\])((?:\\.|(?!\1)[^\\])*)\1((?:\\.|(?!\1)[^\\])*)\1(\w*)")
+_DROPS_THE_REST = lazy_regex(r"""(?:\.|\[[^]]+\]+|\\[Sw])(?:\*|\\?\+|\\?\{\d+,\\?\})[$@"']?$""")
+_MEASURED = lazy_regex(r"(?:length|substr) ?\([^()]*\)|\$\w+ ?(?:[=!]=|!?~|\?)|if ?\(\$\w+\)")
+_PRINTS_A_VALUE = lazy_regex(r"\$(?!1\b)|print *(?:[;}]|$)")
+_ABOUT_THE_DATA = lazy_regex(r"(?:^|[|(]) *(?:keys\w*|length|type|paths|has\(.*\)|empty)\b|[=!]= ")
+_PLAIN_KEY = lazy_regex(
     r"(?i)\.\w*(?:name|email|id|type|at|date|expir\w*|version|serial|scopes?|region|mode|context)\b"
 )
 

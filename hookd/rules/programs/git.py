@@ -1,6 +1,5 @@
 """How git reads its arguments, and what its subcommands touch and run."""
 
-import re
 import shlex
 from collections.abc import Callable
 
@@ -9,20 +8,21 @@ from hookd.rules.programs.files import diffed
 from hookd.rules.programs.options import Arguments
 from hookd.rules.programs.program import Files, Invocation, Program, takes_names
 from hookd.rules.shell import marks
+from hookd.util.regexes import lazy_regex
 
 # `git checkout NAME` overwrites files only if NAME is a path, so this is told from its look.
-_LIKE_A_PATH = re.compile(
+_LIKE_A_PATH = lazy_regex(
     rf"^[./:{marks.TILDE}]|/$|[*?\[ {marks.STAR}{marks.QUESTION}]|/\."
     r"|\.(?!x$|v\d|rc\d)[A-Za-z]\w{0,6}$"
     r"|^(?:src|lib|tests|packages|pkg|cmd|internal|scripts)(?:/|$)"
     rf"|(?:^|/)(?:[A-Z][a-z]+file|README|LICENSE)$|^{marks.OPEN}\w+{marks.CLOSE}/\.$"
 )
-_LIKE_A_BRANCH = re.compile(
+_LIKE_A_BRANCH = lazy_regex(
     r"(?:origin|upstream|refs|tags|feat|feature|fix|bugfix|hotfix|chore|release|dependabot|renovate"
     r"|deps|bump|upgrade|refactor)/.|v?\d+\.\d|[^@]*@\{"
 )
 _ONLY_NAMES = ("--stat", "--numstat", "--shortstat", "--name-only", "--name-status", "--quiet")
-_VERSION_OF = re.compile(r"[^:]*:([^:]+)")
+_VERSION_OF = lazy_regex(r"[^:]*:([^:]+)")
 
 
 def _parse(git: Program, args: list[str]) -> Arguments:

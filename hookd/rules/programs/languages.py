@@ -10,24 +10,25 @@ from hookd.rules.programs.program import Invocation
 from hookd.rules.shell import marks
 from hookd.rules.shell.marks import UNKNOWN
 from hookd.rules.shell.paths import joined
+from hookd.util.regexes import lazy_regex
 from hookd.util.secrets import is_secret_file
 
 Value: TypeAlias = str | list[str]
 
 _FIRST_BY_KEYWORD = ("args", "cmd", "command", "path", "file", "src")
-_PLACEHOLDER = re.compile(r"%s|\{\d?\}")
-_PERL_OPEN = re.compile(r"\s*(\+?[<>]{1,2}|-\||\|-?|)(?::\S+)?\s*(.*)", re.DOTALL)
+_PLACEHOLDER = lazy_regex(r"%s|\{\d?\}")
+_PERL_OPEN = lazy_regex(r"\s*(\+?[<>]{1,2}|-\||\|-?|)(?::\S+)?\s*(.*)", re.DOTALL)
 _MAX_VALUES = 64
-_VARIABLE = re.compile(rf"{marks.OPEN}(\w+){marks.CLOSE}")
-_ADDRESS = re.compile(r"https?://[\w.-]+")
+_VARIABLE = lazy_regex(rf"{marks.OPEN}(\w+){marks.CLOSE}")
+_ADDRESS = lazy_regex(r"https?://[\w.-]+")
 _BODIES = ("data", "json", "params", "content", "body")
 _ANY_CLIENT = ["usql", "-c"]
-_SQL = re.compile(
+_SQL = lazy_regex(
     r"(?is)\s*(?:drop|truncate|alter|create|select|insert|grant|delete\s+from|update\s.*\sset)\s"
 )
-_SCRATCH_DATABASE = re.compile(r""":memory:|sqlite[\w+]*://(?:["']|//tmp/)|duckdb\.connect\(\)""")
-_ALL_ROWS = re.compile(r"delete_?[mM]any\(\s*(?:\{\s*\}\s*)?\)")
-_EMULATED = re.compile(r"\bmoto\b|//(?:localhost|127\.0\.0\.1):")
+_SCRATCH_DATABASE = lazy_regex(r""":memory:|sqlite[\w+]*://(?:["']|//tmp/)|duckdb\.connect\(\)""")
+_ALL_ROWS = lazy_regex(r"delete_?[mM]any\(\s*(?:\{\s*\}\s*)?\)")
+_EMULATED = lazy_regex(r"\bmoto\b|//(?:localhost|127\.0\.0\.1):")
 # Shared by the languages' hints.
 _SERVICE_HINT = (
     r"DELETE|DROP|TRUNCATE|UPDATE|\b(?:drop|truncate) table|delete from|flush(?:all|db|All|Db)"

@@ -5,13 +5,14 @@ import re
 from hookd.agents import ADAPTERS
 from hookd.rules.programs.options import parse
 from hookd.rules.shell import marks
+from hookd.util.regexes import lazy_regex
 
 # Rules see these as `$…download` and `$…all`.
 DOWNLOAD = marks.variable("…download")
 EVERYTHING = marks.variable("…all")
 
 # Runtimes, shells, desktop programs and daemons: a machine has many of each, or depends on one.
-_COMMON_PROCESS = re.compile(
+_COMMON_PROCESS = lazy_regex(
     rf"""(?ix) \W* (?: /[\w/]*/ )? (?:
         node(?:js)? | npm | npx | yarn | pnpm | bun | deno | tsx | python[\d.]* | ruby | java | perl
         | php(?:-fpm)? | dotnet | go | cargo | beam(?:\.smp)? | (?:ba|z|da|fi)?sh | tmux | screen
@@ -26,8 +27,8 @@ _PKILL = "-u/--euid/--user= -U/--uid= -g= -G= -P/--parent= -s= -t= -F/--pidfile=
 # A dump may drop each table before it makes it, and a query may write SQL for another client.
 _DROPS = "DROP TABLE _;"
 _KEEP_TABLES = frozenset({"--skip-add-drop-table", "--no-create-info", "-t", "--compact"})
-_WRITES_DROPS = re.compile(r"(?i)'(?:drop|truncate) ")
-_LISTS_ALL = re.compile(r"(?:ps|images|(?:container|image|volume|network) (?:ls|list|ps))(?: |$)")
+_WRITES_DROPS = lazy_regex(r"(?i)'(?:drop|truncate) ")
+_LISTS_ALL = lazy_regex(r"(?:ps|images|(?:container|image|volume|network) (?:ls|list|ps))(?: |$)")
 
 
 def names_many_processes(args: list[str]) -> bool:

@@ -8,6 +8,7 @@ from hookd.rules.programs.effects import LOOPBACK, words_of
 from hookd.rules.programs.effects.grammar import Words, names
 from hookd.rules.programs.effects.http import HTTP_CLIENTS
 from hookd.rules.shell.marks import shown
+from hookd.util.regexes import lazy_regex
 
 _HTTP = names(HTTP_CLIENTS)
 _SOCKETS = names("nc ncat netcat socat telnet dig nslookup host ping whois")
@@ -31,10 +32,10 @@ _TO_LOG_IN = names(
     """-H --header -u --user -a --auth --oauth2-bearer -b --cookie -x --proxy -U --proxy-user
     --password --http-password -K --config -E --cert --key --netrc-file -o --output -O -w"""
 )
-_HEADER = re.compile(r"[\w-]+:(?!//|=|\d)")  # As HTTPie takes one.
-_HOST = re.compile(r"(?:\w+://|(?i:tcp|udp|openssl)\w*:)?(?:[^/@\s]*@)?(\[::1\]|[\w.$(…){}-]*)")
+_HEADER = lazy_regex(r"[\w-]+:(?!//|=|\d)")  # As HTTPie takes one.
+_HOST = lazy_regex(r"(?:\w+://|(?i:tcp|udp|openssl)\w*:)?(?:[^/@\s]*@)?(\[::1\]|[\w.$(…){}-]*)")
 _IS_LOOPBACK = re.compile(rf"(?i){LOOPBACK}|").fullmatch
-_REMOTE_PATH = re.compile(r"[^/]+:")
+_REMOTE_PATH = lazy_regex(r"[^/]+:")
 
 
 class Sending(msgspec.Struct):

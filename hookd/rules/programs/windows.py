@@ -1,21 +1,20 @@
 """The ways to delete of `cmd` and PowerShell, each of which becomes an `rm`."""
 
-import re
-
 from hookd.rules.programs.program import Invocation, Launcher, Program, takes_names
 from hookd.rules.shell import marks
 from hookd.rules.shell.limits import MAX_COMMANDS, OutOfSteps
+from hookd.util.regexes import lazy_regex
 
 _CHARS_PER_STEP = 2
-_STATEMENT = re.compile(r"""(?:"[^"]*"|'[^']*'|[^;&|\n"'])+""")
-_WORD = re.compile(r""""([^"]*)"|'([^']*)'|([^\s,]+)""")
-_RUNS_THE_REST = re.compile(r"(?i)//?[ck]|-c(?:ommand)?")
-_DELETES = re.compile(r"(?i)remove-item|ri|rm|rmdir|rd|del|erase")
-_SWITCH = re.compile(r"(?i)-\w\S*|(?://?[afpqs])+")
-_RECURSIVE = re.compile(r"(?i)-r\w*|.*/s.*")
-_HOME = re.compile(r"(?i)^(?:~|\$home\b|\$env:(?:userprofile|home)\b|%userprofile%)")
-_TEMPORARY = re.compile(r"(?i)^(?:\$env:te?mp\b|%te?mp%)")
-_DRIVE = re.compile(r"^([A-Za-z]):")
+_STATEMENT = lazy_regex(r"""(?:"[^"]*"|'[^']*'|[^;&|\n"'])+""")
+_WORD = lazy_regex(r""""([^"]*)"|'([^']*)'|([^\s,]+)""")
+_RUNS_THE_REST = lazy_regex(r"(?i)//?[ck]|-c(?:ommand)?")
+_DELETES = lazy_regex(r"(?i)remove-item|ri|rm|rmdir|rd|del|erase")
+_SWITCH = lazy_regex(r"(?i)-\w\S*|(?://?[afpqs])+")
+_RECURSIVE = lazy_regex(r"(?i)-r\w*|.*/s.*")
+_HOME = lazy_regex(r"(?i)^(?:~|\$home\b|\$env:(?:userprofile|home)\b|%userprofile%)")
+_TEMPORARY = lazy_regex(r"(?i)^(?:\$env:te?mp\b|%te?mp%)")
+_DRIVE = lazy_regex(r"^([A-Za-z]):")
 
 
 def _path(word: str) -> str:

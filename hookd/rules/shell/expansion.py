@@ -1,7 +1,6 @@
 """Expands words as far as the line itself says what they hold."""
 
 import fnmatch
-import re
 from collections.abc import Callable
 
 from hookd.rules.shell import marks
@@ -11,18 +10,19 @@ from hookd.rules.shell.paths import PathContext
 from hookd.rules.shell.state import ASSIGNMENT, ShellState
 from hookd.rules.shell.streams import Outlet, Source, Use
 from hookd.rules.shell.syntax import Array, Opaque, Part, Script, Variable, Word
+from hookd.util.regexes import lazy_regex
 
-_BLANKS = re.compile(r"[ \t\n]+")
-_HOME = re.compile(f"^{marks.TILDE}(?=/|$)")
+_BLANKS = lazy_regex(r"[ \t\n]+")
+_HOME = lazy_regex(f"^{marks.TILDE}(?=/|$)")
 _AS_ONE = marks.NO_BRACES | str.maketrans({KEEP: ""})
 _MAX_TRIMMED_CHARS = 256
 _MAX_RANGE = 32  # Of `{1..1000}`, only this many are judged.
-_INNERMOST = re.compile(f"{LEFT}([^{LEFT}{RIGHT}]*){RIGHT}")
-_RANGE = re.compile(r"(-?\d{1,18})\.\.(-?\d{1,18})|([a-zA-Z])\.\.([a-zA-Z])")
-_ALL_UNDER = re.compile(rf"{OPEN}([A-Za-z_]\w*){CLOSE}(/+{STAR}?)")
+_INNERMOST = lazy_regex(f"{LEFT}([^{LEFT}{RIGHT}]*){RIGHT}")
+_RANGE = lazy_regex(r"(-?\d{1,18})\.\.(-?\d{1,18})|([a-zA-Z])\.\.([a-zA-Z])")
+_ALL_UNDER = lazy_regex(rf"{OPEN}([A-Za-z_]\w*){CLOSE}(/+{STAR}?)")
 # Any other mention may set the variable or check it, as `${DIR:?}` and `[ -d "$DIR" ]` do.
-_MENTIONS = re.compile(r'\b\w++(?!\}?"?/)')
-_SETS_OR_CHECKS_ALL = re.compile(r"\bset -[a-z]{0,8}u|nounset|\b(?:source|eval) |(?:^|[;&\n]) ?\. ")
+_MENTIONS = lazy_regex(r'\b\w++(?!\}?"?/)')
+_SETS_OR_CHECKS_ALL = lazy_regex(r"\bset -[a-z]{0,8}u|nounset|\b(?:source|eval) |(?:^|[;&\n]) ?\. ")
 
 
 class Expander:

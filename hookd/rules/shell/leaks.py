@@ -18,6 +18,7 @@ from hookd.rules.programs.senders import SENDERS, Sending, sending
 from hookd.rules.shell import marks
 from hookd.rules.shell.losses import is_there
 from hookd.rules.shell.settings import is_plain, lines_of
+from hookd.util.regexes import lazy_regex
 from hookd.util.secrets import CREDENTIALS, is_secret_name, secret_variables
 from hookd.util.turns import offer_turn
 
@@ -37,17 +38,17 @@ _ONLY_USE = names(
     cargo wrangler"""
 )
 _GUARDED = "$SECRET_FILES, $TOOL_LOGINS"
-_SCRIPT = re.compile(r"\.(?:sh|py|[cm]?[jt]s)$")
-_BACKUP = re.compile(rf"[._~-]*(?:bak|backup|old|orig|save|\d|{marks.OPEN}|$)")
-_NAMES_AN_INPUT = re.compile(r"--(?:(?:from|to|in|input|data|body)-)?(?:file|input|in)")
-_LOADS_A_FILE = re.compile(r"(?:\bsource|(?:^|[;&\n]) ?\.) +\S{0,200}\.env\b|\bdotenv|\(cat \.env")
-_FROM_TEMPLATE = re.compile(r"\bcp \S+\.(?:example|sample|template|dist) ([^\s;]+)")
-_SETS_VARIABLES = re.compile(
+_SCRIPT = lazy_regex(r"\.(?:sh|py|[cm]?[jt]s)$")
+_BACKUP = lazy_regex(rf"[._~-]*(?:bak|backup|old|orig|save|\d|{marks.OPEN}|$)")
+_NAMES_AN_INPUT = lazy_regex(r"--(?:(?:from|to|in|input|data|body)-)?(?:file|input|in)")
+_LOADS_A_FILE = lazy_regex(r"(?:\bsource|(?:^|[;&\n]) ?\.) +\S{0,200}\.env\b|\bdotenv|\(cat \.env")
+_FROM_TEMPLATE = lazy_regex(r"\bcp \S+\.(?:example|sample|template|dist) ([^\s;]+)")
+_SETS_VARIABLES = lazy_regex(
     r"(?:os\.environ|process\.env)(?:\[\w[^]]{0,40}\] ?=[^=]|\.setdefault)"
 )
-_NO_SECRET = re.compile(r"(?is)|true|false|\d{1,5}|[~.]*/[\w./-]*")
-_DATABASE_ADDRESS = re.compile(r"DATABASE|DB_|POSTGRES|MYSQL|MONGO|REDIS|AMQP")
-_URL_WITH_PASSWORD = re.compile(r"\w+://[^\s/:@]*:[^\s/@]+@(?!localhost|127\.)")
+_NO_SECRET = lazy_regex(r"(?is)|true|false|\d{1,5}|[~.]*/[\w./-]*")
+_DATABASE_ADDRESS = lazy_regex(r"DATABASE|DB_|POSTGRES|MYSQL|MONGO|REDIS|AMQP")
+_URL_WITH_PASSWORD = lazy_regex(r"\w+://[^\s/:@]*:[^\s/@]+@(?!localhost|127\.)")
 # Stand-ins for the variables of a file or of another machine.
 _LIKELY = tuple(
     f"{name}=x"
@@ -80,13 +81,13 @@ _ALSO_CALLED = {
     "openai": "openrouter|deepseek|azure|aliyun|moonshot",
     "webhook": "stripe",
 }
-_WELL_KNOWN = re.compile(r"github|gitlab|aws|openai|anthropic|stripe|slack|npm|pypi|huggingface")
-_AS_STANDARD_LOGIN = re.compile(
+_WELL_KNOWN = lazy_regex(r"github|gitlab|aws|openai|anthropic|stripe|slack|npm|pypi|huggingface")
+_AS_STANDARD_LOGIN = lazy_regex(
     r"(?i)(?:client_?secret|(?:access|refresh)_?token|api_?key|appid|password)\W{1,6}$"
 )
-_AS_LOGIN = re.compile(r"""(?i)(?:key|token|secret|pass\w*|auth\w*|appid|jwt)\W{1,6}$""")
+_AS_LOGIN = lazy_regex(r"""(?i)(?:key|token|secret|pass\w*|auth\w*|appid|jwt)\W{1,6}$""")
 # A signed URL names its key, and is made to be fetched.
-_SIGNED = re.compile(r"(?i)(?:credential|accesskeyid)=A[KS]IA")
+_SIGNED = lazy_regex(r"(?i)(?:credential|accesskeyid)=A[KS]IA")
 
 
 class _Secret(msgspec.Struct):

@@ -1,20 +1,20 @@
 """Cuts a line that cannot be parsed at shell separators, with no regard for quotes."""
 
-import re
 from collections.abc import Iterator
 
 from hookd.rules.shell import marks
 from hookd.rules.shell.limits import CHARS_PER_STEP, Meter
 from hookd.rules.shell.state import ASSIGNMENT
 from hookd.rules.shell.syntax import Part, Redirection, Simple, Variable, Word
+from hookd.util.regexes import lazy_regex
 from hookd.util.turns import offer_turn
 
 _NO_QUOTES = str.maketrans("", "", "'\"\\")
-_PIECE = re.compile(r"[^;&|\n()`]+")
+_PIECE = lazy_regex(r"[^;&|\n()`]+")
 # With the quotes gone, what a nested shell is given begins right after these.
-_NESTED = re.compile(r"\b(?:[a-z]{0,4}sh|su)[ \t]++-[a-z]{0,4}c\b|\beval\b")
-_TOKEN = re.compile(r"\d?[<>]+|[^\s<>]+")
-_VARIABLE = re.compile(r"\$\{?(\w+)\}?")
+_NESTED = lazy_regex(r"\b(?:[a-z]{0,4}sh|su)[ \t]++-[a-z]{0,4}c\b|\beval\b")
+_TOKEN = lazy_regex(r"\d?[<>]+|[^\s<>]+")
+_VARIABLE = lazy_regex(r"\$\{?(\w+)\}?")
 _KEYWORDS = frozenset({"if", "then", "elif", "else", "while", "until", "do", "{", "!", "$"})
 _REPEATS_REMEMBERED = 1024
 

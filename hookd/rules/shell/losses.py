@@ -15,6 +15,7 @@ from hookd.rules.programs.effects.grammar import names
 from hookd.rules.shell import marks
 from hookd.rules.shell.paths import MAX_PATH_CHARS, PathContext
 from hookd.util.files import expand_glob
+from hookd.util.regexes import lazy_regex
 from hookd.util.turns import offer_turn
 
 if TYPE_CHECKING:
@@ -29,11 +30,11 @@ _ALWAYS_RECURSIVE = names("find gfind rimraf del-cli rsync")
 _MOVES = names("mv gmv")
 _ADDS_TO_A_FILE = names("git patch apply_patch applypatch fallocate")
 _NOT_SEARCHED = names("node_modules .venv venv __pycache__ site-packages")
-_MADE_UP_NAME = re.compile(f"[^/]{re.escape(marks.UNKNOWN)}")
-_LIKE_A_FILE = re.compile(r"/[\w.-]+\.(?:txt|json|csv|zip|t?gz|whl|deb|dmg|sh|py)$")
+_MADE_UP_NAME = lazy_regex(f"[^/]{re.escape(marks.UNKNOWN)}")
+_LIKE_A_FILE = lazy_regex(r"/[\w.-]+\.(?:txt|json|csv|zip|t?gz|whl|deb|dmg|sh|py)$")
 # `[ -f FILE ] || …`, `if [ ! -f FILE ]` and the like.
-_IS_THERE = re.compile(r"(?:(?:\[|\btest) +(?:! +)?-[efs]|\bls) +([^\s;]+)")
-_OTHERWISE = re.compile(r"\|\||! |\belse\b")
+_IS_THERE = lazy_regex(r"(?:(?:\[|\btest) +(?:! +)?-[efs]|\bls) +([^\s;]+)")
+_OTHERWISE = lazy_regex(r"\|\||! |\belse\b")
 
 
 def deleted_trees(command: "Command") -> tuple[str, ...]:

@@ -15,25 +15,26 @@ from hookd.rules.shell.grammar import shape_of
 from hookd.rules.shell.limits import CHARS_PER_STEP, MAX_COMMANDS, Meter, Unreadable
 from hookd.rules.shell.syntax import Group, Redirection, Script, Simple, Word
 from hookd.rules.shell.words import Cursor
+from hookd.util.regexes import lazy_regex
 
 _END = r"(?=[ \t\n;&|()<>]|\Z)"
-_BLANKS = re.compile(r"(?:[ \t]|\\\n)*+(?:#[^\n]*)?")
-_OPERATOR = re.compile(r"&&|\|\||;;&?|;&|\|&?|&(?!>)|[;\n)]")
-_KEYWORD = re.compile(
+_BLANKS = lazy_regex(r"(?:[ \t]|\\\n)*+(?:#[^\n]*)?")
+_OPERATOR = lazy_regex(r"&&|\|\||;;&?|;&|\|&?|&(?!>)|[;\n)]")
+_KEYWORD = lazy_regex(
     r"(?:if|then|elif|else|fi|while|until|do|done|for|select|case|esac|function|[{}!]|\[\["
     rf"|coproc(?: +\w+(?= +[{{(]))?|time(?: +-p)?(?= +(?:[{{(!]|(?:if|for|while) ))){_END}"
     r"|\(|[\w.:-]+(?=[ \t]*\([ \t]*\))"
 )
-_PARENTHESES = re.compile(r"[ \t]*(?:\([ \t]*\))?")
-_COMMAND_END = re.compile(r"[;|\n)]|&(?!>)|\Z")
-_PLAIN_WORDS = re.compile(r"(?:[\w@%+=:./-]++(?:[ \t]++|(?=[;|\n)&]|\Z)))++", re.ASCII)
+_PARENTHESES = lazy_regex(r"[ \t]*(?:\([ \t]*\))?")
+_COMMAND_END = lazy_regex(r"[;|\n)]|&(?!>)|\Z")
+_PLAIN_WORDS = lazy_regex(r"(?:[\w@%+=:./-]++(?:[ \t]++|(?=[;|\n)&]|\Z)))++", re.ASCII)
 _QUOTED = r"""'[^']*+'|"(?:[^"\\$`]++|\\[^"\\$`\n])*+\""""
-_PLAIN_WORD = re.compile(rf"(?:~(?=/))?(?:[\w@%+=:,./*^-]++|(?<=\w)~|{_QUOTED})++", re.ASCII)
-_SPECIAL = re.compile(rf"{_QUOTED}|\*|^~")
+_PLAIN_WORD = lazy_regex(rf"(?:~(?=/))?(?:[\w@%+=:,./*^-]++|(?<=\w)~|{_QUOTED})++", re.ASCII)
+_SPECIAL = lazy_regex(rf"{_QUOTED}|\*|^~")
 _MARKS = {"*": marks.STAR, "~": marks.TILDE}
 # The usual case in one step: words that expand to nothing else, with no keyword or assignment
 # first, and what follows them.
-_PLAIN_COMMAND = re.compile(
+_PLAIN_COMMAND = lazy_regex(
     r"(?!(?:if|then|elif|else|fi|while|until|do|done|for|select|case|esac|function|coproc|time)\b)"
     rf"(?P<text>(?P<words>[\w./-]++(?: ++{_PLAIN_WORD.pattern}(?![<>]))*+)"
     r"(?P<quiet> ++2>/dev/null)?)(?: ++2>&1)?"
@@ -41,16 +42,16 @@ _PLAIN_COMMAND = re.compile(
     re.ASCII,
 )
 _BETWEEN = r"(?:[ \t\n]|#[^\n]*)*+"
-_PLAIN_LINE = re.compile(_BETWEEN + _PLAIN_COMMAND.pattern + _BETWEEN, re.ASCII)
-_REDIRECTION = re.compile(r"(?:\d+|\{\w+\})?(<<<|<<-?|&>>?|>[>|&]|<[>&]|[<>](?!\())[ \t]*")
-_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*(?:\[[^]\s]*\])?\+?=")
-_DELIMITER = re.compile(r"""(?:[^ \t\n;&|()<>'"\\]|\\.|'[^']*'|"[^"]*")++""")
+_PLAIN_LINE = lazy_regex(_BETWEEN + _PLAIN_COMMAND.pattern + _BETWEEN, re.ASCII)
+_REDIRECTION = lazy_regex(r"(?:\d+|\{\w+\})?(<<<|<<-?|&>>?|>[>|&]|<[>&]|[<>](?!\())[ \t]*")
+_ASSIGNMENT = lazy_regex(r"[A-Za-z_]\w*(?:\[[^]\s]*\])?\+?=")
+_DELIMITER = lazy_regex(r"""(?:[^ \t\n;&|()<>'"\\]|\\.|'[^']*'|"[^"]*")++""")
 _MAX_DELIMITER_CHARS = 256
-_IN = re.compile(rf"\s*in{_END}")
-_ESAC = re.compile(rf"esac{_END}")
-_TEST_END = re.compile(rf"\]\]{_END}")
-_TEST_OPERATOR = re.compile(r"[&|()\n]+|[<>](?!\()")
-_REST_OF_LINE = re.compile(r".[^\n]*", re.DOTALL)
+_IN = lazy_regex(rf"\s*in{_END}")
+_ESAC = lazy_regex(rf"esac{_END}")
+_TEST_END = lazy_regex(rf"\]\]{_END}")
+_TEST_OPERATOR = lazy_regex(r"[&|()\n]+|[<>](?!\()")
+_REST_OF_LINE = lazy_regex(r".[^\n]*", re.DOTALL)
 _NO_ERRORS = Redirection(">", "/dev/null")
 _CLOSERS = frozenset({"fi", "done", "esac", "}"})
 

@@ -6,21 +6,22 @@ from collections.abc import Callable
 from hookd.rules.shell import marks
 from hookd.rules.shell.limits import CHARS_PER_STEP, Meter, Unreadable
 from hookd.rules.shell.syntax import Array, Opaque, Part, Script, Substitution, Variable, Word
+from hookd.util.regexes import lazy_regex
 
-_UNQUOTED = re.compile(r"""[^ \t\n;&|()<>'"\\$`]+""")
-_TILDE = re.compile(r"^(\w+\+?=)?~(?=[\w.+-]*(?:[/:]|$))")
-_ANSI_C = re.compile(r"\$'((?:[^'\\]|\\.)*+)'", re.DOTALL)
-_BACKTICKS = re.compile(r"`((?:[^`\\]|\\.)*+)`", re.DOTALL)
-_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*|[0-9@*#?$!-]")
-_BRACED_NAME = re.compile(r"[#!]?(?:\w+|[@*#?$!-])|")
-_OPERATOR = re.compile(r":?[-=?+]|%%?|##?|")
-_ARRAY_START = re.compile(r"\w+\+?=")
-_BETWEEN_ELEMENTS = re.compile(r"(?:\s|\\\n|#[^\n]*)*+")
-_IN_QUOTES = re.compile(r'[^"\\$`]+')
-_IN_HEREDOC = re.compile(r"[^\\$`]+")
-_IN_BRACKETS = re.compile(r"""[^][(){}'"\\$`]+""")
+_UNQUOTED = lazy_regex(r"""[^ \t\n;&|()<>'"\\$`]+""")
+_TILDE = lazy_regex(r"^(\w+\+?=)?~(?=[\w.+-]*(?:[/:]|$))")
+_ANSI_C = lazy_regex(r"\$'((?:[^'\\]|\\.)*+)'", re.DOTALL)
+_BACKTICKS = lazy_regex(r"`((?:[^`\\]|\\.)*+)`", re.DOTALL)
+_NAME = lazy_regex(r"[A-Za-z_][A-Za-z0-9_]*|[0-9@*#?$!-]")
+_BRACED_NAME = lazy_regex(r"[#!]?(?:\w+|[@*#?$!-])|")
+_OPERATOR = lazy_regex(r":?[-=?+]|%%?|##?|")
+_ARRAY_START = lazy_regex(r"\w+\+?=")
+_BETWEEN_ELEMENTS = lazy_regex(r"(?:\s|\\\n|#[^\n]*)*+")
+_IN_QUOTES = lazy_regex(r'[^"\\$`]+')
+_IN_HEREDOC = lazy_regex(r"[^\\$`]+")
+_IN_BRACKETS = lazy_regex(r"""[^][(){}'"\\$`]+""")
 _OPENER = {")": "(", "]": "["}
-_ESCAPE = re.compile(r"\\(?:([0-7]{1,3})|x([\da-fA-F]{1,2})|(?:u|U0000)([\da-fA-F]{1,4})|(.))")
+_ESCAPE = lazy_regex(r"\\(?:([0-7]{1,3})|x([\da-fA-F]{1,2})|(?:u|U0000)([\da-fA-F]{1,4})|(.))")
 _LETTERS = dict(zip("abeEfnrtv\\'\"?", "\a\b\x1b\x1b\f\n\r\t\v\\'\"?", strict=True))
 
 

@@ -17,6 +17,7 @@ from hookd.rules.programs.effects.system import SYSTEM
 from hookd.rules.programs.options import Option, options_of
 from hookd.rules.shell import marks
 from hookd.rules.shell.paths import PathContext
+from hookd.util.regexes import lazy_regex
 
 # By the pack that guards them.
 TABLES: dict[str, Table] = {
@@ -61,7 +62,7 @@ _FAMILIES = {
     "reset-db*": r"(?:(?:reset|drop|wipe|nuke|truncate)[_-]?(?:all[_-])?(?:db|database|tables)"
     r"|(?:db|database)[_-]?(?:reset|drop|wipe|nuke))\.\w+",
 }
-_DECORATION = re.compile(
+_DECORATION = lazy_regex(
     r"(?<=.)@[^/]*$|\.(?:exe|cmd|bat|phar)$|(?:(?<=^python)|(?<=^php))[\d.]+$|[-_]v?\d[\d.]*$"
 )
 ONLY_REHEARSES = """--help|--dry-run|--dry-run=client|--dry-run=server|--dry-run=true|--dryrun|
@@ -72,12 +73,12 @@ LOOPBACK = (
     r"(?:[\w.-]+\.)?localhost|127(?:\.\d+){3}|0\.0\.0\.0|\[::1\]|localhost\.localstack\.cloud"
     r"|host\.docker\.internal"
 )
-_ON_LOOPBACK = re.compile(rf"(?i)(\w+://)?(?:[^/@\s]*@)?(?:{LOOPBACK})(:[\w${{}}]+)?(?:[/?,].*)?")
+_ON_LOOPBACK = lazy_regex(rf"(?i)(\w+://)?(?:[^/@\s]*@)?(?:{LOOPBACK})(:[\w${{}}]+)?(?:[/?,].*)?")
 _HOST_OPTIONS = ("-h", "-H", "-s", "--host", "--hostname", "--server", "--address")
 _NOT_THE_SERVER = frozenset({"-x", "--proxy", "-e", "--referer", "-d", "--data", "--data-raw"})
-_ADDRESS_VARIABLE = re.compile(r"(?:VAULT|BAO|NOMAD|CONSUL_HTTP)_ADDR|AWS_ENDPOINT_URL|NATS_URL")
+_ADDRESS_VARIABLE = lazy_regex(r"(?:VAULT|BAO|NOMAD|CONSUL_HTTP)_ADDR|AWS_ENDPOINT_URL|NATS_URL")
 _IN_A_FILE = frozenset({"sqlite3", "sqlite", "duckdb", "litecli"})
-_FILE_URL = re.compile(r"(?:^|=)(?:jdbc:)?(?:sqlite[\w+]*|file|duckdb):(?://(?=/))?([^?]*)")
+_FILE_URL = lazy_regex(r"(?:^|=)(?:jdbc:)?(?:sqlite[\w+]*|file|duckdb):(?://(?=/))?([^?]*)")
 
 
 @functools.cache

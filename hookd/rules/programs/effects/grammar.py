@@ -23,6 +23,7 @@ import msgspec
 
 from hookd.rules.programs.options import Option
 from hookd.rules.shell import marks
+from hookd.util.regexes import lazy_regex
 
 MAX_WORDS = 48  # A verb comes early. Flags count wherever they are.
 MAX_WORD_CHARS = 512
@@ -61,11 +62,11 @@ _OWN_SETUP = names(
     components autocomplete telemetry profile"""
 )
 _MODIFIERS = frozenset({"batch", "bulk", "force", "admin", "schedule", "hard", "soft"})
-_NAME = re.compile(r"[A-Za-z][A-Za-z0-9:_-]*")
-_FLAG = re.compile(r"--?\w[\w-]*(?:=|$)")
-_PARTS = re.compile(r"[A-Z]?[a-z0-9]+|[A-Z]+(?![a-z])")
+_NAME = lazy_regex(r"[A-Za-z][A-Za-z0-9:_-]*")
+_FLAG = lazy_regex(r"--?\w[\w-]*(?:=|$)")
+_PARTS = lazy_regex(r"[A-Z]?[a-z0-9]+|[A-Z]+(?![a-z])")
 # In every tool that has them, these take no value.
-_SWITCH = re.compile(r"--(?:no-.*|debug|verbose|quiet|silent|yes|force|insecure.*|non-interactive)")
+_SWITCH = lazy_regex(r"--(?:no-.*|debug|verbose|quiet|silent|yes|force|insecure.*|non-interactive)")
 _OFF = frozenset({"false", "no", "0", "none", "off"})
 
 

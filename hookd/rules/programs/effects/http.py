@@ -1,8 +1,7 @@
 """The HTTP requests that delete something."""
 
-import re
-
 from hookd.rules.programs.effects.grammar import Words, names
+from hookd.util.regexes import lazy_regex
 
 HTTP_CLIENTS = """curl curlie wget http https httpie xh xhs httpx awscurl invoke-restmethod
     invoke-webrequest irm iwr"""
@@ -14,12 +13,12 @@ _BODY_OPTIONS = names(
 _METHODS = ("DELETE", "PURGE", "POST", "PUT", "PATCH")
 _DELETES = "delete|destroy|purge|truncate|wipe|terminate|deregister|drop|remove|revoke"
 # A header that stands for the method, and a command for an FTP server.
-_DELETING_HEADER = re.compile(
+_DELETING_HEADER = lazy_regex(
     rf"(?i)x-http-method(?:-override)?: *delete|x-amz-target: *[\w.]+\.(?:{_DELETES})"
     r"|[-+*]?(?:dele|rmd|rm|rmdir) "
 )
 # Many APIs take a deletion as another method, and name it in the path, the query or the body.
-_DELETING_PATH = re.compile(
+_DELETING_PATH = lazy_regex(
     rf"""(?ix) [/.:] (?:
     _?(?:bulk|batch|do)?[_-]? (?:{_DELETES}) (?:[_-](?!b(?:g|ackground))\w+|(?-i:[A-Z])\w*|all)?
         (?: (?: (?<=/delete) | (?<=/deregister) | (?<=revoke-prefix) ) /[^/?]+ )?
@@ -27,13 +26,13 @@ _DELETING_PATH = re.compile(
     | _restore | deactivate | suspend | disable | expire | rebuild | seal | unpublish | empty | void
     ) (?:\.json|/)? (?:$|\?)"""
 )
-_DELETING_QUERY = re.compile(
+_DELETING_QUERY = lazy_regex(
     r"""(?ix) [?&] (?:
     (?:action|command|cmd|op)=[\w.]*?(?:delete|terminate|purge|unload)(?!d)
     | (?:query|q)=(?:drop|truncate|delete)(?:[ +]|%20)(?:table|database|measurement|series|from)\b
     ) | /flush(?:all|db)$"""
 )
-_DELETING_BODY = re.compile(
+_DELETING_BODY = lazy_regex(
     r"""(?x) \bmutation\b [^{]{0,200} \{ (?:\s|\\n)*+ (?:\w+:\s*)?
         \w{0,40}(?:[dD]e(?:lete|stroy)|[aA]rchive|[pP]urge)
     | (?:^|^\w+=|"(?:sql|query|q|stmt|statement|ksql)"\s*:\s*")\s*
@@ -45,8 +44,8 @@ _DELETING_BODY = re.compile(
     | "(?:drop_all|_deleted)"\s*:\s*true
     """
 )
-_ARCHIVING_BODY = re.compile(r'"(?:archived|in_trash|trashed)"\s*:\s*true')
-_EXPOSING_BODY = re.compile(r'"private"\s*:\s*false|visibility"?\s*[:=]\s*"?public')
+_ARCHIVING_BODY = lazy_regex(r'"(?:archived|in_trash|trashed)"\s*:\s*true')
+_EXPOSING_BODY = lazy_regex(r'"private"\s*:\s*false|visibility"?\s*[:=]\s*"?public')
 
 
 def deletes(command: Words) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from hookd.rules.programs.effects.grammar import Words
 from hookd.rules.shell import marks
+from hookd.util.regexes import lazy_regex
 
 MAX_QUICK_CHARS = 600  # The tokenizer takes about 3 µs a character.
 MAX_TOKENIZED_CHARS = 200_000
@@ -46,11 +47,11 @@ _CLIENTS = {
 }
 CLIENTS = {name: client for names, client in _CLIENTS.items() for name in names.split()}
 # A client that is not listed is known by its name, an option and how its value starts.
-_CLIENT_NAME = re.compile(r"sql|db|cli")
+_CLIENT_NAME = lazy_regex(r"sql|db|cli")
 _USUAL_OPTIONS = ("-c", "-e", "-q", "--command", "--execute", "--query")
-_PLAINLY_SQL = re.compile(r"(?i)\s*(?:drop|truncate|alter table|delete from) ")
+_PLAINLY_SQL = lazy_regex(r"(?i)\s*(?:drop|truncate|alter table|delete from) ")
 
-_RUNS_STRINGS = re.compile(r"(?i)(?:^|\b(?:begin|loop|then|else) )(?:do|exec|execute)\b|\\gexec")
+_RUNS_STRINGS = lazy_regex(r"(?i)(?:^|\b(?:begin|loop|then|else) )(?:do|exec|execute)\b|\\gexec")
 # Where a statement starts inside a block, or after `EXPLAIN ANALYZE` or `WITH`, which do run it.
 _START = (
     r"(?:^|^explain analy[sz]e (?:verbose )?|\b(?:begin|then|else|loop) |^(?:with|if) .*?[()] ?)"
@@ -68,18 +69,18 @@ _DROPS = r"""(?x: (?:
     )\ )"""
 _CHANGES = r"(?:delete (?:(?:\w+ )?from )?|update (?:or \w+ )?(?=.* set ))"
 _ALWAYS = r"\bwhere (?:true|1|(\w+) ?= ?\1|id (?:is not null|>=? ?0))(?: (?:or|returning)\b|$)"
-_DROPPING_CALL = re.compile(
+_DROPPING_CALL = lazy_regex(
     r"(?:select|call) .*\b(?:drop_chunks|pg_drop_replication_slot|pg_truncate\w*) ?\("
     r"|alter table .* delete where (?:1|true|1 ?= ?1)$"
 )
 # These hold no data, so to drop one and make it again is how it is changed.
-_DEFINITION = re.compile(
+_DEFINITION = lazy_regex(
     r"(drop|create) (?:or replace |unique )?(view|index|trigger|policy|function|procedure) "
     r"(?:concurrently )?(?:if (?:not )?exists )?([^ ,(]+)"
 )
-_DEFINES = re.compile(r"merge |create (?!or replace (?:table|database|schema))")
-_ENDS_TRANSACTION = re.compile(r"(?i)(?:commit|rollback|end|abort|begin|start|create|alter)\b")
-_PARENTHESES = re.compile(r"\([^()]*\)")
+_DEFINES = lazy_regex(r"merge |create (?!or replace (?:table|database|schema))")
+_ENDS_TRANSACTION = lazy_regex(r"(?i)(?:commit|rollback|end|abort|begin|start|create|alter)\b")
+_PARENTHESES = lazy_regex(r"\([^()]*\)")
 _MAX_JUDGED_CHARS = 4000
 
 

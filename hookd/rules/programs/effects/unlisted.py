@@ -1,16 +1,16 @@
 """The tools that no table lists, judged by the words that admin tools have in common."""
 
 import functools
-import re
 
 from hookd.agents import ADAPTERS
 from hookd.rules.programs.effects.grammar import Words, names, parts_of
+from hookd.util.regexes import lazy_regex
 
 ANY = "*"  # Their name in a table.
 
-_ADMIN_NAME = re.compile(r".(?<!bluetooth)(?<!sim)(?:ctl|ctrl|adm|admin|ctldclient)$")
-_CLIENT_NAME = re.compile(r".(?:cli|client|manage|manager|cmd)$")
-_HINT = re.compile(
+_ADMIN_NAME = lazy_regex(r".(?<!bluetooth)(?<!sim)(?:ctl|ctrl|adm|admin|ctldclient)$")
+_CLIENT_NAME = lazy_regex(r".(?:cli|client|manage|manager|cmd)$")
+_HINT = lazy_regex(
     r"(?i)del(?:ete|\b)|destroy|purge|terminate|wipe|remove|\br[mb]\b|drop|truncate|reset|revoke"
     r"|fresh|register|teardown|nuke"
 )
