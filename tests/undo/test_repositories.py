@@ -46,7 +46,7 @@ def comes_back(agent, script):
 def test_any_state_of_a_repository(agent, state):
     agent.commit({"a": "a\n", "d/b": "b\n"})
     agent.sh(state)
-    comes_back(agent, "rm -r @/a @/d")
+    comes_back(agent, "rm -rf @/a @/d")
 
 
 @pytest.mark.parametrize(
