@@ -10,6 +10,7 @@ from hookd.util.text import shorten
 
 MAX_LINES = 2000
 QUOTED = lazy_regex(r"""(?:"((?:\\.|[^"\\])*+)"|'((?:''|[^'])*+)')(?P<comment>\s+#.*)?""")
+_COMMENT = lazy_regex(r"(?:^|\s)#.*")
 _BLOCK_SCALAR = lazy_regex(r"[|>][+-]?\d?(?:\s+#.*)?")
 _NEXT_INLINE_KEY = lazy_regex(r",\s*(?=(?:field|operator|pattern)\s*:)", re.IGNORECASE)
 
@@ -50,7 +51,7 @@ def read(text: str) -> Document:
             continue
         indent = len(line) - len(line.lstrip())
         margin = indent if margin is None else margin
-        if current and re.match(r"-(\s|$)", content):
+        if current and content[:2].rstrip() == "-":
             current.items.append([(number, content[1:].strip())])
         elif current and indent > margin and current.items:
             current.items[-1].append((number, content))
@@ -81,7 +82,7 @@ def scalar(raw: str, *, keeps_comment: bool = False) -> str:
         if quoted[1] is None:
             return quoted[2].replace("''", "'")
         return re.sub(r'\\([\\"])', r"\1", quoted[1])
-    return raw if keeps_comment else re.sub(r"(?:^|\s)#.*", "", raw).strip()
+    return raw if keeps_comment else _COMMENT.sub("", raw).strip()
 
 
 def quoted(text: str) -> str:

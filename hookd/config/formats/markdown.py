@@ -13,7 +13,7 @@ from hookd.config.formats.front_matter import Value, scalar
 from hookd.config.formats.matchers import glob_matcher
 from hookd.config.formats.parsed import ACTIONS, Action, BadFile, Origin, Parsed
 from hookd.model.events import AFTER_TOOL
-from hookd.model.specs import Condition, Example, Matcher, Rule
+from hookd.model.specs import PACK, Condition, Example, Matcher, Rule
 from hookd.rules import facts, fields, globs, masks, operators, patterns
 from hookd.rules.prefilter.widen import regex_pieces
 from hookd.util.text import shorten, suggestion
@@ -56,6 +56,8 @@ class _RuleReader:
         self._document = document
         self._keys = document.keys
         self._parsed = parsed
+        # The tests check the packs, so that each start need not.
+        self._is_checked = parsed.origin.scope is not PACK
         self._name = shorten(self._text("name") or name_of_file(parsed.origin.path), MAX_NAME_CHARS)
 
     def read(self) -> Rule:
@@ -99,8 +101,9 @@ class _RuleReader:
             examples=tuple(self._examples()),
         )
         self._warn_of_keys()
-        for message, line in rule_advice.mistakes(rule, self._line("tool_matcher")):
-            self._warn(message, line)
+        if self._is_checked:
+            for message, line in rule_advice.mistakes(rule, self._line("tool_matcher")):
+                self._warn(message, line)
         return rule
 
     def _warn(self, message: str, line: int | None) -> None:
@@ -213,7 +216,8 @@ class _RuleReader:
         field = field.lower() if field.lower() in _KNOWN_FIELDS else field
         pattern = scalar(pairs["pattern"].text, keeps_comment=True)
         operator, negated = OPERATORS[word]
-        return _checked(Condition(field, operator, pattern, negated, pairs["pattern"].line))
+        condition = Condition(field, operator, pattern, negated, pairs["pattern"].line)
+        return _checked(condition) if self._is_checked else condition
 
 
 def _check_list(condition: Condition) -> None:

@@ -71,6 +71,17 @@ def test_every_rule_has_a_message_and_both_kinds_of_example_which_hold(world):
         assert message.count(". ") >= 1, "what is lost, and then the safer way"
 
 
+def test_the_rules_pass_the_checks_that_are_left_out_when_a_pack_loads(world):
+    paths = [Path(path) for pack in PACKS for path in pack_files(pack)]
+    for path in paths:
+        world.write(world.home / ".claude" / path.name, path.read_text())
+
+    report = world.json("check")
+
+    assert report["diagnostics"] == []
+    assert len(report["hooks"]) == len(paths)
+
+
 def test_the_token_rules_know_what_the_log_masks():
     rules = [Path(path).read_text() for path in pack_files("secrets") if "secrets-token" in path]
     # These are too common in fixtures and documentation to be blocked.
