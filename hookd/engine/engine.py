@@ -18,7 +18,7 @@ from hookd.engine.background import Background
 from hookd.engine.evaluate import Evaluation
 from hookd.engine.masking import may_mask, run_masks
 from hookd.engine.merge import merge
-from hookd.engine.pipeline import Pipeline, run_pipelines
+from hookd.engine.pipeline import Judged, Pipeline, run_pipelines
 from hookd.engine.runners import Runners
 from hookd.engine.select import selected
 from hookd.engine.waivers import Allowances, Waivers
@@ -107,7 +107,8 @@ class HookEngine:
                 return self._run(evaluation, plan)
             results, slow = judge_quickly(rules, call, category, snapshot.locks.exceptions)
             if slow:
-                return self._run(evaluation, plan)
+                judged = dict.fromkeys(set(rules).difference(slow))
+                return self._run(evaluation, plan, judged | {one.hook: one for one in results})
             results = [self._waivers(evaluation).apply(result) for result in results]
             results.sort(key=lambda result: snapshot.order(result.hook))
         return self._finish(evaluation, plan, results)
@@ -157,11 +158,13 @@ class HookEngine:
         limit_ms = call.event.deadline_ms
         return limit_ms / 1000 if limit_ms else self.config.settings().event_deadline_secs
 
-    async def _run(self, evaluation: Evaluation, plan: Plan) -> Evaluation:
+    async def _run(
+        self, evaluation: Evaluation, plan: Plan, judged: Judged | None = None
+    ) -> Evaluation:
         call = evaluation.call
         deadline = evaluation.started + self._allowed_s(call)
         pipelines = await run_pipelines(
-            self.runners, evaluation.snapshot, self._waivers(evaluation), call, deadline
+            self.runners, evaluation.snapshot, self._waivers(evaluation), call, deadline, judged
         )
         results = [result for pipeline in pipelines for result in pipeline.results]
         if evaluation.snapshot.masks and call.name in AFTER_TOOL:

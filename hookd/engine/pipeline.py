@@ -25,6 +25,9 @@ RULE_PRIORITY = 0
 MAX_FILES_AT_ONCE = 8
 _REQUIRED_KEYS = ("command", *PATH_KEYS)
 
+# The rules that are done with a call which has no hooks and no parts, and their results.
+Judged = dict[Hook, Result | None]
+
 
 class Pipeline:
     """After `run`, `results` are in config order and `call` is as rewritten."""
@@ -42,8 +45,10 @@ class Pipeline:
         self._budget = judge.Budget()
         self._seen: dict[Hook, object] = {}  # The input that each hook was given.
         self._rules_saw: list[object] = []
+        self._judged: Judged = {}
 
-    async def run(self, hooks: Sequence[Hook]) -> None:
+    async def run(self, hooks: Sequence[Hook], judged: Judged | None = None) -> None:
+        self._judged = judged or {}
         for priority in sorted({RULE_PRIORITY, *(hook.priority for hook in hooks)}):
             stage = [hook for hook in hooks if hook.priority == priority]
             results = await self._run_stage(stage, self.call, rules=priority == RULE_PRIORITY)
@@ -81,7 +86,7 @@ class Pipeline:
 
     async def _judge_quickly(self, call: Call, only_locked: bool) -> tuple[list[Result], list[Job]]:
         """Return the results of the quick rules, and a job for each slow one."""
-        results: list[Result] = []
+        results = list(filter(None, self._judged.values()))
         jobs: list[Job] = []
         slow_rules, exceptions = self._runners.slow_rules, self._snapshot.locks.exceptions
         for seen in (call, *(await slow_rules.implied(call) if has_implied(call) else ())):
@@ -92,6 +97,7 @@ class Pipeline:
                 rule
                 for rule in found
                 if (rule.locked or not only_locked) and judges(rule, seen, call)
+                if rule not in self._judged
             ]
             matched, slow = judge.judge_quickly(candidates, seen, category, exceptions)
             results += matched
@@ -165,13 +171,18 @@ class Pipeline:
 
 
 async def run_pipelines(
-    runners: Runners, snapshot: Snapshot, waivers: Waivers, call: Call, deadline: float
+    runners: Runners,
+    snapshot: Snapshot,
+    waivers: Waivers,
+    call: Call,
+    deadline: float,
+    judged: Judged | None = None,
 ) -> list[Pipeline]:
     """Run one pipeline for the call, or for a patch one for each file."""
     hooks = snapshot.plan_for(call).awaited
     pipelines = [Pipeline(runners, snapshot, waivers, part, deadline) for part in call.parts()]
     if len(pipelines) == 1:
-        await pipelines[0].run(hooks)
+        await pipelines[0].run(hooks, judged)
         return pipelines
     waiting = iter(pipelines)
 

@@ -92,3 +92,18 @@ def test_the_fast_path_withholds_no_message(daemon):
     assert "exit status 7" in wait_for(lambda: daemon.bash().system_messages)[0]
     daemon.configure("not toml")
     assert "not valid TOML" in daemon.bash().system_messages[0]
+
+
+def test_a_long_text_gets_the_results_of_quick_and_of_slow_rules(daemon):
+    patterns = {"first": r"\Aleading", "last": r"(?<=é )\bDebugger\b", "neither": r"^debugger;"}
+    for name, pattern in patterns.items():
+        daemon.add_rule(name, event="file", pattern=pattern)
+    daemon.add_rule("runaway", event="file", pattern="(x+x+)+y[^y]")
+    content = "Leading\n" + "a line\n" * 10_000 + "é debugger;\n" + "x" * 3000 + "yy"
+
+    def names():
+        decision = daemon.tool("Write", {"file_path": "a.js", "content": content})
+        return [run.name for run in decision.hooks]
+
+    wait_for(lambda: "runaway" in names())
+    assert names() == ["first", "last", "runaway"]
