@@ -1,10 +1,9 @@
 """Cline's tools. Most take a list, in any of several shapes."""
 
-import re
-
 from hookd.agents.patch import file_changes
 from hookd.agents.plugin_style import at
 from hookd.model.tools import Args, Part, Tool
+from hookd.util.regexes import lazy_regex
 from hookd_protocol import HookdError
 from hookd_protocol.errors import INVALID_PARAMS
 
@@ -14,7 +13,7 @@ HARMLESS = """
     team_list_runs team_mission_log team_read_mailbox team_review_outcome_fragment team_run_task
     team_send_message team_shutdown_teammate team_spawn_teammate team_status team_task ux_verifier
 """
-_HEREDOC = re.compile(r"""(?<!<)<<-?\s*["']?([\w./-]+)""")
+_HEREDOC = lazy_regex(r"""(?<!<)<<-?\s*["']?([\w./-]+)""")
 
 
 def _items(given: object, *keys: str) -> list[object]:

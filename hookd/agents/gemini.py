@@ -19,6 +19,7 @@ from hookd.model.call import Call
 from hookd.model.events import AFTER_TOOL
 from hookd.model.tools import Args, Part, Tool
 from hookd.util.paths import ancestry
+from hookd.util.regexes import lazy_regex
 from hookd_protocol import Decision, Event
 
 EVENTS = {
@@ -56,7 +57,7 @@ IN_CONTAINER = "runs it in a container, where hookd cannot be reached"
 _MAX_SEARCHED = 10_000  # Entries of directories. Gemini CLI itself looks in 50 directories.
 # What it shows the model of a long output. It does not cut a hook's replacement.
 _HEAD_CHARS, _TAIL_CHARS = 8000, 32_000
-_FAILED = re.compile(r"^Exit Code: -?[1-9]\d*$(?:\n[A-Z<][^\n]*){0,4}\s*\Z", re.MULTILINE)
+_FAILED = lazy_regex(r"^Exit Code: -?[1-9]\d*$(?:\n[A-Z<][^\n]*){0,4}\s*\Z", re.MULTILINE)
 
 
 def _as_resolved(args: Args, cwd: str) -> list[Args]:

@@ -13,6 +13,7 @@ from hookd.agents.plugin_style import at, text_of
 from hookd.agents.switches import Switch, replaced_by_project, setting, starts_with_bom
 from hookd.model.call import Call
 from hookd.model.tools import Part, Tool
+from hookd.util.regexes import lazy_regex
 from hookd_protocol import Decision, Event
 
 # Its events for the shell and for files repeat these.
@@ -38,7 +39,7 @@ _MANIFEST = json.dumps({"name": "hookd", "version": "1.0.0", "description": _MAR
 _CONFIG = "../../.config/goose"
 _LOGINS = ("secrets.yaml", "**/tokens.json", "githubcopilot/**", "databricks/oauth/*")
 # In TypeScript: the start of a call, or an argument that is a plain string.
-_IN_CODE = re.compile(
+_IN_CODE = lazy_regex(
     r"""Developer\.(\w+)\(|\b(\w++)["']?\s*+:\s*+(["'`])((?:\\.|(?!\3)[^\\])*+)\3""", re.DOTALL
 )
 

@@ -13,6 +13,7 @@ from hookd.agents.plugin_lists import YamlPluginList
 from hookd.agents.plugin_style import MARK, Plugin, at, text_of
 from hookd.agents.switches import Switch
 from hookd.model.tools import Part, Tool
+from hookd.util.regexes import lazy_regex
 from hookd_protocol import Event
 
 EVENTS = {
@@ -33,7 +34,7 @@ MANIFEST = OwnFile("plugins/hookd/plugin.yaml", lambda site: f"# {MARK}\nname: h
 CONFIG = YamlPluginList("config.yaml", PLUGIN)
 
 _PATH = {"path": "file_path"}
-_HEADER = re.compile(r"^\*\*\*[^\S\n]*(Add|Update|Delete|Move)[^\S\n]+File:(.*)", re.MULTILINE)
+_HEADER = lazy_regex(r"^\*\*\*[^\S\n]*(Add|Update|Delete|Move)[^\S\n]+File:(.*)", re.MULTILINE)
 
 
 def _patch(args: object) -> list[Part]:

@@ -1,14 +1,13 @@
 """Reads a patch in Codex's format as the Write and Edit calls that it amounts to."""
 
-import re
-
 from hookd.model.call import MAX_PARTS
 from hookd.model.tools import Part
+from hookd.util.regexes import lazy_regex
 from hookd_protocol import HookdError
 from hookd_protocol.errors import INVALID_PARAMS
 
 # Codex trims header lines, so an indented header is still one.
-_HEADER = re.compile(r"\*\*\* (Add File|Update File|Delete File|Move to):(.+)")
+_HEADER = lazy_regex(r"\*\*\* (Add File|Update File|Delete File|Move to):(.+)")
 
 
 def file_changes(tool_input: object) -> list[Part]:

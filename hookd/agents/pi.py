@@ -8,6 +8,7 @@ from hookd.agents.adapter import Adapter, Home, Json
 from hookd.agents.plugin_style import Plugin, at, text_of
 from hookd.agents.switches import Switch
 from hookd.model.tools import Args, Part, Tool
+from hookd.util.regexes import lazy_regex
 from hookd_protocol import Event
 
 EVENTS = {
@@ -23,7 +24,7 @@ EVENTS = {
 }
 PLUGIN = Plugin("extensions/hookd.js", "pi.js")
 
-_ODD_SPACES = re.compile("[\u00a0\u2000-\u200a\u202f\u205f\u3000]")
+_ODD_SPACES = lazy_regex("[\u00a0\u2000-\u200a\u202f\u205f\u3000]")
 
 
 def _as_resolved(args: Args, cwd: str = "") -> list[Args]:

@@ -19,12 +19,13 @@ from hookd.agents.installers import read_text
 from hookd.model.call import Call
 from hookd.model.events import AFTER_TOOL
 from hookd.model.tools import Tool
+from hookd.util.regexes import lazy_regex
 from hookd_protocol import Decision, Event, HookdError
 
 CONTEXT_ON = AFTER_TOOL | {"user_prompt_submit"}
 MARK = "Written by `hookd install`, which also replaces it."
 
-_SETTINGS = re.compile(r"^(?:const SETTINGS|SETTINGS: Json) = (\{.*\})", re.MULTILINE)
+_SETTINGS = lazy_regex(r"^(?:const SETTINGS|SETTINGS: Json) = (\{.*\})", re.MULTILINE)
 
 
 class Plugin(msgspec.Struct, frozen=True):

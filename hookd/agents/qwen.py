@@ -1,7 +1,5 @@
 """Qwen Code. It documents a rewrite of a tool's input, but runs the original."""
 
-import re
-
 from hookd.agents import claude, gemini
 from hookd.agents import claude_style as style
 from hookd.agents.adapter import Adapter, Home, Json, Managed, Reply
@@ -10,6 +8,7 @@ from hookd.agents.switches import Switch
 from hookd.model.events import AFTER_TOOL
 from hookd.model.tools import Args, Tool
 from hookd.util.paths import PATH_KEYS
+from hookd.util.regexes import lazy_regex
 from hookd_protocol import Event
 
 EVENTS = style.events("""
@@ -31,7 +30,7 @@ MANAGED = Managed(
     limit="its safe or bare mode, or `$QWEN_CODE_SYSTEM_SETTINGS_PATH`",
 )
 _SETTINGS = ("settings.json", f"{MANAGED.linux}/*.json", f"{MANAGED.macos}/*.json")
-_ESCAPED = re.compile(r"""\\([ \t()[\]{};|*?$`'"#&<>!~,])""")
+_ESCAPED = lazy_regex(r"""\\([ \t()[\]{};|*?$`'"#&<>!~,])""")
 
 
 def _as_resolved(args: Args, cwd: str) -> list[Args]:

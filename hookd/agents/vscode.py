@@ -13,6 +13,7 @@ from hookd.agents.plugin_style import at, finish_tool, typed_into
 from hookd.model.call import Call
 from hookd.model.events import STOPS
 from hookd.model.tools import Part, Tool
+from hookd.util.regexes import lazy_regex
 from hookd_protocol import Decision, Event
 
 EVENTS = style.events("""
@@ -28,7 +29,7 @@ HARMLESS = """
 """
 _USER_SETTINGS = tuple(f"{folder}/settings.json" for folder in style.editor_folders("Code"))
 # Its settings may have trailing commas, so they are searched and not parsed.
-_OFF = re.compile(r'(?m)^(?![ \t]*//).*?"(chat\.useHooks|~/\.copilot/hooks)"\s*:\s*false')
+_OFF = lazy_regex(r'(?m)^(?![ \t]*//).*?"(chat\.useHooks|~/\.copilot/hooks)"\s*:\s*false')
 _PATH = {"filePath": "file_path"}
 _EDIT = _PATH | {"oldString": "old_string", "newString": "new_string"}
 

@@ -14,10 +14,11 @@ from hookd.model.specs import Hook, Included, Paths, ProcessHook, ToolFilter, We
 from hookd.rules.commands import line_of
 from hookd.rules.shell import marks
 from hookd.util.paths import relative_to
+from hookd.util.regexes import lazy_regex
 
 _MAX_FILTERED_CHARS = 20_000
 _SUBJECT_KEYS = {"Agent": "subagent_type", "Skill": "skill", "WebFetch": "url"}
-_ONLY_A_PROGRAM = re.compile(r"\w+\([^\s*]+[ :]?\*\)")
+_ONLY_A_PROGRAM = lazy_regex(r"\w+\([^\s*]+[ :]?\*\)")
 
 
 def selected(hooks: Iterable[Hook], call: Call) -> list[Hook]:

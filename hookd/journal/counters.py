@@ -8,13 +8,14 @@ from collections.abc import Iterable
 
 from hookd.model.result import Result
 from hookd.model.specs import Hook
+from hookd.util.regexes import lazy_regex
 
 BUCKETS_S = (0.0001, 0.00025, 0.001, 0.0025, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10, 60)
 MAX_AGENTS = 40
 MAX_HOOKS = 250  # Of the global config, and as many again of all projects together.
 OTHER = "other"
 
-_AGENT = re.compile(r"[\w-]{1,40}", re.ASCII)
+_AGENT = lazy_regex(r"[\w-]{1,40}", re.ASCII)
 
 
 class Durations:

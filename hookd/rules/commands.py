@@ -1,6 +1,5 @@
 """The commands of a call, and the files of a file tool in the same terms."""
 
-import re
 import shlex
 from urllib.parse import unquote
 from weakref import WeakKeyDictionary
@@ -16,6 +15,7 @@ from hookd.rules.shell.limits import QUICK_STEPS, Meter, OutOfSteps
 from hookd.rules.shell.line import Line
 from hookd.rules.shell.losses import is_there
 from hookd.rules.shell.paths import PathContext
+from hookd.util.regexes import lazy_regex
 
 COMMAND_FIELDS = frozenset(FIELDS)
 FILE_FIELDS = frozenset(
@@ -23,7 +23,7 @@ FILE_FIELDS = frozenset(
 )
 PATH_FIELDS = FILE_FIELDS | {"path", "redirect", "trees", "repositories"}
 _PLAIN_SEARCH = frozenset({"pattern", "path", "output_mode", "head_limit", "-n", "-i"})
-_BETWEEN_GLOBS = re.compile(r"[\s,{}]+")
+_BETWEEN_GLOBS = lazy_regex(r"[\s,{}]+")
 
 _lines: WeakKeyDictionary[Call, Line] = WeakKeyDictionary()
 

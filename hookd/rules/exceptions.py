@@ -17,11 +17,12 @@ from hookd.rules.shell import marks
 from hookd.rules.shell.command import Command
 from hookd.rules.shell.paths import PathContext
 from hookd.util.paths import ancestry
+from hookd.util.regexes import lazy_regex
 
 # The start of a name, such as `tmp/*` or `test-*`.
 _NAME_GLOB = re.compile(r"/[^*]*\*|\w[-_.:=]\*").search
 _BETWEEN_PIECES = re.compile(r"[*?\s]+").split
-_REDIRECTIONS = re.compile(r"""(?: [\d&]?[<>][>&|]? ?[^\s'"<>]+){1,4}$""")
+_REDIRECTIONS = lazy_regex(r"""(?: [\d&]?[<>][>&|]? ?[^\s'"<>]+){1,4}$""")
 _ONLY_PRINT = ("", "echo", "printf", "cat")
 
 

@@ -16,10 +16,11 @@ from hookd.model.specs import Rule
 from hookd.rules.commands import line_of
 from hookd.rules.packs import rule_names
 from hookd.rules.shell.marks import shown
+from hookd.util.regexes import lazy_regex
 
 _KNOWN = frozenset(tools.CANONICAL.values())
 _MAX_DEPTH = 4  # Of objects and lists in the arguments.
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")
+_WORD = lazy_regex(r"[A-Z]?[a-z]+|[A-Z]+")
 # The command that runs `code`, by its language.
 _RUNS_CODE = {
     **dict.fromkeys(("sh", "bash", "zsh", "shell"), "bash -c"),

@@ -1,7 +1,6 @@
 """Finds what a `mask` rule matches in a tool's output, and puts the marker in its place."""
 
 import itertools
-import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -12,15 +11,16 @@ from hookd.rules.operators import VALUE_OF, values_of
 from hookd.rules.prefilter.pieces import set_of
 from hookd.rules.prefilter.starts import starts_in
 from hookd.rules.search import MAX_QUICK_CHARS, Search
+from hookd.util.regexes import lazy_regex
 
 OUTPUT = "tool_output"
 MARKER = "[hookd:masked]"
 MASK_OPERATORS = ("regex_match", "contains", VALUE_OF)
 MAX_TRIES = 100_000  # Of one regex on one text.
 _MEDIA_KEYS = ("mimeType", "mime_type", "media_type")
-_MEDIA_TYPE = re.compile(r"(?:image|audio|video)/|application/(?:pdf|octet-stream)")
+_MEDIA_TYPE = lazy_regex(r"(?:image|audio|video)/|application/(?:pdf|octet-stream)")
 # A key or a `type` that is part of the output's shape. No token is this short or this plain.
-_SHAPE_WORD = re.compile(r".{,19}|[a-z][A-Za-z_./+-]{,35}")
+_SHAPE_WORD = lazy_regex(r".{,19}|[a-z][A-Za-z_./+-]{,35}")
 
 
 def is_masked(rule: Rule, condition: Condition) -> bool:

@@ -14,6 +14,7 @@ from hookd.rules.implied import has_implied, implied_calls
 from hookd.rules.search import MAX_QUICK_CHARS
 from hookd.rules.shell.marks import shown
 from hookd.util.masking import MASK
+from hookd.util.regexes import lazy_regex
 from hookd.util.secrets import SECRET_FILE_HINT, is_secret_file
 
 # Past this, a hook's message is withheld whole and not compared with the secret text.
@@ -22,7 +23,7 @@ MAX_COMPARED_CHARS = 100_000
 # A target that the shell must first work out, as in `> "$OUT"` or `tee .e'n'v`.
 _UNCLEAR_TARGET = r"""(?:>\|?|\b(?:tee|sponge)(?: -\S+)*|\bof=) *[^\s;|&]*[$`'"\\*?{\[]"""
 _PATH_KEY_ENDS = ("path", "file", "filename", "file_name", "destination")
-_WORD = re.compile(r"""\\[nrt]|[^\s"'`\\=:,;(){}\[\]<>]{4,}""")
+_WORD = lazy_regex(r"""\\[nrt]|[^\s"'`\\=:,;(){}\[\]<>]{4,}""")
 _UNSURE = "what may be a secret file"
 
 

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from hookd.util.json_text import JsonText, Path, _Child
+from hookd.util.regexes import lazy_regex
 
-_TOKEN = re.compile(
+_TOKEN = lazy_regex(
     r"""(?:[\s\ufeff]++|//[^\n]*+|/\*.*?\*/)*+"""
     r"""("(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+'|[\w$.+-]++|.|\Z)""",
     re.DOTALL,

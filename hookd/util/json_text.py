@@ -7,10 +7,12 @@ from typing import Any
 
 import msgspec
 
+from hookd.util.regexes import lazy_regex
+
 Path = Sequence[str | int]
 
-_STRING_OR_COMMENT = re.compile(r'"(?:\\.|[^"\\])*+"?|(//[^\n]*|/\*.*?\*/)|/\*.*', re.DOTALL)
-_GAP = re.compile(r"[\s,:]*")
+_STRING_OR_COMMENT = lazy_regex(r'"(?:\\.|[^"\\])*+"?|(//[^\n]*|/\*.*?\*/)|/\*.*', re.DOTALL)
+_GAP = lazy_regex(r"[\s,:]*")
 _decoder = json.JSONDecoder()
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import re2
 
 from hookd.util.paths import PATH_KEYS
+from hookd.util.regexes import lazy_regex
 from hookd.util.secrets import CREDENTIALS, SECRET_FILE_HINT, is_secret_file
 
 MASK = "[masked]"
@@ -43,7 +44,7 @@ _HINT = (
     r"|AKIA|ASIA|gh[pousr]_|github_pat_|glpat-|sk-|xox.-|xapp-"
     r"|hooks\.slack|AIza|k_live_|k_test_|whsec_|npm_|pypi-|hf_|SG\.|eyJ"
 )
-_SECRET_KEY = re.compile(rf"(?:{_WORDS}|authorization|cookie)\Z", re.IGNORECASE)
+_SECRET_KEY = lazy_regex(rf"(?:{_WORDS}|authorization|cookie)\Z", re.IGNORECASE)
 _STAND_IN = "value"
 # Enough to hold the rest of a secret that a cut would otherwise split.
 CUT_MARGIN = 4096

@@ -1,11 +1,12 @@
 """Where hookd's own files are."""
 
 import os
-import re
+
+from hookd.util.regexes import lazy_regex
 
 # The keys of a tool's input that name a file.
 PATH_KEYS = ("file_path", "notebook_path", "path", "absolute_path")
-_IN_A_CHECKOUT = re.compile(r"(/policies/[\w.-]+-[0-9a-f]{16})/[0-9a-f]{40,64}/.*(\.\w+)$")
+_IN_A_CHECKOUT = lazy_regex(r"(/policies/[\w.-]+-[0-9a-f]{16})/[0-9a-f]{40,64}/.*(\.\w+)$")
 
 
 def _xdg(variable: str, default: str) -> str:

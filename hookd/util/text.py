@@ -1,10 +1,11 @@
 """Helpers for messages, and for showing text that came from outside."""
 
-import re
 from collections.abc import Iterable
 
+from hookd.util.regexes import lazy_regex
+
 # C0 and C1 controls but for tab and newline, and the marks that reorder text.
-_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_CONTROLS = lazy_regex(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def suggestion(word: str, known: Iterable[str], *, cutoff: float = 0.6) -> str:

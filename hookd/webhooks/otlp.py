@@ -5,7 +5,6 @@ numbers are those of opentelemetry/proto/trace/v1/trace.proto and common.proto.
 """
 
 import hashlib
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 from typing import Any
@@ -13,6 +12,7 @@ from typing import Any
 from hookd import __version__
 from hookd.model.call import Call
 from hookd.model.result import Result
+from hookd.util.regexes import lazy_regex
 from hookd_protocol import framing
 
 CONTENT_TYPE = "application/x-protobuf"
@@ -20,7 +20,7 @@ PATH = "/v1/traces"
 
 Record = dict[str, Any]
 
-_TRACEPARENT = re.compile(
+_TRACEPARENT = lazy_regex(
     r"(?!ff)[0-9a-f]{2}-(?!0{32})([0-9a-f]{32})-(?!0{16})([0-9a-f]{16})-[0-9a-f]{2}(?:-.*)?"
 )
 _KIND_INTERNAL = 1

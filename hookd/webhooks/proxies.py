@@ -8,8 +8,10 @@ import ipaddress
 import re
 from urllib.parse import urlsplit
 
+from hookd.util.regexes import lazy_regex
+
 # Desktops write `socks://`. httpx has the proxy resolve names under either spelling.
-_SOCKS = re.compile(r"^socks(?:5h)?://", re.IGNORECASE)
+_SOCKS = lazy_regex(r"^socks(?:5h)?://", re.IGNORECASE)
 
 
 def proxy_for(url: str, proxies: dict[str, str]) -> str | None:

@@ -11,6 +11,7 @@ from hookd.config.formats.parsed import Parsed, crashed
 from hookd.config.formats.syntax import LineOf
 from hookd.hooks.process.executables import anchored
 from hookd.model.events import unknown_event
+from hookd.util.regexes import lazy_regex
 from hookd.util.text import shorten, suggestion
 from hookd_protocol.events import canonical_event
 
@@ -18,7 +19,7 @@ S = TypeVar("S", bound=msgspec.Struct)
 Word = TypeVar("Word", bound=str)
 
 TOP_LEVEL = ("include", "packs", "locked_packs", "break_glass")
-_RELATIVE_PATH = re.compile(
+_RELATIVE_PATH = lazy_regex(
     r"""(?:^|[\s;&|(])["']?(\.\.?/[^\s"';&|)]+|[\w.][\w./-]*\.(?:py|sh|bash|[cm]?js|ts|rb|pl))"""
     r"""(?=["']?(?:[\s;&|)]|$))"""
 )

@@ -8,9 +8,10 @@ import msgspec
 
 from hookd.config.formats.entries import BadEntry, Entry
 from hookd.config.formats.parsed import PolicyEntry
+from hookd.util.regexes import lazy_regex
 from hookd.util.text import shorten
 
-_NAME = re.compile(r"\w[\w.-]{0,99}", re.ASCII)
+_NAME = lazy_regex(r"\w[\w.-]{0,99}", re.ASCII)
 _GIT_KEYS = ("rev", "refresh_minutes", "allowed_signers")
 
 Text = Annotated[str, msgspec.Meta(max_length=4096)]

@@ -9,10 +9,11 @@ from hookd.rules import facts, fields, globs
 from hookd.rules.commands import PATH_FIELDS
 from hookd.rules.operators import ON_PATHS
 from hookd.rules.programs import WRAPPERS
+from hookd.util.regexes import lazy_regex
 from hookd.util.text import shorten, suggestion
 
-_REGEX_SYNTAX = re.compile(r"\\[sdwb.(]|\.[*+]|^\^|[\w)]\$$|\[\w-\w|\(\?")
-_ABOUT_A_PATH = re.compile(r"\\\.\(?[\w|?:]+\)?\$(?:$|\|)")
+_REGEX_SYNTAX = lazy_regex(r"\\[sdwb.(]|\.[*+]|^\^|[\w)]\$$|\[\w-\w|\(\?")
+_ABOUT_A_PATH = lazy_regex(r"\\\.\(?[\w|?:]+\)?\$(?:$|\|)")
 _ALL_FIELDS = set().union(*fields.FIELDS_OF_CATEGORY.values())
 
 

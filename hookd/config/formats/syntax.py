@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 from hookd.config.formats.parsed import BadFile
+from hookd.util.regexes import lazy_regex
 
 LineOf = Callable[[str], int | None]
 
@@ -17,7 +18,7 @@ _KEY_WINDOW_CHARS = 4000
 _MAX_KEY_SEARCHES = 200  # Each may scan the whole file. Later problems get their entry's line.
 _KEY_PART = r"""(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')"""
 # tomllib takes time and memory by the square of a key's parts.
-_DEEP_KEY = re.compile(
+_DEEP_KEY = lazy_regex(
     rf"(?:^|[\[{{,])[ \t]*+(?:{_KEY_PART}[ \t]*+\.[ \t]*+){{{MAX_KEY_PARTS}}}", re.MULTILINE
 )
 

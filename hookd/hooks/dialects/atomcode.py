@@ -14,10 +14,11 @@ from hookd.model.call import Call
 from hookd.model.result import NO_OPINION, BadAnswer
 from hookd.model.specs import ProcessHook
 from hookd.model.tools import atomcode_tool
+from hookd.util.regexes import lazy_regex
 from hookd_protocol import HookOutput, framing
 
-_DENY = re.compile(r"^[ \t]*deny(?::|[ \t\r]*$)(.*)", re.IGNORECASE | re.MULTILINE | re.DOTALL)
-_OTHER = re.compile(r"^(warn|warning|modify):(.*)", re.IGNORECASE | re.MULTILINE | re.DOTALL)
+_DENY = lazy_regex(r"^[ \t]*deny(?::|[ \t\r]*$)(.*)", re.IGNORECASE | re.MULTILINE | re.DOTALL)
+_OTHER = lazy_regex(r"^(warn|warning|modify):(.*)", re.IGNORECASE | re.MULTILINE | re.DOTALL)
 
 
 def json_hook_input(hook: ProcessHook, call: Call) -> HookInput:

@@ -1,17 +1,17 @@
 """The field `branch`: what is checked out in the repository that a command acts on."""
 
 import os
-import re
 
 from hookd.rules.facts.stored import UnreadableFact, as_text, read
 from hookd.rules.shell import marks
 from hookd.rules.shell.command import Command, Texts
+from hookd.util.regexes import lazy_regex
 from hookd.util.repository import repository_of
 
 _CREATES = ("-b", "-B", "--create", "--force-create", "--orphan")
 _CLIENTS = ("git", "gh", "glab")
 _MAKES_REPOSITORY = frozenset({"clone", "worktree", "init"})
-_REVISION = re.compile(r"[~^]|^(?:origin|upstream|refs|tags)/|^[0-9a-f]{7,}$")
+_REVISION = lazy_regex(r"[~^]|^(?:origin|upstream|refs|tags)/|^[0-9a-f]{7,}$")
 
 
 def branch_in(directory: str) -> Texts:

@@ -13,6 +13,8 @@ import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
+from hookd.util.regexes import lazy_regex
+
 MAX_PIECES = 4
 RARE_WEIGHT = 3  # With fewer fixed characters, a piece is found almost anywhere.
 _USEFUL_WEIGHT = 2  # Beside a rarer piece, two signs such as `${` still rule much out.
@@ -36,7 +38,7 @@ _CATEGORIES = {
     "SPACE": (_SPACE, _SPACE | set("\x1c\x1d\x1e\x1f")),
 }
 # `regex` reads these differently from `re`: POSIX classes, fuzzy braces and most flags.
-_DIFFERENT = re.compile(r"\[:[^]]*:\]|\{[\d\s<=+,]*[deis]|\(\?[ims-]*[aLtux]")
+_DIFFERENT = lazy_regex(r"\[:[^]]*:\]|\{[\d\s<=+,]*[deis]|\(\?[ims-]*[aLtux]")
 
 warnings.filterwarnings("ignore", "Possible (nested set|set )", FutureWarning)
 

@@ -4,9 +4,10 @@ import re
 
 from hookd.rules.programs.effects import ONLY_REHEARSES, words_of
 from hookd.rules.programs.effects.grammar import Row, Words
+from hookd.util.regexes import lazy_regex
 from hookd.util.secrets import is_secret_name
 
-_ONLY_NAMES = re.compile(r"(?i).*(?:name|arn|id|keys\(.*|length\(.*|version|date|expir\w+)\W*")
+_ONLY_NAMES = lazy_regex(r"(?i).*(?:name|arn|id|keys\(.*|length\(.*|version|date|expir\w+)\W*")
 _ASKS_GIT = frozenset({"fill", "get"})
 
 

@@ -8,11 +8,12 @@ from hookd.agents.patch import changes_in
 from hookd.rules.programs.options import Arguments
 from hookd.rules.programs.program import Files, Program, takes_names
 from hookd.rules.shell import marks
+from hookd.util.regexes import lazy_regex
 
 _SETTINGS_DIRECTORIES = FOLDER_NAMES | {".atomcode"}
-_LIKE_A_FILE = re.compile(r"[^/]\.(?!bak$|backup$|old$|orig$|new$|off$)\w+$")
+_LIKE_A_FILE = lazy_regex(r"[^/]\.(?!bak$|backup$|old$|orig$|new$|off$)\w+$")
 
-_ALL_HIDDEN = re.compile(rf"^\.\W*{marks.STAR}$")
+_ALL_HIDDEN = lazy_regex(rf"^\.\W*{marks.STAR}$")
 
 
 def _deletes(given: Arguments) -> Files:

@@ -1,7 +1,6 @@
 """What `find` and `fd` select, and what they do with it."""
 
 import itertools
-import re
 
 import msgspec
 
@@ -9,6 +8,7 @@ from hookd.rules.programs import options
 from hookd.rules.programs.launchers import filled, with_placeholder
 from hookd.rules.programs.program import Files, Invocation, Program, takes_names
 from hookd.rules.shell import marks
+from hookd.util.regexes import lazy_regex
 
 _RUNNERS = frozenset({"-exec", "-execdir", "-ok", "-okdir"})
 _NAMES = frozenset({"-name", "-iname"})
@@ -22,7 +22,7 @@ _WIDE = frozenset(
 _WIDE_WITH_VALUE = frozenset({"-maxdepth", "-mindepth", "-printf", "-regextype", "-user"})
 _WIDE_TESTS = frozenset({("-type", "f"), ("-type", "d"), ("-regex", ".*"), ("-iregex", ".*")})
 _WITHOUT_VALUE = frozenset({"-empty", "-executable", "-false", "-nouser", "-nogroup", "-quit"})
-_LEADING = re.compile(r"-[HLPEXdsx]+|-O\d*|-[Df-]")  # The options before the roots, BSD's too.
+_LEADING = lazy_regex(r"-[HLPEXdsx]+|-O\d*|-[Df-]")  # The options before the roots, BSD's too.
 _FD_OPTIONS = (
     "! -e/--extension= -t/--type= -E/--exclude= -d/--max-depth= --min-depth= --exact-depth= "
     "--and= -S/--size= --changed-within= --changed-before= -o/--owner= --format= --batch-size= "

@@ -8,6 +8,7 @@ from hookd.rules.programs.languages import JAVASCRIPT, PERL, PYTHON, RUBY, Langu
 from hookd.rules.programs.options import Arguments, parse
 from hookd.rules.programs.program import Files, Invocation, Launcher, Program, reads_operands
 from hookd.rules.programs.text import edits_in_place
+from hookd.util.regexes import lazy_regex
 
 _CHARS_PER_STEP = 8
 # The files that these options name are loaded or skipped, and never shown.
@@ -72,7 +73,7 @@ def _deno_eval(args: list[str], _: str | None) -> list[Invocation]:
     return _followed(code, JAVASCRIPT, rest)
 
 
-_CODE_OR_MODULE = re.compile(r"-[bBdEiIOPqsSuvx]*[cm]")
+_CODE_OR_MODULE = lazy_regex(r"-[bBdEiIOPqsSuvx]*[cm]")
 _PYTHON = "-m= -c= -W= -X= --check-hash-based-pycs="
 _NODE = _evaluates(
     JAVASCRIPT,

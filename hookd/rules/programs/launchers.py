@@ -8,12 +8,13 @@ from hookd.rules.programs.program import Invocation, Launcher, Program
 from hookd.rules.shell import marks
 from hookd.rules.shell.limits import OutOfSteps
 from hookd.rules.shell.state import ASSIGNMENT
+from hookd.util.regexes import lazy_regex
 
 MAX_REPLACED = 64  # The items for which a `{}` is filled in one at a time.
 MAX_FILLED_CHARS = 1_000_000
 
-_VERSION = re.compile(r"(?<=\w)@[\w.^~-]+$")
-_TMUX_RUNS = re.compile(r"new|split|respawn|run|popup|display-popup")
+_VERSION = lazy_regex(r"(?<=\w)@[\w.^~-]+$")
+_TMUX_RUNS = lazy_regex(r"new|split|respawn|run|popup|display-popup")
 
 
 def runs_operands(

@@ -11,9 +11,10 @@ from hookd.rules.shell import marks
 from hookd.rules.shell.limits import CHARS_PER_STEP, Meter
 from hookd.rules.shell.paths import PROJECT, joined
 from hookd.rules.shell.words import unescaped
+from hookd.util.regexes import lazy_regex
 
-_ECHO_FLAG = re.compile(r"-[neE]+")
-_DIRECTIVE = re.compile(r"%[-\d.]*[a-z%]")
+_ECHO_FLAG = lazy_regex(r"-[neE]+")
+_DIRECTIVE = lazy_regex(r"%[-\d.]*[a-z%]")
 
 
 def printed(program: str, args: list[str], stdin: str | None, cwd: str, meter: Meter) -> str | None:

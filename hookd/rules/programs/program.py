@@ -1,7 +1,6 @@
 """The record that holds what hookd knows about a command-line program."""
 
 import functools
-import re
 from collections.abc import Callable
 
 import msgspec
@@ -9,8 +8,9 @@ from msgspec.structs import replace
 
 from hookd.rules.programs.options import Arguments, options_of, parse
 from hookd.rules.shell.paths import Machine
+from hookd.util.regexes import lazy_regex
 
-_NAMES_AN_INPUT = re.compile(r"--(?:(?:from|to|in|input|data|body)-)?(?:file|input|in)")
+_NAMES_AN_INPUT = lazy_regex(r"--(?:(?:from|to|in|input|data|body)-)?(?:file|input|in)")
 
 
 class Files(msgspec.Struct):

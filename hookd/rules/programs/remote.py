@@ -9,14 +9,15 @@ from hookd.rules.programs.options import Arguments, parse
 from hookd.rules.programs.program import Invocation, Launcher, Program, takes_names
 from hookd.rules.shell import marks
 from hookd.rules.shell.paths import Machine
+from hookd.util.regexes import lazy_regex
 
 _ON_THIS_MACHINE = ("/", ".", marks.TILDE, marks.OPEN)  # Any other source is a named volume.
 # These images start the tool that they are named for.
-_TOOL_IMAGE = re.compile(
+_TOOL_IMAGE = lazy_regex(
     r"(?:.*/)?(aws|terraform|opentofu|kubectl|helm|rclone|restic|mc|curl|flyway|liquibase|migrate)"
     r"(?:-cli)?(?:[:@].*)?"
 )
-_REMOTE_COMMAND = re.compile(r"(?is)\s*RemoteCommand[\s=]+(.*)")
+_REMOTE_COMMAND = lazy_regex(r"(?is)\s*RemoteCommand[\s=]+(.*)")
 
 
 def sends(

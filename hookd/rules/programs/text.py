@@ -5,9 +5,10 @@ import re
 from hookd.rules.programs.options import Arguments
 from hookd.rules.programs.program import Files, Program
 from hookd.rules.shell import marks
+from hookd.util.regexes import lazy_regex
 
-_BACKUP_SUFFIX = re.compile(r"(?:\.\w+)?")
-_LIKE_A_FILE = re.compile(r"(?:[\w/-]|\.\.?/|[^\0-\x7f])[^\s|=()\[\]]*\.(?:ya?ml|json|toml|xml)")
+_BACKUP_SUFFIX = lazy_regex(r"(?:\.\w+)?")
+_LIKE_A_FILE = lazy_regex(r"(?:[\w/-]|\.\.?/|[^\0-\x7f])[^\s|=()\[\]]*\.(?:ya?ml|json|toml|xml)")
 
 
 def _after_script(given: Arguments) -> list[str]:

@@ -9,13 +9,14 @@ from msgspec.structs import replace
 
 from hookd.agents import PROJECT_VARIABLES
 from hookd.rules.shell.marks import CLOSE, OPEN, STAR, TILDE, UNKNOWN
+from hookd.util.regexes import lazy_regex
 
 MAX_PATH_CHARS = 4096
 NO_PROJECT = f"/{UNKNOWN}"  # On another machine. No path is in it.
 
 _LOOPBACK = frozenset({"localhost", "127.0.0.1", "::1"})
-_VARIABLE = re.compile(rf"{OPEN}(\w+){CLOSE}")
-_HOME_OF = re.compile(f"^{TILDE}([^/]*)")
+_VARIABLE = lazy_regex(rf"{OPEN}(\w+){CLOSE}")
+_HOME_OF = lazy_regex(f"^{TILDE}([^/]*)")
 PROJECT = f"{OPEN}{min(PROJECT_VARIABLES)}{CLOSE}"
 
 

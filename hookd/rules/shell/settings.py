@@ -3,6 +3,7 @@
 import os
 import re
 
+from hookd.util.regexes import lazy_regex
 from hookd.util.secrets import is_secret_name
 
 MAX_FILES = 8
@@ -12,7 +13,7 @@ MAX_FILE_CHARS = 32_000
 _PLAIN_VALUE = (
     r"\d{,5}(?:\.\d{1,3}){,3}|[A-Za-z][a-z_.-]{,15}\d?|\w+://[a-z\d.-]+(?::\d+)?[a-z\d/]{,12}"
 )
-_PLAIN_LINE = re.compile(
+_PLAIN_LINE = lazy_regex(
     rf"""\[[\w .-]+\]|(?:export |[#-] ?)?([\w.-]+)(?: ?= ?|: |:$)["']?(?:{_PLAIN_VALUE})["']?"""
 )
 

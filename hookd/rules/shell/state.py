@@ -8,8 +8,9 @@ from hookd.rules.shell import marks
 from hookd.rules.shell.paths import PathContext, joined
 from hookd.rules.shell.streams import Source
 from hookd.rules.shell.syntax import Script, Shape
+from hookd.util.regexes import lazy_regex
 
-ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\+?)=")
+ASSIGNMENT = lazy_regex(r"([A-Za-z_]\w*)(\+?)=")
 
 
 class Function(msgspec.Struct):

@@ -1,7 +1,6 @@
 """Follows a script as the shell would, and notes each command that it would run."""
 
 import contextlib
-import re
 from collections.abc import Sequence
 
 from msgspec.structs import replace
@@ -21,6 +20,7 @@ from hookd.rules.shell.paths import PathContext, joined
 from hookd.rules.shell.state import BUILTINS, DECLARERS, Function, ShellState
 from hookd.rules.shell.streams import TRANSCRIPT, Outlet, Streams, redirected
 from hookd.rules.shell.syntax import Group, Script, Shape, Simple
+from hookd.util.regexes import lazy_regex
 
 Stream = str | None  # None if what flows there is not known.
 
@@ -34,7 +34,7 @@ _SWITCHES = names(
     update-kubeconfig get-credentials"""
 )
 _MAX_SWITCHES = 32
-_OPTION = re.compile(r"--?\w[\w-]*")
+_OPTION = lazy_regex(r"--?\w[\w-]*")
 
 
 def _is_known(word: str) -> bool:

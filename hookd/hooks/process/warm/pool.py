@@ -1,7 +1,6 @@
 """Keeps the fork servers, and falls back on a cold start where one cannot serve."""
 
 import os
-import re
 import time
 
 from hookd.hooks.process.launch import Launch
@@ -10,6 +9,7 @@ from hookd.hooks.process.warm import recipes
 from hookd.hooks.process.warm.forkserver import ForkServer, ServerKey
 from hookd.model.settings import CurrentSettings
 from hookd.model.specs import ProcessHook
+from hookd.util.regexes import lazy_regex
 from hookd.util.timeouts import time_limit
 
 RETRY_AFTER_S = 30
@@ -17,7 +17,7 @@ MAX_PROBLEMS = 256
 _NO_ROOM = "every warm interpreter is busy (max_warm_interpreters)"
 _NO_FORK = "its interpreter could not start it"
 # What an interpreter, or the shim in front of it, reads as it starts.
-_STARTUP = re.compile(r"PYTHON|PYENV|CONDA|LC_|LD_|DYLD_|(?:PATH|HOME|LANG|TZ|VIRTUAL_ENV)$")
+_STARTUP = lazy_regex(r"PYTHON|PYENV|CONDA|LC_|LD_|DYLD_|(?:PATH|HOME|LANG|TZ|VIRTUAL_ENV)$")
 _PER_EVENT_VARIABLES = ("HOOKD_FILE", "ATOMCODE_TOOL_NAME", "ATOMCODE_HOOK_TYPE")
 
 

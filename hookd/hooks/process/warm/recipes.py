@@ -5,9 +5,10 @@ import re
 from collections.abc import Mapping
 
 from hookd.hooks.process.executables import PYTHON, plain_words
+from hookd.util.regexes import lazy_regex
 
-_FLAG = re.compile(r"-[BEIOPSbsu]+")
-_VARIABLE = re.compile(r"\$\{?(\w+)")
+_FLAG = lazy_regex(r"-[BEIOPSbsu]+")
+_VARIABLE = lazy_regex(r"\$\{?(\w+)")
 NOT_PYTHON = "it is not a Python script, or a command as plain as `python3 file.py`"
 
 

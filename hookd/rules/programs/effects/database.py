@@ -5,11 +5,12 @@ from collections.abc import Callable
 
 from hookd.rules.programs.effects import unlisted
 from hookd.rules.programs.effects.grammar import SCRIPT_RUNNERS, Table, Words, names, script
+from hookd.util.regexes import lazy_regex
 
 _REDIS = "redis-cli valkey-cli keydb-cli iredis dragonfly-cli"
 _CONSOLES = "mongosh mongo rails gitlab-rails artisan manage.py django-admin flask arangosh mix"
 _CODE_OPTIONS = ("--eval", "--execute", "-e", "-c", "--command", "--javascript.execute-string")
-_STRING = re.compile(r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'""")
+_STRING = lazy_regex(r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'""")
 # A script that is named for it does the same as the tool behind it.
 _SCRIPTS = "|".join(
     name.replace("{}", verb)

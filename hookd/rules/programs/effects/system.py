@@ -1,12 +1,11 @@
 """What stops a machine, cuts it off, or takes away what it needs."""
 
-import re
-
 from hookd.rules.programs.effects.grammar import Table, Words
 from hookd.rules.programs.listings import names_many_processes
+from hookd.util.regexes import lazy_regex
 
 FORK_BOMB = "$…fork"  # Stands for a shell function that pipes itself into itself.
-_FORKS_FOREVER = re.compile(
+_FORKS_FOREVER = lazy_regex(
     r"(?:while ?\(?(?:True|1|true)\)?|loop) ?(?:[:{]|do)\s{0,40}"
     r"(?:os\.)?fork(?:\(\))?\s{0,9}(?:$|[;}]|end)"
     r"|\bfork(?:\(\))? while (?:1|true|fork)"
