@@ -138,11 +138,14 @@ def throughput():
 
         return measure
 
-    with scratch() as world:
-        ours = rate(workload.as_a_team_would(world, "all").start().connect, workload.is_guarded)
-        pairs = interleave(ours, rate(echo_server(world), is_echo))
-        work = "Calls per second, 64 connections, all cores"
-        yield Row(work, "a uvloop echo", pairs, at_least=0.4, unit="/s")
+    for work, packs, check, target in (
+        ("Calls per second, 64 connections, all cores", ["all"], workload.is_guarded, 0.4),
+        ("The same with no rules", [], workload.is_answered, None),
+    ):
+        with scratch() as world:
+            ours = rate(workload.as_a_team_would(world, *packs).start().connect, check)
+            pairs = interleave(ours, rate(echo_server(world), is_echo))
+            yield Row(work, "a uvloop echo", pairs, at_least=target, unit="/s")
 
 
 def tail():
