@@ -74,7 +74,8 @@ class ConfigStore:
         self._has_variable = has_variable
         self._are_views_behind = False
         self._lock = threading.Lock()
-        self._reading: WeakValueDictionary[LayerKey, threading.Lock] = WeakValueDictionary()
+        # By stored name: layers of one directory, in shadow and not, share a last good file.
+        self._reading: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
         self._refresh_trust()
         self.update(self._globals)
 
@@ -174,7 +175,7 @@ class ConfigStore:
 
     def _current(self, key: LayerKey) -> Layer:
         with self._lock:
-            reading = self._reading.setdefault(key, threading.Lock())
+            reading = self._reading.setdefault(key.stored_as, threading.Lock())
         with reading:
             old = self.layers.get(key)
             if old and not old.is_outdated_by(self.trusted) and not old.stamps.is_stale():

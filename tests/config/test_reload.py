@@ -1,10 +1,14 @@
 import shutil
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
 from hookd.config import rereading, store
+from hookd.config.layer import LayerKey
+from hookd.model.specs import POLICY, Policy
 from tests.support.answers import denies, replies, told, waits_for
 from tests.support.shared import trust
 from tests.support.world import hook, rule, wait_for
@@ -127,6 +131,26 @@ def test_a_guard_stays_on_when_the_editor_stalls_in_a_save(world, monkeypatch, b
 
     hooks = config.load(location).layers[-1].hooks
     assert [(one.name, one.command) for one in hooks] == [("guard", denies("new"))]
+
+
+def test_one_directory_in_shadow_and_in_force_is_saved_by_one_thread_at_a_time(world):
+    world.write("team/hookd.toml", guard("a"))
+    both, overlaps = threading.Barrier(2), []
+
+    def save(layer, last_good):
+        try:
+            both.wait(0.5)
+            overlaps.append(True)
+        except threading.BrokenBarrierError:
+            overlaps.append(False)
+
+    config, team = store.ConfigStore(save), str(world.project / "team")
+    policy = Policy("team", None, "")
+    keys = [[LayerKey(POLICY, team, shadow=one, policy=policy)] for one in (False, True)]
+    with ThreadPoolExecutor(2) as threads:
+        list(threads.map(config.update, keys))
+
+    assert overlaps == [False, False]
 
 
 def test_eviction_never_drops_the_last_good_version(live):
