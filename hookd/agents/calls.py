@@ -1,19 +1,21 @@
 """Turns an event into a `Call`: checked, and in one vocabulary, by whichever way it came."""
 
 import functools
+import itertools
 import os
+from collections.abc import Iterable
 
 from msgspec.structs import replace
 
 from hookd.agents import ADAPTERS
 from hookd.model import tools
-from hookd.model.call import MAX_PATH_CHARS, Call
+from hookd.model.call import MAX_PARTS, MAX_PATH_CHARS, Call, too_many_parts
 from hookd.model.events import BEFORE_TOOL, TOOL_EVENTS, unknown_event
 from hookd.model.tools import Tool
 from hookd_protocol import Event, HookdError
 from hookd_protocol.errors import INVALID_PARAMS
 from hookd_protocol.events import canonical_event
-from hookd_protocol.framing import MAX_DEPTH, check_depth
+from hookd_protocol.framing import MAX_DEPTH, MAX_VALUES, check_depth
 
 MAX_LABEL_CHARS = 512
 
@@ -99,7 +101,12 @@ def _read_tool(call: Call, event: Event) -> None:
             raise HookdError(f"`tool_input` of {call.tool} must be an object", INVALID_PARAMS)
 
 
-def _expand(call: Call, inputs: list[tools.Args]) -> None:
+def _expand(call: Call, expanded: Iterable[tools.Args]) -> None:
+    # Each input is a copy of the arguments, so a call with very many of those may have fewer.
+    limit = min(MAX_PARTS, 2 * MAX_VALUES // (len(call.args) + 1))
+    inputs = list(itertools.islice(expanded, limit + 1))
+    if len(inputs) > limit:
+        raise too_many_parts(limit)
     if len(inputs) == 1:
         call.tool_input = inputs[0]
     elif inputs:

@@ -1,6 +1,6 @@
 """GitHub Copilot CLI. Its events are entered by Claude Code's names, which selects that dialect."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from msgspec.structs import replace
 
@@ -37,9 +37,9 @@ def _edit(args: object) -> Tool | None:
     return _PATCH if is_patch and not at(args, "path") else style.text_editor(args)
 
 
-def _each_path(args: Args, cwd: str) -> list[Args]:
+def _each_path(args: Args, cwd: str) -> Iterable[Args]:
     paths = args.get("paths") or []
-    return [args | {"path": path} for path in (paths if isinstance(paths, list) else [paths])]
+    return (args | {"path": path} for path in (paths if isinstance(paths, list) else [paths]))
 
 
 def _guess_event(payload: Json) -> str | None:

@@ -98,9 +98,9 @@ def _breadth_first(top: str) -> Iterator[os.DirEntry[str]]:
                     folders.append(entry.path)
 
 
-def _with_urls(args: Args, cwd: str) -> list[Args]:
+def _with_urls(args: Args, cwd: str) -> Iterator[Args]:
     words = [] if "url" in args else str(args.get("prompt")).split()
-    return [args | {"url": word} for word in dict.fromkeys(words) if "://" in word]
+    return (args | {"url": url} for url in dict.fromkeys(word for word in words if "://" in word))
 
 
 def _many_files(args: object) -> list[Part]:

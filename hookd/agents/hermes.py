@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+from collections.abc import Iterable
 from functools import partial
 
 from hookd.agents import plugin_style as style
@@ -52,9 +53,9 @@ def _code(args: object) -> list[Part]:
     return [("Bash", {"command": shlex.join(["python3", "-c", text_of(at(args, "code"))])})]
 
 
-def _with_urls(args: Json, cwd: str) -> list[Json]:
+def _with_urls(args: Json, cwd: str) -> Iterable[Json]:
     urls = args.get("urls")
-    return [args | {"url": url} for url in urls] if isinstance(urls, list) else []
+    return (args | {"url": url} for url in urls) if isinstance(urls, list) else []
 
 
 def _edit_or_patch(args: object) -> Tool | None:

@@ -21,6 +21,11 @@ MAX_PATH_CHARS = 4096
 MAX_PARTS = 5000
 
 
+def too_many_parts(limit: int) -> HookdError:
+    message = f"the call has more than {limit} files, commands or URLs; split it up"
+    return HookdError(message, INVALID_PARAMS)
+
+
 class Call(msgspec.Struct, eq=False, weakref=True):
     """What is worked out from a call can be kept under a weak reference to it."""
 
@@ -119,8 +124,7 @@ class Call(msgspec.Struct, eq=False, weakref=True):
             return [self]
         parts = self.spec.split(self.tool_input)
         if len(parts) > MAX_PARTS:
-            many = f"the call has more than {MAX_PARTS} files, commands or URLs; split it up"
-            raise HookdError(many, INVALID_PARAMS)
+            raise too_many_parts(MAX_PARTS)
         return [self.as_tool(*part) for part in parts]
 
     def as_tool(self, tool: str, args: tools.Args) -> "Call":

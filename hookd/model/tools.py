@@ -1,6 +1,6 @@
 """One vocabulary for tools and their arguments, which is Claude Code's."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import msgspec
@@ -56,7 +56,7 @@ class Tool(msgspec.Struct, frozen=True):
     pick: Callable[[object], "Tool | None"] | None = None
     # Given the input and the directory, each input that the agent may make of it. For an agent
     # that corrects a path, or finds its URLs in a text.
-    expand: Callable[[Args, str], list[Args]] | None = None
+    expand: Callable[[Args, str], Iterable[Args]] | None = None
     # What a call amounts to besides. Only the packs judge these.
     implies: Callable[[object], list[Part]] | None = None
     is_guess: bool = False  # The caller's adapter does not list it, so it may not use `keys`.

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 from anyio.abc import TaskGroup
 
-from hookd.model.settings import KIB, CurrentSettings
+from hookd.model.settings import KIB, MIB, CurrentSettings
 from hookd.server.limits import ConnectionLimits
 from hookd.server.methods import Methods, Pending, refusal
 from hookd_protocol import HookdError
@@ -132,6 +132,8 @@ class Connection(asyncio.Protocol):
                 break
             if line and not line.isspace():
                 self._take(line)
+            if len(line) > MIB:
+                context.limits.note_time_taken(began)
             if len(framer) and monotonic() - began > TURN_S:
                 self._serve_later()
                 return self._set_reading(False)

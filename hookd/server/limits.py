@@ -1,10 +1,13 @@
 """The limits that all connections share."""
 
+from time import monotonic
 from typing import Protocol
 
-from hookd.model.settings import CurrentSettings
+from hookd.model.settings import MIB, CurrentSettings
 from hookd_protocol import HookdError
 from hookd_protocol.errors import BUSY
+
+COSTLY_S = 0.02
 
 
 class Caller(Protocol):
@@ -24,6 +27,7 @@ class ConnectionLimits:
         self.request_bytes = 0  # Of the requests in flight.
         self._settings = settings
         self._holders: set[Caller] = set()
+        self._huge_wait_until = 0.0
 
     def admit(self, caller: Caller) -> None:
         """Make room for a caller by closing the idlest connection, if there are too many."""
@@ -51,7 +55,15 @@ class ConnectionLimits:
             self._holders.discard(stalled)
             stalled.disconnect(self.out_of_room())
 
+    def note_time_taken(self, began: float) -> None:
+        """After a request that held the loop for long, small ones get as long to themselves."""
+        now = monotonic()
+        if now - began > COSTLY_S:
+            self._huge_wait_until = now + (now - began)
+
     def has_room_for(self, size: int) -> bool:
+        if size > MIB and monotonic() < self._huge_wait_until:
+            return False
         return (
             not self.request_bytes
             or self.request_bytes + size <= self._settings().max_buffered_bytes

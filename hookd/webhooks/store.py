@@ -17,6 +17,9 @@ SCHEMA_VERSION = 1
 MAX_BATCH_BYTES = 4 * 1024 * 1024
 _BUSY_TIMEOUT_S = 2
 _DROP_AT_ONCE = 16
+_IS_LARGE = f"length(body) > {64 * 1024}"
+# Large events go before older ones, since each would push out hundreds of other projects' events.
+_DROP_ORDER = ("dead IS NOT NULL", _IS_LARGE, "1")
 
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
@@ -104,6 +107,8 @@ class Database:
         self._run("PRAGMA synchronous = NORMAL")
         if not version:
             self._connection.executescript(_SCHEMA)
+        # A file of this format may lack it, and every release can use a file that has it.
+        self._run(f"CREATE INDEX IF NOT EXISTS large ON events (seq) WHERE {_IS_LARGE}")
         self._page_bytes: int = self._one("PRAGMA page_size")
 
     def close(self) -> None:
@@ -144,12 +149,12 @@ class Database:
         )
 
     def shrink_to(self, max_bytes: int) -> int:
-        """Drop dead letters, and then the oldest events, until the rest fit. Return how many."""
+        """Drop events until the rest fit. Return how many."""
         dropped = 0
         while (excess := self._used_bytes() - max_bytes) > 0:
-            oldest = "SELECT seq, endpoint, length(body) FROM events {} ORDER BY seq LIMIT ?"
-            rows = self._run(oldest.format("WHERE dead IS NOT NULL"), _DROP_AT_ONCE).fetchall()
-            if not (rows := rows or self._run(oldest.format(""), _DROP_AT_ONCE).fetchall()):
+            oldest = "SELECT seq, endpoint, length(body) FROM events WHERE {} ORDER BY seq LIMIT ?"
+            kinds = (self._run(oldest.format(one), _DROP_AT_ONCE).fetchall() for one in _DROP_ORDER)
+            if not (rows := next(filter(None, kinds), None)):
                 break
             for seq, endpoint, size in rows:
                 self._run("DELETE FROM events WHERE seq = ?", seq)

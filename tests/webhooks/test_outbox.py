@@ -226,6 +226,22 @@ def test_a_full_outbox_drops_dead_letters_then_the_oldest(daemon, receiver):
     assert receiver.commands()[-1].startswith("39 ")
 
 
+def test_large_events_do_not_push_small_ones_out_of_a_full_outbox(daemon, receiver):
+    daemon.configure("max_outbox_bytes = 1000000\n", webhook(receiver.url, background=True))
+    receiver.reply = DOWN
+    daemon.bash("first")
+    for _ in range(8):
+        daemon.bash("echo " + "x" * 300_000)
+    daemon.bash("last")
+    wait_for(lambda: daemon.records("outbox full"))
+
+    receiver.reply = (200, b"")
+    daemon.reload()
+
+    wait_for(lambda: "last" in receiver.commands())
+    assert receiver.commands()[0] == "first"
+
+
 def test_a_locked_outbox_is_reported_and_the_decision_returns(daemon, receiver):
     daemon.configure(webhook(receiver.url, background=True), hook("no", "exit 2"))
     daemon.bash("before")
