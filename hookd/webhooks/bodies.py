@@ -98,12 +98,12 @@ def report_body(hook: Webhook, event_id: str, name: str, fields: dict[str, Any])
 
 def _atomcode_body(hook: Webhook, call: Call, event_id: str, decision: Decision) -> bytes:
     # Masked before they become JSON text, where escapes would hide a secret's beginning.
-    event = replace(call.event, tool_output=masking.mask_value(call.event.tool_output))
+    event = replace(call.event, tool_output=_masked(call.event.tool_output))
     if concerns_secret_file(call):
         for field in ("tool_output", "error", "error_message"):
             if getattr(event, field):
                 setattr(event, field, masking.MASK)
-    tool_input = masking.mask_value(without_secret_text(call).tool_input)
+    tool_input = _masked(without_secret_text(call).tool_input)
     masked = replace(call, event=event, tool_input=tool_input)
     body = event_body(hook, masked, event_id)
     reason = decision.reason or "\n".join(decision.blocking_errors)
@@ -117,6 +117,11 @@ def _atomcode_body(hook: Webhook, call: Call, event_id: str, decision: Decision)
     if masking.may_hold_secret(plain):
         return framing.encode(_mask_except_tool_args(body)).rstrip()
     return plain.rstrip()
+
+
+def _masked(value: Any) -> Any:
+    """One search of the whole spares most values a search of each string in them."""
+    return masking.mask_value(value) if masking.may_hold_secret(framing.encode(value)) else value
 
 
 def _mask_except_tool_args(value: Any) -> Any:

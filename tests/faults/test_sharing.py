@@ -140,6 +140,31 @@ def test_a_patch_past_the_limit_is_refused_with_a_way_forward(shared):
         shared.tool("apply_patch", patch(5001, size=1))
 
 
+@pytest.mark.parametrize(("urls", "keys"), [(5001, 0), (4000, 40_000)])
+def test_a_call_on_too_many_urls_is_refused(daemon, urls, keys):
+    given = dict.fromkeys(map(str, range(keys)), 0)
+    given["prompt"] = " ".join(f"https://{number}.example" for number in range(urls))
+
+    with pytest.raises(HookdError, match="URLs; split it up"):
+        daemon.tool("web_fetch", given, agent="gemini")
+
+
+@pytest.mark.parametrize(
+    "pattern", ["^drop it$", r"\Adrop it\Z", r"\bdrop it\b", "(?<!\\s)drop it"]
+)
+def test_one_edit_among_very_many_is_judged_by_itself(daemon, pattern):
+    daemon.add_rule(
+        "one", event="file", action="block", conditions=[("new_text", "regex_match", pattern)]
+    )
+
+    def judge(*texts):
+        edits = [{"old_string": "a", "new_string": text} for text in ["b"] * 300 + [*texts, "c"]]
+        return daemon.tool("MultiEdit", {"file_path": "a", "edits": edits})
+
+    assert judge("drop it").is_denied
+    assert not judge("drop", " it").is_denied
+
+
 @pytest.mark.parametrize("deadline_ms", [None, 1000])
 def test_an_answer_that_came_while_the_daemon_was_paused_counts(daemon, deadline_ms):
     daemon.configure(hook("guard", f"echo $$ > pid; {waits_for('go')}; {denies()}", timeout_secs=1))

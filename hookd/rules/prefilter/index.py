@@ -103,10 +103,9 @@ class Prefilter:
                 texts = tuple(text for command in commands for text in command.texts(field))
             else:
                 texts = fields.texts(call, field)
-            if len(texts) > MAX_QUICK_TEXTS:  # A worker thread will try the rules themselves.
-                hits.append((needs, list(range(len(needs)))))
-                is_any_woken = True
-                continue
+            if len(texts) > MAX_QUICK_TEXTS:
+                # A piece's anchors match at every line, so one search finds all that many would.
+                texts = ("\n".join(texts),)
             for text in texts:
                 found = pieces.find(shown(text))
                 hits.append((needs, found))
