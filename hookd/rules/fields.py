@@ -90,7 +90,7 @@ def _command(call: Call) -> Texts:
 def _of_edits(call: Call, *keys: str) -> Texts:
     edits = call.args.get("edits")
     holders = [call.args, *(edits if isinstance(edits, list) else ())]
-    values = (holder.get(key) for holder in holders if isinstance(holder, dict) for key in keys)
+    values = [one[key] for one in holders if isinstance(one, dict) for key in keys if key in one]
     return tuple(text for value in values for text in _as_texts(value))
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 from anyio.abc import TaskGroup
 
-from hookd.model.settings import KIB, MIB, CurrentSettings
+from hookd.model.settings import KIB, CurrentSettings
 from hookd.server.limits import ConnectionLimits
 from hookd.server.methods import Methods, Pending, refusal
 from hookd_protocol import HookdError
@@ -21,7 +21,7 @@ TURN_S = 0.002
 LINGER_S = 2
 LARGE_BYTES = 64 * KIB
 _BRACE = ord("{")
-_ROOM_RETRY_S = 0.05
+_ROOM_RETRY_S = 0.01
 
 
 class Context(msgspec.Struct, frozen=True):
@@ -132,8 +132,8 @@ class Connection(asyncio.Protocol):
                 break
             if line and not line.isspace():
                 self._take(line)
-            if len(line) > MIB:
-                context.limits.note_time_taken(began)
+            if len(line) > LARGE_BYTES:
+                context.limits.note_time_taken(len(line), began)
             if len(framer) and monotonic() - began > TURN_S:
                 self._serve_later()
                 return self._set_reading(False)

@@ -3,11 +3,11 @@
 from time import monotonic
 from typing import Protocol
 
-from hookd.model.settings import MIB, CurrentSettings
+from hookd.model.settings import CurrentSettings
 from hookd_protocol import HookdError
 from hookd_protocol.errors import BUSY
 
-COSTLY_S = 0.02
+COSTLY_S = 0.01
 
 
 class Caller(Protocol):
@@ -27,7 +27,8 @@ class ConnectionLimits:
         self.request_bytes = 0  # Of the requests in flight.
         self._settings = settings
         self._holders: set[Caller] = set()
-        self._huge_wait_until = 0.0
+        self._costly_bytes = 0
+        self._costly_wait_until = 0.0
 
     def admit(self, caller: Caller) -> None:
         """Make room for a caller by closing the idlest connection, if there are too many."""
@@ -55,14 +56,15 @@ class ConnectionLimits:
             self._holders.discard(stalled)
             stalled.disconnect(self.out_of_room())
 
-    def note_time_taken(self, began: float) -> None:
-        """After a request that held the loop for long, small ones get as long to themselves."""
+    def note_time_taken(self, size: int, began: float) -> None:
+        """After a request that held the loop for long, far smaller ones get as long alone."""
         now = monotonic()
         if now - began > COSTLY_S:
-            self._huge_wait_until = now + (now - began)
+            self._costly_bytes, self._costly_wait_until = size, now + (now - began)
 
     def has_room_for(self, size: int) -> bool:
-        if size > MIB and monotonic() < self._huge_wait_until:
+        is_costly = size > self._costly_bytes / 2 and len(self.connections) > 1
+        if is_costly and monotonic() < self._costly_wait_until:
             return False
         return (
             not self.request_bytes
