@@ -40,7 +40,7 @@ _HINT = (
     r"(?i:passw|passphrase|secret|token|(?:api|access|private)[ _-]?key|authorization|bearer"
     r"|cookie|sshpass|mysql|mariadb|login|redis-cli)"
     rf"|{SECRET_FILE_HINT}"
-    r"|://[^ /]*@|-u(?:ser)?(?:[ =]|\x22,)[^ ]*:"
+    r"|://[^ /]*@|-u(?:ser)?(?:[ =][^ ]*:|\x22,)"
     r"|AKIA|ASIA|gh[pousr]_|github_pat_|glpat-|sk-|xox.-|xapp-"
     r"|hooks\.slack|AIza|k_live_|k_test_|whsec_|npm_|pypi-|hf_|SG\.|eyJ"
 )

@@ -34,7 +34,7 @@ CREDENTIALS = {
 # Occurs in the path of every secret file.
 SECRET_FILE_HINT = (
     r"(?i:credentials|secrets\.|\.(?:env|netrc|pgpass|npmrc|pypirc|pem|key|p12|pfx|ppk|ssh|aws)\b"
-    r"|id_(?:rsa|dsa|ec|ed)|ssh_host_)"
+    r"|\.env_|id_(?:rsa|dsa|ec|ed)|ssh_host_)"
 )
 _SECRET_NAME = lazy_regex(
     r"\.env[.*~_-].*|(?:credentials|secrets)\..+|\.(?:netrc|pgpass|git-credentials|npmrc|pypirc)"

@@ -70,12 +70,21 @@ def test_a_field_named_like_a_secret_is_withheld_at_any_depth():
         ["login", "--api-key", "two hunter2", "--verbose"],
         ["sshpass", "-p", "hunter2", "ssh"],
         ["curl", "-u", "me:hunter2"],
+        ["curl", "--user", "two words:hunter2"],
         ["curl", "-H", "Authorization:", "hunter2"],
     ],
 )
 def test_a_command_as_a_list_is_masked_as_its_line_would_be(words):
     assert masking.may_hold_secret(framing.encode(words))
     assert masking.mask_value(words) == [masking.MASK if "hunter2" in w else w for w in words]
+
+
+@pytest.mark.parametrize("name", [".env", ".env.local", ".env_prod", ".env-ci", ".env~", "a.pem"])
+def test_the_quick_look_finds_a_secret_file(name):
+    args = {"file_path": name, "content": "hunter2"}
+
+    assert masking.mask_value(args)["content"] == masking.MASK
+    assert masking.may_hold_secret(framing.encode(args))
 
 
 PIECES = [
