@@ -25,7 +25,7 @@ from hookd.model.specs import Builtin, ProcessHook, Rule, Webhook
 from hookd.rules import judge, samples
 from hookd.rules.fields import category_of
 from hookd.rules.search import Search
-from hookd.util.masking import MASK, mask
+from hookd.secrets.masking import MASK, mask
 from hookd.util.text import shorten
 from hookd.webhooks import bodies, inline, requests
 from hookd.webhooks.http import Http

@@ -13,7 +13,7 @@ from hookd.config.policies.state import PolicyState
 from hookd.config.sources import SourceReader
 from hookd.model.settings import Settings, weakens
 from hookd.model.specs import SYSTEM, USER, Hook, Policy, ProcessHook, Rule, Scope
-from hookd.rules.prefilter.index import RuleIndex
+from hookd.rules.index.index import RuleIndex
 from hookd.util import paths
 from hookd_protocol import Diagnostic
 

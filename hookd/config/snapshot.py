@@ -22,7 +22,7 @@ from hookd.model.result import BadAnswer
 from hookd.model.specs import BUILT_IN, PACK, Builtin, Hook, Rule, Webhook
 from hookd.rules import always
 from hookd.rules.conditions import applies_to_tool
-from hookd.rules.prefilter.index import Prefilter, RuleIndex
+from hookd.rules.index.index import Prefilter, RuleIndex
 from hookd.util import paths
 from hookd.util.text import counted, shorten
 from hookd.webhooks import requests

@@ -5,6 +5,7 @@ import math
 import anyio
 from anyio.abc import TaskGroup
 
+from hookd.concurrency.shares import Shares
 from hookd.engine.merge import merge
 from hookd.engine.pipeline import MAX_FILES_AT_ONCE
 from hookd.engine.runners import Runners
@@ -16,7 +17,6 @@ from hookd.model.sessions import Session
 from hookd.model.settings import CurrentSettings
 from hookd.model.specs import Hook
 from hookd.rules.secret_files import without_quotations
-from hookd.util.shares import Shares
 from hookd_protocol import Decision
 
 _OVERHEAD_BYTES = 16 * 1024

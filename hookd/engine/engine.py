@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from anyio.abc import TaskGroup
 
+from hookd.analysis.calls import is_slow_to_read
 from hookd.config.allowances import Allowance
 from hookd.config.attribution import Attributions, attribution_of
 from hookd.config.live import LiveConfig
@@ -30,7 +31,6 @@ from hookd.model.events import AFTER_TOOL, CONFIG_CHANGE, STOPS
 from hookd.model.result import Result
 from hookd.model.sessions import Sessions
 from hookd.model.specs import Builtin, Hook, Webhook
-from hookd.rules.commands import is_slow_to_read
 from hookd.rules.fields import category_of
 from hookd.rules.implied import has_implied
 from hookd.rules.judge import judge_quickly

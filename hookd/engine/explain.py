@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterator
 
+from hookd.analysis.walk.line import TooComplex
 from hookd.config.snapshot import EntryState, Snapshot
 from hookd.engine.select import why_not
 from hookd.model.call import Call
@@ -10,7 +11,6 @@ from hookd.model.settings import Settings
 from hookd.model.specs import BUILT_IN, Hook, Rule
 from hookd.rules.samples import why_missed
 from hookd.rules.search import Search
-from hookd.rules.shell.line import TooComplex
 from hookd_protocol import Decision
 
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import anyio
 from msgspec.structs import replace
 
+from hookd.concurrency.timeouts import time_limit
 from hookd.config.snapshot import Snapshot
 from hookd.engine.runners import Job, Runners
 from hookd.engine.select import selected
@@ -19,7 +20,6 @@ from hookd.rules import judge
 from hookd.rules.fields import category_of
 from hookd.rules.implied import has_implied, judges
 from hookd.util.paths import PATH_KEYS
-from hookd.util.timeouts import time_limit
 
 RULE_PRIORITY = 0
 MAX_FILES_AT_ONCE = 8

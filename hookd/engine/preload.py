@@ -3,9 +3,9 @@
 import importlib
 from collections.abc import Callable
 
+from hookd.analysis.calls import line_of
 from hookd.config.snapshot import Snapshot
 from hookd.model.specs import PACK, Rule
-from hookd.rules.commands import line_of
 from hookd.rules.fields import category_of
 from hookd.rules.patterns import compiled
 from hookd.rules.samples import sample_call

@@ -9,6 +9,8 @@ import anyio
 import anyio.lowlevel
 from anyio.abc import TaskGroup
 
+from hookd.concurrency.shares import Pacer
+from hookd.concurrency.timeouts import time_limit
 from hookd.config.live import LiveConfig
 from hookd.hooks.builtins import BuiltinRunner
 from hookd.hooks.process.runner import ProcessRunner
@@ -18,8 +20,6 @@ from hookd.model.result import Result
 from hookd.model.sessions import Sessions
 from hookd.model.specs import Hook
 from hookd.rules.judge import SlowRules
-from hookd.util.shares import Pacer
-from hookd.util.timeouts import time_limit
 from hookd.webhooks.http import Http
 from hookd.webhooks.inline import InlineWebhooks
 

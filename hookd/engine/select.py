@@ -7,12 +7,12 @@ from collections.abc import Iterable
 from urllib.parse import urlsplit
 
 from hookd.agents import ADAPTERS
+from hookd.analysis.calls import line_of
+from hookd.analysis.paths import marks
 from hookd.hooks.process.executables import anchored
 from hookd.model.call import Call
 from hookd.model.events import AFTER_TOOL, MATCHED_FIELD
 from hookd.model.specs import Hook, Included, Paths, ProcessHook, ToolFilter, Webhook
-from hookd.rules.commands import line_of
-from hookd.rules.shell import marks
 from hookd.util.paths import relative_to
 from hookd.util.regexes import lazy_regex
 

@@ -5,12 +5,12 @@ from typing import Any, Literal
 
 import msgspec
 
+from hookd.analysis.calls import was_matched_as_text
 from hookd.model.attribution import PolicyInForce
 from hookd.model.call import Call
 from hookd.model.result import Result
-from hookd.rules.commands import was_matched_as_text
 from hookd.rules.secret_files import without_quotations, without_secret_text
-from hookd.util import masking
+from hookd.secrets import masking
 from hookd_protocol import Decision, framing
 
 LOG_VERSION = 1

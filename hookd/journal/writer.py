@@ -12,7 +12,7 @@ from hookd.journal.counters import Counters
 from hookd.journal.records import LOG_VERSION, Level, bounded
 from hookd.journal.sinks import RotatingFile, Stderr
 from hookd.model.settings import MIB, CurrentSettings, Settings
-from hookd.util import masking
+from hookd.secrets import masking
 from hookd.util.files import append_text
 from hookd.util.text import printable
 from hookd_protocol import framing

@@ -3,16 +3,21 @@
 import contextlib
 from collections.abc import Sequence
 
+from hookd.analysis.calls import COMMAND_FIELDS, line_of, place_of
+from hookd.analysis.disk.stored import UnreadableFact
+from hookd.analysis.paths.context import PathContext
+from hookd.analysis.paths.marks import shown
+from hookd.analysis.walk.command import LATE_FIELDS, SQL_FIELDS, Command
+from hookd.analysis.walk.state import BUILTINS
+from hookd.concurrency.turns import offer_turn
 from hookd.model.call import Call
 from hookd.model.specs import Condition, Rule
 from hookd.model.tools import FILE_TOOLS
 from hookd.rules import facts, fields, transcript
-from hookd.rules.commands import COMMAND_FIELDS, line_of, place_of
-from hookd.rules.facts.stored import UnreadableFact
+from hookd.rules.index.pieces import set_of
+from hookd.rules.index.starts import starts_in
 from hookd.rules.masks import is_masked
 from hookd.rules.operators import ON_PATHS, any_matches, named
-from hookd.rules.prefilter.pieces import set_of
-from hookd.rules.prefilter.starts import starts_in
 from hookd.rules.search import (
     MAX_QUICK_CHARS,
     MAX_QUICK_PATTERN,
@@ -20,11 +25,6 @@ from hookd.rules.search import (
     MAX_TRIED_CHARS,
     Search,
 )
-from hookd.rules.shell.command import LATE_FIELDS, SQL_FIELDS, Command
-from hookd.rules.shell.marks import shown
-from hookd.rules.shell.paths import PathContext
-from hookd.rules.shell.state import BUILTINS
-from hookd.util.turns import offer_turn
 
 
 def applies_to_tool(rule: Rule, call: Call) -> bool:

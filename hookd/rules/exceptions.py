@@ -8,14 +8,14 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
+from hookd.analysis.calls import PATH_FIELDS, line_of, place_of, with_commands
+from hookd.analysis.paths import marks
+from hookd.analysis.paths.context import PathContext
+from hookd.analysis.paths.globs import path_list
+from hookd.analysis.walk.command import Command
 from hookd.model.call import Call
 from hookd.model.specs import RuleException
-from hookd.rules.commands import PATH_FIELDS, line_of, place_of, with_commands
-from hookd.rules.globs import path_list
 from hookd.rules.search import MAX_QUICK_TEXTS, Search
-from hookd.rules.shell import marks
-from hookd.rules.shell.command import Command
-from hookd.rules.shell.paths import PathContext
 from hookd.util.paths import ancestry
 from hookd.util.regexes import lazy_regex
 

@@ -3,11 +3,11 @@
 import os
 from collections.abc import Callable
 
+from hookd.analysis.calls import COMMAND_FIELDS, FILE_FIELDS, files_of_tool, place_of
+from hookd.analysis.walk.leaks import tokens_in
+from hookd.analysis.walk.line import Line
 from hookd.model import tools
 from hookd.model.call import Call
-from hookd.rules.commands import COMMAND_FIELDS, FILE_FIELDS, files_of_tool, place_of
-from hookd.rules.shell.leaks import tokens_in
-from hookd.rules.shell.line import Line
 from hookd.util.paths import relative_to
 from hookd_protocol import framing
 

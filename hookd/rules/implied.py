@@ -10,12 +10,12 @@ from collections.abc import Iterator
 from urllib.parse import unquote
 
 from hookd.agents.patch import changes_in
+from hookd.analysis.calls import line_of
+from hookd.analysis.paths.marks import shown
 from hookd.model import tools
 from hookd.model.call import MAX_PATH_CHARS, Call
 from hookd.model.specs import Rule
-from hookd.rules.commands import line_of
 from hookd.rules.packs import rule_names
-from hookd.rules.shell.marks import shown
 from hookd.util.regexes import lazy_regex
 
 _KNOWN = frozenset(tools.CANONICAL.values())

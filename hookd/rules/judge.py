@@ -5,22 +5,22 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
+from hookd.analysis.calls import is_slow_to_read, line_of
+from hookd.analysis.disk.stored import UnreadableFact
+from hookd.analysis.walk.line import TooComplex
+from hookd.concurrency.timeouts import time_limit
+from hookd.concurrency.turns import Lanes, offer_turn
 from hookd.model.call import Call
 from hookd.model.result import Result, Spans
 from hookd.model.settings import CurrentSettings
 from hookd.model.specs import PACK, Rule, RuleException
 from hookd.rules import facts, fields, masks
-from hookd.rules.commands import is_slow_to_read, line_of
 from hookd.rules.conditions import all_hold, targets
 from hookd.rules.exceptions import unexcused
-from hookd.rules.facts.stored import UnreadableFact
 from hookd.rules.implied import implied_calls
 from hookd.rules.patterns import BadPattern
 from hookd.rules.search import MAX_QUICK_CHARS, NotQuick, QuickSearch, Search
-from hookd.rules.shell.line import TooComplex
 from hookd.util.text import one_line
-from hookd.util.timeouts import time_limit
-from hookd.util.turns import Lanes, offer_turn
 from hookd_protocol import HookOutput
 
 QUICK_S = 0.001

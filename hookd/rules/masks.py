@@ -7,9 +7,9 @@ from typing import Any
 from hookd.model.call import Call
 from hookd.model.result import Span, Spans
 from hookd.model.specs import Condition, Rule
+from hookd.rules.index.pieces import set_of
+from hookd.rules.index.starts import starts_in
 from hookd.rules.operators import VALUE_OF, values_of
-from hookd.rules.prefilter.pieces import set_of
-from hookd.rules.prefilter.starts import starts_in
 from hookd.rules.search import MAX_QUICK_CHARS, Search
 from hookd.util.regexes import lazy_regex
 

@@ -4,12 +4,12 @@ import functools
 import operator
 from collections.abc import Callable, Iterable, Mapping
 
+from hookd.analysis.paths.context import PathContext
+from hookd.analysis.paths.globs import entries, path_list
+from hookd.analysis.paths.marks import shown
+from hookd.concurrency.turns import offer_turn
 from hookd.model.specs import Condition
-from hookd.rules.globs import entries, path_list
-from hookd.rules.shell.marks import shown
-from hookd.rules.shell.paths import PathContext
-from hookd.util.secrets import secret_values, spellings_of
-from hookd.util.turns import offer_turn
+from hookd.secrets.shapes import secret_values, spellings_of
 
 
 @functools.lru_cache(maxsize=4096)

@@ -5,11 +5,15 @@ from typing import Any
 import msgspec
 
 from hookd.agents.calls import make_call
+from hookd.analysis.calls import FILE_FIELDS, line_of
+from hookd.analysis.disk.stored import UnreadableFact
+from hookd.analysis.paths.marks import shown
+from hookd.analysis.walk.command import Command
+from hookd.analysis.walk.line import TooComplex
 from hookd.model.call import Call
 from hookd.model.specs import Condition, Example, Rule
 from hookd.model.tools import FILE_TOOLS, canonical_tool
 from hookd.rules import facts, fields, masks
-from hookd.rules.commands import FILE_FIELDS, line_of
 from hookd.rules.conditions import (
     all_hold,
     applies_to_tool,
@@ -19,13 +23,9 @@ from hookd.rules.conditions import (
     texts_of_call,
     texts_of_command,
 )
-from hookd.rules.facts.stored import UnreadableFact
-from hookd.rules.prefilter.index import Prefilter
+from hookd.rules.index.index import Prefilter
 from hookd.rules.search import Search
-from hookd.rules.shell.command import Command
-from hookd.rules.shell.line import TooComplex
-from hookd.rules.shell.marks import shown
-from hookd.util.secrets import is_secret_name
+from hookd.secrets.shapes import is_secret_name
 from hookd_protocol import Event
 
 SAMPLE_HOME = "/home/you"

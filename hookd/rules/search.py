@@ -2,8 +2,8 @@
 
 import time
 
+from hookd.concurrency.turns import offer_turn
 from hookd.rules.patterns import compiled
-from hookd.util.turns import offer_turn
 
 # A text this long takes too long on the event loop even when the pattern is harmless.
 MAX_QUICK_CHARS = 32 * 1024

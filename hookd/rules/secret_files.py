@@ -7,15 +7,15 @@ from collections.abc import Callable, Iterator
 import re2
 from msgspec.structs import replace
 
+from hookd.analysis.calls import files_of_tool, line_of
+from hookd.analysis.paths.marks import shown
 from hookd.model import tools
 from hookd.model.call import Call
-from hookd.rules.commands import files_of_tool, line_of
 from hookd.rules.implied import has_implied, implied_calls
 from hookd.rules.search import MAX_QUICK_CHARS
-from hookd.rules.shell.marks import shown
-from hookd.util.masking import MASK
+from hookd.secrets.masking import MASK
+from hookd.secrets.shapes import SECRET_FILE_HINT, is_secret_file
 from hookd.util.regexes import lazy_regex
-from hookd.util.secrets import SECRET_FILE_HINT, is_secret_file
 
 # Past this, a hook's message is withheld whole and not compared with the secret text.
 MAX_COMPARED_CHARS = 100_000

@@ -7,7 +7,7 @@ from typing import BinaryIO
 
 from hookd.model.settings import KIB, MIB
 from hookd.model.specs import Condition
-from hookd.rules.prefilter.pieces import set_of
+from hookd.rules.index.pieces import set_of
 from hookd.util.files import open_regular
 
 WINDOW_CHARS = MIB

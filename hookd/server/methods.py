@@ -16,14 +16,14 @@ from hookd.engine.engine import HookEngine
 from hookd.engine.evaluate import Evaluation
 from hookd.journal.writer import Journal
 from hookd.model.ownership import Ownership, OwnersRequest
-from hookd.server import metrics
-from hookd.server.duplicates import Duplicates
-from hookd.server.environ import KeptEnvirons
 from hookd.server.home import DaemonHome
 from hookd.server.limits import ConnectionLimits
-from hookd.server.relay import RelayRequest, relay
-from hookd.server.reports import Reports
-from hookd.server.scrapes import ScrapeServer
+from hookd.server.relay.duplicates import Duplicates
+from hookd.server.relay.environ import KeptEnvirons
+from hookd.server.relay.method import RelayRequest, relay
+from hookd.server.telemetry import metrics
+from hookd.server.telemetry.reports import Reports
+from hookd.server.telemetry.scrapes import ScrapeServer
 from hookd.util.text import shorten, suggestion
 from hookd_protocol import PROTOCOL_VERSION, Decision, HookdError, Status, errors, framing, messages
 from hookd_protocol.messages import (

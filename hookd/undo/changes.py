@@ -6,6 +6,7 @@ import re
 
 from msgspec.structs import replace
 
+from hookd.secrets.shapes import is_secret_file
 from hookd.undo import Failure
 from hookd.undo.git import checkout_around
 from hookd.undo.records import (
@@ -19,7 +20,6 @@ from hookd.undo.records import (
     upwards,
 )
 from hookd.undo.scan import FILTERED, Scanner, StateReader
-from hookd.util.secrets import is_secret_file
 
 _EMPTY = blob_id(b"")
 # If git ignores such a file too, it is saved, but its removal is no news.

@@ -5,13 +5,13 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 
+from hookd.analysis.calls import line_of
+from hookd.analysis.paths import marks
+from hookd.analysis.programs import find
+from hookd.analysis.walk.command import Command
 from hookd.model import tools
 from hookd.model.call import Call
-from hookd.rules.commands import line_of
 from hookd.rules.implied import implied_calls
-from hookd.rules.programs import find
-from hookd.rules.shell import marks
-from hookd.rules.shell.command import Command
 from hookd.undo import Failure
 from hookd.undo.git import checkout_around
 from hookd.undo.readers import is_reader, only_reads, written_by

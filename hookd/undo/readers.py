@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator
 
 from hookd.agents import ADAPTERS
+from hookd.analysis.calls import line_of
+from hookd.analysis.walk.command import Command
 from hookd.model import tools
 from hookd.model.call import Call
-from hookd.rules.commands import line_of
-from hookd.rules.shell.command import Command
 
 MAX_PLAIN_CHARS = 2000
 

@@ -18,6 +18,7 @@ from hookd.model.result import Result, ms_since
 from hookd.model.sessions import Session
 from hookd.model.specs import Builtin
 from hookd.rules.secret_files import without_secret_text
+from hookd.secrets import masking
 from hookd.undo import Deadline, Failure, Options, options_of, retention, saving
 from hookd.undo.git import checkout_around
 from hookd.undo.readers import destroys, only_reads
@@ -25,7 +26,6 @@ from hookd.undo.records import SavedCall
 from hookd.undo.saving import SaveReport
 from hookd.undo.scan import Project, Scanner
 from hookd.undo.store import Store
-from hookd.util import masking
 from hookd.util.paths import PATH_KEYS, relative_to
 from hookd.util.text import one_line
 from hookd_protocol import Decision, HookOutput, framing

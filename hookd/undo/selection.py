@@ -5,13 +5,13 @@ import difflib
 import os
 import time
 
+from hookd.secrets.shapes import is_secret_file
 from hookd.undo import Deadline, Failure, Options, saving
 from hookd.undo.git import checkout_around
 from hookd.undo.records import PathChange, PathState, SavedCall, shown, upwards
 from hookd.undo.restore import Step, Undo
 from hookd.undo.scan import Project, Scanner, read_content
 from hookd.undo.store import Store, every_store
-from hookd.util.secrets import is_secret_file
 from hookd.util.text import shorten
 
 ALLOWED_S = 3600  # A person is waiting, and can interrupt.

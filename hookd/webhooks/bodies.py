@@ -19,7 +19,7 @@ from hookd.model.events import AFTER_TOOL, BEFORE_TOOL
 from hookd.model.result import Result
 from hookd.model.specs import Webhook
 from hookd.rules.secret_files import concerns_secret_file, without_quotations, without_secret_text
-from hookd.util import masking
+from hookd.secrets import masking
 from hookd.util.paths import PATH_KEYS
 from hookd.util.text import printable, shorten
 from hookd.webhooks import otlp

@@ -8,7 +8,7 @@ import anyio
 import anyio.to_thread
 import msgspec
 
-from hookd.util.timeouts import time_limit
+from hookd.concurrency.timeouts import time_limit
 from hookd.webhooks.proxies import proxy_for
 
 if TYPE_CHECKING:

@@ -11,13 +11,13 @@ import anyio
 import anyio.to_thread
 from anyio.abc import TaskGroup
 
+from hookd.concurrency.shares import Shares
 from hookd.journal.writer import Journal
 from hookd.model.attribution import Attribution
 from hookd.model.call import Call
 from hookd.model.settings import MIB, CurrentSettings
 from hookd.model.specs import Webhook
 from hookd.util import paths
-from hookd.util.shares import Shares
 from hookd.webhooks import bodies
 from hookd.webhooks.delivery import Delivery, Find
 from hookd.webhooks.http import Http

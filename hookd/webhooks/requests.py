@@ -9,8 +9,8 @@ from urllib.parse import quote, urlsplit
 from hookd import __version__
 from hookd.model.result import BadAnswer
 from hookd.model.specs import Webhook
+from hookd.secrets.masking import MASK
 from hookd.util import paths
-from hookd.util.masking import MASK
 from hookd.util.regexes import lazy_regex
 from hookd.webhooks import otlp
 from hookd.webhooks.http import Request

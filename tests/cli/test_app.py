@@ -59,4 +59,4 @@ def test_the_everyday_commands_leave_the_engine_unloaded(world, command):
 
     loaded = {line.split()[-1] for line in done.stderr.splitlines()}
     assert "typer" in loaded
-    assert not loaded & {"asyncio", "pydantic", "hookd.rules.programs", "hookd.config.store"}
+    assert not loaded & {"asyncio", "pydantic", "hookd.analysis.programs", "hookd.config.store"}

@@ -13,7 +13,7 @@ from hookd.config.formats import front_matter, markdown, toml
 from hookd.config.formats.parsed import BadFile, Origin
 from hookd.config.sources import parse_bytes
 from hookd.config.store import ConfigStore
-from hookd.rules.prefilter.widen import regex_pieces
+from hookd.rules.index.widen import regex_pieces
 from tests.support.answers import told
 from tests.support.world import hook, rule, wait_for
 

@@ -18,14 +18,14 @@ import atheris
 
 with atheris.instrument_imports(include=["hookd"]):
     from hookd.agents.patch import changes_in
+    from hookd.analysis.paths.context import PathContext
+    from hookd.analysis.paths.globs import PathList
+    from hookd.analysis.programs.effects import sql as sql_reader
+    from hookd.analysis.walk.command import FIELDS
+    from hookd.analysis.walk.line import Line
     from hookd.config.formats import front_matter, markdown
     from hookd.config.formats.parsed import BadFile, Origin
-    from hookd.rules.globs import PathList
-    from hookd.rules.programs.effects import sql as sql_reader
-    from hookd.rules.shell.command import FIELDS
-    from hookd.rules.shell.line import Line
-    from hookd.rules.shell.paths import PathContext
-    from hookd.util import masking
+    from hookd.secrets import masking
 
 ROOT = Path(__file__).parents[2]
 PLACE = PathContext("/home/you/app", "/home/you/app", {"HOME": "/home/you"})

@@ -9,11 +9,11 @@ import anyio
 import anyio.lowlevel
 import pytest
 
+from hookd.concurrency.shares import Shares, Slots
+from hookd.concurrency.turns import Lanes, offer_turn
 from hookd.engine.merge import merge
 from hookd.model.result import Result
 from hookd.model.specs import Hook
-from hookd.util.shares import Shares, Slots
-from hookd.util.turns import Lanes, offer_turn
 from hookd_protocol import Decision, HookdError, HookOutput
 from tests.faults import vitals
 from tests.faults.neighbour import Neighbour, patch

@@ -6,9 +6,9 @@ import subprocess
 
 import pytest
 
-from hookd.rules.shell.line import Line
-from hookd.rules.shell.marks import shown
-from hookd.rules.shell.paths import PathContext
+from hookd.analysis.paths.context import PathContext
+from hookd.analysis.paths.marks import shown
+from hookd.analysis.walk.line import Line
 
 STUBS = ("alpha", "beta", "gamma")
 STUB = '#!/bin/sh\nprintf "%s\\0" "${0##*/}" "$@" > "$CALLS/$$"\n'

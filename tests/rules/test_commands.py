@@ -5,12 +5,12 @@ import sys
 
 import pytest
 
-from hookd.rules.globs import PathList
-from hookd.rules.programs import LAUNCHERS
-from hookd.rules.shell.command import FIELDS
-from hookd.rules.shell.line import Line
-from hookd.rules.shell.marks import shown
-from hookd.rules.shell.paths import PathContext
+from hookd.analysis.paths.context import PathContext
+from hookd.analysis.paths.globs import PathList
+from hookd.analysis.paths.marks import shown
+from hookd.analysis.programs import LAUNCHERS
+from hookd.analysis.walk.command import FIELDS
+from hookd.analysis.walk.line import Line
 
 PLACE = PathContext("/home/you/app", "/home/you/app", {"HOME": "/home/you", "OUT": "/srv/out"})
 
@@ -126,7 +126,7 @@ def test_paths_start_from_the_callers_home_and_directory(here):
 def test_the_parser_is_imported_only_when_a_line_needs_it(world):
     code = """if True:
         import sys, hookd.server.daemon
-        from hookd.rules.shell.line import Line, PathContext
+        from hookd.analysis.walk.line import Line, PathContext
         for line in ("ls -l", "ls | wc"):
             Line(line, PathContext("/", "/", None))
             print("tree_sitter" in sys.modules)

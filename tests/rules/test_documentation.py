@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from hookd.analysis.programs import WRAPPERS
 from hookd.rules.packs import PACKS, pack_files
 from hookd.rules.patterns import compiled
-from hookd.rules.programs import WRAPPERS
 from tests.support.world import REPOSITORY
 
 EXAMPLES = REPOSITORY / "examples" / "rules"

@@ -8,11 +8,11 @@ import shutil
 
 import pytest
 
+from hookd.analysis.disk.stored import MAX_BYTES, UnreadableFact
+from hookd.analysis.disk.tools import TARGETS
+from hookd.analysis.paths.context import PathContext
+from hookd.analysis.walk.line import Line
 from hookd.rules import facts
-from hookd.rules.facts.stored import MAX_BYTES, UnreadableFact
-from hookd.rules.facts.tools import TARGETS
-from hookd.rules.shell.line import Line
-from hookd.rules.shell.paths import PathContext
 from tests.support.world import REPOSITORY
 
 STORED = {

@@ -10,7 +10,7 @@ from hookd.model.specs import Condition
 from hookd.rules.masks import MARKER, find_in
 from hookd.rules.patterns import compiled
 from hookd.rules.search import Search
-from hookd.util.secrets import CREDENTIALS
+from hookd.secrets.shapes import CREDENTIALS
 from hookd_protocol import Event
 from tests.support.world import BIN, World, hook, table, wait_for
 

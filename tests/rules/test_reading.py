@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from hookd.config.formats import front_matter, markdown
 from hookd.config.formats.parsed import BadFile, Origin
-from hookd.rules.prefilter.index import RuleIndex
+from hookd.rules.index.index import RuleIndex
 from tests.support.world import World, rule
 
 STARTS = [

@@ -8,9 +8,9 @@ import time
 import pytest
 
 from hookd.agents.patch import changes_in
-from hookd.rules.globs import PathList
-from hookd.rules.shell.command import FIELDS
-from hookd.rules.shell.line import Line
+from hookd.analysis.paths.globs import PathList
+from hookd.analysis.walk.command import FIELDS
+from hookd.analysis.walk.line import Line
 from tests.rules.test_commands import FRAGMENTS, PLACE
 
 STARTS = [

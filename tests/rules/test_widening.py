@@ -7,9 +7,9 @@ import pytest
 import regex
 
 from hookd.model.specs import Condition
-from hookd.rules.prefilter.pieces import set_of
-from hookd.rules.prefilter.starts import starts_in
-from hookd.rules.prefilter.widen import regex_pieces
+from hookd.rules.index.pieces import set_of
+from hookd.rules.index.starts import starts_in
+from hookd.rules.index.widen import regex_pieces
 
 # Among them, the letters whose case is odd, and the spaces and digits outside ASCII.
 CHARS = [

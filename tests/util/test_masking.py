@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hookd.util import masking
+from hookd.secrets import masking
 from hookd_protocol import framing
 
 SECRET = "hunter2hunter2hunter2"

@@ -7,6 +7,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
+from hookd.analysis.paths import globs
 from hookd.config.formats import front_matter, rule_advice
 from hookd.config.formats.entries import BadEntry, Word, unknown_key
 from hookd.config.formats.front_matter import Value, scalar
@@ -14,8 +15,8 @@ from hookd.config.formats.matchers import glob_matcher
 from hookd.config.formats.parsed import ACTIONS, Action, BadFile, Origin, Parsed
 from hookd.model.events import AFTER_TOOL
 from hookd.model.specs import PACK, Condition, Example, Matcher, Rule
-from hookd.rules import facts, fields, globs, masks, operators, patterns
-from hookd.rules.prefilter.widen import regex_pieces
+from hookd.rules import facts, fields, masks, operators, patterns
+from hookd.rules.index.widen import regex_pieces
 from hookd.util.text import shorten, suggestion
 
 MAX_NAME_CHARS = 200

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterator
 
+from hookd.analysis.calls import PATH_FIELDS
+from hookd.analysis.paths import globs
+from hookd.analysis.programs import WRAPPERS
 from hookd.config.formats.matchers import matcher_advice
 from hookd.model.specs import Condition, Rule
-from hookd.rules import facts, fields, globs
-from hookd.rules.commands import PATH_FIELDS
+from hookd.rules import facts, fields
 from hookd.rules.operators import ON_PATHS
-from hookd.rules.programs import WRAPPERS
 from hookd.util.regexes import lazy_regex
 from hookd.util.text import shorten, suggestion
 

@@ -6,7 +6,7 @@ import re
 import signal
 import subprocess
 
-from hookd.util.masking import MASK
+from hookd.secrets.masking import MASK
 from hookd.util.text import one_line, shorten
 from hookd_protocol import HookdError
 

@@ -12,8 +12,8 @@ from hookd.model.activity import Activity
 from hookd.model.call import Call
 from hookd.model.result import NO_OPINION, BadAnswer
 from hookd.model.settings import MIB, BuiltinOptions, Count, Seconds
+from hookd.secrets.shapes import is_secret_file
 from hookd.util.paths import nearest_existing, relative_to
-from hookd.util.secrets import is_secret_file
 from hookd_protocol import HookOutput
 
 _IN_PROGRESS_FILES = (

@@ -10,7 +10,7 @@ from hookd.model.activity import Activity
 from hookd.model.call import Call
 from hookd.model.result import NO_OPINION
 from hookd.model.settings import BuiltinOptions
-from hookd.util.secrets import CREDENTIALS
+from hookd.secrets.shapes import CREDENTIALS
 from hookd_protocol import HookOutput
 
 

@@ -12,7 +12,7 @@ import msgspec
 from hookd.hooks.process import executables
 from hookd.model.call import Call
 from hookd.model.specs import Hook, ProcessHook
-from hookd.util import masking
+from hookd.secrets import masking
 from hookd.util.paths import nearest_existing
 
 # Linux refuses to start a process if one variable, with its name, reaches 128 KiB.

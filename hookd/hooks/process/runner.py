@@ -7,6 +7,7 @@ import time
 import msgspec
 from anyio.abc import TaskGroup
 
+from hookd.concurrency.shares import Pacer, Slots
 from hookd.hooks.dialects import DIALECTS
 from hookd.hooks.process import executables
 from hookd.hooks.process.launch import Exit, Launch, chain_id, chain_name, prepare
@@ -17,7 +18,6 @@ from hookd.model.call import Call
 from hookd.model.result import BadAnswer, Result, ms_since
 from hookd.model.settings import CurrentSettings
 from hookd.model.specs import Hook, ProcessHook
-from hookd.util.shares import Pacer, Slots
 from hookd_protocol import HookOutput
 
 

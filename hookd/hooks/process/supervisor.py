@@ -8,11 +8,11 @@ import signal
 import anyio
 from anyio.abc import TaskGroup
 
+from hookd.concurrency.timeouts import Timer
 from hookd.hooks.process.launch import Exit, Launch
 from hookd.hooks.process.pipes import LeftoverPipes, PipeReader, PipeWriter
 from hookd.hooks.process.reaper import Reaper
 from hookd.hooks.process.spawn import Spawner, spawn
-from hookd.util.timeouts import Timer
 
 KILL_AFTER_S = 0.25
 # Output sent through a filter, as by `exec > >(tee log)`, can arrive just after the exit.

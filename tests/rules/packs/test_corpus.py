@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 
+from hookd.analysis.paths.context import PathContext
+from hookd.analysis.programs import LAUNCHERS
+from hookd.analysis.programs.effects import TABLES
+from hookd.analysis.walk.line import Line
 from hookd.rules.packs import PACKS, pack_files
-from hookd.rules.programs import LAUNCHERS
-from hookd.rules.programs.effects import TABLES
-from hookd.rules.shell.line import Line
-from hookd.rules.shell.paths import PathContext
 from tests.support.world import World
 
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from hookd.rules.packs import PACKS, pack_files
-from hookd.util.secrets import CREDENTIALS
+from hookd.secrets.shapes import CREDENTIALS
 
 RESET, READ = "git reset --hard", "cat .env"
 

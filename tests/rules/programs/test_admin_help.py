@@ -2,8 +2,8 @@
 
 import pytest
 
-from hookd.rules.programs import PROGRAMS
-from hookd.rules.programs.options import options_of
+from hookd.analysis.programs import PROGRAMS
+from hookd.analysis.programs.options import options_of
 from tests.rules.programs.test_help import documented
 from tests.rules.test_commands import texts
 

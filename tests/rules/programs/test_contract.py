@@ -5,12 +5,12 @@ import re
 
 import pytest
 
-from hookd.rules.programs import PROGRAMS, ROWS
-from hookd.rules.programs.launchers import runs_operands
-from hookd.rules.programs.options import options_of
-from hookd.rules.programs.program import Files, Program, reads_operands
-from hookd.rules.shell.command import FIELDS
-from hookd.rules.shell.line import Line
+from hookd.analysis.programs import PROGRAMS, ROWS
+from hookd.analysis.programs.launchers import runs_operands
+from hookd.analysis.programs.options import options_of
+from hookd.analysis.programs.program import Files, Program, reads_operands
+from hookd.analysis.walk.command import FIELDS
+from hookd.analysis.walk.line import Line
 from tests.rules.test_commands import PLACE, texts
 
 TOY = Program(

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from hookd.analysis.programs.effects import TABLES, tool_named, unlisted
+from hookd.analysis.walk.line import Line
 from hookd.rules.packs import pack_files
-from hookd.rules.programs.effects import TABLES, tool_named, unlisted
-from hookd.rules.shell.line import Line
 from tests.rules.test_commands import PLACE, texts
 
 ROWS = [
@@ -95,8 +95,8 @@ def test_a_rule_on_sql_sees_commands_and_a_tools_own_key(here):
 def test_the_tokenizer_is_imported_only_for_sql_and_never_on_the_event_loop():
     code = """if True:
         import sys, hookd.server.daemon
-        from hookd.rules.shell.line import Line
-        from hookd.rules.shell.paths import PathContext
+        from hookd.analysis.walk.line import Line
+        from hookd.analysis.paths.context import PathContext
         for text in ("aws s3 ls; psql -l", "psql -c 'select 1'", "psql -c 'select 2'"):
             line = Line(text, PathContext("/p", "/p", {}))
             print(line.has_slow_sql(), "sqlparse" in sys.modules)

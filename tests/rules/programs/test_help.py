@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from hookd.rules.shell.line import Line
+from hookd.analysis.walk.line import Line
 from tests.rules.test_commands import PLACE, texts
 
 # What comes before the options; then the operands that precede the command, if any.

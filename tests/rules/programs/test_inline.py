@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from hookd.rules.shell.line import Line
-from hookd.rules.shell.marks import shown
+from hookd.analysis.paths.marks import shown
+from hookd.analysis.walk.line import Line
 from tests.rules.test_commands import PLACE, texts
 
 
@@ -58,7 +58,7 @@ def test_any_code_is_read_in_a_bounded_time(program):
 def test_a_grammar_is_imported_only_for_code_that_may_matter(world):
     code = """if True:
         import sys
-        from hookd.rules.shell.line import Line, PathContext
+        from hookd.analysis.walk.line import Line, PathContext
         for line in ("python -c 'print(1)'", "python -c 'open(a)'"):
             Line(line, PathContext("/", "/", None))
             print(*{"tree_sitter_python", "tree_sitter_perl"} & set(sys.modules), "-")
@@ -72,7 +72,7 @@ def test_a_grammar_is_imported_only_for_code_that_may_matter(world):
 def test_code_that_ends_in_an_escape_does_not_hang_the_parser(world):
     code = """if True:
         import sys
-        from hookd.rules.shell.line import Line, PathContext
+        from hookd.analysis.walk.line import Line, PathContext
         print(Line(sys.argv[1], PathContext("/", "/", None)).commands()[-1].program)
     """
     line = "perl -e 'open <<E;\n\\'; last"

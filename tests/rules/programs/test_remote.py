@@ -2,7 +2,7 @@
 
 import pytest
 
-from hookd.rules.shell.line import Line
+from hookd.analysis.walk.line import Line
 from tests.rules.test_commands import PLACE, texts
 
 

@@ -11,9 +11,9 @@ from collections.abc import Mapping
 import anyio
 import msgspec
 
+from hookd.concurrency.timeouts import time_limit
 from hookd.hooks.process.pipes import PipeWriter
 from hookd.hooks.process.spawn import OnExit, Stdio, watch_exit
-from hookd.util.timeouts import time_limit
 
 _PARENT = os.path.join(os.path.dirname(os.path.abspath(__file__)), "parent.py")
 FORK_S = 2

@@ -3,6 +3,7 @@
 import os
 import time
 
+from hookd.concurrency.timeouts import time_limit
 from hookd.hooks.process.launch import Launch
 from hookd.hooks.process.spawn import OnExit, Stdio, spawn
 from hookd.hooks.process.warm import recipes
@@ -10,7 +11,6 @@ from hookd.hooks.process.warm.forkserver import ForkServer, ServerKey
 from hookd.model.settings import CurrentSettings
 from hookd.model.specs import ProcessHook
 from hookd.util.regexes import lazy_regex
-from hookd.util.timeouts import time_limit
 
 RETRY_AFTER_S = 30
 MAX_PROBLEMS = 256

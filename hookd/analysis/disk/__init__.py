@@ -1,0 +1,1 @@
+"""All that the analysis reads from the disk."""

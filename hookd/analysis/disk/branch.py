@@ -1,0 +1,95 @@
+"""The field `branch`: what is checked out in the repository that a command acts on."""
+
+import os
+
+from hookd.analysis.disk.stored import UnreadableFact, as_text, read
+from hookd.analysis.paths import marks
+from hookd.analysis.walk.command import Command, Texts
+from hookd.util.regexes import lazy_regex
+from hookd.util.repository import repository_of
+
+_CREATES = ("-b", "-B", "--create", "--force-create", "--orphan")
+_CLIENTS = ("git", "gh", "glab")
+_MAKES_REPOSITORY = frozenset({"clone", "worktree", "init"})
+_REVISION = lazy_regex(r"[~^]|^(?:origin|upstream|refs|tags)/|^[0-9a-f]{7,}$")
+
+
+def branch_in(directory: str) -> Texts:
+    repository = repository_of(directory)
+    if repository.problem:
+        raise UnreadableFact(repository.problem)
+    return (repository.branch,) if repository.branch else ()
+
+
+def branch_of(command: Command) -> Texts:
+    """In `git switch -c fix && git push`, the push is on `fix`."""
+    directory = _directory(command)
+    if command.place.is_elsewhere or (command.place.machine and marks.OPEN in directory):
+        return ()
+    if marks.OPEN in directory:
+        raise UnreadableFact(f"which repository {marks.shown(directory)} is in cannot be told")
+    root = _root(directory)
+    for earlier in reversed(command.switches):
+        if earlier.program not in _CLIENTS or earlier.place.machine != command.place.machine:
+            continue
+        if not os.path.exists(directory) and not _MAKES_REPOSITORY.isdisjoint(earlier.args):
+            raise UnreadableFact(f"{directory} is not there yet, so its branch cannot be told")
+        if _root(_directory(earlier)) == root and (found := _switched_to(earlier)) is not None:
+            return found
+    return branch_in(directory)
+
+
+def _root(directory: str) -> str:
+    return repository_of(directory).root or directory
+
+
+def _directory(command: Command) -> str:
+    directory = command.directory
+    if command.program != "git":
+        return directory
+    flags = [flag for flag in command.arguments().flags if flag.startswith("--git-dir=")]
+    named = flags[-1].partition("=")[2] if flags else command.variable("GIT_DIR")
+    return command.absolute(named).removesuffix("/.git") if named else directory
+
+
+def _switched_to(git: Command) -> Texts | None:
+    """Return None if it stays on its branch, and nothing if it leaves all branches."""
+    if git.program != "git":
+        if "checkout" in git.args:
+            raise UnreadableFact(f"which branch `{git.program}` checks out cannot be told")
+        return None
+    given = git.arguments()
+    verb, *names = given.subcommand or [""]
+    if verb == "branch" and given.has("--move", "-M") and names:
+        if names[1:] and (before := branch_of(git)) != (names[0],):
+            return before
+        name = names[-1]
+    elif verb not in ("switch", "checkout") or given.has("--worktree"):
+        return None
+    elif given.has("--detach"):
+        return ()
+    elif created := given.given(*_CREATES):
+        name = created[-1]
+    elif names:
+        name = names[0].partition("/")[2] if given.has("--track") else names[0]
+        if verb == "checkout" and _is_only_a_file(name, git):
+            return None
+        if _REVISION.search(name):
+            return ()
+    else:
+        return None
+    name = git.place.with_values(name)
+    if name in ("-", "@{-1}") or marks.OPEN in name:
+        raise UnreadableFact(
+            f"which branch `git {verb} {marks.shown(name)}` goes to cannot be told"
+        )
+    return (marks.shown(name),)
+
+
+def _is_only_a_file(name: str, git: Command) -> bool:
+    """`git checkout docs` restores a path, unless there is such a branch."""
+    if not os.path.lexists(git.absolute(name)):
+        return name == "HEAD"
+    git_dir, ref = f"{_root(git.directory)}/.git", f"refs/heads/{name}"
+    packed = "".join(read(f"{git_dir}/packed-refs", as_text)).split()
+    return not (ref in packed or os.path.isfile(f"{git_dir}/{ref}"))

@@ -1,0 +1,1 @@
+"""Turns words into paths, without looking at the disk."""

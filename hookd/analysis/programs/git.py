@@ -1,0 +1,219 @@
+"""How git reads its arguments, and what its subcommands touch and run."""
+
+import shlex
+from collections.abc import Callable
+
+from hookd.analysis.paths import marks
+from hookd.analysis.programs import options
+from hookd.analysis.programs.files import diffed
+from hookd.analysis.programs.options import Arguments
+from hookd.analysis.programs.program import Files, Invocation, Program, takes_names
+from hookd.util.regexes import lazy_regex
+
+# `git checkout NAME` overwrites files only if NAME is a path, so this is told from its look.
+_LIKE_A_PATH = lazy_regex(
+    rf"^[./:{marks.TILDE}]|/$|[*?\[ {marks.STAR}{marks.QUESTION}]|/\."
+    r"|\.(?!x$|v\d|rc\d)[A-Za-z]\w{0,6}$"
+    r"|^(?:src|lib|tests|packages|pkg|cmd|internal|scripts)(?:/|$)"
+    rf"|(?:^|/)(?:[A-Z][a-z]+file|README|LICENSE)$|^{marks.OPEN}\w+{marks.CLOSE}/\.$"
+)
+_LIKE_A_BRANCH = lazy_regex(
+    r"(?:origin|upstream|refs|tags|feat|feature|fix|bugfix|hotfix|chore|release|dependabot|renovate"
+    r"|deps|bump|upgrade|refactor)/.|v?\d+\.\d|[^@]*@\{"
+)
+_ONLY_NAMES = ("--stat", "--numstat", "--shortstat", "--name-only", "--name-status", "--quiet")
+_VERSION_OF = lazy_regex(r"[^:]*:([^:]+)")
+
+
+def _parse(git: Program, args: list[str]) -> Arguments:
+    """git's own options end at the subcommand, which may use the same letters."""
+    outer, name, rest = git.split(args)
+    given = options.parse(
+        rest, git.by_subcommand[name].options if name in git.by_subcommand else ""
+    )
+    if given.flags and given.has("--help", "-h"):
+        return Arguments(args, operands=[name], subcommand=["help", name])
+    given.subcommand = [name, *given.operands] if name else []
+    if name in ("checkout", "restore") and _overwritten(name, given):
+        # Both write to the working tree by default, so rules see the flag that says so.
+        given.flags |= {"-W": None, "--worktree": None}
+    if outer.flags:
+        given.flags |= {flag: None for flag in outer.flags if flag.startswith("--")}
+        given.flags |= {f"--config={setting}": None for setting in outer.given("-c")}
+        given.directories = tuple(outer.given(*git.chdir))
+    return given
+
+
+def _overwritten(subcommand: str, given: Arguments) -> list[str]:
+    """Return the paths in the working tree that `checkout` or `restore` writes over."""
+    paths = given.operands
+    if subcommand == "restore":
+        if given.has("--staged") and not given.has("--worktree"):
+            return []
+    elif given.before_dashes is not None:
+        paths = paths[given.before_dashes :]
+    elif given.has("-b", "-B", "--orphan", "--track", "--detach"):
+        return []
+    elif paths and (_LIKE_A_BRANCH.match(paths[0]) or not _LIKE_A_PATH.search(paths[0])):
+        paths = paths[1:]
+    is_open = given.has("--pathspec-from-file") or (given.has("--patch") and not paths)
+    return [*paths, marks.UNKNOWN] if is_open else paths
+
+
+def _on_redirect(given: Arguments, overwrites: Callable[[str], bool]) -> None:
+    """`git show HEAD:a > a` does what `git checkout a` does."""
+    if given.subcommand and given.subcommand[0] in ("show", "cat-file"):
+        if any(
+            found and overwrites(found[1]) for found in map(_VERSION_OF.fullmatch, given.operands)
+        ):
+            given.flags["--worktree"] = None
+
+
+def _included(given: Arguments) -> list[str]:
+    return [name for name in given.operands if not name.startswith((":!", ":^", ":("))]
+
+
+def _shows(given: Arguments) -> Files:
+    if given.has(*_ONLY_NAMES) and not given.has("-p", "--patch"):
+        return Files()
+    return Files(reads=[name.rpartition(":")[2] for name in _included(given)])
+
+
+def _log(given: Arguments) -> Files:
+    """It shows what files hold only with a patch, or for the lines that `-L` names."""
+    followed = [lines.rpartition(":")[2] for lines in given.given("-L")]
+    shows = given.has("-p", "-u", "--patch", "--patch-with-stat", "-U", "--unified", "--cc", "-c")
+    return Files(reads=followed + (_shows(given).reads if shows else []))
+
+
+def _aliases(args: list[str], _: str | None) -> list[Invocation]:
+    """Follow an alias that the command sets for itself, with `-c alias.name=…`."""
+    if "-c" not in args:
+        return []
+    outer, name, rest = GIT.split(args)
+    found = []
+    for setting in outer.given("-c"):
+        if (alias := setting.removeprefix(f"alias.{name}=")) != setting:
+            script = alias[1:] if alias.startswith("!") else f"git {alias}"
+            found.append(Invocation(f"{script} {shlex.join(rest)}", None, outer.given("-C")))
+    return found
+
+
+def _script(args: list[str], _: str | None) -> list[Invocation]:
+    """A single word is a script, and several are a command."""
+    words = options.parse(args, own_operands=0).operands
+    return [Invocation(words if words[1:] else words[0])] if any(words) else []
+
+
+def _rebase(args: list[str], _: str | None) -> list[Invocation]:
+    return [
+        Invocation(script) for script in options.parse(args, "-x/--exec=").given("-x") if script
+    ]
+
+
+_FORCE, _DRY = "-f/--force", "-n/--dry-run"
+_TREE = "-q/--quiet -p/--patch --pathspec-from-file= --pathspec-file-nul --recurse-submodules?"
+_SWITCH = f"{_FORCE} -m/--merge -d/--detach -t/--track? --orphan= --conflict= --guess --progress"
+_HISTORY = "-S= -G= -L= --grep= --author= --format? -n="
+_REFS = "--sort= --points-at= --contains= --no-contains= --merged= --no-merged="
+_SUBCOMMANDS = (
+    Program("reset", f"{_TREE} --hard --soft --mixed --merge --keep"),
+    Program(
+        "checkout",
+        f"{_TREE} {_SWITCH} -b= -B= -2/--ours -3/--theirs --overlay",
+        lambda given: Files(writes=_overwritten("checkout", given)),
+    ),
+    Program("switch", f"{_SWITCH} -c/--create= -C/--force-create= --discard-changes"),
+    Program(
+        "restore",
+        f"{_TREE} -s/--source= -S/--staged -W/--worktree --ours --theirs --conflict=",
+        lambda given: Files(writes=_overwritten("restore", given)),
+    ),
+    Program("clean", f"{_FORCE} {_DRY} -i/--interactive -e/--exclude= -q/--quiet"),
+    Program("stash", "-m/--message= -u/--include-untracked -a/--all -k/--keep-index -q/--quiet"),
+    Program(
+        "branch",
+        f"{_FORCE} -d/--delete -m/--move -c/--copy -r/--remotes -a/--all -l/--list --format= "
+        f"-u/--set-upstream-to= {_REFS}",
+    ),
+    Program(
+        "push",
+        f"{_FORCE} {_DRY} --force-with-lease? --force-if-includes --follow-tags --mirror --prune "
+        "-d/--delete -o/--push-option= --repo= --receive-pack= --exec= -u/--set-upstream "
+        "--progress --porcelain --tags --all --recurse-submodules=",
+    ),
+    Program("send-pack", f"{_FORCE} {_DRY} --force-with-lease? --mirror"),
+    Program(
+        "fetch",
+        f"{_FORCE} --dry-run --depth= -j/--jobs= --refmap= --filter= --upload-pack= "
+        "--shallow-since= --shallow-exclude= --deepen= -o/--server-option= --negotiation-tip=",
+    ),
+    Program("reflog", f"{_DRY} --expire= --expire-unreachable= --all"),
+    Program("gc", "--prune? --aggressive --auto --force"),
+    Program("prune", f"{_DRY} --expire= -v/--verbose"),
+    Program(
+        "rm",
+        f"{_FORCE} {_DRY} --cached -q/--quiet --pathspec-from-file=",
+        lambda given: Files(deletes=[] if given.has("--cached") else given.operands),
+    ),
+    Program(
+        "mv",
+        f"{_FORCE} {_DRY}",
+        lambda given: Files(deletes=given.operands[:-1], writes=given.operands[-1:]),
+    ),
+    Program(
+        "add",
+        f"{_FORCE} {_DRY} -A/--all -u/--update -p/--patch --chmod= --pathspec-from-file=",
+        _shows,
+    ),
+    Program("worktree", f"{_FORCE} {_DRY} -b= -B= --reason= --expire="),
+    Program(
+        "submodule",
+        f"{_FORCE} --all --init --recursive -b/--branch=",
+        subcommands=(Program("foreach", runs=_script),),
+    ),
+    Program("read-tree", f"{_DRY} --reset --empty --prefix="),
+    Program("checkout-index", f"{_FORCE} -a/--all --prefix= --temp"),
+    Program("update-ref", "-m= --no-deref --stdin"),
+    Program("filter-repo", f"{_FORCE} --dry-run --analyze --path="),
+    Program(
+        "commit",
+        "-m/--message= -F/--file= -a/--all -n/--no-verify --amend --author= -C/--reuse-message= "
+        "-c/--reedit-message= --date= --squash= --fixup= --trailer= -t/--template= --cleanup= "
+        "--pathspec-from-file=",
+        lambda given: Files(reads=given.given("--file")),
+    ),
+    Program(
+        "tag",
+        f"{_FORCE} -m/--message= -d/--delete -F/--file= {_REFS} --format= --cleanup= "
+        "-u/--local-user= --trailer=",
+        lambda given: Files(reads=given.given("--file")),
+    ),
+    Program("apply", "-R/--reverse --cached --check --stat", diffed),
+    Program("config", "-f/--file=", lambda given: Files(reads=given.given("--file"))),
+    Program("pull", f"{_FORCE} --dry-run"),
+    Program("rebase", "-x/--exec= --onto= -i/--interactive", runs=_rebase),
+    Program(
+        "grep",
+        "-e= -f= -A/--after-context= -B/--before-context= -C/--context= --max-depth= --threads= "
+        "-m/--max-count=",
+        lambda given: Files(reads=_included(given)[0 if given.has("-e", "-f") else 1 :]),
+    ),
+    Program("bisect", subcommands=(Program("run", runs=_script),)),
+    Program("log whatchanged", _HISTORY, _log),
+    Program("show diff diff-tree diff-index diff-files format-patch", _HISTORY, _shows),
+    Program("blame annotate cat-file hash-object", files=_shows),
+)
+GIT = Program(
+    "git git-*",
+    "-C= -c= --git-dir= --work-tree= --namespace= --super-prefix= --config-env= --attr-source= "
+    "--shallow-file=",
+    takes_names,
+    _aliases,
+    subcommands=_SUBCOMMANDS,
+    chdir=("-C",),
+    inert=("--dry-run",),
+    parser=_parse,
+    on_redirect=_on_redirect,
+)
+ROWS = (GIT, Program("hub", runs=lambda args, _: [Invocation(["git", *args])]))

@@ -1,0 +1,200 @@
+"""Reads one word: its quotes, escapes and expansions."""
+
+import re
+from collections.abc import Callable
+
+from hookd.analysis.paths import marks
+from hookd.analysis.syntax.limits import CHARS_PER_STEP, Meter, Unreadable
+from hookd.analysis.syntax.nodes import Array, Opaque, Part, Script, Substitution, Variable, Word
+from hookd.util.regexes import lazy_regex
+
+_UNQUOTED = lazy_regex(r"""[^ \t\n;&|()<>'"\\$`]+""")
+_TILDE = lazy_regex(r"^(\w+\+?=)?~(?=[\w.+-]*(?:[/:]|$))")
+_ANSI_C = lazy_regex(r"\$'((?:[^'\\]|\\.)*+)'", re.DOTALL)
+_BACKTICKS = lazy_regex(r"`((?:[^`\\]|\\.)*+)`", re.DOTALL)
+_NAME = lazy_regex(r"[A-Za-z_][A-Za-z0-9_]*|[0-9@*#?$!-]")
+_BRACED_NAME = lazy_regex(r"[#!]?(?:\w+|[@*#?$!-])|")
+_OPERATOR = lazy_regex(r":?[-=?+]|%%?|##?|")
+_ARRAY_START = lazy_regex(r"\w+\+?=")
+_BETWEEN_ELEMENTS = lazy_regex(r"(?:\s|\\\n|#[^\n]*)*+")
+_IN_QUOTES = lazy_regex(r'[^"\\$`]+')
+_IN_HEREDOC = lazy_regex(r"[^\\$`]+")
+_IN_BRACKETS = lazy_regex(r"""[^][(){}'"\\$`]+""")
+_OPENER = {")": "(", "]": "["}
+_ESCAPE = lazy_regex(r"\\(?:([0-7]{1,3})|x([\da-fA-F]{1,2})|(?:u|U0000)([\da-fA-F]{1,4})|(.))")
+_LETTERS = dict(zip("abeEfnrtv\\'\"?", "\a\b\x1b\x1b\f\n\r\t\v\\'\"?", strict=True))
+
+
+class Cursor:
+    """A position in a text. `read_script` reads commands, up to a `)` if told to."""
+
+    def __init__(
+        self, text: str, meter: Meter, read_script: "Callable[[Cursor, bool], Script]"
+    ) -> None:
+        self.text = text
+        self.at = 0
+        self.meter = meter
+        self._read_script = read_script
+
+    def over(self, text: str) -> "Cursor":
+        self.meter.spend(len(text) // CHARS_PER_STEP)
+        return Cursor(text, self.meter, self._read_script)
+
+    def take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
+        if found := pattern.match(self.text, self.at):
+            self.at = found.end()
+        return found
+
+    def need(self, pattern: re.Pattern[str]) -> re.Match[str]:
+        if found := self.take(pattern):
+            return found
+        raise Unreadable
+
+    def skip(self, literal: str) -> bool:
+        if found := self.text.startswith(literal, self.at):
+            self.at += len(literal)
+        return found
+
+    def word(self) -> Word:
+        parts: list[Part] = []
+        while True:
+            self.meter.spend(1)
+            if plain := self.take(_UNQUOTED):
+                text = plain[0]
+                if not parts and "~" in text:
+                    text = _TILDE.sub(rf"\1{marks.TILDE}", text)
+                parts.append(text.translate(marks.AS_UNQUOTED))
+            char = self.text[self.at : self.at + 1]
+            if char and char in "'\"\\$`":
+                parts += self._special(char, quoted=False)
+            elif char in ("<", ">") and self.skip(char + "("):
+                parts.append(Substitution(self._read_script(self, True), True, is_file=True))
+            elif char == "(" and plain and _ARRAY_START.fullmatch(plain[0]):
+                parts.append(self._array())
+            elif char == "(" and plain and plain[0][-1] in "?*+@!" and self.skip("("):
+                # An extended glob. `!(x)` is all but a few names.
+                parts[-1] = str(parts[-1])[:-1]
+                inside = Opaque(self.up_to(")"))
+                parts.append(marks.STAR if plain[0][-1] == "!" else inside)
+            elif parts:
+                return _joined(parts)
+            else:
+                raise Unreadable
+
+    def heredoc(self) -> Word:
+        """Read the whole text as the body of a heredoc whose delimiter has no quotes."""
+        parts: list[Part] = []
+        while self.at < len(self.text):
+            if plain := self.take(_IN_HEREDOC):
+                parts.append(plain[0])
+            elif self.skip('\\"'):
+                parts.append('\\"')
+            else:
+                parts += self._special(self.text[self.at], quoted=True)
+        return _joined(parts)
+
+    def up_to(self, closer: str, *, quoted: bool = False) -> Word:
+        """Read the inside of `${…}`, `((…))` or `[…]`, and the `closer` that ends it."""
+        parts: list[Part] = []
+        depth = 0
+        with self.meter:
+            while depth or not self.skip(closer):
+                self.meter.spend(1)
+                char = self.text[self.at : self.at + 1]
+                if not char:
+                    raise Unreadable
+                if plain := self.take(_IN_BRACKETS):
+                    parts.append(plain[0])
+                elif char in '"\\$`' or (char == "'" and not quoted):
+                    parts += self._special(char, quoted=quoted)
+                else:
+                    depth += (char == _OPENER.get(closer)) - (char == closer)
+                    parts.append(char)
+                    self.at += 1
+        return _joined(parts)
+
+    def _special(self, char: str, *, quoted: bool) -> list[Part]:
+        self.meter.spend(1)
+        if char == "$":
+            return self._dollar(quoted)
+        if char == "`":
+            escapes = r'\\([`$\\"])' if quoted else r"\\([`$\\])"
+            inside = self.over(re.sub(escapes, r"\1", self.need(_BACKTICKS)[1]))
+            return [Substitution(self._read_script(inside, False), quoted)]
+        self.at += 1
+        if char == '"':
+            return self._double_quoted()
+        if char == "'":
+            start, self.at = self.at, self.text.find("'", self.at) + 1
+            if not self.at:
+                raise Unreadable
+            return [self.text[start : self.at - 1] or marks.KEEP]
+        escaped = self.text[self.at : self.at + 1]
+        self.at += len(escaped)
+        if escaped == "\n":
+            return [""]
+        return ["\\" + escaped if quoted and escaped not in '"\\$`' else escaped or "\\"]
+
+    def _double_quoted(self) -> list[Part]:
+        parts: list[Part] = []
+        while not self.skip('"'):
+            if plain := self.take(_IN_QUOTES):
+                parts.append(plain[0])
+            elif self.at < len(self.text):
+                parts += self._special(self.text[self.at], quoted=True)
+            else:
+                raise Unreadable
+        return parts or [marks.KEEP]
+
+    def _dollar(self, quoted: bool) -> list[Part]:
+        if not quoted and (found := self.take(_ANSI_C)):
+            return [unescaped(found[1]).partition("\0")[0] or marks.KEEP]
+        self.at += 1
+        if arithmetic := self.arithmetic():
+            return [arithmetic]
+        if self.skip("("):
+            return [Substitution(self._read_script(self, True), quoted)]
+        if self.skip("{"):
+            name = self.need(_BRACED_NAME)[0]
+            subscript = self.up_to("]") if self.skip("[") else ""
+            operator = self.need(_OPERATOR)[0]
+            return [Variable(name, quoted, operator, self.up_to("}", quoted=quoted), subscript)]
+        if found := self.take(_NAME):
+            return [Variable(found[0], quoted)]
+        return [] if not quoted and self.text.startswith('"', self.at) else ["$"]
+
+    def arithmetic(self) -> Opaque | None:
+        """Read `((…))`, unless it turns out to be one subshell inside another."""
+        start = self.at
+        if self.skip("(("):
+            inside = self.up_to(")")
+            if self.skip(")"):
+                return Opaque(inside)
+            self.at = start
+        return None
+
+    def _array(self) -> Array:
+        self.at += 1
+        words = []
+        with self.meter:
+            while self.take(_BETWEEN_ELEMENTS) and not self.skip(")"):
+                words.append(self.word())
+        return Array(words)
+
+
+def _joined(parts: list[Part]) -> Word:
+    texts = [part for part in parts if isinstance(part, str)]
+    return "".join(texts) if len(texts) == len(parts) else parts
+
+
+def unescaped(text: str) -> str:
+    """Decode backslash escapes, as `$'…'`, `printf` and `echo -e` do."""
+    return _ESCAPE.sub(_meaning, text)
+
+
+def _meaning(escape: re.Match[str]) -> str:
+    octal, byte, wide, letter = escape.groups()
+    if letter:
+        return _LETTERS.get(letter, escape[0])
+    code = int(octal, 8) if octal else int(byte or wide, 16)
+    return "\ufffd" if 0xD800 <= code <= 0xDFFF else chr(code)

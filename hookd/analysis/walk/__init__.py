@@ -1,0 +1,1 @@
+"""Follows a script as the shell would."""

@@ -1,0 +1,1 @@
+"""Keeps one project's work from holding up another's."""

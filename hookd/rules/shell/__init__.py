@@ -1,1 +1,0 @@
-"""Reads a shell line as the shell would, without running anything."""

@@ -1,0 +1,1 @@
+"""Which files, names and texts are secret."""

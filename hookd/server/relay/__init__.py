@@ -1,0 +1,1 @@
+"""Events that arrive in an agent's own format."""
