@@ -7,11 +7,11 @@ import pytest
 
 from bench import traffic
 from hookd.agents.calls import make_call
+from hookd.analysis.paths import globs
 from hookd.analysis.paths.context import PathContext
 from hookd.analysis.walk.line import Line
 from hookd.config.formats import markdown
 from hookd.config.formats.parsed import Origin
-from hookd.rules import globs
 from hookd.rules.conditions import all_hold, applies_to_tool
 from hookd.rules.index.index import Prefilter
 from hookd.rules.packs import PACKS, pack_files
