@@ -12,7 +12,8 @@ from hookd.config.layer import Layer
 from hookd.config.snapshot import Snapshot
 from hookd.model.attribution import Attribution, PolicyInForce, PolicyVersion, user_and_host
 from hookd.model.specs import Hook, Rule, RuleException
-from hookd.util.repository import repository_of
+from hookd.util.recent import Recent
+from hookd.util.repository import UnreadableRef, repository_of
 
 MAX_DIRECTORIES = 1024
 # Calls this close together share one look at the repository. Changing a branch takes longer.
@@ -105,22 +106,23 @@ def attribution_of(snapshot: Snapshot, cwd: str | None = None) -> Attribution:
 
 def _in_repository(attribution: Attribution, cwd: str) -> Attribution:
     repository = repository_of(cwd)
-    return msgspec.structs.replace(
-        attribution, repository=repository.remote, branch=repository.branch
-    )
+    remote = repository.remote() if repository else None
+    try:
+        branch = repository.branch() if repository else None
+    except UnreadableRef:
+        branch = None
+    return msgspec.structs.replace(attribution, repository=remote, branch=branch)
 
 
 class Attributions:
     """Each directory's attribution, kept so that most calls only look it up."""
 
     def __init__(self) -> None:
-        self._known: dict[str, tuple[int, float, Attribution]] = {}
+        self._known: Recent[str, tuple[int, float, Attribution]] = Recent(MAX_DIRECTORIES)
 
     def of(self, snapshot: Snapshot, cwd: str, now: float) -> Attribution:
         known = self._known.get(cwd)
         if known is None or known[0] != snapshot.serial:
-            if len(self._known) >= MAX_DIRECTORIES:
-                self._known.clear()
             found = attribution_of(snapshot, cwd)
         elif now < known[1]:
             return known[2]

@@ -7,8 +7,8 @@ import time
 
 import msgspec
 
-# File times are coarse: a file this fresh could change again and keep its stamp.
-_FRESH_NS = 15_000_000
+from hookd.util.files import FRESH_NS
+
 _MAX_LINKS = 16
 _ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG)
 
@@ -33,7 +33,7 @@ def stamp(path: str) -> Stamp:
         return None if error.errno in _ABSENT and not is_link else (error.errno or 0,)
     except ValueError:
         return None
-    if 0 <= time.time_ns() - status.st_ctime_ns < _FRESH_NS:
+    if 0 <= time.time_ns() - status.st_ctime_ns < FRESH_NS:
         return UNSURE
     return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 

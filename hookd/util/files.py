@@ -4,8 +4,25 @@ import contextlib
 import glob
 import os
 import stat
+import time
 from collections.abc import Callable, Iterator
 from typing import BinaryIO
+
+# File times are coarse: a file this fresh could change again and keep its times.
+FRESH_NS = 15_000_000
+
+
+def file_stamp(path: str) -> object:
+    """Return a cache key that changes when the file does, or None if the file is not there."""
+    try:
+        status = os.stat(path)
+    except PermissionError:
+        return "denied"
+    except (OSError, ValueError):
+        return None
+    if 0 <= time.time_ns() - status.st_ctime_ns < FRESH_NS:
+        return object()  # It equals no later stamp.
+    return status.st_ino, status.st_size, status.st_ctime_ns
 
 
 def open_regular(path: str) -> BinaryIO:

@@ -1,21 +1,19 @@
-"""A git repository's branch and remote, read from its files. No program is started."""
+"""The one reader of `.git`: where a repository is, its refs and its remote. It starts no git."""
 
-import functools
 import os
 import re
-import stat
-from time import monotonic, time_ns
 
 import msgspec
 
+from hookd.util import reftable
 from hookd.util.files import open_regular
 from hookd.util.paths import ancestry
 from hookd.util.regexes import lazy_regex
 
-MAX_DIRECTORIES = 1024
-MAX_FILE_BYTES = 256 * 1024
+MAX_FILE_BYTES = 16 << 20  # `packed-refs` can be large.
+MAX_CONFIG_BYTES = 256 << 10
 MAX_VALUE_CHARS = 500
-_FRESH_NS = 15_000_000
+BRANCHES = "refs/heads/"
 
 _SECTION = lazy_regex(r'\[(\w+)\s+"(.*)"\]')
 _VALUE = lazy_regex(r'(\w+)\s*=\s*(?:"([^"]*)"|([^#;]*))')
@@ -23,93 +21,134 @@ _VALUE = lazy_regex(r'(\w+)\s*=\s*(?:"([^"]*)"|([^#;]*))')
 _CREDENTIALS = lazy_regex(r"(?<=://)(?:[^/]*|[^/@]*:[^@]*)@|^[^/@]*:[^/@]*@|(?<=.)[?#].*")
 
 
+class UnreadableRef(Exception):
+    """The message names the file and what is wrong with it."""
+
+
 class Repository(msgspec.Struct, frozen=True):
-    root: str | None = None  # The top of the working tree; None outside a repository.
-    branch: str | None = None  # None on a detached HEAD.
-    remote: str | None = None  # The URL of `origin`, else of the first remote.
-    problem: str | None = None  # Why the branch is not known, though there may be one.
+    """One working tree, or a bare repository, and the directories that git keeps for it."""
+
+    root: str
+    git_dir: str  # Its own HEAD and index are here.
+    common_dir: str  # The objects and branches that all worktrees share are here.
+
+    def head(self) -> str:
+        """Return `ref: refs/heads/NAME`, or a commit's id if HEAD is detached."""
+        if self._has_reftable():
+            head = _in_reftable(self.git_dir, "HEAD") or ""
+        else:
+            head = _read(f"{self.git_dir}/HEAD")
+        if not re.fullmatch(r"ref: refs/\S+|[0-9a-f]{40,64}", head):
+            raise UnreadableRef(f"{self.git_dir}/HEAD is {'malformed' if head else 'unreadable'}")
+        return head
+
+    def branch(self) -> str | None:
+        """Return None on a detached HEAD."""
+        _, is_on_branch, name = self.head().partition(f"ref: {BRANCHES}")
+        return name[:MAX_VALUE_CHARS] if is_on_branch else None
+
+    def has_branch(self, name: str) -> bool:
+        ref = BRANCHES + name
+        if self._has_reftable():
+            return _in_reftable(self.common_dir, ref) is not None
+        if os.path.isfile(f"{self.common_dir}/{ref}"):
+            return True
+        return f" {ref}\n" in _read(f"{self.common_dir}/packed-refs", MAX_FILE_BYTES) + "\n"
+
+    def remote(self) -> str | None:
+        """Return the URL of `origin`, else of the first remote, without its credentials."""
+        urls = _remote_urls(_read(f"{self.common_dir}/config"))
+        url = urls.get("origin") or next(iter(urls.values()), "")
+        return _CREDENTIALS.sub("", url) or None
+
+    def main_checkout(self) -> str | None:
+        """Return the main checkout, if its own metadata lists this one as a worktree.
+
+        Anyone can write a `.git` file that points at a trusted repository, so that is no proof.
+        """
+        worktrees = os.path.dirname(self.git_dir)
+        if not worktrees.endswith("/.git/worktrees"):
+            return None
+        if _pointer(f"{self.git_dir}/gitdir") != os.path.join(self.root, ".git"):
+            return None
+        return worktrees.removesuffix("/.git/worktrees") or "/"
+
+    def _has_reftable(self) -> bool:
+        return os.path.isdir(f"{self.git_dir}/reftable")
 
 
-class _Reading:
-    """What one directory's repository was, and the files that would show a change."""
-
-    def __init__(self, directory: str) -> None:
-        self._directory = directory
-        self._stamps: dict[str, object] = {}
-        self.checked = monotonic()
-        self.repository = self._find()
-
-    def refresh(self) -> None:
-        self.checked = monotonic()
-        if any(file_stamp(path) != stamp for path, stamp in self._stamps.items()):
-            self._stamps = {}
-            self.repository = self._find()
-
-    def _find(self) -> Repository:
-        for root in reversed(ancestry(os.path.realpath(self._directory))):
-            git_dir = os.path.join(root, ".git")
-            if root.endswith(".git") and self._read(f"{root}/HEAD") and not root.endswith("/.git"):
-                git_dir = root  # A bare repository.
-            if not (head := self._read(f"{git_dir}/HEAD")) and not self._stamps[f"{git_dir}/HEAD"]:
-                # A linked worktree or a submodule has a file there, which names the directory.
-                if not (pointer := self._read(git_dir)).startswith("gitdir:"):
-                    continue
-                git_dir = os.path.join(root, pointer.removeprefix("gitdir:").strip())
-                head = self._read(f"{git_dir}/HEAD")
-            common = os.path.join(git_dir, self._read(f"{git_dir}/commondir"))
-            remote = _remote(self._read(f"{common}/config"))
-            return Repository(root, _branch(head), remote, _problem(head, git_dir))
-        return Repository()
-
-    def _read(self, path: str) -> str:
-        self._stamps[path] = file_stamp(path)
-        try:
-            with open_regular(path) as file:
-                return file.read(MAX_FILE_BYTES).decode("utf-8-sig", "replace").strip()
-        except (OSError, ValueError):
-            return ""
+def linked_git_dir(root: str) -> str | None:
+    """Return the directory that the `.git` file of a worktree or submodule names."""
+    return _pointer(os.path.join(root, ".git"), prefix="gitdir:")
 
 
-_reading_of = functools.lru_cache(MAX_DIRECTORIES)(_Reading)
+def repository_at(root: str) -> Repository | None:
+    """Return the working tree whose top is `root`."""
+    git_dir = linked_git_dir(root)
+    if git_dir is None:
+        git_dir = os.path.join(root, ".git")
+        if not _has_head(git_dir):
+            return None
+        git_dir = os.path.realpath(git_dir)
+    return Repository(root, git_dir, _pointer(f"{git_dir}/commondir") or git_dir)
 
 
-def repository_of(directory: str, max_age_s: float = 0) -> Repository:
-    """Return the repository that an absolute `directory` is in, as it was at most that long ago."""
-    reading = _reading_of(directory)
-    if monotonic() - reading.checked >= max_age_s:
-        reading.refresh()
-    return reading.repository
+def is_bare_repository(directory: str) -> bool:
+    is_named_so = directory.endswith(".git") and not directory.endswith("/.git")
+    return is_named_so and _has_head(directory)
 
 
-def file_stamp(path: str) -> object:
-    """Return what changes when the file does, or None if it is not there."""
+def repository_of(directory: str) -> Repository | None:
+    """Return the nearest repository that an absolute `directory` is in."""
+    for root in reversed(ancestry(os.path.realpath(directory))):
+        if is_bare_repository(root):
+            return Repository(root, root, root)
+        if repository := repository_at(root):
+            return repository
+    return None
+
+
+def _has_head(git_dir: str) -> bool:
     try:
-        status = os.stat(path)
-    except PermissionError:
-        return "denied"
+        os.lstat(f"{git_dir}/HEAD")
+    except PermissionError:  # Unreadable is not the same as absent.
+        return True
     except (OSError, ValueError):
-        return None
-    if stat.S_ISDIR(status.st_mode):
-        return status.st_ino  # Its times change with every git command.
-    if 0 <= time_ns() - status.st_ctime_ns < _FRESH_NS:
-        return object()  # File times are coarse, so this one counts as changed next time.
-    return status.st_ino, status.st_size, status.st_ctime_ns
+        return False
+    return True
 
 
-def _branch(head: str) -> str | None:
-    name = head.removeprefix("ref: refs/heads/")
-    # With the reftable format, HEAD holds this placeholder.
-    return None if name in (head, ".invalid") else name[:MAX_VALUE_CHARS]
+def _read(path: str, limit: int = MAX_CONFIG_BYTES) -> str:
+    try:
+        with open_regular(path) as file:
+            return file.read(limit).decode("utf-8-sig", "replace").strip()
+    except (OSError, ValueError):
+        return ""
 
 
-def _problem(head: str, git_dir: str) -> str | None:
-    if head.endswith("/.invalid"):
-        return f"{git_dir} keeps it in a reftable"
-    is_sound = re.fullmatch(r"ref: refs/\S+|[0-9a-f]{40,64}", head)
-    return None if is_sound else f"{git_dir}/HEAD is {'malformed' if head else 'unreadable'}"
+def _pointer(path: str, prefix: str = "") -> str | None:
+    """Return the real path that a file of one line names."""
+    try:
+        with open_regular(path) as file:
+            line = os.fsdecode(file.read(8192)).strip()
+        if line and line.startswith(prefix):
+            target = line.removeprefix(prefix).strip()
+            return os.path.realpath(os.path.join(os.path.dirname(path), target))
+    except (OSError, ValueError):
+        pass
+    return None
 
 
-def _remote(config: str) -> str | None:
+def _in_reftable(git_dir: str, ref: str) -> str | None:
+    try:
+        return reftable.look_up(f"{git_dir}/reftable", ref)
+    except OSError as error:
+        raise UnreadableRef(f"{git_dir}/reftable is unreadable: {error.strerror}") from None
+    except (ValueError, IndexError):
+        raise UnreadableRef(f"{git_dir}/reftable is malformed") from None
+
+
+def _remote_urls(config: str) -> dict[str, str]:
     urls: dict[str, str] = {}
     name = None
     for line in config.splitlines():
@@ -120,5 +159,4 @@ def _remote(config: str) -> str | None:
         elif name and (value := _VALUE.match(line)) and value[1].lower() == "url":
             if len(line) < MAX_VALUE_CHARS:  # What is cut may end inside a password.
                 urls.setdefault(name, (value[2] or value[3] or "").strip())
-    url = urls.get("origin") or next(iter(urls.values()), "")
-    return _CREDENTIALS.sub("", url) or None
+    return urls

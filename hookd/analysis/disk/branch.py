@@ -2,11 +2,11 @@
 
 import os
 
-from hookd.analysis.disk.stored import UnreadableFact, as_text, read
+from hookd.analysis.disk.stored import UnreadableFact
 from hookd.analysis.paths import marks
 from hookd.analysis.walk.command import Command, Texts
 from hookd.util.regexes import lazy_regex
-from hookd.util.repository import repository_of
+from hookd.util.repository import UnreadableRef, repository_of
 
 _CREATES = ("-b", "-B", "--create", "--force-create", "--orphan")
 _CLIENTS = ("git", "gh", "glab")
@@ -16,9 +16,11 @@ _REVISION = lazy_regex(r"[~^]|^(?:origin|upstream|refs|tags)/|^[0-9a-f]{7,}$")
 
 def branch_in(directory: str) -> Texts:
     repository = repository_of(directory)
-    if repository.problem:
-        raise UnreadableFact(repository.problem)
-    return (repository.branch,) if repository.branch else ()
+    try:
+        branch = repository.branch() if repository else None
+    except UnreadableRef as error:
+        raise UnreadableFact(str(error)) from None
+    return (branch,) if branch else ()
 
 
 def branch_of(command: Command) -> Texts:
@@ -40,7 +42,8 @@ def branch_of(command: Command) -> Texts:
 
 
 def _root(directory: str) -> str:
-    return repository_of(directory).root or directory
+    repository = repository_of(directory)
+    return repository.root if repository else directory
 
 
 def _directory(command: Command) -> str:
@@ -90,6 +93,8 @@ def _is_only_a_file(name: str, git: Command) -> bool:
     """`git checkout docs` restores a path, unless there is such a branch."""
     if not os.path.lexists(git.absolute(name)):
         return name == "HEAD"
-    git_dir, ref = f"{_root(git.directory)}/.git", f"refs/heads/{name}"
-    packed = "".join(read(f"{git_dir}/packed-refs", as_text)).split()
-    return not (ref in packed or os.path.isfile(f"{git_dir}/{ref}"))
+    repository = repository_of(git.directory)
+    try:
+        return not (repository and repository.has_branch(name))
+    except UnreadableRef as error:
+        raise UnreadableFact(str(error)) from None

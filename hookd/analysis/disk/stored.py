@@ -10,8 +10,7 @@ import tomllib
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from hookd.util.files import open_regular
-from hookd.util.repository import file_stamp
+from hookd.util.files import file_stamp, open_regular
 
 MAX_BYTES = 2 * 1024 * 1024
 MAX_INCLUDES = 16  # ssh's own limit on their depth.
@@ -87,9 +86,10 @@ def _read(path: str, parse: Parser, key: Key, _stamp: object) -> tuple[str, ...]
     if len(data) > MAX_BYTES:
         return f"is larger than {MAX_BYTES >> 20} MiB"
     try:
-        is_wide = data.startswith((b"\xff\xfe", b"\xfe\xff"))  # As PowerShell saves it.
-        text = data.decode("utf-16" if is_wide else "utf-8-sig", "replace").strip()
+        text = data.decode("utf-8-sig").strip()
         values = _picked(parse(text), key) if text else []
+    except UnicodeDecodeError:
+        return "is not UTF-8"
     except (ValueError, RecursionError):
         return f"is not valid {parse.__name__.removeprefix('as_').upper()}"
     except (AttributeError, TypeError):
