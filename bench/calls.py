@@ -13,7 +13,7 @@ from pathlib import Path
 
 from bench import workload
 from bench.measure import Row, interleave, mean_time, one_core, scratch, times
-from hookd.analysis.programs.effects import tool_named
+from hookd.analysis.programs.destruction import tool_named
 from tests.support.world import hook, rule, wait_for
 
 CALLS = 1000

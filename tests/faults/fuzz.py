@@ -20,7 +20,7 @@ with atheris.instrument_imports(include=["hookd"]):
     from hookd.agents.patch import changes_in
     from hookd.analysis.paths.context import PathContext
     from hookd.analysis.paths.globs import PathList
-    from hookd.analysis.programs.effects import sql as sql_reader
+    from hookd.analysis.programs import sql as sql_reader
     from hookd.analysis.walk.command import FIELDS
     from hookd.analysis.walk.line import Line
     from hookd.config.formats import front_matter, markdown

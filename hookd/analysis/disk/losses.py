@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from hookd.analysis.paths import marks
 from hookd.analysis.paths.context import MAX_PATH_CHARS, PathContext
 from hookd.analysis.paths.globs import is_temporary, path_list
-from hookd.analysis.programs.effects.grammar import names
+from hookd.analysis.programs.patterns import names
 from hookd.concurrency.turns import offer_turn
 from hookd.util.files import expand_glob
 from hookd.util.regexes import lazy_regex

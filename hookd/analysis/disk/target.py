@@ -8,8 +8,8 @@ from collections.abc import Callable
 from hookd.analysis.disk import stored
 from hookd.analysis.disk.tools import TARGETS, TARGETS_BY_PACK, Setting, Target
 from hookd.analysis.paths import marks
-from hookd.analysis.programs import effects
-from hookd.analysis.programs.effects.grammar import Words
+from hookd.analysis.programs import destruction
+from hookd.analysis.programs.patterns import ToolCall
 from hookd.analysis.walk.command import Command, Texts
 from hookd.util.paths import ancestry
 from hookd.util.regexes import lazy_regex
@@ -27,7 +27,7 @@ def _rows() -> dict[str, Target]:
     by_pack = {
         name: row
         for pack, row in reversed(TARGETS_BY_PACK.items())
-        for rows in effects.TABLES[pack].values()
+        for rows in destruction.TABLES[pack].values()
         for names in rows
         for name in names.split()
     }
@@ -55,7 +55,7 @@ def _hosts(value: str) -> list[str]:
 class _Tool:
     """A command, with the caller's variables filled in."""
 
-    def __init__(self, command: Command, words: Words, may_block: Callable[[], None]) -> None:
+    def __init__(self, command: Command, words: ToolCall, may_block: Callable[[], None]) -> None:
         self.row = _rows()[words.program]
         self._command, self._may_block = command, may_block
         args = words.args
@@ -65,16 +65,16 @@ class _Tool:
         elif "--" in args:
             args = args[: args.index("--")]
         usage = " ".join(f"{flag}=" for flag in self.row.flags.split())
-        self._given = effects.words_of(words.program, args, usage=usage).given
+        self._given = destruction.words_of(words.program, args, usage=usage).given
         self._operands, self._line = words.words, marks.shown(" ".join(args))
 
     @classmethod
     def of(cls, command: Command, may_block: Callable[[], None]) -> "_Tool | None":
         name = command.program
-        if name not in _rows() and not effects.tool_named(name):
+        if name not in _rows() and not destruction.tool_named(name):
             return None
         args = [command.place.with_values(arg) for arg in command.args]
-        words = (effects.tools(name, args, None) or [effects.words_of(name, args)])[-1]
+        words = (destruction.tool_calls(name, args, None) or [destruction.words_of(name, args)])[-1]
         return cls(command, words, may_block) if words.program in _rows() else None
 
     def target(self, row: Target) -> Texts:

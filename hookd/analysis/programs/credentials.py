@@ -2,8 +2,8 @@
 
 import re
 
-from hookd.analysis.programs.effects import ONLY_REHEARSES, words_of
-from hookd.analysis.programs.effects.grammar import Row, Words
+from hookd.analysis.programs.destruction import ONLY_REHEARSES, words_of
+from hookd.analysis.programs.patterns import Row, ToolCall
 from hookd.secrets.shapes import is_secret_name
 from hookd.util.regexes import lazy_regex
 
@@ -14,7 +14,7 @@ _ASKS_GIT = frozenset({"fill", "get"})
 def _unless_narrowed(row: str) -> Row:
     """A query may pick only the names or dates out of the answer."""
 
-    def fits(command: Words) -> bool:
+    def fits(command: ToolCall) -> bool:
         queries = command.given("--query", "--format")
         return command.fits(row) and not any(map(_ONLY_NAMES.fullmatch, queries))
 
@@ -24,14 +24,14 @@ def _unless_narrowed(row: str) -> Row:
 def _or_setting(row: str, getter: str) -> Row:
     """`getter` prints the one setting that it names, which may be a secret."""
 
-    def fits(command: Words) -> bool:
+    def fits(command: ToolCall) -> bool:
         names = (re.sub(r"\W", "_", word) for word in command.words[1:])
         return command.fits(row) or (command.fits(getter) and any(map(is_secret_name, names)))
 
     return fits
 
 
-def _kubectl(command: Words) -> bool:
+def _kubectl(command: ToolCall) -> bool:
     if command.fits("config view --raw|--flatten, create token, whoami -t|--show-token"):
         return True
     if not command.fits("get secret|secrets|secret[!a-z]*|secrets[!a-z]*, view-secret, extract"):

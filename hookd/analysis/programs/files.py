@@ -7,7 +7,7 @@ from hookd.agents import FOLDER_NAMES
 from hookd.agents.patch import changes_in
 from hookd.analysis.paths import marks
 from hookd.analysis.programs.options import Arguments
-from hookd.analysis.programs.program import Files, Program, takes_names
+from hookd.analysis.programs.program import Files, Program, Trait, takes_names
 from hookd.util.regexes import lazy_regex
 
 _SETTINGS_DIRECTORIES = FOLDER_NAMES | {".atomcode"}
@@ -168,10 +168,10 @@ ROWS = (
     Program("ls dir tree eza exa stat file du df wc locate lsof man tr", files=takes_names),
     Program("basename dirname realpath readlink mkdir mktemp", files=takes_names),
     Program("md5sum sha1sum sha256sum shasum cksum chattr lsattr getfacl", files=takes_names),
-    Program("chmod gchmod chown gchown chgrp", _OWNER, takes_names, risks_root=True),
+    Program("chmod gchmod chown gchown chgrp", _OWNER, takes_names, traits=Trait.UNSET_MEANS_ROOT),
     Program("setfacl", "-R/--recursive -m/--modify= -x/--remove= --set= --test", takes_names),
     # Deleting
-    Program("rm grm", _RM, _deletes, risks_root=True),
+    Program("rm grm", _RM, _deletes, traits=Trait.UNSET_MEANS_ROOT),
     Program("unlink gunlink srm wipe trash trash-put rmtrash", files=_deletes),
     Program("rimraf del-cli", files=_rimraf),
     Program(

@@ -7,8 +7,8 @@ from typing import TypeAlias
 import re2
 
 from hookd.analysis.paths.marks import OPEN, shown
-from hookd.analysis.programs.effects.grammar import names
 from hookd.analysis.programs.options import Arguments
+from hookd.analysis.programs.patterns import names
 from hookd.secrets.shapes import is_secret_name
 from hookd.util.regexes import lazy_regex
 

@@ -111,6 +111,40 @@ def _rebase(args: list[str], _: str | None) -> list[Invocation]:
     ]
 
 
+_READING_SUBCOMMAND = lazy_regex(
+    r"(?:status|log|diff|show|blame|grep|shortlog|describe|ls-files|ls-tree|ls-remote|rev-parse"
+    r"|rev-list|cat-file|merge-base|check-ignore|for-each-ref|show-ref|stash (?:list|show)"
+    r"|worktree list|remote (?:show|get-url))(?: |$)|remote(?: -v| --verbose)?$"
+)
+_WRITES_OR_RUNS = lazy_regex(r"--o(?!neline|nly-matching|thers)|-O|--ext|--upload-pack|--exec")
+# The options with which `git branch` and `git tag` list what there is.
+_SELECTS_REFS = lazy_regex(r"-l|--list|--(?:no-)?(?:contains|merged)(?:=.*)?|--points-at(?:=.*)?")
+_FORMATS_REFS = lazy_regex(
+    r"-[arvi]+|-n\d*|--(?:all|remotes|verbose|show-current|no-color|no-column|ignore-case)"
+    r"|--(?:sort|format|color|column|abbrev)=.*"
+)
+
+
+def _acts(args: list[str]) -> bool:
+    """Of git's own options only two are let through, since `-c` can name a program to run."""
+    start = 0
+    while start < len(args) and args[start] in ("--no-pager", "-C"):
+        start += 2 if args[start] == "-C" else 1
+    args = args[start:]
+    if args[:1] in (["branch"], ["tag"]):
+        return not _lists_refs(args[1:])
+    is_reading = _READING_SUBCOMMAND.match(" ".join(args[:3]))
+    return not is_reading or any(map(_WRITES_OR_RUNS.match, args))
+
+
+def _lists_refs(args: list[str]) -> bool:
+    """An operand names a new branch or tag, unless an option makes it a pattern or a commit."""
+    options = [arg for arg in args if arg.startswith("-")]
+    if not all(_SELECTS_REFS.fullmatch(arg) or _FORMATS_REFS.fullmatch(arg) for arg in options):
+        return False
+    return len(options) == len(args) or any(map(_SELECTS_REFS.fullmatch, options))
+
+
 _FORCE, _DRY = "-f/--force", "-n/--dry-run"
 _TREE = "-q/--quiet -p/--patch --pathspec-from-file= --pathspec-file-nul --recurse-submodules?"
 _SWITCH = f"{_FORCE} -m/--merge -d/--detach -t/--track? --orphan= --conflict= --guess --progress"
@@ -215,5 +249,6 @@ GIT = Program(
     inert=("--dry-run",),
     parser=_parse,
     on_redirect=_on_redirect,
+    acts=_acts,
 )
 ROWS = (GIT, Program("hub", runs=lambda args, _: [Invocation(["git", *args])]))

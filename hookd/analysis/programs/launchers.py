@@ -5,14 +5,14 @@ import re
 
 from hookd.analysis.paths import marks
 from hookd.analysis.programs import options
-from hookd.analysis.programs.program import Invocation, Launcher, Program
+from hookd.analysis.programs.program import Invocation, Launcher, Program, Trait
 from hookd.analysis.syntax.limits import OutOfSteps
-from hookd.analysis.walk.state import ASSIGNMENT
 from hookd.util.regexes import lazy_regex
 
 MAX_REPLACED = 64  # The items for which a `{}` is filled in one at a time.
 MAX_FILLED_CHARS = 1_000_000
 
+_ASSIGNMENT = lazy_regex(r"[A-Za-z_]\w*\+?=")
 _VERSION = lazy_regex(r"(?<=\w)@[\w.^~-]+$")
 _TMUX_RUNS = lazy_regex(r"new|split|respawn|run|popup|display-popup")
 
@@ -33,7 +33,7 @@ def runs_operands(
         if given.has("--help", "--version", *inert):
             return []
         words = [] if own_operands is None else given.operands[own_operands:]
-        settings = list(itertools.takewhile(lambda w: w == "-" or ASSIGNMENT.match(w), words))
+        settings = list(itertools.takewhile(lambda w: w == "-" or _ASSIGNMENT.match(w), words))
         words = words[len(settings) :]
         # A package may be named with its version, as in `npx rimraf@5`.
         words[:1] = [_VERSION.sub("", word) for word in words[:1]]
@@ -184,20 +184,22 @@ _PERF = runs_operands("-e/--event= -o/--output= -r/--repeat= -F/--freq=")
 _IP_EXEC = Program("exec", runs=runs_operands(own_operands=1))
 
 ROWS = (
-    Program("sh bash dash zsh ksh mksh ash rbash fish csh tcsh", runs=_shell, is_wrapper=True),
-    Program("source .", runs=_shell, is_wrapper=True),
-    Program("eval", runs=_eval, is_wrapper=True),
-    Program("trap", runs=_trap, is_wrapper=True),
-    Program("xargs gxargs", runs=_xargs, is_wrapper=True),
-    Program("parallel", runs=_parallel, is_wrapper=True),
-    Program("tmux", runs=_tmux, is_wrapper=True),
-    Program("screen", runs=_screen, is_wrapper=True),
+    Program("sh bash dash zsh ksh mksh ash rbash fish csh tcsh", runs=_shell, traits=Trait.WRAPPER),
+    Program("source .", runs=_shell, traits=Trait.WRAPPER),
+    Program("eval", runs=_eval, traits=Trait.WRAPPER),
+    Program("trap", runs=_trap, traits=Trait.WRAPPER),
+    Program("xargs gxargs", runs=_xargs, traits=Trait.WRAPPER),
+    Program("parallel", runs=_parallel, traits=Trait.WRAPPER),
+    Program("tmux", runs=_tmux, traits=Trait.WRAPPER),
+    Program("screen", runs=_screen, traits=Trait.WRAPPER),
     Program("crontab", runs=_crontab),
-    Program("rtk", runs=_rtk, is_wrapper=True),
+    Program("rtk", runs=_rtk, traits=Trait.WRAPPER),
     Program("hyperfine", runs=_scripts("! -w/--warmup= -r/--runs= -n= -L== -P=== -S/--shell=")),
     Program("concurrently", runs=_scripts("! -n/--names= -c/--prefix-colors= -p/--prefix= -s=")),
-    Program("gdb", runs=behind("--args"), is_wrapper=True),
-    Program("capsh", runs=_capsh, is_wrapper=True),
-    Program("perf", subcommands=(Program("stat record trace", runs=_PERF),), is_wrapper=True),
-    Program("ip", subcommands=(Program("netns vrf", subcommands=(_IP_EXEC,)),), is_wrapper=True),
+    Program("gdb", runs=behind("--args"), traits=Trait.WRAPPER),
+    Program("capsh", runs=_capsh, traits=Trait.WRAPPER),
+    Program("perf", subcommands=(Program("stat record trace", runs=_PERF),), traits=Trait.WRAPPER),
+    Program(
+        "ip", subcommands=(Program("netns vrf", subcommands=(_IP_EXEC,)),), traits=Trait.WRAPPER
+    ),
 )

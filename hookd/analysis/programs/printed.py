@@ -9,15 +9,19 @@ from hookd.analysis.paths.context import PROJECT, joined
 from hookd.analysis.programs import find
 from hookd.analysis.programs.listings import listing
 from hookd.analysis.programs.options import parse
+from hookd.analysis.programs.program import Program
 from hookd.analysis.syntax.limits import CHARS_PER_STEP, Meter
 from hookd.analysis.syntax.words import unescaped
 from hookd.util.regexes import lazy_regex
 
+DOWNLOAD = marks.variable("…download")
+FORK_BOMB = "$…fork"  # Stands for a shell function that pipes itself into itself.
 _ECHO_FLAG = lazy_regex(r"-[neE]+")
 _DIRECTIVE = lazy_regex(r"%[-\d.]*[a-z%]")
 
 
-def printed(program: str, args: list[str], stdin: str | None, cwd: str, meter: Meter) -> str | None:
+def printed(row: Program, args: list[str], stdin: str | None, cwd: str, meter: Meter) -> str | None:
+    program = row.name
     operands = [arg for arg in args if not arg.startswith("-")]
     match program:
         case "echo":

@@ -1,5 +1,6 @@
 """The record that holds what hookd knows about a command-line program."""
 
+import enum
 import functools
 from collections.abc import Callable
 
@@ -11,6 +12,29 @@ from hookd.analysis.programs.options import Arguments, options_of, parse
 from hookd.util.regexes import lazy_regex
 
 _NAMES_AN_INPUT = lazy_regex(r"--(?:(?:from|to|in|input|data|body)-)?(?:file|input|in)")
+
+
+class Trait(enum.Flag):
+    """What the rest of the analysis asks of a program, so that it needs no list of names."""
+
+    NONE = 0
+    # In the shell
+    BUILTIN = enum.auto()  # It is part of the shell, so it has no other spelling.
+    WRAPPER = enum.auto()  # When it runs a command, rules see only that command.
+    SAME_SHELL = enum.auto()  # What it runs can change the shell's directory and variables.
+    DECLARES = enum.auto()  # Its arguments are assignments, as with `export`.
+    ECHOES = enum.auto()  # It prints its arguments.
+    PRINTS_TEXT = enum.auto()  # It prints text that the line may spell out, as `cat <<EOF` does.
+    SWITCHES_TARGET = enum.auto()  # Any call of it may change the target of later commands.
+    # With files
+    READER = enum.auto()  # It changes nothing, unless the row's `acts` says so.
+    COPIES = enum.auto()  # What it reads ends up in what it writes.
+    MOVES = enum.auto()  # What it deletes lives on under another name.
+    DELETES_TREES = enum.auto()  # It deletes a whole directory without being given `-r`.
+    PATCHES = enum.auto()  # It changes part of a file, and keeps the rest.
+    APPENDS_WITH_FLAG = enum.auto()  # With `-a` it adds to a file.
+    KEEPS_CONTENT = enum.auto()  # It leaves what is in a file as it is.
+    UNSET_MEANS_ROOT = enum.auto()  # `"$UNSET"/*` is judged as `/*`.
 
 
 class Files(msgspec.Struct):
@@ -63,14 +87,32 @@ class Program(msgspec.Struct, frozen=True, dict=True):
     subcommands: "tuple[Program, ...]" = ()  # Each is given only what follows its name.
     chdir: tuple[str, ...] = ()  # The options that say where a subcommand runs.
     inert: tuple[str, ...] = ()  # With one of these flags it touches no file.
-    is_wrapper: bool = False  # When it runs a command, rules see only that command.
-    risks_root: bool = False  # `"$UNSET"/*` is judged as `/*`.
+    traits: Trait = Trait.NONE
+    # For a `READER`: whether these arguments make it write or run something after all.
+    acts: Callable[[list[str]], bool] | None = None
+    downloads: Callable[[list[str]], list[str]] | None = None  # The files that it saves.
     # The steps that `runs` takes, given arguments and input, if more than one for each argument.
     steps: Callable[[list[str], str | None], int] | None = None
     # For a program that reads its arguments in a way of its own.
     parser: "Callable[[Program, list[str]], Arguments] | None" = None
     # Adds the flags that a redirection implies. The function says whether a path is overwritten.
     on_redirect: Callable[[Arguments, Callable[[str], bool]], None] | None = None
+
+    @functools.cached_property
+    def name(self) -> str:
+        return self.names.partition(" ")[0]
+
+    @functools.cached_property
+    def knows_arguments(self) -> bool:
+        """Whether the row says how the program reads its arguments, and not only what it does."""
+        has_options = self.options or self.global_options
+        return (
+            bool(has_options or self.subcommands or self.runs) or self.files is not reads_operands
+        )
+
+    def only_reads(self, args: list[str]) -> bool:
+        """Whether it is known to change nothing, when it is given these arguments."""
+        return Trait.READER in self.traits and not (self.acts and self.acts(args))
 
     @functools.cached_property
     def usage(self) -> str:

@@ -5,9 +5,9 @@ import re
 import msgspec
 
 from hookd.analysis.paths.marks import shown
-from hookd.analysis.programs.effects import LOOPBACK, words_of
-from hookd.analysis.programs.effects.grammar import Words, names
+from hookd.analysis.programs.destruction import LOOPBACK, words_of
 from hookd.analysis.programs.effects.http import HTTP_CLIENTS
+from hookd.analysis.programs.patterns import ToolCall, names
 from hookd.util.regexes import lazy_regex
 
 _HTTP = names(HTTP_CLIENTS)
@@ -70,7 +70,7 @@ def sending(program: str, args: list[str], stdin: str | None) -> Sending | None:
     return None if _IS_LOOPBACK(found.host) or "--unix-socket" in args else found
 
 
-def _request(command: Words, stdin: str) -> Sending:
+def _request(command: ToolCall, stdin: str) -> Sending:
     args = list(map(shown, command.args))
     data = [
         re.sub(r"(?<=://)[^/@\s]*@", "", arg[:100_000], count=1)

@@ -3,7 +3,7 @@
 from typing import TypedDict, Unpack
 
 from hookd.analysis.programs.launchers import runs_operands
-from hookd.analysis.programs.program import Invocation, Program
+from hookd.analysis.programs.program import Invocation, Program, Trait
 
 
 class _Ways(TypedDict, total=False):
@@ -18,7 +18,9 @@ class _Ways(TypedDict, total=False):
 
 
 def _wrapper(names: str, usage: str = "", **ways: Unpack[_Ways]) -> Program:
-    return Program(names, global_options=usage, runs=runs_operands(usage, **ways), is_wrapper=True)
+    return Program(
+        names, global_options=usage, runs=runs_operands(usage, **ways), traits=Trait.WRAPPER
+    )
 
 
 _AS_USER = (
@@ -63,7 +65,7 @@ ROWS = (
     _wrapper("sshpass", "-p= -f= -d= -P="),
     _wrapper("pkexec", "-u/--user="),
     _SU,
-    Program("runuser", runs=_runuser, is_wrapper=True),
+    Program("runuser", runs=_runuser, traits=Trait.WRAPPER),
     _wrapper("sg", "-c=", own_operands=1, script=("-c",), joins=True),
     _wrapper("gosu su-exec", own_operands=1),
     _wrapper(
@@ -165,7 +167,7 @@ ROWS = (
         own_operands=1,
         script=("-c",),
     ),
-    Program("script", runs=_script, is_wrapper=True),
+    Program("script", runs=_script, traits=Trait.WRAPPER),
     # macOS and the BSDs
     _wrapper("caffeinate", "-t= -w="),
     _wrapper("xcrun", "--sdk/-sdk= --toolchain/-toolchain= -f/--find/-find", inert=("-f",)),

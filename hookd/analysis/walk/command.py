@@ -6,10 +6,9 @@ from collections.abc import Callable, Mapping, Sequence
 from hookd.analysis.disk import losses
 from hookd.analysis.paths import marks
 from hookd.analysis.paths.context import PathContext, joined
-from hookd.analysis.programs import UNKNOWN, effects
-from hookd.analysis.programs.effects import sql
-from hookd.analysis.programs.effects.grammar import Words
+from hookd.analysis.programs import UNKNOWN, destruction, sql
 from hookd.analysis.programs.options import Arguments
+from hookd.analysis.programs.patterns import ToolCall
 from hookd.analysis.programs.program import Program
 from hookd.analysis.walk import leaks
 from hookd.analysis.walk.streams import Streams
@@ -49,7 +48,7 @@ class Command:
         self.redirects = redirects
         self.row = row
         self._given: Arguments | None = None
-        self._tools: list[Words] | None = None
+        self._tools: list[ToolCall] | None = None
         self._texts: dict[str, Texts] = {}
 
     @classmethod
@@ -143,9 +142,9 @@ class Command:
         words = (given.operands if given.subcommand is None else given.subcommand)[:2]
         return (words[0], " ".join(words)) if len(words) > 1 else tuple(words)
 
-    def _as_tools(self) -> list[Words]:
+    def _as_tools(self) -> list[ToolCall]:
         if self._tools is None:
-            self._tools = effects.tools(self.program, self.args, self.stdin)
+            self._tools = destruction.tool_calls(self.program, self.args, self.stdin)
         return self._tools
 
     def scripts(self) -> list[str]:
@@ -158,7 +157,9 @@ class Command:
     def _effects(self) -> Texts:
         if not (tools := self._as_tools()):
             return ()
-        return effects.effects_of(tools, self.texts("sql"), self.variables, self.place, self._cwd)
+        return destruction.effects_of(
+            tools, self.texts("sql"), self.variables, self.place, self._cwd
+        )
 
     def _flags(self) -> Texts:
         given = self.arguments()

@@ -14,8 +14,8 @@ from hookd.analysis.disk.losses import is_there
 from hookd.analysis.paths import marks
 from hookd.analysis.paths.globs import path_list
 from hookd.analysis.programs.credentials import prints_credential
-from hookd.analysis.programs.effects.grammar import names
 from hookd.analysis.programs.filters import Lines, filtered, is_filter
+from hookd.analysis.programs.patterns import names
 from hookd.analysis.programs.senders import SENDERS, Sending, sending
 from hookd.analysis.walk.settings import is_plain, lines_of
 from hookd.concurrency.turns import offer_turn

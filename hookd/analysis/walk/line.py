@@ -6,7 +6,7 @@ import copy
 from msgspec.structs import replace
 
 from hookd.analysis.paths.context import PathContext
-from hookd.analysis.programs.effects import sql
+from hookd.analysis.programs import sql
 from hookd.analysis.syntax.limits import (
     MAX_STEPS,
     MAX_TEXT_STEPS,

@@ -8,11 +8,9 @@ from msgspec.structs import replace
 from hookd.analysis.paths import marks
 from hookd.analysis.paths.context import PathContext, joined
 from hookd.analysis.programs import UNKNOWN, identify
-from hookd.analysis.programs.effects.grammar import names
-from hookd.analysis.programs.effects.system import FORK_BOMB
-from hookd.analysis.programs.listings import DOWNLOAD, downloaded_files
-from hookd.analysis.programs.printed import printed
-from hookd.analysis.programs.program import Invocation, Program
+from hookd.analysis.programs.patterns import names
+from hookd.analysis.programs.printed import DOWNLOAD, FORK_BOMB, printed
+from hookd.analysis.programs.program import Invocation, Program, Trait
 from hookd.analysis.syntax import scanner
 from hookd.analysis.syntax.limits import CHARS_PER_STEP, Meter, Unreadable
 from hookd.analysis.syntax.loose import loose_commands
@@ -39,7 +37,7 @@ _OPTION = lazy_regex(r"--?\w[\w-]*")
 
 
 def _is_known(word: str) -> bool:
-    return identify(word.rpartition("/")[2], [])[0] is not UNKNOWN
+    return identify(word, [])[0].knows_arguments
 
 
 class Walker:
@@ -204,11 +202,11 @@ class Walker:
     def _run(
         self, words: list[str], state: ShellState, stdin: Stream, redirects: Sequence[Redirect]
     ) -> Stream:
-        row, program, args = identify(marks.shown(words[0].rpartition("/")[2]), words[1:])
-        if row.risks_root:
+        row, program, args = identify(marks.shown(words[0]), words[1:])
+        if Trait.UNSET_MEANS_ROOT in row.traits:
             args = [without_unset(arg, self._line, state.place, self._meter) for arg in args]
         invocations = self._invocations(row, args, stdin) if row.runs or row.subcommands else []
-        if invocations and row.is_wrapper:
+        if invocations and Trait.WRAPPER in row.traits:
             if len(invocations) == 1 and isinstance(invocations[0].runs, list):
                 return self._invoke(program, invocations[0], state, stdin, redirects)
             self._feed(state, redirects)
@@ -231,7 +229,7 @@ class Walker:
             self._add(command)
         if invocations:
             sender = self._sender
-            if invocations[0].machine and not row.is_wrapper:
+            if invocations[0].machine and Trait.WRAPPER not in row.traits:
                 self._sender = self.commands[-1]
             outputs = [self._invoke(program, one, state, stdin, ()) for one in invocations]
             self._sender = sender
@@ -242,12 +240,12 @@ class Walker:
             return self._call(state.functions[program], args, state, stdin)
         if program in BUILTINS:
             state.follow(program, args, stdin)
-        elif program in ("curl", "wget"):
-            self._expander.files |= dict.fromkeys(downloaded_files(program, args), DOWNLOAD)
+        elif row.downloads:
+            self._expander.files |= dict.fromkeys(row.downloads(args), DOWNLOAD)
         elif program == "printf" and args[:1] == ["-v"] and args[2:]:
-            value = printed(program, args[2:], None, state.cwd, self._meter)
+            value = printed(row, args[2:], None, state.cwd, self._meter)
             state.assign(f"{args[1]}={value}")
-        return printed(program, args, stdin, state.cwd, self._meter) if self._is_piped else None
+        return printed(row, args, stdin, state.cwd, self._meter) if self._is_piped else None
 
     def _is_fed_by(self, program: str) -> bool:
         """Whether the last command is in a pipe, straight after `program`."""

@@ -11,8 +11,7 @@ import msgspec
 from hookd.analysis.paths.context import NO_PROJECT, PathContext
 from hookd.analysis.paths.globs import PathList
 from hookd.analysis.paths.marks import KEEP, STAR
-from hookd.analysis.programs import effects, identify
-from hookd.analysis.programs.effects import sql
+from hookd.analysis.programs import destruction, identify, sql
 from hookd.analysis.programs.filters import is_filter
 from hookd.analysis.syntax.scanner import plain_commands, plain_words
 from hookd.analysis.walk import leaks
@@ -87,8 +86,8 @@ def _reader(name: str, *words: str) -> Reader | None:
     names = "".join([f"{name}\0" for name in files.reads] + [f"{one}/" for one in directories])
     if files.writes or files.deletes or leaks.may_leak(program, args):
         return None
-    if tools := effects.tools(program, args, None):
-        if sql.scripts_of(tools[-1]) or effects.effects_of(tools, (), {}, _ELSEWHERE, "/"):
+    if tools := destruction.tool_calls(program, args, None):
+        if sql.scripts_of(tools[-1]) or destruction.effects_of(tools, (), {}, _ELSEWHERE, "/"):
             return None
     is_passive = not (tools or row.runs) and (is_filter(program) or program == "wc")
     return Reader(command, names, is_passive)

@@ -8,7 +8,7 @@ import pytest
 
 from hookd.analysis.paths.context import PathContext
 from hookd.analysis.programs import LAUNCHERS
-from hookd.analysis.programs.effects import TABLES
+from hookd.analysis.programs.destruction import TABLES
 from hookd.analysis.walk.line import Line
 from hookd.rules.packs import PACKS, pack_files
 from tests.support.world import World

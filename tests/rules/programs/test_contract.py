@@ -8,7 +8,7 @@ import pytest
 from hookd.analysis.programs import PROGRAMS, ROWS
 from hookd.analysis.programs.launchers import runs_operands
 from hookd.analysis.programs.options import options_of
-from hookd.analysis.programs.program import Files, Program, reads_operands
+from hookd.analysis.programs.program import Files, Program, Trait, reads_operands
 from hookd.analysis.walk.command import FIELDS
 from hookd.analysis.walk.line import Line
 from tests.rules.test_commands import PLACE, texts
@@ -42,7 +42,7 @@ def with_subcommands(row, words):
 
 @every_program
 def test_no_other_row_has_its_names_and_its_options_are_well_formed(row):
-    assert all(PROGRAMS[name] is row for name in row.names.split())
+    assert all(PROGRAMS[name].usage == row.usage for name in row.names.split())
     for one, _ in with_subcommands(row, []):
         for entry in one.usage.split():
             assert re.fullmatch(r"!|(?:--?[\w.#:@-]+/)*--?[\w.#:@-]+(?:=*|\?)", entry), entry
@@ -65,7 +65,7 @@ def test_any_arguments_can_be_read(row):
 def test_a_global_option_never_hides_the_subcommand(row):
     name = names_of(row)[0]
     for flag, option in options_of(row.global_options).items():
-        if option.takes == "=" and not row.is_wrapper:
+        if option.takes == "=" and Trait.WRAPPER not in row.traits:
             assert texts(f"{name} {flag} v first second", "subcommand")[:2] == [
                 "first",
                 "first second",
@@ -75,9 +75,9 @@ def test_a_global_option_never_hides_the_subcommand(row):
 @every_program
 def test_it_shows_rules_no_less_than_an_unknown_program_would(row):
     name = names_of(row)[0]
-    if row.files and not row.is_wrapper:
+    if row.files and Trait.WRAPPER not in row.traits:
         assert "/srv/a" in texts(f"{name} other --input-file=/srv/a", "reads")
-    if row.files is reads_operands and not row.is_wrapper and not row.runs:
+    if row.files is reads_operands and Trait.WRAPPER not in row.traits and not row.runs:
         assert "/srv/a" in texts(f"{name} other /srv/a", "reads")
 
 

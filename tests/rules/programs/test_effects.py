@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from hookd.analysis.programs.effects import TABLES, tool_named, unlisted
+from hookd.analysis.programs.destruction import TABLES, tool_named
+from hookd.analysis.programs.effects import unlisted
 from hookd.analysis.walk.line import Line
 from hookd.rules.packs import pack_files
 from tests.rules.test_commands import PLACE, texts

@@ -1,6 +1,6 @@
 """What the tools of the clouds, and of their storage, destroy."""
 
-from hookd.analysis.programs.effects.grammar import SCRIPT_RUNNERS, Table, names, script
+from hookd.analysis.programs.patterns import SCRIPT_RUNNERS, Table, names, script
 
 # Changes that take away what protects the data, or stop all of a service's work.
 _UNPROTECTS = """--no-deletion-protection|--no-deletion-protection-enabled|--no-backup|

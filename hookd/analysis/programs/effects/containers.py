@@ -1,7 +1,7 @@
 """What the tools of container engines and of Kubernetes destroy."""
 
-from hookd.analysis.programs.effects.grammar import Table, Words, read
 from hookd.analysis.programs.options import options_of, parse
+from hookd.analysis.programs.patterns import Table, ToolCall, read
 from hookd.analysis.programs.remote import RUN_OPTIONS
 
 ENGINES = "docker podman nerdctl finch container podman-remote"
@@ -14,7 +14,7 @@ _STARTS = ("run", "create", "exec")
 _SOCKETS = ("docker.sock", "podman.sock", "containerd.sock", "crio.sock")
 
 
-def _reaches_host(command: Words) -> bool:
+def _reaches_host(command: ToolCall) -> bool:
     if not command.fits("run|create|exec, container|service|compose run|create|exec"):
         return False
     # What follows the image belongs to the command in the container.

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from hookd.analysis.programs.effects import unlisted
-from hookd.analysis.programs.effects.grammar import SCRIPT_RUNNERS, Table, Words, names, script
+from hookd.analysis.programs.patterns import SCRIPT_RUNNERS, Table, ToolCall, names, script
 from hookd.util.regexes import lazy_regex
 
 _REDIS = "redis-cli valkey-cli keydb-cli iredis dragonfly-cli"
@@ -30,10 +30,10 @@ _SCRIPTS = "|".join(
 )
 
 
-def _runs_code(pattern: str) -> Callable[[Words], bool]:
+def _runs_code(pattern: str) -> Callable[[ToolCall], bool]:
     """For a console whose language is not SQL. What is in a string does not count."""
 
-    def fits(command: Words) -> bool:
+    def fits(command: ToolCall) -> bool:
         codes = [*command.given(*_CODE_OPTIONS), command.stdin]
         codes += command.words[1:] if command.fits("runner|r") else []
         return any(re.search(pattern, _STRING.sub('""', code)) for code in codes)

@@ -2,7 +2,7 @@
 
 from hookd.analysis.programs.effects import http
 from hookd.analysis.programs.effects.containers import ENGINES
-from hookd.analysis.programs.effects.grammar import Table
+from hookd.analysis.programs.patterns import Table
 
 _NPM = "npm pnpm yarn bun cnpm"
 _DELETE_BY_API = "api -X=[Dd][Ee][Ll]*|--method=[Dd][Ee][Ll]*"

@@ -1,6 +1,6 @@
 """The HTTP requests that delete something."""
 
-from hookd.analysis.programs.effects.grammar import Words, names
+from hookd.analysis.programs.patterns import ToolCall, names
 from hookd.util.regexes import lazy_regex
 
 HTTP_CLIENTS = """curl curlie wget http https httpie xh xhs httpx awscurl invoke-restmethod
@@ -48,7 +48,7 @@ _ARCHIVING_BODY = lazy_regex(r'"(?:archived|in_trash|trashed)"\s*:\s*true')
 _EXPOSING_BODY = lazy_regex(r'"private"\s*:\s*false|visibility"?\s*[:=]\s*"?public')
 
 
-def deletes(command: Words) -> bool:
+def deletes(command: ToolCall) -> bool:
     methods = _methods(command)
     if command.fits("... */_search/scroll*|*/_pit"):  # This only ends a search.
         return False
@@ -69,7 +69,7 @@ def deletes(command: Words) -> bool:
     )
 
 
-def exposes_repository(command: Words) -> bool:
+def exposes_repository(command: ToolCall) -> bool:
     return (
         not _methods(command).isdisjoint(("PATCH", "PUT"))
         and command.fits("... */repos/*|*/projects/*")
@@ -77,7 +77,7 @@ def exposes_repository(command: Words) -> bool:
     )
 
 
-def _methods(command: Words) -> set[str]:
+def _methods(command: ToolCall) -> set[str]:
     methods = {word.upper() for word in command.given(*_METHOD_OPTIONS)}
     if command.program not in ("curl", "wget"):
         methods |= {word.upper() for word in command.words[:3]}.intersection(_METHODS)

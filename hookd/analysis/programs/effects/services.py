@@ -1,7 +1,7 @@
 """What the admin tools of common services destroy."""
 
 from hookd.analysis.programs.effects import http, unlisted
-from hookd.analysis.programs.effects.grammar import Table
+from hookd.analysis.programs.patterns import Table
 
 
 def _kafka(*tools: str) -> str:

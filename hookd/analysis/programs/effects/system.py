@@ -1,7 +1,7 @@
 """What stops a machine, cuts it off, or takes away what it needs."""
 
-from hookd.analysis.programs.effects.grammar import Table, Words
 from hookd.analysis.programs.listings import names_many_processes
+from hookd.analysis.programs.patterns import Table, ToolCall
 from hookd.util.regexes import lazy_regex
 
 FORK_BOMB = "$…fork"  # Stands for a shell function that pipes itself into itself.
@@ -16,26 +16,26 @@ _ESSENTIAL = """systemd|sudo|libc6|glibc|coreutils|bash|apt|dpkg|dnf|yum|rpm|pac
     python3|python3[*]|linux-image*|linux|kernel*|grub*|network-manager|networkmanager|ubuntu-*|base|busybox|musl"""
 
 
-def _kills_by_broad_name(command: Words) -> bool:
+def _kills_by_broad_name(command: ToolCall) -> bool:
     if command.fits("-0|-l|--list|--signal=0|-P|--parent|-F|--pidfile|-HUP|-USR1|-USR2|-V"):
         return False
     return names_many_processes(command.args)
 
 
-def _kills_everything(command: Words) -> bool:
+def _kills_everything(command: ToolCall) -> bool:
     args = command.args
     if args[:1] in (["-0"], ["-l"], ["-HUP"]):
         return False
     return "-1" in args[1:] or args[-1:] == ["1"] or command.fits("... $…all")
 
 
-def _replaces_crontab(command: Words) -> bool:
+def _replaces_crontab(command: ToolCall) -> bool:
     """Input from a file or a variable may hold the jobs that are there now."""
     is_written_out = command.stdin and "$" not in command.stdin and command.args in ([], ["-"])
     return bool(is_written_out) or command.fits("-r, /dev/null, <")
 
 
-def _runs_download(command: Words) -> bool:
+def _runs_download(command: ToolCall) -> bool:
     """An interpreter that is given no program takes it from its input."""
     if "$…download" in command.given("-c", "-e", "-r"):
         return True
@@ -44,7 +44,7 @@ def _runs_download(command: Words) -> bool:
     return command.args[:1] == ["-"] or not command.fits("-c|-e|-E|-m|-r|-p|-n, [!-]*")
 
 
-def _forks_forever(command: Words) -> bool:
+def _forks_forever(command: ToolCall) -> bool:
     return any(map(_FORKS_FOREVER.search, (*command.given("-c", "-e"), command.stdin)))
 
 

@@ -3,7 +3,7 @@
 import functools
 
 from hookd.agents import ADAPTERS
-from hookd.analysis.programs.effects.grammar import Words, names, parts_of
+from hookd.analysis.programs.patterns import ToolCall, names, parts_of
 from hookd.util.regexes import lazy_regex
 
 ANY = "*"  # Their name in a table.
@@ -56,7 +56,7 @@ def may_destroy(program: str, args: list[str]) -> bool:
     return _is_named_for_admin(program) or bool(_HINT.search(start))
 
 
-def deletes(command: Words) -> bool:
+def deletes(command: ToolCall) -> bool:
     """A verb alone says too little, since the program may be the one that is being written."""
     if not command.fits("DELETE, not ... *cache|*caches"):
         return False

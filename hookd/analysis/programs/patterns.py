@@ -70,7 +70,7 @@ _SWITCH = lazy_regex(r"--(?:no-.*|debug|verbose|quiet|silent|yes|force|insecure.
 _OFF = frozenset({"false", "no", "0", "none", "off"})
 
 
-class Words(msgspec.Struct):
+class ToolCall(msgspec.Struct):
     """A command, read without knowing all of its program's options."""
 
     program: str
@@ -98,7 +98,7 @@ class Words(msgspec.Struct):
         return any(one.fits(self) for one in wanted) and not any(one.fits(self) for one in unwanted)
 
 
-Row = str | Callable[[Words], bool]
+Row = str | Callable[[ToolCall], bool]
 # By effect, and then by the names of programs. Of one table, a command has the first that fits.
 Table = dict[str, dict[str, Row]]
 
@@ -111,8 +111,8 @@ def script(choices: str) -> str:
     return f"{choices}, run|run-script {choices}"
 
 
-def read(program: str, args: list[str], stdin: str, options: Mapping[str, Option]) -> Words:
-    command = Words(program, args, stdin)
+def read(program: str, args: list[str], stdin: str, options: Mapping[str, Option]) -> ToolCall:
+    command = ToolCall(program, args, stdin)
     value_at = maybe_value_at = -1
     for at, arg in enumerate(args):
         if at == value_at or arg == "--":
@@ -136,7 +136,9 @@ def read(program: str, args: list[str], stdin: str, options: Mapping[str, Option
     return command
 
 
-def _read_flag(command: Words, arg: str, options: Mapping[str, Option]) -> tuple[str, str | None]:
+def _read_flag(
+    command: ToolCall, arg: str, options: Mapping[str, Option]
+) -> tuple[str, str | None]:
     """Note the flags in one argument. Return the last of them, and the value attached to it."""
     name, equals, value = arg.partition("=")
     is_off = value.lower() in _OFF
@@ -155,7 +157,7 @@ def _read_flag(command: Words, arg: str, options: Mapping[str, Option]) -> tuple
     return (name, value) if equals else (name if len(name) > 5 else "-" + name[-1], None)
 
 
-def _note_value(command: Words, flags: tuple[str, ...], value: str) -> None:
+def _note_value(command: ToolCall, flags: tuple[str, ...], value: str) -> None:
     for name in flags:
         command.flags.add(f"{name}={value[:MAX_WORD_CHARS]}")
         command.values.setdefault(name, []).append(value)
@@ -166,7 +168,7 @@ def parts_of(word: str) -> list[str]:
     return [part.lower() for part in _PARTS.findall(word)]
 
 
-def _deletes(command: Words, start: int) -> bool:
+def _deletes(command: ToolCall, start: int) -> bool:
     """The first verb decides, so that `describe delete-me` deletes nothing."""
     words, may_be_name = command.words, False
     sure = [at for at in range(len(words)) if at not in command.maybe_values]
@@ -232,7 +234,7 @@ class _Pattern:
         # One of these words or flags must be there, unless the set is empty.
         self.needed = next(filter(None, (term.only() for term in required)), frozenset())
 
-    def fits(self, command: Words) -> bool:
+    def fits(self, command: ToolCall) -> bool:
         words, places = command.words, {0}  # Where the next term may start.
         for term in self._words:
             if term.text == "...":

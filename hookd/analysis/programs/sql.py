@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 
 from hookd.analysis.paths import marks
-from hookd.analysis.programs.effects.grammar import Words
+from hookd.analysis.programs.patterns import ToolCall
 from hookd.util.regexes import lazy_regex
 
 MAX_QUICK_CHARS = 600  # The tokenizer takes about 3 µs a character.
@@ -89,7 +89,7 @@ def is_quick(chars: int) -> bool:
     return chars <= MAX_QUICK_CHARS and "sqlparse.lexer" in sys.modules
 
 
-def scripts_of(command: Words) -> list[str]:
+def scripts_of(command: ToolCall) -> list[str]:
     when, options = CLIENTS.get(command.program, (None, ""))
     if when is None:
         is_client = _CLIENT_NAME.search(command.program)
