@@ -190,6 +190,7 @@ class Adapter(msgspec.Struct, frozen=True, kw_only=True):
     context_on: frozenset[str] = frozenset()  # The events whose context reaches the model.
     ignores_block_on: frozenset[str] = frozenset()  # There, the reason becomes context.
     keeps_output: bool = False  # A rewrite of a tool's output does not reach the model.
+    takes_mcp_output: bool = False  # That of an MCP tool does, despite `keeps_output`.
     timeout_s: int = 600  # After this it gives up on a hook, and runs the tool.
     # If exit status 2 does not deny with a reason: the JSON that does, with `%s` for the reason.
     deny_as: str | None = None
@@ -237,6 +238,9 @@ class Adapter(msgspec.Struct, frozen=True, kw_only=True):
         if way_forward and (reason or not self.shows_messages):
             decision = replace(decision, reason=f"{decision.reason}\n{way_forward}")
         return self.render(call, decision, own_event)
+
+    def takes_output_of(self, call: Call) -> bool:
+        return not self.keeps_output or (self.takes_mcp_output and call.tool.startswith("mcp__"))
 
     def refuses(self, call: Call, decision: Decision) -> bool:
         return decision.is_denied or bool(self._cannot_carry(call, decision))

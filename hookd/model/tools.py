@@ -1,5 +1,6 @@
 """One vocabulary for tools and their arguments, which is Claude Code's."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -60,6 +61,10 @@ class Tool(msgspec.Struct, frozen=True):
     # What a call amounts to besides. Only the packs judge these.
     implies: Callable[[object], list[Part]] | None = None
     is_guess: bool = False  # The caller's adapter does not list it, so it may not use `keys`.
+    # If the agent obeys a rewrite of only some arguments: its names for those.
+    rewritable: tuple[str, ...] | None = None
+    is_also_edit: bool = False  # A Write that the agent also sends for an edit, as the whole file.
+    text_before: str | None = None  # For one such call, what the file holds now.
 
     def with_our_keys(self, given: Args) -> Args:
         """Add hookd's name for each argument. The agent's stays, for hooks that use it."""
@@ -71,11 +76,38 @@ class Tool(msgspec.Struct, frozen=True):
         result, seen = dict(rewrite), self.with_our_keys(before)
         # Of two keys with one meaning, the one that the agent sent gets the value.
         for own, ours in sorted(self.keys.items(), key=lambda pair: pair[0] not in before):
-            if ours in result and not (self.is_guess and (ours in before or own not in before)):
+            was_sent_as_ours = ours in before and (self.is_guess or own not in before)
+            is_unused_guess = self.is_guess and own not in before
+            if ours in result and not (was_sent_as_ours or is_unused_guess):
                 value = result.pop(ours)
                 if own not in result or value != seen.get(ours):
                     result[own] = value
         return result
+
+
+def changed_lines(before: str, after: str) -> tuple[str, str]:
+    """Return the lines that an edit removes and those that it adds, in linear time."""
+    old, new = before.splitlines(), after.splitlines()
+    start = _count_shared(old, new)
+    old, new = old[start:], new[start:]
+    end = _count_shared(old[::-1], new[::-1])
+    old, new = old[: len(old) - end], new[: len(new) - end]
+    return _without(old, new), _without(new, old)
+
+
+def _count_shared(old: list[str], new: list[str]) -> int:
+    pairs = enumerate(zip(old, new, strict=False))
+    return next((number for number, (a, b) in pairs if a != b), min(len(old), len(new)))
+
+
+def _without(lines: list[str], others: list[str]) -> str:
+    unmatched, kept = Counter(others), []
+    for line in lines:
+        if unmatched[line]:
+            unmatched[line] -= 1
+        else:
+            kept.append(line)
+    return "\n".join(kept)
 
 
 def canonical_tool(name: str) -> str:

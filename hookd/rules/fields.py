@@ -94,7 +94,20 @@ def _of_edits(call: Call, *keys: str) -> Texts:
     return tuple(text for value in values for text in _as_texts(value))
 
 
+def _changed_lines(call: Call) -> tuple[str, str] | None:
+    """For an edit that came as the whole file, return what it removes and what it adds."""
+    before, after = call.spec and call.spec.text_before, call.args.get("content")
+    return tools.changed_lines(before, after) if before and isinstance(after, str) else None
+
+
+def _old_text(call: Call) -> Texts:
+    changed = _changed_lines(call)
+    return (changed[0],) if changed else _of_edits(call, "old_string", "old_text")
+
+
 def _new_text(call: Call) -> Texts:
+    if changed := _changed_lines(call):
+        return (changed[1],)
     return _of_edits(call, "content", "new_string", "new_text", "new_source")
 
 
@@ -151,7 +164,7 @@ _READERS: dict[str, Callable[[Call], Texts]] = {
     "file_path": _file_path,
     "new_text": _new_text,
     "content": lambda call: _command(call) if call.tool == "Bash" else _new_text(call),
-    "old_text": lambda call: _of_edits(call, "old_string", "old_text"),
+    "old_text": _old_text,
     "prompt": lambda call: _either(call.event.prompt, call, "prompt"),
     "response": lambda call: _either(call.event.response or "", call, "response"),
     "reason": lambda call: _either(call.event.reason or call.event.finish_reason, call, "reason"),

@@ -197,7 +197,7 @@ def _gather(adapter: Adapter, evaluation: Evaluation, others: Sequence[Evaluatio
     decision.system_messages = list(map(printable, decision.system_messages))
     if call.name not in _SHOWN_ON:
         session.postpone(messages=evaluation.alerts)
-    if adapter.keeps_output and decision.updated_output is not None:
+    if decision.updated_output is not None and not adapter.takes_output_of(call):
         decision.blocking_errors.append(undeliverable(decision, "output"))
     if call.name not in adapter.context_on:
         _place_context(adapter, call, session, decision)
