@@ -17,7 +17,7 @@ from hookd.rules import facts, fields, transcript
 from hookd.rules.index.pieces import set_of
 from hookd.rules.index.starts import starts_in
 from hookd.rules.masks import is_masked
-from hookd.rules.operators import ON_PATHS, any_matches, named
+from hookd.rules.operators import CONTAINS_SECRET, ON_PATHS, any_matches, named
 from hookd.rules.search import (
     MAX_QUICK_CHARS,
     MAX_QUICK_PATTERN,
@@ -163,6 +163,8 @@ def holds(condition: Condition, call: Call, category: str, search: Search) -> bo
 def _any_matches(
     condition: Condition, texts: fields.Texts, place: PathContext, search: Search
 ) -> bool:
+    if condition.operator == CONTAINS_SECRET and sum(map(len, texts)) > MAX_TRIED_CHARS:
+        search.may_block()
     if condition.operator != "regex_match":
         return any_matches(condition, texts, place)
     for text in map(shown, texts):

@@ -9,13 +9,13 @@ from hookd.model.result import Span, Spans
 from hookd.model.specs import Condition, Rule
 from hookd.rules.index.pieces import set_of
 from hookd.rules.index.starts import starts_in
-from hookd.rules.operators import VALUE_OF, values_of
+from hookd.rules.operators import CONTAINS_SECRET, VALUE_OF, secrets_in, values_of
 from hookd.rules.search import MAX_QUICK_CHARS, Search
 from hookd.util.regexes import lazy_regex
 
 OUTPUT = "tool_output"
 MARKER = "[hookd:masked]"
-MASK_OPERATORS = ("regex_match", "contains", VALUE_OF)
+MASK_OPERATORS = ("regex_match", "contains", VALUE_OF, CONTAINS_SECRET)
 MAX_TRIES = 100_000  # Of one regex on one text.
 _MEDIA_KEYS = ("mimeType", "mime_type", "media_type")
 _MEDIA_TYPE = lazy_regex(r"(?:image|audio|video)/|application/(?:pdf|octet-stream)")
@@ -87,15 +87,22 @@ def find(rule: Rule, call: Call, search: Search) -> Spans:
 
 
 def find_in(texts: list[str], condition: Condition, call: Call, search: Search) -> Spans:
-    pattern, is_regex = condition.pattern, condition.operator == "regex_match"
-    literals = values_of(pattern, call.env) if condition.operator == VALUE_OF else [pattern]
     # An agent may send one text under several keys. Hashing a long one costs as much as a search.
     seen: dict[int, list[Span]] = {}
     for text in texts:
         if id(text) not in seen:
-            found = _matches(condition, text, search) if is_regex else _occurrences(literals, text)
-            seen[id(text)] = list(found)
+            seen[id(text)] = list(_spans(text, condition, call, search))
     return tuple((number, span) for number, text in enumerate(texts) for span in seen[id(text)])
+
+
+def _spans(text: str, condition: Condition, call: Call, search: Search) -> Iterator[Span]:
+    if condition.operator == "regex_match":
+        return _matches(condition, text, search)
+    if condition.operator == CONTAINS_SECRET:
+        return secrets_in(text, condition.pattern)
+    if condition.operator == VALUE_OF:
+        return _occurrences(values_of(condition.pattern, call.env), text)
+    return _occurrences([condition.pattern], text)
 
 
 def _occurrences(literals: Iterable[str], text: str) -> Iterator[Span]:

@@ -2,14 +2,15 @@
 
 import functools
 import operator
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from hookd.analysis.paths.context import PathContext
 from hookd.analysis.paths.globs import entries, path_list
 from hookd.analysis.paths.marks import shown
 from hookd.concurrency.turns import offer_turn
 from hookd.model.specs import Condition
-from hookd.secrets.shapes import secret_values, spellings_of
+from hookd.secrets import context, shapes
+from hookd.secrets.names import secret_values, spellings_of
 
 
 @functools.lru_cache(maxsize=4096)
@@ -26,8 +27,23 @@ LITERAL: dict[str, Callable[[str, str], bool]] = {
 }
 ON_PATHS = ("path_match", "covers")
 VALUE_OF = "contains_value_of"
-ON_LISTS = ("one_of", VALUE_OF, *ON_PATHS)
+CONTAINS_SECRET = "contains_secret"
+ON_LISTS = ("one_of", VALUE_OF, CONTAINS_SECRET, *ON_PATHS)
 SECRETS = "$SECRETS"  # In a list of variables: all that are named like secrets.
+# What `contains_secret` can list, and what finds each.
+SECRET_KINDS = {
+    "token": shapes.tokens_in,
+    "real_token": shapes.real_tokens_in,
+    "by_context": context.secrets_by_context,
+}
+
+
+def secrets_in(text: str, pattern: str) -> Iterator[tuple[int, int]]:
+    """Yield where `text` has a secret of one of the listed kinds."""
+    for kind in choices(pattern):
+        for found in SECRET_KINDS[kind](text):
+            offer_turn()
+            yield found.start, found.end
 
 
 def values_of(pattern: str, env: Mapping[str, str] | None) -> set[str]:
@@ -62,6 +78,8 @@ def any_matches(condition: Condition, texts: tuple[str, ...], place: PathContext
     if condition.operator == VALUE_OF:
         values = values_of(condition.pattern, place.env)
         return any(value in text for text in texts for value in values)
+    if condition.operator == CONTAINS_SECRET:
+        return any(any(secrets_in(text, condition.pattern)) for text in texts)
     literal = LITERAL[condition.operator]
     for text in texts:
         if literal(shown(text), condition.pattern):

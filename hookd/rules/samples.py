@@ -25,7 +25,7 @@ from hookd.rules.conditions import (
 )
 from hookd.rules.index.index import Prefilter
 from hookd.rules.search import Search
-from hookd.secrets.shapes import is_secret_name
+from hookd.secrets.names import is_secret_name
 from hookd_protocol import Event
 
 SAMPLE_HOME = "/home/you"

@@ -13,8 +13,8 @@ from hookd.model import tools
 from hookd.model.call import Call
 from hookd.rules.implied import has_implied, implied_calls
 from hookd.rules.search import MAX_QUICK_CHARS
+from hookd.secrets.files import is_secret_file, name_pattern
 from hookd.secrets.masking import MASK
-from hookd.secrets.shapes import SECRET_FILE_HINT, is_secret_file
 from hookd.util.regexes import lazy_regex
 
 # Past this, a hook's message is withheld whole and not compared with the secret text.
@@ -84,28 +84,29 @@ def _paths(call: Call) -> list[str]:
 
 def _secret_files(call: Call, fields: tuple[str, ...], *, is_thorough: bool) -> Iterator[str]:
     """Yield the secret files among these fields of a call, as the rules see them."""
+    is_secret = functools.partial(is_secret_file, env=call.env)
     if call.is_split:
         for part in call.parts():
             yield from _secret_files(part, fields, is_thorough=is_thorough)
     elif "command" in call.args:
         # Most lines can name no such file, and are not parsed for this.
         text = f"{call.event.cwd} {call.args['command']}".encode(errors="replace")
-        if is_thorough or _search(f"{SECRET_FILE_HINT}|{_UNCLEAR_TARGET}")(text):
+        if is_thorough or _search(f"{name_pattern()}|{_UNCLEAR_TARGET}")(text):
             commands = line_of(call).quick
-            if commands is None and _search(SECRET_FILE_HINT)(text):
+            if commands is None and _search(name_pattern())(text):
                 yield _UNSURE
             paths = (path for one in commands or () for name in fields for path in one.texts(name))
-            yield from filter(is_secret_file, map(shown, paths))
+            yield from filter(is_secret, map(shown, paths))
     if call.tool != "Bash":
         yield from _of_unknown_tool(call, fields, is_thorough=is_thorough)
-        yield from filter(is_secret_file, (f"{call.event.cwd}/{path}" for path in _paths(call)))
+        yield from filter(is_secret, map(call.absolute, _paths(call)))
     if call.tool in tools.WRITERS:
         # A patch's text for a file that it moves is also given with the old path.
         if call.args.get("deleted") and call.args.get("new_string"):
-            if _search(SECRET_FILE_HINT)(str(call.event.tool_input).encode(errors="replace")):
+            if _search(name_pattern())(str(call.event.tool_input).encode(errors="replace")):
                 yield _UNSURE
     elif "reads" in fields and call.tool != "Bash":
-        yield from filter(is_secret_file, map(shown, files_of_tool(call, "reads")))
+        yield from filter(is_secret, map(shown, files_of_tool(call, "reads")))
 
 
 def _of_unknown_tool(call: Call, fields: tuple[str, ...], *, is_thorough: bool) -> Iterator[str]:
@@ -117,5 +118,5 @@ def _of_unknown_tool(call: Call, fields: tuple[str, ...], *, is_thorough: bool) 
         for implied in implied_calls(before):
             if implied.tool != "Read" or "reads" in fields:
                 yield from _secret_files(implied, fields, is_thorough=is_thorough)
-    elif _search(SECRET_FILE_HINT)(str(call.tool_input).encode(errors="replace")):
+    elif _search(name_pattern())(str(call.tool_input).encode(errors="replace")):
         yield _UNSURE

@@ -6,24 +6,25 @@ from typing import Any
 
 import re2
 
-from hookd.secrets.shapes import CREDENTIALS, SECRET_FILE_HINT, is_secret_file
+from hookd.secrets import files
+from hookd.secrets.names import SECRET_WORD
+from hookd.secrets.shapes import CREDENTIALS, without_word_start
 from hookd.util.paths import PATH_KEYS
 from hookd.util.regexes import lazy_regex
 
 MASK = "[masked]"
 
-_WORDS = r"(?:passw(?:or)?d|passphrase|secret|token|(?:api|access|private|secret)[_-]?key)"
 # The last branch takes a quote that is escaped, as in JSON inside a command, or never closed.
 _VALUE = r"""(?:"(?:\\.|[^"\\\n]){3,}"|'[^'\n]{3,}'|\\"[^"\n]{3,}"|(?:\\?["'])?[^\s"'&;]{3,})"""
 _IS = r"""\\?["']?[ \t]*(?:=>|:=|[=:])[ \t]*"""
 # Each has one group: the lead-in, which is kept.
 _BY_CONTEXT = (
-    rf"(?i:({_WORDS}{_IS}){_VALUE})",
+    rf"(?i:({SECRET_WORD}{_IS}){_VALUE})",
     rf"((?:PASSW(?:OR)?D|SECRET|TOKEN|API_KEY)_[A-Z0-9_]+=){_VALUE}",
     r"""(?i:(\bcookie:[ \t]*)[^\s"'=]+=[^"'\n]+)""",
     rf"(\bsshpass[ \t]+-p[ \t]*){_VALUE}",
-    rf"(?i:(\bset [\w./:@-]*{_WORDS} ){_VALUE})",
-    rf"(?i:(--[a-z-]*{_WORDS}[ \t]+){_VALUE})",
+    rf"(?i:(\bset [\w./:@-]*{SECRET_WORD} ){_VALUE})",
+    rf"(?i:(--[a-z-]*{SECRET_WORD}[ \t]+){_VALUE})",
     rf"""(?i:(authorization{_IS}\\?["']?(?:(?:basic|bearer|token) +)?)[^\s"']{{4,}})""",
     r"(?i:(\bbearer +)[\w.~+/=-]{16,})",
     r"(://[^\s/:@]*:)[^\s/@]+@",
@@ -35,16 +36,12 @@ _BY_PROGRAM = (
     rf"(\b(?:(?:mysql|mariadb){_ARGUMENTS} -u{_ARGUMENTS} -p|login{_ARGUMENTS} -p "
     rf"|redis-cli{_ARGUMENTS} -a )){_VALUE}"
 )
-# Occurs, also in JSON, wherever anything would be masked.
-_HINT = (
-    r"(?i:passw|passphrase|secret|token|(?:api|access|private)[ _-]?key|authorization|bearer"
-    r"|cookie|sshpass|mysql|mariadb|login|redis-cli)"
-    rf"|{SECRET_FILE_HINT}"
-    r"|://[^ /]*@|-u(?:ser)?(?:[ =][^ ]*:|\x22,)"
-    r"|AKIA|ASIA|gh[pousr]_|github_pat_|glpat-|sk-|xox.-|xapp-"
-    r"|hooks\.slack|AIza|k_live_|k_test_|whsec_|npm_|pypi-|hf_|SG\.|eyJ"
+# One of these is found, also in JSON, wherever something would be masked for its context.
+_CONTEXT_HINT = (
+    rf"(?i:{SECRET_WORD}|private key|authorization|bearer|cookie|sshpass|mysql|mariadb|login"
+    r"|redis-cli)|://[^ /]*@|-u(?:ser)?(?:[ =][^ ]*:|\x22,)"
 )
-_SECRET_KEY = lazy_regex(rf"(?:{_WORDS}|authorization|cookie)\Z", re.IGNORECASE)
+_SECRET_KEY = lazy_regex(rf"(?:{SECRET_WORD}|authorization|cookie)\Z", re.IGNORECASE)
 _STAND_IN = "value"
 # Enough to hold the rest of a secret that a cut would otherwise split.
 CUT_MARGIN = 4096
@@ -60,9 +57,15 @@ def _secrets() -> Any:
     return _compiled("|".join([*CREDENTIALS.values(), *_BY_CONTEXT]))
 
 
+@functools.cache
+def _hints() -> Any:
+    shapes = map(without_word_start, CREDENTIALS.values())
+    return _compiled("|".join([_CONTEXT_HINT, files.name_pattern(), *shapes]))
+
+
 def may_hold_secret(data: bytes) -> bool:
     """A quick look that never misses, so that most text skips the masking proper."""
-    return _compiled(_HINT).search(data) is not None
+    return _hints().search(data) is not None
 
 
 def mask(text: str, limit: int | None = None) -> str:
@@ -81,7 +84,9 @@ def _replacement(found: Any) -> bytes:
 
 
 def names_secret_file(args: dict[str, Any]) -> bool:
-    return any(isinstance(args.get(key), str) and is_secret_file(args[key]) for key in PATH_KEYS)
+    return any(
+        isinstance(args.get(key), str) and files.is_secret_file(args[key]) for key in PATH_KEYS
+    )
 
 
 def must_withhold(key: str, value: object, *, of_secret_file: bool) -> bool:

@@ -1,18 +1,19 @@
-"""What a secret looks like. The patterns suit both RE2 and Python."""
+"""The one list of tokens that can be told by their shape alone, and finding them in a text."""
 
 import functools
-import json
-import re
-from collections.abc import Mapping
-from urllib.parse import quote, unquote
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import re2
 
 from hookd.util.regexes import lazy_regex
 
-# Credentials that can be told by their shape alone.
+PRIVATE_KEY, JWT = "private key", "JSON Web Token"
+_KEY_HEADER = r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----"
+
+# RE2 patterns. A leading `\b` is for a prefix that is short enough to end an ordinary word.
 CREDENTIALS = {
-    "private key": (
-        r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----(?:\s|\\[nr])+[A-Za-z0-9+/=:,\s\\.-]{16,}"
-    ),
+    PRIVATE_KEY: rf"{_KEY_HEADER}(?:\s|\\[nr])+[A-Za-z0-9+/=:,\s\\.-]{{16,}}",
     "AWS access key": r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b",
     "GitHub token": r"gh[pousr]_[A-Za-z0-9]{30,}|github_pat_[A-Za-z0-9_]{22,}",
     "GitLab token": r"glpat-[A-Za-z0-9_-]{20,}",
@@ -28,88 +29,60 @@ CREDENTIALS = {
     "PyPI token": r"pypi-AgE[A-Za-z0-9_-]{40,}",
     "Hugging Face token": r"\bhf_[A-Za-z0-9]{30,}",
     "SendGrid key": r"\bSG\.[A-Za-z0-9_-]{22}\.[A-Za-z0-9_-]{43}",
-    "JSON Web Token": r"\beyJ[A-Za-z0-9_-]{8,}\.eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}",
+    JWT: r"\beyJ[A-Za-z0-9_-]{8,}\.eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}",
 }
 
-# Occurs in the path of every secret file.
-SECRET_FILE_HINT = (
-    r"(?i:credentials|secrets\.|\.(?:env|netrc|pgpass|npmrc|pypirc|pem|key|p12|pfx|ppk|ssh|aws)\b"
-    r"|\.env_|id_(?:rsa|dsa|ec|ed)|ssh_host_)"
+# Before a word in a tool's output there may be an escape, as in JSON or a URL, or a colour code.
+_WORD_START = r"(?:^|[^A-Za-z0-9]|\\[nrt]|%[0-9A-Fa-f]{2}|\[[0-9;]{0,20}[mK])"
+# A tool may number a key's lines, or print them with a file's name, or print only the first ones.
+_KEY_BODY = lazy_regex(
+    r"""(?xs)
+    (?: (?:\s|\\[nr])*+ [A-Za-z0-9+/]{16} | (?:(?!-----).){0,200}? [A-Za-z0-9+/]{40} )
+        (?:(?!-----BEGIN).){0,20000}? -----END\ [A-Z0-9\ ]*-----
+    | (?: (?:(?!-----).){0,200}? [A-Za-z0-9+/]{40,}+ =* )++
+    | (?:\s|\\[nr])++ [A-Za-z0-9+/]{16,} =*
+    """
 )
-_SECRET_NAME = lazy_regex(
-    r"\.env[.*~_-].*|(?:credentials|secrets)\..+|\.(?:netrc|pgpass|git-credentials|npmrc|pypirc)"
-    r"|id_(?:rsa|dsa|ecdsa|ed25519)[^.]*(?:\.(?:bak|old))?|ssh_host_.*_key"
-    r"|.*\.(?:env|pem|key|p12|pfx|ppk)",
-    re.IGNORECASE | re.DOTALL,
+_PLACEHOLDER = lazy_regex(
+    r"(?i:[\w./-]{0,50}(?:[_-](?:your|replace|here)(?![a-z\d])|x{12}))"
+    r"|(?:[a-z]{1,15}[_-]){2,12}[a-z]{1,15}(?![\w-])"
 )
-# In these folders, any file whose name matches.
-_SECRET_IN = {
-    ".aws": re.compile(r"credentials|\*"),
-    ".ssh": re.compile(r"(?!config|known_hosts|authorized_keys|.*\.pub\Z).+"),
-}
-_TEMPLATE = lazy_regex(r"\.(?:example|sample|template|dist|defaults)(?:\.\w+)?\Z", re.IGNORECASE)
-
-_SECRET_WORD = lazy_regex(
-    r"(?:TOKEN|SECRET|PASSW(?:OR)?D|PASSPHRASE|(?:API|ACCESS|SECRET|PRIVATE)KEY|SSHPASS)(?:_|$)"
-    r"|(?:^|_)(?:KEY|PASS|PAT|CREDENTIALS?)(?:_\d+)?$|_(?:PWD|AUTH)$|(?:API|ACCESS|PRIVATE)_KEY"
-)
-# These say where a secret is or how it is used, or name a key that opens nothing.
-_ONLY_ABOUT_ONE = lazy_regex(
-    r"_(?:FILE|PATH|DIR|URL|URI|ENDPOINT|HOST|PORT|NAME|ID|ARN|TYPE|STORE|BACKEND|COMMAND|CMD"
-    r"|HELPER|HEADER|TTL|MS|SECONDS|TIMEOUT|EXPIRY|EXPIRATION|LENGTH|LIMIT|COUNT|ENABLED)$"
-    r"|(?:^|_)(?:PUBLIC|PUBLISHABLE)_|^GIT_CONFIG_KEY_|_APPLICATION_CREDENTIALS$"
-    r"|(?:^|_)(?:GPG|CACHE|SORT|PARTITION|ROUTING|PROJECT|STARSHIP_SESSION)_KEY$"
-)
-MIN_SECRET_CHARS = 8
-# A short word, such as `postgres` or `changeme`, and a path.
-_ORDINARY_VALUE = lazy_regex(r"[a-z]{,10}|[A-Z]{,10}|[~.]*/(?:.*\..*|[^A-Z]*|Users/.*)")
-_URL_PASSWORD = lazy_regex(r"://[^/:@\s]*:([^/\s]+)@")
-_LINE_OF_A_KEY = lazy_regex(r"^[\w+/=]{16,}(?=\r?$)", re.MULTILINE)
 
 
-@functools.lru_cache(maxsize=1024)
-def is_secret_name(name: str) -> bool:
-    """Whether a variable is named like a secret, as `GH_TOKEN` is and `TOKEN_FILE` is not."""
-    name = name.upper()
-    return bool(_SECRET_WORD.search(name)) and not _ONLY_ABOUT_ONE.search(name)
+class Token(NamedTuple):
+    kind: str
+    start: int
+    end: int
 
 
-def secret_variables(env: Mapping[str, str] | None) -> dict[str, str]:
-    """Return the variables that are named like secrets, and whose values could be ones."""
-    return {
-        name: value
-        for name, value in (env or {}).items()
-        if is_secret_name(name) and _could_be_secret(value.strip())
-    }
+def tokens_in(text: str) -> Iterator[Token]:
+    """Yield each token of a known shape. RE2 keeps this linear in the text."""
+    kinds = list(CREDENTIALS)
+    # With one byte for each character, the places that RE2 gives are those in `text`.
+    for found in _any_shape().finditer(text.encode("ascii", "replace")):
+        kind = kinds[found.lastindex - 1]
+        start, end = found.span(found.lastindex)
+        if kind != PRIVATE_KEY:
+            yield Token(kind, start, end)
+        elif body := _KEY_BODY.match(text, end):
+            yield Token(kind, start, body.end())
 
 
-def _could_be_secret(value: str) -> bool:
-    return len(value) >= MIN_SECRET_CHARS and not _ORDINARY_VALUE.fullmatch(value)
+def real_tokens_in(text: str) -> Iterator[Token]:
+    """Leave out placeholders, and the web tokens of which fixtures and documents are full."""
+    for token in tokens_in(text):
+        if token.kind != JWT and not _PLACEHOLDER.match(text, token.start):
+            yield token
 
 
-def secret_values(env: Mapping[str, str] | None) -> list[str]:
-    """Return the values of the secret variables, and the password in any variable's URL."""
-    passwords = (
-        password
-        for value in (env or {}).values()
-        if "://" in value
-        for found in _URL_PASSWORD.findall(value)
-        for password in (found, unquote(found))
-        if _could_be_secret(password.strip())
-    )
-    return [*secret_variables(env).values(), *passwords]
+@functools.cache
+def _any_shape() -> Any:
+    shapes = []
+    for shape in (CREDENTIALS | {PRIVATE_KEY: _KEY_HEADER}).values():
+        lead = _WORD_START if shape.startswith(r"\b") else ""
+        shapes.append(f"{lead}({without_word_start(shape)})")
+    return re2.compile("|".join(shapes).encode())
 
 
-def spellings_of(value: str) -> set[str]:
-    """Return it plain, in JSON and in a URL, and its long lines, since a tool may number them."""
-    value = value.strip()
-    in_json = (json.dumps(value, ensure_ascii=escapes)[1:-1] for escapes in (True, False))
-    in_url = quote(value, safe="", errors="replace")
-    return {value, *in_json, in_url, *_LINE_OF_A_KEY.findall(value)} - {""}
-
-
-def is_secret_file(path: str) -> bool:
-    folder, _, name = path[-600:].rpartition("/")
-    names_here = _SECRET_IN.get(folder.rpartition("/")[2])
-    found = _SECRET_NAME.fullmatch(name) or (names_here and names_here.fullmatch(name))
-    return bool(found) and not _TEMPLATE.search(name)
+def without_word_start(shape: str) -> str:
+    return shape.removeprefix(r"\b")

@@ -6,7 +6,7 @@ import re
 
 from msgspec.structs import replace
 
-from hookd.secrets.shapes import is_secret_file
+from hookd.secrets.files import is_secret_file
 from hookd.undo import Failure
 from hookd.undo.git import checkout_around
 from hookd.undo.records import (

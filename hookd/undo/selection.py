@@ -5,7 +5,7 @@ import difflib
 import os
 import time
 
-from hookd.secrets.shapes import is_secret_file
+from hookd.secrets.files import is_secret_file
 from hookd.undo import Deadline, Failure, Options, saving
 from hookd.undo.git import checkout_around
 from hookd.undo.records import PathChange, PathState, SavedCall, shown, upwards

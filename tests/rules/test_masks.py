@@ -67,6 +67,15 @@ def test_the_pack_masks_every_known_shape_and_nothing_beside_it(guarded, shape):
     assert not decision.blocking_errors
 
 
+@pytest.mark.parametrize("shape", CREDENTIALS)
+def test_the_log_and_the_guard_on_files_know_every_shape_too(guarded, shape):
+    token = SHAPES[shape]
+    decision = guarded.tool("Write", {"file_path": "a.txt", "content": f"first line\n{token}"})
+
+    assert decision.is_denied == (shape != "JSON Web Token")
+    assert token[-20:] not in json.dumps(guarded.record_of(decision))
+
+
 def test_a_search_through_the_project_shows_no_secret_of_a_dotenv_file(guarded):
     found = """./.env:1:BASE_URL=http://localhost:8000/v1
 ./.env:2:MAIL_PASSWORD="{0}"

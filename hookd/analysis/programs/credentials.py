@@ -4,7 +4,7 @@ import re
 
 from hookd.analysis.programs.destruction import ONLY_REHEARSES, words_of
 from hookd.analysis.programs.patterns import Row, ToolCall
-from hookd.secrets.shapes import is_secret_name
+from hookd.secrets.names import is_secret_name
 from hookd.util.regexes import lazy_regex
 
 _ONLY_NAMES = lazy_regex(r"(?i).*(?:name|arn|id|keys\(.*|length\(.*|version|date|expir\w+)\W*")

@@ -9,7 +9,7 @@ import re2
 from hookd.analysis.paths.marks import OPEN, shown
 from hookd.analysis.programs.options import Arguments
 from hookd.analysis.programs.patterns import names
-from hookd.secrets.shapes import is_secret_name
+from hookd.secrets.names import is_secret_name
 from hookd.util.regexes import lazy_regex
 
 # The lines that hold a secret, or None if they are not known. With none left, nothing is shown.

@@ -10,7 +10,7 @@ from hookd.analysis.paths import marks
 from hookd.analysis.paths.context import joined
 from hookd.analysis.paths.marks import UNKNOWN
 from hookd.analysis.programs.program import Invocation
-from hookd.secrets.shapes import is_secret_file
+from hookd.secrets.files import is_secret_file
 from hookd.util.regexes import lazy_regex
 
 Value: TypeAlias = str | list[str]

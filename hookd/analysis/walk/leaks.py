@@ -5,10 +5,9 @@ import itertools
 import os
 import re
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import msgspec
-import re2
 
 from hookd.analysis.disk.losses import is_there
 from hookd.analysis.paths import marks
@@ -19,7 +18,8 @@ from hookd.analysis.programs.patterns import names
 from hookd.analysis.programs.senders import SENDERS, Sending, sending
 from hookd.analysis.walk.settings import is_plain, lines_of
 from hookd.concurrency.turns import offer_turn
-from hookd.secrets.shapes import CREDENTIALS, is_secret_name, secret_variables
+from hookd.secrets.names import is_secret_name, secret_variables
+from hookd.secrets.shapes import real_tokens_in
 from hookd.util.regexes import lazy_regex
 
 if TYPE_CHECKING:
@@ -360,18 +360,6 @@ def _sends_token(command: "Command") -> bool:
 
 def tokens_in(text: str, env: Mapping[str, str] | None) -> list[str]:
     """Return the kind of each token in `text`, or the name of the variable that holds it."""
-    data = _SIGNED.sub("", text).encode(errors="replace")
-    kinds = list(CREDENTIALS)
-    found = [kinds[number] for number in _shapes().Match(data) or ()]
-    # These are too common in fixtures and documentation.
-    found = [kind.replace(" or ", " ") for kind in found if kind != "JSON Web Token"]
+    kinds = (token.kind.replace(" or ", " ") for token in real_tokens_in(_SIGNED.sub("", text)))
+    found = list(dict.fromkeys(kinds))
     return found or [name for name, value in secret_variables(env).items() if value in text]
-
-
-@functools.cache
-def _shapes() -> Any:
-    shapes = re2.Set.SearchSet()
-    for shape in CREDENTIALS.values():
-        shapes.Add(shape.encode())
-    shapes.Compile()
-    return shapes

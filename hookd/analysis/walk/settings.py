@@ -3,7 +3,7 @@
 import os
 import re
 
-from hookd.secrets.shapes import is_secret_name
+from hookd.secrets.names import is_secret_name
 from hookd.util.regexes import lazy_regex
 
 MAX_FILES = 8

@@ -230,6 +230,9 @@ def _check_list(condition: Condition) -> None:
         raise BadFile(f"its list is longer than {limit} characters", condition.line)
     if not any(operator == "one_of" or not entry.startswith("!") for entry in listed):
         raise BadFile(f"`{operator}` lists nothing to match", condition.line)
+    if operator == operators.CONTAINS_SECRET and not set(listed) <= set(operators.SECRET_KINDS):
+        kinds = ", ".join(operators.SECRET_KINDS)
+        raise BadFile(f"`{operator}` takes a list of these: {kinds}", condition.line)
 
 
 def _checked(condition: Condition) -> Condition:

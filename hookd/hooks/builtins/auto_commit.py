@@ -12,7 +12,7 @@ from hookd.model.activity import Activity
 from hookd.model.call import Call
 from hookd.model.result import NO_OPINION, BadAnswer
 from hookd.model.settings import MIB, BuiltinOptions, Count, Seconds
-from hookd.secrets.shapes import is_secret_file
+from hookd.secrets.files import Env, may_be_committed
 from hookd.util.paths import nearest_existing, relative_to
 from hookd_protocol import HookOutput
 
@@ -73,7 +73,7 @@ async def run(
     git = _Git(call, supervisor, options.timeout_secs)
     found = await git.run("rev-parse", "--absolute-git-dir", "--show-toplevel")
     git_dir, _, git.cwd = found.partition("\n")
-    changes = await _changes(git, _committable(edited, git.cwd))
+    changes = await _changes(git, _committable(edited, git.cwd, call.env))
     if _is_busy(git_dir) or any(state in _CONFLICTS for state in changes.values()):
         return HookOutput(system_message="[auto-commit] Waiting until the merge or rebase is over.")
     if changes:
@@ -87,9 +87,11 @@ def _is_busy(git_dir: str) -> bool:
     return any(os.path.exists(os.path.join(git_dir, name)) for name in _IN_PROGRESS_FILES)
 
 
-def _committable(paths: list[str], top: str) -> list[str]:
-    real = {os.path.realpath(path) for path in paths if not is_secret_file(path)}
-    files = (path for path in sorted(real) if not is_secret_file(path) and not os.path.isdir(path))
+def _committable(paths: list[str], top: str, env: Env) -> list[str]:
+    real = {os.path.realpath(path) for path in paths if may_be_committed(path, env)}
+    files = (
+        path for path in sorted(real) if may_be_committed(path, env) and not os.path.isdir(path)
+    )
     return list(filter(None, (relative_to(path, top) for path in files)))
 
 

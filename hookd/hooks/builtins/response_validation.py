@@ -10,7 +10,7 @@ from hookd.model.activity import Activity
 from hookd.model.call import Call
 from hookd.model.result import NO_OPINION
 from hookd.model.settings import BuiltinOptions
-from hookd.secrets.shapes import CREDENTIALS
+from hookd.secrets.shapes import tokens_in
 from hookd_protocol import HookOutput
 
 
@@ -36,7 +36,7 @@ async def run(
     options: Options, call: Call, activity: Activity, supervisor: Supervisor
 ) -> HookOutput:
     response = (call.event.response or "").encode(errors="replace")
-    found = [kind for kind, pattern in CREDENTIALS.items() if _compiled(pattern).search(response)]
+    found = list(dict.fromkeys(token.kind for token in tokens_in(call.event.response or "")))
     for number, pattern in enumerate(options.patterns, 1):
         if _compiled(f"(?i){pattern}").search(response):
             found.append(f"your pattern {number}")  # The pattern may itself be the secret.

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from hookd.rules.packs import PACKS, pack_files
-from hookd.secrets.shapes import CREDENTIALS
 
 RESET, READ = "git reset --hard", "cat .env"
 
@@ -80,11 +79,3 @@ def test_the_rules_pass_the_checks_that_are_left_out_when_a_pack_loads(world):
 
     assert report["diagnostics"] == []
     assert len(report["hooks"]) == len(paths)
-
-
-def test_the_token_rules_know_what_the_log_masks():
-    rules = [Path(path).read_text() for path in pack_files("secrets") if "secrets-token" in path]
-    # These are too common in fixtures and documentation to be blocked.
-    shapes = [shape for name, shape in CREDENTIALS.items() if name != "JSON Web Token"]
-
-    assert [all(shape in text for shape in shapes) for text in rules] == [True, True]

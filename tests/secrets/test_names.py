@@ -1,6 +1,6 @@
 import pytest
 
-from hookd.secrets.shapes import is_secret_name, secret_variables
+from hookd.secrets.names import is_secret_name, secret_variables
 
 SECRET = """
     GH_TOKEN TOKEN GITHUB_TOKEN_2 AWS_SECRET_ACCESS_KEY AWS_SESSION_TOKEN PGPASSWORD MYSQL_PWD
