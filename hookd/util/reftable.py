@@ -1,4 +1,4 @@
-"""Looks up one ref in git's reftable format, as `Documentation/technical/reftable` lays it out."""
+"""Reads refs in git's reftable format, as `Documentation/technical/reftable` lays it out."""
 
 import io
 import os
@@ -20,10 +20,23 @@ def look_up(directory: str, ref: str) -> str | None:
         return _in_newest_table(directory, os.fsencode(ref))
 
 
-def _in_newest_table(directory: str, wanted: bytes) -> str | None:
+def every_ref(directory: str) -> dict[str, str]:
+    """Return the same for all refs, with the same errors."""
+    found: dict[bytes, str | None] = {}
+    for table in _tables(directory):
+        with open_regular(f"{directory}/{table}") as file:
+            found.update(_refs(file))
+    return {os.fsdecode(name): value for name, value in found.items() if value}
+
+
+def _tables(directory: str) -> list[str]:
+    """The oldest comes first."""
     with open_regular(f"{directory}/tables.list") as file:
-        tables = os.fsdecode(file.read(MAX_TABLES * 256)).split()
-    for table in reversed(tables):
+        return os.fsdecode(file.read(MAX_TABLES * 256)).split()
+
+
+def _in_newest_table(directory: str, wanted: bytes) -> str | None:
+    for table in reversed(_tables(directory)):
         with open_regular(f"{directory}/{table}") as file:
             for number, (name, value) in enumerate(_refs(file)):
                 if name == wanted:

@@ -1,7 +1,9 @@
 """The one reader of `.git`: where a repository is, its refs and its remote. It starts no git."""
 
+import contextlib
 import os
 import re
+from collections.abc import Iterator
 
 import msgspec
 
@@ -15,6 +17,7 @@ MAX_CONFIG_BYTES = 256 << 10
 MAX_VALUE_CHARS = 500
 BRANCHES = "refs/heads/"
 
+_OBJECT_ID = lazy_regex(r"[0-9a-f]{40,64}")
 _SECTION = lazy_regex(r'\[(\w+)\s+"(.*)"\]')
 _VALUE = lazy_regex(r'(\w+)\s*=\s*(?:"([^"]*)"|([^#;]*))')
 # A password may hold a slash. In `git@host:path` the name is no credential.
@@ -54,6 +57,30 @@ class Repository(msgspec.Struct, frozen=True):
         if os.path.isfile(f"{self.common_dir}/{ref}"):
             return True
         return f" {ref}\n" in _read(f"{self.common_dir}/packed-refs", MAX_FILE_BYTES) + "\n"
+
+    def refs(self) -> dict[str, str]:
+        """Return the id of every ref that the worktrees share. Symbolic refs are left out."""
+        if self._has_reftable():
+            with _reading_reftable(self.common_dir) as directory:
+                found = reftable.every_ref(directory)
+        else:
+            try:
+                # Git packs a ref before it removes the loose file, so this order misses none.
+                loose = dict(_loose_refs(self.common_dir, "refs"))
+                found = _packed_refs(f"{self.common_dir}/packed-refs") | loose
+            except OSError as error:
+                raise UnreadableRef(f"{error.filename} is unreadable: {error.strerror}") from None
+        return {name: value for name, value in found.items() if _OBJECT_ID.fullmatch(value)}
+
+    def worktrees(self) -> list["Repository"]:
+        """Return the linked worktrees that git lists, though their directories may have gone."""
+        found = []
+        with contextlib.suppress(OSError):
+            for name in sorted(os.listdir(f"{self.common_dir}/worktrees")):
+                git_dir = f"{self.common_dir}/worktrees/{name}"
+                if pointer := _pointer(f"{git_dir}/gitdir"):
+                    found.append(Repository(os.path.dirname(pointer), git_dir, self.common_dir))
+        return found
 
     def remote(self) -> str | None:
         """Return the URL of `origin`, else of the first remote, without its credentials."""
@@ -139,9 +166,33 @@ def _pointer(path: str, prefix: str = "") -> str | None:
     return None
 
 
+def _loose_refs(common_dir: str, prefix: str) -> Iterator[tuple[str, str]]:
+    with contextlib.suppress(FileNotFoundError), os.scandir(f"{common_dir}/{prefix}") as entries:
+        for entry in entries:
+            name = f"{prefix}/{entry.name}"
+            if entry.is_dir(follow_symlinks=False):
+                yield from _loose_refs(common_dir, name)
+            elif not name.endswith(".lock"):
+                with contextlib.suppress(FileNotFoundError), open_regular(entry.path) as file:
+                    yield name, os.fsdecode(file.read(256)).strip()
+
+
+def _packed_refs(path: str) -> dict[str, str]:
+    with contextlib.suppress(FileNotFoundError), open_regular(path) as file:
+        rows = (os.fsdecode(line.rstrip()).partition(" ") for line in file)
+        return {name: value for value, _, name in rows if name.startswith("refs/")}
+    return {}
+
+
 def _in_reftable(git_dir: str, ref: str) -> str | None:
+    with _reading_reftable(git_dir) as directory:
+        return reftable.look_up(directory, ref)
+
+
+@contextlib.contextmanager
+def _reading_reftable(git_dir: str) -> Iterator[str]:
     try:
-        return reftable.look_up(f"{git_dir}/reftable", ref)
+        yield f"{git_dir}/reftable"
     except OSError as error:
         raise UnreadableRef(f"{git_dir}/reftable is unreadable: {error.strerror}") from None
     except (ValueError, IndexError):
