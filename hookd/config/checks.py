@@ -91,8 +91,9 @@ def missing_programs(snapshot: Snapshot, project: str) -> Iterator[Diagnostic]:
             continue
         if hook.script and not os.path.exists(hook.script):
             continue  # Loading has reported it.
-        cwd = hook.root or project
-        env = {**os.environ, "CLAUDE_PROJECT_DIR": cwd}
+        root = hook.root or project
+        cwd = os.path.normpath(os.path.join(root, hook.cwd))
+        env = {**os.environ, **dict.fromkeys(executables.PROJECT_DIRS, root)}
         env |= dict(hook.via.variables if hook.via else ())
         env[executables.MAIN_CHECKOUT] = hook.main or ""
         if hook.command and hook.args is None:

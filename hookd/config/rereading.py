@@ -67,5 +67,7 @@ def _waits_needed(layer: Layer, before: Versions) -> int:
         # On a busy machine, an editor can leave a file missing or empty for longer than one wait.
         with_text = {path for path, version in layer.versions.items() if version.text}
         return SETTLE_WAITS if lost - with_text else 1
+    if any(source.problem for source in layer.sources) and layer.stamps.is_stale():
+        return 1  # The trouble may have begun part way through the read, which then saw half of it.
     fresh = [source for source in layer.sources if source.stamp == UNSURE]
     return int(any(source.problem or not (source.good and source.good.text) for source in fresh))

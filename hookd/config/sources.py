@@ -153,7 +153,11 @@ class SourceReader:
             with contextlib.suppress(BadFile):  # Another release of hookd may have read it.
                 parsed, good = self._parsed(last.text, origin, parse), last
                 real_path = last.real_path if real_path == path else real_path
-        problem = _problem(path, trouble, has_good=good is not None) if trouble else None
+        has_good = good is not None
+        if isinstance(trouble, Obstacle):  # Its notice speaks of the whole directory.
+            inside = (one for one in self.sources if one.path.startswith(f"{trouble.path}/"))
+            has_good = has_good or any(one.good for one in inside)
+        problem = _problem(path, trouble, has_good=has_good) if trouble else None
         stamp = self.stamps.by_path[path] if trouble else UNSURE
         return Source(parsed, real_path, stamp, good, problem)
 

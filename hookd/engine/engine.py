@@ -24,6 +24,7 @@ from hookd.engine.runners import Runners
 from hookd.engine.select import selected
 from hookd.engine.waivers import Allowances, Waivers
 from hookd.hooks.builtins import BUILTINS
+from hookd.journal.call_ids import CallIds
 from hookd.journal.records import decision_record
 from hookd.journal.writer import Journal
 from hookd.model.call import Call
@@ -69,6 +70,7 @@ class HookEngine:
         self.background = Background(tasks, self.runners, journal, config.settings)
         self.allowances = Allowances(self._report_allowance)
         self._attributions = Attributions()
+        self._call_ids = CallIds()
         self._journal = journal
         self._tasks = tasks
         self._ids = map((os.urandom(4).hex() + "{:x}").format, itertools.count(1))
@@ -92,6 +94,8 @@ class HookEngine:
         if call.name == "user_prompt_submit" and repeats.is_from_person(call, session):
             session.stops.clear()
             session.activity.begin_turn()
+        elif call.name in STOPS:
+            call.stop_blocks = repeats.blocks_in_a_row(call, session)
         session.activity.note(call)
         call.activity = session.activity
         call.attribution = self._attributions.of(snapshot, call.event.cwd, started)
@@ -248,6 +252,7 @@ class HookEngine:
             perf_counter() - evaluation.started,
         )
         record = decision_record(call, evaluation.decision, results, seconds, limit)
+        record.call_id = self._call_ids.of(call, evaluation.decision)
         if results and evaluation.waivers:
             record.digest = evaluation.waivers.digest_to_log(results)
         evaluation.record, counters = record, self._journal.counters

@@ -35,13 +35,22 @@ def _warned_before(result: Result, session: Session) -> bool:
     return not session.first_time((rule.source, rule.name))
 
 
+def _stop_key(call: Call) -> str | None:
+    return call.event.agent_id if call.name == "stop" else f"subagent {call.event.agent_id}"
+
+
+def blocks_in_a_row(call: Call, session: Session) -> int:
+    state = session.stops.get(_stop_key(call))
+    return state.blocks_in_a_row if state else 0
+
+
 def limit_stop_blocks(
     results: list[Result], call: Call, session: Session, limit: int, decision: Decision
 ) -> list[Result]:
     """A rule blocks a stop once per turn, and hooks `limit` times in a row."""
     if call.name not in STOPS:
         return results
-    key = call.event.agent_id if call.name == "stop" else f"subagent {call.event.agent_id}"
+    key = _stop_key(call)
     if len(session.stops) >= MAX_SUBAGENTS and key not in session.stops:
         del session.stops[next(name for name in session.stops if name is not None)]
     state = session.stops.setdefault(key, StopState())

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from hookd.agents import ADAPTERS
 from hookd.analysis.calls import line_of
 from hookd.analysis.paths import marks
+from hookd.hooks.dialects import entries
 from hookd.hooks.process.executables import anchored
 from hookd.model.call import Call
 from hookd.model.events import AFTER_TOOL, MATCHED_FIELD
@@ -34,10 +35,10 @@ def selected(hooks: Iterable[Hook], call: Call) -> list[Hook]:
 
 def _identity(hook: Hook, call: Call) -> object:
     if hook.via and isinstance(hook, Webhook):
-        return hook.url, hook.shadow
+        return hook.url, hook.shadow, entries.identity(hook.via.entry)
     if not (hook.via and isinstance(hook, ProcessHook)):
         return hook
-    place = hook.root or os.path.realpath(call.project)
+    place = hook.root or os.path.realpath(call.project), hook.cwd, entries.identity(hook.via.entry)
     command = anchored(hook.command, hook.base_dir)
     return hook.via.plugin_root, hook.via.flat, command, hook.args, hook.shell, hook.shadow, place
 
@@ -69,6 +70,8 @@ def _names(hook: Hook, call: Call) -> Iterable[str]:
 def _why_not_included(hook: Hook, via: Included, call: Call) -> str | None:
     if (agent := call.event.agent) in via.skip_agents:
         return f"its include skips {agent}"
+    if via.entry:
+        return entries.why_not(via.entry, call)
     if hook.matcher and call.name in MATCHED_FIELD:
         subject = getattr(call.event, MATCHED_FIELD[call.name])
         subject = subject or ("startup" if call.name == "session_start" else subject)

@@ -17,13 +17,18 @@ MAX_BROKEN_OBJECTS = 50
 _KEYS = (
     *("hookSpecificOutput", "permissionDecision", "decision", "action", "result"),
     *("continue", "systemMessage", "additionalContext"),
+    *("permission", "followup_message", "updated_input", "additional_context"),  # Cursor's
+    *("behavior", "modifiedArgs", "modifiedResult"),  # Copilot's
 )
+# Keys that other JSON has too, so that in mid-line their value must be a known word.
+_VAGUE_KEYS = ("action", "result", "permission", "behavior")
 _KNOWN_WORDS = ("deny", "block", "ask", "modify", "warn", "warning")
 _MEANT_AS_ANSWER = lazy_regex(rf"""\{{\s*["']?(?:{"|".join(_KEYS)})["']?\s*:""")
 _OPENING = lazy_regex(rf'\A\{{|\{{\s*"|{_MEANT_AS_ANSWER.pattern}')
 _ANSWER_KEY = lazy_regex(rf'"(?:{"|".join(_KEYS)})"\s*:')
 _PERMISSION = lazy_regex(
-    r"""(["'])(?:permissionDecision|decision|action|result)\1\s*:\s*["'](?:deny|block|ask)["']"""
+    rf"""(["'])(?:permissionDecision|decision|{"|".join(_VAGUE_KEYS)})\1"""
+    r"""\s*:\s*["'](?:deny|block|ask)["']"""
 )
 _decoder = msgspec.json.Decoder()
 _prefix_decoder = json.JSONDecoder()
@@ -78,9 +83,8 @@ def find_objects(text: str) -> FoundAnswers:
 
 
 def _is_answer(value: dict[str, Any], *, begins_line: bool) -> bool:
-    """Any JSON may have an `action` or a `result`, so in mid-line its value must be a known one."""
     return any(
-        begins_line or key not in ("action", "result") or str(value[key]).lower() in _KNOWN_WORDS
+        begins_line or key not in _VAGUE_KEYS or str(value[key]).lower() in _KNOWN_WORDS
         for key in value.keys() & _KEYS
     )
 

@@ -8,7 +8,7 @@ import msgspec
 from hookd.analysis.calls import was_matched_as_text
 from hookd.model.attribution import PolicyInForce
 from hookd.model.call import Call
-from hookd.model.result import Result
+from hookd.model.result import AllowanceUsed, Result
 from hookd.rules.secret_files import without_quotations, without_secret_text
 from hookd.secrets import masking
 from hookd_protocol import Decision, framing
@@ -23,6 +23,12 @@ Level = Literal["info", "warning", "error"]
 _INPUT_FIELDS = ("prompt", "content", "response", "reason", "error", "error_message", "message")
 
 
+class LoggedException(msgspec.Struct):
+    source: str
+    line: int | None
+    reason: str
+
+
 class LoggedHook(msgspec.Struct, omit_defaults=True):
     name: str
     outcome: str
@@ -33,6 +39,8 @@ class LoggedHook(msgspec.Struct, omit_defaults=True):
     error: str | None = None
     blocks: bool = False  # It failed, and blocks when it fails.
     would: str | None = None  # The outcome that a shadow, exception or allowance took away.
+    allowance: AllowanceUsed | None = None
+    exceptions: list[LoggedException] | None = None
 
 
 class DecisionRecord(msgspec.Struct, omit_defaults=True, gc=False):
@@ -64,6 +72,7 @@ class DecisionRecord(msgspec.Struct, omit_defaults=True, gc=False):
     updated_input: Any = None
     messages: list[str] | None = None
     digest: str | None = None  # Of a call that `hookd allow` can let through.
+    call_id: str | None = None  # The same in every record of one tool call.
 
 
 def decision_record(
@@ -115,8 +124,9 @@ def decision_record(
 def logged_hook(result: Result, call: Call) -> LoggedHook:
     hook, own = result.hook, result.withheld or result
     error = own.failure and bounded(own.failure, call)
-    blocks = bool(result.failure and hook.fail_closed)
+    blocks = bool(result.failure and result.denies)
     would = ("deny" if own.denies else own.outcome) if result.withheld else None
+    excuses = result.exceptions[:MAX_MESSAGES]
     return LoggedHook(
         hook.name,
         result.outcome,
@@ -127,6 +137,8 @@ def logged_hook(result: Result, call: Call) -> LoggedHook:
         error,
         blocks,
         would,
+        result.allowance,
+        [LoggedException(one.source, one.line, bounded(one.reason)) for one in excuses] or None,
     )
 
 

@@ -40,6 +40,7 @@ class Call(msgspec.Struct, eq=False, weakref=True):
     umask: int = -1  # The caller's, for its hooks, if it sent one.
     activity: "Activity | None" = None  # Of its session, once the engine has it.
     attribution: Attribution = Attribution()
+    stop_blocks: int = 0  # For a stop: how many in a row hooks have blocked before it.
 
     @property
     def args(self) -> dict[str, Any]:

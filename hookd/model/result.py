@@ -5,7 +5,7 @@ from typing import Literal
 
 import msgspec
 
-from hookd.model.specs import Hook
+from hookd.model.specs import Hook, RuleException
 from hookd_protocol import HookOutput
 
 NO_OPINION = HookOutput()
@@ -24,6 +24,15 @@ class BadAnswer(Exception):
     """A hook's answer cannot be used; the message says why."""
 
 
+class AllowanceUsed(msgspec.Struct, frozen=True):
+    """Who lifted a guard, and why."""
+
+    id: str  # Of the decision that had stopped the call.
+    reason: str | None
+    granted_by: str | None
+    granted_at: str | None
+
+
 class Result(msgspec.Struct, frozen=True):
     hook: Hook
     output: HookOutput = NO_OPINION
@@ -34,6 +43,8 @@ class Result(msgspec.Struct, frozen=True):
     note: str | None = None  # Worth telling the person once, though nothing failed.
     waiver: Waiver | None = None  # Why its opinion does not count.
     withheld: "Result | None" = None  # That opinion, for the log.
+    allowance: AllowanceUsed | None = None
+    exceptions: tuple[RuleException, ...] = ()  # Those that excused the call.
     spans: Spans = ()  # What a mask rule hides.
 
     @property
@@ -48,6 +59,12 @@ class Result(msgspec.Struct, frozen=True):
 
     def waived(self, waiver: Waiver) -> "Result":
         return Result(self.hook, ms=self.ms, waiver=waiver, withheld=self)
+
+    def allowed(self, allowance: AllowanceUsed) -> "Result":
+        return msgspec.structs.replace(self.waived("allowance"), allowance=allowance)
+
+    def excused(self, exceptions: list[RuleException]) -> "Result":
+        return msgspec.structs.replace(self.waived("exception"), exceptions=tuple(exceptions))
 
     def in_shadow(self) -> "Result":
         has_opinion = self.failure or self.output != NO_OPINION

@@ -68,6 +68,17 @@ class ToolFilter(msgspec.Struct, frozen=True):
     base: str = ""  # Where `paths` start: an absolute path, "project" or "cwd".
 
 
+class AgentEntry(msgspec.Struct, frozen=True, kw_only=True):
+    """An entry of Cursor's or Copilot's own hook file."""
+
+    agent: Literal["cursor", "copilot"]
+    event: str  # As that agent spells it.
+    matcher: Matcher | None = None  # It sees what that agent's matchers see.
+    native_in: str | None = None  # The project in which that agent runs it itself.
+    env: tuple[tuple[str, str], ...] = ()
+    loop_limit: int | None = None  # How many stops in a row it may block.
+
+
 class Included(msgspec.Struct, frozen=True):
     """The extra facts about a hook that comes from an included file."""
 
@@ -81,6 +92,7 @@ class Included(msgspec.Struct, frozen=True):
     only_if: ToolFilter | None = None
     variables: tuple[tuple[str, str], ...] = ()  # A plugin's.
     shared_name: str = ""  # What names this hook together with the others of its command.
+    entry: AgentEntry | None = None
 
 
 class Hook(msgspec.Struct, frozen=True, kw_only=True, eq=False):
@@ -171,6 +183,7 @@ class RuleException(msgspec.Struct, frozen=True):
     until: date | None  # Its last day.
     source: str
     line: int | None
+    reason: str = ""
 
     @property
     def has_expired(self) -> bool:
@@ -180,7 +193,7 @@ class RuleException(msgspec.Struct, frozen=True):
 class ProcessHook(Hook, frozen=True, kw_only=True, eq=False):
     family: ClassVar[str] = "process"
 
-    dialect: Literal["claude", "atomcode", "script"]
+    dialect: Literal["claude", "atomcode", "script", "cursor", "copilot"]
     timeout_s: float
     command: str = ""
     args: tuple[str, ...] | None = None  # If given, `command` is a program and no shell runs.
@@ -190,6 +203,7 @@ class ProcessHook(Hook, frozen=True, kw_only=True, eq=False):
     warm: bool = False
     preload: tuple[str, ...] = ()
     base_dir: str | None = None  # Where a relative program in `command` is.
+    cwd: str = ""  # Where it runs, if not in its layer's directory. It may be relative to that.
 
     @property
     def kind(self) -> str:

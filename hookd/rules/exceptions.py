@@ -60,6 +60,23 @@ def unexcused(call: Call, exceptions: Sequence[RuleException], search: Search) -
     return with_commands(call, "\n".join([text, *kept]), rest)
 
 
+def that_fit(
+    call: Call, exceptions: Sequence[RuleException], search: Search
+) -> list[RuleException]:
+    """Return those that fit some part of a call that was excused, for the log."""
+    if call.tool != "Bash":
+        return [one for one in exceptions if unexcused(call, [one], search) is None]
+    commands, search = line_of(call).commands(), search.sharing_one_limit()
+    return [one for one in exceptions if any(_fits(one, command, search) for command in commands)]
+
+
+def _fits(exception: RuleException, command: Command, search: Search) -> bool:
+    if exception.runs and not _runs(exception, command, search):
+        return False
+    named = (path for field in PATH_FIELDS for path in command.texts(field))
+    return not exception.paths or any(_in_paths(path, [exception], command.place) for path in named)
+
+
 def _rest_of(
     command: Command, exceptions: Sequence[RuleException], search: Search
 ) -> Command | None:

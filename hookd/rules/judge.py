@@ -16,7 +16,7 @@ from hookd.model.settings import CurrentSettings
 from hookd.model.specs import PACK, Rule, RuleException
 from hookd.rules import facts, fields, masks
 from hookd.rules.conditions import all_hold, targets
-from hookd.rules.exceptions import unexcused
+from hookd.rules.exceptions import that_fit, unexcused
 from hookd.rules.implied import implied_calls
 from hookd.rules.patterns import BadPattern
 from hookd.rules.search import MAX_QUICK_CHARS, NotQuick, QuickSearch, Search
@@ -64,6 +64,7 @@ def judge(
     failure, timed_out, is_excused, note = None, False, False, None
     spans: Spans = ()
     where: list[str] = []
+    excuses: list[RuleException] = []
 
     def are_enough(exceptions: list[RuleException]) -> bool:
         rest = unexcused(call, exceptions, search) if exceptions else call
@@ -77,7 +78,9 @@ def judge(
         if rule.scope is PACK:
             where = targets(rule, call, search)
         if exceptions := exceptions_to and exceptions_to(rule):
-            is_excused = are_enough([one for one in exceptions if not one.has_expired])
+            current = [one for one in exceptions if not one.has_expired]
+            if is_excused := are_enough(current):
+                excuses = that_fit(call, current, search)
             for one in () if is_excused else exceptions:
                 if one.has_expired and are_enough([one]):
                     note = f"the exception for this in {one.source} expired on {one.until}"
@@ -96,7 +99,7 @@ def judge(
     if failure:
         return Result(rule, ms=ms, failure=failure, timed_out=timed_out)
     result = Result(rule, _output(rule, category, where), ms, note=note, spans=spans)
-    return result.waived("exception") if is_excused else result
+    return result.excused(excuses) if is_excused else result
 
 
 def _output(rule: Rule, category: str, where: list[str]) -> HookOutput:

@@ -3,13 +3,14 @@
 import os
 import time
 from collections.abc import Callable
+from typing import Any
 
 import anyio
 import msgspec
 from msgspec.structs import replace
 
 from hookd.hooks import answers
-from hookd.hooks.dialects import claude
+from hookd.hooks.dialects import claude, copilot
 from hookd.model.call import Call
 from hookd.model.result import NO_OPINION, BadAnswer, Result, ms_since
 from hookd.model.settings import CurrentSettings
@@ -74,9 +75,7 @@ class InlineWebhooks:
         self, hook: Webhook, call: Call, variables: requests.Variables, trace: HttpTrace
     ) -> HookOutput:
         event_id = bodies.new_id()
-        body = framing.encode(
-            claude.payload(call) if hook.via else bodies.event_body(hook, call, event_id)
-        )
+        body = framing.encode(_payload(hook, call, event_id))
         outage = self._outages.get(hook)
         if outage and (left_s := outage.until - time.monotonic()) > 0:
             raise BadAnswer(f"it is down ({outage.error}); the next try is in {left_s:.0f} s")
@@ -116,7 +115,16 @@ class InlineWebhooks:
             del self._outages[next(iter(self._outages))]
 
 
+def _payload(hook: Webhook, call: Call, event_id: str) -> dict[str, Any]:
+    if not hook.via:
+        return bodies.event_body(hook, call, event_id)
+    # Of the agents with a dialect of their own, only Copilot has HTTP handlers.
+    return copilot.payload(hook.via.entry, call) if hook.via.entry else claude.payload(call)
+
+
 def _read(hook: Webhook, call: Call, text: str) -> HookOutput:
+    if hook.via and hook.via.entry:
+        return copilot.read_text(call, text)
     if hook.via:
         return claude.read_text(call, text)
     if text.lower() in ("", "ok"):

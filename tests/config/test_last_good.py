@@ -11,6 +11,10 @@ import subprocess
 
 import pytest
 
+from hookd.config.formats import toml
+from hookd.config.formats.parsed import Origin
+from hookd.config.sources import SourceReader
+from hookd.config.stamps import FileStamps
 from tests.support.answers import denies, told
 from tests.support.shared import trust
 from tests.support.world import BIN, World, hook, rule, table, wait_for
@@ -88,6 +92,19 @@ def test_a_directory_out_of_reach_is_not_deleted(tree, harm, words, folder, comm
     (message,) = wait_for(lambda: tree.bash("ls").system_messages)
     assert tree.bash(command).is_denied
     assert words in message and "last good version" in message and folder in message
+
+
+def test_a_directory_that_is_lost_part_way_through_a_read_is_not_called_off(world):
+    world.configure(LOCKED)
+    reader = SourceReader(max_bytes=1000)
+    reader.read(Origin(str(world.settings)), toml.parse)
+    break_link(world.settings.parent)
+    reader.stamps = FileStamps()  # It looks again, as it does when it may not enter.
+
+    behind = reader.read(Origin(str(world.settings.with_name("env"))), toml.parse)
+
+    assert behind.problem.file == str(world.settings.parent)
+    assert "stays in force" in behind.problem.message
 
 
 @pytest.mark.parametrize(

@@ -36,8 +36,9 @@ def read_exception(entry: Entry) -> None:
             'give `runs` or `paths`, to say what is excused; `runs = "*"` is any command'
         )
     globs = ", ".join(one for path in paths for one in _anchored(path, entry.origin.root))
+    until, reason = _date(table.until), table.reason.strip()
     exception = RuleException(
-        table.rule.strip(), runs, globs, _date(table.until), entry.origin.path, entry.line
+        table.rule.strip(), runs, globs, until, entry.origin.path, entry.line, reason
     )
     entry.parsed.exceptions.append(exception)
 

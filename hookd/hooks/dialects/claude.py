@@ -20,6 +20,8 @@ _RENAMED = {
     "response": "last_assistant_message",
     "model_name": "model",
 }
+# The last two are Cursor's and Copilot's, whose deny must not pass for silence in any file.
+_PERMISSION_KEYS = ("permissionDecision", "decision", "action", "result", "permission", "behavior")
 _LEFT_OUT = {
     "event",
     "project_dir",
@@ -64,8 +66,13 @@ def hook_input(hook: ProcessHook, call: Call) -> HookInput:
 def read(hook: ProcessHook, call: Call, exit: Exit) -> HookOutput:
     if exit.code == 0:
         return read_text(call, exit.out) if exit.out else NO_OPINION
+    return denial_or_failure(answers.find_objects(exit.out), exit)
+
+
+def denial_or_failure(found: answers.FoundAnswers, exit: Exit) -> HookOutput:
+    """Read a run whose exit status is not 0."""
     try:
-        output = read_text(call, exit.out)
+        output = read_answers(found)
     except BadAnswer:
         output = NO_OPINION
     if output.permission == "deny":
@@ -76,16 +83,21 @@ def read(hook: ProcessHook, call: Call, exit: Exit) -> HookOutput:
 
 
 def read_text(call: Call, text: str) -> HookOutput:
-    """Read what a hook printed. A deny always counts, an allow only if it is all the output."""
     found = answers.find_objects(text)
+    if text and call.name in CONTEXT_EVENTS and not (found.objects or found.problem):
+        return HookOutput(additional_context=[text])
+    return read_answers(found)
+
+
+def read_answers(found: answers.FoundAnswers) -> HookOutput:
+    """A deny always counts, and an allow only if it is all the output."""
     for answer in found.objects:
         if _permission(answer)[0] == "deny":
             return _denial(answer)
     if found.problem:
         raise BadAnswer(found.problem)
     if not found.objects:
-        wanted = text and call.name in CONTEXT_EVENTS
-        return HookOutput(additional_context=[text]) if wanted else NO_OPINION
+        return NO_OPINION
     asking = [answer for answer in found.objects if _permission(answer)[0] == "ask"]
     output = _output((asking or found.objects)[-1])
     if output.permission == "allow" and not found.alone:
@@ -110,13 +122,14 @@ def _permission(answer: dict[str, Any]) -> tuple[Any, str | None]:
     specific = _inner(answer, "hookSpecificOutput")
     request = _inner(specific, "decision")
     inside = [specific.get("permissionDecision"), request.get("behavior")]
-    outside = [answer.get(key) for key in ("permissionDecision", "decision", "action", "result")]
+    outside = [answer.get(key) for key in _PERMISSION_KEYS]
     words = [str(word).lower() for word in inside + outside]
     reason = answers.text_of(
         specific.get("permissionDecisionReason")
         or request.get("message")
         or answer.get("permissionDecisionReason")
         or answer.get("reason")
+        or answer.get("user_message")
     )
     if "deny" in words or "block" in words:
         return "deny", reason or answers.text_of(

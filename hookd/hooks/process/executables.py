@@ -24,7 +24,8 @@ MAIN_CHECKOUT = "HOOKD_MAIN_CHECKOUT"
 # What each of the agents that load plugins calls a plugin's directories.
 PLUGIN_ROOTS = tuple(f"{host}PLUGIN_ROOT" for host in ("CLAUDE_", "", "ATOMCODE_", "DROID_"))
 PLUGIN_DATA = ("CLAUDE_PLUGIN_DATA", "PLUGIN_DATA")
-_DIRECTORIES = (*PLUGIN_ROOTS, *PLUGIN_DATA, "CLAUDE_PROJECT_DIR", MAIN_CHECKOUT)
+PROJECT_DIRS = ("CLAUDE_PROJECT_DIR", "CURSOR_PROJECT_DIR", "COPILOT_PROJECT_DIR")
+_DIRECTORIES = (*PLUGIN_ROOTS, *PLUGIN_DATA, *PROJECT_DIRS, MAIN_CHECKOUT)
 _NAME = f"(?:{'|'.join(_DIRECTORIES)})"
 _DIRECTORY = rf"\$(?:\{{{_NAME}(?::?[-=?%#](?:[^{{}}]|\{{[^{{}}]*\}}){{0,200}})?\}}|{_NAME}\b)"
 # The other branches step over what is already quoted.

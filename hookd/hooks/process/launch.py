@@ -79,7 +79,10 @@ def chain_id(hook: Hook) -> str:
 
 
 def prepare(hook: ProcessHook, call: Call, given: HookInput) -> Launch:
-    cwd = nearest_existing(hook.root or call.event.cwd)
+    directory = hook.root or call.event.cwd
+    if hook.cwd:
+        directory = os.path.normpath(os.path.join(hook.root or call.project, hook.cwd))
+    cwd = nearest_existing(directory)
     added = given.variables | {
         "CLAUDE_PROJECT_DIR": hook.root or call.project,
         "HOOKD_HOOK": ",".join([*call.hook_chain, chain_name(hook)]),

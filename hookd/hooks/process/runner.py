@@ -15,7 +15,7 @@ from hookd.hooks.process.spawn import spawn
 from hookd.hooks.process.supervisor import Supervisor
 from hookd.hooks.process.warm.pool import WarmPool
 from hookd.model.call import Call
-from hookd.model.result import BadAnswer, Result, ms_since
+from hookd.model.result import NO_OPINION, BadAnswer, Result, ms_since
 from hookd.model.settings import CurrentSettings
 from hookd.model.specs import Hook, ProcessHook
 from hookd_protocol import HookOutput
@@ -76,7 +76,13 @@ class ProcessRunner:
             return Result(hook, output, ms_since(started), note=next(iter(trace.notes), None))
         except BadAnswer as error:
             timed_out = bool(trace.exit and trace.exit.timed_out)
-            return Result(hook, ms=ms_since(started), failure=str(error), timed_out=timed_out)
+            output = NO_OPINION
+            has_crashed = not timed_out and (trace.exit is None or trace.exit.code != 0)
+            denies = has_crashed and call.name in DIALECTS[hook.dialect].crash_denies_on
+            if denies and not hook.fail_closed:
+                reason = f"This guard failed, and it blocks when it fails: {error}"
+                output = HookOutput(permission="deny", reason=reason)
+            return Result(hook, output, ms_since(started), str(error), timed_out)
         finally:
             self._running.remove(hook)
             if needs_slot:
