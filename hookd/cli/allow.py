@@ -10,6 +10,7 @@ from hookd.cli import history, local
 from hookd.cli.output import AsJson, Yes, confirm, say, say_json, say_result, say_table, short_path
 from hookd.config.allowances import MAX_STOP_AGE, Allowance, AllowanceStore, Stored
 from hookd.journal.reader import Record
+from hookd.model.attribution import user_and_host
 from hookd.util.text import counted, shorten
 from hookd_protocol import HookdError
 
@@ -48,6 +49,7 @@ def allow(
     length = _length(duration)
     record = _stop(decision_id)
     _check_is_open(record, store)
+    now = datetime.now(UTC)
     allowance = Allowance(
         id=record["decision_id"],
         project=record["project"],
@@ -55,8 +57,10 @@ def allow(
         guards=_guards(record, (reason or "").strip()),
         call=None if any_call else record["digest"],
         once=not (duration or any_call),
-        expires=datetime.now(UTC) + length,
+        expires=now + length,
         reason=(reason or "").strip() or None,
+        granted_by=user_and_host()[0],
+        granted_at=now,
     )
     if not as_json:
         _describe(allowance, record)
@@ -110,6 +114,10 @@ def _check_is_open(record: Record, store: AllowanceStore) -> None:
         raise HookdError(f"{name} stopped no tool or prompt; `hookd why {name}` says what it did")
     if _is_old(record):
         raise HookdError(f"{name} has expired, since it is over a day old; {_RETRY}")
+    if not store.stored_key():
+        local.tell_daemon()  # One that is running has it, and writes it again.
+    if not store.stored_key():
+        raise HookdError(f"the key by which {name} would be known again was deleted; {_RETRY}")
     for stored in store.all():
         if stored.allowance.id == name and stored.state != "revoked" and not stored.is_in_force:
             raise HookdError(f"the allowance for {name} {_end_of(stored)}; {_RETRY}")
@@ -163,10 +171,11 @@ def _list(allowances: list[Allowance], as_json: bool) -> None:
                 ", ".join(name for name, _ in one.guards),
                 short_path(one.project),
                 shorten(one.subject, 60),
+                shorten(one.reason or "-", 60),
             )
             for one in allowances
         ]
-        say_table(rows, heading=("ID", "UNTIL", "FOR", "LIFTS", "PROJECT", "CALL"))
+        say_table(rows, heading=("ID", "UNTIL", "FOR", "LIFTS", "PROJECT", "CALL", "REASON"))
     else:
         say("No allowance is in force.")
 

@@ -10,6 +10,7 @@ from typing import Literal
 
 import msgspec
 
+from hookd.model.result import AllowanceUsed
 from hookd.util import paths
 from hookd.util.files import open_regular, replace_file
 from hookd_protocol import framing
@@ -17,6 +18,7 @@ from hookd_protocol import framing
 ALLOWANCE_VERSION = 1
 # A stop can be allowed for this long, so an allowance is remembered for as long after its end.
 MAX_STOP_AGE = timedelta(days=1)
+KEY_BYTES = 32
 
 # The daemon reports a `new` or `revoked` one, and then it is `open` or gone.
 State = Literal["new", "open", "used", "revoked"]
@@ -32,6 +34,8 @@ class Allowance(msgspec.Struct, frozen=True, kw_only=True):
     once: bool
     expires: datetime
     reason: str | None = None
+    granted_by: str | None = None  # The account that ran `hookd allow`.
+    granted_at: datetime | None = None
 
     @property
     def has_expired(self) -> bool:
@@ -39,15 +43,18 @@ class Allowance(msgspec.Struct, frozen=True, kw_only=True):
 
     def summary(self) -> dict[str, object]:
         return {
-            "id": self.id,
             "project": self.project,
             "subject": self.subject,
             "guards": [name for name, _ in self.guards],
             "any_call": self.call is None,
             "once": self.once,
             "expires": self.expires.isoformat(timespec="seconds"),
-            "reason": self.reason,
+            **msgspec.structs.asdict(self.use()),
         }
+
+    def use(self) -> AllowanceUsed:
+        granted_at = self.granted_at.isoformat(timespec="seconds") if self.granted_at else None
+        return AllowanceUsed(self.id, self.reason, self.granted_by, granted_at)
 
 
 class Stored(msgspec.Struct, frozen=True):
@@ -63,6 +70,9 @@ class Stored(msgspec.Struct, frozen=True):
 class AllowanceStore:
     def __init__(self) -> None:
         self.directory = os.path.join(paths.state_dir(), "allowances")
+        # It is beside the log, whose digests need it, so that it outlives this directory.
+        self._key_file = os.path.join(paths.state_dir(), "digest.key")
+        self._key = b""
         self._read: dict[str, Allowance | None] = {}
 
     def all(self) -> list[Stored]:
@@ -96,12 +106,21 @@ class AllowanceStore:
 
     def key(self) -> bytes:
         """Return the key of the calls' digests. Without one, the log would give away secrets."""
-        with contextlib.suppress(OSError), open_regular(f"{self.directory}/key") as file:
-            return file.read(32)
-        key = os.urandom(32)
-        with contextlib.suppress(OSError):  # Then allowances end with this daemon.
-            self._write("key", key)
-        return key
+        self._key = self.stored_key() or self._key or os.urandom(KEY_BYTES)
+        if _read_key(self._key_file) != self._key:
+            with contextlib.suppress(OSError):  # Then allowances end with this daemon.
+                paths.make_state_dir()
+                replace_file(self._key_file, self._key, mode=0o600)
+        return self._key
+
+    def stored_key(self) -> bytes | None:
+        """The first release with allowances kept it in their directory."""
+        return _read_key(self._key_file) or _read_key(os.path.join(self.directory, "key"))
+
+    def keep_key(self) -> None:
+        """Write the key again if it was deleted, or a restart would void every digest."""
+        if self._key:
+            self.key()
 
     def _path(self, stem: str, state: str) -> str:
         return os.path.join(self.directory, f"{stem}.{state}")
@@ -120,3 +139,10 @@ class AllowanceStore:
         paths.make_state_dir()
         os.makedirs(self.directory, mode=0o700, exist_ok=True)
         replace_file(os.path.join(self.directory, name), content, mode=0o600)
+
+
+def _read_key(path: str) -> bytes | None:
+    with contextlib.suppress(OSError), open_regular(path) as file:
+        if len(key := file.read(KEY_BYTES)) == KEY_BYTES:
+            return key
+    return None

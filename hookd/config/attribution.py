@@ -22,7 +22,7 @@ REPOSITORY_AGE_S = 0.002
 # Where an entry stands, its notes and its secrets are no part of what it does.
 _LEFT_OUT = frozenset(
     {"source", "line", "scope", "root", "main", "description", "examples", "variables"}
-    | {"policy", "secret", "headers", "spec"}
+    | {"policy", "secret", "headers", "spec", "reason"}
 )
 
 

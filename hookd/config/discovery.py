@@ -6,7 +6,7 @@ from collections import Counter
 
 from msgspec.structs import replace
 
-from hookd.config.formats import atomcode_json, claude, markdown, plugins, toml, webhooks
+from hookd.config.formats import atomcode_json, claude, includes, markdown, plugins, toml, webhooks
 from hookd.config.formats.parsed import Include, Level, Origin, Parser
 from hookd.config.git_state import main_checkout
 from hookd.config.layer import Layer, LayerKey
@@ -162,7 +162,11 @@ def _read_include(reader: SourceReader, including: Origin, include: Include, pat
         level: Level = "warning" if path.endswith(".local.json") else "error"
         reader.report(level, including.path, f"{about} does not exist", include.line)
     elif not reader.is_directory(path):
-        reader.read(replace(including, path=path, via=_via(reader, path, include)), claude.parse)
+        reader.read(replace(including, path=path, via=_via(reader, path, include)), includes.parse)
+    elif includes.holds_copilots_files(path):
+        for name in sorted(reader.list_directory(replace(including, path=path))):
+            if name.endswith(".json"):
+                _read_include(reader, including, include, os.path.join(path, name))
     elif not _read_plugin(reader, replace(including, via=_via_plugin(reader, path, include)), path):
         message = f"{about} is no plugin: it has none of {', '.join(_PLUGIN_FILES)}"
         reader.report("error", including.path, message, include.line)
@@ -172,10 +176,10 @@ def _read_plugin(reader: SourceReader, origin: Origin, root: str) -> bool:
     """Return whether `root` has any of a plugin's files."""
     files = [os.path.join(root, name) for name in _PLUGIN_FILES]
     for file in files:
-        source = reader.read(replace(origin, path=file), claude.parse)
+        source = reader.read(replace(origin, path=file), includes.parse)
         for include in source.parsed.includes if source else ():
             path = os.path.normpath(os.path.join(root, include.path))
-            reader.read(replace(origin, path=path), claude.parse)
+            reader.read(replace(origin, path=path), includes.parse)
             if not reader.exists(path):
                 reader.report("error", file, f"the included {include.path} does not exist")
     return any(map(reader.exists, files))

@@ -25,10 +25,7 @@ class Allowances:
     def __init__(self, report: Callable[[str, Allowance], None]) -> None:
         self.store = AllowanceStore()
         self._report = report
-
-    @functools.cached_property
-    def _key(self) -> bytes:
-        return self.store.key()
+        self._last_in_force: list[Stored] = []
 
     def digest(self, call: Call) -> str:
         given = call.tool_input if call.tool else call.prompt
@@ -36,18 +33,24 @@ class Allowances:
             given = {k: v for k, v in call.args.items() if k not in _PROSE_KEYS} or given
         what = [call.name, call.project, call.event.cwd, call.tool, given]
         text = json.dumps(what, sort_keys=True, default=repr).encode()
-        return hashlib.blake2b(text, key=self._key, digest_size=16).hexdigest()
+        return hashlib.blake2b(text, key=self.store.key(), digest_size=16).hexdigest()
 
     def in_force(self) -> list[Stored]:
         """Changes are reported first, so that no allowance is used unseen."""
+        self.store.keep_key()
         stored = self.store.all()
+        ids = {one.allowance.id for one in stored}
+        for one in self._last_in_force:
+            if one.is_in_force and one.allowance.id not in ids:  # Its file was deleted.
+                self._report("revoked", one.allowance)
         for one in stored:
             if one.state == "new" and self.store.move(one.stem, "new", "open"):
                 self._report("granted", one.allowance)
             elif one.state == "revoked":
                 self.store.remove(one)
                 self._report("revoked", one.allowance)
-        return [one for one in stored if one.is_in_force]
+        self._last_in_force = [one for one in stored if one.is_in_force]
+        return self._last_in_force
 
 
 class Waivers:
@@ -73,8 +76,9 @@ class Waivers:
         if result.hook.shadow:
             return result.in_shadow()
         if result.stands_in_the_way and self._call.name in ALLOWABLE:
-            if any(self._lifts(one, result.hook) for one in self._for_this_call):
-                return result.waived("allowance")
+            for stored in self._for_this_call:
+                if self._lifts(stored, result.hook):
+                    return result.allowed(stored.allowance.use())
         return result
 
     def _lifts(self, stored: Stored, hook: Hook) -> bool:

@@ -1,11 +1,7 @@
 """Reads Claude Code's settings and plugins, and the flat-list `hooks.json`."""
 
-import hashlib
 import os
-import re
 import shutil
-from collections import Counter
-from collections.abc import Iterator
 from typing import Any
 
 import msgspec
@@ -14,6 +10,7 @@ from msgspec.structs import replace
 from hookd.agents import calls_relay
 from hookd.config.formats import plugins
 from hookd.config.formats.entries import BadEntry, Entry, check_command, fails_closed
+from hookd.config.formats.handlers import HandlerLines, digest, handlers_of, told_apart
 from hookd.config.formats.matchers import claude_matcher, read_if
 from hookd.config.formats.parsed import BadFile, Include, Origin, Parsed
 from hookd.config.formats.syntax import Lines, Table, as_list, load_json
@@ -34,7 +31,6 @@ _EVENTS_NOT_RUN = (
     "PreSkillShellCommand",
 )
 _SHELLS = ("sh", "bash", "zsh")
-_HANDLER_KEYS = ("command", "url", "prompt", "type")  # Each handler has one of these.
 
 
 class _Handler(msgspec.Struct, kw_only=True):
@@ -72,29 +68,15 @@ def parse(text: str, origin: Origin) -> Parsed:
             reader.read_nested(hooks["hooks"] if isinstance(hooks.get("hooks"), Table) else hooks)
         else:
             raise BadFile("`hooks` must be an object of events, or a list", lines.of_key("hooks"))
-    parsed.hooks = _told_apart(parsed.hooks)
+    parsed.hooks = told_apart(parsed.hooks)
     return parsed
-
-
-def _told_apart(hooks: list[Hook]) -> list[Hook]:
-    """Give a name each to hooks that differ only in when they run."""
-    counts = Counter(hook.name for hook in hooks)
-    named = []
-    for hook in hooks:
-        if hook.via and counts[hook.name] > 1:
-            filters = (one.text if one else "" for one in (hook.matcher, hook.via.only_if))
-            via = replace(hook.via, shared_name=hook.name)
-            hook = replace(hook, name=f"{hook.name}-{_digest(*filters)[:6]}", via=via)
-        named.append(hook)
-    return named
 
 
 class _Reader:
     def __init__(self, parsed: Parsed, lines: Lines, *, enabled: bool) -> None:
         self._parsed = parsed
-        self._lines = lines
+        self._lines = HandlerLines(lines)
         self._enabled = enabled
-        self._position = 0
 
     def read_flat(self, handlers: list[Any]) -> None:
         for handler in handlers:
@@ -110,12 +92,12 @@ class _Reader:
         for event, groups in events.pairs:
             if event.startswith(("_", "$", "//")) or isinstance(groups, str | bool):
                 continue  # A comment, or a switch of the agent's.
-            for matcher, handler in _handlers(groups):
+            for matcher, handler in handlers_of(groups):
                 self._read(event, matcher, handler, flat=False)
 
     def _read(self, spelling: str, matcher: object, table: object, *, flat: bool) -> None:
         label = f"a {shorten(spelling, 40)} hook".replace("a  ", "a ")
-        entry = Entry(self._parsed, label, table, self._lines.within(self._locate(table)))
+        entry = Entry(self._parsed, label, table, self._lines.of_next(table))
         with entry.isolated():
             handler = entry.read(_Handler, warn_unknown=False)
             event = canonical_event(spelling)
@@ -135,14 +117,6 @@ class _Reader:
             else:
                 common = self._common(entry, handler, event, matcher, flat=flat)
                 self._parsed.hooks.append(_KINDS[handler.type](entry, handler, common))
-
-    def _locate(self, table: object) -> int:
-        """Return a handler's offset. They come in the order of the text."""
-        key = next((key for key in _HANDLER_KEYS if isinstance(table, dict) and key in table), None)
-        if found := key and re.compile(rf'"{key}"\s*:').search(self._lines.text, self._position):
-            self._position = found.end()
-            return found.start()
-        return self._position
 
     def _common(
         self, entry: Entry, handler: _Handler, event: str, matcher: object, *, flat: bool
@@ -166,17 +140,6 @@ class _Reader:
         }
 
 
-def _handlers(groups: object) -> Iterator[tuple[object, object]]:
-    for group in as_list(groups):
-        fields = group if isinstance(group, dict) else {}
-        for handler in as_list(fields.get("hooks", [group])):
-            yield fields.get("matcher"), handler
-
-
-def _digest(*words: str) -> str:
-    return hashlib.sha256("\0".join(words).encode(errors="replace")).hexdigest()[:8]
-
-
 def _command(entry: Entry, handler: _Handler, common: dict[str, Any]) -> Hook:
     if handler.command is None:
         raise BadEntry("`command` is missing")
@@ -188,7 +151,7 @@ def _command(entry: Entry, handler: _Handler, common: dict[str, Any]) -> Hook:
         shell = shutil.which(handler.shell) or handler.shell
     check_command(entry, handler.command, base_dir)
     plugins.check_variables(entry, handler.command, handler.args)
-    common["name"] += _digest(handler.command, *handler.args or ())
+    common["name"] += digest(handler.command, *handler.args or ())
     args = None if handler.args is None else tuple(handler.args)
     return ProcessHook(
         **common,
@@ -202,7 +165,7 @@ def _command(entry: Entry, handler: _Handler, common: dict[str, Any]) -> Hook:
 
 def _http(entry: Entry, handler: _Handler, common: dict[str, Any]) -> Hook:
     url = checked_url(handler.url)
-    common["name"] += _digest(url)
+    common["name"] += digest(url)
     allowed = tuple(handler.allowedEnvVars)
     return Webhook(**common, url=url, headers=handler.headers, allowed_variables=allowed)
 

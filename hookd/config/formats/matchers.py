@@ -81,10 +81,15 @@ def claude_matcher(entry: Entry, text: object, event: str) -> Matcher | None:
     if re.fullmatch(r"[\w\s|,-]+", text):
         names = "|".join(re.escape(name.strip()) for name in re.split("[|,]", text))
         return Matcher(text, re.compile(rf"(?:{names})\Z"))
+    return javascript_matcher(text, ".*?(?:{})")
+
+
+def javascript_matcher(text: str, template: str) -> Matcher:
+    """`template` is a regex that says how much of the subject must match."""
     try:
         # JavaScript's spellings of a named group and of any character.
-        pattern = re.sub(r"\(\?<(?=\w)", "(?P<", text).replace("[^]", ".")
-        return Matcher(text, re.compile(rf".*?(?:{pattern})"))
+        pattern = re.sub(r"\(\?<(?=\w)", "(?P<", text).replace("[^]", r"[\s\S]")
+        return Matcher(text, re.compile(template.format(pattern)))
     except (re.error, OverflowError) as error:
         raise BadEntry(f'`matcher` "{shorten(text)}" is not a regex: {error}', "matcher") from None
 
