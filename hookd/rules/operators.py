@@ -11,6 +11,7 @@ from hookd.concurrency.turns import offer_turn
 from hookd.model.specs import Condition
 from hookd.secrets import context, shapes
 from hookd.secrets.names import secret_values, spellings_of
+from hookd.util.regexes import lazy_regex
 
 
 @functools.lru_cache(maxsize=4096)
@@ -36,14 +37,18 @@ SECRET_KINDS = {
     "real_token": shapes.real_tokens_in,
     "by_context": context.secrets_by_context,
 }
+_LINE = lazy_regex(r"[^\r\n]+")
 
 
 def secrets_in(text: str, pattern: str) -> Iterator[tuple[int, int]]:
-    """Yield where `text` has a secret of one of the listed kinds."""
+    """Yield where `text` has a secret of one of the listed kinds.
+
+    Each line of a key is given by itself, so that a masked file keeps its line numbers.
+    """
     for kind in choices(pattern):
-        for found in SECRET_KINDS[kind](text):
-            offer_turn()
-            yield found.start, found.end
+        for secret in SECRET_KINDS[kind](text):
+            for line in _LINE.finditer(text, secret.start, secret.end):
+                yield line.span()
 
 
 def values_of(pattern: str, env: Mapping[str, str] | None) -> set[str]:

@@ -1,21 +1,145 @@
-"""Finds the secrets in a tool's output that only the text before them gives away."""
+"""Finds the secrets in a tool's output that only the text around them gives away.
+
+The model needs to read code, documents and tests, so a value counts only if it looks real.
+"""
 
 import functools
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import re2
 
-from hookd.secrets.shapes import Token
+from hookd.secrets.names import SECRET_WORD, is_secret_field
+from hookd.secrets.shapes import Token, matches
+from hookd.util.regexes import lazy_regex
 
+MIN_PASSWORD_CHARS = 8
+MIN_TOKEN_CHARS = 16
+_MAX_NAME_CHARS = 80
+
+_QUOTE = r"""\\?["'`]"""
+_BETWEEN_NAME_AND_VALUE = "|".join(
+    [
+        # A trace, YAML, JSON, code, and a bold or quoted name in Markdown.
+        rf"(?:{_QUOTE}|\*\*)?[ \t]*(?:=>|:=|[=:])(?:\*\*)?[ \t]*",
+        rf"{_QUOTE}?,?\s+{_QUOTE}?[Vv]alue{_QUOTE}?:[ \t]*",  # A container's variables.
+        ">",  # XML.
+        "[ \t]+",  # After an option. Any other name is ruled out later.
+    ]
+)
+_NAMED = (
+    rf"((?i:{SECRET_WORD}|key|pass|pwd|pat|auth|credentials?)[\w-]{{0,24}})"
+    rf"""({_BETWEEN_NAME_AND_VALUE})({_QUOTE})?([^\s"'`\\,;<>]{{{MIN_PASSWORD_CHARS},}})"""
+)
+_IN_ADDRESS = r"""://([^\s/:@"']*):([^\s/"'<>,]{6,})@([\w.-]+)"""
+_AFTER_SCHEME = (
+    rf"(?i:\bbearer|authorization{_QUOTE}?:[ \t]*{_QUOTE}?(?:basic|token))[ \t]+([\w.~+/=-]{{16,}})"
+)
+# This name and length leave no doubt, whatever the value looks like.
 _AWS_SECRET = r"""(?i:secret_?access_?key)[\\"' \t:=]+([A-Za-z0-9+/]{40})"""
+
+_NAME_START = lazy_regex(r"(?:::)?[\w-]*\Z")  # After `::` it is a type's name.
+_NAMES_A_PASSWORD = lazy_regex(r"(?i)pass|pwd|secret")
+_PLACEHOLDER = lazy_regex(
+    r"(?i)example|sample|test|fake|dummy|mock|demo|change|replace|placeholder|redact|masked|your"
+    r"|secret|p[a@4]ssw[o0]?r?d|passphrase|invalid|foobar|deadbeef|qwert|abc123|abcde|01234|12345"
+    r"|xxxx|00000|a1b2c3|\*\*\*|\.\.\.|…"
+)
+# A variable, a template, a call, a path, an address, a hash or a blockchain's public address.
+_CODE = lazy_regex(
+    r"^(?:[$%@:#&!]\w+%?$|\$\w+[/.$]|\$\(|%\(|[.~]+/|--|/[a-z]+/|0x[0-9a-fA-F]{40}$|sha\d+[:-])"
+    r"|[{}\[\]|]|^[\w.]+\(|&&|\?[.?]|==\w|://|^os\.environ"
+    r"|^[A-Za-z_$][\w$]{,22}(?:(?:\.|->|::)[A-Za-z_$][\w$]{,22})+\W*$"
+)
+_TOKEN_CHARS = lazy_regex(r"[\w.~+/:-]+=*")
+_NEXT_PARAMETER = lazy_regex(r"&\w+=")
+_LOCAL_OR_MADE_UP_HOST = lazy_regex(
+    r"(?i)[\w-]+|127\.0\.0\.1|(?:.*\.)?example(?:\..*)?|.*\.(?:test|invalid|local)"
+)
+_RUN = lazy_regex(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+_WORD = lazy_regex(r"(?i)(?=.{3})(?=.*[aeiouy])(?!.*[^aeiouy]{5})[a-z]+")
+
+_Span = tuple[int, int]
 
 
 def secrets_by_context(text: str) -> Iterator[Token]:
-    for found in _pattern().finditer(text.encode("ascii", "replace")):
-        yield Token("AWS secret key", *found.span(1))
+    for kind, (pattern, secret_in) in _CONTEXTS.items():
+        for found in matches(_compiled(pattern), text):
+            if span := secret_in(found, text):
+                yield Token(kind, *span)
+
+
+def _looks_random(value: str) -> bool:
+    """Whether little of it is made of words, as an identifier or a phrase would be."""
+    runs = _RUN.findall(value)
+    in_words = sum(len(run) for run in runs if _WORD.fullmatch(run))
+    has_letters = not all(map(str.isdigit, runs))
+    # A random text has a few runs that can be pronounced, but they are short.
+    is_choppy = len(value) < len(runs) * (3.5 if any(map(str.isdigit, runs)) else 2.8)
+    return has_letters and in_words < (0.75 if is_choppy else 0.5) * sum(map(len, runs))
+
+
+def _is_token(value: str) -> bool:
+    is_long = len(value) >= MIN_TOKEN_CHARS
+    return is_long and bool(_TOKEN_CHARS.fullmatch(value)) and _looks_random(value)
+
+
+def _is_password(value: str) -> bool:
+    """People choose passwords such as `Summer2024!`, which no identifier looks like."""
+    kinds = sum(bool(re.search(kind, value)) for kind in ("[a-z]", "[A-Z]", r"\d", r"[^\w./-]"))
+    is_mixed = kinds >= 3 and bool(re.search(r"\d", value))
+    is_random = kinds >= 2 and _looks_random(value)
+    return len(value) >= MIN_PASSWORD_CHARS and (is_mixed or is_random or _is_token(value))
+
+
+def _is_stand_in(value: str) -> bool:
+    return bool(_PLACEHOLDER.search(value) or _CODE.search(value)) or len(set(value)) < 6
+
+
+def _after_name(found: Any, text: str) -> _Span | None:
+    word_start, name_end = found.span(1)
+    name_start = _NAME_START.search(text, max(word_start - _MAX_NAME_CHARS, 0), word_start)
+    name = text[name_start.start() if name_start else word_start : name_end]
+    is_assigned = name.startswith("--") or not found[2].isspace()
+    if not is_assigned or name.startswith("::") or not is_secret_field(name):
+        return None
+    start, end = found.span(4)
+    value, is_quoted = text[start:end], bool(found[3])
+    if not is_quoted:
+        value = _NEXT_PARAMETER.split(value, maxsplit=1)[0].rstrip(".)}]")
+    is_unclosed_tag = found[2] == b">" and not text.startswith("</", end)
+    if is_unclosed_tag or _is_stand_in(value):
+        return None
+    # In `password = other_name`, the value is code.
+    is_literal = is_quoted or b" =" not in found[2]
+    is_password = is_literal and _NAMES_A_PASSWORD.search(name) and _is_password(value)
+    return (start, start + len(value)) if is_password or _is_token(value) else None
+
+
+def _in_address(found: Any, text: str) -> _Span | None:
+    user, password, host = (text[slice(*found.span(group))] for group in (1, 2, 3))
+    if password == user or _is_stand_in(password):
+        return None
+    is_real_host = not _LOCAL_OR_MADE_UP_HOST.fullmatch(host)
+    is_plain_word = len(password) <= 10 and password.isalpha()
+    is_secret = _is_password(password) or (is_real_host and not is_plain_word)
+    return found.span(2) if is_secret else None
+
+
+def _after_scheme(found: Any, text: str) -> _Span | None:
+    value = text[slice(*found.span(1))]
+    return found.span(1) if _is_token(value) and not _is_stand_in(value) else None
+
+
+_CONTEXTS: dict[str, tuple[str, Callable[[Any, str], _Span | None]]] = {
+    "named secret": (_NAMED, _after_name),
+    "password in an address": (_IN_ADDRESS, _in_address),
+    "bearer token": (_AFTER_SCHEME, _after_scheme),
+    "AWS secret key": (_AWS_SECRET, lambda found, text: found.span(1)),
+}
 
 
 @functools.cache
-def _pattern() -> Any:
-    return re2.compile(_AWS_SECRET.encode())
+def _compiled(pattern: str) -> Any:
+    return re2.compile(pattern.encode())

@@ -127,7 +127,7 @@ def may_be_committed(path: str, env: Env = None) -> bool:
 @functools.cache
 def name_pattern() -> str:
     """Return an RE2 pattern that is found in any text that may name a secret file."""
-    pieces = set()
+    pieces: set[str] = set()
     for glob in _globs(", ".join(_LISTS), ()):
         if not glob.startswith("!"):
             names = glob.removeprefix("$HOOKD_CONFIG").lstrip("~/").split("/")

@@ -23,6 +23,20 @@ _ONLY_ABOUT_ONE = lazy_regex(
     r"|(?:^|_)(?:PUBLIC|PUBLISHABLE)_|^GIT_CONFIG_KEY_|_APPLICATION_CREDENTIALS$"
     r"|(?:^|_)(?:GPG|CACHE|SORT|PARTITION|ROUTING|PROJECT|STARSHIP_SESSION)_KEY$"
 )
+# In a program's output these name a position, a lookup or something that is sent to every browser.
+_NO_SECRET_FIELD = lazy_regex(
+    r"(?:PAGE|PAGINATION|CONTINUATION|SYNC|CURSOR|RESUME|LOCK|CHANGE|UPDATE|IDEMPOTENCY|REQUEST"
+    r"|CSRF|XSRF|PUBLIC_KEY)_?TOKEN|^NEXT_?(?:[A-Z]+WARD_)?TOKEN|(?:SITE|IDEMPOTENCY|HASH)_KEY"
+    r"|_(?:HASH|DIGEST|SHA\d*|ADDRESS|REF|VERSION)$"
+)
+# A field's name is a phrase, whose last word says what it holds: `tokenExpiry` holds no token.
+# And `key` alone mostly means a key of a table.
+_SECRET_FIELD = lazy_regex(
+    rf"(?:(?i:{SECRET_WORD})|PASS|PWD|PAT|AUTH|CREDENTIALS?"
+    r"|(?:SIGNING|ENCRYPTION|MASTER|ACCOUNT|AUTH|APP|ROLE|LICENSE|SUBSCRIPTION|CLIENT)_?KEY)"
+    r"(?:_(?:BASE|VALUE|STRING|DATA|\d+))?$"
+)
+_NEW_WORD = lazy_regex(r"(?<=[a-z\d])(?=[A-Z])|-+")
 MIN_SECRET_CHARS = 8
 # A short word, such as `postgres` or `changeme`, and a path.
 _ORDINARY_VALUE = lazy_regex(r"[a-z]{,10}|[A-Z]{,10}|[~.]*/(?:.*\..*|[^A-Z]*|Users/.*)")
@@ -35,6 +49,15 @@ def is_secret_name(name: str) -> bool:
     """Whether a variable is named like a secret, as `GH_TOKEN` is and `TOKEN_FILE` is not."""
     name = name.upper()
     return bool(_SECRET_VARIABLE.search(name)) and not _ONLY_ABOUT_ONE.search(name)
+
+
+def is_secret_field(name: str) -> bool:
+    """The same for a name in any style, such as `clientSecret` or `--api-key`."""
+    as_variable = _NEW_WORD.sub("_", name.lstrip("-")).upper()
+    is_variable = name.isupper() and "_" in name
+    if not is_variable and not _SECRET_FIELD.search(as_variable):
+        return False
+    return is_secret_name(as_variable) and not _NO_SECRET_FIELD.search(as_variable)
 
 
 def secret_variables(env: Mapping[str, str] | None) -> dict[str, str]:
