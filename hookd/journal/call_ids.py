@@ -1,9 +1,8 @@
 """Gives the records of one tool call one id, also where the agent sends none."""
 
-from collections import OrderedDict
-
 from hookd.model.call import Call
 from hookd.model.events import AFTER_TOOL
+from hookd.util.recent import Recent
 from hookd_protocol import Decision, framing
 
 MAX_OPEN_CALLS = 1024
@@ -13,7 +12,7 @@ class CallIds:
     """An event without an id belongs to its session's latest call of that tool on that subject."""
 
     def __init__(self) -> None:
-        self._open: OrderedDict[int, str] = OrderedDict()
+        self._open: Recent[int, str] = Recent(MAX_OPEN_CALLS)
 
     def of(self, call: Call, decision: Decision) -> str | None:
         own = call.event.call_id
@@ -27,8 +26,6 @@ class CallIds:
         if not decision.is_denied:
             rewrite = decision.updated_input
             self._open[_key(call if rewrite is None else call.with_input(rewrite))] = call_id
-            if len(self._open) > MAX_OPEN_CALLS:
-                self._open.popitem(last=False)
         return call_id
 
 

@@ -6,6 +6,7 @@ import msgspec
 
 from hookd.model import tools
 from hookd.model.call import MAX_PATH_CHARS, Call
+from hookd.util.recent import Recent
 
 MAX_FILES = 2000
 MAX_ANNOUNCED = 256
@@ -32,7 +33,8 @@ class Activity(msgspec.Struct):
     turn_tool_calls: int = 0
     turn_files: Files = {}
     edited_files: Files = {}  # Unlike `turn_files`, it forgets a turn that was interrupted.
-    ran_since_edit: dict[str, None] = {}  # The last shell lines that did not fail.
+    # The last shell lines that did not fail.
+    ran_since_edit: Recent[str, None] = msgspec.field(default_factory=lambda: Recent(MAX_LINES))
     # A caller may announce a tool call and then ask about it; that is one call.
     announced: list[tuple[str, str | None]] = []
     is_new_call: bool = False  # The latest `pre_tool_use` had no `tool_call_start` before it.
@@ -64,10 +66,10 @@ class Activity(msgspec.Struct):
         elif name == "post_tool_use":
             for part in call.parts() if event.success is not False else ():
                 if part.tool == "Bash":
-                    self._add_line(part.command_line[:MAX_LINE_CHARS])
+                    self.ran_since_edit[part.command_line[:MAX_LINE_CHARS]] = None
                 elif part.tool in tools.WRITERS and (file := part.file):
                     self._add([file])
-                    self.ran_since_edit = {}
+                    self.ran_since_edit = Recent(MAX_LINES)
         elif name == "turn_start":
             self.turn_started = time.monotonic()
         elif name == "turn_complete":
@@ -80,11 +82,6 @@ class Activity(msgspec.Struct):
         if found := key in self.announced:
             self.announced.remove(key)
         return found
-
-    def _add_line(self, line: str) -> None:
-        self.ran_since_edit[line] = self.ran_since_edit.pop(line, None)
-        if len(self.ran_since_edit) > MAX_LINES:
-            del self.ran_since_edit[next(iter(self.ran_since_edit))]
 
     def _add(self, paths: list[str]) -> None:
         paths = [path for path in paths if len(path) <= MAX_PATH_CHARS and "\0" not in path]

@@ -1,6 +1,5 @@
 """What the daemon remembers about each session."""
 
-from collections import OrderedDict
 from collections.abc import Hashable, Iterable
 
 import msgspec
@@ -8,6 +7,7 @@ import msgspec
 from hookd.model.activity import Activity
 from hookd.model.call import Call
 from hookd.model.settings import CurrentSettings
+from hookd.util.recent import Recent
 from hookd.util.text import shorten
 
 MAX_REMEMBERED = 256
@@ -23,7 +23,7 @@ class StopState(msgspec.Struct):
 
 class Session(msgspec.Struct):
     # Hashes of what the person has been told, so that it is said once.
-    told: set[int] = set()
+    told: Recent[int, None] = msgspec.field(default_factory=lambda: Recent(MAX_REMEMBERED))
     # By agent id; the main agent's is None.
     stops: dict[str | None, StopState] = {}
     # What could not be said at once, for the session's next decision.
@@ -42,9 +42,7 @@ class Session(msgspec.Struct):
         key = hash(what)
         if key in self.told:
             return False
-        if len(self.told) >= MAX_REMEMBERED:
-            self.told.clear()  # Forgetting only makes hookd say something again.
-        self.told.add(key)
+        self.told[key] = None
         return True
 
 
@@ -53,20 +51,15 @@ class Sessions:
 
     def __init__(self, settings: CurrentSettings) -> None:
         self._settings = settings
-        self._sessions: OrderedDict[tuple[str | None, str], Session] = OrderedDict()
+        self._sessions: Recent[tuple[str | None, str], Session] = Recent(1)
 
     def __len__(self) -> int:
         return len(self._sessions)
 
     def of(self, call: Call) -> Session:
         key = call.event.agent, call.event.session_id or call.project
-        session = self._sessions.get(key)
-        if session is None:
-            session = self._sessions[key] = Session()
-            while len(self._sessions) > self._settings().max_sessions:
-                self._sessions.popitem(last=False)
-        else:
-            self._sessions.move_to_end(key)
+        self._sessions.limit = self._settings().max_sessions
+        session = self._sessions[key] = self._sessions.get(key) or Session()
         return session
 
     def end(self, call: Call) -> None:

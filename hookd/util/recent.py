@@ -1,4 +1,4 @@
-"""A dictionary of bounded size."""
+"""The one dictionary of bounded size. A function's results go in `functools.lru_cache`."""
 
 from collections import OrderedDict
 from typing import TypeVar
@@ -12,10 +12,10 @@ class Recent(OrderedDict[K, V]):
 
     def __init__(self, limit: int) -> None:
         super().__init__()
-        self._limit = limit
+        self.limit = limit
 
     def __setitem__(self, key: K, value: V) -> None:
         super().__setitem__(key, value)
         self.move_to_end(key)
-        if len(self) > self._limit:
+        while len(self) > self.limit:
             self.popitem(last=False)

@@ -15,6 +15,7 @@ from hookd.model.call import Call
 from hookd.model.result import NO_OPINION, BadAnswer, Result, ms_since
 from hookd.model.settings import CurrentSettings
 from hookd.model.specs import Webhook
+from hookd.util.recent import Recent
 from hookd.util.text import decoded
 from hookd.webhooks import bodies, requests
 from hookd.webhooks.http import Exchange, Http, Request
@@ -46,7 +47,7 @@ class InlineWebhooks:
         self._http = http
         self._settings = settings
         self._variables = variables
-        self._outages: dict[Webhook, _Outage] = {}
+        self._outages: Recent[Webhook, _Outage] = Recent(MAX_OUTAGES)
 
     def failing(self) -> list[FailingWebhook]:
         """Return those that failed just now. An older failure may be of one that is gone."""
@@ -111,8 +112,6 @@ class InlineWebhooks:
         doubled_s = 2 * before.pause_s if before else 0
         pause_s = min(doubled_s or FIRST_PAUSE_S, MAX_PAUSE_S) if exchange.timed_out else 0
         self._outages[hook] = _Outage(exchange.error or "", pause_s, time.monotonic() + pause_s)
-        if len(self._outages) > MAX_OUTAGES:
-            del self._outages[next(iter(self._outages))]
 
 
 def _payload(hook: Webhook, call: Call, event_id: str) -> dict[str, Any]:

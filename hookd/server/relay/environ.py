@@ -4,6 +4,7 @@ import functools
 import os
 from collections.abc import Mapping
 
+from hookd.util.recent import Recent
 from hookd_protocol import HookdError
 from hookd_protocol.errors import INVALID_PARAMS
 
@@ -23,16 +24,13 @@ class KeptEnvirons:
     """A plugin makes many calls, so it sends its environment with a key, and then the key alone."""
 
     def __init__(self) -> None:
-        self._by_key: dict[str, Mapping[str, str]] = {}
+        self._by_key: Recent[str, Mapping[str, str]] = Recent(MAX_KEPT)
 
     def of(self, block: bytes, key: str) -> Mapping[str, str]:
         if not key:
             return (_remembered if len(block) <= _MAX_REMEMBERED_BYTES else _decoded)(block)
         if block:
-            self._by_key.pop(key, None)
             self._by_key[key] = _decoded(block)
-            if len(self._by_key) > MAX_KEPT:
-                del self._by_key[next(iter(self._by_key))]
         elif key not in self._by_key:
             raise HookdError("no environment is kept under this `env_key`", INVALID_PARAMS)
         return self._by_key[key]

@@ -10,6 +10,7 @@ from hookd.hooks.process.warm import recipes
 from hookd.hooks.process.warm.forkserver import ForkServer, ServerKey
 from hookd.model.settings import CurrentSettings
 from hookd.model.specs import ProcessHook
+from hookd.util.recent import Recent
 from hookd.util.regexes import lazy_regex
 
 RETRY_AFTER_S = 30
@@ -25,7 +26,7 @@ class WarmPool:
     def __init__(self, settings: CurrentSettings) -> None:
         self._settings = settings
         self._servers: dict[ServerKey, ForkServer] = {}  # The least recently used first.
-        self._problems: dict[ServerKey, tuple[float, str]] = {}
+        self._problems: Recent[ServerKey, tuple[float, str]] = Recent(MAX_PROBLEMS)
 
     async def spawn(
         self, hook: ProcessHook, notes: list[str], launch: Launch, stdio: Stdio, on_exit: OnExit
@@ -74,8 +75,6 @@ class WarmPool:
         server.close()
         problem = server.problem or _NO_FORK
         self._problems[key] = time.monotonic() + RETRY_AFTER_S, problem
-        if len(self._problems) > MAX_PROBLEMS:
-            del self._problems[next(iter(self._problems))]
         return problem
 
     def _make_room(self) -> bool:
