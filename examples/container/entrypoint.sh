@@ -4,8 +4,24 @@
 set -eu
 
 hookd policy update >&2
-hookd check >&2
+
+# A mount whose source is missing is an empty directory, which --strict refuses.
+mounted=
+IFS=:
+for base in /etc ${XDG_CONFIG_DIRS:-/etc/xdg}; do
+  if [ -e "$base/hookd" ]; then
+    hookd check --strict "$base/hookd" >&2
+    mounted=yes
+  fi
+done
+unset IFS
+if [ -z "$mounted" ]; then
+  echo "No policy is mounted at /etc/hookd, so the image's own config must have the guards." >&2
+  hookd check --strict "${XDG_CONFIG_HOME:-$HOME/.config}/hookd" >&2
+fi
+
 hookd install "$1" >&2
+hookd check --agent "$1" >&2
 shift
 
 status=0

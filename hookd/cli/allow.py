@@ -49,6 +49,7 @@ def allow(
     length = _length(duration)
     record = _stop(decision_id)
     _check_is_open(record, store)
+    length = _within_limits(length, record, is_asked_for=duration is not None)
     now = datetime.now(UTC)
     allowance = Allowance(
         id=record["decision_id"],
@@ -78,6 +79,20 @@ def _length(duration: str | None) -> timedelta:
             f'--for takes a time such as 30m or 2h, up to 30d, not "{shorten(duration or "")}"; '
             "for longer, add an exception to hookd.toml"
         )
+    return length
+
+
+def _within_limits(length: timedelta, record: Record, *, is_asked_for: bool) -> timedelta:
+    locks = local.locks_of(record)
+    for guard in history.guards_that_stopped(record):
+        minutes = locks[guard].max_minutes if guard in locks else None
+        if minutes and length > timedelta(minutes=minutes):
+            if is_asked_for:
+                raise HookdError(
+                    f"{guard[0]} is locked, and may be lifted for at most {minutes:g} minutes "
+                    "(break_glass_max_minutes); give a shorter --for"
+                )
+            length = timedelta(minutes=minutes)
     return length
 
 

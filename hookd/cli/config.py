@@ -6,15 +6,15 @@ from collections.abc import Iterator
 from typing import Annotated
 
 import typer
+from msgspec.structs import replace
 
 from hookd.cli import local
 from hookd.cli.output import AsJson, Finish, say, say_diagnostics, say_json, say_table, short_path
-from hookd.model.settings import Settings
 from hookd.model.specs import BUILT_IN, PROJECT, Hook, Rule
 from hookd.rules.packs import PACKS, pack_files, pack_of
 from hookd.util import paths
 from hookd.util.text import counted, shorten
-from hookd_protocol import socket_path
+from hookd_protocol import Diagnostic, HookdError, socket_path
 
 
 def check(
@@ -22,27 +22,32 @@ def check(
     strict: Annotated[
         bool, typer.Option("--strict", help="For CI: fail on warnings too, and need no trust.")
     ] = False,
+    agent: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Also fail if that agent would not call hookd there."),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Check the config that applies in a directory, with no daemon. Exits 1 on an error.
 
-    With --strict, a policy's directory is checked by itself, and its variables may be unset.
+    With --strict, a policy's directory is checked by itself, as each machine will check it.
     """
     from hookd.config import checks
-    from hookd.config.layer import LayerKey, global_layers
+    from hookd.config.policies.soundness import examine
 
     here = local.existing_directory(directory)
     if strict and checks.is_policy(here):
-        snapshot, settings, places = checks.load_policy(here), Settings(), []
+        verdict = examine(here)
+        snapshot, diagnostics = verdict.snapshot, [*verdict.faults, *verdict.remarks]
+        has_failed = bool(verdict.faults)
     else:
         snapshot, settings = local.load_with_settings(here, as_trusted=strict)
-        places = [*global_layers(), LayerKey(PROJECT, here)]
-    diagnostics = [
-        *snapshot.diagnostics,
-        *checks.wrong_examples(snapshot, settings),
-        *checks.missing_programs(snapshot, here),
-        *checks.stray_files(snapshot, places),
-    ]
+        diagnostics = checks.problems(snapshot, settings, here)
+        if strict and not checks.loads_something(snapshot, here if directory else None):
+            diagnostics.append(checks.nothing_loads(here))
+        has_failed = any(checks.fails(one, snapshot, strict=strict) for one in diagnostics)
+    if agent and (skipped := list(_why_skipped(agent, here))):
+        diagnostics, has_failed = diagnostics + skipped, True
     configured = [(hook, state) for hook, state in snapshot.entries() if hook.scope is not BUILT_IN]
     entries = [local.describe(hook, state) for hook, state in configured]
     errors = sum(found.level == "error" for found in diagnostics)
@@ -63,8 +68,30 @@ def check(
             say(
                 "This directory is laid out like a policy; `hookd check --strict` checks it as one."
             )
-    if errors or (strict and diagnostics):
+    if has_failed:
         raise Finish(1)
+
+
+def _why_skipped(agent: str, project: str) -> Iterator[Diagnostic]:
+    """Unlike doctor, this makes no call, so it leaves no record."""
+    from hookd.agents import ADAPTERS
+    from hookd.setup.install import is_connected, sites_of
+
+    if not (adapter := ADAPTERS.get(agent.lower())):
+        raise HookdError(f'unknown agent "{shorten(agent)}"; use {", ".join(ADAPTERS)}')
+    sites = sites_of(adapter, project)
+    connected = list(filter(is_connected, sites))
+    if not connected:
+        message = f"{adapter.title} does not call hookd; run `hookd install {adapter.name}`"
+        yield Diagnostic(file=project, level="error", message=message)
+    has_managed = any(site.root for site in connected)
+    for site in (site for site in sites if has_managed or not site.root):
+        site = replace(site, is_connected=bool(connected), has_managed=has_managed)
+        for found in (found for check in adapter.checks for found in check(site)):
+            if found.level == "error":
+                yield Diagnostic(
+                    file=project, level="error", message=f"{found.message}; {found.fix}"
+                )
 
 
 def list_entries(directory: local.Directory = None, as_json: AsJson = False) -> None:

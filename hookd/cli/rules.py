@@ -6,6 +6,7 @@ import shlex
 import subprocess
 import sys
 import tempfile
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -64,6 +65,10 @@ def new(
         raise HookdError("a rule's name is made of letters, digits, dots and hyphens")
     root = None if everywhere else local.existing_directory(directory)
     path = os.path.join(paths.rules_dir(root), f"hookify.{name}.local.md")
+    if policy := root and _policy_at(root):
+        path = os.path.join(policy, "rules", f"{name}.md")
+        if name.lower() == "readme":
+            raise HookdError(f"a policy does not load {path}; choose another name")
     if os.path.lexists(path):
         raise HookdError(f"{path} exists; change it with `hookd rules edit {name}`")
     if not pattern and not conditions:
@@ -135,7 +140,28 @@ def _save(path: str, text: str, as_json: bool, *, by_hand: bool = False) -> None
     for warning in warnings:
         complain(f"warning: {warning.message}")
     tried = f" Its {len(rule.examples)} examples pass." if len(rule.examples) > 1 else ""
-    say(f"Saved {short_path(path)}.{tried}" + (" It is in force now." if rule.enabled else ""))
+    effect = " It is in force now." if rule.enabled else ""
+    if _is_in_policy(path):
+        effect = " Commit and push it for those who follow this policy."
+    say(f"Saved {short_path(path)}.{tried}{effect}")
+
+
+def _policy_at(directory: str) -> str | None:
+    """Return the policy whose author is working in `directory`, if there is one."""
+    from hookd.config.checks import is_policy
+
+    if directory.startswith(f"{os.path.realpath(paths.state_dir())}/"):
+        return None  # A fetched checkout is nobody's to change.
+    for folder in reversed(paths.ancestry(directory)):
+        if is_policy(folder) and (folder == directory or os.path.exists(f"{folder}/hookd.toml")):
+            return folder
+        if os.path.lexists(f"{folder}/.git") or os.path.lexists(f"{folder}/.hookd.toml"):
+            break
+    return None
+
+
+def _is_in_policy(path: str) -> bool:
+    return os.path.basename(os.path.dirname(path)) == "rules"
 
 
 def _edit_by_hand(path: str, text: str, as_json: bool) -> None:
@@ -192,6 +218,13 @@ def _condition(text: str) -> dict[str, str]:
 
 def _rule_file(name: str, directory: str | None, file: str | None) -> str:
     """Find a rule's file, even if it does not load."""
+    if (policy := _policy_at(local.existing_directory(directory))) and not file:
+        from hookd.config.policies.soundness import read_policy
+
+        for source in read_policy(policy).sources:
+            names = [hook.name for hook in source.parsed.hooks] or [Path(source.path).stem]
+            if name in names and _is_in_policy(source.path):
+                return source.path
     snapshot = local.load(directory)
     try:
         rule = local.find(snapshot, name, file, noun="rule")

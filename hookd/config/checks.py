@@ -11,15 +11,14 @@ from collections.abc import Iterator, Sequence
 
 from hookd.config.discovery import rules_directory
 from hookd.config.formats import markdown, toml
-from hookd.config.formats.parsed import Origin, Parser
-from hookd.config.layer import LayerKey, about
+from hookd.config.formats.parsed import Origin, Parser, Remark
+from hookd.config.layer import LayerKey, about, about_program, global_layers
 from hookd.config.snapshot import Snapshot
 from hookd.config.sources import SourceReader
-from hookd.config.store import ConfigStore
 from hookd.hooks.process import executables
 from hookd.model.result import BadAnswer
 from hookd.model.settings import Settings
-from hookd.model.specs import PACK, POLICY, Policy, ProcessHook, Rule
+from hookd.model.specs import PACK, PROJECT, ProcessHook, Rule
 from hookd.rules.samples import failed_examples
 from hookd.rules.search import Search
 from hookd.util import paths
@@ -50,21 +49,40 @@ def is_policy(directory: str) -> bool:
     return any(_has_entries(Origin(path, trusted=False), markdown.parse) for path in files)
 
 
-def load_policy(directory: str) -> Snapshot:
-    """Load a policy by itself, as if every variable were set."""
-    key = LayerKey(POLICY, directory, policy=Policy(os.path.basename(directory), None, ""))
-    return ConfigStore(only=[key], has_variable=lambda name: True).global_snapshot()
-
-
-def errors_of_revision(directory: str) -> list[Diagnostic]:
-    """Return what is wrong with a policy's own files. A program that only we lack is not."""
-    snapshot = load_policy(directory)
-    found = [
+def problems(snapshot: Snapshot, settings: Settings, project: str) -> list[Diagnostic]:
+    return [
         *snapshot.diagnostics,
-        *wrong_examples(snapshot, Settings(), of_packs=False),
-        *(one for one in missing_programs(snapshot, "/") if directory in one.message),
+        *wrong_examples(snapshot, settings),
+        *missing_programs(snapshot, project),
+        *stray_files(snapshot, [*global_layers(), LayerKey(PROJECT, project)]),
     ]
-    return [one for one in found if one.level == "error" and one.file != paths.trust_file()]
+
+
+def fails(found: Diagnostic, snapshot: Snapshot, *, strict: bool) -> bool:
+    """A remark on a policy or on the system's config is nothing that its followers could mend."""
+    if found.level == "error":
+        return True
+    managed = (layer for layer in snapshot.layers if layer.key.scope.is_managed)
+    is_theirs = any(source.path == found.file for layer in managed for source in layer.sources)
+    return strict and not (is_theirs and isinstance(found, Remark))
+
+
+def loads_something(snapshot: Snapshot, directory: str | None) -> bool:
+    """Whether a file in `directory`, or without one any file, has an entry."""
+    for layer in (layer for layer in snapshot.layers if layer.key.scope is not PACK):
+        for source in (source for source in layer.sources if not source.parsed.is_empty):
+            folder = os.path.realpath(source.parsed.origin.directory)
+            if directory in (None, layer.key.root, *paths.ancestry(folder)):
+                return True
+    return False
+
+
+def nothing_loads(directory: str) -> Diagnostic:
+    message = (
+        "nothing in this directory is loaded: a policy has hookd.toml or rules/*.md, "
+        "and a project has .hookd.toml or .claude/hookify.<name>.local.md"
+    )
+    return Diagnostic(file=directory, level="error", message=message)
 
 
 def wrong_examples(
@@ -103,18 +121,18 @@ def missing_programs(snapshot: Snapshot, project: str) -> Iterator[Diagnostic]:
         try:
             commands = list(_commands(executables.argv(hook, env), env))
         except BadAnswer as error:
-            yield about(hook, "error", str(error))
+            yield about_program(hook, "error", str(error))
             continue
         for words in commands:
             if fault := executables.fault(words, env, cwd, 126):
                 # A global hook may name a file that only some projects have.
                 is_sure = hook.root or not fault.startswith(f"{project}/")
-                yield about(hook, "error" if is_sure else "warning", fault)
+                yield about_program(hook, "error" if is_sure else "warning", fault)
             elif program := _missing_program(words, cwd):
                 if "/" in program:
-                    yield about(hook, "error", f"the program {program} does not exist")
+                    yield about_program(hook, "error", f"the program {program} does not exist")
                 else:
-                    yield about(hook, "warning", f"the program {program} is not on PATH")
+                    yield about_program(hook, "warning", f"the program {program} is not on PATH")
 
 
 def _commands(argv: list[str], env: dict[str, str]) -> Iterator[list[str]]:

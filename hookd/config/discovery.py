@@ -98,8 +98,6 @@ def read_layer(key: LayerKey, trust: frozenset[str], reader: SourceReader) -> La
     if directory := rules_directory(key):
         # git usually ignores rule files, so a worktree has its main checkout's too.
         _read_rules(reader, origin, [paths.rules_dir(main), directory] if main else [directory])
-    if key.policy and not reader.sources:
-        reader.report("error", key.name, "this policy has no hookd.toml and no rules/*.md")
     if key.scope is PROJECT and key.name.count("/") == MAX_DEPTH:
         message = f"config more than {MAX_DEPTH} directories deep is not loaded"
         reader.report("error", key.name, message)

@@ -6,21 +6,18 @@ import hashlib
 import json
 import os
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 import msgspec
 
-from hookd.config.formats.parsed import Parsed
+from hookd.config.formats.parsed import PolicyEntry
 from hookd.model.settings import KIB, MIB
-from hookd.model.specs import Hook, Rule
 from hookd.util import paths
 from hookd.util.files import open_regular, replace_file
 
 LAST_GOOD_VERSION = 1
 MAX_STORED_BYTES = 64 * MIB
 _LEAST_CHARGE_BYTES = 16 * KIB
-# What decides which calls a hook stops. New fields stay out, or an upgrade would look like an edit.
-_DECIDING_FIELDS = ("action", "command", "args", "script", "url", "background", "fail_closed")
 
 # Each entry in force, in words. A locked one has a digest of what it does.
 Guards = dict[str, str]
@@ -32,60 +29,23 @@ class Version(msgspec.Struct, frozen=True):
     trusted: bool  # When it was read.
     guards: Guards
     is_restored: bool = False  # It has been read back from the state directory.
+    kept_policies: list[
+        PolicyEntry
+    ] = []  # The last good versions of tables that are bad in `text`.
 
 
 Versions = dict[str, Version]  # By the file's path.
 
 
-def guards_of(parsed: Parsed) -> Guards:
-    def entries() -> Iterator[tuple[str, str]]:
-        for hook in filter(lambda hook: hook.enabled, parsed.hooks):
-            is_locked = hook.locked and parsed.origin.trusted and not hook.shadow
-            yield f'{hook.noun} "{hook.name}"', _digest(hook) if is_locked else ""
-        for name, is_locked in parsed.packs.items():
-            yield f'pack "{name}"', "whole" if is_locked else ""
-        for policy in parsed.policies:
-            if not policy.shadow:
-                place = _hash([policy.path, policy.git]) if parsed.origin.trusted else ""
-                yield f'policy "{policy.name}"', place
-        for include in parsed.includes:
-            yield f"include {include.path}", ""
-
-    guards: Guards = {}
-    for words, digest in entries():
-        label = f"locked {words}" if digest and not words.startswith("policy") else words
-        guards[label] = guards.get(label, "") + digest
-    return guards
-
-
-def _digest(hook: Hook) -> str:
-    facts = [getattr(hook, field, None) for field in _DECIDING_FIELDS]
-    facts += [sorted(hook.events), hook.matcher and hook.matcher.text]
-    facts += [hook.paths and hook.paths.globs]
-    if isinstance(hook, Rule):
-        facts += [hook.event, *map(str, hook.conditions)]
-    return _hash(facts)
-
-
-def _hash(facts: object) -> str:
-    return hashlib.sha256(ascii(facts).encode()).hexdigest()[:16]
-
-
-def differences(before: Versions, now: Versions) -> Iterator[tuple[str, str, bool]]:
-    """Yield the file and label of each guard that is not as it was, and whether it is gone."""
-    labels = {label for version in now.values() for label in version.guards}
-    guards = {guard for version in now.values() for guard in version.guards.items()}
-    for path, version in before.items():
-        for label, digest in version.guards.items():
-            if (label, digest) not in guards:
-                yield path, label, label not in labels
+def last_good_dir() -> str:
+    return os.path.join(paths.state_dir(), "last-good")
 
 
 class LastGoodStore:
     """One private file for each layer. Only the daemon writes them."""
 
     def __init__(self) -> None:
-        self._directory = os.path.join(paths.state_dir(), "last-good")
+        self._directory = last_good_dir()
         self._unsaved: dict[str, Versions] = {}  # A full disk must not cost a guard.
         self._has_grown = False
 
@@ -112,6 +72,7 @@ class LastGoodStore:
                 "real_path": v.real_path,
                 "trusted": v.trusted,
                 "guards": v.guards,
+                "kept_policies": msgspec.to_builtins(v.kept_policies),
             }
             for path, v in versions.items()
             if v.guards or path.endswith(".toml")

@@ -1,14 +1,16 @@
 """A layer: the config of a project directory, the user, the system, a policy, a pack or hookd."""
 
 import functools
+import os
 from collections import ChainMap
 from collections.abc import Iterable, Iterator, Sequence
 
 import msgspec
 from msgspec.structs import replace
 
-from hookd.config.formats.parsed import Action, Level, PolicyEntry
+from hookd.config.formats.parsed import Level, PackActions, PolicyEntry, Remark
 from hookd.config.last_good import Versions
+from hookd.config.losses import Untold, guards_of
 from hookd.config.policies.state import PolicyState
 from hookd.config.sources import SourceReader
 from hookd.model.settings import Settings, weakens
@@ -23,7 +25,7 @@ class LayerKey(msgspec.Struct, frozen=True):
     name: str = ""  # Which one of its scope: its directory, or a pack's name.
     locked: bool = False  # Whoever asked for this layer locked all of it.
     shadow: bool = False  # Or put all of it in shadow.
-    actions: tuple[tuple[str, Action], ...] = ()  # As `[pack_actions]` sets them for a pack.
+    actions: PackActions = ()  # As `[pack_actions]` sets them for a pack.
     policy: Policy | None = None
 
     @property
@@ -51,6 +53,8 @@ class NamedPolicy(msgspec.Struct, frozen=True):
     key: LayerKey | None  # None if no revision of it is in force.
     state: PolicyState
     is_as_asked: bool  # What is in force was fetched for the entry as it is now.
+    trouble: str = ""  # Why it has no revision, or not the latest.
+    level: Level = "error"
 
 
 class Layer:
@@ -70,7 +74,7 @@ class Layer:
         self.main = main  # The main checkout, if this is a linked worktree.
         self.trust = trust  # The trusted directories when it was read.
         self.trusted = key.is_trusted(trust) or main in trust
-        self.losses: list[str] = []  # Locked guards that it has lost, until the person is told.
+        self.losses: dict[str, Untold] = {}  # Of its own locks and its policies', until told.
         self.policies = tuple(policies)
         self.sources = tuple(reader.sources)
         self.stamps = reader.stamps
@@ -94,7 +98,16 @@ class Layer:
 
     @property
     def versions(self) -> Versions:
-        return {source.path: source.good for source in self.sources if source.good}
+        # Those who follow someone else's locks must also hear when these get a way round.
+        files = [source.parsed for source in self.sources if self.key.scope.is_managed]
+        waivers = next((f for f in files if f.exceptions or f.pack_actions or f.break_glass), None)
+        return {
+            source.path: replace(good, guards=guards_of(source.parsed, waivers))
+            if waivers
+            else good
+            for source in self.sources
+            if (good := source.good)
+        }
 
     def is_outdated_by(self, trust: frozenset[str]) -> bool:
         """Whether a change of trust bears on this layer."""
@@ -114,7 +127,7 @@ class Layer:
     def content(self) -> object:
         """Equal for two reads of a layer if nothing that matters changed between them."""
         files = [(id(source.parsed), source.problem, source.real_path) for source in self.sources]
-        policies = [(policy.key, policy.is_as_asked) for policy in self.policies]
+        policies = [(policy.key, policy.is_as_asked, policy.trouble) for policy in self.policies]
         return self.trusted, self.main, self.problems, files, policies
 
     def _duplicate_names(self) -> Iterator[Diagnostic]:
@@ -130,9 +143,9 @@ class Layer:
         for hook in self.hooks if self.trusted else ():
             if isinstance(hook, ProcessHook) and hook.script and hook.enabled:
                 if not self.stamps.exists(hook.script):
-                    yield about(hook, "error", f"the script {hook.script} does not exist")
+                    yield about_program(hook, "error", f"the script {hook.script} does not exist")
                 elif obstacle := self.stamps.obstacle(hook.script):
-                    yield about(hook, "error", f"{obstacle.path}: {obstacle.cause}")
+                    yield about_program(hook, "error", f"{obstacle.path}: {obstacle.cause}")
 
 
 def settings_of(layers: Sequence[Layer]) -> tuple[Settings, list[Diagnostic]]:
@@ -160,6 +173,14 @@ def variables_of(layers: Iterable[Layer]) -> dict[str, str]:
     return dict(ChainMap(*(layer.variables for layer in layers)))
 
 
-def about(hook: Hook, level: Level, message: str) -> Diagnostic:
+def about(
+    hook: Hook, level: Level, message: str, kind: type[Diagnostic] = Diagnostic
+) -> Diagnostic:
     message = f'{hook.noun} "{hook.name}": {message}'
-    return Diagnostic(file=hook.source, line=hook.line, level=level, message=message)
+    return kind(file=hook.source, line=hook.line, level=level, message=message)
+
+
+def about_program(hook: ProcessHook, level: Level, message: str) -> Diagnostic:
+    """A program that does not come with the config is the machine's to supply."""
+    is_own = f"{hook.base_dir or os.path.dirname(hook.source)}/" in message
+    return about(hook, level, message, Diagnostic if is_own else Remark)

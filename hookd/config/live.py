@@ -17,6 +17,7 @@ from msgspec.structs import replace
 from hookd.config.attribution import fingerprints
 from hookd.config.last_good import LastGoodStore
 from hookd.config.layer import Layer, LayerKey
+from hookd.config.policies.following import about_table
 from hookd.config.policies.refresh import PolicyRefresher
 from hookd.config.snapshot import Snapshot
 from hookd.config.store import GLOBAL, ConfigStore, Location
@@ -34,6 +35,7 @@ T = TypeVar("T")
 SWEEP_S = 10
 MAX_LOAD_S = 120  # A file system may hang; an agent must hear of that before its own timeout.
 MAX_DIAGNOSTICS = 200
+FETCH_POLL_S = 0.02
 MAX_THREADS = 32
 # A load waits for the interpreter's lock after each look at a file. At Python's usual 5 ms, a
 # small load beside a large one would take seconds.
@@ -53,6 +55,7 @@ class LiveConfig:
         self._layers_changed = anyio.Event()
         self._layers_changed.set()
         self.watcher = Watcher(self._log_watch_trouble)
+        self.policies = PolicyRefresher(lambda: self.layers, self.refresh, journal)
 
     def settings(self) -> Settings:
         return self._store.settings
@@ -61,16 +64,30 @@ class LiveConfig:
         return self._store.variables
 
     def ready(self, location: Location) -> Snapshot | None:
+        snapshot = self._loaded(location)
+        return None if snapshot and snapshot.unfetched and self._is_fetching(snapshot) else snapshot
+
+    async def load(self, location: Location) -> Snapshot:
+        snapshot = await self._load(location)
+        while self._is_fetching(snapshot):
+            await anyio.sleep(FETCH_POLL_S)
+            snapshot = await self._load(location)
+        return snapshot
+
+    def _is_fetching(self, snapshot: Snapshot) -> bool:
+        return any(list(map(self.policies.is_worth_waiting_for, snapshot.unfetched)))
+
+    def _loaded(self, location: Location) -> Snapshot | None:
         view = self._store.views.get(location)
         if view is None or view.snapshot.retry:
             return None
         view.used = time.monotonic()
         return view.snapshot
 
-    async def load(self, location: Location) -> Snapshot:
+    async def _load(self, location: Location) -> Snapshot:
         with anyio.move_on_after(MAX_LOAD_S):
             async with self._turns.setdefault(location[0], anyio.Lock()):
-                if snapshot := self.ready(location):
+                if snapshot := self._loaded(location):
                     return snapshot
                 self.latest = await self._in_thread(lambda: self._store.load(location))
                 return self.latest
@@ -124,17 +141,14 @@ class LiveConfig:
     async def keep_current(self) -> None:
         """Run until cancelled. Call `watcher.stop()` first, or that takes seconds."""
         self.watcher.follow(WatchList.of(self._store))
-        policies = PolicyRefresher(
-            lambda: self._store.layers.copy().values(), self.refresh, self._journal
-        )
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(self.watcher.run, lambda touched: self._start_updates(tasks, touched))
             tasks.start_soon(self._sweep, tasks)
-            tasks.start_soon(policies.run)
+            tasks.start_soon(self.policies.run)
             while True:
                 await self._layers_changed.wait()
                 self._layers_changed = anyio.Event()
-                policies.wake()
+                self.policies.wake()
                 with self._surviving_bugs():
                     paths = await self._in_thread(lambda: WatchList.of(self._store), changes=False)
                     self.watcher.follow(paths)
@@ -188,9 +202,10 @@ class LiveConfig:
         except OSError as error:
             self._journal.log("warning", "cannot save the last good config", message=str(error))
         fingerprints(layer)  # Worked out now, in the thread that loads it.
-        for loss in layer.losses:
+        for loss in (text for untold in layer.losses.values() for text in untold.texts):
             self._journal.log("warning", "locked guard changed", message=loss)
         found = [*(one for source in layer.sources for one in source.diagnostics), *layer.problems]
+        found += (about_table(p.entry, p.level, p.trouble) for p in layer.policies if p.trouble)
         self._journal.log(
             "info",
             "config loaded",

@@ -1,10 +1,13 @@
-"""Which layer locked each entry, and so whose exceptions and pack actions count for it."""
+"""Which layers lock each entry. Only all of them together can make way for a call."""
 
 import fnmatch
 import functools
+import math
 from collections.abc import Iterator, Sequence
 
-from hookd.config.formats.parsed import Action, Parsed
+from msgspec.structs import replace
+
+from hookd.config.formats.parsed import Action, PackAction, PackActions, Parsed, Remark
 from hookd.config.layer import Layer, LayerKey
 from hookd.model.ownership import Lock
 from hookd.model.specs import PACK, Hook, Rule, RuleException
@@ -17,106 +20,146 @@ def _files(layers: Sequence[Layer]) -> Iterator[tuple[Layer, Parsed]]:
     return ((layer, source.parsed) for layer in layers for source in layer.sources)
 
 
-def _pack_owners(layers: Sequence[Layer]) -> dict[str, Layer]:
-    """Return the first layer that locks each pack."""
-    owners: dict[str, Layer] = {}
-    for layer, parsed in _files(layers):
-        for name, locked in parsed.packs.items():
-            if locked and not layer.key.shadow:
-                owners.setdefault(name, layer)
-    return owners
+def _enforced(layers: Sequence[Layer]) -> list[Layer]:
+    return [layer for layer in layers if not layer.key.shadow]
+
+
+def _lockers(layers: Sequence[Layer], pack: str) -> list[Layer]:
+    return list(dict.fromkeys(layer for layer, parsed in _files(layers) if parsed.packs.get(pack)))
+
+
+def _actions(layers: Sequence[Layer], pack: str, lockers: Sequence[Layer]) -> PackActions:
+    """Return the actions as they would be with no lock, and as each layer that locks wants them."""
+
+    def seen_by(locker: Layer | None) -> tuple[tuple[str, Action], ...]:
+        return tuple(
+            (one.rule, one.action)
+            for layer, parsed in _files(layers)
+            for one in parsed.pack_actions
+            if layer.trusted and one.pack == pack
+            if locker in (None, layer) or one.action == "block"
+        )
+
+    return tuple(dict.fromkeys(map(seen_by, (None, *lockers))))
 
 
 def pack_keys(layers: Sequence[Layer]) -> list[LayerKey]:
     """Return the packs that `layers` ask for, each as they have set it."""
-    owners = _pack_owners(layers)
-    in_shadow: dict[str, bool] = {}
-    for layer, parsed in _files(layers):
-        for name in parsed.packs:
-            in_shadow[name] = in_shadow.get(name, True) and layer.key.shadow
-    actions: dict[str, list[tuple[str, Action]]] = {name: [] for name in in_shadow}
-    for layer, parsed in _files(layers):
-        for one in parsed.pack_actions if layer.trusted else ():
-            if one.pack in actions and (in_shadow[one.pack] or not layer.key.shadow):
-                if owners.get(one.pack, layer) is layer or one.action == "block":
-                    actions[one.pack].append((one.rule, one.action))
-    return [
-        LayerKey(PACK, name, locked=name in owners, shadow=shadow, actions=tuple(actions[name]))
-        for name, shadow in in_shadow.items()
-    ]
+    enforced, keys = _enforced(layers), []
+    is_on = {name for _, parsed in _files(enforced) for name in parsed.packs}
+    for name in dict.fromkeys(name for _, parsed in _files(layers) for name in parsed.packs):
+        if name in is_on:
+            lockers = _lockers(enforced, name)
+            actions = _actions(enforced, name, lockers)
+            keys.append(LayerKey(PACK, name, locked=bool(lockers), actions=actions))
+        else:
+            keys.append(LayerKey(PACK, name, shadow=True, actions=_actions(layers, name, ())))
+    return keys
+
+
+def trial_keys(layers: Sequence[Layer]) -> list[LayerKey]:
+    """Return a shadow copy of each pack that would differ if the shadow policies were enforced."""
+    if not any(layer.key.shadow for layer in layers):
+        return []
+    keys = []
+    for key in pack_keys(layers):
+        lockers = _lockers(layers, key.name)
+        actions = _actions(layers, key.name, lockers)
+        if actions != key.actions or any(layer.key.shadow for layer in lockers):
+            keys.append(replace(key, locked=bool(lockers), shadow=True, actions=actions))
+    return keys
 
 
 class Locks:
-    def __init__(self, layers: Sequence[Layer]) -> None:
+    def __init__(self, layers: Sequence[Layer], trials: Sequence[Layer] = ()) -> None:
         self._layers = layers
-        self._pack_owners = _pack_owners(layers)
+        self._trials = trials
         self._exceptions = [
             (layer, exception)
             for layer, parsed in _files(layers)
             if layer.trusted
             for exception in parsed.exceptions
         ]
-        self._of_rule: dict[Rule, list[RuleException]] = {}
+        self._of_rule: dict[Rule, list[list[RuleException]]] = {}
 
-    def owner(self, hook: Hook) -> Layer | None:
-        """Return the layer that locked `hook`."""
-        layer = next((layer for layer in self._layers if hook in layer.position), None)
-        if layer and layer.key.scope is PACK:
-            return self._pack_owners.get(layer.key.name)
-        return layer if hook.locked else None
+    def owners(self, hook: Hook) -> list[Layer]:
+        """Return the layers that lock `hook`."""
+        for layer in (*self._layers, *self._trials) if hook.locked else ():
+            if hook in layer.position:
+                if layer.key.scope is not PACK:
+                    return [layer]
+                having_a_say = self._layers if layer.key.shadow else _enforced(self._layers)
+                return _lockers(having_a_say, layer.key.name)
+        return []
 
-    def can_break(self, hook: Hook) -> bool:
-        """Whether the layer that locked `hook` lets people allow a call, if they say why."""
-        owner = self.owner(hook)
-        return bool(owner and any(source.parsed.break_glass for source in owner.sources))
+    def break_glass_minutes(self, hook: Hook) -> float:
+        """Return for how long people may lift `hook` if they say why. With 0, they may not."""
+        return min(map(_break_glass_minutes, self.owners(hook)), default=0)
 
     def lock(self, hook: Hook) -> Lock | None:
-        if not (owner := self.owner(hook)):
+        if not (owners := self.owners(hook)):
             return None
-        whose = "" if owner.key.scope.is_editable else " Ask whoever keeps it."
-        advice = f"It is locked by {owner.place}, and only that can make way.{whose}"
-        return Lock(self.can_break(hook), advice)
+        places = " and by ".join(owner.place for owner in owners)
+        who = "each of them must" if owners[1:] else "only that can"
+        whose = "" if all(one.key.scope.is_editable for one in owners) else " Ask whoever keeps it."
+        minutes = self.break_glass_minutes(hook)
+        advice = f"It is locked by {places}, and {who} make way.{whose}"
+        return Lock(minutes > 0, advice, minutes if minutes < math.inf else None)
 
-    def exceptions(self, rule: Rule) -> list[RuleException]:
-        """Expired ones too. This is asked only once a rule has matched."""
+    def exceptions(self, rule: Rule) -> list[list[RuleException]]:
+        """Return those of each layer that must excuse a call. If none must, all are in one list.
+
+        Expired ones are there too. This is asked only once a rule has matched.
+        """
         if rule not in self._of_rule:
-            owner = self.owner(rule)
-            self._of_rule[rule] = [
-                exception
+            named = [
+                (layer, exception)
                 for layer, exception in self._exceptions
-                if _names(exception, rule) and (layer is owner or not rule.locked)
-                if rule.shadow or not layer.key.shadow
+                if _names(exception, rule) and (rule.shadow or not layer.key.shadow)
             ]
+            if rule.locked:
+                owners = self.owners(rule)
+                lists = [[one for layer, one in named if layer is owner] for owner in owners]
+            else:
+                lists = [[one for _, one in named]]
+            self._of_rule[rule] = lists if all(lists) else []
         return self._of_rule[rule]
 
     def warnings(self) -> Iterator[Diagnostic]:
         """Yield the exceptions and pack actions that do nothing."""
         rules = {h.name: h for layer in self._layers for h in layer.hooks if isinstance(h, Rule)}
         for layer, exception in self._exceptions:
-            if problem := self._problem(layer, exception, rules):
-                message = f'the exception to "{exception.rule}" {problem}'
-                yield _warning(exception.source, exception.line, message)
+            about = f'the exception to "{exception.rule}"'
+            if exception.has_expired:
+                message = f"{about} expired on {exception.until}; remove it, or move its `until`"
+                yield _warning(exception.source, exception.line, message, Remark)
+            elif problem := self._problem(layer, exception, rules):
+                yield _warning(exception.source, exception.line, f"{about} {problem}")
         packs = {layer.key.name for layer in self._layers if layer.key.scope is PACK}
         for layer, parsed in _files(self._layers):
             for one in parsed.pack_actions:
-                owner = self._pack_owners.get(one.pack, layer)
-                if owner is not layer and one.action != "block":
-                    message = f"the {one.pack} pack is locked by {owner.place}, so this is ignored"
+                others = [
+                    locker
+                    for locker in _lockers(_enforced(self._layers), one.pack)
+                    if locker is not layer
+                    if all(a.action == "block" for a in _actions_on(locker, one.pack))
+                ]
+                if others and one.action != "block":
+                    message = f"the {one.pack} pack is locked by {others[0].place}"
+                    message += ", so this cannot weaken it"
                     yield _warning(parsed.origin.path, one.line, message)
                 elif one.pack not in packs:
                     message = f"the {one.pack} pack is not on here; add it to `packs`"
-                    yield _warning(parsed.origin.path, one.line, message)
+                    yield _warning(parsed.origin.path, one.line, message, Remark)
 
     def _problem(
         self, layer: Layer, exception: RuleException, rules: dict[str, Rule]
     ) -> str | None:
-        if exception.has_expired:
-            return f"expired on {exception.until}; remove it, or move its `until`"
         if rule := rules.get(exception.rule):
-            owner = self.owner(rule)
-            return (
-                f"does not count: {owner.place} locks it" if owner and owner is not layer else None
-            )
+            owners = self.owners(rule)
+            agreeing = {one for one, theirs in self._exceptions if _names(theirs, rule)}
+            firm = [one for one in owners if layer not in owners or one not in agreeing]
+            return f"does not count: {firm[0].place} locks it" if firm else None
         if any(("process", exception.rule) in one.by_key for one in self._layers):
             return "does not count: that is a hook, and exceptions are for rules"
         # A global exception may be for a rule that only some projects have.
@@ -125,6 +168,17 @@ class Locks:
         if any(_names(exception, rule) for rule in rules.values()):
             return None
         return f"names no rule{suggestion(exception.rule, rules)}"
+
+
+def _actions_on(layer: Layer, pack: str) -> list[PackAction]:
+    return [one for _, parsed in _files([layer]) for one in parsed.pack_actions if one.pack == pack]
+
+
+def _break_glass_minutes(layer: Layer) -> float:
+    files = [source.parsed for source in layer.sources]
+    if not any(parsed.break_glass for parsed in files):
+        return 0
+    return min(parsed.break_glass_max_minutes for parsed in files)
 
 
 @functools.lru_cache(maxsize=4096)
@@ -139,5 +193,7 @@ def _names(exception: RuleException, rule: Rule) -> bool:
     return exception.rule == rule.name or fnmatch.fnmatchcase(rule.name, exception.rule)
 
 
-def _warning(file: str, line: int | None, message: str) -> Diagnostic:
-    return Diagnostic(file=file, line=line, level="warning", message=message)
+def _warning(
+    file: str, line: int | None, message: str, kind: type[Diagnostic] = Diagnostic
+) -> Diagnostic:
+    return kind(file=file, line=line, level="warning", message=message)

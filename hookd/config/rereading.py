@@ -1,12 +1,12 @@
-"""Reads a layer again without losing a guard to an editor or to git, and names what it did lose."""
+"""Reads a layer again without losing a guard to an editor or to git."""
 
 import time
-from collections.abc import Iterator
 
 from hookd.config.discovery import read_layer
 from hookd.config.git_state import sign_of_work
-from hookd.config.last_good import Versions, differences
+from hookd.config.last_good import Versions
 from hookd.config.layer import Layer, LayerKey
+from hookd.config.losses import differences
 from hookd.config.sources import SourceReader
 from hookd.config.stamps import UNSURE
 
@@ -44,14 +44,6 @@ def read_settled(
     # In the end it counts, unless a file went only just now: that is another save, and its end
     # starts another read.
     return old if old and not waited and _waits_needed(layer, before) == SETTLE_WAITS else layer
-
-
-def losses(before: Versions, layer: Layer) -> Iterator[str]:
-    """Say what became of each locked guard that is not as it was."""
-    for path, label, is_gone in differences(before, layer.versions) if layer.trusted else ():
-        if before[path].guards[label]:
-            fate = "removed, switched off or unlocked" if is_gone else "changed"
-            yield f"hookd: {path}: the {label} has been {fate}."
 
 
 def _files_that_lost_guards(before: Versions, layer: Layer) -> set[str]:

@@ -11,15 +11,17 @@ from typing import Literal
 import msgspec
 from msgspec.structs import replace
 
-from hookd.config.formats.parsed import crashed
+from hookd.config import losses
+from hookd.config.formats.parsed import PolicyEntry, Remark, crashed
 from hookd.config.layer import Layer, about, settings_of, variables_of
 from hookd.config.locks import Locks
+from hookd.config.policies.following import about_table, followed
 from hookd.config.sources import Source
 from hookd.config.stamps import Stamp
 from hookd.model.call import Call
 from hookd.model.ownership import Lock, Ownership
 from hookd.model.result import BadAnswer
-from hookd.model.specs import BUILT_IN, PACK, Builtin, Hook, Rule, Webhook
+from hookd.model.specs import BUILT_IN, PACK, SYSTEM, Builtin, Hook, Rule, Webhook
 from hookd.rules import always
 from hookd.rules.conditions import applies_to_tool
 from hookd.rules.index.index import Prefilter, RuleIndex
@@ -62,6 +64,11 @@ def _index_of(packs: tuple[Layer, ...]) -> RuleIndex:
     return RuleIndex([hook for layer in packs for hook in layer.hooks if isinstance(hook, Rule)])
 
 
+def _texts_of(hook: Webhook) -> str:
+    """Return the parts of it that may name a variable."""
+    return " ".join([] if hook.via else [hook.url, hook.secret, *hook.headers.values()])
+
+
 class Snapshot:
     """A reload replaces a snapshot and never edits it."""
 
@@ -70,8 +77,12 @@ class Snapshot:
         layers: Sequence[Layer],
         problems: Sequence[Diagnostic] = (),
         has_variable: Callable[[str], object] = os.environ.get,
+        trials: Sequence[Layer] = (),
     ) -> None:
-        """`has_variable` says whether the daemon's environment has a variable."""
+        """`has_variable` says whether the daemon's environment has a variable.
+
+        `trials` are shadow copies of packs, as they would be if shadow policies were enforced.
+        """
         self.layers = tuple(layers)
         self.serial = next(_serials)
         self.inactive: dict[Hook, EntryState] = {}
@@ -92,7 +103,12 @@ class Snapshot:
                 self._override(layer, layers[:index])
             else:
                 self._hold_back(layer, sources, layers[:index])
-        self.locks = Locks(layers)
+        self.unfetched: list[PolicyEntry] = []  # The policies that a call should wait for.
+        self._denials: list[Rule] = []  # One for each required policy that is absent.
+        self._unused_commits: set[str | None] = set()
+        self._follow_policies()
+        self.trial_rules = self._trial_rules(trials)
+        self.locks = Locks(layers, trials)
         self.diagnostics += self.locks.warnings()
         self.variables = variables_of(layers)
         self.diagnostics += settings_of(layers)[1]
@@ -106,6 +122,8 @@ class Snapshot:
             (one for one in layers if one not in packs), key=lambda one: not one.trusted
         )
         self.masks: list[Rule] = []
+        for category, prefilter in _index_of(tuple(trials)).prefilters.items() if trials else ():
+            self._prefilters[category] = [prefilter]
         for rules in (_index_of(packs), *(layer.rules for layer in others)):
             self.masks += (rule for rule in rules.masks if rule not in self.inactive)
             for category, prefilter in rules.prefilters.items():
@@ -113,13 +131,17 @@ class Snapshot:
 
     def take_losses(self) -> list[str]:
         """Return what has become of locked guards. Each is told once, to whoever calls next."""
-        losses = [loss for layer in self.layers for loss in layer.losses]
-        for layer in self.layers if losses else ():
-            layer.losses = []
-        if len(losses) > MAX_NAMES_LISTED:
-            more = counted(len(losses) - MAX_NAMES_LISTED, "more locked guard")
-            return [*losses[:MAX_NAMES_LISTED], f"hookd: so have {more}; the log has them all."]
-        return losses
+        texts: list[str] = []
+        for layer in self.layers:
+            for path, untold in list(layer.losses.items()):
+                if untold.commit not in self._unused_commits:
+                    texts += (text for text in untold.texts if text not in texts)
+                    del layer.losses[path]
+                    losses.forget(path)
+        if len(texts) > MAX_NAMES_LISTED:
+            more = counted(len(texts) - MAX_NAMES_LISTED, "more locked guard")
+            return [*texts[:MAX_NAMES_LISTED], f"hookd: so have {more}; the log has them all."]
+        return texts
 
     def state_of(self, hook: Hook) -> EntryState:
         return self.inactive.get(hook) or EntryState("on" if hook.enabled else "disabled")
@@ -134,6 +156,8 @@ class Snapshot:
             Ownership(rule.name, rule.source, None, None, Lock(False, "It is always on."))
             for rule in always.RULES
         ]
+        for rule in self._denials:
+            found.append(Ownership(rule.name, rule.source, None, None, Lock(False, rule.body)))
         for hook, _ in self.entries():
             if (lock := self.locks.lock(hook)) or hook.manager:
                 commit = hook.policy.commit if hook.policy else None
@@ -151,6 +175,8 @@ class Snapshot:
         if (last := self._last_candidates) and last[0]() is call and not may_block:
             return last[1]
         found = always.candidates(call)
+        if self._denials and call.name == "pre_tool_use":
+            found += self._denials
         if self.masks:
             found += always.on_marker(call)
         for prefilter in self._prefilters.get(category, ()):
@@ -204,11 +230,12 @@ class Snapshot:
         for hook in (hook for layer in self.layers for hook in layer.hooks):
             if isinstance(hook, Webhook) and self.state_of(hook).name == "on":
                 if problem := self._problem_of(hook, has_variable):
-                    yield about(hook, "error", problem)
+                    is_of_machine = requests.VARIABLE.search(_texts_of(hook))
+                    yield about(hook, "error", problem, Remark if is_of_machine else Diagnostic)
 
     def _problem_of(self, hook: Webhook, has_variable: Callable[[str], object]) -> str | None:
-        texts = " ".join([] if hook.via else [hook.url, hook.secret, *hook.headers.values()])
-        names = [name for name in requests.VARIABLE.findall(texts) if not self.variables.get(name)]
+        used = requests.VARIABLE.findall(_texts_of(hook))
+        names = [name for name in used if not self.variables.get(name)]
         if name := next((name for name in names if not has_variable(name)), None):
             where = " in the daemon, only in this shell" if os.environ.get(name) else ""
             return f"the variable {name} is not set{where}; put it in {paths.env_file()}"
@@ -220,6 +247,34 @@ class Snapshot:
         except Exception as error:
             return crashed(error)
         return None
+
+    def _follow_policies(self) -> None:
+        in_use: set[str | None] = {None}
+        for policy in followed(self.layers):
+            entry = policy.used.entry
+            in_use.add(policy.used.state.commit)
+            self._unused_commits.update(table.state.commit for table in policy.tables)
+            self._report(list(policy.problems()))
+            if not (why := policy.why_absent(self.layers)):
+                continue
+            found = about_table(entry, "error", f"it is not in force: {why}")
+            self.diagnostics.append(found)
+            self.notices.append(Notice(f"hookd: {found}", at_every_prompt=not policy.shadow))
+            if policy.required:
+                self._denials.append(policy.denial(why))
+            is_binding = policy.required or (policy.layer.key.scope is SYSTEM and not policy.shadow)
+            if is_binding and entry.git:
+                self.unfetched.append(entry)
+        self._unused_commits -= in_use
+
+    def _trial_rules(self, trials: Sequence[Layer]) -> frozenset[Hook]:
+        """A copy that would not be locked stays overridden where the pack's own rule is."""
+        rules = frozenset(rule for layer in trials for rule in layer.hooks)
+        states = {hook.key: state for hook, state in self.inactive.items() if hook.scope is PACK}
+        for rule in rules:
+            if rule.key in states and not rule.locked:
+                self.inactive[rule] = states[rule.key]
+        return rules
 
     def _first_use(self, source: Source, seen_files: set[str]) -> bool:
         if source.real_path in seen_files:
@@ -237,7 +292,8 @@ class Snapshot:
         self.notices += [
             Notice(f"hookd: {found}", version, at_every_prompt=needs_reminder)
             for found in diagnostics
-            if found.level == "error"
+            # A key that this release does not know may be a guard that is off here.
+            if found.level == "error" or isinstance(found, Remark)
         ]
 
     def _earlier(self, hook: Hook, layers: Sequence[Layer]) -> list[Hook]:
@@ -251,7 +307,7 @@ class Snapshot:
             # An included file has no switches, so the file that includes it may hold one.
             included = [] if hook.enabled else [h for h in layer.by_key[hook.key] if h.via]
             for earlier in [*self._earlier(hook, earlier_layers), *included]:
-                if earlier.locked and earlier.enabled and not earlier.shadow:
+                if earlier.locked and earlier.enabled:
                     message = f"the one in {earlier.place} is locked, so it still runs"
                     self.diagnostics.append(about(hook, "warning", message))
                 elif earlier.scope is BUILT_IN:  # Its table configures it, so it is listed once.

@@ -10,7 +10,9 @@ import msgspec
 from msgspec.structs import replace
 
 from hookd.config.formats.parsed import BadFile, Level, Origin, Parsed, Parser, crashed
-from hookd.config.last_good import Version, Versions, guards_of
+from hookd.config.formats.policies import keep_last_good, unreadable_policies
+from hookd.config.last_good import Version, Versions
+from hookd.config.losses import guards_of
 from hookd.config.stamps import UNSURE, FileStamps, Obstacle, Stamp
 from hookd.model.settings import KIB
 from hookd.model.specs import PACK
@@ -134,25 +136,29 @@ class SourceReader:
         self.problems.append(Diagnostic(file=path, line=line, level=level, message=message))
 
     def _read_anew(self, origin: Origin, parse: Parser) -> Source:
+        text = ""
         try:
             text = _decoded(self._bytes(origin))
             parsed = self._parsed(text, origin, parse)
         except (BadFile, OSError) as error:
             source = self._fall_back(origin, parse, error)
             self._note_error(origin.path, error)
+            if not source.good:
+                source.parsed.policies += unreadable_policies(text, origin, str(error))
             return source
+        if any(entry.problem for entry in parsed.policies) and (last := self._last(origin, parse)):
+            parsed.policies = keep_last_good(parsed.policies, last[0].policies)
+        kept = [entry for entry in parsed.policies if entry.problem and entry.location]
         real_path = self.stamps.real_path(origin.path)
-        good = Version(text, real_path, origin.trusted, guards_of(parsed))
+        good = Version(text, real_path, origin.trusted, guards_of(parsed), kept_policies=kept)
         return Source(parsed, real_path, self.stamps.by_path[origin.path], good)
 
     def _fall_back(self, origin: Origin, parse: Parser, trouble: Trouble | None) -> Source:
         path, parsed, good = origin.path, Parsed(origin), None
         real_path = self.stamps.real_path(path)
-        # Whoever trusts a project has read its files as they are now, not as they once were.
-        if (last := self._last_good.get(path)) and (last.trusted or not origin.trusted):
-            with contextlib.suppress(BadFile):  # Another release of hookd may have read it.
-                parsed, good = self._parsed(last.text, origin, parse), last
-                real_path = last.real_path if real_path == path else real_path
+        if last := self._last(origin, parse):
+            parsed, good = last
+            real_path = good.real_path if real_path == path else real_path
         has_good = good is not None
         if isinstance(trouble, Obstacle):  # Its notice speaks of the whole directory.
             inside = (one for one in self.sources if one.path.startswith(f"{trouble.path}/"))
@@ -160,6 +166,16 @@ class SourceReader:
         problem = _problem(path, trouble, has_good=has_good) if trouble else None
         stamp = self.stamps.by_path[path] if trouble else UNSURE
         return Source(parsed, real_path, stamp, good, problem)
+
+    def _last(self, origin: Origin, parse: Parser) -> tuple[Parsed, Version] | None:
+        """Return a file's last good version, if it has one that may be used."""
+        # Whoever trusts a project has read its files as they are now, not as they once were.
+        if (last := self._last_good.get(origin.path)) and (last.trusted or not origin.trusted):
+            with contextlib.suppress(BadFile):  # Another release of hookd may have read it.
+                parsed = self._parsed(last.text, origin, parse)
+                parsed.policies = keep_last_good(parsed.policies, last.kept_policies)
+                return parsed, last
+        return None
 
     def _behind(self, obstacle: Obstacle, source: Source) -> Source | None:
         """Of the files that may be behind an obstacle, one is enough to report it."""

@@ -3,17 +3,20 @@
 import os
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 from weakref import WeakValueDictionary
 
 import msgspec
 
+from hookd.config import losses
 from hookd.config.discovery import MAX_DEPTH, read_layer
 from hookd.config.last_good import LastGoodStore, Versions
 from hookd.config.layer import Layer, LayerKey, global_layers, settings_of, variables_of
-from hookd.config.locks import pack_keys
-from hookd.config.rereading import losses, read_settled
+from hookd.config.locks import pack_keys, trial_keys
+from hookd.config.policies.following import followed
+from hookd.config.policies.state import directory_of
+from hookd.config.rereading import read_settled
 from hookd.config.snapshot import Snapshot
 from hookd.config.sources import SourceReader
 from hookd.config.stamps import UNSURE, FileStamps
@@ -51,14 +54,13 @@ class ConfigStore:
         on_change: Callable[[Layer, LastGoodStore], None] | None = None,
         *,
         has_variable: Callable[[str], object] = os.environ.get,
-        only: Sequence[LayerKey] = (),
         also_trusted: Iterable[str] = (),
     ) -> None:
         """Only the daemon gives `on_change`, in which it saves the last good versions.
 
-        For checking config, `only` replaces the global layers, and `also_trusted` adds to trust.
+        For checking config, `also_trusted` adds to trust.
         """
-        self._globals = list(only) or global_layers()
+        self._globals = global_layers()
         self._also_trusted = frozenset(also_trusted)
         self.variables: dict[str, str] = {}
         self.settings = Settings()
@@ -194,8 +196,12 @@ class ConfigStore:
 
     def _adopt(self, layer: Layer, old: Layer | None, before: Versions) -> None:
         _ = layer.rules  # Indexed now, since that can take long.
-        if self._on_change and (old or before or layer.sources):
-            layer.losses = [*(old.losses if old else ()), *losses(before, layer)]
+        own = layer.key.stored_as
+        if self._on_change and (old or before or layer.sources or losses.untold([own])):
+            texts = list(losses.describe(before, layer.versions)) if layer.trusted else []
+            found = losses.record(own, [] if layer.key.shadow else texts)
+            stored = losses.untold([own, *(directory_of(one.entry) for one in layer.policies)])
+            layer.losses = (old.losses if old else {}) | stored | found
             self._on_change(layer, self._last_good)
         with self._lock:
             self.layers[layer.key] = layer
@@ -211,9 +217,11 @@ class ConfigStore:
 
     def _keys(self, chains: Chains) -> Iterator[LayerKey]:
         """Yield the layers of a location in the order in which they count."""
-        for key in (*self._globals, *self._project_keys(chains)):
-            yield from (policy.key for policy in self._layer(key).policies if policy.key)
-            yield key
+        layers = list(map(self._layer, (*self._globals, *self._project_keys(chains))))
+        policies = followed(layers)
+        for layer in layers:
+            yield from filter(None, (one.key for one in policies if one.layer is layer))
+            yield layer.key
 
     def _project_keys(self, chains: Chains) -> list[LayerKey]:
         """A worktree takes its main checkout's place, below that one's parents."""
@@ -229,20 +237,20 @@ class ConfigStore:
         layers = [layer for layer in chain if layer.sources or layer.problems or layer.losses]
         key = (*layers, self._trust_problems)
         if key not in self._snapshots:
-            layers = [*self._shipped_layers(layers), *layers]
-            snapshot = Snapshot(layers, self._trust_problems, self._has_variable)
+            trials = list(map(self._shipped_layer, trial_keys(layers)))
+            layers = [*map(self._shipped_layer, (LayerKey(BUILT_IN), *pack_keys(layers))), *layers]
+            snapshot = Snapshot(layers, self._trust_problems, self._has_variable, trials)
             if snapshot.retry:
                 return snapshot
             self._snapshots[key] = snapshot
         return self._snapshots[key]
 
-    def _shipped_layers(self, layers: list[Layer]) -> Iterator[Layer]:
-        """Yield the built-ins, and the packs that `layers` ask for."""
-        for key in (LayerKey(BUILT_IN), *pack_keys(layers)):
-            if key not in self._shipped or self._shipped[key].retry:
-                reader = SourceReader(Settings().max_config_bytes)
-                self._shipped[key] = read_layer(key, self.trusted, reader)
-            yield self._shipped[key]
+    def _shipped_layer(self, key: LayerKey) -> Layer:
+        """Return the built-ins, or a pack."""
+        if key not in self._shipped or self._shipped[key].retry:
+            reader = SourceReader(Settings().max_config_bytes)
+            self._shipped[key] = read_layer(key, self.trusted, reader)
+        return self._shipped[key]
 
     def _update_views(self) -> None:
         for view in self.views.values():

@@ -72,38 +72,51 @@ def _remove_override(rule: Rule) -> str:
     return rule.source
 
 
-def _spelling(key: str, keys: Iterable[str]) -> str:
+def spelling(key: str, keys: Iterable[str]) -> str:
     """Return `key` as the file spells it, if the file has it."""
     return next((one for one in keys if fold_key(one) == fold_key(key)), key)
 
 
 def _in_json(text: str, hook: Hook, on: bool) -> str:
     document = JsonText(text)
-    hooks = _spelling("hooks", document.value())
+    hooks = spelling("hooks", document.value())
     table = document.value()[hooks][hook.name]
-    if (key := _spelling("disabled", table)) in table:
+    if (key := spelling("disabled", table)) in table:
         document.replace([hooks, hook.name, key], not on)
     else:
         document.add_first([hooks, hook.name], not on, key)
     return document.text
 
 
-def _in_toml(text: str, hook: Hook, on: bool) -> str:
-    mark = "\ufeff" if text.startswith("\ufeff") else ""
-    newline = "\r\n" if 0 < text.count("\r\n") == text.count("\n") else "\n"
-    text = text.removeprefix(mark).replace(newline, "\n")
-    parts = [tomlkit.parse(part) for part in _BEFORE_ENTRY.split(text)]
+def toml_parts(text: str) -> list[tomlkit.TOMLDocument]:
+    """Parse a file in pieces, of which each but the first begins with an entry's heading."""
+    text = text.removeprefix("\ufeff").replace(_newline(text), "\n")
+    return [tomlkit.parse(part) for part in _BEFORE_ENTRY.split(text)]
+
+
+def saved_like(original: str, text: str) -> str:
+    """Give `text` the byte-order mark and the line ends of the file that it was made from."""
+    mark = "\ufeff" if original.startswith("\ufeff") else ""
+    return mark + text.replace("\n", _newline(original))
+
+
+def _newline(text: str) -> str:
+    return "\r\n" if 0 < text.count("\r\n") == text.count("\n") else "\n"
+
+
+def _in_toml(original: str, hook: Hook, on: bool) -> str:
+    parts = toml_parts(original)
     # A batched webhook has two tables.
     places = [place for part in parts for place in _places(part, hook)]
     for table, key in places:
-        _set(table, key, on)
+        set_key(table, key, on)
     text = "".join(part.as_string() for part in parts)
     if not places:
         if not isinstance(hook, Builtin):
             raise LookupError
         text += ("\n" if text else "") + f"[builtins.{hook.name}]\nenabled = {str(on).lower()}\n"
     tomlkit.parse(text)  # An inline `builtins` table cannot be added to like that.
-    return mark + text.replace("\n", newline)
+    return saved_like(original, text)
 
 
 def _places(document: TomlTable, hook: Hook) -> Iterator[tuple[TomlTable, str]]:
@@ -111,21 +124,21 @@ def _places(document: TomlTable, hook: Hook) -> Iterator[tuple[TomlTable, str]]:
     for heading, tables in document.items():
         key = fold_key(heading)
         if isinstance(hook, Builtin) and key == "builtins" and isinstance(tables, dict):
-            name = _spelling(hook.name, tables)
+            name = spelling(hook.name, tables)
             if isinstance(table := tables.get(name), dict):
-                yield table, _spelling("enabled", table)
+                yield table, spelling("enabled", table)
             elif name in tables:
                 yield tables, name
         elif key in ARRAYS and ARRAYS[key][0] == hook.noun:
             for table in tables:
-                if isinstance(table, dict) and table.get(_spelling("name", table)) == hook.name:
-                    yield table, _spelling("enabled", table)
+                if isinstance(table, dict) and table.get(spelling("name", table)) == hook.name:
+                    yield table, spelling("enabled", table)
 
 
-def _set(table: TomlTable, key: str, on: bool) -> None:
+def set_key(table: TomlTable, key: str, value: str | float | bool) -> None:
     if key in table or not isinstance(table, Table) or table.is_super_table():
-        table[key] = on
+        table[key] = value
         return
     # tomlkit would add the key last, below any comment that is about the next table.
-    above = table.get(_spelling("name", table), table).trivia
-    above.trail = f"\n{above.indent}{key} = {str(on).lower()}{above.trail}"
+    above = table.get(spelling("name", table), table).trivia
+    above.trail = f"\n{above.indent}{key} = {tomlkit.item(value).as_string()}{above.trail}"

@@ -87,6 +87,8 @@ class HookEngine:
 
         Most calls meet only quick rules, and a task would cost more than deciding them.
         """
+        if call.env:
+            self.config.policies.use_ssh_agent(call.env.get("SSH_AUTH_SOCK"))
         snapshot = snapshot or self.config.ready((call.project, call.event.cwd))
         if snapshot is None:
             return self._load_and_submit(call, is_shown, is_logged)

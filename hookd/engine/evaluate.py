@@ -13,6 +13,7 @@ from hookd.model.call import Call
 from hookd.model.events import CARRY_CONTEXT, STOPS
 from hookd.model.result import Result
 from hookd.model.sessions import Session
+from hookd.model.specs import Hook
 from hookd.util.text import counted
 from hookd_protocol import Decision, HookOutput
 
@@ -39,6 +40,8 @@ class Evaluation(msgspec.Struct):
         call, session, decision = self.call, self.session, self.decision
         if call.is_split:
             results = _of_parts(results)
+        if self.snapshot.trial_rules:
+            results = _without_idle_trials(results, self.snapshot.trial_rules)
         results = repeats.limit_stop_blocks(results, call, session, max_stop_blocks, decision)
         self.results = results = repeats.without_repeats(results, session)
         merge.merge(decision, call.name, results)
@@ -102,6 +105,21 @@ class Evaluation(msgspec.Struct):
             more = counted(len(rest), "more problem")
             texts.append(f"hookd: {more}; see them with `hookd check`.")
         return texts
+
+
+def _without_idle_trials(results: list[Result], trials: frozenset[Hook]) -> list[Result]:
+    """A shadow copy of a pack's rule is recorded only where it would change what happens."""
+    already = {
+        (result.hook.name, (result.withheld or result).outcome)
+        for result in results
+        if result.hook not in trials and result.waiver in (None, "shadow")
+    }
+
+    def adds_something(trial: Result) -> bool:
+        would = trial.withheld.outcome if trial.withheld and trial.waiver == "shadow" else None
+        return bool(would) and (trial.hook.name, would) not in already
+
+    return [result for result in results if result.hook not in trials or adds_something(result)]
 
 
 def _of_parts(results: list[Result]) -> list[Result]:

@@ -59,7 +59,7 @@ def _in_effect(output: HookOutput, name: str, event: str) -> HookOutput:
 
 def _of_failure(result: Result, event: str) -> HookOutput:
     notice = failure_notice(result)
-    if not result.hook.fail_closed or event not in BLOCKING_EVENTS | AFTER_TOOL:
+    if not result.blocks_by_failing or event not in BLOCKING_EVENTS | AFTER_TOOL:
         return HookOutput(system_message=notice)
     return HookOutput(
         permission="deny" if event in BLOCKING_EVENTS else None,

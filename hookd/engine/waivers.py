@@ -3,7 +3,11 @@
 import functools
 import hashlib
 import json
+import math
+import time
 from collections.abc import Callable
+
+from msgspec.structs import replace
 
 from hookd.agents import ADAPTERS
 from hookd.config.allowances import Allowance, AllowanceStore, Stored
@@ -73,6 +77,8 @@ class Waivers:
         return sorted(found, key=lambda one: one.allowance.once)
 
     def apply(self, result: Result) -> Result:
+        if result.failure and result.hook.fails_closed_by_lock and self._call.name not in ALLOWABLE:
+            result = replace(result, fails_open=True)
         if result.hook.shadow:
             return result.in_shadow()
         if result.stands_in_the_way and self._call.name in ALLOWABLE:
@@ -86,13 +92,20 @@ class Waivers:
         sources = (lasting_source(source) for name, source in allowance.guards if name == hook.name)
         if lasting_source(hook.source) not in sources:
             return False
-        if hook.locked and not (allowance.reason and self._snapshot.locks.can_break(hook)):
+        if hook.locked and not self._breaks_glass(allowance, hook):
             return False
         if allowance.once and stored.stem not in self._taken:
             if not self._allowances.store.move(stored.stem, "open", "used"):
                 return False
             self._taken.add(stored.stem)
         return True
+
+    def _breaks_glass(self, allowance: Allowance, hook: Hook) -> bool:
+        """The limit is the one in force now, which may be lower than at the grant."""
+        limit_s = self._snapshot.locks.break_glass_minutes(hook) * 60
+        age_s = time.time() - allowance.granted_at.timestamp() if allowance.granted_at else None
+        is_in_time = limit_s == math.inf or (age_s is not None and 0 <= age_s < limit_s)
+        return bool(allowance.reason) and is_in_time
 
     def digest_to_log(self, results: list[Result]) -> str | None:
         """Return what `hookd allow` will know this call by, if there is anything to lift."""
@@ -109,7 +122,7 @@ class Waivers:
         for stem in self._taken:
             self._allowances.store.move(stem, "used", "open")
         locked = [r.hook for r in results if r.hook.locked and r.stands_in_the_way]
-        if firm := [hook for hook in locked if not self._snapshot.locks.can_break(hook)]:
+        if firm := [hook for hook in locked if not self._snapshot.locks.break_glass_minutes(hook)]:
             return (
                 f"hookd: {firm[0].name} is locked, so `hookd allow` cannot lift it. "
                 f"`hookd why {decision.decision_id}` says more."

@@ -11,6 +11,7 @@ from hookd_protocol.messages import Request
 class Lock(msgspec.Struct, frozen=True):
     can_break: bool
     advice: str
+    max_minutes: float | None = None  # For how long it may be lifted at a time.
 
 
 class Ownership(msgspec.Struct, frozen=True):

@@ -39,6 +39,7 @@ class Result(msgspec.Struct, frozen=True):
     ms: float = 0.0
     failure: str | None = None
     timed_out: bool = False
+    fails_open: bool = False  # On this event, whatever the hook does on others.
     skipped: bool = False
     note: str | None = None  # Worth telling the person once, though nothing failed.
     waiver: Waiver | None = None  # Why its opinion does not count.
@@ -48,8 +49,12 @@ class Result(msgspec.Struct, frozen=True):
     spans: Spans = ()  # What a mask rule hides.
 
     @property
+    def blocks_by_failing(self) -> bool:
+        return bool(self.failure and self.hook.fail_closed and not self.fails_open)
+
+    @property
     def denies(self) -> bool:
-        return self.output.permission == "deny" or bool(self.failure and self.hook.fail_closed)
+        return self.output.permission == "deny" or self.blocks_by_failing
 
     @property
     def stands_in_the_way(self) -> bool:

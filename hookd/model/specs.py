@@ -113,6 +113,7 @@ class Hook(msgspec.Struct, frozen=True, kw_only=True, eq=False):
     locked: bool = False
     shadow: bool = False  # What it would have done is logged, and nothing else.
     fail_closed: bool = False
+    fails_closed_by_lock: bool = False  # Then it does so only before a tool or a prompt.
     background: bool = False
     priority: int = 0
     matcher: Matcher | None = None

@@ -1,5 +1,6 @@
 """Judges a call by its rules: at once if that is quick, else in a worker thread."""
 
+import itertools
 import time
 from collections.abc import Callable
 
@@ -29,7 +30,8 @@ MAX_UNTRUSTED_MATCHES = 100
 MAX_TARGET_CHARS = 200
 _quick = QuickSearch(QUICK_S)
 
-ExceptionsTo = Callable[[Rule], list[RuleException]]
+# A list for each layer that must excuse the call.
+ExceptionsTo = Callable[[Rule], list[list[RuleException]]]
 
 
 class Budget:
@@ -77,11 +79,11 @@ def judge(
             return None
         if rule.scope is PACK:
             where = targets(rule, call, search)
-        if exceptions := exceptions_to and exceptions_to(rule):
-            current = [one for one in exceptions if not one.has_expired]
-            if is_excused := are_enough(current):
-                excuses = that_fit(call, current, search)
-            for one in () if is_excused else exceptions:
+        if by_layer := exceptions_to and exceptions_to(rule):
+            current = [[one for one in theirs if not one.has_expired] for theirs in by_layer]
+            if is_excused := all(map(are_enough, current)):
+                excuses = [one for theirs in current for one in that_fit(call, theirs, search)]
+            for one in () if is_excused else itertools.chain(*by_layer):
                 if one.has_expired and are_enough([one]):
                     note = f"the exception for this in {one.source} expired on {one.until}"
     except TimeoutError:

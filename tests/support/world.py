@@ -239,6 +239,8 @@ class World:
                     process.kill()
                     process.wait()
         bugs = self.records("internal error")
+        if (self.state / "policies").exists():  # Their checkouts are read-only.
+            subprocess.run(["chmod", "-R", "u+w", self.state / "policies"])
         shutil.rmtree(self.root, ignore_errors=True)
         assert not bugs, bugs
 

@@ -13,6 +13,7 @@ from hookd.config.formats.matchers import tool_matcher
 from hookd.config.formats.parsed import BadFile, Origin, Parsed
 from hookd.config.formats.syntax import Lines, Table, load_json
 from hookd.config.formats.toml_hooks import switched_off
+from hookd.model.events import ALLOWABLE
 from hookd.model.settings import Milliseconds
 from hookd.model.specs import ProcessHook
 from hookd.util.text import shorten
@@ -26,7 +27,7 @@ class _Table(msgspec.Struct, kw_only=True):
     disabled: bool = False
     description: str = ""
     locked: bool = False
-    on_failure: str = "warn"
+    on_failure: str | None = None
 
 
 def parse(text: str, origin: Origin) -> Parsed:
@@ -74,6 +75,7 @@ def _read_hook(entry: Entry, name: str) -> ProcessHook:
         raise BadEntry(f"`{'event' if table.event is None else 'command'}` is missing")
     entries.check_command(entry, table.command, origin.directory)
     events = entries.read_events(table.event, "event")
+    is_locked_guard = table.locked and bool(events & ALLOWABLE)
     return ProcessHook(
         **origin.hook_fields(entry.line),
         name=name,
@@ -81,7 +83,7 @@ def _read_hook(entry: Entry, name: str) -> ProcessHook:
         description=table.description,
         enabled=not table.disabled,
         locked=table.locked,
-        fail_closed=entries.fails_closed(table.on_failure),
+        **entries.failure_fields(table.on_failure, is_locked_guard=is_locked_guard),
         matcher=tool_matcher(entry, table.matcher, events),
         dialect="atomcode",
         timeout_s=table.timeout_ms / 1000,

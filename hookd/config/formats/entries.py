@@ -3,7 +3,7 @@
 import contextlib
 import re
 from collections.abc import Iterable, Iterator
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -18,7 +18,7 @@ from hookd_protocol.events import canonical_event
 S = TypeVar("S", bound=msgspec.Struct)
 Word = TypeVar("Word", bound=str)
 
-TOP_LEVEL = ("include", "packs", "locked_packs", "break_glass")
+TOP_LEVEL = ("include", "packs", "locked_packs", "break_glass", "break_glass_max_minutes")
 _RELATIVE_PATH = lazy_regex(
     r"""(?:^|[\s;&|(])["']?(\.\.?/[^\s"';&|)]+|[\w.][\w./-]*\.(?:py|sh|bash|[cm]?js|ts|rb|pl))"""
     r"""(?=["']?(?:[\s;&|)]|$))"""
@@ -51,7 +51,7 @@ class Entry:
         self.origin = parsed.origin
         self.line = line_of("")
         self._label = label
-        self._table = table
+        self.table = table
         self._line_of = line_of
 
     @contextlib.contextmanager
@@ -75,11 +75,11 @@ class Entry:
         return f"{self._label}: {message}" if self._label else message
 
     def read(self, shape: type[S], *, warn_unknown: bool = True, refuse_unknown: bool = False) -> S:
-        if not isinstance(self._table, dict):
+        if not isinstance(self.table, dict):
             raise BadEntry("expected a table of keys and values")
         known = {fold_key(name): name for name in shape.__struct_encode_fields__}
         given = {}
-        for key, value in self._table.items():
+        for key, value in self.table.items():
             if name := known.get(fold_key(key)):
                 if value is not None:  # JSON's null is how programs write "not set".
                     given[name] = value
@@ -123,6 +123,13 @@ def one_of(value: str, choices: tuple[Word, ...], key: str) -> Word:
 
 def fails_closed(on_failure: str, key: str = "on_failure") -> bool:
     return one_of(on_failure, ("warn", "block"), key) == "block"
+
+
+def failure_fields(on_failure: str | None, *, is_locked_guard: bool) -> dict[str, Any]:
+    """Return the fields of a `Hook` that say whether its failure denies."""
+    if on_failure is not None:
+        return {"fail_closed": fails_closed(on_failure)}
+    return {"fail_closed": is_locked_guard, "fails_closed_by_lock": is_locked_guard}
 
 
 def read_events(spellings: str | list[str], key: str) -> frozenset[str]:

@@ -13,7 +13,7 @@ from hookd.config.formats.entries import BadEntry, Word, unknown_key
 from hookd.config.formats.front_matter import Value, scalar
 from hookd.config.formats.matchers import glob_matcher
 from hookd.config.formats.parsed import ACTIONS, Action, BadFile, Origin, Parsed
-from hookd.model.events import AFTER_TOOL
+from hookd.model.events import AFTER_TOOL, ALLOWABLE
 from hookd.model.specs import PACK, Condition, Example, Matcher, Rule
 from hookd.rules import facts, fields, masks, operators, patterns
 from hookd.rules.index.widen import regex_pieces
@@ -26,6 +26,7 @@ KEYS = (
     *("locked", "on_failure", "warn_once", "description", "must_match", "must_not_match"),
 )
 _ACTIONS: tuple[Action | Literal["mask"], ...] = (*ACTIONS, "mask")
+_LENIENT_FIRST = ("log", "warn", "ask", "block", "mask")
 _PATTERN_KEYS = ("pattern", "conditions")
 _CONDITION_KEYS = ("field", "operator", "pattern")
 OPERATORS = {
@@ -77,20 +78,24 @@ class _RuleReader:
             if enabled:
                 raise BadFile(f'rule "{self._name}" can never fire: {error}', error.line) from None
         categories = fields.CATEGORIES_OF_EVENT[event]
-        set_to = [word for name, word in origin.actions if name in ("*", self._name)]
-        action = set_to[-1] if set_to else self._choice("action", _ACTIONS)
+        action = self._action()
+        locked = origin.locked or (self._flag("locked") and origin.trusted)
+        is_enforced = action not in ("warn", "log")
         origin = replace(origin, shadow=True) if action == "log" else origin
         events = frozenset(fields.EVENT_OF_CATEGORY[category] for category in categories)
         if is_mask and action != "warn":  # After a tool, nothing is left to ask about or block.
             action, events = "mask", AFTER_TOOL
+        is_locked_guard = locked and is_enforced and (is_mask or bool(events & ALLOWABLE))
+        usual_first = ("block", "warn") if is_locked_guard else ("warn", "block")
         rule = Rule(
             **origin.hook_fields(),
             name=self._name,
             events=events,
             description=self._text("description"),
             enabled=enabled,
-            locked=origin.locked or (self._flag("locked") and origin.trusted),
-            fail_closed=self._choice("on_failure", ("warn", "block")) == "block",
+            locked=locked,
+            fail_closed=self._choice("on_failure", usual_first) == "block",
+            fails_closed_by_lock=is_locked_guard and not is_mask and not self._text("on_failure"),
             matcher=self._matcher(),
             event=event,
             categories=categories,
@@ -106,6 +111,14 @@ class _RuleReader:
             for message, line in rule_advice.mistakes(rule, self._line("tool_matcher")):
                 self._warn(message, line)
         return rule
+
+    def _action(self) -> Action | Literal["mask"]:
+        wanted = [self._choice("action", _ACTIONS)]
+        by_layer = [
+            [*wanted, *(word for name, word in actions if name in ("*", self._name))][-1]
+            for actions in self._parsed.origin.actions
+        ]
+        return max(by_layer or wanted, key=_LENIENT_FIRST.index)
 
     def _warn(self, message: str, line: int | None) -> None:
         self._parsed.report("warning", f'rule "{self._name}": {message}', line)

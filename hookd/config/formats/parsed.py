@@ -1,5 +1,6 @@
 """What a format's reader is given, and what it returns."""
 
+import math
 import os
 from collections.abc import Callable
 from typing import Any, Literal
@@ -15,6 +16,9 @@ MAX_UNTRUSTED_PROBLEMS = 100
 Level = Literal["error", "warning"]
 Action = Literal["warn", "block", "ask", "log"]
 ACTIONS: tuple[Action, ...] = ("warn", "block", "ask", "log")
+# Each layer with a say in a pack has a list of actions, by rule or `*`. In a list the last that
+# fits counts, and of the lists the strictest.
+PackActions = tuple[tuple[tuple[str, Action], ...], ...]
 
 
 class BadFile(Exception):
@@ -23,6 +27,10 @@ class BadFile(Exception):
     def __init__(self, message: str, line: int | None = None) -> None:
         super().__init__(message)
         self.line = line
+
+
+class Remark(Diagnostic, frozen=True, kw_only=True):
+    """A problem of this machine, day or release, and not of the file. It refuses no policy."""
 
 
 def crashed(error: Exception) -> str:
@@ -39,7 +47,7 @@ class Origin(msgspec.Struct, frozen=True):
     trusted: bool = True
     locked: bool = False  # Every entry in it is locked.
     shadow: bool = False  # Every entry in it is in shadow.
-    actions: tuple[tuple[str, Action], ...] = ()  # For a pack's rules, by name or `*`.
+    actions: PackActions = ()
     via: Included | None = None
     policy: Policy | None = None
     main: str | None = None  # The trusted main checkout, if `root` is a linked worktree.
@@ -80,12 +88,17 @@ class PolicyEntry(msgspec.Struct, frozen=True, kw_only=True):
     name: str
     source: str
     line: int | None
-    path: str
-    git: str
-    rev: str
-    refresh_minutes: float | None
-    allowed_signers: str
+    path: str = ""
+    git: str = ""
+    location: str = ""  # The same for the usual ways to spell one `git` or `path`.
+    rev: str = ""
+    refresh_minutes: float | None = None
+    allowed_signers: str = ""
     shadow: bool
+    required: bool
+    # What is wrong with the table. The other fields are then those of its last good version, and
+    # without one it has neither `path` nor `git`.
+    problem: str = ""
 
 
 class Parsed(msgspec.Struct):
@@ -100,14 +113,22 @@ class Parsed(msgspec.Struct):
     pack_actions: list[PackAction] = []
     exceptions: list[RuleException] = []
     break_glass: bool = False
+    break_glass_max_minutes: float = math.inf
 
-    def report(self, level: Level, message: str, line: int | None) -> None:
+    def report(
+        self, level: Level, message: str, line: int | None, kind: type[Diagnostic] = Diagnostic
+    ) -> None:
         if len(self.diagnostics) == MAX_UNTRUSTED_PROBLEMS and not self.origin.trusted:
             first = self.diagnostics[0]
             many = f"more than {MAX_UNTRUSTED_PROBLEMS} problems, the limit until it is trusted"
             raise BadFile(f"{many}; the first is: {first.message}", first.line)
-        found = Diagnostic(file=self.origin.path, line=line, level=level, message=message)
+        found = kind(file=self.origin.path, line=line, level=level, message=message)
         self.diagnostics.append(found)
+
+    @property
+    def is_empty(self) -> bool:
+        guards = self.hooks, self.packs, self.includes, self.policies
+        return not any((*guards, self.pack_actions, self.exceptions))
 
 
 Parser = Callable[[str, Origin], Parsed]

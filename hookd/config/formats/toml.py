@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Callable
+from typing import Annotated
 
 import msgspec
 from msgspec.structs import replace
 
-from hookd.config.formats.entries import BadEntry, Entry, fold_key, unknown_key
-from hookd.config.formats.parsed import BadFile, Include, Origin, Parsed
-from hookd.config.formats.policies import read_policy
+from hookd.config.formats.entries import TOP_LEVEL, BadEntry, Entry, fold_key, unknown_key
+from hookd.config.formats.parsed import BadFile, Include, Origin, Parsed, Remark
+from hookd.config.formats.policies import broken_policy, read_policy
 from hookd.config.formats.syntax import Lines, as_list, load_toml
 from hookd.config.formats.toml_hooks import read_hook
 from hookd.config.formats.toml_waivers import read_exception, read_pack_actions
@@ -39,6 +40,10 @@ class _BreakGlass(msgspec.Struct):
     break_glass: bool
 
 
+class _BreakGlassLimit(msgspec.Struct):
+    break_glass_max_minutes: Annotated[float, msgspec.Meta(gt=0, le=1_000_000)]
+
+
 class _IncludeTable(msgspec.Struct):
     path: str
     skip_agents: list[str] = []
@@ -51,14 +56,38 @@ def parse(text: str, origin: Origin) -> Parsed:
         if key in _READERS:
             _READERS[key](parsed, lines, spelling, value)
         else:
-            # Entries under a misspelled heading, or packs under a misspelled key, do not run.
-            has_entries = isinstance(value, list) and any(isinstance(one, dict) for one in value)
-            has_entries |= bool(suggestion(key, ("packs", "locked_packs", "include")))
-            message = unknown_key(spelling, _READERS)
-            parsed.report("error" if has_entries else "warning", message, lines.of_key(spelling))
+            _read_unknown(parsed, lines, spelling, value)
     pair_batches(parsed)
     parsed.hooks.sort(key=lambda hook: hook.line or 0)
     return parsed
+
+
+def _read_unknown(parsed: Parsed, lines: Lines, spelling: str, value: object) -> None:
+    key, line = fold_key(spelling), lines.of_key(spelling)
+    message = unknown_key(spelling, _READERS)
+    if parsed.origin.policy and not _is_slip(key, value):
+        parsed.report(
+            "warning", f"{message}; it is ignored, and may need a newer hookd", line, Remark
+        )
+        return
+    # Entries under a misspelled heading, or packs under a misspelled key, do not run.
+    tables = [one for one in as_list(value) if isinstance(one, dict)]
+    has_entries = isinstance(value, list) and bool(tables)
+    has_entries |= bool(suggestion(key, ("packs", "locked_packs", "include")))
+    parsed.report("error" if has_entries else "warning", message, line)
+    if suggestion(key, ["policies"], cutoff=0.7) and not parsed.origin.policy:
+        parsed.policies += (broken_policy(parsed.origin, one, line, message) for one in tables)
+
+
+def _is_slip(key: str, value: object) -> bool:
+    """Whether an unknown key is a mistake for one of this release's, and not a later release's."""
+    own = _READERS.keys() - Settings.__struct_fields__
+    if key == "locked" or suggestion(key, own, cutoff=0.8):
+        return True
+    items = as_list(value)
+    if any(isinstance(one, dict) and {"trigger", *TOP_LEVEL} & one.keys() for one in items):
+        return True
+    return bool(items) and "pack" in key and all(one in (*PACKS, ALL) for one in items)
 
 
 def _read_setting(parsed: Parsed, lines: Lines, spelling: str, value: object) -> None:
@@ -135,6 +164,13 @@ def _read_break_glass(parsed: Parsed, lines: Lines, key: str, given: object) -> 
         parsed.break_glass = entry.read(_BreakGlass).break_glass
 
 
+def _read_break_glass_limit(parsed: Parsed, lines: Lines, key: str, given: object) -> None:
+    entry = Entry(parsed, "", {key: given}, lambda _: lines.of_key(key))
+    parsed.break_glass_max_minutes = 0  # A limit that cannot be read must not mean no limit.
+    with entry.isolated():
+        parsed.break_glass_max_minutes = entry.read(_BreakGlassLimit).break_glass_max_minutes
+
+
 def _read_builtins(parsed: Parsed, lines: Lines, key: str, tables: object) -> None:
     if not isinstance(tables, dict):
         message = "head each built-in's table with [builtins.<name>]"
@@ -171,5 +207,6 @@ _READERS: dict[str, Callable[[Parsed, Lines, str, object], None]] = {
     "locked_packs": _read_packs,
     "pack_actions": read_pack_actions,
     "break_glass": _read_break_glass,
+    "break_glass_max_minutes": _read_break_glass_limit,
     "builtins": _read_builtins,
 }

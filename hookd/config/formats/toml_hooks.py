@@ -9,14 +9,14 @@ from hookd.config.formats.entries import (
     BadEntry,
     Entry,
     check_command,
-    fails_closed,
+    failure_fields,
     one_of,
     read_events,
 )
 from hookd.config.formats.matchers import path_matcher, tool_matcher
 from hookd.hooks.process import executables
 from hookd.hooks.process.warm import recipes
-from hookd.model.events import TOOL_EVENTS
+from hookd.model.events import ALLOWABLE, TOOL_EVENTS
 from hookd.model.result import BadAnswer
 from hookd.model.settings import Seconds
 from hookd.model.specs import ProcessHook
@@ -36,13 +36,17 @@ class CommonKeys(msgspec.Struct, kw_only=True):
     matcher: str | None = None
     paths: str | list[str] | None = None
     priority: int = 0
-    on_failure: str = "warn"
+    on_failure: str | None = None
     enabled: bool = True
     locked: bool = False
     shadow: bool = False
     background: bool = False
 
-    def hook_fields(self, entry: Entry, events: frozenset[str]) -> dict[str, Any]:
+    def hook_fields(
+        self, entry: Entry, events: frozenset[str], can_stop: frozenset[str] = ALLOWABLE
+    ) -> dict[str, Any]:
+        """`can_stop` has the events on which this kind of entry judges a tool or a prompt."""
+        is_locked_guard = self.locked and not self.background and bool(events & can_stop)
         return entry.origin.hook_fields(entry.line) | {
             "name": self.name,
             "events": events,
@@ -50,7 +54,7 @@ class CommonKeys(msgspec.Struct, kw_only=True):
             "enabled": self.enabled,
             "locked": self.locked,
             "shadow": self.shadow or entry.origin.shadow,
-            "fail_closed": fails_closed(self.on_failure),
+            **failure_fields(self.on_failure, is_locked_guard=is_locked_guard),
             "background": self.background,
             "priority": self.priority,
             # A batch with no `trigger` gets its events later, from the webhook that it batches.
@@ -100,6 +104,8 @@ def read_hook(entry: Entry) -> ProcessHook:
         warm=table.warm,
         preload=table.preload,
     )
+    if hook.enabled and hook.background and hook.fail_closed:
+        entry.warn("nothing waits for a `background` hook, so it cannot block", "on_failure")
     if hook.warm and origin.trusted and not _may_be_warm(hook):
         entry.warn(f"it will run cold, since {recipes.NOT_PYTHON}", "warm")
         return msgspec.structs.replace(hook, warm=False)
@@ -129,8 +135,6 @@ def _check(entry: Entry, table: _Table, events: frozenset[str], script: str) -> 
         raise BadEntry("`script` holds a NUL character", "script")
     if table.paths and not events & TOOL_EVENTS:
         raise BadEntry("`paths` needs a tool event, so this hook could never run", "paths")
-    if table.background and fails_closed(table.on_failure):
-        entry.warn("nothing waits for a `background` hook, so it cannot block", "on_failure")
     if table.script_type and not script:
         entry.warn("`script_type` has no effect without `script`", "script_type")
     if table.preload and not table.warm:

@@ -10,7 +10,7 @@ from msgspec.structs import asdict, replace
 from hookd.config.formats.entries import BadEntry, Entry, fold_key, one_of, read_events
 from hookd.config.formats.parsed import Origin, Parsed
 from hookd.config.formats.toml_hooks import CommonKeys
-from hookd.model.events import REPORTS
+from hookd.model.events import ALLOWABLE, ANSWERED_BY_WEBHOOKS, REPORTS
 from hookd.model.result import BadAnswer
 from hookd.model.settings import Interval, Milliseconds, Seconds
 from hookd.model.specs import Hook, Webhook
@@ -83,7 +83,7 @@ def _webhook(entry: Entry, table: _Table) -> Webhook:
     if only or form != "json" or isinstance(table, _BatchedTable):
         table.background = True
     hook = Webhook(
-        **table.hook_fields(entry, events),
+        **table.hook_fields(entry, events, ALLOWABLE & ANSWERED_BY_WEBHOOKS),
         trigger=table.trigger if isinstance(table.trigger, str) else ",".join(table.trigger or ()),
         url=table.url or "",
         method=one_of(table.method, _METHODS, "method").upper(),
@@ -123,7 +123,7 @@ def pair_batches(parsed: Parsed) -> None:
             parsed.report("error", f'webhook "{batch.name}": {message}', batch.line)
         elif batch.enabled and plain in parsed.hooks:
             parsed.hooks[parsed.hooks.index(plain)] = _batching(plain, batch)
-            if plain.fail_closed:
+            if plain.fail_closed and not plain.fails_closed_by_lock:
                 message = "it is batched, so nothing waits for it and it cannot block"
                 parsed.report("warning", f'webhook "{plain.name}": {message}', plain.line)
     _number_duplicates(parsed)

@@ -48,11 +48,11 @@ def without_login(text: str) -> str:
     return re.sub(r"(?<=://)[^/@\s]+@", f"{MASK}@", text)
 
 
-def list_refs(url: str, scratch: str) -> str:
-    return _git(f"cannot reach {url}", scratch, "ls-remote", "--", url)
+def list_refs(url: str, scratch: str, ssh_agent: str | None) -> str:
+    return _git(f"cannot reach {url}", scratch, "ls-remote", "--", url, ssh_agent=ssh_agent)
 
 
-def clone(url: str, rev: str, repository: str) -> str:
+def clone(url: str, rev: str, repository: str, ssh_agent: str | None) -> str:
     """Return the commit that `rev` names."""
     args: tuple[str, ...] = (
         "clone",
@@ -64,12 +64,19 @@ def clone(url: str, rev: str, repository: str) -> str:
         url,
         repository,
     )
-    _git(f"cannot fetch {url}", os.path.dirname(repository), *args)
+    _git(f"cannot fetch {url}", os.path.dirname(repository), *args, ssh_agent=ssh_agent)
     missing = (
         f'has no branch, tag or commit "{rev}"' if rev else "has no default branch; give `rev`"
     )
     args = ("rev-parse", "--quiet", "--verify", "--end-of-options", f"{rev or 'HEAD'}^{{commit}}")
     return _git(f"{url} {missing}", repository, "--git-dir=.", *args)
+
+
+def history(repository: str, commit: str) -> tuple[int, list[str]]:
+    """Return when a commit was made, and its own id with those of its ancestors, newest first."""
+    args = ("--git-dir=.", "rev-list", "--timestamp", commit, "--")
+    words = _git(f"cannot read commit {commit[:12]}", repository, *args).split()
+    return int(words[0]), words[1::2]
 
 
 def verify(repository: str, commit: str, signers: str) -> None:
@@ -90,9 +97,13 @@ def end_all() -> None:
             os.killpg(pid, signal.SIGKILL)
 
 
-def _git(failure: str, cwd: str, *args: str, settings: tuple[str, ...] = ()) -> str:
+def _git(
+    failure: str, cwd: str, *args: str, settings: tuple[str, ...] = (), ssh_agent: str | None = None
+) -> str:
     options = [word for setting in (*_SETTINGS, *settings) for word in ("-c", setting)]
     env = {k: v for k, v in os.environ.items() if not _REPOSITORY_VARIABLE.fullmatch(k)}
+    if ssh_agent:
+        env["SSH_AUTH_SOCK"] = ssh_agent
     try:
         process = subprocess.Popen(
             ["git", "--no-replace-objects", *options, *args],

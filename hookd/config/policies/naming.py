@@ -1,4 +1,6 @@
-"""Turns a layer's `[[policies]]` entries into the layers that count just before it."""
+"""Finds the revision that an update has left for a `[[policies]]` table. It never runs git."""
+
+from datetime import date
 
 from msgspec.structs import replace
 
@@ -16,18 +18,14 @@ _NEXT_STEP = "`hookd policy update` tries again"
 def named_policy(
     entry: PolicyEntry, by: LayerKey, main: str | None, reader: SourceReader
 ) -> NamedPolicy:
-    """This only reads what an update has left, and never runs git."""
-
-    def report(level: Level, message: str) -> None:
-        reader.report(level, entry.source, f'policy "{entry.name}": {message}', entry.line)
-
     def key(directory: str, commit: str | None) -> LayerKey:
         policy = Policy(entry.name, commit, entry.source, by.root)
         scope = PROJECT_POLICY if by.root else POLICY
         return LayerKey(scope, directory, policy=policy, shadow=entry.shadow)
 
     if entry.path:
-        return NamedPolicy(entry, key(entry.path, None), PolicyState(), is_as_asked=True)
+        trouble = "its last good table stays in force" if entry.problem else ""
+        return NamedPolicy(entry, key(entry.path, None), PolicyState(), True, trouble)
     try:
         state = _watched_state(entry, reader)
         directory, commit = checkout_of(entry, state), state.commit
@@ -38,23 +36,34 @@ def named_policy(
                 directory, commit = checkout_of(twin, theirs), theirs.commit
     except HookdError as unreadable:
         reader.stamps.by_path[state_file(entry)] = UNSURE
-        report("error", f"it is not in force: {unreadable.message}")
-        return NamedPolicy(entry, None, PolicyState(), is_as_asked=False)
-    error = state.error_for(entry)
+        return NamedPolicy(entry, None, PolicyState(), False, unreadable.message)
     if not directory or not commit:
-        cause = (
-            f"{error}; {_NEXT_STEP}"
-            if error
-            else "it is not fetched yet; run `hookd policy update`"
-        )
-        report("error", f"it is not in force: {cause}")
-        return NamedPolicy(entry, None, state, is_as_asked=False)
+        return NamedPolicy(entry, None, state, False, _why_absent(entry, state))
     reader.stamps.stat(directory)
-    if error:
-        report("error", f"{error}. Commit {commit[:12]} stays in force; {_NEXT_STEP}")
-    elif state.commit and not state.satisfies(entry):
-        report("warning", f"its entry has changed; commit {commit[:12]} stays until an update")
-    return NamedPolicy(entry, key(directory, commit), state, is_as_asked=state.satisfies(entry))
+    is_as_asked = state.satisfies(entry)
+    return NamedPolicy(
+        entry, key(directory, commit), state, is_as_asked, *_why_behind(entry, state, commit)
+    )
+
+
+def _why_absent(entry: PolicyEntry, state: PolicyState) -> str:
+    if not entry.git:
+        return f"{entry.problem}; mend its table in {entry.source}"
+    if error := state.error_for(entry):
+        return f"{error}; {_NEXT_STEP}"
+    return "it is not fetched yet; run `hookd policy update`"
+
+
+def _why_behind(entry: PolicyEntry, state: PolicyState, commit: str) -> tuple[str, Level]:
+    if error := state.error_for(entry):
+        moment = state.last_success
+        since = f" (last updated on {date.fromtimestamp(moment)})" if moment else ""
+        return f"{error}. Commit {commit[:12]} stays in force{since}; {_NEXT_STEP}", "error"
+    if entry.problem:
+        return f"its last good table stays in force, at commit {commit[:12]}", "error"
+    if state.commit and not state.satisfies(entry):
+        return f"its entry has changed; commit {commit[:12]} stays until an update", "warning"
+    return "", "error"
 
 
 def _watched_state(entry: PolicyEntry, reader: SourceReader) -> PolicyState:

@@ -1,7 +1,7 @@
 """Which revision of each git policy is in force.
 
 Each policy has a directory with a checkout for each recent commit, and a `state.json` that names
-one of them. No checkout is ever changed, so replacing that file switches revisions in one step.
+one of them. A checkout holds one commit for good, so replacing that file switches in one step.
 """
 
 import hashlib
@@ -27,6 +27,17 @@ class PolicyState(msgspec.Struct, frozen=True, kw_only=True):
     tried_for: str = ""  # The same as `taken_for`, but of the last attempt.
     checked_at: float = 0
     error: str | None = None  # Of the last attempt.
+    succeeded_at: float = 0  # Before the attempts that have failed since.
+    contents: str = ""  # A digest of its checkout's files.
+    # What a later commit is compared with, to see whether the branch was forced back.
+    rev: str | None = None
+    location: str = ""  # A digest of the repository's address.
+    committed_at: int | None = None
+    history: list[str] = []  # Short ids of `commit`, and of those that came before it.
+
+    @property
+    def last_success(self) -> float:
+        return self.succeeded_at if self.error else self.checked_at
 
     def error_for(self, entry: PolicyEntry) -> str | None:
         return self.error if self.tried_for == request_of(entry) else None

@@ -2,24 +2,25 @@
 
 import contextlib
 import fcntl
+import math
 import os
-import shutil
 import tempfile
 import time
-from pathlib import Path
+from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from hookd.config import checks
+from hookd.config import losses
 from hookd.config.formats.parsed import PolicyEntry
-from hookd.config.policies import git
+from hookd.config.formats.policies import branch_of
+from hookd.config.policies import checkouts, git, soundness
 from hookd.config.policies.state import (
     PolicyState,
-    checkout_of,
     digest,
     directory_of,
     read_state,
     request_of,
+    state_file,
     write_state,
 )
 from hookd.util import paths
@@ -27,55 +28,124 @@ from hookd.util.files import open_regular
 from hookd_protocol import HookdError
 
 EARLIER_CHECKOUTS = 3
+MAX_HISTORY = 1000  # An older commit than these is known by its date.
+_SHORT_ID = 12
 
 
-def update(entry: PolicyEntry) -> PolicyState:
+def update(entry: PolicyEntry, ssh_agent: str | None = None) -> PolicyState:
     """A revision that cannot be taken is the result's `error`; only local trouble is raised."""
+    with _locked(entry) as directory:
+        old = read_state(entry)
+        # A new clone each time leaves nothing for a killed update to spoil.
+        scratch = tempfile.mkdtemp(dir=directory)
+        try:
+            new = replace(_fetch(entry, old, scratch, ssh_agent), error=None)
+        except HookdError as error:
+            new = replace(old, error=error.message, succeeded_at=old.last_success)
+        new = replace(new, tried_for=request_of(entry), checked_at=time.time())
+        kept = {"lock", os.path.basename(state_file(entry)), new.commit, *new.earlier}
+        for name in os.listdir(directory):
+            if name.removesuffix(checkouts.ARCHIVE) not in kept:
+                checkouts.remove(os.path.join(directory, name))
+        write_state(entry, new)
+    return new
+
+
+def mend(entry: PolicyEntry) -> bool:
+    """Undo any edit of the checkout in force, with no network. Return whether there was one."""
+    state = read_state(entry)
+    if not state.commit or checkouts.is_intact(_checkout(entry, state.commit), state.contents):
+        return False
+    with _locked(entry):
+        return _mend(entry, read_state(entry))
+
+
+@contextlib.contextmanager
+def _locked(entry: PolicyEntry) -> Iterator[str]:
     paths.make_state_dir()
     directory = directory_of(entry)
     os.makedirs(os.path.dirname(directory), mode=0o700, exist_ok=True)
     os.makedirs(directory, mode=0o700, exist_ok=True)
     with open(os.path.join(directory, "lock"), "ab") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        old = read_state(entry)
-        try:
-            # A new clone each time leaves nothing for a killed update to spoil.
-            new = replace(_fetch(entry, old, tempfile.mkdtemp(dir=directory)), error=None)
-        except HookdError as error:
-            new = replace(old, error=error.message)
-        new = replace(new, tried_for=request_of(entry), checked_at=time.time())
-        write_state(entry, new)
-        for path in Path(directory).iterdir():
-            if path.is_dir() and path.name not in (new.commit, *new.earlier):
-                shutil.rmtree(path, ignore_errors=True)
-    return new
+        yield directory
 
 
-def _fetch(entry: PolicyEntry, old: PolicyState, scratch: str) -> PolicyState:
-    seen = digest(_signers(entry), git.list_refs(entry.git, scratch))
-    kept = checkout_of(entry, old)
-    is_whole = kept and not checks.errors_of_revision(kept)
-    if is_whole and old.satisfies(entry) and old.seen == seen:
+def _checkout(entry: PolicyEntry, commit: str) -> str:
+    return os.path.join(directory_of(entry), commit)
+
+
+def _mend(entry: PolicyEntry, state: PolicyState) -> bool:
+    return bool(state.commit and checkouts.mend(_checkout(entry, state.commit), state.contents))
+
+
+def _fetch(
+    entry: PolicyEntry, old: PolicyState, scratch: str, ssh_agent: str | None
+) -> PolicyState:
+    is_whole = _mend(entry, old)
+    seen = digest(_signers(entry), git.list_refs(entry.git, scratch, ssh_agent))
+    if is_whole and old.contents and old.satisfies(entry) and old.seen == seen:
         return old
     repository, tree = os.path.join(scratch, "git"), os.path.join(scratch, "tree")
-    commit = git.clone(entry.git, entry.rev, repository)
+    commit = git.clone(entry.git, entry.rev, repository, ssh_agent)
     if entry.allowed_signers:
         git.verify(repository, commit, entry.allowed_signers)
     new = replace(old, commit=commit, taken_for=request_of(entry), seen=seen)
-    if commit == old.commit and is_whole:
+    new = replace(new, rev=entry.rev, location=digest(entry.location))
+    if commit == old.commit and is_whole and old.contents:
         return new
+    new = _with_history(entry, old, new, *git.history(repository, commit))
     git.check_out(repository, commit, tree)
-    if errors := checks.errors_of_revision(tree):
-        more = f" (and {len(errors) - 1} more)" if errors[1:] else ""
-        first = str(errors[0]).replace(f"{tree}/", "").replace(f"{tree}: ", "")
+    if commit != old.commit:
+        _refuse_unsound(tree, commit)
+    if old.commit and commit != old.commit:
+        if not entry.shadow:
+            _record_losses(entry, _checkout(entry, old.commit) if is_whole else None, tree, commit)
+        earlier = [one for one in (old.commit, *old.earlier) if one != commit]
+        new = replace(new, earlier=earlier[:EARLIER_CHECKOUTS])
+    return replace(new, contents=checkouts.install(tree, _checkout(entry, commit)))
+
+
+def _with_history(
+    entry: PolicyEntry, old: PolicyState, new: PolicyState, committed_at: int, commits: list[str]
+) -> PolicyState:
+    """Refuse a step back, since an old commit stays signed long after it has been replaced."""
+    history = [one[:_SHORT_ID] for one in commits]
+    if old.commit and not _rev_has_changed(entry, old):
+        # After an amend or a rebase, the commit in force is no ancestor of the new one.
+        earliest = (old.committed_at or math.inf) + (1 if entry.allowed_signers else 0)
+        if old.commit not in commits and (history[0] in old.history or committed_at < earliest):
+            raise HookdError(
+                f"commit {history[0]} is older than the one in force, so the branch was forced "
+                f'back; revert with a new commit, or ask for this one with rev = "{history[0]}"'
+            )
+        history = list(dict.fromkeys([*history, *old.history]))
+    return replace(new, committed_at=committed_at, history=history[:MAX_HISTORY])
+
+
+def _rev_has_changed(entry: PolicyEntry, old: PolicyState) -> bool:
+    """Another repository's history says nothing about this one's, so that counts too."""
+    if old.rev is None:
+        return old.taken_for != request_of(entry)
+    return branch_of(old.rev) != branch_of(entry.rev) or old.location != digest(entry.location)
+
+
+def _refuse_unsound(tree: str, commit: str) -> None:
+    if faults := soundness.examine(tree).faults:
+        more = f" (and {len(faults) - 1} more)" if faults[1:] else ""
+        first = str(faults[0]).replace(f"{tree}/", "").replace(f"{tree}: ", "")
         first = first.removesuffix(" Nothing in it is in force.").removesuffix(".")
         raise HookdError(f"commit {commit[:12]} is broken: {first}{more}")
-    _flush(tree)
-    final = os.path.join(directory_of(entry), commit)
-    shutil.rmtree(final, ignore_errors=True)
-    os.rename(tree, final)
-    earlier = [one for one in (old.commit, *old.earlier) if one and one != commit]
-    return replace(new, earlier=earlier[:EARLIER_CHECKOUTS])
+
+
+def _record_losses(entry: PolicyEntry, before: str | None, after: str, commit: str) -> None:
+    place = f'policy "{entry.name}", commit {commit[:12]}'
+    if before:
+        old, new = (soundness.read_policy(tree, commit).versions for tree in (before, after))
+        texts = list(losses.describe(old, new, place))
+    else:
+        texts = [f"hookd: {place}: its locks may have changed; the last checkout was destroyed."]
+    losses.record(directory_of(entry), texts, commit)
 
 
 def _signers(entry: PolicyEntry) -> bytes:
@@ -86,10 +156,3 @@ def _signers(entry: PolicyEntry) -> bytes:
             return file.read()
     except OSError as error:
         raise HookdError(f"cannot read {entry.allowed_signers}: {error.strerror}") from None
-
-
-def _flush(tree: str) -> None:
-    """After a power cut, the state must not name a checkout of empty files."""
-    for path in Path(tree).rglob("*"):
-        with contextlib.suppress(OSError), open_regular(str(path)) as file:
-            os.fsync(file.fileno())

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING
 import anyio.to_thread
 
 from hookd.config.attribution import policy_in_force
+from hookd.config.policies.status import statuses
+from hookd.config.snapshot import Snapshot
 from hookd.config.store import GLOBAL
 from hookd.engine.engine import HookEngine
 from hookd.journal.counters import BUCKETS_S, MAX_HOOKS, OTHER, Counters, Durations
 from hookd.journal.writer import Journal
-from hookd.model.attribution import PolicyInForce
 from hookd.secrets.masking import mask
 from hookd.util.text import printable
 from hookd.webhooks import outbox
@@ -28,8 +29,8 @@ Labels = dict[str, str]
 
 
 async def render(engine: HookEngine, journal: Journal, status: Status) -> str:
-    policy = policy_in_force(await engine.config.load(GLOBAL))
-    collector = _Collector(journal.counters, status, policy, await outbox.backlogs())
+    snapshot = await engine.config.load(GLOBAL)
+    collector = _Collector(journal.counters, status, snapshot, await outbox.backlogs())
     return await anyio.to_thread.run_sync(collector.text)
 
 
@@ -37,11 +38,12 @@ class _Collector:
     """It runs in a thread, so it copies each table of the counters before it goes through it."""
 
     def __init__(
-        self, counters: Counters, status: Status, policy: PolicyInForce, backlogs: list[Backlog]
+        self, counters: Counters, status: Status, snapshot: Snapshot, backlogs: list[Backlog]
     ) -> None:
         self._counters = counters
         self._status = status
-        self._policy = policy
+        self._policy = policy_in_force(snapshot)
+        self._policies = [one for one in statuses(snapshot).values() if one.state != "duplicate"]
         self._backlogs = backlogs
 
     def text(self) -> str:
@@ -112,6 +114,15 @@ class _Collector:
         rows = [({"store": store}, count) for store, count in lost.items()]
         yield _family("records_lost_total", "Records that could not be written.", rows)
         yield _family("sessions", "Sessions in memory.", [({}, status.sessions)])
+        successes: dict[str, float] = {}
+        for one in (one for one in self._policies if one.git):
+            moment = one.last_success_at.timestamp() if one.last_success_at else 0
+            successes[one.name] = min(moment, successes.get(one.name, moment))
+        yield _family(
+            "policy_last_success_timestamp_seconds",
+            "When each git policy was last found to be current, or 0.",
+            [({"policy": _label(name)}, moment) for name, moment in successes.items()],
+        )
         about = {"version": status.version, "policy": self._policy.digest}
         yield _family("info", "The version, and the digest of the global guards.", [(about, 1)])
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import math
 import os
 import time
 from collections.abc import Awaitable, Callable, Container, Iterable, Iterator
@@ -16,6 +17,7 @@ from hookd.config.attribution import attribution_of, fingerprints, policy_in_for
 from hookd.config.formats.parsed import ACTIONS
 from hookd.config.layer import Layer
 from hookd.config.live import LiveConfig
+from hookd.config.policies.status import statuses
 from hookd.config.snapshot import Snapshot
 from hookd.config.store import GLOBAL
 from hookd.engine.engine import HookEngine
@@ -31,6 +33,7 @@ from hookd_protocol import Status
 INVENTORY_VERSION = 1
 MAX_LISTED = 500
 MAX_ERRORS_LISTED = 20
+_POLICY_FIELDS = ("name", "state", "commit", "checked_at", "last_success_at", "error")
 _CHECK_S = 0.5
 _GLOBAL = ""
 _SWITCHED_OFF = 0
@@ -96,14 +99,14 @@ class Reports:
             last = self._last_beats.get(Endpoint.of(hook))
             if last is None or time.monotonic() - last >= interval_s:
                 last = self._last_beats[Endpoint.of(hook)] = time.monotonic()
-                fields = await self._health() | {"heartbeat_secs": interval_s}
+                fields = await self._health(snapshot) | {"heartbeat_secs": interval_s}
                 await self._engine.outbox.report(
                     [hook], HEARTBEAT, attribution_of(snapshot), fields
                 )
             wait_s = min(wait_s, last + interval_s - time.monotonic())
         return max(wait_s, 0.01)
 
-    async def _health(self) -> dict[str, Any]:
+    async def _health(self, snapshot: Snapshot) -> dict[str, Any]:
         status, backlogs = await self._status(), await outbox.backlogs()
         errors = [str(one) for one in status.diagnostics if one.level == "error"]
         return {
@@ -113,6 +116,10 @@ class Reports:
             "decisions": status.events,
             "agents": await anyio.to_thread.run_sync(_connected_agents),
             "config_errors": errors[:MAX_ERRORS_LISTED],
+            "policies": [
+                {key: fields[key] for key in _POLICY_FIELDS}
+                for fields in msgspec.to_builtins(list(statuses(snapshot).values()))
+            ],
             "outbox_backlog": sum(one.waiting for one in backlogs),
             "outbox_dead": sum(one.dead for one in backlogs),
         }
@@ -197,7 +204,9 @@ def _on_in(layer: Layer, off: Container[Hook]) -> Iterator[Guard]:
     yield from (Guard("exception", e.rule, e.source, n) for e, n in own.of_exception.items())
     for source in layer.sources if layer.trusted else ():
         if source.parsed.break_glass:
-            yield Guard("setting", "break_glass", source.path, 1)
+            limit_s = source.parsed.break_glass_max_minutes * 60
+            number = 1 if limit_s == math.inf else 2 + round(limit_s)
+            yield Guard("setting", "break_glass", source.path, number)
 
 
 def _guard(hook: Hook, fingerprint: int) -> Guard:
