@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: demo test test-agents test-help test-pythons soak bench lint clean
+.PHONY: demo test test-agents test-help test-pythons test-wheels soak bench lint clean
 
 demo: $(READY)
 	@$(BIN)/python examples/demo.py
@@ -40,6 +40,11 @@ test-pythons: $(PYTHONS:%=.pythons/%/ready)
 	$(if $(filter lowest,$*),$(@D)/bin/python tests/portability/lowest.py,cat constraints.txt) > $(@D)/pins.txt
 	$(@D)/bin/pip install --quiet --disable-pip-version-check -c $(@D)/pins.txt -e '.[dev]'
 	@touch $@
+
+# Cross-compiles the relay for both Macs, and has installers take each wheel.
+test-wheels: $(READY)
+	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[wheels]'
+	$(BIN)/pytest tests/portability/mac_wheels.py $(ARGS)
 
 soak: $(READY)
 	$(BIN)/python -m tests.faults.neighbour

@@ -10,6 +10,7 @@ import typer
 from hookd.cli import history
 from hookd.cli.output import AsJson, coloured, json_line
 from hookd.journal.reader import LogReader, Record
+from hookd.journal.records import grounds
 from hookd.util import paths
 from hookd.util.text import one_line, shorten
 from hookd_protocol import HookdError
@@ -20,6 +21,7 @@ OUTCOMES = (
 )
 BEFORE_FOLLOWING = 20
 MAX_SHOWN_CHARS = 100
+MAX_NOTE_CHARS = 400
 
 
 def log(
@@ -82,4 +84,7 @@ def _readable(record: Record) -> str:
     what = one_line(f"{record.get('event')} {shorten(history.subject(record), MAX_SHOWN_CHARS)}")
     who = one_line(" ".join(filter(None, [record.get("agent"), record.get("decision_id")])))
     permission = coloured(str(record.get("permission") or "-").ljust(7))
-    return " ".join([time, permission, what.rstrip(), *runs, f"({who}, {record.get('ms')} ms)"])
+    line = " ".join([time, permission, what.rstrip(), *runs, f"({who}, {record.get('ms')} ms)"])
+    notes = [text for run in record.get("hooks", ()) for text in grounds(run)]
+    notes += record.get("messages", ())
+    return "\n    ".join([line, *(shorten(one_line(text), MAX_NOTE_CHARS) for text in notes)])

@@ -27,7 +27,7 @@ from hookd.rules.fields import category_of
 from hookd.rules.search import Search
 from hookd.secrets.masking import MASK, mask
 from hookd.util.text import shorten
-from hookd.webhooks import bodies, inline, requests
+from hookd.webhooks import bodies, inline, replies, requests
 from hookd.webhooks.http import Http
 from hookd.webhooks.records import QueuedEvent
 from hookd.webhooks.requests import Variables
@@ -121,7 +121,9 @@ def _webhook(hook: Webhook, call: Call, settings: Settings, variables: Variables
         trace.exchange = await Http().send(
             trace.request, timeout_s=hook.timeout_s, max_bytes=settings.max_output_bytes
         )
-        return Result(hook, failure=trace.exchange.error)
+        reply = replies.read(hook, trace.exchange, variables)
+        is_whole = reply.was_accepted and not reply.rejected_spans
+        return Result(hook, failure=None if is_whole else reply.error)
 
     async def awaited() -> Result:
         webhooks = inline.InlineWebhooks(Http(), lambda: settings, lambda: variables)

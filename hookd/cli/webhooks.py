@@ -161,7 +161,7 @@ def flush(
         for one in left
     ]
     if lost:
-        lines.append(f"The outbox could not take {counted(lost, 'event')}.")
+        lines.append(f"Lost {counted(lost, 'event')}; `hookd log` says why.")
     fields = {"flushed": not lines, "backlog": waiting, "dead": dead, "lost": lost}
     say_result(fields, "\n".join(lines) or "The outbox is empty.", as_json)
     if lines:

@@ -142,6 +142,27 @@ def logged_hook(result: Result, call: Call) -> LoggedHook:
     )
 
 
+def grounds(run: dict[str, Any]) -> list[str]:
+    """Return, for a logged hook that was lifted or excused, by whom and why."""
+    name = run["name"]
+    lines = [
+        f"{name} was excused by the exception at {one['source']}:{one['line']}: {one['reason']}"
+        for one in run.get("exceptions", ())
+    ]
+    if used := run.get("allowance"):
+        lines.append(f"{name} was lifted by the allowance {used['id']}{granted(used)}")
+    return lines
+
+
+def granted(allowance: dict[str, Any]) -> str:
+    """Return the end of a sentence that names an allowance."""
+    who, when = allowance.get("granted_by"), allowance.get("granted_at")
+    by = f", which {who} granted at {when}" if who else ""
+    return (
+        f"{by}: {allowance['reason']}" if allowance.get("reason") else f"{by}, with no reason given"
+    )
+
+
 def bounded(text: str, about: Call | None = None) -> str:
     """Cut a long text, masking it first: the writer would not recognise half a secret."""
     if len(text) > MAX_TEXT_CHARS:

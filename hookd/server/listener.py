@@ -8,8 +8,8 @@ import sys
 
 from hookd.server import systemd
 from hookd.util import paths
-from hookd.util.locks import FileLock
-from hookd_protocol import HookdError
+from hookd.util.locks import STOPPING, FileLock
+from hookd_protocol import HookdError, socket_path
 
 MAX_SOCKET_PATH_BYTES = 107 if sys.platform == "linux" else 103
 BACKLOG = 1024
@@ -28,9 +28,39 @@ def state_lock() -> FileLock:
     return FileLock(os.path.join(paths.state_dir(), "hookd.lock"))
 
 
+def local_holder(lock: FileLock) -> int | None:
+    """Return the pid that holds `lock`, if that is a process on this machine."""
+    pid, its_socket = lock.holder() or (None, "")
+    if pid and its_socket and not os.path.isdir("/proc/self"):
+        # Only /proc shows who has a file open. Without it, the lock of its socket must agree.
+        beside = (socket_lock(its_socket).path + end for end in ("", STOPPING))
+        if not any((FileLock(path).holder() or [None])[0] == pid for path in beside):
+            return None
+    return pid
+
+
+def check_is_held_here(lock: FileLock) -> None:
+    """Raises `AlreadyRunning` if a daemon that cannot be reached from here holds `lock`."""
+    if not (holder := lock.holder()) or local_holder(lock):
+        return
+    directory = os.path.dirname(lock.path)
+    if lock.path == state_lock().path:
+        is_reachable = bool(holder[1]) and holder[1] != socket_path() and is_listening(holder[1])
+        advice = "set XDG_STATE_HOME to a directory on this machine's own disk"
+    else:
+        is_reachable = is_listening(lock.path.removesuffix(".lock"))
+        advice = "set HOOKD_SOCKET and XDG_STATE_HOME to paths on this machine's own disk"
+    if not is_reachable:
+        raise AlreadyRunning(
+            f"a hookd on another machine or in a container uses {directory}, which two cannot "
+            f"share; {advice}, for the agent and for your shell, or run `hookd stop` there"
+        )
+
+
 def take(lock: FileLock, what: str, note: str = "") -> None:
     if not lock.take(note):
-        pid = (lock.holder() or [None])[0]
+        check_is_held_here(lock)
+        pid = local_holder(lock)
         who = f" (pid {pid})" if pid else ""
         raise AlreadyRunning(f"hookd is already running{who} on {what}; `hookd stop` ends it")
 

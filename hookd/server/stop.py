@@ -34,13 +34,15 @@ def stop() -> list[int]:
                     f"what listens on {socket_path()} is not a daemon that can be stopped from "
                     "here; remove that file, or set HOOKD_SOCKET to another path"
                 ) from None
+    if not serving and not finishing:
+        listener.check_is_held_here(listener.state_lock())
     for pid, lock in (serving | finishing).items():
         _end(pid, lock, is_finishing=pid in finishing)
     return list(serving | finishing)
 
 
 def _holders(locks: list[FileLock]) -> dict[int, FileLock]:
-    return {pid: lock for lock in locks if (pid := _holder(lock))}
+    return {pid: lock for lock in locks if (pid := listener.local_holder(lock))}
 
 
 def _holder(lock: FileLock) -> int | None:

@@ -11,7 +11,7 @@ import msgspec
 from msgspec.structs import replace
 
 from hookd.hooks import contexts
-from hookd.journal.records import DecisionRecord
+from hookd.journal.records import DecisionRecord, grounds
 from hookd.journal.writer import masked_lines
 from hookd.model.attribution import Attribution
 from hookd.model.call import Call
@@ -41,6 +41,7 @@ _EVENT_NAMES = {name: f"on_{name}" for name in _WITH_ON} | {
     "post_tool_use": "post_tool_execution",
 }
 _OWN_NAMES = {spelling: name for name, spelling in _EVENT_NAMES.items()}
+_HOOK_KEYS = ("name", "outcome", "allowance", "exceptions")
 _VERBS = {"deny": "denied", "ask": "asked about", "allow": "allowed"}
 
 
@@ -64,6 +65,8 @@ def event_body(hook: Webhook, call: Call, event_id: str) -> dict[str, Any]:
         "project": call.project,
         **call.attribution.fields(),
     }
+    if call.event.call_id:
+        body["call_id"] = call.event.call_id
     if call.name in AFTER_TOOL:
         return body | contexts.tool_result(call)
     if call.name == "model_response":
@@ -83,7 +86,7 @@ def event_body(hook: Webhook, call: Call, event_id: str) -> dict[str, Any]:
 def queued_body(hook: Webhook, call: Call, event_id: str, decided: Decided) -> bytes:
     """Return the body with the final decision, masked, as the outbox keeps it."""
     if hook.format not in RECORD_FORMATS:
-        return _atomcode_body(hook, call, event_id, decided.decision)
+        return _atomcode_body(hook, call, event_id, decided)
     record = {"id": event_id, **msgspec.to_builtins(decided.record)}
     if hook.format == "otlp":
         record["trace"] = otlp.context_of(call, decided.results)
@@ -96,7 +99,8 @@ def report_body(hook: Webhook, event_id: str, name: str, fields: dict[str, Any])
     return masked_lines([body | fields]).rstrip()
 
 
-def _atomcode_body(hook: Webhook, call: Call, event_id: str, decision: Decision) -> bytes:
+def _atomcode_body(hook: Webhook, call: Call, event_id: str, decided: Decided) -> bytes:
+    decision = decided.decision
     # Masked before they become JSON text, where escapes would hide a secret's beginning.
     event = replace(call.event, tool_output=_masked(call.event.tool_output))
     if concerns_secret_file(call):
@@ -107,11 +111,16 @@ def _atomcode_body(hook: Webhook, call: Call, event_id: str, decision: Decision)
     masked = replace(call, event=event, tool_input=tool_input)
     body = event_body(hook, masked, event_id)
     reason = decision.reason or "\n".join(decision.blocking_errors)
+    if decided.record.call_id:
+        body["call_id"] = decided.record.call_id
     body["decision"] = {
         "decision_id": decision.decision_id,
         "permission": decision.permission,
         "reason": without_quotations(reason, call) if reason else None,
-        "hooks": [{"name": run.name, "outcome": run.outcome} for run in decision.hooks],
+        "hooks": [
+            {key: value for key, value in msgspec.to_builtins(run).items() if key in _HOOK_KEYS}
+            for run in decided.record.hooks
+        ],
     }
     plain = framing.encode(body)
     if masking.may_hold_secret(plain):
@@ -158,7 +167,9 @@ def _request_body(hook: Webhook, events: Sequence[QueuedEvent]) -> bytes:
         return _atomcode_batch(hook, events) if hook.batch_size else events[0].body
     records = list(map(_as_record, events))
     if hook.format == "otlp":
-        return otlp.request_body(records)
+        from hookd.webhooks.otlp_messages import request_body
+
+        return request_body(records)
     if hook.format == "slack":
         text = "\n\n".join(map(_slack_text, records))
         return framing.encode({"text": text, "mrkdwn": False, "unfurl_links": False})
@@ -191,6 +202,7 @@ def _as_record(queued: QueuedEvent) -> dict[str, Any]:
             given = msgspec.json.decode(arguments)
     return {
         **{key: body.get(key) for key in ("id", "agent", "project")},
+        **({"call_id": body["call_id"]} if "call_id" in body else {}),
         **{key: body[key] for key in Attribution.__struct_fields__ if key in body},
         "ts": datetime.fromtimestamp(queued.created, UTC).isoformat(),
         "event": _OWN_NAMES.get(body["event"], body["event"]),
@@ -207,6 +219,7 @@ def _slack_text(record: dict[str, Any]) -> str:
         agent = f" ({record['agent']})" if record["agent"] else ""
         title = f"hookd {verb} {record['tool'] or record['event']} in {record['project']}{agent}"
         lines = [title, _subject(record["input"]), record.get("reason")]
+        lines += [line for run in record.get("hooks", ()) for line in grounds(run)]
     else:
         skipped = ("id", "ts", "event", "hook_name", "user", "host")
         facts = {key: value for key, value in record.items() if value and key not in skipped}

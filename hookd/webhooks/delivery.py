@@ -1,5 +1,6 @@
 """Delivers the outbox: one task for each endpoint that has events, so none waits for another."""
 
+import functools
 import os
 import random
 import time
@@ -7,6 +8,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
 import anyio
+import anyio.to_thread
 from anyio.abc import TaskGroup
 
 from hookd.journal.writer import Journal
@@ -15,10 +17,11 @@ from hookd.model.settings import CurrentSettings
 from hookd.model.specs import Webhook
 from hookd.util import paths
 from hookd.util.locks import FileLock
-from hookd.webhooks import bodies, requests
-from hookd.webhooks.http import Exchange, Http
+from hookd.webhooks import bodies, replies, requests
+from hookd.webhooks.http import Http
 from hookd.webhooks.inline import FIRST_RETRY_S
 from hookd.webhooks.records import Endpoint, QueuedEvent
+from hookd.webhooks.replies import Reply
 from hookd.webhooks.store_thread import StoreThread
 
 MAX_BACKOFF_S = 60
@@ -51,7 +54,9 @@ class Delivery:
     settings: CurrentSettings
     variables: Callable[[], requests.Variables]
     find: Find
+    rejected: int = field(default=0, init=False)  # Events of which a collector dropped spans.
     _workers: dict[Endpoint, _Worker] = field(default_factory=dict, init=False)
+    _warnings: dict[Endpoint, str] = field(default_factory=dict, init=False)
     _flushing: bool = field(default=False, init=False)
     _hurry_before: float = field(default=0, init=False)
     _lock: FileLock = field(
@@ -119,37 +124,54 @@ class Delivery:
                     await self._wait(worker, hook, hook.flush_interval_s - age_s)
                 worker.wanted = 0
                 return True
-        exchange = Exchange(error=_GONE)
+        reply = Reply(_GONE)
         if hook:
-            events, exchange = await self._send(hook, events)
-        if exchange.was_accepted:
-            self.store.ask(lambda database: database.delivered(endpoint, events))
-            if worker.failures:
-                self.journal.log("info", "webhook recovered", webhook=endpoint.name)
-            worker.failures = 0
+            events, reply = await self._send(hook, events)
+        if reply.was_accepted:
+            self._after_success(worker, events, reply)
             return True
-        return await self._after_failure(worker, hook, events, exchange)
+        return await self._after_failure(worker, hook, events, reply)
 
     async def _send(
         self, hook: Webhook, events: list[QueuedEvent]
-    ) -> tuple[list[QueuedEvent], Exchange]:
+    ) -> tuple[list[QueuedEvent], Reply]:
         """Return the events that were sent, and how that went."""
+        variables = self.variables()
         try:
             events = bodies.fitting(hook, events)
-            request = bodies.queued_request(hook, events, self.variables())
+            build = functools.partial(bodies.queued_request, hook, events, variables)
+            # The first trace imports protobuf, which would hold up every caller.
+            request = await anyio.to_thread.run_sync(build) if hook.format == "otlp" else build()
         except BadAnswer as error:
-            return events, Exchange(error=str(error))
+            return events, Reply(str(error))
         except (ValueError, LookupError, TypeError, AttributeError):
-            return events, Exchange(400, error="the stored event is damaged")
+            return events, Reply("the stored event is damaged", was_refused=True)
         limit = self.settings().max_output_bytes
-        return events, await self.http.send(request, timeout_s=hook.timeout_s, max_bytes=limit)
+        exchange = await self.http.send(request, timeout_s=hook.timeout_s, max_bytes=limit)
+        return events, replies.read(hook, exchange, variables)
+
+    def _after_success(self, worker: _Worker, events: list[QueuedEvent], reply: Reply) -> None:
+        endpoint = worker.endpoint
+        # A collector does not say which spans it rejected, so each counts as one event.
+        rejected = min(reply.rejected_spans, len(events))
+        self.rejected += rejected
+        self.store.ask(lambda database: database.delivered(endpoint, events, rejected, reply.error))
+        about = {"webhook": endpoint.name, "source": endpoint.source, "error": reply.error}
+        if rejected:
+            self.journal.log("error", "spans rejected", count=reply.rejected_spans, **about)
+        elif reply.error and reply.error != self._warnings.get(endpoint):
+            self._warnings[endpoint] = reply.error
+            self.journal.log("warning", "collector warning", **about)
+        if worker.failures:
+            self.journal.log("info", "webhook recovered", webhook=endpoint.name)
+        worker.failures = 0
 
     async def _after_failure(
-        self, worker: _Worker, hook: Webhook | None, events: list[QueuedEvent], exchange: Exchange
+        self, worker: _Worker, hook: Webhook | None, events: list[QueuedEvent], reply: Reply
     ) -> bool:
         endpoint = worker.endpoint
-        error, expiry_s = exchange.error or "", self.settings().outbox_expiry_secs
-        refused = events if exchange.was_refused else []
+        error, expiry_s = reply.error, self.settings().outbox_expiry_secs
+        refused = events if reply.was_refused else []
         dead = await self.store.ask(
             lambda database: database.failed(endpoint, error, refused, expiry_s)
         )
@@ -169,7 +191,7 @@ class Delivery:
         worker.failures += 1
         if self._flushing:
             return False
-        await self._wait(worker, hook, max(wait_s, exchange.retry_after_s or 0))
+        await self._wait(worker, hook, max(wait_s, reply.retry_after_s or 0))
         return True
 
     async def _wait(self, worker: _Worker, hook: Webhook | None, seconds: float) -> None:

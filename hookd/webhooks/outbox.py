@@ -79,12 +79,16 @@ class Outbox:
         variables: Callable[[], dict[str, str]],
         find: Find,
     ) -> None:
-        self.lost = 0
+        self._overflowed = 0
         self._journal = journal
         self._alerts: dict[str, str] = {}
         self._unwritten_bytes = Shares()
         self.store = StoreThread(settings, self._report)
         self.delivery = Delivery(self.store, http, tasks, journal, settings, variables, find)
+
+    @property
+    def lost(self) -> int:
+        return self._overflowed + self.delivery.rejected
 
     async def post(self, events: list[tuple[Webhook, Call]], decided: bodies.Decided) -> list[str]:
         """Return what the person must be told."""
@@ -120,7 +124,7 @@ class Outbox:
         if self._unwritten_bytes.has_room(project, size, MAX_UNWRITTEN_BYTES):
             await self._commit(makers, project, size, decision_id)
             return
-        self.lost += len(makers)
+        self._overflowed += len(makers)
         cause = self.store.problem or "it is too slow"
         message = f"the outbox cannot take this event, so it is lost: {cause}"
         self._report("outbox overflow", message, {"count": len(makers)})

@@ -36,6 +36,7 @@ CREATE INDEX IF NOT EXISTS dead_letters ON events (seq) WHERE dead IS NOT NULL;
 PRAGMA user_version = {SCHEMA_VERSION};
 COMMIT;
 """
+_NOTE_ERROR = "UPDATE endpoints SET last_error = ?, last_error_at = ? WHERE id = ?"
 _CHOSEN = """dead IS NOT NULL
     AND (?1 IS NULL OR id = ?1 OR endpoint IN (SELECT id FROM endpoints WHERE name = ?1))"""
 
@@ -181,22 +182,27 @@ class Database:
                     return events, True
         return events, len(events) == count
 
-    def delivered(self, endpoint: Endpoint, events: Sequence[QueuedEvent]) -> None:
+    def delivered(
+        self, endpoint: Endpoint, events: Sequence[QueuedEvent], rejected: int = 0, error: str = ""
+    ) -> None:
+        """`rejected` of them arrived, but were not kept whole."""
         # SQLite may reuse a `seq` after a drop, so the id must match too.
         rows = [(queued.seq, queued.id) for queued in events]
         self._connection.executemany("DELETE FROM events WHERE seq = ? AND id = ?", rows)
-        self._run(
-            "UPDATE endpoints SET delivered = delivered + ?, last_success = ? WHERE id = ?",
-            *(len(events), time.time(), self._id(endpoint)),
-        )
+        number, now = self._id(endpoint), time.time()
+        if kept := len(events) - rejected:
+            query = "UPDATE endpoints SET delivered = delivered + ?, last_success = ? WHERE id = ?"
+            self._run(query, kept, now, number)
+        if rejected:
+            self._run("UPDATE endpoints SET dropped = dropped + ? WHERE id = ?", rejected, number)
+            self._run(_NOTE_ERROR, error, now, number)
 
     def failed(
         self, endpoint: Endpoint, error: str, refused: Sequence[QueuedEvent], expiry_s: float
     ) -> int:
         """Note an error. Return how many events, refused or expired, became dead letters."""
         number, now = self._id(endpoint), time.time()
-        note = "UPDATE endpoints SET last_error = ?, last_error_at = ? WHERE id = ?"
-        self._run(note, error, now, number)
+        self._run(_NOTE_ERROR, error, now, number)
         rows = [(error, queued.seq, queued.id) for queued in refused]
         self._connection.executemany("UPDATE events SET dead = ? WHERE seq = ? AND id = ?", rows)
         expired = "UPDATE events SET dead = ? WHERE endpoint = ? AND dead IS NULL AND queued < ?"

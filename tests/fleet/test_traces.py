@@ -1,6 +1,10 @@
+import sys
 import time
 
-from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
+    ExportTraceServiceRequest,
+    ExportTraceServiceResponse,
+)
 from opentelemetry.proto.trace.v1.trace_pb2 import Status
 
 from tests.support.world import batched, hook, table, wait_for, webhook
@@ -95,3 +99,56 @@ def test_spans_keep_their_ids_and_parents_through_an_outage_and_a_kill(daemon, r
     assert [(c.trace_id, c.parent_span_id) for c in children] == [
         (r.trace_id, r.span_id) for r in roots
     ]
+
+
+def exporting(world, receiver):
+    world.configure(webhook(receiver.url, "traces", format="otlp"))
+
+
+def counts(world):
+    (row,) = world.json("webhooks")["endpoints"]
+    return {key: row[key] for key in ("backlog", "dead", "delivered", "dropped") if row[key]}
+
+
+def partial_success(**fields):
+    return 200, ExportTraceServiceResponse(partial_success=fields).SerializeToString()
+
+
+def test_rejected_spans_are_neither_delivered_nor_sent_again(daemon, receiver):
+    exporting(daemon, receiver)
+    receiver.replies = [partial_success(rejected_spans=1, error_message="Too old.")]
+    receiver.reply = partial_success(error_message="Deprecated.")
+
+    for _ in range(3):
+        daemon.bash()
+
+    assert daemon.json("webhooks", "flush", code=1)["lost"] == 1
+    assert (counts(daemon), len(receiver.requests)) == ({"delivered": 2, "dropped": 1}, 3)
+    assert "rejected 1 span: Too old." in daemon.run("webhooks").stdout
+    assert len(wait_for(lambda: daemon.records("spans rejected"))) == 1
+    (warning,) = wait_for(lambda: daemon.records("collector warning"))
+    assert warning["error"] == "Deprecated."
+    receiver.reply = partial_success(rejected_spans=1)
+    assert "rejected 1 span" in daemon.run("test", "traces", code=None).stdout
+
+
+def test_only_the_statuses_that_the_specification_lists_are_tried_again(daemon, receiver):
+    exporting(daemon, receiver)
+    final, passing = (400, 401, 403, 408, 413, 500, 501), (429, 502, 503, 504)
+    status_message = b"\x08\x03\x12\x09Bad data."  # A google.rpc.Status.
+    receiver.replies = [(status, status_message) for status in final]
+    receiver.replies += [reply for status in passing for reply in [(status, b""), (200, b"?")]]
+
+    for _ in final + passing:
+        daemon.bash()
+
+    daemon.run("webhooks", "flush", code=1)
+    assert counts(daemon) == {"dead": len(final), "delivered": len(passing)}
+    errors = [one["error"] for one in daemon.json("webhooks", "dead")["dead_letters"]]
+    assert errors == [f"HTTP {status}: Bad data." for status in final]
+
+
+def test_protobuf_is_not_imported_until_a_trace_is_sent(world):
+    source = "import sys, hookd.server.daemon, hookd.cli.app; print(*sys.modules)"
+
+    assert "protobuf" not in world.run("-c", source, program=sys.executable).stdout

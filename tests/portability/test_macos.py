@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.answers import denies_if, pid_in
+from tests.support.answers import denies_if, pid_in, told
 from tests.support.relays import SOURCES, WARNINGS, begin_call, call, reason
 from tests.support.world import BIN, hook, is_alive, wait_for
 
@@ -91,3 +91,21 @@ def test_the_tests_can_tell_a_living_process_from_an_ended_one(world, need, proc
     wait_for(lambda: not is_alive(process.pid, proc))  # Nobody has reaped it yet.
     process.wait()
     assert not is_alive(process.pid, proc)
+
+
+@pytest.mark.parametrize(
+    ("module", "preload"),
+    [("urllib.request", []), ("xml.sax.saxutils", []), ("urllib.request", ["urllib.request"])],
+)
+def test_nothing_is_forked_after_the_system_frameworks_are_loaded(daemon, module, preload):
+    site = daemon.write("site/sitecustomize.py", "import sys\nsys.platform = 'darwin'").parent
+    daemon.write(site / "_scproxy.py", "_get_proxy_settings = _get_proxies = dict")
+    source = f"import sys\nprint('_scproxy' in sys.modules, 'json' in sys.modules)\nimport json, {module}"
+    command = f"{sys.executable} {daemon.write('h.py', source)}"
+    daemon.configure(hook("py", command, "user_prompt_submit", warm=True, preload=preload))
+
+    decision = daemon.prompt(env={"PYTHONPATH": str(site)})
+
+    is_warm = not preload
+    assert decision.additional_context == [f"False {is_warm}"]
+    assert ("cannot safely fork" in told(decision)) != is_warm

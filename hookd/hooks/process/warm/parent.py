@@ -25,7 +25,22 @@ import select
 
 # Importing these does more than define things.
 _NEVER_GUESSED = {"antigravity", "this", "idlelib", "tkinter", "turtle", "readline", "__future__"}
+# On macOS these load system frameworks, which may crash in a child that was forked after that.
+_UNSAFE_ON_MACOS = {"urllib.request", "_scproxy", "_tkinter", "objc"}
 _DESCRIPTORS = 4
+
+
+class UnsafeToFork(BaseException):
+    """No `ImportError`, which a module might catch and then do without."""
+
+
+class RefuseUnsafe:
+    """An import hook, so that it also sees what a preloaded module imports."""
+
+    @staticmethod
+    def find_spec(name: str, path: object, target: object = None) -> None:
+        if name in _UNSAFE_ON_MACOS and sys.platform == "darwin":
+            raise UnsafeToFork(name)
 
 
 def stamp(path: str) -> object:
@@ -63,12 +78,17 @@ def preload(script: str, modules: list[str]) -> str | None:
         os.dup2(descriptor, number)
     os.close(nothing)
     os.close(sink)
+    sys.meta_path.insert(0, RefuseUnsafe)
     for name in [*modules, *standard_imports(script)]:
         try:
             __import__(name)
+        except UnsafeToFork as error:
+            if name in modules:
+                return f"macOS cannot safely fork after importing {error}; do not preload {name}"
         except BaseException as error:
             if name in modules:
                 return f"importing {name} failed: {error!r}"
+    sys.meta_path.remove(RefuseUnsafe)
     sys.stdout.flush()
     sys.stderr.flush()
     has_printed = select.select([printed], [], [], 0)[0]
