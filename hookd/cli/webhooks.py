@@ -142,6 +142,7 @@ def flush(
     if any(one.waiting for one in _backlogs()):
         start_daemon()
     while True:
+        was_empty = not any(one.waiting for one in _backlogs())
         # Events that the daemon still holds in memory are in the outbox once it has answered.
         with (
             contextlib.suppress(DaemonUnreachable),
@@ -152,7 +153,8 @@ def flush(
         while any(one.waiting for one in _backlogs()) and time.monotonic() < retry_at:
             time.sleep(_POLL_S)
         left = [one for one in _backlogs() if one.waiting or one.dead]
-        if time.monotonic() >= until or not any(one.waiting for one in left):
+        # A collector may reject what was sent just now, so the daemon is asked once more after it.
+        if time.monotonic() >= until or (was_empty and not any(one.waiting for one in left)):
             break
     waiting, dead = sum(one.waiting for one in left), sum(one.dead for one in left)
     lines = [

@@ -134,15 +134,15 @@ def test_one_command_on_two_events_runs_for_each(shared):
 
 
 @pytest.mark.parametrize("place", ["project", "home", "elsewhere"])
-def test_where_commands_run_and_who_runs_them(shared, place):
-    folder = {"project": ".cursor", "home": shared.home / ".cursor", "elsewhere": "team"}[place]
+def test_where_commands_run_and_who_runs_them(daemon, place):
+    folder = {"project": ".cursor", "home": daemon.home / ".cursor", "elsewhere": "team"}[place]
     prefix = ".cursor/" if place == "project" else ""
-    file = include(shared, f"{folder}/hooks.json", preToolUse=f"sh {prefix}hooks/no.sh")
-    shared.write(file.parent / "hooks/no.sh", DENY)
+    file = include(daemon, f"{folder}/hooks.json", preToolUse=f"sh {prefix}hooks/no.sh")
+    daemon.write(file.parent / "hooks/no.sh", DENY)
 
-    assert shared.json("check")["diagnostics"] == []
-    assert "Not that." in shared.bash(agent="claude").reason
-    assert shared.bash(agent="cursor").is_denied == (place == "elsewhere")
+    assert daemon.json("check")["diagnostics"] == []
+    assert "Not that." in daemon.bash(agent="claude").reason
+    assert daemon.bash(agent="cursor").is_denied == (place == "elsewhere")
 
 
 def test_a_file_that_cursor_drops_is_not_left_to_cursor(shared):

@@ -100,7 +100,8 @@ def test_the_tests_can_tell_a_living_process_from_an_ended_one(world, need, proc
 def test_nothing_is_forked_after_the_system_frameworks_are_loaded(daemon, module, preload):
     site = daemon.write("site/sitecustomize.py", "import sys\nsys.platform = 'darwin'").parent
     daemon.write(site / "_scproxy.py", "_get_proxy_settings = _get_proxies = dict")
-    source = f"import sys\nprint('_scproxy' in sys.modules, 'json' in sys.modules)\nimport json, {module}"
+    shows = "print('_scproxy' in sys.modules, 'json' in sys.modules)"
+    source = f"import sys\n{shows}\nimport json, {module}"
     command = f"{sys.executable} {daemon.write('h.py', source)}"
     daemon.configure(hook("py", command, "user_prompt_submit", warm=True, preload=preload))
 
