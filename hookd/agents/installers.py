@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterator
-from json import JSONDecodeError
 from typing import Any, ClassVar
 
 import msgspec
@@ -146,16 +145,17 @@ def _toml_text(document: Any, original: str) -> str:
     return f"{BOM if original.startswith(BOM) else ''}{document.as_string()}"
 
 
-def open_json(text: str, path: str, *, allows_comments: bool) -> JsonText:
+def open_json(
+    text: str, path: str, *, allow_comments: bool = False, allow_json5: bool = False
+) -> JsonText:
     """Return a document that parses. An empty file counts as an empty object."""
-    document = JsonText(text if text.strip() else "{}\n", allow_comments=allows_comments)
+    text = text if text.strip() else "{}\n"
+    document = JsonText(text, allow_comments=allow_comments, allow_json5=allow_json5)
     try:
         document.value()
-    except (ValueError, RecursionError) as error:
-        cause = str(error)
-        if isinstance(error, JSONDecodeError) and text.startswith(("//", "/*"), error.pos):
-            cause = f"line {error.lineno} has a comment"
-        raise HookdError(f"{path} is not valid JSON ({cause}); mend it first") from None
+    except ValueError as error:
+        syntax = "JSON5" if allow_json5 else "JSON"
+        raise HookdError(f"{path} is not valid {syntax} ({error}); mend it first") from None
     return document
 
 
@@ -273,7 +273,7 @@ class JsonHooks(msgspec.Struct, frozen=True):
 
     def _open(self, text: str, site: Site) -> JsonText:
         path = site.path(self.file)
-        document = open_json(text, path, allows_comments=self.allows_comments)
+        document = open_json(text, path, allow_comments=self.allows_comments)
         settings = document.value()
         hooks = self._hooks(settings) if isinstance(settings, dict) else None
         if not isinstance(hooks, dict) or not all(

@@ -46,7 +46,7 @@ class NamedHooks(msgspec.Struct, frozen=True):
 
     def _open(self, text: str, site: Site) -> JsonText:
         path = site.path(self.file)
-        document = open_json(text, path, allows_comments=True)
+        document = open_json(text, path, allow_comments=True)
         settings = document.value()
         if not (isinstance(settings, dict) and isinstance(settings.get("hooks", {}), dict)):
             raise HookdError(f"{path} must be an object whose `hooks` is an object of named hooks")

@@ -6,9 +6,9 @@ from typing import Any, ClassVar
 import msgspec
 
 from hookd.agents.adapter import Entry, Finding, Json, Site
-from hookd.agents.installers import read_text
+from hookd.agents.installers import open_json, read_text
 from hookd.agents.plugin_style import MARK, Plugin, at
-from hookd.util.json5_text import Json5Text
+from hookd.util.json_text import JsonText
 from hookd_protocol import HookdError
 
 NAME = "hookd"
@@ -86,11 +86,10 @@ class YamlPluginList(_PluginSettings, frozen=True):
 
 class _Json5Settings(_PluginSettings, frozen=True):
     def settings(self, text: str, site: Site) -> Any:
-        try:
-            return Json5Text(text if text.strip() else "{}").value()
-        except (ValueError, RecursionError) as error:
-            path = site.path(self.file)
-            raise HookdError(f"{path} is not valid JSON5 ({error}); mend it first") from None
+        return self._open(text, site).value()
+
+    def _open(self, text: str, site: Site) -> JsonText:
+        return open_json(text, site.path(self.file), allow_json5=True)
 
 
 class Json5PluginEntry(_Json5Settings, frozen=True):
@@ -99,8 +98,8 @@ class Json5PluginEntry(_Json5Settings, frozen=True):
     entry: Json
 
     def add(self, text: str, site: Site) -> str:
-        settings = self.settings(text, site)
-        document = Json5Text(text if text.strip() else "{}\n")
+        document = self._open(text, site)
+        settings = document.value()
         self._merge(document, [], settings, {"plugins": {"entries": {NAME: self.entry}}}, site)
         # An empty list allows every plugin.
         if (allowed := _as_list(at(settings, "plugins", "allow"))) and NAME not in allowed:
@@ -108,15 +107,16 @@ class Json5PluginEntry(_Json5Settings, frozen=True):
         return document.text
 
     def remove(self, text: str, site: Site) -> str:
-        plugins, document = at(self.settings(text, site), "plugins"), Json5Text(text)
+        document = self._open(text, site)
+        plugins = at(document.value(), "plugins")
         if at(plugins, "entries", NAME) is not None:
             document.remove(["plugins", "entries", NAME])
         if NAME in (allowed := _as_list(at(plugins, "allow"))) and len(allowed) > 1:
             document.remove(["plugins", "allow", allowed.index(NAME)])
-        return document.text
+        return document.text if text.strip() else text
 
     def _merge(
-        self, document: Json5Text, path: list[str], found: object, wanted: Json, site: Site
+        self, document: JsonText, path: list[str], found: object, wanted: Json, site: Site
     ) -> None:
         if not isinstance(found, dict):
             what = f"`{'.'.join(path)}` in " if path else ""
@@ -134,8 +134,8 @@ class Json5PluginPath(_Json5Settings, frozen=True):
     """JSON5 settings with a list of paths under `plugin`."""
 
     def add(self, text: str, site: Site) -> str:
-        settings = self.settings(text, site)
-        document, path = Json5Text(text if text.strip() else "{}\n"), f"./{self.plugin.file}"
+        document, path = self._open(text, site), f"./{self.plugin.file}"
+        settings = document.value()
         if not (isinstance(settings, dict) and isinstance(settings.get("plugin", []), list)):
             raise HookdError(f"{site.path(self.file)} must be an object whose `plugin` is a list")
         if "plugin" not in settings:
@@ -145,10 +145,11 @@ class Json5PluginPath(_Json5Settings, frozen=True):
         return document.text
 
     def remove(self, text: str, site: Site) -> str:
-        paths, document = _as_list(at(self.settings(text, site), "plugin")), Json5Text(text)
+        document = self._open(text, site)
+        paths = _as_list(at(document.value(), "plugin"))
         if (path := f"./{self.plugin.file}") in paths:
             document.remove(["plugin", paths.index(path)] if len(paths) > 1 else ["plugin"])
-        return document.text
+        return document.text if text.strip() else text
 
 
 def _as_list(value: object) -> list[Any]:

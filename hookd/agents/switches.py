@@ -24,7 +24,7 @@ def setting(path: str, *keys: str) -> Any:
         elif path.endswith(".yaml"):
             value = yaml.safe_load(text)
         else:
-            value = JsonText(text, allow_comments=True).value()
+            value = JsonText(text, allow_json5=True).value()
     except (HookdError, msgspec.DecodeError, yaml.YAMLError, ValueError, RecursionError):
         return None
     for key in keys:

@@ -7,13 +7,13 @@ from collections.abc import Iterator, Mapping
 
 from hookd.agents import claude_style as style
 from hookd.agents.adapter import Adapter, Finding, Home, Json, Reply, Site
-from hookd.agents.installers import JsonHooks, read_text
+from hookd.agents.installers import JsonHooks
 from hookd.agents.patch import file_changes
 from hookd.agents.plugin_style import at, finish_tool, typed_into
+from hookd.agents.switches import setting
 from hookd.model.call import Call
 from hookd.model.events import STOPS
 from hookd.model.tools import Part, Tool
-from hookd.util.regexes import lazy_regex
 from hookd_protocol import Decision, Event
 
 EVENTS = style.events("""
@@ -28,8 +28,7 @@ HARMLESS = """
     testFailure tool_search vscode_askQuestions vscode_get_confirmation vscode_reviewPlan
 """
 _USER_SETTINGS = tuple(f"{folder}/settings.json" for folder in style.editor_folders("Code"))
-# Its settings may have trailing commas, so they are searched and not parsed.
-_OFF = lazy_regex(r'(?m)^(?![ \t]*//).*?"(chat\.useHooks|~/\.copilot/hooks)"\s*:\s*false')
+_SWITCHES = (("chat.useHooks",), ("chat.hookFilesLocations", "~/.copilot/hooks"))
 _PATH = {"filePath": "file_path"}
 _EDIT = _PATH | {"oldString": "old_string", "newString": "new_string"}
 
@@ -74,8 +73,10 @@ def render(call: Call, decision: Decision, own_event: str) -> Reply:
 def _check_settings(site: Site) -> Iterator[Finding]:
     files = [f"{site.project}/.vscode/settings.json"] if site.project else _USER_SETTINGS
     for path in map(os.path.expanduser, files if site.is_connected else ()):
-        for key in _OFF.findall(read_text(path) or ""):
-            yield Finding("vscode", "error", f"`{key}` in {path} switches hooks off", "remove that")
+        for keys in _SWITCHES:
+            if setting(path, *keys) is False:
+                problem = f"`{keys[-1]}` in {path} switches hooks off"
+                yield Finding("vscode", "error", problem, "remove that")
 
 
 ADAPTER = Adapter(

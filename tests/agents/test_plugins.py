@@ -9,12 +9,16 @@ import yaml
 
 from hookd.agents import ADAPTERS, hermes, openclaw
 from hookd.setup.install import site_of
-from hookd.util.json5_text import Json5Text
+from hookd.util.json_text import JsonText
 from hookd_protocol import HookdError
 from tests.agents.conftest import PAYLOADS
 from tests.support.world import BIN, hook
 
 AGENTS = ["opencode", "kilo", "pi", "hermes", "openclaw"]
+
+
+def json5(text):
+    return JsonText(text, allow_json5=True).value()
 
 
 def captured(agent, name):
@@ -131,17 +135,17 @@ def test_hermes_config_gains_the_name_and_nothing_else(text):
     ],
 )
 def test_openclaw_config_gains_the_entry_and_nothing_else(text):
-    site, before = site_of(openclaw.ADAPTER, None), Json5Text(text or "{}").value()
+    site, before = site_of(openclaw.ADAPTER, None), json5(text or "{}")
     allowed = before.get("plugins", {}).get("allow", [])
 
     added = openclaw.CONFIG.add(text, site)
 
-    after = Json5Text(added).value()
+    after = json5(added)
     assert after["plugins"]["entries"]["hookd"].items() >= openclaw.CONFIG.entry.items()
     assert after["plugins"].get("allow", []) == (allowed and [*allowed, "hookd"])
     assert after.get("gateway") == before.get("gateway")
     assert openclaw.CONFIG.add(added, site) == added
-    assert "hookd" not in str(Json5Text(openclaw.CONFIG.remove(added, site)).value())
+    assert "hookd" not in str(json5(openclaw.CONFIG.remove(added, site)))
 
 
 @pytest.mark.parametrize(

@@ -50,7 +50,12 @@ SWITCHES = [
     ("openhands", ".openhands/hooks.json", {}, "takes the place"),
     ("vibe", ".vibe/hooks.toml", '[[hooks]]\nname = "hookd-pre_tool"', "takes the place"),
     ("vscode", ".vscode/settings.json", '{\n  "chat.useHooks": false,\n}', "chat.useHooks"),
-    ("vscode", "~/.config/Code/User/settings.json", {"a": {"~/.copilot/hooks": False}}, ".copilot"),
+    (
+        "vscode",
+        "~/.config/Code/User/settings.json",
+        {"chat.hookFilesLocations": {"~/.copilot/hooks": False}},
+        ".copilot",
+    ),
 ]
 
 
