@@ -13,6 +13,7 @@ from hookd.agents import (
     codex,
     copilot,
     cursor,
+    devin,
     droid,
     gemini,
     goose,
@@ -51,6 +52,7 @@ ADAPTERS: dict[str, Adapter] = {
         openclaw,
         cursor,
         vscode,
+        devin,
         windsurf,
         atomcode,
     )

@@ -25,6 +25,8 @@ _NO_RELAY = (
     " again, or remove this hook from the settings of the agent."
 )
 
+_ADVISORY_KEYS = ("description", "timeout")  # They do not change what a tool does.
+
 
 class Reply(msgspec.Struct, frozen=True):
     """What the relay prints and exits with."""
@@ -108,17 +110,10 @@ class Site(msgspec.Struct, frozen=True):
     def fails_closed(self, own_event: str) -> bool:
         return self.fail_closed and self.adapter.events[own_event] == "pre_tool_use"
 
-    def relay_call(self, own_event: str) -> str:
-        flags = ["--fail-closed"] if self.fails_closed(own_event) else []
-        if flags and self.adapter.deny_as:
-            flags.append(f"--deny-as={self.adapter.deny_as}")
-        return shlex.join([self.program_path("hookd-relay"), self.adapter.name, *flags])
-
     def command(self, own_event: str) -> str:
         """Return the shell line that hands this event to hookd."""
-        return self.relay_call(own_event) + (
-            self.adapter.or_deny if self.fails_closed(own_event) else ""
-        )
+        relay = self.program_path("hookd-relay")
+        return self.adapter.command(relay, fail_closed=self.fails_closed(own_event))
 
 
 class Entry(msgspec.Struct, frozen=True):
@@ -175,6 +170,12 @@ class Adapter(msgspec.Struct, frozen=True, kw_only=True):
     # For a tool without a row: `mcp__SERVER__TOOL`, if it is an MCP tool named in another way.
     mcp_name: Callable[[Event], str | None] | None = None
     project_variable: str | None = None  # Without one, the project is where the relay runs.
+    roots_key: str | None = None  # Where a payload lists the roots of its workspace.
+    has_unnamed_roots: bool = False  # Its workspace may have roots that no payload names.
+    # If a shell keeps its directory and no payload says where: the name of a call's shell, or None
+    # for one that ends with the call.
+    lasting_shell: Callable[[Call], str | None] | None = None
+    sends_here_document: bool = False  # It appends the event to the command, in place of a pipe.
     echoes_stop: bool = False  # It sends the reason for a blocked stop back as a prompt.
     # Given an included hook, whether the agent runs it too.
     runs_itself: Callable[[Hook, Call], bool] | None = None
@@ -186,6 +187,7 @@ class Adapter(msgspec.Struct, frozen=True, kw_only=True):
     render: Callable[[Call, Decision, str], Reply]  # The text is its name for the event.
     can_ask: bool = False
     can_rewrite: bool = False
+    merges_rewrite: bool = False  # An argument that a rewrite leaves out stays as it was.
     shows_messages: bool = False
     context_on: frozenset[str] = frozenset()  # The events whose context reaches the model.
     ignores_block_on: frozenset[str] = frozenset()  # There, the reason becomes context.
@@ -206,28 +208,35 @@ class Adapter(msgspec.Struct, frozen=True, kw_only=True):
     traces: tuple[str, ...] = ("",)
     installers: tuple[Installer, ...]
     managed: Managed | None = None
+    approves_lines: bool = False  # The person's approval is lost if an entry's line changes.
     next_step: str = ""
     project_step: str = ""
     merges_duplicates: bool = False  # An entry of both the user and the project runs only once.
     # Given its name for the pre-tool event, a tool and a directory, a payload like its own.
     probe: Callable[[str, str, str], Json]
     checks: tuple[Callable[[Site], Iterable[Finding]], ...] = ()  # What makes it skip hookd.
+    # What the entry brings about besides. `install` tells of these warnings too.
+    side_effects: tuple[Callable[[Site], Iterable[Finding]], ...] = ()
 
     @property
     def pre_tool_event(self) -> str:
         return next(own for own, name in self.events.items() if name == "pre_tool_use")
 
-    @property
-    def or_deny(self) -> str:
-        """What follows a fail-closed call of the relay, whose own deny is status 2.
+    def command(self, relay: str, *, fail_closed: bool) -> str:
+        """Return the shell line of an entry.
 
-        Most agents run the tool when a hook's program is missing, as in a container. The line
-        uses no variable, since some agents expand those in their settings.
+        Most agents run the tool when a hook's program is missing, as in a container, so a line that
+        fails closed denies by itself. It uses no variable, since some agents expand those.
         """
-        say = f"echo '{_NO_RELAY}' >&2"
+        if not fail_closed:
+            return shlex.join([relay, self.name])
+        words, say = [relay, self.name, "--fail-closed"], f"echo '{_NO_RELAY}' >&2"
         if self.deny_as:
+            words.append(f"--deny-as={self.deny_as}")
             say = "echo " + shlex.quote(self.deny_as.replace("%s", f'"{_NO_RELAY}"'))
-        return f" || {{ [ $? = 2 ] || {say}; exit 2; }}"
+        line = f"{shlex.join(words)} || {{ [ $? = 2 ] || {say}; exit 2; }}"
+        # The braces give the relay an event that is appended as a here-document.
+        return line if self.approves_lines else f"{{ {line}; }}"
 
     def reply(
         self, call: Call, decision: Decision, own_event: str, way_forward: str | None = None
@@ -250,9 +259,21 @@ class Adapter(msgspec.Struct, frozen=True, kw_only=True):
             return None
         if decision.permission == "ask" and not self.can_ask:
             return f"{decision.reason}\n{CANNOT_ASK}"
-        if decision.updated_input is not None and not self.can_rewrite:
+        if decision.updated_input is not None and not self._obeys(call, decision.updated_input):
             return undeliverable(decision, "input")
         return None
+
+    def _obeys(self, call: Call, rewrite: Json) -> bool:
+        """Whether the tool will run as the rewrite says."""
+        if not self.can_rewrite:
+            return False
+        # In the agent's keys, with whatever hookd added to the input that the hook saw.
+        before = call.with_input(call.args).event.tool_input
+        if self.merges_rewrite and call.tool.startswith("mcp__") and before.keys() - rewrite.keys():
+            return False
+        rewritable = call.spec.rewritable if call.spec else None
+        changed = {key for key, value in rewrite.items() if value != before.get(key)}
+        return rewritable is None or changed <= {*rewritable, *_ADVISORY_KEYS}
 
 
 def undeliverable(decision: Decision, what: str) -> str:

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
+from hookd.agents import atomcode_search
 from hookd.agents import claude_style as style
 from hookd.agents.adapter import Adapter, Finding, Home, Json, Reply, Site
 from hookd.agents.claude_style import each
@@ -31,14 +32,25 @@ HOOKS = NamedHooks("hooks.json")
 _inputs: Recent[tuple[str | None, str | None], object] = Recent(32)
 
 
+def _name_files(event: Event, report: str | None) -> None:
+    """After `search_replace`, its text can no longer be searched for. Only the report counts."""
+    if event.tool_name == "search_replace" and isinstance(event.tool_input, dict):
+        event.tool_input.pop(atomcode_search.CHANGED_FILES, None)
+        if report is not None:
+            files = atomcode_search.reported_files(report)
+            event.tool_input[atomcode_search.CHANGED_FILES] = files
+
+
 def read(name: str, payload: Json) -> Event | None:
     event = style.read(name, payload)
     event.project_dir, event.call_id = event.cwd, style.text_or_none(payload.get("call_id"))
     if name == "pre_tool_use":
+        _name_files(event, None)
         _inputs[event.session_id, event.call_id] = event.tool_input
     elif name in AFTER_TOOL:
         event.tool_input = event.tool_input or _inputs.pop((event.session_id, event.call_id), {})
         said, failed = text_of(event.tool_output), name == "post_tool_failure"
+        _name_files(event, said)
         finish_tool(event, said, is_shell=event.tool_name == "bash", failed=failed)
         return event if event.tool_name else None  # Without a name, the call never ran.
     return event
@@ -92,7 +104,12 @@ ADAPTER: Adapter = Adapter(
         **dict.fromkeys(["bash", "bash_start", "pwsh", "pwsh_start"], Tool("Bash")),
         "write_file": Tool("Write"),
         "edit_file": Tool("Edit"),
-        "search_replace": Tool("Edit", {"search": "old_string", "replace": "new_string"}),
+        "search_replace": Tool(
+            "Edit",
+            {"search": "old_string", "replace": "new_string"},
+            expand=atomcode_search.each_file,
+            rewritable=("replace",),  # Any other argument changes which files were to be judged.
+        ),
         "apply_patch": each("Edit", "file_paths", "file_path"),
         "parallel_edit_files": each("Edit", "files", {"path": "file_path"}),
         **dict.fromkeys(["read_file", "read_symbol", "import_patch"], Tool("Read")),

@@ -2,7 +2,6 @@
 
 import functools
 import itertools
-import os
 from collections.abc import Iterable
 
 from msgspec.structs import replace
@@ -12,12 +11,14 @@ from hookd.model import tools
 from hookd.model.call import MAX_PARTS, MAX_PATH_CHARS, Call, too_many_parts
 from hookd.model.events import BEFORE_TOOL, TOOL_EVENTS, unknown_event
 from hookd.model.tools import Tool
+from hookd.util.files import open_regular
 from hookd_protocol import Event, HookdError
 from hookd_protocol.errors import INVALID_PARAMS
 from hookd_protocol.events import canonical_event
 from hookd_protocol.framing import MAX_DEPTH, MAX_VALUES, check_depth
 
 MAX_LABEL_CHARS = 512
+MAX_COMPARED_BYTES = 1024 * 1024
 
 _NEEDS_OBJECT = tools.FILE_TOOLS | {"Bash"}
 # How callers without an adapter commonly spell the arguments.
@@ -29,7 +30,10 @@ _OF_FILES = {
 }
 _COMMON_KEYS = {"Bash": {"cmd": "command"}} | dict.fromkeys(tools.FILE_TOOLS, _OF_FILES)
 # Some agent's names that say too little about another caller's tool.
-_VAGUE = {"create", "delegate", "delete", "editor", "execute", "monitor", "search_replace", "view"}
+_VAGUE = {
+    *("create", "delegate", "delete", "editor", "execute", "fetch", "list", "monitor"),
+    *("search_replace", "view"),
+}
 
 
 @functools.cache
@@ -46,7 +50,9 @@ def _guesses() -> dict[str, Tool]:
     for _, tool in listed:
         keys.setdefault(tool.name, {}).update(tool.keys)
     return {
-        name: replace(tool, keys=keys.get(tool.name, {}) | tool.keys, is_guess=True)
+        name: replace(
+            tool, keys=keys.get(tool.name, {}) | tool.keys, rewritable=None, is_guess=True
+        )
         for name, tool in known.items()
     }
 
@@ -92,6 +98,8 @@ def _read_tool(call: Call, event: Event) -> None:
             call.tool_input = tool.with_our_keys(given)
         if tool and tool.expand:
             _expand(call, tool.expand(call.tool_input, event.cwd))
+        if tool and tool.is_also_edit and call.name in BEFORE_TOOL:
+            call.spec = replace(tool, text_before=_text_in(call.file))
         if "workdir" in call.tool_input and call.tool == "Bash":
             _enter_workdir(call, event)
     elif call.name in BEFORE_TOOL:
@@ -115,11 +123,21 @@ def _expand(call: Call, expanded: Iterable[tools.Args]) -> None:
         call.spec = Tool(call.tool, split=lambda _: parts)
 
 
+def _text_in(path: str | None) -> str | None:
+    """A file that is missing or too large has none, so all of its new content is judged."""
+    try:
+        with open_regular(path or "") as file:
+            content = file.read(MAX_COMPARED_BYTES + 1)
+    except (OSError, ValueError):
+        return None
+    return content.decode("utf-8-sig", "replace") if len(content) <= MAX_COMPARED_BYTES else None
+
+
 def _enter_workdir(call: Call, event: Event) -> None:
     """A command that names its directory is judged there, by that directory's config too."""
     if isinstance(folder := call.args["workdir"], str) and folder and "\0" not in folder:
         event.project_dir = call.project
-        event.cwd = os.path.normpath(os.path.join(event.cwd, folder))
+        event.cwd = call.absolute(folder)
         # Left relative, it would be applied to the new directory a second time.
         moved = call.with_input(call.args | {"workdir": event.cwd})
         call.tool_input, event.tool_input = moved.tool_input, moved.event.tool_input

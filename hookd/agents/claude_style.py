@@ -82,6 +82,11 @@ def text_or_none(value: object) -> str | None:
     return value if isinstance(value, str) else None
 
 
+def absolute_paths(value: object) -> list[str]:
+    texts = map(text_or_none, value if isinstance(value, list) else ())
+    return [text for text in texts if text and text.startswith("/") and "\0" not in text]
+
+
 def as_text(value: object) -> str:
     return value if isinstance(value, str) else framing.encode(value).decode().rstrip()
 

@@ -30,14 +30,14 @@ _DENIED = {"denied_by_hookd": True}
 
 def read(name: str, payload: Json) -> Event | None:
     call = payload.get("tool_call") or payload.get("tool_result")
-    roots = payload.get("workspaceRoots")
+    roots = style.absolute_paths(payload.get("workspaceRoots"))
     if name == "post_tool_use" and at(call, "input") == _DENIED:
         return None
     is_subagent = bool(payload.get("parent_agent_id"))
     event = event_of(
         _IN_SUBAGENT.get(name, name) if is_subagent else name,
         session=at(payload, "sessionContext", "rootSessionId") or payload.get("taskId"),
-        project_dir=roots[0] if roots and isinstance(roots, list) else None,
+        project_dir=roots[0] if roots else None,
         tool_name=at(call, "name"),
         tool_input=unlisted(at(call, "name"), at(call, "input")),
         call_id=at(call, "id"),
@@ -103,6 +103,7 @@ ADAPTER = Adapter(
     tools=TOOLS,
     harmless=HARMLESS,
     mcp_name=style.mcp_name("__"),
+    roots_key="workspaceRoots",
     render=render,
     can_rewrite=True,
     context_on=AFTER_TOOL | {"pre_tool_use"},

@@ -92,12 +92,23 @@ def _check_approved(site: Site) -> Iterator[Finding]:
         yield Finding("codex", "error", problem, f"change its `trust_level` in {config}")
 
 
+def _check_two_files(site: Site) -> Iterator[Finding]:
+    hooks = setting(config := site.path("config.toml"), "hooks")
+    # The approvals are there too, as a table.
+    events = hooks.values() if isinstance(hooks, dict) else ()
+    if any(groups and isinstance(groups, list) for groups in events):
+        path = site.path(HOOKS.file)
+        problem = f"Codex runs the hooks of both {config} and {path}, but warns at each start"
+        yield Finding("codex", "warning", problem, f"move those of config.toml to {HOOKS.file}")
+
+
 ADAPTER: Adapter = Adapter(
     name="codex",
     title="Codex",
     events=EVENTS,
     read=read,
     tools={
+        "Bash": Tool("Bash", rewritable=("command",)),
         "exec_command": Tool("Bash", {"cmd": "command"}),
         "shell_command": Tool("Bash"),
         "apply_patch": Tool("apply_patch", split=file_changes),
@@ -115,6 +126,7 @@ ADAPTER: Adapter = Adapter(
     logins=("auth.json",),
     installers=(HOOKS,),
     managed=Managed("/etc/codex", "/etc/codex", (HOOKS, _REQUIRED)),
+    approves_lines=True,
     next_step="Approve the new hooks with /hooks in Codex; until then it skips them in silence.",
     project_step="Codex must also trust the project.",
     probe=style.probe,
@@ -134,4 +146,5 @@ ADAPTER: Adapter = Adapter(
         _check_readable,
         _check_approved,
     ),
+    side_effects=(_check_two_files,),
 )

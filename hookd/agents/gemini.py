@@ -231,6 +231,7 @@ ADAPTER = Adapter(
     echoes_stop=True,
     render=render,
     can_rewrite=True,
+    merges_rewrite=True,
     shows_messages=True,
     context_on=AFTER_TOOL | {"session_start", "user_prompt_submit"},
     home=Home(".gemini", ".gemini", "GEMINI_CLI_HOME", below=".gemini"),

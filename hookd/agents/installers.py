@@ -195,6 +195,9 @@ class JsonHooks(msgspec.Struct, frozen=True):
     # Given the keys that are there, the one under which an event's hooks go.
     key_of: Callable[[str, Json], str] = lambda event, keys: event
     is_read: Callable[[Site], bool] = lambda site: True  # Whether this is the file to use.
+    options: dict[str, Json] = {}  # More keys for the handlers of some events.
+    # If the agent reads the file in its own way: what it gets, or `ValueError` with cause and fix.
+    as_loaded: Callable[[str], Json] | None = None
 
     def add(self, text: str, site: Site) -> str:
         if not self.is_read(site):
@@ -209,6 +212,7 @@ class JsonHooks(msgspec.Struct, frozen=True):
             handler: Json = {"type": "command", self.command_key: site.command(event)}
             if name != "session_end":  # Nobody should wait long to quit; its hooks finish anyway.
                 handler["timeout"] = self.timeout
+            handler |= self.options.get(event, {})
             if self.is_plain:
                 handler = {"command": site.command(event)}
             matcher = {"matcher": self.matchers[event]} if event in self.matchers else {}
@@ -221,6 +225,7 @@ class JsonHooks(msgspec.Struct, frozen=True):
                 document.add([*top, key], group)
             else:
                 document.add(top, [group], key)
+        self._check_loaded(document, site)
         return document.text
 
     def remove(self, text: str, site: Site) -> str:
@@ -229,7 +234,9 @@ class JsonHooks(msgspec.Struct, frozen=True):
         return document.text if text.strip() else text
 
     def entries(self, text: str, site: Site) -> Iterator[Entry]:
-        settings = self._open(text, site).value()
+        document = self._open(text, site)
+        self._check_loaded(document, site)
+        settings = document.value()
         events = {self.key_of(one, self._hooks(settings)): one for one in site.adapter.events}
         for found in self.ours(settings, site):
             limits = [key for key in ("async", "asyncRewake", "if") if found.fields.get(key)]
@@ -283,6 +290,20 @@ class JsonHooks(msgspec.Struct, frozen=True):
             holder = "that" if hooks is settings else "whose `hooks`"
             raise HookdError(f"{path} must be an object {holder} has a list for each event")
         return document
+
+    def _check_loaded(self, document: JsonText, site: Site) -> None:
+        """Raise unless the agent gets hookd's entries as they are written."""
+        if not (self.as_loaded and (written := list(self.ours(document.value(), site)))):
+            return
+        path, title = site.path(self.file), site.adapter.title
+        try:
+            loaded = self.as_loaded(document.text)
+        except ValueError as error:
+            raise HookdError(f"{title} ignores all of {path}: {error}") from None
+        got = [(found.event, found.fields) for found in self.ours(loaded, site)]
+        if got != [(found.event, found.fields) for found in written]:
+            problem = f"{title} takes hookd's entries in {path} for part of a comment"
+            raise HookdError(rf"{problem}; write each `/*` in a string as `\u002f*`")
 
     def _is_narrowed(self, handler: Handler) -> bool:
         """Whether its group's matcher keeps some calls from the relay."""

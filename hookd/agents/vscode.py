@@ -5,6 +5,8 @@ import re
 import shlex
 from collections.abc import Iterator, Mapping
 
+from msgspec.structs import replace
+
 from hookd.agents import claude_style as style
 from hookd.agents.adapter import Adapter, Finding, Home, Json, Reply, Site
 from hookd.agents.installers import JsonHooks
@@ -39,6 +41,13 @@ def _task(args: object) -> list[Part]:
     return [("Bash", {"command": f"{at(args, 'task', 'command') or ''} {line}".strip()})]
 
 
+def _terminal(call: Call) -> str | None:
+    """A command in the background gets a new terminal, which later input names by its id."""
+    if call.args.get("isBackground") or call.args.get("mode") == "async":
+        return None
+    return "main" if call.event.tool_name == "run_in_terminal" else str(call.args.get("id"))
+
+
 def _is_caller(payload: Json, env: Mapping[str, str]) -> bool:
     """Claude Code sends no timestamp, and Copilot CLI no id for a tool call."""
     if "timestamp" not in payload or "permission_mode" in payload:
@@ -57,6 +66,9 @@ def read(name: str, payload: Json) -> Event:
 
 
 def render(call: Call, decision: Decision, own_event: str) -> Reply:
+    if decision.updated_input is not None and isinstance(call.event.tool_input, dict):
+        # It runs the original if a rewrite lacks an argument that the tool requires.
+        decision = replace(decision, updated_input=call.event.tool_input | decision.updated_input)
     reply, reason = style.plain_answer(call, decision, own_event), style.refusal(call, decision)
     if call.name == "pre_tool_use":
         # The reason of a deny is for the person.
@@ -105,11 +117,14 @@ ADAPTER = Adapter(
     },
     harmless=HARMLESS,
     mcp_name=lambda event: re.sub(r"^mcp_([^_]+)_", r"mcp__\1__", event.tool_name or ""),
+    has_unnamed_roots=True,
+    lasting_shell=_terminal,
     runs_entries_of=("claude", "copilot"),
     is_caller=_is_caller,
     render=render,
     can_ask=True,
     can_rewrite=True,
+    merges_rewrite=True,
     shows_messages=True,
     context_on=frozenset({"session_start", "pre_tool_use", "post_tool_use", "subagent_start"}),
     keeps_output=True,

@@ -1,9 +1,15 @@
-"""Windsurf's Cascade, from its documentation. It hears only exit status 2, before an action."""
+"""Cascade, the agent of Windsurf and of Devin Desktop before 3.9.19, from its documentation.
+
+It hears only exit status 2, before an action.
+"""
 
 import os
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from hookd.agents import claude_style as style
+from hookd.agents import devin
 from hookd.agents.adapter import Adapter, Finding, Home, Json, Reply, Site
 from hookd.agents.installers import JsonHooks
 from hookd.agents.plugin_style import at, event_of, text_of
@@ -65,12 +71,22 @@ def _probe(own_event: str, tool: str, cwd: str) -> Json:
     return {"agent_action_name": "pre_mcp_tool_use", "tool_info": {"mcp_tool_name": tool}}
 
 
-def _check_entries(site: Site) -> Iterator[Finding]:
-    entered = {found.event for found in HOOKS.ours(HOOKS.settings(site), site)}
-    path = site.path(HOOKS.file)
-    if entered and (missing := [one for one in _ACTIONS if f"pre_{one}" not in entered]):
-        problem = f"{path} lacks pre_{missing[0]}, so those calls pass unjudged"
-        yield Finding("windsurf", "error", problem, "run `hookd install windsurf` again")
+def _check_successor(site: Site) -> Iterator[Finding]:
+    successor = replace(site, adapter=devin.ADAPTER)
+    places = (
+        (devin.USER_HOOKS, replace(successor, project=None)),
+        (devin.PROJECT_HOOKS, successor),
+    )
+    if not any(any(hooks.ours(hooks.settings(place), place)) for hooks, place in places):
+        problem = (
+            "this entry guards only Cascade, which Windsurf lost when it became Devin Desktop"
+            " 3.9.19; its Devin agent has other hooks"
+        )
+        yield Finding("windsurf", "warning", problem, "run `hookd install devin`")
+
+
+def _check_replaced(site: Site) -> Iterator[Finding]:
+    path, entered = site.path(HOOKS.file), any(HOOKS.ours(HOOKS.settings(site), site))
     if entered and site.project and os.path.exists(newer := f"{site.project}/.devin/hooks.json"):
         fix = "run `hookd install windsurf`, without --project"
         yield Finding("windsurf", "error", f"{newer} takes the place of {path}", fix)
@@ -96,5 +112,6 @@ ADAPTER = Adapter(
     installers=(HOOKS,),
     next_step="Restart Windsurf.",
     probe=_probe,
-    checks=(_check_entries,),
+    checks=(_check_replaced,),
+    side_effects=(_check_successor,),
 )

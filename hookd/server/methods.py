@@ -18,9 +18,8 @@ from hookd.journal.writer import Journal
 from hookd.model.ownership import Ownership, OwnersRequest
 from hookd.server.home import DaemonHome
 from hookd.server.limits import ConnectionLimits
-from hookd.server.relay.duplicates import Duplicates
 from hookd.server.relay.environ import KeptEnvirons
-from hookd.server.relay.method import RelayRequest, relay
+from hookd.server.relay.method import Relay, RelayRequest
 from hookd.server.telemetry import metrics
 from hookd.server.telemetry.reports import Reports
 from hookd.server.telemetry.scrapes import ScrapeServer
@@ -82,7 +81,7 @@ class Methods:
         """`make_way` stops the daemon, and is given if a caller started it."""
         self.problems: list[Diagnostic] = []
         self._home = DaemonHome()
-        self._duplicates = Duplicates()
+        self._relay = Relay(engine)
         self._environs = KeptEnvirons()
         self._make_way = make_way
         self._engine = engine
@@ -120,9 +119,7 @@ class Methods:
                         raise other
                     self._make_way()  # The relay tries again when its connection closes.
                     return b""
-                if not isinstance(
-                    reply := relay(engine, request.params, env, self._duplicates), Reply
-                ):
+                if not isinstance(reply := self._relay.answer(request.params, env), Reply):
                     return self._later(request, reply)
                 result = reply
             elif type(request) is MetricsRequest:

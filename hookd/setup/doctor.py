@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from hookd import __version__
-from hookd.agents import ADAPTERS
+from hookd.agents import ADAPTERS, ALSO_RUN_BY
 from hookd.agents.adapter import Adapter, Entry, Finding, Site
 from hookd.config.checks import missing_programs
 from hookd.config.snapshot import Snapshot
@@ -92,14 +92,16 @@ def _daemon(project: str) -> Iterator[Finding]:
 
 def _call(adapter: Adapter, command: str | None, project: str) -> str | None:
     """Send a tool call as the agent would, and return what went wrong."""
-    payload = adapter.probe(adapter.pre_tool_event, PROBE_TOOL, project)
+    event = json.dumps(adapter.probe(adapter.pre_tool_event, PROBE_TOOL, project))
     command = command or shlex.join([program_path("hookd-relay"), adapter.name])
+    if any(caller.sends_here_document for caller in [adapter, *ALSO_RUN_BY.get(adapter.name, ())]):
+        command, event = f"{command} <<'HOOKD_EVENT'\n{event}\nHOOKD_EVENT", ""
     try:
         with Client(timeout_s=CALL_TIMEOUT_S) as client:
             before = client.status().events
             done = subprocess.run(
                 ["/bin/sh", "-c", command],
-                input=json.dumps(payload).encode(),
+                input=event.encode(),
                 cwd=project,
                 capture_output=True,
                 timeout=CALL_TIMEOUT_S,
@@ -126,7 +128,8 @@ def examine_agent(adapter: Adapter, project: str) -> Iterator[Finding]:
             files = entries_at(site)
             again = again[:-1] + " --fail-open`" if fails_open(site) else again
             site = replace(site, is_connected=bool(connected), has_managed=has_managed)
-            findings = [found for check in adapter.checks for found in check(site)]
+            checks = (*adapter.checks, *adapter.side_effects) if files else adapter.checks
+            findings = [found for check in checks for found in check(site)]
         except HookdError as error:
             yield Finding(name, "error", error.message, f"then {again}")
             is_readable = False
@@ -136,9 +139,6 @@ def examine_agent(adapter: Adapter, project: str) -> Iterator[Finding]:
             commands += [one.command for one in entries if one.event == adapter.pre_tool_event][:1]
             if fault := _fault(site, entries, project):
                 yield Finding(name, "error", place + fault, again)
-            elif missing := _newer_parts(adapter, entries):
-                problem = f"{place} works, but lacks {missing}; `install` brings it up to date"
-                yield Finding(name, "warning", problem, again)
             elif all(found.check != name for found in findings):
                 yield Finding(name, "ok", f"{place} carried a call")
         yield from findings
@@ -149,27 +149,20 @@ def examine_agent(adapter: Adapter, project: str) -> Iterator[Finding]:
         yield Finding(name, "warning", "it does not call hookd", f"run `hookd install {name}`")
 
 
-def _newer_parts(adapter: Adapter, entries: list[Entry]) -> str:
-    """Name what today's `install` writes, and an earlier release's did not."""
-    parts = sorted(adapter.events.keys() - {entry.event for entry in entries})
-    if any((entry.command or "").endswith(" --fail-closed") for entry in entries):
-        parts.append("the fallback that denies tools when the relay cannot run")
-    return ", ".join(parts)
-
-
 def _fault(site: Site, entries: list[Entry], project: str) -> str | None:
     """Return what is wrong with these entries, worded to follow the path of their file."""
     adapter = site.adapter
-    # An earlier release's entries lack some events, but have the first one of each kind.
-    needed = {kind: own for own, kind in reversed(list(adapter.events.items()))}.values()
-    if missing := set(needed) - {entry.event for entry in entries}:
+    if missing := adapter.events.keys() - {entry.event for entry in entries}:
         return f" lacks {', '.join(sorted(missing))}"
-    command = next(entry.command for entry in entries if entry.event == adapter.pre_tool_event)
-    # A project's file may come from anyone, so only a plain call of an installed relay is run.
-    call = (command or "").removesuffix(adapter.or_deny)
-    if call and not _is_plain_relay(call, site, project):
-        return f" does not call this hookd's relay: {shorten(call)}"
-    if problem := _call(adapter, command, project):
+    guards = [entry for entry in entries if adapter.events.get(entry.event) == "pre_tool_use"]
+    # A project's file may come from anyone, so only a line that `install` writes is run.
+    for command in filter(None, (entry.command for entry in guards)):
+        relay = _relay_in(command, site, project)
+        if relay is None:
+            return f" does not call this hookd's relay: {shorten(command)}"
+        if all(command != adapter.command(relay, fail_closed=closed) for closed in (True, False)):
+            return f" has an entry that is out of date, or was edited: {shorten(command)}"
+    if problem := _call(adapter, guards[0].command, project):
         return f": {problem}"
     for entry in entries:
         if entry.limited_by:
@@ -177,17 +170,15 @@ def _fault(site: Site, entries: list[Entry], project: str) -> str | None:
     return None
 
 
-def _is_plain_relay(command: str, site: Site, project: str) -> bool:
-    adapter = site.adapter
+def _relay_in(command: str, site: Site, project: str) -> str | None:
+    """Return the relay as `command` spells it, if it is an installed one."""
     try:
-        program, *rest = words = shlex.split(command)
+        program = next(word for word in shlex.split(command) if word.endswith("hookd-relay"))
         # The administrator's hookd need not be the one that this user runs.
         relay = program if site.root and os.path.isabs(program) else program_path("hookd-relay")
-        is_ours = os.path.samefile(os.path.join(project, program), relay)
-    except (ValueError, OSError, HookdError):
-        return False
-    flags = {"--fail-closed", f"--deny-as={adapter.deny_as}"}
-    return is_ours and set(rest) - flags == {adapter.name} and shlex.join(words) == command
+        return program if os.path.samefile(os.path.join(project, program), relay) else None
+    except (StopIteration, ValueError, OSError, HookdError):
+        return None
 
 
 def _config(snapshot: Snapshot, project: str) -> Iterator[Finding]:

@@ -83,6 +83,8 @@ def install(site: Site) -> Setup:
         for finding in check(site):
             if finding.level == "error":
                 setup.next_steps.append(f"No guard runs yet: {finding.message}; {finding.fix}.")
+    for check in adapter.side_effects:
+        setup.next_steps += (f"Note: {found.message}; {found.fix}." for found in check(site))
     if not site.root:
         steps = [adapter.next_step, site.project and adapter.project_step]
         setup.next_steps += filter(None, steps)

@@ -1,6 +1,6 @@
 """Each agent's own tools and forms of reply, and those that run another agent's entries.
 
-Cursor, VS Code, Windsurf and AtomCode were not run: their events follow their documentation.
+Cursor, VS Code, Devin, Windsurf and AtomCode were not run: their events follow their documentation.
 """
 
 import json
@@ -51,6 +51,15 @@ CALLS = [
     ("cursor", "Delete", {"file_path": ".env"}, "[secrets-write]"),
     ("cursor", "Grep", {"pattern": "KEY", "file_path": ".env"}, SECRET),
     ("cursor", "MCP:read_file", '{"path": ".env"}', SECRET),
+    ("cursor", "Fetch", {"url": EVIL}, URL),
+    ("cursor", "FetchMcpResource", {"uri": "a://b", "download_path": ".env"}, "[secrets-write]"),
+    ("devin", "exec", {"command": "zap", "shell_id": "main"}, ZAP),
+    ("devin", "write_to_process", {"shell_id": "main", "text_input": "zap"}, ZAP),
+    ("devin", "edit", {"file_path": "a", "old_string": "a", "new_string": "pdb"}, PDB),
+    ("devin", "notebook_read", {"notebook_path": ".env"}, SECRET),
+    ("devin", "grep", {"pattern": "KEY", "glob_pattern": ".env"}, SECRET),
+    ("devin", "webfetch", {"url": EVIL}, URL),
+    ("devin", "mcp_call_tool", {"tool_name": "read_file", "arguments": {"path": ".env"}}, SECRET),
     ("vscode", "run_in_terminal", {"command": "zap", "isBackground": False}, ZAP),
     ("vscode", "send_to_terminal", {"id": "1", "command": "zap"}, ZAP),
     ("vscode", "create_and_run_task", {"task": {"command": "git", "args": ["zap"]}}, ZAP),
@@ -71,10 +80,11 @@ CALLS = [
     ("atomcode", "search_replace", {"search": "a", "replace": "pdb", "path": "src"}, PDB),
     ("atomcode", "apply_patch", {"file_paths": ["a", ".env"]}, "[secrets-write]"),
 ]
-SHELLS = {"cursor": "Shell", "vscode": "run_in_terminal", "copilot": "Bash"}
+SHELLS = {"cursor": "Shell", "vscode": "run_in_terminal", "copilot": "Bash", "devin": "exec"}
 # An agent, and the entries through which one of its events may come.
 SHARED = [
     ("cursor", ["cursor", "claude"]),
+    ("devin", ["devin", "claude"]),
     ("vscode", ["copilot", "vscode", "claude"]),
     ("copilot", ["vscode", "copilot", "claude"]),
 ]
@@ -98,6 +108,7 @@ def event_of(world, agent, tool, given, when="pre"):
 def send(world, agent, event, entry=None):
     """Return the exit status, the reply and stderr."""
     env = {"COPILOT_CLI": "1"} if agent == "copilot" else {}
+    env |= {"DEVIN_PROJECT_DIR": str(world.project)} if agent == "devin" else {}
     options = {"input": json.dumps(event), "program": BIN / "hookd-relay", "env": env}
     done = world.run(entry or agent, code=None, **options)
     return done.returncode, json.loads(done.stdout or "{}"), done.stderr
@@ -106,11 +117,13 @@ def send(world, agent, event, entry=None):
 def denial(agent, code, reply, stderr):
     """Return the reason, if this is a deny in the form that the agent obeys."""
     if agent in ("cursor", "windsurf"):
-        return code == 2 and (reply["agent_message"] if agent == "cursor" else stderr)
+        return code == 2 and stderr
     if agent == "cline":
         return reply.get("overrideInput") == {"denied_by_hookd": True} and str(reply)
-    if agent in ("goose", "openhands", "vibe"):
-        return reply.get("decision") == ("block" if agent == "goose" else "deny") and str(reply)
+    if agent in ("goose", "devin", "gemini"):
+        return reply.get("decision") == "block" and reply["reason"]
+    if agent in ("openhands", "vibe"):
+        return reply.get("decision") == "deny" and reply["reason"]
     answer = reply if agent == "copilot" else reply.get("hookSpecificOutput", {})
     return answer.get("permissionDecision") == "deny" and answer["permissionDecisionReason"]
 
@@ -184,6 +197,8 @@ def test_vscode_is_known_when_copilot_cli_opened_it(guarded):
         ("cursor", "Shell", {"command": "rm x"}, "updated_input"),
         ("vscode", "run_in_terminal", {"command": "rm x"}, "updatedInput"),
         ("atomcode", "bash", {"command": "rm x"}, "updatedInput"),
+        ("devin", "exec", {"command": "rm x"}, "updatedInput"),
+        ("gemini", "mcp_git_push", {"command": "rm x", "force": True}, None),
         ("vscode", "create_and_run_task", {"task": {"command": "rm x"}}, None),
         ("windsurf", "run_command", {"command_line": "rm x"}, None),
         ("cline", "run_commands", {"commands": ["rm x", "pwd"]}, None),
@@ -209,6 +224,7 @@ def test_a_rewrite_is_delivered_or_denies(shared, agent, tool, given, expected):
         ("vscode", {"hook_event_name": "Stop"}, '"hookEventName": "Stop", "decision": "block"'),
         ("vscode", {"hook_event_name": "UserPromptSubmit"}, '"continue": false'),
         ("atomcode", {"hook_event_name": "UserPromptSubmit"}, '"decision": "block"'),
+        ("devin", {"hook_event_name": "Stop"}, '{"decision": "block", "reason": "[no] No."}'),
         ("windsurf", {"agent_action_name": "pre_user_prompt"}, '[2, {}, "[no] No.'),
     ],
 )
@@ -217,6 +233,17 @@ def test_a_prompt_and_a_stop_are_blocked(shared, agent, event, form):
     fields = {"cwd": str(shared.project), "prompt": "Hi.", "tool_info": {"user_prompt": "Hi."}}
 
     assert form in json.dumps(send(shared, agent, event | fields))
+
+
+def test_vscode_gets_a_rewrite_with_the_arguments_that_its_tool_requires(shared):
+    shared.configure(
+        hook("soften", answers({"hookSpecificOutput": {"updatedInput": {"command": "ls"}}}))
+    )
+    event = event_of(shared, "vscode", "run_in_terminal", {"command": "rm x", "goal": "Tidy."})
+
+    _, reply, _ = send(shared, "vscode", event)
+
+    assert reply["hookSpecificOutput"]["updatedInput"] == {"command": "ls", "goal": "Tidy."}
 
 
 def test_an_ask_that_cursor_cannot_make_is_denied_through_each_entry(shared):

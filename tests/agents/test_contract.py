@@ -1,5 +1,6 @@
 """What every row of the table of agents must do."""
 
+import itertools
 import json
 import sys
 from pathlib import Path
@@ -10,6 +11,7 @@ from hookd.agents import ADAPTERS
 from hookd.agents.installers import JsonHooks, TomlHooks
 from hookd.agents.named_hooks import NamedHooks
 from hookd.setup import doctor, install
+from tests.agents.callers import run_entry
 from tests.agents.conftest import PAYLOADS
 from tests.agents.toys import TOYS
 from tests.support.world import BIN, REPOSITORY, World, rule
@@ -85,6 +87,28 @@ def test_it_renders_a_deny_and_never_drops_an_ask(adapter, running):
     assert "[ask] No." in asked
     assert ("cannot be asked for here" in asked) != adapter.can_ask
     assert adapter.can_ask or ask_code == code
+
+
+def test_each_entry_that_it_runs_works_in_the_way_that_it_runs_it(adapter, running):
+    for owner in (adapter, *map(ADAPTERS.get, adapter.runs_entries_of)):
+        carry_out(install.install(site := install.site_of(owner, None)))
+        entries = itertools.chain(*install.entries_at(site).values())
+        command = next(entry.command for entry in entries if entry.event == owner.pre_tool_event)
+
+        allowed, denied = (
+            run_entry(running, adapter.name, command, event | {"session_id": owner.name})
+            for tool in ("Other", "Denied")
+            for event in [adapter.probe(adapter.pre_tool_event, tool, str(running.project))]
+        )
+
+        assert (allowed.returncode, allowed.stdout, allowed.stderr) == (0, "", "")
+        assert "[block] No." in denied.stdout + denied.stderr
+
+
+def test_it_reads_an_event_with_a_byte_order_mark(adapter, running):
+    event = json.dumps(adapter.probe(adapter.pre_tool_event, "Other", str(running.project)))
+
+    assert not running.run(adapter.name, input=f"\ufeff{event}", program=BIN / "hookd-relay").stderr
 
 
 def test_its_tools_are_judged_under_their_own_keys(adapter, running):

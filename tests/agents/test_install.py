@@ -54,10 +54,47 @@ def test_install_is_idempotent_and_fails_closed_only_before_a_tool(world, agent)
     assert ("/hooks" in first.stdout) == (agent == "codex")
     assert "packs = [" in first.stdout
     world.run("install", agent, "--project", ".", "--fail-open")
-    closing = f" --fail-closed{ADAPTERS['claude'].or_deny}"
-    assert path.read_bytes() == installed.replace(closing.encode(), b"")
+    closed_line, open_line = (
+        ADAPTERS[agent].command(str(BIN / "hookd-relay"), fail_closed=closed).encode()
+        for closed in (True, False)
+    )
+    assert path.read_bytes() == installed.replace(closed_line, open_line)
     world.run("uninstall", agent, "--project", ".")
     assert not path.exists()
+
+
+def test_codexs_line_stays_as_it_was_approved(world):
+    world.run("install", "codex")
+
+    (line,) = commands(world.home / FILES["codex"])["PreToolUse"]
+
+    assert line == (
+        f"{BIN}/hookd-relay codex --fail-closed || {{ [ $? = 2 ] || echo 'Denied, since the relay"
+        " of hookd cannot run here. Install hookd and run its install command again, or remove"
+        " this hook from the settings of the agent.' >&2; exit 2; }"
+    )
+
+
+def test_it_says_that_codex_will_warn_of_hooks_in_two_files(daemon):
+    config = daemon.write(daemon.home / ".codex/config.toml", "[hooks.state.a]\nenabled = true\n")
+    assert "warns at each start" not in daemon.run("install", "codex").stdout
+
+    config.write_text('[[hooks.Stop]]\nhooks = [{type = "command", command = "mine"}]\n')
+
+    for command in (["install", "codex"], ["doctor"]):
+        assert "warns at each start" in daemon.run(*command).stdout
+
+
+def test_windsurfs_entry_is_not_taken_for_a_guard_of_devin(daemon):
+    for command in (["install", "windsurf"], ["doctor"]):
+        assert "hookd install devin" in daemon.run(*command).stdout
+
+    daemon.run("init", "--yes")
+    daemon.run("install", "devin", "--project", ".")
+
+    assert "only Cascade" not in daemon.run("doctor").stdout
+    assert "PreToolUse" in commands(daemon.home / ".config/devin/config.json")
+    assert "PreToolUse" in json.loads((daemon.project / ".devin/hooks.v1.json").read_text())
 
 
 def test_changes_made_after_install_survive_uninstall(world):

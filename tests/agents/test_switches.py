@@ -99,6 +99,7 @@ def test_doctor_names_the_switch(here, monkeypatch, tmp_path, agent, place, cont
         ("kimi", "timeout", "name = 1\ntimeout", "`name`"),
         ("kimi", "600", "601", "timeout"),
         ("kimi", "[[hooks]]", '[[hooks]]\nevent = "stop"\ncommand = "a"\n[[hooks]]', "`stop`"),
+        ("claude", "PreSkillShellCommand", "Other", "lacks PreSkillShellCommand"),
         ("windsurf", "pre_write_code", "other", "lacks pre_write_code"),
         ("atomcode", '"hooks": {', '"hooks": {"a": {"disabled": true},', "`a` is incomplete"),
         ("atomcode", '"timeout_ms"', '"disabled": true, "timeout_ms"', "`disabled`"),
@@ -122,16 +123,6 @@ def test_doctor_warns_of_gooses_code_mode(here, tmp_path):
     (found,) = doctor.examine_agent(ADAPTERS["goose"], str(here.project))
 
     assert (found.level, "code_execution" in found.message) == ("warning", True)
-
-
-def test_entries_that_lack_only_a_newer_event_are_a_warning(here, tmp_path):
-    carry_out(install.install(install.site_of(ADAPTERS["claude"], None)))
-    path = tmp_path / ".claude/settings.json"
-    path.write_text(path.read_text().replace("PreSkillShellCommand", "Other"))
-
-    (found,) = doctor.examine_agent(ADAPTERS["claude"], str(here.project))
-
-    assert (found.level, found.fix) == ("warning", "run `hookd install claude`")
 
 
 @pytest.mark.parametrize("relay", [None, "#!/gone/python\n", "#!/bin/sh\nkill -9 $$\n"])

@@ -179,8 +179,10 @@ def test_earlier_choices_stay_and_an_old_entry_is_brought_up_to_date(world, have
     world.run("install", "claude")
     before = own_files(world)
     path = world.home / ".claude/settings.json"
-    path.write_text(path.read_text().replace(json.dumps(ADAPTERS["claude"].or_deny)[1:-1], ""))
-    assert "works, but lacks the fallback" in world.run("doctor").stdout
+    path.write_text(path.read_text().replace('"{ ', '"').replace('; }; }"', '; }"'))
+    reported = world.run("doctor", code=1).stdout
+    assert "out of date" in reported
+    assert "run `hookd install claude`" in reported
 
     said = world.run("init", "--yes").stdout
 

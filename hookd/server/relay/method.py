@@ -1,5 +1,7 @@
 """Answers the `relay` method: an agent's raw event in, the bytes to give that agent out."""
 
+import codecs
+import functools
 import os
 from collections.abc import Coroutine, Mapping, Sequence
 from time import perf_counter
@@ -19,6 +21,8 @@ from hookd.model.events import AFTER_TOOL, STOPS
 from hookd.model.sessions import Session
 from hookd.server.relay import derived
 from hookd.server.relay.duplicates import Duplicates
+from hookd.server.relay.shells import Shells
+from hookd.server.relay.workspace import in_its_root
 from hookd.util.text import printable, shorten
 from hookd_protocol import Decision, Event, HookdError, framing
 from hookd_protocol.errors import INVALID_PARAMS
@@ -26,7 +30,7 @@ from hookd_protocol.messages import Request
 
 _MARGIN_S = 10  # Hooks end this long before the agent's timeout, at which it would run the tool.
 _BEFORE_SHARE = 0.25
-_LONG_REASON_CHARS = 1900  # Of such a one, the session may have kept only the beginning.
+_LONG_REASON_CHARS = 1900  # The session stores only the start of a longer reason.
 # On the others, an agent shows the person nothing.
 _SHOWN_ON = frozenset(
     {"session_start", "user_prompt_submit", "pre_tool_use", "post_tool_use", "stop"}
@@ -50,37 +54,55 @@ _NOTHING = Reply()
 _decoder = msgspec.json.Decoder(Json)
 
 
-def relay(
-    engine: HookEngine, params: Params, env: Mapping[str, str], duplicates: Duplicates
-) -> Reply | Coroutine[Any, Any, Reply]:
-    adapter = ADAPTERS.get(params.agent)
-    if adapter is None:
-        known = ", ".join(ADAPTERS)
-        raise HookdError(f"unknown agent {shorten(params.agent)}; use {known}", INVALID_PARAMS)
-    payload = _payload(params.stdin)
-    for other in ALSO_RUN_BY.get(params.agent, ()):
+class Relay:
+    def __init__(self, engine: HookEngine) -> None:
+        self._engine = engine
+        self._duplicates = Duplicates()
+        self._shells = Shells()
+
+    def answer(self, params: Params, env: Mapping[str, str]) -> Reply | Coroutine[Any, Any, Reply]:
+        if params.agent not in ADAPTERS:
+            known = ", ".join(ADAPTERS)
+            raise HookdError(f"unknown agent {shorten(params.agent)}; use {known}", INVALID_PARAMS)
+        payload = _payload(params.stdin)
+        adapter = _caller(params.agent, payload, env)
+        own_name = _event_name(adapter, payload)
+        name = adapter.events.get(own_name)
+        event = adapter.read(name, payload) if name else None
+        if event is None:
+            return _NOTHING
+        call = _call_of(adapter, params, env, event)
+        # A framework that adds an entry beside those of the agent's settings tells them apart.
+        entry = env.get("HOOKD_ENTRY")
+        if entry or adapter.runs_entries_of or adapter.lasting_shell:
+            judge = functools.partial(self._judge, adapter, call, payload, own_name)
+            return self._duplicates.answer(call, f"{params.agent} {entry}", judge)
+        call, engine = in_its_root(adapter, call, payload), self._engine
+        snapshot = engine.config.ready((call.project, call.event.cwd))
+        if snapshot is None or derived.may_come_with(call, snapshot):
+            return _reply_of(_with_derived_events(engine, adapter, call, own_name))
+        submitted = _submit(engine, call, snapshot, _allowed_s(engine, adapter))
+        if isinstance(submitted, Evaluation):
+            return _reply(adapter, submitted, (), own_name)
+        return _reply_later(adapter, submitted, own_name)
+
+    async def _judge(
+        self, adapter: Adapter, call: Call, payload: Json, own_name: str
+    ) -> tuple[Reply, Decision]:
+        """Judge an event that is no duplicate, where its shell and its files are."""
+        call = in_its_root(adapter, self._shells.in_its_directory(adapter, call), payload)
+        reply, decision = await _with_derived_events(self._engine, adapter, call, own_name)
+        is_held = decision.permission == "ask" or adapter.refuses(call, decision)
+        self._shells.follow(adapter, call, will_run=not is_held and not decision.updated_input)
+        return reply, decision
+
+
+def _caller(agent: str, payload: Json, env: Mapping[str, str]) -> Adapter:
+    """Return the agent that sent an event through the entry of `agent`."""
+    for other in ALSO_RUN_BY.get(agent, ()):
         if other.is_caller(payload, env):
-            adapter = other
-            break
-    own_name = _event_name(adapter, payload)
-    event = adapter.read(adapter.events[own_name], payload) if own_name in adapter.events else None
-    if event is None:
-        return _NOTHING
-    call = _call_of(adapter, params, env, event)
-    # A framework that adds an entry beside those of the agent's settings tells them apart.
-    if (entry := env.get("HOOKD_ENTRY")) or adapter.runs_entries_of:
-        return duplicates.answer(
-            call,
-            f"{params.agent} {entry}",
-            lambda: _with_derived_events(engine, adapter, call, own_name),
-        )
-    snapshot = engine.config.ready((call.project, call.event.cwd))
-    if snapshot is None or derived.may_come_with(call, snapshot):
-        return _reply_of(_with_derived_events(engine, adapter, call, own_name))
-    submitted = _submit(engine, call, snapshot, _allowed_s(engine, adapter))
-    if isinstance(submitted, Evaluation):
-        return _reply(adapter, submitted, (), own_name)
-    return _reply_later(adapter, submitted, own_name)
+            return other
+    return ADAPTERS[agent]
 
 
 def _allowed_s(engine: HookEngine, adapter: Adapter) -> float:
@@ -150,6 +172,7 @@ def _reply(
 
 
 def _payload(stdin: bytes) -> Json:
+    stdin = stdin.removeprefix(codecs.BOM_UTF8)
     if not stdin or stdin.isspace():
         raise HookdError("the agent sent no event: stdin was empty", INVALID_PARAMS)
     framing.check_value_count(stdin)

@@ -1,0 +1,93 @@
+"""Follows `cd` for the agents whose shell keeps its directory, and that do not say where it is."""
+
+import os
+import shlex
+
+import msgspec
+from msgspec.structs import replace
+
+from hookd.agents.adapter import Adapter
+from hookd.analysis.calls import line_of
+from hookd.model.call import Call
+from hookd.model.events import AFTER_TOOL
+from hookd.util.recent import Recent
+
+MAX_SHELLS = 256
+MAX_COMMANDS = 1024
+
+_END = "hookd-end-of-line"
+
+_ShellKey = tuple[str, str, str]  # The agent, its session, and its name for the shell.
+_CommandKey = tuple[_ShellKey, str | None, int]  # With the call's id, and a hash of its line.
+
+
+class _Shell(msgspec.Struct, frozen=True):
+    directory: str
+    previous: str  # Where `cd -` leads, and where the shell still is if the last `cd` failed.
+
+
+class _Command(msgspec.Struct):
+    """A command whose result has not come yet."""
+
+    start: _Shell
+    has_moved: bool = False
+
+
+class Shells:
+    def __init__(self) -> None:
+        self._shells: Recent[_ShellKey, _Shell] = Recent(MAX_SHELLS)
+        self._commands: Recent[_CommandKey, _Command] = Recent(MAX_COMMANDS)
+
+    def in_its_directory(self, adapter: Adapter, call: Call) -> Call:
+        """Return a shell call with the directory in which its command starts."""
+        key = _key_of(adapter, call)
+        if key is None:
+            return call
+        if call.name == "pre_tool_use" or key not in self._commands:
+            self._commands[key] = _Command(self._start_of(key[0], call))
+        directory = self._commands[key].start.directory
+        return replace(call, event=replace(call.event, cwd=directory))
+
+    def follow(self, adapter: Adapter, call: Call, *, will_run: bool) -> None:
+        """Move the shell as soon as the command is sure to run, since a result may never come."""
+        key = _key_of(adapter, call)
+        if key is None or not (command := self._commands.get(key)):
+            return
+        has_run = call.name in AFTER_TOOL
+        if not command.has_moved and (has_run or (will_run and call.name == "pre_tool_use")):
+            command.has_moved = True
+            self._shells[key[0]] = _after(call, command.start)
+        if has_run:
+            del self._commands[key]
+
+    def _start_of(self, key: _ShellKey, call: Call) -> _Shell:
+        sent, shell = call.event.cwd, self._shells.get(key)
+        if shell is None:
+            return _Shell(sent, sent)
+        if call.args.get("workdir") or sent != call.project:
+            return _Shell(sent, shell.directory)
+        if os.path.isdir(shell.directory):
+            return shell
+        directory = shell.previous if os.path.isdir(shell.previous) else sent
+        return _Shell(directory, directory)
+
+
+def _key_of(adapter: Adapter, call: Call) -> _CommandKey | None:
+    if not (adapter.lasting_shell and call.tool == "Bash"):
+        return None
+    if (name := adapter.lasting_shell(call)) is None:
+        return None
+    shell = (adapter.name, call.event.session_id or "", name[:100])
+    return shell, call.event.call_id, hash(call.command_line)
+
+
+def _after(call: Call, start: _Shell) -> _Shell:
+    """Return where the line leaves the shell. An unknown directory is none that exists."""
+    if not any(word in call.command_line for word in ("cd", "pushd", "popd")):
+        return start
+    # The first line gives `cd -` and `popd` their directory, and the last one shows the result.
+    history = f"cd {shlex.quote(start.previous)}; pushd {shlex.quote(start.directory)}"
+    line = "\n".join([history, call.command_line, _END])
+    commands = line_of(call.as_tool("Bash", {"command": line})).quick or []
+    end = next((command.directory for command in commands if command.program == _END), None)
+    return start if end in (None, start.directory) else _Shell(str(end), start.directory)
