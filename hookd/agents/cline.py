@@ -1,12 +1,14 @@
 """Cline CLI. Each event runs the executables that are named after it."""
 
 import glob
+import os
 from collections.abc import Iterator
+from pathlib import Path
 
 from hookd.agents import claude_style as style
 from hookd.agents.adapter import Adapter, Finding, Home, Json, Reply, Site
 from hookd.agents.cline_tools import HARMLESS, TOOLS, unlisted
-from hookd.agents.installers import OwnFile, read_text
+from hookd.agents.installers import OwnFile
 from hookd.agents.plugin_style import at, event_of, finish_tool, text_of
 from hookd.model.call import Call
 from hookd.model.events import AFTER_TOOL
@@ -89,7 +91,8 @@ def _probe(own_event: str, tool: str, cwd: str) -> Json:
 
 def _check_overrides(site: Site) -> Iterator[Finding]:
     for path in glob.glob(glob.escape(site.path("hooks/PreToolUse")) + "*"):
-        if site.is_connected and "overrideInput" in (read_text(path) or ""):
+        is_readable = os.path.isfile(path) and os.access(path, os.R_OK)
+        if site.is_connected and is_readable and b"overrideInput" in Path(path).read_bytes():
             problem = f"{path} may replace a tool's input after hookd has judged or denied it"
             yield Finding("cline", "warning", problem, "make that rewrite a hook in hookd.toml")
 

@@ -103,7 +103,7 @@ ADAPTER = Adapter(
     logins=("~/.local/share/devin/credentials.toml", *style.editor_logins("Devin")),
     # An update turns Windsurf into Devin Desktop.
     programs=("devin", "devin-desktop", "windsurf"),
-    traces=("", "~/.codeium/windsurf"),
+    traces=("", *style.editor_folders("Devin"), *style.editor_folders("Windsurf")),
     installers=(USER_HOOKS, PROJECT_HOOKS),
     next_step="Start a new Devin session; /hooks there lists the entries.",
     probe=style.probe,

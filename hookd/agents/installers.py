@@ -16,15 +16,14 @@ BOM = "\ufeff"
 def read_text(path: str) -> str | None:
     """Return a file so that writing it back gives the same bytes, or None if it is missing."""
     try:
-        with open(path, encoding="utf-8", errors="surrogateescape", newline="") as file:
-            text = file.read()
+        with open(path, encoding="utf-8", newline="") as file:
+            return file.read()
     except FileNotFoundError:
         return None
     except OSError as error:
         raise HookdError(f"cannot read {path} ({error.strerror}); mend that first") from None
-    if text.startswith(("\udcff\udcfe", "\udcfe\udcff")):
-        raise HookdError(f"{path} is saved as UTF-16; save it as UTF-8 first")
-    return text
+    except UnicodeDecodeError:
+        raise HookdError(f"{path} is not UTF-8; save it as UTF-8 first") from None
 
 
 class OwnFile(msgspec.Struct, frozen=True):

@@ -138,6 +138,7 @@ def guarded():
         "no-evil": {"event": "all", "conditions": [("url", "equals", EVIL)]},
     }.items():
         world.write(f".claude/hookify.{name}.local.md", rule(action="block", **keys))
+    world.write(".env", "KEY=1\n")
     yield world.start()
     world.close()
 

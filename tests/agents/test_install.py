@@ -33,7 +33,9 @@ def test_install_then_uninstall_leaves_the_file_as_it_was(world, text):
     path = world.write(world.home / FILES["claude"], text)
 
     world.run("install", "claude")
-    assert commands(path)["PreToolUse"][-1].startswith(f"{BIN}/hookd-relay claude --fail-closed ")
+    assert commands(path)["PreToolUse"][-1].startswith(
+        f"{{ {BIN}/hookd-relay claude --fail-closed "
+    )
     world.run("uninstall", "claude")
 
     assert path.read_bytes() == text.encode()
@@ -89,6 +91,7 @@ def test_windsurfs_entry_is_not_taken_for_a_guard_of_devin(daemon):
     for command in (["install", "windsurf"], ["doctor"]):
         assert "hookd install devin" in daemon.run(*command).stdout
 
+    (daemon.home / ".config/Windsurf/User").mkdir(parents=True)
     daemon.run("init", "--yes")
     daemon.run("install", "devin", "--project", ".")
 

@@ -66,6 +66,15 @@ def test_a_shell_moves_once_and_needs_no_result(shared, papers):
     assert cursor.before("Shell", {"command": "rm ../notes", "cwd": str(shared.project)}) == ""
 
 
+def test_a_resumed_session_has_a_new_shell(shared, papers):
+    cursor = Session(shared, "cursor")
+    cursor.before("Shell", {"command": "cd ~/papers"})
+
+    cursor.send("session_end")
+
+    assert cursor.before("Shell", {"command": "rm notes"}) == ""
+
+
 def test_a_shell_moves_once_an_asked_command_has_run(shared, papers):
     vscode = Session(shared, "vscode")
 

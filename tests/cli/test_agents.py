@@ -126,7 +126,7 @@ def test_a_file_that_cannot_be_used_is_left_and_the_others_are_connected(world, 
     ("file", "content", "cause"),
     [
         (".claude/settings.json", b"{\n  // Mine\n}", "line 2 has a comment"),
-        (".claude/settings.json", "{}".encode("utf-16"), "is saved as UTF-16"),
+        (".claude/settings.json", "{}".encode("utf-16"), "is not UTF-8"),
         (".factory/hooks.json", "{}".encode("utf-8-sig"), "has a byte-order mark"),
         (".gemini/settings.json", "{}".encode("utf-8-sig"), "has a byte-order mark"),
         (".copilot/hooks/hookd.json", "{}".encode("utf-8-sig"), "has a byte-order mark"),

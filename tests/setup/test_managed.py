@@ -70,7 +70,7 @@ def test_the_relay_is_named_as_the_other_machines_have_it(world, root):
         return (root / "etc/claude-code/managed-settings.json").read_text()
 
     world.run("install", "claude", "--root", root, "--relay", "/opt/my hookd/hookd-relay")
-    assert "\"'/opt/my hookd/hookd-relay' claude --fail-closed" in command()
+    assert "{ '/opt/my hookd/hookd-relay' claude --fail-closed" in command()
 
     (root / "usr/bin").mkdir(parents=True)
     for name in ("hookd", "hookd-relay"):

@@ -8,7 +8,8 @@ from tests.support.world import REPOSITORY
 
 # What works only within a limit, which docs/agent-notes.md gives.
 PARTLY = {
-    "Rewrite output": "claude",
+    "Rewrite input": "cursor",
+    "Rewrite output": "claude cursor",
     "Block a prompt": "hermes",
     "Block a stop": "hermes kilo openclaw opencode",
 }
@@ -30,7 +31,7 @@ def abilities(adapter):
     for column, can in {
         "Ask": adapter.can_ask,
         "Rewrite input": adapter.can_rewrite,
-        "Rewrite output": not adapter.keeps_output,
+        "Rewrite output": adapter.takes_mcp_output or not adapter.keeps_output,
         "Block a prompt": "user_prompt_submit" in blocks,
         "Block a stop": "stop" in blocks,
     }.items():

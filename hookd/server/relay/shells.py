@@ -50,6 +50,10 @@ class Shells:
 
     def follow(self, adapter: Adapter, call: Call, *, will_run: bool) -> None:
         """Move the shell as soon as the command is sure to run, since a result may never come."""
+        if call.name in ("session_start", "session_end"):  # A resumed session has new shells.
+            session = (adapter.name, call.event.session_id)
+            for shell in [shell for shell in self._shells if shell[:2] == session]:
+                del self._shells[shell]
         key = _key_of(adapter, call)
         if key is None or not (command := self._commands.get(key)):
             return
