@@ -101,8 +101,8 @@ ADAPTER = Adapter(
     home=Home(".config/devin", ".devin", "XDG_CONFIG_HOME", below="devin"),
     settings=("config*.json", PROJECT_HOOKS.file),
     logins=("~/.local/share/devin/credentials.toml", *style.editor_logins("Devin")),
+    programs=("devin", "devin-desktop"),
     # An update turns Windsurf into Devin Desktop.
-    programs=("devin", "devin-desktop", "windsurf"),
     traces=("", *style.editor_folders("Devin"), *style.editor_folders("Windsurf")),
     installers=(USER_HOOKS, PROJECT_HOOKS),
     next_step="Start a new Devin session; /hooks there lists the entries.",

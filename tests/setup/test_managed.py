@@ -76,7 +76,7 @@ def test_the_relay_is_named_as_the_other_machines_have_it(world, root):
     for name in ("hookd", "hookd-relay"):
         (root / "usr/bin" / name).symlink_to(BIN / name)
     world.run("install", "claude", "--root", root, program=root / "usr/bin/hookd")
-    assert '"/usr/bin/hookd-relay claude --fail-closed' in command()
+    assert '"{ /usr/bin/hookd-relay claude --fail-closed' in command()
 
 
 def test_a_relay_or_file_that_others_cannot_reach_is_named(world, root, monkeypatch):
