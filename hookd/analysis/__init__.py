@@ -1,1 +1,36 @@
-"""What a call would do, worked out without running anything."""
+"""What a call would do. Other packages import only from here, and `analyze` is the way in."""
+
+from hookd.analysis.analysis import Analysis, analyze
+from hookd.analysis.calls import ToolUse
+from hookd.analysis.command import Command, FileEffects
+from hookd.analysis.disk.branch import branch_in
+from hookd.analysis.disk.changes import Changes, Clean, DiskSearch
+from hookd.analysis.disk.links import is_really_in
+from hookd.analysis.disk.stored import UnreadableFact
+from hookd.analysis.paths.context import PathContext
+from hookd.analysis.paths.globs import PLACES, entries, path_list, union
+from hookd.analysis.paths.marks import ShellWord
+from hookd.analysis.programs import WRAPPERS
+from hookd.analysis.syntax.limits import TooComplex
+
+__all__ = [
+    "PLACES",
+    "WRAPPERS",
+    "Analysis",
+    "Changes",
+    "Clean",
+    "Command",
+    "DiskSearch",
+    "FileEffects",
+    "PathContext",
+    "ShellWord",
+    "TooComplex",
+    "ToolUse",
+    "UnreadableFact",
+    "analyze",
+    "branch_in",
+    "entries",
+    "is_really_in",
+    "path_list",
+    "union",
+]

@@ -1,107 +1,111 @@
-"""The commands of a call, and the files of a file tool in the same terms."""
+"""What a file tool does, in the same terms as a command."""
 
 import shlex
 from urllib.parse import unquote
-from weakref import WeakKeyDictionary
 
-from msgspec.structs import replace
-
+from hookd.agents import ADAPTERS
+from hookd.analysis.command import FileEffects, Paths
 from hookd.analysis.disk.losses import is_there
+from hookd.analysis.line import Line
 from hookd.analysis.paths import marks
 from hookd.analysis.paths.context import PathContext
+from hookd.analysis.paths.marks import ShellWord
 from hookd.analysis.syntax.limits import QUICK_STEPS, Meter, OutOfSteps
-from hookd.analysis.walk.command import FIELDS, Command, Texts
 from hookd.analysis.walk.expansion import brace_expansion
-from hookd.analysis.walk.line import Line
 from hookd.model import tools
 from hookd.model.call import MAX_PATH_CHARS, Call
+from hookd.util.lazy import lazy_property
 from hookd.util.regexes import lazy_regex
 
-COMMAND_FIELDS = frozenset(FIELDS)
-FILE_FIELDS = frozenset(
-    {"reads", "writes", "deletes", "changes", "exposes", "alters", "overwrites"}
+# `agent` is here because each call of a subagent has its own events.
+_READING_TOOLS = tools.OTHER_BUILT_IN.union(
+    ("read", "glob", "grep", "ls", "webfetch", "websearch", "agent")
 )
-PATH_FIELDS = FILE_FIELDS | {"path", "redirect", "trees", "repositories"}
-_PLAIN_SEARCH = frozenset({"pattern", "path", "output_mode", "head_limit", "-n", "-i"})
+_PATH_KEY_ENDINGS = ("path", "file", "filename", "file_name", "destination")
+# A Grep with only these arguments does what a plain `rg` does.
+_PLAIN_SEARCH_KEYS = frozenset({"pattern", "path", "output_mode", "head_limit", "-n", "-i"})
 _BETWEEN_GLOBS = lazy_regex(r"[\s,{}]+")
 
-_lines: WeakKeyDictionary[Call, Line] = WeakKeyDictionary()
+
+class ToolUse:
+    """A tool that works on no file, such as Bash itself, has no paths here."""
+
+    def __init__(self, call: Call, context: PathContext) -> None:
+        self._call = call
+        self._context = context
+
+    @property
+    def only_reads(self) -> bool:
+        # One agent's harmless `exec` may be another's shell.
+        adapter = ADAPTERS.get(self._call.event.agent or "claude")
+        harmless = adapter.harmless.split() if adapter else []
+        return self._call.tool.lower() in _READING_TOOLS or self._call.tool in harmless
+
+    @property
+    def path_arguments(self) -> list[str]:
+        """The arguments that name a file, whatever the tool calls them, as they are given."""
+        return [
+            value
+            for key, value in self._call.args.items()
+            if isinstance(value, str) and key.lower().endswith(_PATH_KEY_ENDINGS)
+        ]
+
+    @lazy_property
+    def files(self) -> FileEffects:
+        call = self._call
+        if call.tool == "Grep":
+            return FileEffects(reads=_searched(call), is_exact=True)
+        path = call.file
+        if call.tool == "WebFetch" and (url := str(call.args.get("url"))).startswith("file://"):
+            path = call.absolute(unquote(url[:MAX_PATH_CHARS].removeprefix("file://")))
+        if not path:
+            return FileEffects()
+        paths = (ShellWord(path),)
+        if call.tool not in tools.WRITERS:
+            return FileEffects(reads=paths, is_exact=True)
+        if call.args.get("deleted"):
+            return FileEffects(deletes=paths, is_exact=True)
+        return FileEffects(writes=paths, is_exact=True)
+
+    # What depends on the disk. Ask for these in a worker thread.
+
+    @lazy_property
+    def overwritten(self) -> Paths:
+        if self._call.tool != "Write":
+            return ()
+        return tuple(path for path in self.files.writes if is_there(path.marked, self._context))
+
+    @property
+    def altered(self) -> Paths:
+        if self._call.tool == "Write":
+            return self.overwritten + self.files.deletes
+        return self.files.changes
+
+    @lazy_property
+    def exposed(self) -> Paths:
+        if self._call.tool == "Grep" and not self._search_shows_lines():
+            return ()
+        return self.files.reads
+
+    def _search_shows_lines(self) -> bool:
+        """A plain search is judged like the same search in a shell."""
+        args = self._call.args
+        if args.get("output_mode") in ("count", "files_with_matches"):
+            return False
+        if not _PLAIN_SEARCH_KEYS.issuperset(args):
+            return True
+        pattern = str(args.get("pattern"))[:MAX_PATH_CHARS]
+        line = shlex.join(["rg", "-ie", pattern, *(path.marked for path in self.files.reads)])
+        return any(command.exposed for command in Line(line, self._context).read())
 
 
-def place_of(call: Call) -> PathContext:
-    return PathContext(call.event.cwd, call.project, call.env)
-
-
-def place_of_line(call: Call) -> PathContext:
-    place = place_of(call)
-    if isinstance(directory := call.args.get("workdir"), str):
-        place.cwd = call.absolute(directory)
-    return place
-
-
-def line_of(call: Call) -> Line:
-    """Return the command line of a Bash call, which is read once."""
-    line = _lines.get(call)
-    if line is None:
-        line = _lines[call] = Line(call.command_line, place_of_line(call))
-    return line
-
-
-def with_commands(call: Call, text: str, commands: list[Command]) -> Call:
-    """Return the call as if its line were `text`, and ran only `commands`."""
-    other = replace(call, tool_input=call.args | {"command": text})
-    _lines[other] = line_of(call).with_commands(commands)
-    return other
-
-
-def is_slow_to_read(call: Call) -> bool:
-    """Whether a rule needed the call's command line, and that needs a worker thread."""
-    return (line := _lines.get(call)) is not None and (line.quick is None or line.has_slow_sql())
-
-
-def was_matched_as_text(call: Call) -> bool:
-    """Whether a rule needed the call's command line, and some of that could not be parsed."""
-    return call.tool == "Bash" and (line := _lines.get(call)) is not None and line.used_text
-
-
-def files_of_tool(call: Call, field: str) -> Texts:
-    """Return one of `FILE_FIELDS` for a tool other than Bash."""
-    if call.tool == "Grep":
-        is_wanted = field == "reads" or (field == "exposes" and _shows_lines(call))
-        return _searched(call) if is_wanted else ()
-    path = call.file
-    if call.tool == "WebFetch" and (url := str(call.args.get("url"))).startswith("file://"):
-        path = call.absolute(unquote(url[:MAX_PATH_CHARS].removeprefix("file://")))
-    if not path:
-        return ()
-    if call.tool not in tools.WRITERS:
-        wanted = field in ("reads", "exposes")
-    elif call.args.get("deleted"):
-        wanted = field in ("changes", "deletes", "alters")
-    elif call.tool == "Write" and field in ("alters", "overwrites"):
-        wanted = is_there(path, place_of(call))
-    else:
-        wanted = field in ("changes", "writes", "alters")
-    return (path,) if wanted else ()
-
-
-def _shows_lines(call: Call) -> bool:
-    """A search of one file is judged like the same search in a shell."""
-    if call.args.get("output_mode") in ("count", "files_with_matches"):
-        return False
-    if not _PLAIN_SEARCH.issuperset(call.args):
-        return True
-    words = ["rg", "-ie", str(call.args.get("pattern"))[:MAX_PATH_CHARS], *_searched(call)]
-    return any(one.texts("exposes") for one in Line(shlex.join(words), place_of(call)).commands())
-
-
-def _searched(call: Call) -> Texts:
-    path = call.args.get("path") or "."
-    glob = call.args.get("glob")
+def _searched(call: Call) -> Paths:
+    path, glob = call.args.get("path") or ".", call.args.get("glob")
     if not isinstance(path, str):
         return ()
     path = call.absolute(path)
-    return path, *(f"{path}/{one}" for one in (_globs(glob) if isinstance(glob, str) else ()))
+    globs = _globs(glob) if isinstance(glob, str) else []
+    return ShellWord(path), *(ShellWord(f"{path}/{glob}") for glob in globs)
 
 
 def _globs(text: str) -> list[str]:

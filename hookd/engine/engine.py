@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 
 from anyio.abc import TaskGroup
 
-from hookd.analysis.calls import is_slow_to_read
 from hookd.config.allowances import Allowance
 from hookd.config.attribution import Attributions, attribution_of
 from hookd.config.live import LiveConfig
@@ -33,8 +32,7 @@ from hookd.model.result import Result
 from hookd.model.sessions import Sessions
 from hookd.model.specs import Builtin, Hook, Webhook
 from hookd.rules.fields import category_of
-from hookd.rules.implied import has_implied
-from hookd.rules.judge import judge_quickly
+from hookd.rules.judge import has_implied, is_slow_to_read, judge_quickly
 from hookd.undo import NAME as UNDO
 from hookd.undo import as_warning
 from hookd.webhooks import outbox

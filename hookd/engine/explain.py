@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Iterator
 
-from hookd.analysis.walk.line import TooComplex
+from hookd.analysis import TooComplex
 from hookd.config.snapshot import EntryState, Snapshot
 from hookd.engine.select import why_not
 from hookd.model.call import Call

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import anyio
 from msgspec.structs import replace
 
+from hookd.analysis import analyze
 from hookd.concurrency.timeouts import time_limit
 from hookd.config.snapshot import Snapshot
 from hookd.engine.runners import Job, Runners
@@ -18,7 +19,6 @@ from hookd.model.result import Result
 from hookd.model.specs import Hook
 from hookd.rules import judge
 from hookd.rules.fields import category_of
-from hookd.rules.implied import has_implied, judges
 from hookd.util.paths import PATH_KEYS
 
 RULE_PRIORITY = 0
@@ -89,14 +89,14 @@ class Pipeline:
         results = list(filter(None, self._judged.values()))
         jobs: list[Job] = []
         slow_rules, exceptions = self._runners.slow_rules, self._snapshot.locks.exceptions
-        for seen in (call, *(await slow_rules.implied(call) if has_implied(call) else ())):
+        for seen in (call, *await slow_rules.implied(call)):
             category = category_of(seen) or ""
             find = functools.partial(self._snapshot.candidate_rules, seen, category)
             found = await slow_rules.narrowed(find(), seen, functools.partial(find, may_block=True))
             candidates = [
                 rule
                 for rule in found
-                if (rule.locked or not only_locked) and judges(rule, seen, call)
+                if (rule.locked or not only_locked) and judge.counts_for(rule, seen, call)
                 if rule not in self._judged
             ]
             matched, slow = judge.judge_quickly(candidates, seen, category, exceptions)
@@ -180,7 +180,8 @@ async def run_pipelines(
 ) -> list[Pipeline]:
     """Run one pipeline for the call, or for a patch one for each file."""
     hooks = snapshot.plan_for(call).awaited
-    pipelines = [Pipeline(runners, snapshot, waivers, part, deadline) for part in call.parts()]
+    parts = analyze(call).parts if call.is_split else [call]
+    pipelines = [Pipeline(runners, snapshot, waivers, part, deadline) for part in parts]
     if len(pipelines) == 1:
         await pipelines[0].run(hooks, judged)
         return pipelines

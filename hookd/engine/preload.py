@@ -3,9 +3,10 @@
 import importlib
 from collections.abc import Callable
 
-from hookd.analysis.calls import line_of
+from hookd.analysis import analyze
 from hookd.config.snapshot import Snapshot
 from hookd.model.specs import PACK, Rule
+from hookd.rules.command_fields import COMMAND_FIELDS
 from hookd.rules.fields import category_of
 from hookd.rules.patterns import compiled
 from hookd.rules.samples import sample_call
@@ -32,8 +33,8 @@ def preload(snapshot: Snapshot, is_stopping: Callable[[], bool]) -> None:
         if is_stopping():
             return
         call = sample_call(rule, text)
-        for command in line_of(call).commands() if call.tool == "Bash" else ():
-            command.texts("sql")
+        for command in analyze(call).commands:
+            COMMAND_FIELDS["sql"](command)
         snapshot.candidate_rules(call, category_of(call) or "")
         for condition in rule.conditions:
             if condition.operator == "regex_match":

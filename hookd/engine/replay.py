@@ -12,7 +12,6 @@ from hookd.journal.reader import Record
 from hookd.model.call import Call
 from hookd.model.specs import Rule
 from hookd.rules import fields, judge
-from hookd.rules.implied import implied_calls, judges
 from hookd.rules.search import Search
 from hookd_protocol import Event, HookdError
 
@@ -64,11 +63,12 @@ class Replayer:
 
     def _outcomes(self, calls: list[Call]) -> tuple[dict[str, str], bool]:
         outcomes, is_exact = {}, True
-        for call, seen in [(one, seen) for one in calls for seen in (one, *implied_calls(one))]:
+        pairs = [(call, seen) for call in calls for seen in (call, *judge.implied_calls(call))]
+        for call, seen in pairs:
             snapshot = self.snapshot(call.project, call.event.cwd)
             category = fields.category_of(seen) or ""
             for rule in snapshot.candidate_rules(seen, category):
-                result = judges(rule, seen, call) and judge.judge(
+                result = judge.counts_for(rule, seen, call) and judge.judge(
                     rule, seen, category, self._search, snapshot.locks.exceptions
                 )
                 if result:

@@ -7,8 +7,7 @@ from collections.abc import Iterable
 from urllib.parse import urlsplit
 
 from hookd.agents import ADAPTERS
-from hookd.analysis.calls import line_of
-from hookd.analysis.paths import marks
+from hookd.analysis import analyze
 from hookd.hooks.dialects import entries
 from hookd.hooks.process.executables import anchored
 from hookd.model.call import Call
@@ -99,15 +98,14 @@ def _passes(only_if: ToolFilter, root: str | None, call: Call) -> bool:
             subject = f"domain:{urlsplit(subject).hostname}"
     if call.tool != "Bash":
         return bool(only_if.subject.match(subject))
-    parsed = line_of(call)
-    is_substituted = "$(" in subject or "`" in subject
-    if parsed.quick is None or (is_substituted and not _ONLY_A_PROGRAM.fullmatch(only_if.text)):
+    analysis = analyze(call)
+    if not analysis.is_quick:
         return True
-    if any(marks.OPEN in command.program for command in parsed.quick):
+    if analysis.has_substitution and not _ONLY_A_PROGRAM.fullmatch(only_if.text):
         return True
     # As written is not enough, since a wrapper hides a command.
-    run = (text for command in parsed.quick for text in command.texts("runs"))
-    texts = (" ".join(text.split()) for text in (*parsed.written, *run))
+    run = (command.text for command in analysis.commands if command.text)
+    texts = (" ".join(text.split()) for text in (*analysis.written_commands, *run))
     return any(map(only_if.subject.match, texts))
 
 

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from hookd.analysis.calls import was_matched_as_text
+from hookd.analysis import analyze
 from hookd.model.attribution import PolicyInForce
 from hookd.model.call import Call
 from hookd.model.result import AllowanceUsed, Result
@@ -103,7 +103,7 @@ def decision_record(
         origin.labels or None,
         None if event.cwd == call.project else event.cwd,
     )
-    record.masked, record.as_text = logged is not call, was_matched_as_text(call)
+    record.masked, record.as_text = logged is not call, analyze(call).was_matched_as_text
     if call.size > max_input_bytes:
         record.input, record.cut = clip(record.input, max_input_bytes)
     if results or decision.system_messages:

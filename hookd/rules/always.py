@@ -5,9 +5,11 @@ An agent must not write its own allowances, or the marker of a mask over the tex
 
 from msgspec.structs import replace
 
+from hookd.analysis import analyze
 from hookd.model.call import Call
 from hookd.model.specs import Condition, Rule
 from hookd.rules.fields import MAIN, TOOL_CATEGORIES, texts
+from hookd.rules.index.commands import CommandIndex
 from hookd.rules.masks import MARKER
 
 
@@ -41,10 +43,13 @@ _STORE = _rule(
     ),
 )
 RULES = (_COMMAND, _STORE)
+_INDEX = CommandIndex()
+_INDEX.add(_COMMAND)
+_INDEX.add(_STORE)
 
 _MARK = MARKER.strip("[]")  # In a sed script, the brackets are escaped.
 # A line of only these, which writes no file, can do no more than look for the marker.
-_LOOKERS = (
+_SEARCH_PROGRAMS = (
     "grep, egrep, fgrep, rg, ag, ack, cd, ls, cat, head, tail, wc, sort, uniq, cut, echo, true"
 )
 
@@ -62,7 +67,7 @@ _WRITES = Condition("writes", "path_match", "*, !/dev/**")
 _MARKER_WRITE = _on_marker("masked-write", _WRITES)
 _MARKER_ARGUMENT = _on_marker(
     "masked-argument",
-    Condition("program", "one_of", _LOOKERS, negated=True),
+    Condition("program", "one_of", _SEARCH_PROGRAMS, negated=True),
     replace(_WRITES, negated=True),
 )
 _MARKER_FOR_A_SERVER = _on_marker("masked-argument", field=MAIN)  # Any argument may be stored.
@@ -79,13 +84,18 @@ def on_marker(call: Call) -> list[Rule]:
 
 
 def candidates(call: Call) -> list[Rule]:
-    """Nearly every call names neither, and then its line need not be parsed."""
+    """Return those of `RULES` that may match."""
     if call.name != "pre_tool_use":
         return []
     if call.tool != "Bash":
         return [_STORE] if "allowances" in (call.file or "").lower() else []
-    args = call.args
-    text = f"{args.get('command')} {args.get('workdir')}".lower()
-    text = text.replace('"', "").replace("'", "").replace("\\", "").replace("\n", "")
+    analysis = analyze(call)
+    if analysis.is_quick:
+        return _INDEX.for_commands(analysis.commands, call)
+    # These rules deny a line that is too complex to judge. They are on for everyone, so they
+    # get a long line only if it has one of their words.
+    text = f"{call.command_line} {call.args.get('workdir')}".lower()
+    for ignored in "\"'\\\n":
+        text = text.replace(ignored, "")
     is_named = "allow" in text or "hookd" in text or "/hookd/allowances" in call.event.cwd
     return list(RULES) if is_named else []

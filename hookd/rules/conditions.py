@@ -3,17 +3,13 @@
 import contextlib
 from collections.abc import Sequence
 
-from hookd.analysis.calls import COMMAND_FIELDS, line_of, place_of
-from hookd.analysis.disk.stored import UnreadableFact
-from hookd.analysis.paths.context import PathContext
-from hookd.analysis.paths.marks import shown
-from hookd.analysis.walk.command import LATE_FIELDS, SQL_FIELDS, Command
-from hookd.analysis.walk.state import BUILTINS
+from hookd.analysis import Command, PathContext, TooComplex, UnreadableFact, analyze
 from hookd.concurrency.turns import offer_turn
 from hookd.model.call import Call
 from hookd.model.specs import Condition, Rule
 from hookd.model.tools import FILE_TOOLS
 from hookd.rules import facts, fields, transcript
+from hookd.rules.command_fields import COMMAND_FIELDS, DISK_FIELDS, SQL_FIELDS, Values
 from hookd.rules.index.pieces import set_of
 from hookd.rules.index.starts import starts_in
 from hookd.rules.masks import is_masked
@@ -37,11 +33,14 @@ def applies_to_tool(rule: Rule, call: Call) -> bool:
 
 def all_hold(rule: Rule, call: Call, category: str, search: Search) -> bool:
     """One command must meet all the conditions on commands. `masks.find` judges those that mask."""
-    if not rule.trusted and sum(len(one.pattern) for one in rule.conditions) > MAX_QUICK_PATTERN:
+    if (
+        not rule.trusted
+        and sum(len(condition.pattern) for condition in rule.conditions) > MAX_QUICK_PATTERN
+    ):
         search.may_block()
     if rule.action == "mask":
         # A patch or a list of files has one output for all its parts.
-        when = [one for one in rule.conditions if not is_masked(rule, one)]
+        when = [condition for condition in rule.conditions if not is_masked(rule, condition)]
         parts = [call, *call.parts()] if call.is_split and (when or rule.matcher) else [call]
         return any(
             applies_to_tool(rule, part) and _hold(when, part, category, search) for part in parts
@@ -50,14 +49,19 @@ def all_hold(rule: Rule, call: Call, category: str, search: Search) -> bool:
 
 
 def _hold(conditions: Sequence[Condition], call: Call, category: str, search: Search) -> bool:
-    on_command = [one for one in conditions if is_on_command(one, call)]
-    on_transcript = [one for one in conditions if one.field == fields.TRANSCRIPT]
-    others = [one for one in conditions if one not in on_command and one not in on_transcript]
-    others.sort(key=lambda one: (facts.is_fact(one.field), one.field in LATE_FIELDS))
+    on_command, on_transcript, others = [], [], []
+    for condition in conditions:
+        if is_on_command(condition, call):
+            on_command.append(condition)
+        elif condition.field == fields.TRANSCRIPT:
+            on_transcript.append(condition)
+        else:
+            others.append(condition)
+    others.sort(key=lambda other: (facts.is_fact(other.field), other.field in DISK_FIELDS))
     # From the cheapest to the costliest.
     return (
         all(holds(condition, call, category, search) for condition in others)
-        and (not on_command or _one_command_meets(on_command, call, search))
+        and (not on_command or _some_command_meets(on_command, call, search))
         and all(holds(condition, call, category, search) for condition in on_transcript)
     )
 
@@ -68,12 +72,12 @@ def targets(rule: Rule, call: Call, search: Search) -> list[str]:
     if not effects or call.tool != "Bash":
         return []
     found: list[str] = []
-    for command in line_of(call).commands():
+    for command in analyze(call).commands:
         offer_turn()
-        if not effects.isdisjoint(command.texts("effect")):
+        if not effects.isdisjoint(command.effects):
             with contextlib.suppress(UnreadableFact):
-                found += texts_of_command(command, facts.TARGET, search)
-    return [text for text in dict.fromkeys(map(shown, found)) if "$" not in text]
+                found += command.target(search.may_block)
+    return [text for text in dict.fromkeys(found) if "$" not in text]
 
 
 def is_on_command(condition: Condition, call: Call) -> bool:
@@ -83,58 +87,69 @@ def is_on_command(condition: Condition, call: Call) -> bool:
     return call.tool == "Bash" and field in COMMAND_FIELDS
 
 
-def _one_command_meets(conditions: list[Condition], call: Call, search: Search) -> bool:
-    line = line_of(call)
-    reads_sql = any(one.field in SQL_FIELDS for one in conditions)
-    if line.quick is None or (reads_sql and line.has_slow_sql()):
+def _some_command_meets(conditions: list[Condition], call: Call, search: Search) -> bool:
+    analysis = analyze(call)
+    reads_sql = any(condition.field in SQL_FIELDS for condition in conditions)
+    if not analysis.is_quick or (reads_sql and analysis.has_slow_sql):
         search.may_block()
-    on_each = search.sharing_one_limit()
+    search = search.sharing_one_limit()
     programs = named(conditions, "program")
-    on_facts = [one for one in conditions if facts.is_fact(one.field)]
-    early = [one for one in conditions if one.field not in LATE_FIELDS and one not in on_facts]
-    late = [one for one in conditions if one.field in LATE_FIELDS]
+    on_line, on_disk, on_facts = [], [], []
+    for condition in conditions:
+        if facts.is_fact(condition.field):
+            on_facts.append(condition)
+        elif condition.field in DISK_FIELDS:
+            on_disk.append(condition)
+        else:
+            on_line.append(condition)
     unreadable = None
-    for command in line.commands():
+    for command in analysis.commands:
         offer_turn()
-        if programs and command.program not in programs:
+        if programs and command.name not in programs:
             continue
-        # The facts of `cd` and `export` are those that they leave behind.
-        if not (early or late) and command.program in BUILTINS:
+        # In `cd other && make`, a rule on the branch alone is about `make`, and not about `cd`.
+        if command.changes_the_shell and not (on_line or on_disk):
             continue
-        if all(holds_on_command(one, command, on_each) for one in early):
-            if late:
-                search.may_block()
-            try:
-                if all(holds_on_command(one, command, on_each) for one in late + on_facts):
-                    return True
-            except UnreadableFact as error:  # A later command may still settle it.
-                unreadable = error
-    line.check_whole()
+        if not all(holds_on_command(condition, command, search) for condition in on_line):
+            continue
+        if on_disk:
+            search.may_block()
+        try:
+            if all(
+                holds_on_command(condition, command, search) for condition in on_disk + on_facts
+            ):
+                return True
+        except UnreadableFact as error:  # A later command may still settle it.
+            unreadable = error
+    if analysis.coverage == "partial":
+        raise TooComplex
     if unreadable:
         raise unreadable
     return False
 
 
-def texts_of_command(command: Command, field: str, search: Search) -> fields.Texts:
+def values_of_command(command: Command, field: str, search: Search) -> Values:
     if facts.is_fact(field):
         return facts.of_command(command, field, search.may_block)
-    return command.texts(field)
+    return COMMAND_FIELDS[field](command)
 
 
-def texts_of_call(call: Call, field: str, search: Search) -> fields.Texts:
+def values_of_call(call: Call, field: str, search: Search) -> Values:
     if facts.is_fact(field) and field not in call.args:
         return facts.of_call(call, field, search.may_block)
-    return fields.texts(call, field)
+    return fields.values(call, field)
 
 
 def holds_on_command(condition: Condition, command: Command, search: Search) -> bool:
-    texts = texts_of_command(command, condition.field, search)
-    # A command with no flags has none of those listed; redirections alone are no program at all.
-    if not texts and (not command.program or facts.is_fact(condition.field)):
+    values = values_of_command(command, condition.field, search)
+    is_fact = facts.is_fact(condition.field)
+    # A negated condition holds on an empty field, as for a command with no flags. But a missing
+    # fact meets no condition, and nor do redirections that belong to no program.
+    if not values and (is_fact or not command.name):
         return False
-    held = _any_matches(condition, texts, command.place, search) != condition.negated
-    if not held and facts.is_fact(condition.field):
-        facts.check_known(condition.field, texts)
+    held = _any_matches(condition, values, command.context, search) != condition.negated
+    if is_fact and not held:
+        facts.check_known(condition.field, tuple(map(str, values)))
     return held
 
 
@@ -147,27 +162,28 @@ def holds(condition: Condition, call: Call, category: str, search: Search) -> bo
         path = call.absolute(call.event.transcript_path)
         return transcript.matches(path, condition, search) != condition.negated
     field = fields.resolve(condition.field, category)
-    if field == fields.RAN_SINCE_EDIT or field in LATE_FIELDS:
+    if field == fields.RAN_SINCE_EDIT or field in DISK_FIELDS:
         search.may_block()
-    texts = texts_of_call(call, field, search)
-    if not texts:
+    values = values_of_call(call, field, search)
+    if not values:
         return None
     if field in ("file_path", "edited_files") and condition.operator in ON_PATHS:
-        texts = tuple(text for text in texts if text.startswith("/")) or texts
-    if len(texts) > MAX_QUICK_TEXTS:
+        # These hold each path twice, and globs are for the absolute spelling.
+        values = tuple(path for path in values if str(path).startswith("/")) or values
+    if len(values) > MAX_QUICK_TEXTS:
         search.may_block()
-    on_each = search.sharing_one_limit() if len(texts) > 2 else search
-    return _any_matches(condition, texts, place_of(call), on_each) != condition.negated
+    shared = search.sharing_one_limit() if len(values) > 2 else search
+    return _any_matches(condition, values, analyze(call).context, shared) != condition.negated
 
 
 def _any_matches(
-    condition: Condition, texts: fields.Texts, place: PathContext, search: Search
+    condition: Condition, values: Values, context: PathContext, search: Search
 ) -> bool:
-    if condition.operator == CONTAINS_SECRET and sum(map(len, texts)) > MAX_TRIED_CHARS:
+    if condition.operator == CONTAINS_SECRET and sum(len(str(v)) for v in values) > MAX_TRIED_CHARS:
         search.may_block()
     if condition.operator != "regex_match":
-        return any_matches(condition, texts, place)
-    for text in map(shown, texts):
+        return any_matches(condition, values, context)
+    for text in map(str, values):
         start = _first_start(condition, text, search) if len(text) > MAX_QUICK_CHARS else 0
         if start is not None and search(condition.pattern, text, start):
             return True

@@ -6,12 +6,11 @@ They are read from files and variables, never by starting a program.
 import os
 from collections.abc import Callable
 
-from hookd.analysis.disk.branch import branch_in, branch_of
-from hookd.analysis.disk.stored import UnreadableFact
-from hookd.analysis.disk.target import target_of
-from hookd.analysis.walk.command import Command, Texts
+from hookd.analysis import Command, UnreadableFact, branch_in
 from hookd.model.call import Call
 from hookd.model.tools import FILE_TOOLS
+
+Texts = tuple[str, ...]
 
 BRANCH, TARGET, ENV = "branch", "target", "env."
 ON_DISK = frozenset({BRANCH, TARGET})
@@ -23,10 +22,10 @@ def is_fact(field: str) -> bool:
 
 def of_command(command: Command, field: str, may_block: Callable[[], None]) -> Texts:
     if field == TARGET:
-        return target_of(command, may_block)
+        return command.target(may_block)
     if field == BRANCH:
         may_block()
-        return branch_of(command)
+        return command.branch()
     value = command.variable(field.removeprefix(ENV))
     return (value,) if value else ()
 

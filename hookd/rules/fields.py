@@ -3,11 +3,10 @@
 import os
 from collections.abc import Callable
 
-from hookd.analysis.calls import COMMAND_FIELDS, FILE_FIELDS, files_of_tool, place_of
-from hookd.analysis.walk.leaks import tokens_in
-from hookd.analysis.walk.line import Line
+from hookd.analysis import analyze
 from hookd.model import tools
 from hookd.model.call import Call
+from hookd.rules.command_fields import COMMAND_FIELDS, FILE_FIELDS, Values
 from hookd.util.paths import relative_to
 from hookd_protocol import framing
 
@@ -66,12 +65,15 @@ def resolve(field: str, category: str) -> str:
     return ALIASES.get(field, field)
 
 
-def texts(call: Call, field: str) -> Texts:
-    """Not for the `COMMAND_FIELDS` of a shell line, which each command has for itself."""
-    if field == "command" and isinstance(command := call.args.get(field), str):
-        return (command,)
-    if field in FILE_FIELDS and (files := files_of_tool(call, field)):
+def values(call: Call, field: str) -> Values:
+    """Return a field of the whole call, and not of one command in its line."""
+    if field in FILE_FIELDS and (files := FILE_FIELDS[field](analyze(call).tool)):
         return files
+    return texts(call, field)
+
+
+def texts(call: Call, field: str) -> Texts:
+    """Return a field that holds no paths of the analysis."""
     reader = _READERS.get(field)
     return reader(call) if reader else _as_texts(call.args.get(field))
 
@@ -90,8 +92,8 @@ def _command(call: Call) -> Texts:
 def _of_edits(call: Call, *keys: str) -> Texts:
     edits = call.args.get("edits")
     holders = [call.args, *(edits if isinstance(edits, list) else ())]
-    values = [one[key] for one in holders if isinstance(one, dict) for key in keys if key in one]
-    return tuple(text for value in values for text in _as_texts(value))
+    found = [edit[key] for edit in holders if isinstance(edit, dict) for key in keys if key in edit]
+    return tuple(text for value in found for text in _as_texts(value))
 
 
 def _changed_lines(call: Call) -> tuple[str, str] | None:
@@ -124,11 +126,11 @@ def spellings_of(path: str, project: str) -> Texts:
 
 
 def _main(call: Call) -> Texts:
-    """After a tool, and for tools that have no category of their own."""
+    """Return what a bare `pattern` sees after a tool, or for a tool with no category."""
     if category := _CATEGORY_OF_TOOL.get(call.tool):
         return texts(call, _MAIN_FIELD[category])
-    values = call.args.values() if call.args else [call.tool_input]
-    return tuple(text for value in values for text in _as_texts(value))
+    arguments = call.args.values() if call.args else [call.tool_input]
+    return tuple(text for value in arguments for text in _as_texts(value))
 
 
 def _edited_files(call: Call) -> Texts:
@@ -139,14 +141,15 @@ def _edited_files(call: Call) -> Texts:
 def _ran_since_edit(call: Call) -> Texts:
     """Never empty, so that a negated condition holds when nothing has run."""
     lines = list(call.activity.ran_since_edit) if call.activity else []
-    commands = (command for line in lines for command in Line(line, place_of(call)).commands())
-    return tuple(text for command in commands for text in command.texts("runs")) or ("",)
+    analyses = (analyze(call.as_tool("Bash", {"command": line})) for line in lines)
+    commands = (command for analysis in analyses for command in analysis.commands)
+    return tuple(command.text for command in commands if command.text) or ("",)
 
 
 def _leak(call: Call) -> Texts:
     """Any tool that is not known to stay on this machine may send its input away."""
     is_sent = call.tool and call.tool not in _LOCAL_TOOLS
-    return ("send-secret",) if is_sent and tokens_in(" ".join(_main(call)), call.env) else ()
+    return ("send-secret",) if is_sent and analyze(call).holds_token(" ".join(_main(call))) else ()
 
 
 def _unless_a_key(key: str, reader: Callable[[Call], Texts]) -> Callable[[Call], Texts]:
@@ -154,8 +157,9 @@ def _unless_a_key(key: str, reader: Callable[[Call], Texts]) -> Callable[[Call],
     return lambda call: _as_texts(call.args.get(key)) or reader(call)
 
 
-def _either(own: str | None, call: Call, key: str) -> Texts:
-    return _as_texts(call.args.get(key) if call.tool else own)
+def _argument_or(call: Call, key: str, of_event: str | None) -> Texts:
+    """For a tool the field is an argument, and for any other event it is the event's own."""
+    return _as_texts(call.args.get(key) if call.tool else of_event)
 
 
 _READERS: dict[str, Callable[[Call], Texts]] = {
@@ -165,9 +169,11 @@ _READERS: dict[str, Callable[[Call], Texts]] = {
     "new_text": _new_text,
     "content": lambda call: _command(call) if call.tool == "Bash" else _new_text(call),
     "old_text": _old_text,
-    "prompt": lambda call: _either(call.event.prompt, call, "prompt"),
-    "response": lambda call: _either(call.event.response or "", call, "response"),
-    "reason": lambda call: _either(call.event.reason or call.event.finish_reason, call, "reason"),
+    "prompt": lambda call: _argument_or(call, "prompt", call.event.prompt),
+    "response": lambda call: _argument_or(call, "response", call.event.response or ""),
+    "reason": lambda call: _argument_or(
+        call, "reason", call.event.reason or call.event.finish_reason
+    ),
     "edited_files": _unless_a_key("edited_files", _edited_files),
     RAN_SINCE_EDIT: _unless_a_key(RAN_SINCE_EDIT, _ran_since_edit),
     "leak": _unless_a_key("leak", _leak),
@@ -179,7 +185,7 @@ _ANY_TOOL = {"tool_name", "branch", TRANSCRIPT, *SESSION_FIELDS}
 # For diagnostics. In the other categories any key of the tool's input is a field.
 FIELDS_OF_CATEGORY = {
     "bash": _ANY_TOOL
-    | COMMAND_FIELDS
+    | set(COMMAND_FIELDS)
     | {"command", "content", "description", "timeout", "run_in_background", "target"},
     "file": _ANY_TOOL
     | {"file_path", "content", "new_text", "old_text", "replace_all", "edits", "deleted"}

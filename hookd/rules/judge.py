@@ -6,9 +6,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from hookd.analysis.calls import is_slow_to_read, line_of
-from hookd.analysis.disk.stored import UnreadableFact
-from hookd.analysis.walk.line import TooComplex
+from hookd.analysis import TooComplex, UnreadableFact, analyze
 from hookd.concurrency.timeouts import time_limit
 from hookd.concurrency.turns import Lanes, offer_turn
 from hookd.model.call import Call
@@ -18,9 +16,9 @@ from hookd.model.specs import PACK, Rule, RuleException
 from hookd.rules import facts, fields, masks
 from hookd.rules.conditions import all_hold, targets
 from hookd.rules.exceptions import that_fit, unexcused
-from hookd.rules.implied import implied_calls
+from hookd.rules.packs import rule_names
 from hookd.rules.patterns import BadPattern
-from hookd.rules.search import MAX_QUICK_CHARS, NotQuick, QuickSearch, Search
+from hookd.rules.search import NotQuick, QuickSearch, Search
 from hookd.util.text import one_line
 from hookd_protocol import HookOutput
 
@@ -39,6 +37,32 @@ class Budget:
 
     def __init__(self) -> None:
         self.spent_s = 0.0
+
+
+def is_slow_to_read(call: Call) -> bool:
+    """Whether the call is a shell line whose commands need a worker thread."""
+    if call.tool != "Bash":
+        return False
+    analysis = analyze(call)
+    return not analysis.is_quick or analysis.has_slow_sql
+
+
+def has_implied(call: Call) -> bool:
+    return call.name == "pre_tool_use" and analyze(call).may_imply
+
+
+def implied_calls(call: Call) -> list[Call]:
+    """Return the other calls that rules judge with this one. A long line may take a second."""
+    return analyze(call).implied if has_implied(call) else []
+
+
+def counts_for(rule: Rule, seen: Call, call: Call) -> bool:
+    """Whether `rule` judges `seen`, which is `call` or one that it implies.
+
+    Every rule judges a patch in a shell line. What an unknown tool does is only a guess, so that
+    is left to hookd's own rules, and to those that override one of them by its name.
+    """
+    return seen is call or call.tool == "Bash" or rule.name in rule_names() or not rule.source
 
 
 def judge_quickly(
@@ -169,7 +193,7 @@ class SlowRules:
         return rules
 
     async def implied(self, call: Call) -> list[Call]:
-        if call.size <= MAX_QUICK_CHARS and (call.tool != "Bash" or line_of(call).quick):
+        if not has_implied(call) or analyze(call).is_implied_quick:
             return implied_calls(call)
         return await self._regexes.run(call.project, lambda: implied_calls(call))
 

@@ -4,11 +4,9 @@ import functools
 import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
-from hookd.analysis.paths.context import PathContext
-from hookd.analysis.paths.globs import entries, path_list
-from hookd.analysis.paths.marks import shown
-from hookd.concurrency.turns import offer_turn
+from hookd.analysis import PathContext, entries, path_list
 from hookd.model.specs import Condition
+from hookd.rules.command_fields import Values
 from hookd.secrets import context, shapes
 from hookd.secrets.names import secret_values, spellings_of
 from hookd.util.regexes import lazy_regex
@@ -71,22 +69,17 @@ def named(conditions: Iterable[Condition], field: str) -> frozenset[str] | None:
     return None
 
 
-def any_matches(condition: Condition, texts: tuple[str, ...], place: PathContext) -> bool:
+def any_matches(condition: Condition, values: Values, where: PathContext) -> bool:
     if condition.operator in ON_PATHS:
-        paths = path_list(condition.pattern, place)
-        test = paths.matches if condition.operator == "path_match" else paths.is_covered_by
-        for text in texts:
-            offer_turn()
-            if test(text, place):
-                return True
-        return False
+        paths = path_list(condition.pattern, where)
+        if condition.operator == "path_match":
+            return paths.matches_any(values, where)
+        return paths.is_covered_by_any(values, where)
+    texts = map(str, values)
     if condition.operator == VALUE_OF:
-        values = values_of(condition.pattern, place.env)
-        return any(value in text for text in texts for value in values)
+        wanted = values_of(condition.pattern, where.env)
+        return any(value in text for text in texts for value in wanted)
     if condition.operator == CONTAINS_SECRET:
         return any(any(secrets_in(text, condition.pattern)) for text in texts)
-    literal = LITERAL[condition.operator]
-    for text in texts:
-        if literal(shown(text), condition.pattern):
-            return True
-    return False
+    matches = LITERAL[condition.operator]
+    return any(matches(text, condition.pattern) for text in texts)

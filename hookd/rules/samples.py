@@ -5,23 +5,20 @@ from typing import Any
 import msgspec
 
 from hookd.agents.calls import make_call
-from hookd.analysis.calls import FILE_FIELDS, line_of
-from hookd.analysis.disk.stored import UnreadableFact
-from hookd.analysis.paths.marks import shown
-from hookd.analysis.walk.command import Command
-from hookd.analysis.walk.line import TooComplex
+from hookd.analysis import Command, TooComplex, UnreadableFact, analyze
 from hookd.model.call import Call
 from hookd.model.specs import Condition, Example, Rule
 from hookd.model.tools import FILE_TOOLS, canonical_tool
 from hookd.rules import facts, fields, masks
+from hookd.rules.command_fields import FILE_FIELDS
 from hookd.rules.conditions import (
     all_hold,
     applies_to_tool,
     holds,
     holds_on_command,
     is_on_command,
-    texts_of_call,
-    texts_of_command,
+    values_of_call,
+    values_of_command,
 )
 from hookd.rules.index.index import Prefilter
 from hookd.rules.search import Search
@@ -143,7 +140,8 @@ def condition_results(rule: Rule, call: Call, search: Search) -> list[ConditionR
         present = sum(bool(one.texts) for one in results)
         return sum(not one.negated for one in held), len(held), present
 
-    command = max(line_of(call).commands() if on_command else (), key=closeness, default=None)
+    commands = analyze(call).commands if on_command else []
+    command = max(commands, key=closeness, default=None)
     return [_result(rule, one, call, command, search) for one in rule.conditions]
 
 
@@ -159,16 +157,16 @@ def _result(
             held = bool(masks.find_in(list(texts), condition, call, search)) != condition.negated
         elif command and is_on_command(condition, call):
             held = holds_on_command(condition, command, search)
-            texts = texts_of_command(command, field, search)
+            texts = tuple(map(str, values_of_command(command, field, search)))
         else:
             held = holds(condition, call, category, search)
-            texts = texts_of_call(call, field, search)
+            texts = tuple(map(str, values_of_call(call, field, search)))
     except UnreadableFact:  # `judge` reports it, if the other conditions hold.
         held, texts = False, ()
     if texts and field.startswith(facts.ENV) and is_secret_name(field.removeprefix(facts.ENV)):
         texts = (masks.MARKER,)
     resolved = msgspec.structs.replace(condition, field=field)
-    return ConditionResult(resolved, held, tuple(map(shown, texts)))
+    return ConditionResult(resolved, held, texts)
 
 
 def why_missed(rule: Rule, call: Call, search: Search) -> str | None:

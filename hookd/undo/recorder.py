@@ -12,6 +12,7 @@ import anyio
 import anyio.to_thread
 import msgspec
 
+from hookd.analysis import analyze
 from hookd.model.call import Call
 from hookd.model.events import AFTER_TOOL, BEFORE_TOOL
 from hookd.model.result import Result, ms_since
@@ -21,7 +22,6 @@ from hookd.rules.secret_files import without_secret_text
 from hookd.secrets import masking
 from hookd.undo import Deadline, Failure, Options, options_of, retention, saving
 from hookd.undo.git import checkout_around
-from hookd.undo.readers import destroys, only_reads
 from hookd.undo.records import SavedCall
 from hookd.undo.saving import SaveReport
 from hookd.undo.scan import Project, Scanner
@@ -66,7 +66,7 @@ class Recorder:
                 call = call.with_input(decision.updated_input)
             elif call.name != "pre_tool_use":
                 return False  # It was saved a moment ago.
-            return decision.permission != "deny" and not only_reads(call)
+            return decision.permission != "deny" and not analyze(call).only_reads
         awaited = self._awaited.get(_owner(call))
         if awaited is None:  # An earlier daemon may have saved something.
             return True
@@ -153,7 +153,7 @@ class Recorder:
             await self._in_thread(root, work, event, hook, seconds, report)
         except Failure as error:
             if not report.is_saved:
-                (report.doomed if destroys(call) else report.uncovered).append(str(error))
+                (report.doomed if analyze(call).destroys() else report.uncovered).append(str(error))
 
     async def _in_thread(
         self,

@@ -18,14 +18,15 @@ import atheris
 
 with atheris.instrument_imports(include=["hookd"]):
     from hookd.agents.patch import changes_in
+    from hookd.analysis.line import Line
     from hookd.analysis.paths.context import PathContext
     from hookd.analysis.paths.globs import PathList
     from hookd.analysis.programs import sql as sql_reader
-    from hookd.analysis.walk.command import FIELDS
-    from hookd.analysis.walk.line import Line
     from hookd.config.formats import front_matter, markdown
     from hookd.config.formats.parsed import BadFile, Origin
+    from hookd.rules.command_fields import COMMAND_FIELDS
     from hookd.secrets import masking
+    from tests.support.analysis import texts_of
 
 ROOT = Path(__file__).parents[2]
 PLACE = PathContext("/home/you/app", "/home/you/app", {"HOME": "/home/you"})
@@ -47,8 +48,8 @@ def rule_file(text):
 
 
 def shell(text):
-    for command, field in itertools.product(Line(text, PLACE).commands(), FIELDS):
-        assert all(isinstance(one, str) for one in command.texts(field))
+    for command, field in itertools.product(Line(text, PLACE).read(), COMMAND_FIELDS):
+        assert all(isinstance(one, str) for one in texts_of(command, field))
 
 
 def inline(text):
@@ -62,8 +63,8 @@ def sql(text):
 def globs(text):
     pattern, _, word = text.partition("\n")
     paths = PathList(pattern)
-    for command in Line(f"ls {word}", PLACE).commands():
-        for path in command.texts("path"):
+    for command in Line(f"ls {word}", PLACE).read():
+        for path in command.paths:
             paths.matches(path, PLACE)
             paths.is_covered_by(path, PLACE)
 

@@ -7,9 +7,9 @@ import pytest
 
 from bench import traffic
 from hookd.agents.calls import make_call
+from hookd.analysis.line import Line
 from hookd.analysis.paths import globs
 from hookd.analysis.paths.context import PathContext
-from hookd.analysis.walk.line import Line
 from hookd.config.formats import markdown
 from hookd.config.formats.parsed import Origin
 from hookd.rules.conditions import all_hold, applies_to_tool
@@ -93,8 +93,11 @@ def test_a_glob_that_is_passed_over_does_not_match(seed):
         for entry in chosen:
             word = re.sub(r"\*+", lambda _: rng.choice(("", "a", "a/b", "*", ".")), entry)
             word = re.sub(r"\w", lambda one: rng.choice([*one[0] * 30, *"?*Xé"]), word)
-            for path in Line(f"ls {word}", place).commands()[0].texts("path"):
-                names, options = globs._names(path), {"is_absolute": path.startswith("/")}
+            for path in Line(f"ls {word}", place).read()[0].paths:
+                names, options = (
+                    globs._names(path.marked),
+                    {"is_absolute": str(path).startswith("/")},
+                )
                 expected = any(one.matches(names, place, surely=False, **options) for one in each)
 
                 assert paths.matches(path, place) == expected, (path, chosen)

@@ -4,7 +4,7 @@ import os
 
 from hookd.analysis.disk.stored import UnreadableFact
 from hookd.analysis.paths import marks
-from hookd.analysis.walk.command import Command, Texts
+from hookd.analysis.walk.command import ExpandedCommand, Texts
 from hookd.util.regexes import lazy_regex
 from hookd.util.repository import UnreadableRef, repository_of
 
@@ -23,16 +23,16 @@ def branch_in(directory: str) -> Texts:
     return (branch,) if branch else ()
 
 
-def branch_of(command: Command) -> Texts:
+def branch_of(command: ExpandedCommand) -> Texts:
     """In `git switch -c fix && git push`, the push is on `fix`."""
     directory = _directory(command)
-    if command.place.is_elsewhere or (command.place.machine and marks.OPEN in directory):
+    if command.context.is_elsewhere or (command.context.machine and marks.OPEN in directory):
         return ()
     if marks.OPEN in directory:
         raise UnreadableFact(f"which repository {marks.shown(directory)} is in cannot be told")
     root = _root(directory)
     for earlier in reversed(command.switches):
-        if earlier.program not in _CLIENTS or earlier.place.machine != command.place.machine:
+        if earlier.name not in _CLIENTS or earlier.context.machine != command.context.machine:
             continue
         if not os.path.exists(directory) and not _MAKES_REPOSITORY.isdisjoint(earlier.args):
             raise UnreadableFact(f"{directory} is not there yet, so its branch cannot be told")
@@ -46,22 +46,22 @@ def _root(directory: str) -> str:
     return repository.root if repository else directory
 
 
-def _directory(command: Command) -> str:
+def _directory(command: ExpandedCommand) -> str:
     directory = command.directory
-    if command.program != "git":
+    if command.name != "git":
         return directory
-    flags = [flag for flag in command.arguments().flags if flag.startswith("--git-dir=")]
+    flags = [flag for flag in command.arguments.flags if flag.startswith("--git-dir=")]
     named = flags[-1].partition("=")[2] if flags else command.variable("GIT_DIR")
     return command.absolute(named).removesuffix("/.git") if named else directory
 
 
-def _switched_to(git: Command) -> Texts | None:
+def _switched_to(git: ExpandedCommand) -> Texts | None:
     """Return None if it stays on its branch, and nothing if it leaves all branches."""
-    if git.program != "git":
+    if git.name != "git":
         if "checkout" in git.args:
-            raise UnreadableFact(f"which branch `{git.program}` checks out cannot be told")
+            raise UnreadableFact(f"which branch `{git.name}` checks out cannot be told")
         return None
-    given = git.arguments()
+    given = git.arguments
     verb, *names = given.subcommand or [""]
     if verb == "branch" and given.has("--move", "-M") and names:
         if names[1:] and (before := branch_of(git)) != (names[0],):
@@ -81,7 +81,7 @@ def _switched_to(git: Command) -> Texts | None:
             return ()
     else:
         return None
-    name = git.place.with_values(name)
+    name = git.context.with_values(name)
     if name in ("-", "@{-1}") or marks.OPEN in name:
         raise UnreadableFact(
             f"which branch `git {verb} {marks.shown(name)}` goes to cannot be told"
@@ -89,7 +89,7 @@ def _switched_to(git: Command) -> Texts | None:
     return (marks.shown(name),)
 
 
-def _is_only_a_file(name: str, git: Command) -> bool:
+def _is_only_a_file(name: str, git: ExpandedCommand) -> bool:
     """`git checkout docs` restores a path, unless there is such a branch."""
     if not os.path.lexists(git.absolute(name)):
         return name == "HEAD"

@@ -1,57 +1,39 @@
 """What a command's changes would cost, which mostly depends on what is on the disk."""
 
-import contextlib
-import functools
 import glob
 import itertools
 import os
 import re
+from collections import deque
 from collections.abc import Iterator
-from pathlib import Path
-from typing import TYPE_CHECKING
 
 from hookd.analysis.paths import marks
-from hookd.analysis.paths.context import MAX_PATH_CHARS, PathContext
+from hookd.analysis.paths.context import PathContext
 from hookd.analysis.paths.globs import is_temporary, path_list
-from hookd.analysis.programs.patterns import names
+from hookd.analysis.programs import identify
+from hookd.analysis.programs.program import Trait
+from hookd.analysis.walk.command import ExpandedCommand, Texts
 from hookd.concurrency.turns import offer_turn
 from hookd.util.files import expand_glob
+from hookd.util.paths import ancestry
 from hookd.util.regexes import lazy_regex
+from hookd.util.repository import linked_git_dir
 
-if TYPE_CHECKING:
-    from hookd.analysis.walk.command import Command
-
-# The search for repositories in a directory that is to be deleted.
+# Limits on the search for repositories in a directory that is to be deleted.
 MAX_DEPTH = 3
 MAX_ENTRIES = 2000
-MAX_TESTS = 16  # Of whether a file is there, in one line.
 
-_ALWAYS_RECURSIVE = names("find gfind rimraf del-cli rsync")
-_MOVES = names("mv gmv")
-_ADDS_TO_A_FILE = names("git patch apply_patch applypatch fallocate")
-_NOT_SEARCHED = names("node_modules .venv venv __pycache__ site-packages")
-_MADE_UP_NAME = lazy_regex(f"[^/]{re.escape(marks.UNKNOWN)}")
+_NOT_SEARCHED = frozenset({"node_modules", ".venv", "venv", "__pycache__", "site-packages"})
+_GENERATED_NAME = lazy_regex(f"[^/]{re.escape(marks.UNKNOWN)}")  # Such as `.env.$(date +%s)`.
 _LIKE_A_FILE = lazy_regex(r"/[\w.-]+\.(?:txt|json|csv|zip|t?gz|whl|deb|dmg|sh|py)$")
-# `[ -f FILE ] || …`, `if [ ! -f FILE ]` and the like.
-_IS_THERE = lazy_regex(r"(?:(?:\[|\btest) +(?:! +)?-[efs]|\bls) +([^\s;]+)")
-_OTHERWISE = lazy_regex(r"\|\||! |\belse\b")
+_KEEPS_EXISTING_FILES = ("--no-clobber", "--ignore-existing", "--update=none")
 
 
-def deleted_trees(command: "Command") -> tuple[str, ...]:
-    if not (paths := command.texts("deletes")) or command.program == "git":
-        return ()
-    programs = (command.program, *command.wrappers[-1:])
-    is_recursive = "--recursive" in command.texts("flag") or _ALWAYS_RECURSIVE & set(programs)
-    if not is_recursive or command.program in _MOVES or "--remove-source-files" in command.args:
-        return ()
-    return tuple([path for path in paths if not _LIKE_A_FILE.search(path)])
-
-
-def is_there(path: str, place: PathContext) -> bool:
-    """What cannot be looked up counts as there, but a name like `.env.$(date +%s)` is new."""
-    if _MADE_UP_NAME.search(path):
+def is_there(path: str, context: PathContext) -> bool:
+    """A path that cannot be looked up counts as there, but a generated name is new."""
+    if _GENERATED_NAME.search(path):
         return False
-    if place.is_elsewhere or marks.shown(path) != path:
+    if context.is_elsewhere or marks.shown(path) != path:
         return True
     try:
         os.lstat(path)
@@ -62,83 +44,99 @@ def is_there(path: str, place: PathContext) -> bool:
     return True
 
 
-def altered_files(command: "Command") -> tuple[str, ...]:
-    """Return its changes, but not to a file that it makes, or moves to a guarded name."""
-    edited = set(command.texts("reads")).intersection(command.own_writes())
-    line, place, deleted = command.place.line, command.place, command.texts("deletes")
-    if command.program in _MOVES and (targets := command.own_writes()):
-        deleted = () if path_list("$SECRET_FILES", place).matches(targets[0], place) else deleted
-    needed = [
-        path
-        for path in (*edited, *deleted)
-        if is_there(path, place) or line.count(os.path.basename(path)) < 2
-    ]
-    return (*needed, *_written_over(command))
+def altered_files(command: ExpandedCommand) -> Texts:
+    """Return the files that it edits, deletes or writes over, but not those that it makes."""
+    context, deleted = command.context, command.deletes
+    if Trait.MOVES in command.program.traits and command.own_writes:
+        # A secret that moves to another guarded name is not lost.
+        if path_list("$SECRET_FILES", context).matches(command.own_writes[0], context):
+            deleted = ()
+
+    def is_made_by_the_line(path: str) -> bool:
+        return not is_there(path, context) and command.notes.is_named_twice(os.path.basename(path))
+
+    changed = (*_edited_in_place(command), *deleted)
+    return (*itertools.filterfalse(is_made_by_the_line, changed), *_existing_writes(command))
 
 
-def overwritten_files(command: "Command") -> tuple[str, ...]:
-    kept = set(command.appended)
-    adds = command.program.endswith(("tee", "sponge")) and command.arguments().has("-a", "--append")
-    if adds or command.program in _ADDS_TO_A_FILE:
-        kept.update(command.own_writes())
-    kept.update(set(command.texts("reads")).intersection(command.own_writes()))
-    return tuple([path for path in _written_over(command) if path not in kept])
+def overwritten_files(command: ExpandedCommand) -> Texts:
+    """Return the files whose whole content it replaces."""
+    kept = {*command.appends, *_edited_in_place(command)}
+    if Trait.PATCHES in command.program.traits:
+        kept.update(command.own_writes)
+    return tuple(path for path in _existing_writes(command) if path not in kept)
 
 
-@functools.lru_cache(maxsize=1)
-def _only_made_if_absent(line: str) -> list[str]:
-    words = _IS_THERE.findall(line)[:MAX_TESTS] if _OTHERWISE.search(line) else []
-    return [re.sub(r"^(?:~|\$HOME\b)", marks.TILDE, word.strip("\"'")) for word in words]
+def _edited_in_place(command: ExpandedCommand) -> set[str]:
+    return set(command.reads).intersection(command.own_writes)
 
 
-def _written_over(command: "Command") -> Iterator[str]:
-    if not command.texts("writes"):
+def _existing_writes(command: ExpandedCommand) -> Iterator[str]:
+    if not command.writes:
         return
-    spared = set(map(command.absolute, _only_made_if_absent(command.place.line)))
-    given = command.arguments()
-    if command.program == "touch" or given.has(
-        "--no-clobber", "--ignore-existing", "--update=none"
-    ):
-        spared.update(command.own_writes())
-    for path in command.texts("writes"):
+    spared: set[str] = set()
+    if command.notes.has_alternative:  # As in `[ -f FILE ] || cp template FILE`.
+        spared.update(map(command.absolute, command.notes.tested_paths))
+    keeps_content = Trait.KEEPS_CONTENT in command.program.traits
+    if keeps_content or command.arguments.has(*_KEEPS_EXISTING_FILES):
+        spared.update(command.own_writes)
+    for path in command.writes:
         offer_turn()
         if path in spared:
             continue
-        paths = [path]
-        if not command.place.is_elsewhere and os.path.isdir(path):
-            paths = [f"{path}/{os.path.basename(source)}" for source in command.texts("reads")]
-        yield from (one for one in paths if is_there(one, command.place))
+        files = [path]
+        if not command.context.is_elsewhere and os.path.isdir(path):
+            files = [f"{path}/{os.path.basename(source)}" for source in command.reads]
+        yield from (file for file in files if is_there(file, command.context))
 
 
-def deleted_repositories(command: "Command") -> tuple[str, ...]:
-    if command.place.is_elsewhere:
+def deleted_trees(command: ExpandedCommand) -> Texts:
+    """Return the directories that it deletes with all that they hold."""
+    # git keeps a copy of what it deletes, and a move loses nothing.
+    is_kept = command.name == "git" or command.moves or "--remove-source-files" in command.args
+    if not command.deletes or is_kept:
         return ()
-    trees = [tree.removesuffix(marks.WHOLE_TREE) for tree in command.texts("trees")]
-    roots = (path for tree in trees if marks.OPEN not in tree for path in _expanded(tree))
-    waiting = [(root, 0) for root in itertools.islice(roots, MAX_ENTRIES)]
+    programs = [command.program, *(identify(name, [])[0] for name in command.wrappers[-1:])]
+    if "--recursive" in command.flags or any(Trait.DELETES_TREES in p.traits for p in programs):
+        return tuple(path for path in command.deletes if not _LIKE_A_FILE.search(path))
+    return ()
+
+
+def deleted_repositories(command: ExpandedCommand) -> Texts:
+    if command.context.is_elsewhere:
+        return ()
+    trees = [tree.removesuffix(marks.WHOLE_TREE) for tree in deleted_trees(command)]
     found = [tree.removesuffix("/.git") for tree in trees if tree.endswith("/.git")]
+    roots = (path for tree in trees if marks.OPEN not in tree for path in _expanded(tree))
+    waiting = deque((root, 0) for root in itertools.islice(roots, MAX_ENTRIES))
     entries_left = MAX_ENTRIES
-    for directory, depth in waiting:
+    while waiting:
         offer_turn()
+        directory, depth = waiting.popleft()
         if os.path.islink(directory):
             continue
-        # A worktree's or submodule's `.git` is a file, and its commits are kept elsewhere.
-        is_bare = directory.endswith(".git") and os.path.isdir(f"{directory}/objects")
-        if is_bare or os.path.isdir(f"{directory}/.git"):
+        if _holds_commits(directory):
             found.append(directory)
         elif depth < MAX_DEPTH and entries_left > 0:
-            inside = _entries(directory, entries_left)
-            entries_left -= len(inside)
-            waiting += [(one.path, depth + 1) for one in inside if _is_searched(one)]
+            entries = _entries(directory, entries_left)
+            entries_left -= len(entries)
+            waiting += [(entry.path, depth + 1) for entry in entries if _is_searched(entry)]
     return tuple(found)
 
 
+def _holds_commits(directory: str) -> bool:
+    """A worktree or submodule does not: its `.git` is a file, and its commits are elsewhere."""
+    is_bare = directory.endswith(".git") and os.path.isdir(f"{directory}/objects")
+    return is_bare or os.path.isdir(f"{directory}/.git")
+
+
 def _expanded(tree: str) -> Iterator[str]:
+    directories_searched = itertools.count()
+
     def may_go_on() -> bool:
         offer_turn()
-        return next(searched) < MAX_ENTRIES
+        return next(directories_searched) < MAX_ENTRIES
 
-    searched = itertools.count()
     if tree.startswith("/") and "\0" not in tree:
         yield from expand_glob(marks.shown(glob.escape(tree)), may_go_on)
 
@@ -155,26 +153,24 @@ def _is_searched(entry: os.DirEntry[str]) -> bool:
     return entry.name not in _NOT_SEARCHED and entry.is_dir(follow_symlinks=False)
 
 
-def workplaces(command: "Command") -> tuple[str, ...]:
+def workplaces(command: ExpandedCommand) -> Texts:
     """Return its directory, and for git any other that holds the repository or its files."""
-    found = [command.directory]
-    if command.program == "git":
-        outer = command.row.split(command.args)[0].given("--git-dir", "--work-tree")
-        named = filter(None, map(command.variables.get, ("GIT_DIR", "GIT_WORK_TREE")))
-        found += map(command.absolute, (*outer, *named))
-        # A temporary directory is on this machine's own disk, so this look cannot hang.
-        if is_temporary(found[0], command.place):
-            found += _linked_repository(found[0])
+    directory = command.directory
+    if command.name != "git":
+        return (directory,)
+    options, _, _ = command.program.split(command.args)
+    named = options.given("--git-dir", "--work-tree")
+    named += filter(None, map(command.variables.get, ("GIT_DIR", "GIT_WORK_TREE")))
+    found = [directory, *map(command.absolute, named)]
+    # A temporary directory is on this machine's own disk, so looking there cannot hang.
+    if is_temporary(directory, command.context) and (linked := _linked_repository(directory)):
+        found.append(linked)
     return tuple(found)
 
 
-def _linked_repository(directory: str) -> list[str]:
-    for folder in (Path(directory), *Path(directory).parents):
-        with contextlib.suppress(OSError, ValueError):
-            if (link := folder / ".git").is_file():
-                with link.open(errors="replace") as file:
-                    target = file.readline(MAX_PATH_CHARS).removeprefix("gitdir:").strip()
-                return [os.path.normpath(folder / target)]
-            if link.exists():
-                break
-    return []
+def _linked_repository(directory: str) -> str | None:
+    """If `directory` is in a worktree, return where git keeps that worktree's commits."""
+    for root in reversed(ancestry(os.path.abspath(directory))):
+        if os.path.exists(f"{root}/.git"):
+            return linked_git_dir(root)
+    return None

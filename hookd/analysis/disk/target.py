@@ -10,7 +10,7 @@ from hookd.analysis.disk.tools import TARGETS, TARGETS_BY_PACK, Setting, Target
 from hookd.analysis.paths import marks
 from hookd.analysis.programs import destruction
 from hookd.analysis.programs.patterns import ToolCall
-from hookd.analysis.walk.command import Command, Texts
+from hookd.analysis.walk.command import ExpandedCommand, Texts
 from hookd.util.paths import ancestry
 from hookd.util.regexes import lazy_regex
 
@@ -34,13 +34,13 @@ def _rows() -> dict[str, Target]:
     return by_pack | {name: row for names, row in TARGETS.items() for name in names.split()}
 
 
-def target_of(command: Command, may_block: Callable[[], None]) -> Texts:
+def target_of(command: ExpandedCommand, may_block: Callable[[], None]) -> Texts:
     """A command on another machine also has the target of the one that sent it there."""
     tool = _Tool.of(command, may_block)
     found = tool.target(tool.row) if tool else ()
-    if command.sender and (machine := command.place.machine):
+    if command.sender and (machine := command.context.machine):
         found += target_of(command.sender, may_block)
-        found += (marks.shown(command.sender.place.with_values(machine.name)),)
+        found += (marks.shown(command.sender.context.with_values(machine.name)),)
     return tuple(dict.fromkeys(found))
 
 
@@ -55,7 +55,9 @@ def _hosts(value: str) -> list[str]:
 class _Tool:
     """A command, with the caller's variables filled in."""
 
-    def __init__(self, command: Command, words: ToolCall, may_block: Callable[[], None]) -> None:
+    def __init__(
+        self, command: ExpandedCommand, words: ToolCall, may_block: Callable[[], None]
+    ) -> None:
         self.row = _rows()[words.program]
         self._command, self._may_block = command, may_block
         args = words.args
@@ -69,11 +71,11 @@ class _Tool:
         self._operands, self._line = words.words, marks.shown(" ".join(args))
 
     @classmethod
-    def of(cls, command: Command, may_block: Callable[[], None]) -> "_Tool | None":
-        name = command.program
+    def of(cls, command: ExpandedCommand, may_block: Callable[[], None]) -> "_Tool | None":
+        name = command.name
         if name not in _rows() and not destruction.tool_named(name):
             return None
-        args = [command.place.with_values(arg) for arg in command.args]
+        args = [command.context.with_values(arg) for arg in command.args]
         words = (destruction.tool_calls(name, args, None) or [destruction.words_of(name, args)])[-1]
         return cls(command, words, may_block) if words.program in _rows() else None
 
@@ -82,7 +84,7 @@ class _Tool:
         for source in (self._switched_to, self._named, self._inherited):
             hosts = hosts or tuple(host for value in source(row) for host in _hosts(value))
         hosts += tuple(filter(None, map(self._command.variable, row.accounts.split())))
-        if row.uses_ssh and not self._command.place.machine:
+        if row.uses_ssh and not self._command.context.machine:
             hosts += tuple(name for host in hosts for name in self._host_name(host))
         return hosts
 
@@ -114,7 +116,7 @@ class _Tool:
             return switched
         key = setting.key
         key = key if callable(key) else tuple(part.format(name) for part in key)
-        for path in () if self._command.place.machine else paths:
+        for path in () if self._command.context.machine else paths:
             if marks.OPEN in path:
                 raise stored.UnreadableFact(f"where {marks.shown(path)} is cannot be told")
             if found := stored.read(path, setting.parse, key):
@@ -125,7 +127,7 @@ class _Tool:
         """In `kubectx prod && kubectl delete …`, the file does not yet say `prod`."""
         for command in reversed(self._command.switches):
             tool = _Tool.of(command, self._may_block)
-            if tool and command.place.machine == self._command.place.machine:
+            if tool and command.context.machine == self._command.context.machine:
                 if setting.set_by and (chosen := re.search(setting.set_by, tool._line)):
                     return (chosen[chosen.lastindex or 0],)
                 for row in (tool.row, tool.row.stored and tool.row.stored.name):
@@ -136,7 +138,7 @@ class _Tool:
 
     def _paths(self, setting: Setting, name: str) -> list[str]:
         """A variable may list several files, as `KUBECONFIG` does."""
-        place = self._command.place
+        place = self._command.context
         directory = self._absolute(
             "".join(self._flags(self.row.chdir)[:1]), self._command.directory
         )
@@ -160,7 +162,7 @@ class _Tool:
     def _absolute(self, path: str, directory: str) -> str:
         """What is left of `$` is a value that neither the line nor the caller gives."""
         path = re.sub(r"\$(\w+|\(…\))", lambda found: marks.variable(found[1]), path)
-        return self._command.place.resolve(re.sub("^~", marks.TILDE, path), directory)
+        return self._command.context.resolve(re.sub("^~", marks.TILDE, path), directory)
 
     def _host_name(self, alias: str) -> Texts:
         for option in self._given("-o"):
@@ -170,4 +172,4 @@ class _Tool:
         path = self._absolute(
             "".join(self._flags("-F")) or "~/.ssh/config", self._command.directory
         )
-        return stored.ssh_host_name(alias, path, self._command.place.home)
+        return stored.ssh_host_name(alias, path, self._command.context.home)

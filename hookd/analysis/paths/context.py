@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import msgspec
 from msgspec.structs import replace
@@ -21,10 +21,20 @@ PROJECT = f"{OPEN}{min(PROJECT_VARIABLES)}{CLOSE}"
 
 
 def joined(directory: str, word: str) -> str:
+    """Like `os.path.join`, where `~` and a variable also start an absolute path."""
     if word.startswith(("/", TILDE, OPEN)):
         return word
     path = f"{directory}/{word}"
     return path if len(path) <= MAX_PATH_CHARS else f"{UNKNOWN}/{word}"
+
+
+def is_within(path: str, directory: str) -> bool:
+    """Whether `path` is `directory` or is below it."""
+    return f"{path}/".startswith(directory.rstrip("/") + "/")
+
+
+def first_name_below(directory: str, path: str) -> str:
+    return path.removeprefix(directory).lstrip("/").partition("/")[0]
 
 
 class Machine(msgspec.Struct):
@@ -37,16 +47,20 @@ class Machine(msgspec.Struct):
     volumes: tuple[str, ...] | None = None
 
     def outside(self, path: str) -> str:
-        """Return what a path there comes to. One in a new container's own files is nowhere."""
+        """Return the sender's path for a path on this machine, if a mount joins the two.
+
+        A new container's own files are worth nothing, so their paths become unknown ones.
+        """
         for at, source in self.mounts.items():
-            if f"{path}/".startswith(f"{at}/"):
+            if is_within(path, at):
                 return (source.rstrip("/") + path[len(at) :]) or "/"
         if self.volumes is None:
             return path
-        directory = path.rstrip(f"/{STAR}") + "/"
-        kept = (f"{at}/" for at in (*self.mounts, *self.volumes))
-        is_kept = any(directory.startswith(at) or at.startswith(directory) for at in kept)
-        return path if is_kept else UNKNOWN + path
+        directory = path.rstrip(f"/{STAR}")
+        for at in (*self.mounts, *self.volumes):
+            if is_within(directory, at) or is_within(at, directory):
+                return path
+        return UNKNOWN + path
 
 
 class PathContext(msgspec.Struct):
@@ -56,7 +70,8 @@ class PathContext(msgspec.Struct):
     project: str
     env: Mapping[str, str] | None  # Decoded on first use, which most calls never come to.
     machine: Machine | None = None
-    line: str = ""  # That the command is part of.
+    # The names beside the project that the line reaches through `..`. "" is `..` itself.
+    neighbours: set[str] = set()
 
     @property
     def is_elsewhere(self) -> bool:
@@ -74,7 +89,11 @@ class PathContext(msgspec.Struct):
             machine, mounts={at: self.resolve(path, directory) for at, path in mounts}
         )
         return PathContext(
-            cwd, self.project if mounts else NO_PROJECT, {"HOME": self.home}, machine, self.line
+            cwd,
+            self.project if mounts else NO_PROJECT,
+            {"HOME": self.home},
+            machine,
+            self.neighbours,
         )
 
     def with_paths(self, word: str) -> str:
@@ -95,9 +114,9 @@ class PathContext(msgspec.Struct):
         return self.variable("HOME") or os.path.expanduser("~")
 
     def resolve(self, word: str, directory: str) -> str:
-        """A path that starts with an unknown value stays relative."""
+        """Return the absolute path that a word names, unless it starts with an unknown value."""
         path = joined(directory, word)
-        if not path.isascii():
+        if not path.isascii():  # It may have marks.
             path = _HOME_OF.sub(lambda found: self._home_of(found[1]), path)
             path = _VARIABLE.sub(lambda found: self.variable(found[1]) or found[0], path)
             if path.startswith(OPEN):
@@ -107,6 +126,14 @@ class PathContext(msgspec.Struct):
         # normpath keeps exactly two leading slashes.
         path = os.path.normpath("/" + path.lstrip("/"))
         return self.machine.outside(path) if self.machine else path
+
+    def note_neighbours(self, words: Iterable[str], directory: str) -> None:
+        parent = os.path.dirname(self.project)
+        for word in words:
+            spelled = self.with_values(joined(directory, word))
+            if "/.." in spelled and is_within(spelled, self.project):
+                if is_within(path := self.resolve(word, directory), parent):
+                    self.neighbours.add(first_name_below(parent, path))
 
     def _home_of(self, user: str) -> str:
         if user in ("", os.path.basename(self.home)):

@@ -2,21 +2,24 @@
 
 import fnmatch
 import functools
+import os
 import re
 from collections.abc import Callable, Iterable
 from glob import escape
 
 from hookd import agents
 from hookd.analysis.paths import marks
-from hookd.analysis.paths.context import MAX_PATH_CHARS, PathContext
+from hookd.analysis.paths.context import MAX_PATH_CHARS, PathContext, first_name_below, is_within
+from hookd.analysis.paths.marks import ShellWord
 from hookd.analysis.paths.places import LISTS
+from hookd.concurrency.turns import offer_turn
 from hookd.util import paths
 from hookd.util.regexes import lazy_regex
 
 _OF_THE_CALL: dict[str, Callable[[PathContext], str]] = {
-    "~": lambda place: place.home,
-    "$HOME": lambda place: place.home,
-    "$PROJECT": lambda place: place.project,
+    "~": lambda context: context.home,
+    "$HOME": lambda context: context.home,
+    "$PROJECT": lambda context: context.project,
 }
 _OF_THE_DAEMON = {"$HOOKD_CONFIG": paths.config_dir, "$HOOKD_STATE": paths.state_dir}
 # Each of these stands for a list of globs.
@@ -30,31 +33,29 @@ _BARE = lazy_regex(rf"(?:[.{marks.QUESTION}{marks.STAR}]|{marks.BRACKET}(?:[!^]\
 
 _TEMPORARY_ROOTS = lazy_regex(r"(?:/private)?/(?:tmp|var/tmp|var/folders|dev/shm)(?=/|$)")
 _TEMPORARY_VARIABLES = ("TMPDIR", "TMP", "TEMP", "RUNNER_TEMP")
-_GOES_UP = re.compile(r"\s*(?:cd|find) \.\./?[\s;&]").match
 
 _Test = Callable[[str, PathContext], bool]
 
 
-def is_temporary(path: str, place: PathContext) -> bool:
+def is_temporary(path: str, context: PathContext) -> bool:
     """Whether `path` is in a temporary directory, and not in a project or home that is there."""
-    if place.is_elsewhere:
+    if context.is_elsewhere:
         return False
     if not path.startswith("/"):
         return path.startswith(tuple(map(marks.variable, _TEMPORARY_VARIABLES)))
 
-    def depth_of(root: str) -> int:
-        root = root.rstrip("/")
-        return len(root) if f"{path}/".startswith(f"{root}/") else 0
+    # `../other` is the project's neighbour and no scratch directory, even if both are in /tmp.
+    parent = os.path.dirname(context.project)
+    if is_within(path, parent) and first_name_below(parent, path) in context.neighbours:
+        return False
 
-    # `../other` is the project's neighbour, wherever the two are.
-    parent = place.project.rpartition("/")[0]
-    if depth_of(parent):
-        name = path[len(parent) + 1 :].partition("/")[0]
-        if f"../{name}" in place.line or (path not in place.line and _GOES_UP(place.line)):
-            return False
+    def depth_in(directory: str) -> int:
+        return len(directory.rstrip("/")) if is_within(path, directory) else 0
+
+    # The innermost of the directories that hold the path decides.
     usual = _TEMPORARY_ROOTS.match(path)
-    depth = usual.end() if usual else depth_of(place.variable("TMPDIR") or "")
-    return depth > max(depth_of(place.project), depth_of(place.home))
+    temporary = usual[0] if usual else context.variable("TMPDIR") or ""
+    return depth_in(temporary) > max(depth_in(context.project), depth_in(context.home))
 
 
 def entries(pattern: str) -> list[str]:
@@ -79,11 +80,11 @@ class _Glob:
         is_fixed = not first and self.names and not _WILD.search(self.names[0])
         self.top = self.names[0] if is_fixed else None  # The directory in the root.
 
-    def base(self, place: PathContext) -> list[str]:
-        return _names(self.start(place)) if self.start else []
+    def base(self, context: PathContext) -> list[str]:
+        return _names(self.start(context)) if self.start else []
 
     def matches(
-        self, names: list[str], place: PathContext, *, surely: bool, is_absolute: bool
+        self, names: list[str], context: PathContext, *, surely: bool, is_absolute: bool
     ) -> bool:
         """With `surely`, wildcards in `names` stand only for themselves."""
         if not self.is_anchored:
@@ -95,11 +96,11 @@ class _Glob:
                 starts = list(range(len(names)))
             else:
                 starts = [at for at, one in enumerate(names) if one == first or not one.isascii()]
-            starts = [at for at in starts if _is_aimed(names, at, first, place)]
+            starts = [at for at in starts if _is_aimed(names, at, first, context)]
         else:
             if self.top and names and names[0] != self.top and names[0].isascii():
                 return False
-            base = self.base(place)
+            base = self.base(context)
             # A project or home that is the root would otherwise excuse everything.
             if not is_absolute or len(names) < len(base) or (surely and self.start and not base):
                 return False
@@ -121,7 +122,7 @@ class _Glob:
         return len(names) in reached
 
 
-def _is_aimed(names: list[str], at: int, glob: str, place: PathContext) -> bool:
+def _is_aimed(names: list[str], at: int, glob: str, context: PathContext) -> bool:
     """Whether the shell's wildcards at this depth can be taken to be after `glob`.
 
     `.e*` is after `.env`, but `*.json`, `s*` and `out/.*` are after no file in particular.
@@ -130,7 +131,10 @@ def _is_aimed(names: list[str], at: int, glob: str, place: PathContext) -> bool:
     if not marks.has_glob(name) or fnmatch.fnmatchcase(marks.shown(name), glob):
         return True
     if _BARE.fullmatch(name):
-        return name.startswith(".") and names[:at] in (_names(place.project), _names(place.home))
+        return name.startswith(".") and names[:at] in (
+            _names(context.project),
+            _names(context.home),
+        )
     return name.startswith(".") or not marks.has_glob(name[:3])
 
 
@@ -168,10 +172,10 @@ class _Globs:
         self._wild = list(filter(_WILD.search, self.by_last))
         self._may_fit = _quick_test(self._wild)
 
-    def match(self, path: str, place: PathContext, *, surely: bool) -> bool:
+    def match(self, path: str, context: PathContext, *, surely: bool) -> bool:
         names, is_absolute = _names(path), path.startswith("/")
         for glob in self._candidates(names, is_plain=path.isascii()) if names else self.all:
-            if glob.matches(names, place, surely=surely, is_absolute=is_absolute):
+            if glob.matches(names, context, surely=surely, is_absolute=is_absolute):
                 return True
         return False
 
@@ -242,25 +246,38 @@ class PathList:
         self._wanted = _Globs(_Glob(entry) for entry in listed if not entry.startswith("!"))
         self._spared = _Globs(_Glob(entry[1:]) for entry in listed if entry.startswith("!"))
 
-    def matches(self, path: str, place: PathContext) -> bool:
+    def matches(self, word: str | ShellWord, context: PathContext) -> bool:
+        path = marks.marked(word)
         for in_list in self._wanted_lists:
-            if in_list(path, place):
-                return not self._spares(path, place)
-        return self._wanted.match(path, place, surely=False) and not self._spares(path, place)
+            if in_list(path, context):
+                return not self._spares(path, context)
+        return self._wanted.match(path, context, surely=False) and not self._spares(path, context)
 
-    def globs(self) -> list[str] | None:
-        """Return what it lists, without `~` or `$PROJECT`. None if it names another list."""
-        return None if self._wanted_lists else ["/".join(glob.names) for glob in self._wanted.all]
+    def matches_any(self, words: Iterable[str | ShellWord], context: PathContext) -> bool:
+        for word in words:
+            offer_turn()
+            if self.matches(word, context):
+                return True
+        return False
 
-    def surely_matches(self, path: str, place: PathContext) -> bool:
+    def is_covered_by_any(self, words: Iterable[str | ShellWord], context: PathContext) -> bool:
+        for word in words:
+            offer_turn()
+            if self.is_covered_by(word, context):
+                return True
+        return False
+
+    def surely_matches(self, word: str | ShellWord, context: PathContext) -> bool:
         """Whether all that the shell's wildcards in `path` could stand for is listed."""
-        is_listed = self._wanted.match(path, place, surely=True)
+        path = marks.marked(word)
+        is_listed = self._wanted.match(path, context, surely=True)
         if not is_listed and not marks.has_glob(path):
-            is_listed = any(in_list(path, place) for in_list in self._wanted_lists)
-        return is_listed and not self._spares(path, place, surely=False)
+            is_listed = any(in_list(path, context) for in_list in self._wanted_lists)
+        return is_listed and not self._spares(path, context, surely=False)
 
-    def is_covered_by(self, path: str, place: PathContext) -> bool:
+    def is_covered_by(self, word: str | ShellWord, context: PathContext) -> bool:
         """Whether `path` is one of these places, a parent of one, or all that either holds."""
+        path = marks.marked(word)
         if not path.startswith("/"):
             return False
         names = _names(path)
@@ -272,28 +289,28 @@ class PathList:
             if top and glob.top and glob.top != top:
                 continue
             if glob.is_anchored and glob.start not in bases:
-                bases[glob.start] = glob.base(place)
-            base = bases[glob.start] if glob.is_anchored else _names(place.project)
-            if place.is_elsewhere and base == _names(place.project):
+                bases[glob.start] = glob.base(context)
+            base = bases[glob.start] if glob.is_anchored else _names(context.project)
+            if context.is_elsewhere and base == _names(context.project):
                 continue
             if len(names) <= len(base) + len(glob.names) and all(map(_selects, names, base)):
                 pairs = zip(names[len(base) :], glob.names, strict=False)
                 if all(_overlap(name, wanted, False) for name, wanted in pairs):
-                    return not self._spares(path, place)
+                    return not self._spares(path, context)
         return False
 
-    def _spares(self, path: str, place: PathContext, *, surely: bool = True) -> bool:
-        return self._spared.match(path, place, surely=surely) or any(
-            in_list(path, place) for in_list in self._spared_lists
+    def _spares(self, path: str, context: PathContext, *, surely: bool = True) -> bool:
+        return self._spared.match(path, context, surely=surely) or any(
+            in_list(path, context) for in_list in self._spared_lists
         )
 
 
 _path_list = functools.lru_cache(maxsize=4096)(PathList)
 
 
-def path_list(pattern: str, place: PathContext) -> PathList:
+def path_list(pattern: str, context: PathContext) -> PathList:
     return _path_list(
-        pattern, agents.moved_homes(place.env, place.project) if _names_agents(pattern) else ()
+        pattern, agents.moved_homes(context.env, context.project) if _names_agents(pattern) else ()
     )
 
 

@@ -1,7 +1,7 @@
 """Parses a script's outline with tree-sitter-bash."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from hookd.analysis.syntax.limits import MAX_DEPTH, MAX_PIPES, Unreadable
@@ -70,16 +70,16 @@ def _members(node: "Node", depth: int) -> tuple[Shape, ...]:
             stages = pipelines[-1]
             stages[-1] = Group("redirected", (stages[-1], _shape(child, depth)))
         elif child.type == "&" and pipelines:
-            pipelines[-1] = [Group("subshell", (_pipeline(pipelines[-1]),))]
+            pipelines[-1] = [Group("subshell", (pipeline_of(pipelines[-1]),))]
         elif child.is_named and joiner == "|":
             pipelines[-1].append(_shape(child, depth))
         elif child.is_named:
             pipelines.append([_shape(child, depth)])
         joiner = child.type
-    return tuple(map(_pipeline, pipelines))
+    return tuple(map(pipeline_of, pipelines))
 
 
-def _pipeline(stages: list[Shape]) -> Shape:
+def pipeline_of(stages: Sequence[Shape]) -> Shape:
     return stages[0] if len(stages) == 1 else Group("pipeline", tuple(stages))
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from hookd.analysis.paths import marks
 from hookd.analysis.syntax.limits import CHARS_PER_STEP, Meter
 from hookd.analysis.syntax.nodes import Part, Redirection, Simple, Variable, Word
-from hookd.analysis.walk.state import ASSIGNMENT
+from hookd.analysis.syntax.words import ASSIGNMENT
 from hookd.concurrency.turns import offer_turn
 from hookd.util.regexes import lazy_regex
 

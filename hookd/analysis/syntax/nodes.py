@@ -40,12 +40,16 @@ class Redirection(msgspec.Struct):
 
 
 class Simple(msgspec.Struct):
-    # `data` is expanded but not run; a `loop` has a variable's name and then its values.
-    kind: Literal["command", "data", "loop"]
+    """A simple command, or other words that the shell expands in its place."""
+
+    # A `test` is `[[ … ]]`, a `loop` has a variable's name and then its values, and `data` is the
+    # rest, such as a pattern of `case`.
+    kind: Literal["command", "test", "loop", "data"]
     words: list[Word] = []
     assignments: list[Word] = []
     redirections: list[Redirection] = []
     text: str = ""  # As it is written, without the assignments.
+    is_checked: bool = False  # `&&` or `||` follows it.
 
 
 class Group(msgspec.Struct, frozen=True):
@@ -59,3 +63,4 @@ Shape: TypeAlias = int | Group  # A number stands for one of the script's simple
 class Script(msgspec.Struct):
     shape: Shape
     simples: list[Simple]
+    has_alternative: bool = False  # It has `||`, `!` or `else`.

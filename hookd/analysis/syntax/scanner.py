@@ -10,10 +10,9 @@ import itertools
 import re
 from collections.abc import Iterator
 
-from hookd.analysis.paths import marks
-from hookd.analysis.syntax.grammar import shape_of
+from hookd.analysis.syntax.grammar import pipeline_of, shape_of
 from hookd.analysis.syntax.limits import CHARS_PER_STEP, MAX_COMMANDS, Meter, Unreadable
-from hookd.analysis.syntax.nodes import Group, Redirection, Script, Simple, Word
+from hookd.analysis.syntax.nodes import Group, Redirection, Script, Simple
 from hookd.analysis.syntax.words import Cursor
 from hookd.util.regexes import lazy_regex
 
@@ -28,21 +27,6 @@ _KEYWORD = lazy_regex(
 _PARENTHESES = lazy_regex(r"[ \t]*(?:\([ \t]*\))?")
 _COMMAND_END = lazy_regex(r"[;|\n)]|&(?!>)|\Z")
 _PLAIN_WORDS = lazy_regex(r"(?:[\w@%+=:./-]++(?:[ \t]++|(?=[;|\n)&]|\Z)))++", re.ASCII)
-_QUOTED = r"""'[^']*+'|"(?:[^"\\$`]++|\\[^"\\$`\n])*+\""""
-_PLAIN_WORD = lazy_regex(rf"(?:~(?=/))?(?:[\w@%+=:,./*^-]++|(?<=\w)~|{_QUOTED})++", re.ASCII)
-_SPECIAL = lazy_regex(rf"{_QUOTED}|\*|^~")
-_MARKS = {"*": marks.STAR, "~": marks.TILDE}
-# The usual case in one step: words that expand to nothing else, with no keyword or assignment
-# first, and what follows them.
-_PLAIN_COMMAND = lazy_regex(
-    r"(?!(?:if|then|elif|else|fi|while|until|do|done|for|select|case|esac|function|coproc|time)\b)"
-    rf"(?P<text>(?P<words>[\w./-]++(?: ++{_PLAIN_WORD.pattern}(?![<>]))*+)"
-    r"(?P<quiet> ++2>/dev/null)?)(?: ++2>&1)?"
-    r" *+(?:(?P<operator>&&|\|\||\|(?!&)|;(?![;&])) *+|(?=[\n)])|\Z)",
-    re.ASCII,
-)
-_BETWEEN = r"(?:[ \t\n]|#[^\n]*)*+"
-_PLAIN_LINE = lazy_regex(_BETWEEN + _PLAIN_COMMAND.pattern + _BETWEEN, re.ASCII)
 _REDIRECTION = lazy_regex(r"(?:\d+|\{\w+\})?(<<<|<<-?|&>>?|>[>|&]|<[>&]|[<>](?!\())[ \t]*")
 _ASSIGNMENT = lazy_regex(r"[A-Za-z_]\w*(?:\[[^]\s]*\])?\+?=")
 _DELIMITER = lazy_regex(r"""(?:[^ \t\n;&|()<>'"\\]|\\.|'[^']*'|"[^"]*")++""")
@@ -52,7 +36,6 @@ _ESAC = lazy_regex(rf"esac{_END}")
 _TEST_END = lazy_regex(rf"\]\]{_END}")
 _TEST_OPERATOR = lazy_regex(r"[&|()\n]+|[<>](?!\()")
 _REST_OF_LINE = lazy_regex(r".[^\n]*", re.DOTALL)
-_NO_ERRORS = Redirection(">", "/dev/null")
 _CLOSERS = frozenset({"fi", "done", "esac", "}"})
 
 
@@ -82,71 +65,41 @@ def _read_script(cursor: Cursor, is_inner: bool) -> Script:
         return _Scanner(cursor, is_inner).read()
 
 
-def plain_commands(line: str) -> list[tuple[str, str | None]] | None:
-    """Return each command's words as written and the operator after it, if all are plain."""
-    commands, at = [], 0
-    while plain := _PLAIN_LINE.match(line, at):
-        commands.append((plain["words"], plain["operator"]))
-        if (at := plain.end()) == len(line):
-            return commands if plain["operator"] in (None, ";") else None
-    return None
-
-
-def plain_words(written: str) -> list[str]:
-    if "'" in written or '"' in written or "*" in written or "~" in written:
-        return list(map(_marked, _PLAIN_WORD.findall(written)))
-    return written.split()
-
-
-def _marked(word: str) -> str:
-    if word[0] in "'\"" and word.find(word[0], 1) == len(word) - 1:
-        return word[1:-1] or marks.KEEP
-    return _SPECIAL.sub(_mark_or_text, word)
-
-
-def _mark_or_text(found: re.Match[str]) -> str:
-    return _MARKS.get(found[0]) or found[0][1:-1] or marks.KEEP
-
-
 class _Scanner:
     def __init__(self, cursor: Cursor, is_inner: bool) -> None:
         self._cursor = cursor
-        self._is_inner = is_inner
+        self._is_inner = is_inner  # Inside `$(…)`, so it ends at the closing parenthesis.
         self._outline: list[str] = []
         self.simples: list[Simple] = []
         self._heredocs: list[tuple[Redirection, str]] = []  # Their bodies follow this line.
         self.command_start = cursor.at
         self._subshells = 0
         self._after_command = False
-        self._wants_pattern = False
+        self._wants_pattern = False  # Of a `case`.
+        self._has_alternative = False
 
     def read(self) -> Script:
         self.scan()
-        return Script(shape_of(" ".join(self._outline)), self.simples)
+        return Script(shape_of(" ".join(self._outline)), self.simples, self._has_alternative)
 
     def so_far(self) -> Script:
         """Return the commands so far. If their outline does not parse, only its pipes are kept."""
         with contextlib.suppress(Unreadable):
             return Script(shape_of(" ".join(self._outline)), self.simples)
-        rows: list[list[int]] = []
+        pipelines: list[list[int]] = []
         for before, token in itertools.pairwise(["", *self._outline]):
-            if token[1:].isdigit() and before == "|" and rows:
-                rows[-1].append(int(token[1:]))
-            elif token[1:].isdigit():
-                rows.append([int(token[1:])])
-        members = (Group("pipeline", tuple(row)) if row[1:] else row[0] for row in rows)
-        return Script(Group("sequence", tuple(members)), self.simples)
+            if token[1:].isdigit():  # A command, such as `c7`.
+                if before != "|" or not pipelines:
+                    pipelines.append([])
+                pipelines[-1].append(int(token[1:]))
+        return Script(Group("sequence", tuple(map(pipeline_of, pipelines))), self.simples)
 
     def scan(self) -> None:
         cursor = self._cursor
         while cursor.take(_BLANKS) and cursor.at < len(cursor.text):
             cursor.meter.spend(1)
             self.command_start = cursor.at
-            if not (self._after_command or self._wants_pattern) and (
-                plain := cursor.take(_PLAIN_COMMAND)
-            ):
-                self._plain_command(plain)
-            elif operator := cursor.take(_OPERATOR):
+            if operator := cursor.take(_OPERATOR):
                 if operator[0] == ")" and self._is_inner and not self._subshells:
                     return
                 self._operator(operator[0])
@@ -157,26 +110,18 @@ class _Scanner:
             else:
                 if self._after_command:  # The redirections of a group, as in `{ a; } >b`.
                     self._outline.append(">")
-                self._add(self._command())
+                self._add_simple(self._command())
         if self._is_inner:
             raise Unreadable
 
-    def _plain_command(self, plain: re.Match[str]) -> None:
-        text, written, quiet, operator = plain.group("text", "words", "quiet", "operator")
-        words: list[Word] = [*plain_words(written)]
-        self._cursor.meter.spend(len(words))
-        self._add(Simple("command", words, [], [_NO_ERRORS] if quiet else [], text))
-        if operator:
-            self._say(operator)
-
-    def _add(self, simple: Simple) -> None:
+    def _add_simple(self, simple: Simple) -> None:
         if len(self.simples) >= MAX_COMMANDS:
             raise Unreadable
         self._outline.append(f"c{len(self.simples)}")
         self.simples.append(simple)
         self._after_command = True
 
-    def _say(self, token: str, *, ends_command: bool = False) -> None:
+    def _add_token(self, token: str, *, ends_command: bool = False) -> None:
         self._outline.append(token)
         self._after_command = ends_command
 
@@ -184,48 +129,63 @@ class _Scanner:
         if operator == "\n":
             self._read_heredocs()
             if self._after_command:
-                self._say(";")
+                self._add_token(";")
         elif operator in (";;", ";&", ";;&"):
             if self._outline[-1:] == [";"]:
                 self._outline.pop()
-            self._say(";;")
+            self._add_token(";;")
             self._wants_pattern = True
         else:
             if operator == ")":
                 self._subshells -= 1
-            self._say("|" if operator == "|&" else operator, ends_command=operator == ")")
+            elif operator in ("&&", "||") and self.simples:
+                self.simples[-1].is_checked = True
+                self._has_alternative |= operator == "||"
+            self._add_token("|" if operator == "|&" else operator, ends_command=operator == ")")
 
     def _keyword(self, keyword: str) -> None:
         cursor = self._cursor
+        self._has_alternative |= keyword in ("!", "else")
         if self._after_command and keyword != "(":
-            self._say(";")
+            self._add_token(";")
         if keyword == "(":
-            cursor.at -= 1
-            if arithmetic := cursor.arithmetic():
-                return self._add(Simple("data", [[arithmetic]]))
-            cursor.at += 1
-            self._subshells += 1
-            self._say("(")
+            self._parenthesis()
         elif keyword in ("for", "select"):
             self._loop()
         elif keyword == "case":
-            self._say("case")
+            self._add_token("case")
             cursor.take(_BLANKS)
-            self._add(Simple("data", [cursor.word()]))
+            self._add_simple(Simple("data", [cursor.word()]))
             cursor.need(_IN)
-            self._say("in")
+            self._add_token("in")
             self._wants_pattern = True
         elif keyword == "[[":
             self._test()
         elif keyword in ("if", "then", "elif", "else", "while", "until", "do", "{", *_CLOSERS):
             self._wants_pattern = False
-            self._say(keyword, ends_command=keyword in _CLOSERS)
+            self._add_token(keyword, ends_command=keyword in _CLOSERS)
         elif keyword.partition(" ")[0] not in ("!", "time", "coproc"):
-            cursor.take(_BLANKS)
-            self._add(Simple("data", [cursor.word() if keyword == "function" else keyword]))
-            cursor.take(_PARENTHESES)
-            self._say("( )")
-        return None
+            self._function(keyword)
+
+    def _parenthesis(self) -> None:
+        """An opening parenthesis starts arithmetic or a subshell."""
+        cursor = self._cursor
+        cursor.at -= 1
+        if arithmetic := cursor.arithmetic():
+            self._add_simple(Simple("data", [[arithmetic]]))
+        else:
+            cursor.at += 1
+            self._subshells += 1
+            self._add_token("(")
+
+    def _function(self, first_word: str) -> None:
+        """Read the head of `name() …` or `function name …`."""
+        cursor = self._cursor
+        cursor.take(_BLANKS)
+        name = cursor.word() if first_word == "function" else first_word
+        self._add_simple(Simple("data", [name]))
+        cursor.take(_PARENTHESES)
+        self._add_token("( )")
 
     def _loop(self) -> None:
         cursor = self._cursor
@@ -237,8 +197,8 @@ class _Scanner:
             if cursor.take(_IN):
                 while cursor.take(_BLANKS) and not _COMMAND_END.match(cursor.text, cursor.at):
                     head.words.append(cursor.word())
-        self._say("while")
-        self._add(head)
+        self._add_token("while")  # The outline needs only the shape, which is the same.
+        self._add_simple(head)
 
     def _pattern(self) -> None:
         cursor, patterns = self._cursor, Simple("data")
@@ -246,17 +206,17 @@ class _Scanner:
         while cursor.take(_BLANKS) and not cursor.skip(")"):
             if not cursor.skip("|"):
                 patterns.words.append(cursor.word())
-        self._add(patterns)
-        self._say(")")
+        self._add_simple(patterns)
+        self._add_token(")")
         self._wants_pattern = False
 
     def _test(self) -> None:
-        cursor, test = self._cursor, Simple("data")
+        cursor, test = self._cursor, Simple("test")
         while cursor.take(_BLANKS) and not cursor.take(_TEST_END):
             cursor.meter.spend(1)
             if not cursor.take(_TEST_OPERATOR):
                 test.words.append(cursor.word())
-        self._add(test)
+        self._add_simple(test)
 
     def _command(self) -> Simple:
         cursor, simple = self._cursor, Simple("command")
@@ -273,16 +233,15 @@ class _Scanner:
             else:
                 simple.words.append(cursor.word())
             cursor.take(_BLANKS)
-        simple.text = cursor.text[start : cursor.at]
+        simple.text = cursor.text[start : cursor.at].strip()
         return simple
 
     def _redirection(self, found: re.Match[str]) -> Redirection:
         operator = found[1]
         self._cursor.take(_BLANKS)
         if operator not in ("<<", "<<-"):
-            return Redirection(
-                operator, self._cursor.word(), found[0].startswith((">", "1>", "&>"))
-            )
+            is_of_output = found[0].startswith((">", "1>", "&>"))
+            return Redirection(operator, self._cursor.word(), is_of_output)
         self._cursor.meter.spend(8)
         heredoc = Redirection(operator, "")
         self._heredocs.append((heredoc, self._cursor.need(_DELIMITER)[0]))
@@ -292,11 +251,12 @@ class _Scanner:
         cursor = self._cursor
         for heredoc, written in self._heredocs:
             delimiter = re.sub(r"""\\(.)|['"]""", r"\1", written)
-            body = self._body(delimiter, strips_tabs=heredoc.operator == "<<-")
-            heredoc.target = cursor.over(body).heredoc() if delimiter == written else body
+            body = self._heredoc_body(delimiter, strips_tabs=heredoc.operator == "<<-")
+            is_expanded = delimiter == written  # Any quote in the delimiter keeps the body literal.
+            heredoc.target = cursor.over(body).heredoc() if is_expanded else body
         self._heredocs.clear()
 
-    def _body(self, delimiter: str, *, strips_tabs: bool) -> str:
+    def _heredoc_body(self, delimiter: str, *, strips_tabs: bool) -> str:
         cursor = self._cursor
         if len(delimiter) > _MAX_DELIMITER_CHARS:
             raise Unreadable

@@ -8,6 +8,8 @@ from hookd.analysis.syntax.limits import CHARS_PER_STEP, Meter, Unreadable
 from hookd.analysis.syntax.nodes import Array, Opaque, Part, Script, Substitution, Variable, Word
 from hookd.util.regexes import lazy_regex
 
+ASSIGNMENT = lazy_regex(r"([A-Za-z_]\w*)(\+?)=")
+
 _UNQUOTED = lazy_regex(r"""[^ \t\n;&|()<>'"\\$`]+""")
 _TILDE = lazy_regex(r"^(\w+\+?=)?~(?=[\w.+-]*(?:[/:]|$))")
 _ANSI_C = lazy_regex(r"\$'((?:[^'\\]|\\.)*+)'", re.DOTALL)

@@ -1,196 +1,163 @@
-"""One simple command that a line would run, and its fields as rules see them."""
+"""A simple command with its words expanded, and how it is connected to the others in its line.
 
-import copy
-from collections.abc import Callable, Mapping, Sequence
+Words and paths here carry the marks of `paths.marks`.
+"""
 
-from hookd.analysis.disk import losses
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+import msgspec
+
 from hookd.analysis.paths import marks
 from hookd.analysis.paths.context import PathContext, joined
-from hookd.analysis.programs import UNKNOWN, destruction, sql
+from hookd.analysis.programs import UNKNOWN
 from hookd.analysis.programs.options import Arguments
-from hookd.analysis.programs.patterns import ToolCall
-from hookd.analysis.programs.program import Program
-from hookd.analysis.walk import leaks
-from hookd.analysis.walk.streams import Streams
+from hookd.analysis.programs.program import Files, Program, Trait
+from hookd.analysis.walk.notes import LineNotes
+from hookd.util.lazy import lazy_property
 
 Texts = tuple[str, ...]
 Redirect = tuple[str, str]  # An operator and the file it names.
 
 
-class Command:
-    """`program` is empty for redirections alone. Fields are worked out when first asked for."""
+class Output(msgspec.Struct, frozen=True, eq=False):
+    """Where a command's output goes. With nothing set, it is dropped or kept in a variable."""
 
-    streams = Streams()
+    is_shown: bool = False  # The agent sees it.
+    file: str | None = None
+    # Each command that gets it, with the text that stands for it among that command's words,
+    # or with None if it arrives on standard input.
+    readers: "list[tuple[ExpandedCommand, str | None]]" = []
+
+
+SHOWN = Output(is_shown=True)
+
+# Where a value comes from: a command's output, or the caller's variable of this name.
+Source: TypeAlias = Output | str
+# An expansion in a command's words: its source, and the start of the text that it became.
+Expansion: TypeAlias = tuple[Source, str]
+
+
+@dataclass(eq=False, kw_only=True)
+class ExpandedCommand:
+    context: PathContext
+    notes: LineNotes
+    cwd: str  # The shell's. An option such as `git -C` changes only `directory`.
+    program: Program = UNKNOWN
+    name: str = ""  # Empty for redirections alone, and for text that could not be parsed.
+    args: list[str] = field(default_factory=list)
+    redirects: Sequence[Redirect] = ()
+    wrappers: Texts = ()
+    stdin: str | None = None
+    unparsed: str | None = None
+    cwd_if_cd_failed: str | None = None  # After `cd build;`, which goes on either way.
+
+    variables: Mapping[str, str] = field(default_factory=dict)  # Those that the line has set.
     unexported: frozenset[str] = frozenset()  # Of `variables`.
-    inherits = True  # The caller's variables.
-    switches: "tuple[Command, ...]" = ()  # Earlier ones that may change a branch or a context.
-    sender: "Command | None" = None  # The one that sent it to another machine.
+    inherits_variables: bool = True  # The caller's. Not after `env -i`.
 
-    def __init__(
-        self,
-        row: Program,
-        program: str,
-        args: list[str],
-        place: PathContext,
-        cwd: str,
-        redirects: Sequence[Redirect] = (),
-        wrappers: Texts = (),
-        stdin: str | None = None,
-        variables: Mapping[str, str] | None = None,
-    ) -> None:
-        self.program = program
-        self.args = args
-        self.wrappers = wrappers
-        self.stdin = stdin
-        self.variables = dict(variables) if variables else {}  # Those that the line has set.
-        self.place = place
-        self.start = self._cwd = cwd  # Its options may change the second.
-        self.redirects = redirects
-        self.row = row
-        self._given: Arguments | None = None
-        self._tools: list[ToolCall] | None = None
-        self._texts: dict[str, Texts] = {}
-
-    @classmethod
-    def of_text(cls, line: str, place: PathContext) -> "Command":
-        """Return a command that is nothing but its `runs`."""
-        command = cls(UNKNOWN, "", [], place, place.cwd)
-        command._texts["runs"] = (line,)
-        return command
-
-    def with_texts(self, texts: dict[str, Texts]) -> "Command":
-        other = copy.copy(self)
-        other._texts = self._texts | texts
-        return other
-
-    def inherit(self, redirects: Sequence[Redirect]) -> None:
-        """Take on the redirections of the group that it is in."""
-        self.redirects = [*redirects, *self.redirects]
-
-    def texts(self, field: str) -> Texts:
-        """Paths and operands still carry their marks."""
-        found = self._texts.get(field)
-        if found is None:
-            found = self._texts[field] = FIELDS[field](self)
-        return found
+    output: Output = SHOWN
+    expansions: tuple[Expansion, ...] = ()
+    literal_files: Texts = ()  # Those that the line has filled with text of its own so far.
+    switches: "tuple[ExpandedCommand, ...]" = ()  # Earlier ones that may change branch or target.
+    sender: "ExpandedCommand | None" = None  # The command that sent it to another machine.
 
     def variable(self, name: str) -> str | None:
         """Return a variable of its environment."""
-        inherited = (self.place.env or {}).get(name) if self.inherits else None
+        inherited = (self.context.env or {}).get(name) if self.inherits_variables else None
         if name not in self.variables or (name in self.unexported and inherited is None):
             return inherited
-        return marks.shown(self.place.with_values(self.variables[name]))
+        return marks.shown(self.context.with_values(self.variables[name]))
 
+    @lazy_property
     def arguments(self) -> Arguments:
-        if self._given is not None:
-            return self._given
-        given = self.row.arguments(self.args)
+        given = self.program.arguments(self.args)
         given.stdin = self.stdin
-        for directory in given.directories:
-            self._cwd = joined(self._cwd, directory)
-        if self.redirects and self.row.on_redirect:
-            self.row.on_redirect(given, self._overwrites)
-        self._given = given
+        if self.redirects and self.program.on_redirect:
+            cwd = self._cwd_after(given)
+            replaced = {
+                self.context.resolve(path, cwd)
+                for operator, path in self.redirects
+                if operator in (">", ">|")
+            }
+            self.program.on_redirect(
+                given, lambda path: self.context.resolve(path, cwd) in replaced
+            )
         return given
+
+    def _cwd_after(self, given: Arguments) -> str:
+        cwd = self.cwd
+        for directory in given.directories:
+            cwd = joined(cwd, directory)
+        return cwd
+
+    @lazy_property
+    def working_directory(self) -> str:
+        return self._cwd_after(self.arguments)
+
+    def absolute(self, word: str) -> str:
+        return self.context.resolve(word, self.working_directory)
+
+    def paths(self, words: Iterable[str]) -> Texts:
+        """Return the absolute path of each word. `-` stands for a stream, and has none."""
+        return tuple([self.absolute(word) for word in words if word and word != "-"])
 
     @property
     def directory(self) -> str:
-        """Where it works, after any option such as `git -C`."""
-        self.arguments()
-        return self._resolved(["."])[0]
+        return self.absolute(".")
 
-    @property
-    def appended(self) -> Texts:
-        """The files that it only adds to, with `>>`."""
-        return self._resolved([path for operator, path in self.redirects if ">>" in operator])
-
-    def own_writes(self) -> Texts:
-        """Return the files that the program writes by itself, without a redirection."""
-        return self._resolved(self.row.touched(self.arguments()).writes)
-
-    def _overwrites(self, path: str) -> bool:
-        targets = [target for operator, target in self.redirects if operator in (">", ">|")]
-        return not set(self._resolved([path])).isdisjoint(self._resolved(targets))
-
-    def _touched(self) -> dict[str, Texts]:
-        files = self.row.touched(self.arguments())
-        for operator, path in self.redirects:
-            if "<" in operator:
-                files.reads = [*files.reads, path]
-            if ">" in operator:
-                files.writes = [*files.writes, path]
-        texts = self._texts
-        texts["reads"] = self._resolved(files.reads) if files.reads else ()
-        writes = texts["writes"] = self._resolved(files.writes) if files.writes else ()
-        deletes = texts["deletes"] = self._resolved(files.deletes) if files.deletes else ()
-        texts["changes"] = writes + deletes
-        return texts
-
-    def absolute(self, word: str) -> str:
-        return self.place.resolve(word, self._cwd)
-
-    def _resolved(self, words: list[str]) -> Texts:
-        resolve, cwd = self.place.resolve, self._cwd
-        return tuple([resolve(word, cwd) for word in words if word and word != "-"])
-
-    def _runs(self) -> Texts:
-        words = [self.program, *(arg for arg in self.args if arg != marks.MORE)]
-        return (" ".join(words),) if self.program else ()
-
-    def _subcommands(self) -> Texts:
-        given = self.arguments()
+    @lazy_property
+    def subcommands(self) -> Texts:
+        """Such as `stash` and `stash drop`."""
+        given = self.arguments
         words = (given.operands if given.subcommand is None else given.subcommand)[:2]
         return (words[0], " ".join(words)) if len(words) > 1 else tuple(words)
 
-    def _as_tools(self) -> list[ToolCall]:
-        if self._tools is None:
-            self._tools = destruction.tool_calls(self.program, self.args, self.stdin)
-        return self._tools
-
-    def scripts(self) -> list[str]:
-        """Return the SQL that it is given, as it is written."""
-        return sql.scripts_of(tools[-1]) if (tools := self._as_tools()) else []
-
-    def _sql(self) -> Texts:
-        return tuple([one for script in self.scripts() for one in sql.statements(script)])
-
-    def _effects(self) -> Texts:
-        if not (tools := self._as_tools()):
-            return ()
-        return destruction.effects_of(
-            tools, self.texts("sql"), self.variables, self.place, self._cwd
-        )
-
-    def _flags(self) -> Texts:
-        given = self.arguments()
+    @lazy_property
+    def flags(self) -> Texts:
+        given = self.arguments
         # `find . -exec chmod …` is as recursive as `chmod -R`.
         is_recursive = any(name.endswith(marks.WHOLE_TREE) for name in given.operands)
         return (*given.flags, "-R", "--recursive") if is_recursive else tuple(given.flags)
 
+    @lazy_property
+    def named_files(self) -> Files:
+        """What the program itself touches, as its arguments name it."""
+        return self.program.touched(self.arguments)
 
-FIELDS: dict[str, Callable[[Command], Texts]] = {
-    "runs": Command._runs,
-    "program": lambda command: (command.program,) if command.program else (),
-    "wrapper": lambda command: command.wrappers,
-    "subcommand": Command._subcommands,
-    "flag": Command._flags,
-    "operand": lambda command: tuple(command.arguments().operands),
-    "path": lambda command: command._resolved(command.arguments().operands),
-    "redirect": lambda command: command._resolved([path for _, path in command.redirects]),
-    "reads": lambda command: command._touched()["reads"],
-    "writes": lambda command: command._touched()["writes"],
-    "deletes": lambda command: command._touched()["deletes"],
-    "changes": lambda command: command._touched()["changes"],
-    "trees": losses.deleted_trees,
-    "works_in": losses.workplaces,
-    "alters": losses.altered_files,
-    "overwrites": losses.overwritten_files,
-    "repositories": losses.deleted_repositories,
-    "exposes": leaks.exposed_files,
-    "leak": leaks.leaks,
-    "sql": Command._sql,
-    "effect": Command._effects,
-}
-# These look at the disk, so they are judged in a thread, once a rule's other conditions hold.
-LATE_FIELDS = frozenset({"alters", "overwrites", "repositories", "exposes"})
-SQL_FIELDS = frozenset({"sql", "effect"})  # These need the tokenizer.
+    @lazy_property
+    def reads(self) -> Texts:
+        return self.paths(self.named_files.reads) + self.redirected("<")
+
+    @lazy_property
+    def own_writes(self) -> Texts:
+        """What the program writes by itself, without a redirection."""
+        return self.paths(self.named_files.writes)
+
+    @lazy_property
+    def writes(self) -> Texts:
+        return self.own_writes + self.redirected(">")
+
+    @lazy_property
+    def deletes(self) -> Texts:
+        return self.paths(self.named_files.deletes)
+
+    @lazy_property
+    def appends(self) -> Texts:
+        """Those of `writes` whose content stays."""
+        traits = self.program.traits
+        has_flag = Trait.APPENDS_WITH_FLAG in traits and self.arguments.has("-a", "--append")
+        own = self.own_writes if has_flag or Trait.KEEPS_CONTENT in traits else ()
+        return own + self.redirected(">>")
+
+    @lazy_property
+    def moves(self) -> Texts:
+        """What lives on under another name."""
+        if Trait.MOVES in self.program.traits:
+            return self.paths(self.named_files.reads)
+        return self.deletes if self.name == "git" and self.subcommands[:1] == ("mv",) else ()
+
+    def redirected(self, sign: str) -> Texts:
+        """Return the files of the redirections whose operator holds `sign`."""
+        return self.paths([path for operator, path in self.redirects if sign in operator])

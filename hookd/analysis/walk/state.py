@@ -1,4 +1,4 @@
-"""What a line has done to its shell so far: the directory and the variables."""
+"""What a line has done to its shell so far: the directory, the variables and the functions."""
 
 import re
 
@@ -7,10 +7,12 @@ import msgspec
 from hookd.analysis.paths import marks
 from hookd.analysis.paths.context import PathContext, joined
 from hookd.analysis.syntax.nodes import Script, Shape
-from hookd.analysis.walk.streams import Source
-from hookd.util.regexes import lazy_regex
+from hookd.analysis.syntax.words import ASSIGNMENT
+from hookd.analysis.walk.command import Source
 
-ASSIGNMENT = lazy_regex(r"([A-Za-z_]\w*)(\+?)=")
+DECLARING_BUILTINS = frozenset({"export", "declare", "typeset", "local", "readonly"})
+# The commands that change the shell itself.
+BUILTINS = DECLARING_BUILTINS | {"cd", "pushd", "popd", "unset", "read", "set", "shift"}
 
 
 class Function(msgspec.Struct):
@@ -21,17 +23,19 @@ class Function(msgspec.Struct):
 
 
 class ShellState(msgspec.Struct):
-    place: PathContext
+    context: PathContext
     cwd: str
+    cwd_if_cd_failed: str | None = None
+    directory_stack: tuple[str, ...] = ()
     variables: dict[str, str] = {}  # An array's elements are joined by `marks.SPLIT`.
+    # Where each variable's value comes from. Forks share the dict, so it is never edited.
+    sources: dict[str, tuple[Source, ...]] = {}
+    unexported: frozenset[str] = frozenset()
+    inherits_variables: bool = True  # The caller's. Not after `env -i`.
+    exports_all: bool = False  # After `set -a`.
     functions: dict[str, Function] = {}
     arguments: list[str] | None = None  # From `$1` on.
-    pushed: tuple[str, ...] = ()
     wrappers: tuple[str, ...] = ()
-    sources: dict[str, tuple[Source, ...]] = {}  # Of variables. Forks share it, so it is replaced.
-    unexported: frozenset[str] = frozenset()
-    inherits: bool = True  # The caller's variables. Not after `env -i`.
-    exports_all: bool = False  # After `set -a`.
 
     def fork(self) -> "ShellState":
         return msgspec.structs.replace(
@@ -39,69 +43,70 @@ class ShellState(msgspec.Struct):
         )
 
     def value(self, name: str) -> str | None:
-        """Return None if the line does not say."""
+        """Return a variable's value, or None if the line does not give it."""
         if name == "PWD":
             return self.cwd
-        if self.arguments is not None and name in ("@", "*"):
-            return marks.SPLIT.join(word or marks.KEEP for word in self.arguments)
-        if self.arguments is not None and len(name) == 1 and name in "123456789":
-            return "".join(self.arguments[int(name) - 1 : int(name)])
+        if self.arguments is not None:
+            if name in ("@", "*"):
+                return marks.SPLIT.join(word or marks.KEEP for word in self.arguments)
+            if len(name) == 1 and name in "123456789":
+                return self.arguments[int(name) - 1] if int(name) <= len(self.arguments) else ""
         return self.variables.get(name)
 
     def sources_of(self, name: str) -> tuple[Source, ...]:
-        return self.sources.get(name, () if name in self.variables else (name,))
+        if name in self.sources:
+            return self.sources[name]
+        return () if name in self.variables else (name,)
 
-    def derive(self, name: str, sources: tuple[Source, ...]) -> None:
+    def set_sources(self, name: str, sources: tuple[Source, ...]) -> None:
         """Note where the value that a variable is about to get comes from."""
         if sources or name in self.sources:
             self.sources = self.sources | {name: tuple(dict.fromkeys(sources))}
 
     def assign(self, word: str, *, exports: bool = True) -> None:
+        """Follow `NAME=value` or `NAME+=value`, or the bare `NAME` of an `export`."""
         if exports and self.unexported:
             self.unexported -= {word.partition("=")[0].removesuffix("+")}
         if found := ASSIGNMENT.match(word):
-            name = found[1]
+            name, appends = found.groups()
             if not (exports or self.exports_all or name in self.variables):
                 self.unexported |= {name}
-            before = self.variables.get(name, marks.variable(name)) if found[2] else ""
+            before = self.variables.get(name, marks.variable(name)) if appends else ""
             self.variables[name] = before + word[found.end() :]
 
-    def follow(self, program: str, args: list[str], stdin: str | None) -> None:
+    def run_builtin(self, name: str, args: list[str], stdin: str | None) -> None:
         """Do what one of `BUILTINS` does to the shell."""
         operands = [arg for arg in args if arg == "-" or not arg.startswith("-")]
-        match program:
+        match name:
             case "cd" | "pushd":
-                if program == "pushd":
-                    self.pushed += (self.cwd,)
-                self._go(operands[0] if operands else marks.TILDE)
+                if name == "pushd":
+                    self.directory_stack += (self.cwd,)
+                self._change_directory(operands[0] if operands else marks.TILDE)
             case "popd":
-                self._go(self.pushed[-1] if self.pushed else marks.UNKNOWN)
-                self.pushed = self.pushed[:-1]
+                stack = self.directory_stack
+                self._change_directory(stack[-1] if stack else marks.UNKNOWN)
+                self.directory_stack = stack[:-1]
             case "unset":
                 self.variables.update(dict.fromkeys(operands, ""))
             case "read":
-                self.variables.update({name: marks.variable(name) for name in operands})
+                self.variables.update({operand: marks.variable(operand) for operand in operands})
                 if stdin and operands:
                     self.variables[operands[-1]] = stdin.partition("\n")[0]
             case "set":
-                for word in args[:1]:
-                    if "allexport" in args or re.fullmatch(r"[-+]\w*a\w*", word):
-                        self.exports_all = word[0] == "-"
+                if args and ("allexport" in args or re.fullmatch(r"[-+]\w*a\w*", args[0])):
+                    self.exports_all = args[0].startswith("-")
                 if "--" in args:
                     self.arguments = args[args.index("--") + 1 :]
             case "shift":
-                self.arguments = self.arguments and self.arguments[1:]
+                if self.arguments:
+                    self.arguments = self.arguments[1:]
             case _:
-                exports = program == "export" or any(re.match(r"-\w*x", arg) for arg in args)
+                exports = name == "export" or any(re.match(r"-\w*x", arg) for arg in args)
                 for operand in operands:
                     self.assign(operand, exports=exports)
 
-    def _go(self, directory: str) -> None:
+    def _change_directory(self, directory: str) -> None:
         if directory == "-":
             directory = self.variables.get("OLDPWD", marks.UNKNOWN)
         self.variables["OLDPWD"] = self.cwd
         self.cwd = joined(self.cwd, directory)
-
-
-DECLARERS = frozenset({"export", "declare", "typeset", "local", "readonly"})
-BUILTINS = DECLARERS | {"cd", "pushd", "popd", "unset", "read", "set", "shift"}

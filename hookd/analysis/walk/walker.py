@@ -1,311 +1,170 @@
-"""Follows a script as the shell would, and notes each command that it would run."""
+"""Follows a script as the shell would, and notes each command that it would run.
+
+The methods that walk a part of the script return what it prints, or None if that is not known.
+"""
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
 from hookd.analysis.paths import marks
 from hookd.analysis.paths.context import PathContext, joined
-from hookd.analysis.programs import UNKNOWN, identify
-from hookd.analysis.programs.patterns import names
+from hookd.analysis.programs import identify
 from hookd.analysis.programs.printed import DOWNLOAD, FORK_BOMB, printed
 from hookd.analysis.programs.program import Invocation, Program, Trait
 from hookd.analysis.syntax import scanner
 from hookd.analysis.syntax.limits import CHARS_PER_STEP, Meter, Unreadable
 from hookd.analysis.syntax.loose import loose_commands
 from hookd.analysis.syntax.nodes import Group, Script, Shape, Simple
-from hookd.analysis.walk.command import Command, Redirect
-from hookd.analysis.walk.expansion import Expander, without_unset
-from hookd.analysis.walk.state import BUILTINS, DECLARERS, Function, ShellState
-from hookd.analysis.walk.streams import TRANSCRIPT, Outlet, Streams, redirected
-from hookd.util.regexes import lazy_regex
+from hookd.analysis.walk.command import SHOWN, ExpandedCommand, Output, Redirect
+from hookd.analysis.walk.expansion import Expander
+from hookd.analysis.walk.launching import invocations_of, shell_for
+from hookd.analysis.walk.notes import LineNotes
+from hookd.analysis.walk.state import BUILTINS, DECLARING_BUILTINS, Function, ShellState
 
-Stream = str | None  # None if what flows there is not known.
+Stream = str | None  # The text on a command's input or output. None if it is not known.
 
-_SAME_SHELL = frozenset({"eval", "source", ".", "command", "builtin", "time"})
-_PRINTERS = frozenset({"echo", "printf", "cat"})  # Their text goes where their group's does.
-_AS_SCRIPT = marks.NO_GLOBS | str.maketrans({marks.SPLIT: " "})
-_MAX_SPELLED_OUT = 16
-# A command with one of these words may change the branch or the target of later ones.
-_SWITCHES = names(
-    """switch checkout branch clone worktree init use use-context ctx set select new activate
-    update-kubeconfig get-credentials"""
-)
+_MAX_LITERAL_FILES = 16
 _MAX_SWITCHES = 32
-_OPTION = lazy_regex(r"--?\w[\w-]*")
-
-
-def _is_known(word: str) -> bool:
-    return identify(word, [])[0].knows_arguments
+_PASSIVE_WRAPPERS = frozenset(
+    {"sh", "bash", "zsh", "dash", "eval", "xargs", "env", "command", "builtin", "time", "timeout"}
+    | {"nice", "sudo", "stdbuf", "rtk"}
+)
+# Turns an expanded word back into source text, for a nested shell to read.
+_AS_SCRIPT = marks.NO_GLOBS | str.maketrans({marks.SPLIT: " "})
+# A command with one of these arguments may change the branch or the target of later commands.
+_SWITCHING_WORDS = frozenset(
+    {"switch", "checkout", "branch", "clone", "worktree", "init", "use", "use-context", "ctx"}
+    | {"set", "select", "new", "activate", "update-kubeconfig", "get-credentials"}
+)
 
 
 class Walker:
-    def __init__(self, place: PathContext, meter: Meter) -> None:
-        self.commands: list[Command] = []
-        self.written: list[str] = []
-        self.used_text = False  # Whether some of the line could only be matched as text.
-        self._line = ""
-        self._place = place
+    def __init__(self, context: PathContext, meter: Meter) -> None:
+        self.commands: list[ExpandedCommand] = []
+        self.notes = LineNotes()
+        self._context = replace(context, neighbours=set())
         self._meter = meter
-        self._expander = Expander(meter, self._substitute)
-        self._defined: list[tuple[Function, ShellState]] = []
-        self._is_piped = False  # Whether anything will look at what is printed.
-        self._outlet = TRANSCRIPT
-        self._inlet: Outlet | None = None  # What feeds the commands that are being followed.
-        self._spelled_out: tuple[str, ...] = ()
-        self._switches: tuple[Command, ...] = ()
-        self._sender: Command | None = None
+        self._expander = Expander(meter, self.notes, self._substitute)
+        self._definitions: list[tuple[Function, ShellState]] = []
+        self._literal_files: tuple[str, ...] = ()
+        self._switches: tuple[ExpandedCommand, ...] = ()
+        # These describe the part of the script that is being walked.
+        self._input: Output | None = None
+        self._output = SHOWN
+        self._is_captured = False  # By a pipe or a substitution.
+        self._sender: ExpandedCommand | None = None
 
-    def close(self) -> None:
-        """Break the cycle with the expander, so that no collection is needed to free them."""
-        del self._expander
-
-    def follow(self, line: str) -> None:
-        self._line = line
-        self._script(line, ShellState(self._place, self._place.cwd), None)
+    def walk(self, line: str) -> None:
+        shell = ShellState(self._context, self._context.cwd)
+        self._script(line, shell, None)
+        self.notes.final_cwd = shell.cwd
         # A function that the line does not call may be called by a later line.
-        for function, state in self._defined:
+        for function, state in self._definitions:
             if not function.was_called:
                 self._call(function, None, state, None)
 
-    def follow_as_text(self, line: str, state: ShellState) -> None:
-        self._note_text(line, state)
-        unchanged = state.fork()
-        for simple in loose_commands(line, self._meter):
+    def walk_as_text(self, line: str) -> None:
+        """For a line that is past a limit."""
+        self._as_text(line, ShellState(self._context, self._context.cwd))
+
+    def _as_text(self, text: str, state: ShellState) -> None:
+        self._add_unparsed(text, state)
+        state_before = state.fork()
+        for simple in loose_commands(text, self._meter):
             self._walk(0, Script(0, [simple]), state, None)
         # The shell runs what comes before a syntax error, and there quotes do count.
-        if any(quote in line for quote in "'\"\\"):
-            for script in scanner.readable_parts(line, self._meter):
+        if any(quote in text for quote in "'\"\\"):
+            for script in scanner.readable_parts(text, self._meter):
                 with contextlib.suppress(Unreadable):
-                    self._walk(script.shape, script, unchanged, None)
+                    self._walk(script.shape, script, state_before, None)
 
-    def _note_text(self, text: str, state: ShellState) -> None:
-        self.used_text = True
-        self.commands.append(Command.of_text(text, state.place))
+    # Compound commands
 
     def _script(self, text: str, state: ShellState, stdin: Stream) -> Stream:
         try:
             script = scanner.parse(text, self._meter)
         except Unreadable:
-            self.follow_as_text(text, state)
+            self._as_text(text, state)
             return None
         return self._walk(script.shape, script, state, stdin)
 
-    def _substitute(self, script: Script, state: ShellState, outlet: Outlet) -> Stream:
+    def _substitute(self, script: Script, state: ShellState, output: Output) -> Stream:
+        self.notes.has_substitution = True
         with self._meter:
-            return self._capture(script.shape, script, state, None, outlet)
+            return self._capture(script.shape, script, state, None, output)
 
     def _capture(
-        self, shape: Shape, script: Script, state: ShellState, stdin: Stream, outlet: Outlet
+        self, shape: Shape, script: Script, state: ShellState, stdin: Stream, output: Output
     ) -> Stream:
-        outer = self._is_piped, self._outlet
-        self._is_piped, self._outlet = True, outlet
-        output = self._walk(shape, script, state, stdin)
-        self._is_piped, self._outlet = outer
-        return output
+        outer = self._is_captured, self._output
+        self._is_captured, self._output = True, output
+        text = self._walk(shape, script, state, stdin)
+        self._is_captured, self._output = outer
+        return text
 
     def _walk(self, shape: Shape, script: Script, state: ShellState, stdin: Stream) -> Stream:
-        """Pipes, redirections and expanded values last only as long as their command."""
-        outer, first = (self._inlet, self._outlet), len(self._expander.uses)
+        self.notes.has_alternative |= script.has_alternative
+        # Pipes, redirections and expansions last only as long as their command.
+        outer_streams, outer_expansions = (
+            (self._input, self._output),
+            len(self._expander.expansions),
+        )
         if isinstance(shape, int):
-            output = self._simple(script.simples[shape], state, stdin)
+            text = self._simple(script.simples[shape], state, stdin)
         else:
-            output = self._group(shape, script, state, stdin)
-        self._inlet, self._outlet = outer
-        del self._expander.uses[first:]
-        return output
+            text = self._group(shape, script, state, stdin)
+        self._input, self._output = outer_streams
+        del self._expander.expansions[outer_expansions:]
+        return text
 
-    def _group(self, shape: Group, script: Script, state: ShellState, stdin: Stream) -> Stream:
-        members = shape.members
-        match shape.kind, members:
-            case "pipeline", _:
-                for stage in members[:-1]:
-                    stdin = self._capture(stage, script, state.fork(), stdin, pipe := Outlet())
-                    self._inlet = pipe
-                return self._walk(members[-1], script, state.fork(), stdin)
+    def _group(self, group: Group, script: Script, state: ShellState, stdin: Stream) -> Stream:
+        match group.kind, group.members:
+            case "pipeline", (*stages, last):
+                for stage in stages:
+                    pipe = Output()
+                    stdin = self._capture(stage, script, state.fork(), stdin, pipe)
+                    self._input = pipe
+                return self._walk(last, script, state.fork(), stdin)
             case "subshell", _:
                 state = state.fork()
             case "function", (int(head), body):
-                name = self._expander.single(script.simples[head].words[0], state)
+                name = self._expander.unsplit(script.simples[head].words[0], state)
                 state.functions[name] = Function(body, script)
-                self._defined.append((state.functions[name], state.fork()))
+                self._definitions.append((state.functions[name], state.fork()))
                 return ""
             case "redirected", (body, int(tail)):
-                redirects, stdin = self._redirects(script.simples[tail], state, stdin)
-                self._feed(state, redirects)
-                first = len(self.commands)
-                output = self._walk(body, script, state, stdin)
-                for command in self.commands[first:]:
-                    if command.program in _PRINTERS:
-                        self._meter.spend(len(redirects))
-                        command.inherit(redirects)
-                return output
-            case "loop", (int(head), *_) if script.simples[head].kind == "loop":
-                return self._loop(
-                    script.simples[head], Group("sequence", members[1:]), script, state
-                )
-        outputs = [self._walk(member, script, state, stdin) for member in members]
-        return "".join(filter(None, outputs)) or None
+                return self._redirected_group(body, script.simples[tail], script, state, stdin)
+            case "loop", (int(head), *rest) if script.simples[head].kind == "loop":
+                body = Group("sequence", tuple(rest))
+                return self._for_loop(script.simples[head], body, script, state)
+        return _concatenated(self._walk(member, script, state, stdin) for member in group.members)
 
-    def _loop(self, head: Simple, body: Shape, script: Script, state: ShellState) -> Stream:
-        first = len(self._expander.uses)
-        name, *values = self._expander.fields(head.words, state) or [""]
-        state.derive(name, self._expander.take_sources(first))
-        outputs = []
+    def _redirected_group(
+        self, body: Shape, tail: Simple, script: Script, state: ShellState, stdin: Stream
+    ) -> Stream:
+        redirects, stdin = self._redirects(tail, state, stdin)
+        self._add_group_redirects(state, redirects)
+        first = len(self.commands)
+        text = self._walk(body, script, state, stdin)
+        # `{ echo a; } > file` writes the text to the file, as `echo a > file` does.
+        for command in self.commands[first:]:
+            if Trait.PRINTS_TEXT in command.program.traits:
+                self._meter.spend(len(redirects))
+                command.redirects = [*redirects, *command.redirects]
+        return text
+
+    def _for_loop(self, head: Simple, body: Shape, script: Script, state: ShellState) -> Stream:
+        first = len(self._expander.expansions)
+        name, *values = self._expander.arguments(head.words, state) or [""]
+        state.set_sources(name, self._expander.take_sources(first))
+        self.notes.attended_variables.add(name)
+        texts = []
         for value in dict.fromkeys(values or state.arguments or [marks.variable(name)]):
             state.variables[name] = value
-            outputs.append(self._walk(body, script, state, None))
-        return "".join(filter(None, outputs)) or None
-
-    def _simple(self, simple: Simple, state: ShellState, stdin: Stream) -> Stream:
-        expander = self._expander
-        self._meter.spend(1 + (len(state.variables) + len(state.functions)) // 32)
-        if simple.words and isinstance(first := simple.words[0], str) and first in DECLARERS:
-            words = [expander.assignment(word, state) for word in simple.words]
-        else:
-            words = expander.fields(simple.words, state)
-        if simple.kind != "command":
-            return None
-        self.written.append(simple.text)
-        redirects: list[Redirect] = []
-        if simple.redirections:
-            redirects, stdin = self._redirects(simple, state, stdin)
-        if simple.assignments:
-            # `IFS= read x` and `CDPATH= cd x` still change this shell.
-            state = state.fork() if words and words[0] not in BUILTINS else state
-            for assignment in simple.assignments:
-                state.assign(expander.assignment(assignment, state), exports=bool(words))
-        if words:
-            return self._run(words, state, stdin, redirects)
-        self._note(state, redirects)
-        return ""
-
-    def _redirects(
-        self, simple: Simple, state: ShellState, stdin: Stream
-    ) -> tuple[list[Redirect], Stream]:
-        redirects = []
-        for redirection in simple.redirections:
-            operator = redirection.operator
-            if operator.startswith("<<"):
-                stdin = self._expander.single(redirection.target, state)
-                continue
-            for word in self._expander.fields([redirection.target], state):
-                if operator == "<":
-                    stdin = self._expander.files.get(word)
-                if redirection.is_of_output:
-                    self._outlet = redirected(operator, word, self._outlet, state.cwd)
-                if not (operator.endswith("&") and (word.isdigit() or word == "-")):
-                    redirects.append((operator, joined(state.cwd, word)))
-        return redirects, stdin
-
-    def _run(
-        self, words: list[str], state: ShellState, stdin: Stream, redirects: Sequence[Redirect]
-    ) -> Stream:
-        row, program, args = identify(marks.shown(words[0]), words[1:])
-        if Trait.UNSET_MEANS_ROOT in row.traits:
-            args = [without_unset(arg, self._line, state.place, self._meter) for arg in args]
-        invocations = self._invocations(row, args, stdin) if row.runs or row.subcommands else []
-        if invocations and Trait.WRAPPER in row.traits:
-            if len(invocations) == 1 and isinstance(invocations[0].runs, list):
-                return self._invoke(program, invocations[0], state, stdin, redirects)
-            self._feed(state, redirects)
-        elif program or redirects:
-            if program == "read" and args:  # It passes its input on to its last variable.
-                self._outlet = Outlet()
-                state.derive(args[-1], (self._outlet,))
-            command = Command(
-                row,
-                program,
-                args,
-                state.place,
-                state.cwd,
-                redirects,
-                state.wrappers,
-                stdin,
-                state.variables,
-            )
-            command.unexported, command.inherits = state.unexported, state.inherits
-            self._add(command)
-        if invocations:
-            sender = self._sender
-            if invocations[0].machine and Trait.WRAPPER not in row.traits:
-                self._sender = self.commands[-1]
-            outputs = [self._invoke(program, one, state, stdin, ()) for one in invocations]
-            self._sender = sender
-            return "".join(filter(None, outputs)) or None
-        if program in state.functions:
-            if state.functions[program].is_running and not args and self._is_fed_by(program):
-                self._add(Command(UNKNOWN, FORK_BOMB, [], state.place, state.cwd))
-            return self._call(state.functions[program], args, state, stdin)
-        if program in BUILTINS:
-            state.follow(program, args, stdin)
-        elif row.downloads:
-            self._expander.files |= dict.fromkeys(row.downloads(args), DOWNLOAD)
-        elif program == "printf" and args[:1] == ["-v"] and args[2:]:
-            value = printed(row, args[2:], None, state.cwd, self._meter)
-            state.assign(f"{args[1]}={value}")
-        return printed(row, args, stdin, state.cwd, self._meter) if self._is_piped else None
-
-    def _is_fed_by(self, program: str) -> bool:
-        """Whether the last command is in a pipe, straight after `program`."""
-        return bool(self._inlet) and [one.program for one in self.commands[-2:-1]] == [program]
-
-    def _invocations(self, row: Program, args: list[str], stdin: Stream) -> list[Invocation]:
-        if args and args[0] in self._expander.files:  # `sh <(…)` is like `… | sh -`.
-            args, stdin = ["-", *args[1:]], self._expander.files[args[0]]
-        steps = len(args) + len(stdin or "") // CHARS_PER_STEP
-        self._meter.spend(steps + (row.steps(args, stdin) if row.steps else 0))
-        found = row.invocations(args, stdin)
-        # An option that the row lacks may take a value, which then looks like the program.
-        if len(found) == 1 and isinstance(words := found[0].runs, list) and words[1:]:
-            at = args.index(words[0]) if words[0] in args else 0
-            if at and _OPTION.fullmatch(args[at - 1]) and not _is_known(words[0]):
-                with self._meter:
-                    others = self._invocations(row, args[: at - 1] + args[at + 1 :], stdin)
-                found += [
-                    replace(one, is_guess=True)
-                    for one in others
-                    if one.runs and one.runs[0] in args[at:]
-                ]
-        return [one for one in found if not one.is_guess or _is_known(one.runs[0])]
-
-    def _invoke(
-        self,
-        by: str,
-        invocation: Invocation,
-        state: ShellState,
-        stdin: Stream,
-        redirects: Sequence[Redirect],
-    ) -> Stream:
-        inner = state if by in _SAME_SHELL else state.fork()
-        runs = invocation.runs
-        if invocation.machine:
-            place, send = state.place.entered(invocation.machine, state.cwd), state.place.with_paths
-            inner = ShellState(place, place.cwd, wrappers=state.wrappers)
-            runs = send(runs) if isinstance(runs, str) else list(map(send, runs))
-        for directory in invocation.directories:
-            inner.cwd = joined(inner.cwd, directory)
-        if invocation.clears_environment:
-            inner.unexported, inner.inherits = frozenset(inner.variables), False
-        for assignment in invocation.assignments:
-            inner.assign(assignment)
-        if invocation.arguments is not None:
-            inner.arguments = invocation.arguments
-        stdin = stdin if invocation.takes_input else None
-        self._note(state, invocation.redirects)
-        output = None
-        outer_wrappers, inner.wrappers = inner.wrappers, (*inner.wrappers, by)
-        with self._meter:
-            if isinstance(runs, list):
-                self._meter.spend(1 + len(runs) + sum(map(len, runs)) // CHARS_PER_STEP)
-                output = self._run(runs, inner, stdin, redirects) if runs else None
-            elif invocation.is_unparsed:
-                self._note_text(runs, inner)
-            else:
-                output = self._script(runs.translate(_AS_SCRIPT), inner, stdin)
-        inner.wrappers = outer_wrappers
-        return output
+            texts.append(self._walk(body, script, state, None))
+        return _concatenated(texts)
 
     def _call(
         self, function: Function, args: list[str] | None, state: ShellState, stdin: Stream
@@ -315,39 +174,231 @@ class Walker:
         function.was_called = function.is_running = True
         outer_arguments, state.arguments = state.arguments, args
         with self._meter:
-            output = self._walk(function.body, function.script, state, stdin)
+            text = self._walk(function.body, function.script, state, stdin)
         state.arguments, function.is_running = outer_arguments, False
-        return output
+        return text
 
-    def _note(self, state: ShellState, redirects: Sequence[Redirect]) -> None:
+    # Simple commands
+
+    def _simple(self, simple: Simple, state: ShellState, stdin: Stream) -> Stream:
+        expander = self._expander
+        # The state is copied for many commands, which takes longer as it grows.
+        self._meter.spend(1 + (len(state.variables) + len(state.functions)) // 32)
+        first_word = simple.words[0] if simple.words else ""
+        if isinstance(first_word, str) and first_word in DECLARING_BUILTINS:
+            words = [expander.assignment(word, state) for word in simple.words]
+        else:
+            words = expander.arguments(simple.words, state)
+        if not state.wrappers:  # A nested script is already noted, as a word of the outer one.
+            self.notes.note_simple(simple)
+        if simple.kind == "test":
+            self.notes.note_words("[[", words, state.cwd)
+        if simple.kind != "command":
+            return None
+        self.notes.written.append(simple.text)
+        redirects, stdin = self._redirects(simple, state, stdin)
+        # Assignments before a command are for it alone, but `IFS= read x` changes this shell.
+        if simple.assignments and words and words[0] not in BUILTINS:
+            state = state.fork()
+        for assignment in simple.assignments:
+            state.assign(expander.assignment(assignment, state), exports=bool(words))
+        if not words:
+            self._add_redirects(state, redirects)
+            return ""
+        if words[0] == "cd" and not simple.is_checked:
+            state.cwd_if_cd_failed = state.cwd_if_cd_failed or state.cwd
+        return self._run(words, state, stdin, redirects)
+
+    def _redirects(
+        self, simple: Simple, state: ShellState, stdin: Stream
+    ) -> tuple[list[Redirect], Stream]:
+        """Point the output where the redirections say. Return their files, and the new input."""
+        redirects = []
+        for redirection in simple.redirections:
+            operator = redirection.operator
+            if operator.startswith("<<"):
+                stdin = self._expander.unsplit(redirection.target, state)
+                continue
+            for word in self._expander.arguments([redirection.target], state):
+                if operator == "<":
+                    stdin = self._expander.file_contents.get(word)
+                if redirection.is_of_output:
+                    self._output = _redirected_output(operator, word, self._output, state.cwd)
+                names_a_descriptor = operator.endswith("&") and (word.isdigit() or word == "-")
+                if not names_a_descriptor:
+                    redirects.append((operator, joined(state.cwd, word)))
+        return redirects, stdin
+
+    def _run(
+        self, words: list[str], state: ShellState, stdin: Stream, redirects: Sequence[Redirect]
+    ) -> Stream:
+        program, name, args = identify(marks.shown(words[0]), words[1:])
+        if Trait.UNSET_MEANS_ROOT in program.traits:
+            args = [self._expander.with_unset_as_empty(arg, state) for arg in args]
+        self.notes.note_program_path(words[0])
+        self.notes.note_words(name, args, state.cwd)
+        invocations = self._invocations(program, args, stdin)
+        outer_sender = self._sender
+        if invocations and Trait.WRAPPER in program.traits:
+            self.notes.has_acting_wrapper |= name not in _PASSIVE_WRAPPERS
+            if len(invocations) == 1 and isinstance(invocations[0].runs, list):
+                return self._invoke(invocations[0], program, name, state, stdin, redirects)
+            self._add_group_redirects(state, redirects)
+        elif name or redirects:
+            if name == "read" and args:  # It passes its input on to its last variable.
+                self._output = Output()
+                state.set_sources(args[-1], (self._output,))
+            command = self._new_command(state, redirects)
+            command.program, command.name, command.args = program, name, args
+            command.stdin, command.variables = stdin, dict(state.variables)
+            self._add(command)
+            if invocations and invocations[0].machine:
+                self._sender = command
+        if not invocations:
+            if function := state.functions.get(words[0]):
+                return self._run_function(function, words, state, stdin)
+            return self._run_in_shell(program, name, args, state, stdin)
+        texts = [self._invoke(inner, program, name, state, stdin, ()) for inner in invocations]
+        self._sender = outer_sender
+        return _concatenated(texts)
+
+    def _run_in_shell(
+        self, program: Program, name: str, args: list[str], state: ShellState, stdin: Stream
+    ) -> Stream:
+        """Follow what a command that launches no other means for the rest of the line."""
+        if name in BUILTINS:
+            state.run_builtin(name, args, stdin)
+        elif program.downloads:
+            self._expander.file_contents |= dict.fromkeys(program.downloads(args), DOWNLOAD)
+        elif name == "printf" and len(args) > 2 and args[0] == "-v":
+            state.assign(f"{args[1]}={printed(program, args[2:], None, state.cwd, self._meter)}")
+        return printed(program, args, stdin, state.cwd, self._meter) if self._is_captured else None
+
+    def _run_function(
+        self, function: Function, words: list[str], state: ShellState, stdin: Stream
+    ) -> Stream:
+        name, *args = words
+        # A function that pipes itself into itself, as in `:(){ :|:& };:`.
+        is_piped_from_itself = self._input and [name] == [c.name for c in self.commands[-2:-1]]
+        if function.is_running and not args and is_piped_from_itself:
+            bomb = self._new_command(state, ())
+            bomb.program, bomb.name, _ = identify(FORK_BOMB, [])
+            bomb.wrappers = ()
+            self._add(bomb)
+        return self._call(function, args, state, stdin)
+
+    def _invocations(self, program: Program, args: list[str], stdin: Stream) -> list[Invocation]:
+        if not (program.runs or program.subcommands):
+            return []
+        if args and args[0] in self._expander.file_contents:  # `sh <(…)` is like `… | sh -`.
+            args, stdin = ["-", *args[1:]], self._expander.file_contents[args[0]]
+        return invocations_of(program, args, stdin, self._meter)
+
+    def _invoke(
+        self,
+        invocation: Invocation,
+        launcher: Program,
+        name: str,
+        state: ShellState,
+        stdin: Stream,
+        redirects: Sequence[Redirect],
+    ) -> Stream:
+        inner, runs = shell_for(invocation, launcher, state), invocation.runs
+        if invocation.machine:
+            fill_in = state.context.with_paths
+            runs = fill_in(runs) if isinstance(runs, str) else list(map(fill_in, runs))
+        if not invocation.takes_input:
+            stdin = None
+        self._add_redirects(state, invocation.redirects)
+        text = None
+        outer_wrappers, inner.wrappers = inner.wrappers, (*inner.wrappers, name)
+        with self._meter:
+            if isinstance(runs, list):
+                self._meter.spend(1 + len(runs) + sum(map(len, runs)) // CHARS_PER_STEP)
+                text = self._run(runs, inner, stdin, redirects) if runs else None
+            elif invocation.is_unparsed:
+                self._add_unparsed(runs, inner)
+            else:
+                text = self._script(runs.translate(_AS_SCRIPT), inner, stdin)
+        inner.wrappers = outer_wrappers
+        return text
+
+    # The list of commands
+
+    def _new_command(self, state: ShellState, redirects: Sequence[Redirect]) -> ExpandedCommand:
+        return ExpandedCommand(
+            context=state.context,
+            notes=self.notes,
+            cwd=state.cwd,
+            cwd_if_cd_failed=state.cwd_if_cd_failed,
+            redirects=redirects,
+            wrappers=state.wrappers,
+            unexported=state.unexported,
+            inherits_variables=state.inherits_variables,
+            output=self._output,
+            expansions=tuple(self._expander.expansions),
+            literal_files=self._literal_files,
+            switches=self._switches,
+            sender=self._sender,
+        )
+
+    def _add_unparsed(self, text: str, state: ShellState) -> None:
+        self.notes.used_text = True
+        context = state.context
+        self.commands.append(
+            ExpandedCommand(context=context, notes=self.notes, cwd=context.cwd, unparsed=text)
+        )
+
+    def _add_redirects(self, state: ShellState, redirects: Sequence[Redirect]) -> None:
         """Record redirections that belong to no program."""
         if redirects:
-            self._add(Command(UNKNOWN, "", [], state.place, state.cwd, redirects, state.wrappers))
+            self._add(self._new_command(state, redirects))
 
-    def _feed(self, state: ShellState, redirects: Sequence[Redirect]) -> None:
-        """Record redirections whose input goes to the commands that come next."""
-        outlet = self._outlet
-        if any(operator == "<" for operator, _ in redirects):
-            self._outlet = Outlet()
-        self._note(state, redirects)
-        if self._outlet is not outlet:
-            self._inlet, self._outlet = self._outlet, outlet
+    def _add_group_redirects(self, state: ShellState, redirects: Sequence[Redirect]) -> None:
+        """The same, but a file that they read becomes the input of the commands that follow."""
+        if not any(operator == "<" for operator, _ in redirects):
+            self._add_redirects(state, redirects)
+            return
+        group_output, self._output = self._output, Output()
+        self._add_redirects(state, redirects)
+        self._input, self._output = self._output, group_output
 
-    def _add(self, command: Command) -> None:
-        uses, outlet = tuple(self._expander.uses), self._outlet
-        command.streams = Streams(outlet, uses, self._spelled_out)
-        command.switches, command.sender = self._switches, self._sender
-        if not _SWITCHES.isdisjoint(command.args) or command.program == "kubectx":
-            self._switches = (*self._switches[-_MAX_SWITCHES:], command)
+    def _add(self, command: ExpandedCommand) -> None:
         self.commands.append(command)
-        if self._inlet:
-            self._inlet.readers.append((command, None))
-        if uses:
-            self._meter.spend(len(uses) // 8)
-            for source, text in uses:
-                if isinstance(source, Outlet):
-                    source.readers.append((command, text))
-        elif outlet.file and command.program in _PRINTERS:
-            is_own_text = command.program != "cat" or (command.stdin and not command.args)
-            if is_own_text and (">", outlet.file) in command.redirects:
-                self._spelled_out = (*self._spelled_out[-_MAX_SPELLED_OUT:], outlet.file)
+        words = [*command.args, *(path for _, path in command.redirects)]
+        if any(".." in word for word in (command.cwd, *words)):
+            command.context.note_neighbours([*words, *command.named_files.deletes], command.cwd)
+        if Trait.SWITCHES_TARGET in command.program.traits or _SWITCHING_WORDS & set(command.args):
+            self._switches = (*self._switches[-_MAX_SWITCHES:], command)
+        if self._input:
+            self._input.readers.append((command, None))
+        self._meter.spend(len(command.expansions) // 8)
+        for source, text in command.expansions:
+            if isinstance(source, Output):
+                source.readers.append((command, text))
+        if file := _file_filled_with_literal_text(command):
+            self._literal_files = (*self._literal_files[-_MAX_LITERAL_FILES:], file)
+
+
+def _concatenated(texts: Iterable[Stream]) -> Stream:
+    return "".join(filter(None, texts)) or None
+
+
+def _redirected_output(operator: str, path: str, before: Output, cwd: str) -> Output:
+    """Return where standard output goes after a redirection of it."""
+    if path in ("1", "/dev/stdout", "/dev/fd/1"):
+        return before
+    if path in ("-", "/dev/null"):
+        return Output()
+    if path in ("/dev/stderr", "/dev/tty", "/dev/fd/2") or (operator == ">&" and path.isdigit()):
+        return SHOWN
+    return Output(file=joined(cwd, path))
+
+
+def _file_filled_with_literal_text(command: ExpandedCommand) -> str | None:
+    """After `echo A=1 > .env`, reading `.env` shows nothing that the agent does not know."""
+    if command.expansions or Trait.PRINTS_TEXT not in command.program.traits:
+        return None
+    is_literal = command.name != "cat" or (command.stdin and not command.args)
+    file = command.output.file
+    return file if is_literal and (">", file) in command.redirects else None

@@ -7,7 +7,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from hookd.analysis.paths import globs
+from hookd import analysis
 from hookd.config.formats import front_matter, rule_advice
 from hookd.config.formats.entries import BadEntry, Word, unknown_key
 from hookd.config.formats.front_matter import Value, scalar
@@ -235,7 +235,7 @@ class _RuleReader:
 
 
 def _check_list(condition: Condition) -> None:
-    operator, listed = condition.operator, globs.entries(condition.pattern)
+    operator, listed = condition.operator, analysis.entries(condition.pattern)
     if condition.field == fields.TRANSCRIPT:
         raise BadFile(f"`{operator}` is not for a transcript; use `contains`", condition.line)
     if len(condition.pattern) > patterns.MAX_PATTERN_CHARS:

@@ -3,12 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from hookd.analysis.calls import PATH_FIELDS
-from hookd.analysis.paths import globs
-from hookd.analysis.programs import WRAPPERS
+from hookd.analysis import PLACES, WRAPPERS, entries
 from hookd.config.formats.matchers import matcher_advice
 from hookd.model.specs import Condition, Rule
 from hookd.rules import facts, fields
+from hookd.rules.command_fields import PATH_FIELDS
 from hookd.rules.operators import ON_PATHS
 from hookd.util.regexes import lazy_regex
 from hookd.util.text import shorten, suggestion
@@ -72,10 +71,10 @@ def _pattern_mistake(rule: Rule, condition: Condition) -> str | None:
 
 
 def _glob_mistake(pattern: str, regex: str) -> str | None:
-    for entry in globs.entries(pattern):
+    for entry in entries(pattern):
         first = entry.removeprefix("!").partition("/")[0]
-        if first.startswith("$") and first not in globs.PLACES:
-            return f'unknown place "{shorten(first)}"; use one of {", ".join(globs.PLACES)}'
+        if first.startswith("$") and first not in PLACES:
+            return f'unknown place "{shorten(first)}"; use one of {", ".join(PLACES)}'
     if re.search(r"\\[sdwb.]|^\^|[\w)]\$$", pattern):
         return f"this takes globs, but it looks like a regex; use `{regex}`"
     return None
@@ -92,14 +91,14 @@ def _shell_mistake(rule: Rule, condition: Condition) -> str | None:
         return None
     # A rule that spells out the whole command may mean a wrapper that runs nothing.
     is_whole = any(one.field == "runs" and one.pattern[-1:] == "$" for one in rule.conditions)
-    for text in globs.entries(condition.pattern) if operator == "one_of" else [condition.pattern]:
+    for text in entries(condition.pattern) if operator == "one_of" else [condition.pattern]:
         if field == "flag" and not text.startswith("-"):
             return f'a flag has its dashes, so "{shorten(text)}" never matches'
         if field == "program" and ("/" in text or " " in text):
             return "`program` is one name, with no directory; see `subcommand` and `flag`"
         if field == "program" and not is_whole and (mistake := _wrapper_mistake(text)):
             return mistake
-        if field in PATH_FIELDS - {"path"} and not text.startswith("/"):
+        if field in PATH_FIELDS and field != "path" and not text.startswith("/"):
             return f"`{field}` holds absolute paths; use `path_match`"
     return None
 

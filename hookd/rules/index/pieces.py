@@ -19,7 +19,7 @@ class PieceSet:
         options = re2.Options()
         options.log_errors = False
         options.max_mem = MIB + KIB // 4 * sum(map(len, sources))
-        self._all = list(range(len(sources) + 1))
+        self._all = list(range(len(sources)))
         self._set = re2.Set.SearchSet(options)
         try:
             # RE2 reports running out of memory as no match, so the last piece always matches.
@@ -30,8 +30,9 @@ class PieceSet:
             self._set = None
 
     def find(self, text: str) -> list[int]:
-        """Return the numbers of the pieces that may occur, and one more."""
-        return (self._set and self._set.Match(fold(text))) or self._all
+        """Return the numbers of the pieces that may occur."""
+        found = self._set.Match(fold(text)) if self._set else None
+        return [number for number in found if number < len(self._all)] if found else self._all
 
     def may_all_occur(self, text: str) -> bool:
         return len(self.find(text)) == len(self._all)

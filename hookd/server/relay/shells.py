@@ -7,15 +7,13 @@ import msgspec
 from msgspec.structs import replace
 
 from hookd.agents.adapter import Adapter
-from hookd.analysis.calls import line_of
+from hookd.analysis import analyze
 from hookd.model.call import Call
 from hookd.model.events import AFTER_TOOL
 from hookd.util.recent import Recent
 
 MAX_SHELLS = 256
 MAX_COMMANDS = 1024
-
-_END = "hookd-end-of-line"
 
 _ShellKey = tuple[str, str, str]  # The agent, its session, and its name for the shell.
 _CommandKey = tuple[_ShellKey, str | None, int]  # With the call's id, and a hash of its line.
@@ -89,9 +87,8 @@ def _after(call: Call, start: _Shell) -> _Shell:
     """Return where the line leaves the shell. An unknown directory is none that exists."""
     if not any(word in call.command_line for word in ("cd", "pushd", "popd")):
         return start
-    # The first line gives `cd -` and `popd` their directory, and the last one shows the result.
+    # This first line gives `cd -` and `popd` their directory.
     history = f"cd {shlex.quote(start.previous)}; pushd {shlex.quote(start.directory)}"
-    line = "\n".join([history, call.command_line, _END])
-    commands = line_of(call.as_tool("Bash", {"command": line})).quick or []
-    end = next((command.directory for command in commands if command.program == _END), None)
+    line = f"{history}\n{call.command_line}"
+    end = analyze(call.as_tool("Bash", {"command": line})).final_directory
     return start if end in (None, start.directory) else _Shell(str(end), start.directory)

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from hookd.analysis.line import Line
 from hookd.analysis.paths.context import PathContext
 from hookd.analysis.programs import LAUNCHERS
 from hookd.analysis.programs.destruction import TABLES
-from hookd.analysis.walk.line import Line
 from hookd.rules.packs import PACKS, pack_files
 from tests.support.world import World
 
@@ -134,6 +134,6 @@ def test_the_corpus_has_forty_of_each_kind_for_a_pack_of_admin_tools(pack):
 def test_the_corpus_goes_through_every_wrapper():
     lines = [Line(command, PathContext("/p", "/p", None)) for _, command in DESTRUCTIVE]
 
-    seen = {name for line in lines for command in line.commands() for name in command.wrappers}
+    seen = {name for line in lines for command in line.read() for name in command.wrappers}
 
     assert seen == set(LAUNCHERS)

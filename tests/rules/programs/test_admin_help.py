@@ -4,8 +4,8 @@ import pytest
 
 from hookd.analysis.programs import PROGRAMS
 from hookd.analysis.programs.options import options_of
+from tests.analysis.test_commands import texts
 from tests.rules.programs.test_help import documented
-from tests.rules.test_commands import texts
 
 # The command whose help is read, and a destructive line with a place for each of its options.
 LINES = [

@@ -5,13 +5,14 @@ import re
 
 import pytest
 
+from hookd.analysis.line import Line
 from hookd.analysis.programs import PROGRAMS, ROWS
 from hookd.analysis.programs.launchers import runs_operands
 from hookd.analysis.programs.options import options_of
 from hookd.analysis.programs.program import Files, Program, Trait, reads_operands
-from hookd.analysis.walk.command import FIELDS
-from hookd.analysis.walk.line import Line
-from tests.rules.test_commands import PLACE, texts
+from hookd.rules.command_fields import COMMAND_FIELDS
+from tests.analysis.test_commands import PLACE, texts
+from tests.support.analysis import texts_of
 
 TOY = Program(
     "toy toy2",
@@ -56,9 +57,11 @@ def test_any_arguments_can_be_read(row):
         for count in [0, 1, 1, 2, 2, 3, 3, 5, 8]:
             line = " ".join(["echo a |", *words, *rng.choices(choices, k=count), ">/out"])
 
-            commands = Line(line, PLACE).commands()
+            commands = Line(line, PLACE).read()
 
-            assert "/out" in {text for c in commands for name in FIELDS for text in c.texts(name)}
+            assert "/out" in {
+                text for c in commands for name in COMMAND_FIELDS for text in texts_of(c, name)
+            }
 
 
 @every_program

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pytest
 
+from hookd.analysis.line import Line
 from hookd.analysis.programs.destruction import TABLES, tool_named
 from hookd.analysis.programs.effects import unlisted
-from hookd.analysis.walk.line import Line
 from hookd.rules.packs import pack_files
-from tests.rules.test_commands import PLACE, texts
+from tests.analysis.test_commands import PLACE, texts
 
 ROWS = [
     (effect, name, row)
@@ -96,12 +96,12 @@ def test_a_rule_on_sql_sees_commands_and_a_tools_own_key(here):
 def test_the_tokenizer_is_imported_only_for_sql_and_never_on_the_event_loop():
     code = """if True:
         import sys, hookd.server.daemon
-        from hookd.analysis.walk.line import Line
+        from hookd.analysis.line import Line
         from hookd.analysis.paths.context import PathContext
         for text in ("aws s3 ls; psql -l", "psql -c 'select 1'", "psql -c 'select 2'"):
             line = Line(text, PathContext("/p", "/p", {}))
             print(line.has_slow_sql(), "sqlparse" in sys.modules)
-            [command.texts("effect") for command in line.commands()]
+            [command.effects for command in line.read()]
     """
 
     printed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
@@ -116,7 +116,7 @@ def test_a_long_script_is_judged_to_its_end(piece):
     line = Line(f"psql <<'E'\n{piece * (60_000 // len(piece))}\n; drop table t\nE", PLACE)
     started = time.process_time()
 
-    effects = [effect for command in line.commands() for effect in command.texts("effect")]
+    effects = [effect for command in line.read() for effect in command.effects]
 
     assert effects == ["drop-data"]
     assert time.process_time() - started < 5

@@ -7,8 +7,8 @@ import subprocess
 
 import pytest
 
-from hookd.analysis.walk.line import Line
-from tests.rules.test_commands import PLACE, texts
+from hookd.analysis.line import Line
+from tests.analysis.test_commands import PLACE, texts
 
 # What comes before the options; then the operands that precede the command, if any.
 LAUNCHERS = """
@@ -100,8 +100,8 @@ def test_no_option_hides_the_command_that_is_run(entry, tmp_path):
     command, _, operands = entry.partition(":")
 
     def launched(option):
-        commands = Line(f"{command} {option} {operands} probe second", PLACE).commands()
-        return {one.program for one in commands if one.wrappers and one.program}
+        commands = Line(f"{command} {option} {operands} probe second", PLACE).read()
+        return {one.name for one in commands if one.wrappers and one.name}
 
     assert launched("") == {"probe"}
     wrong = misread(command, tmp_path, lambda option: launched(option) <= {"probe"})

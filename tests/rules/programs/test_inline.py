@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from hookd.analysis.paths.marks import shown
-from hookd.analysis.walk.line import Line
-from tests.rules.test_commands import PLACE, texts
+from hookd.analysis.line import Line
+from tests.analysis.test_commands import PLACE, texts
+from tests.support.analysis import texts_of
 
 
 def cases():
@@ -23,12 +23,12 @@ def cases():
 
 @pytest.mark.parametrize(("line", "field", "expected"), list(cases()))
 def test_what_the_code_does(line, field, expected):
-    commands = Line(line, PLACE).commands()
+    commands = Line(line, PLACE).read()
 
     # The interpreter itself is taken to read its operands.
-    inner = [one for one in commands if one.wrappers or not one.program]
+    inner = [one for one in commands if one.wrappers or not one.name]
 
-    assert {shown(text) for one in inner for text in one.texts(field)} == set(expected)
+    assert {text for one in inner for text in texts_of(one, field)} == set(expected)
 
 
 def test_code_that_does_not_parse_or_is_too_long_is_matched_as_text():
@@ -39,8 +39,8 @@ def test_code_that_does_not_parse_or_is_too_long_is_matched_as_text():
 
 
 def test_long_code_is_not_read_on_the_event_loop():
-    assert Line("python -c '" + "open(a)\n" * 600 + "'", PLACE).quick is None
-    assert Line("python -c '" + "print(a)\n" * 600 + "'", PLACE).quick
+    assert Line("python -c '" + "open(a)\n" * 600 + "'", PLACE).is_quick is False
+    assert Line("python -c '" + "print(a)\n" * 600 + "'", PLACE).is_quick
 
 
 @pytest.mark.parametrize("program", ["python -c", "node -e", "ruby -e", "perl -e"])
@@ -58,7 +58,7 @@ def test_any_code_is_read_in_a_bounded_time(program):
 def test_a_grammar_is_imported_only_for_code_that_may_matter(world):
     code = """if True:
         import sys
-        from hookd.analysis.walk.line import Line, PathContext
+        from hookd.analysis.line import Line, PathContext
         for line in ("python -c 'print(1)'", "python -c 'open(a)'"):
             Line(line, PathContext("/", "/", None))
             print(*{"tree_sitter_python", "tree_sitter_perl"} & set(sys.modules), "-")
@@ -72,8 +72,8 @@ def test_a_grammar_is_imported_only_for_code_that_may_matter(world):
 def test_code_that_ends_in_an_escape_does_not_hang_the_parser(world):
     code = """if True:
         import sys
-        from hookd.analysis.walk.line import Line, PathContext
-        print(Line(sys.argv[1], PathContext("/", "/", None)).commands()[-1].program)
+        from hookd.analysis.line import Line, PathContext
+        print(Line(sys.argv[1], PathContext("/", "/", None)).read()[-1].name)
     """
     line = "perl -e 'open <<E;\n\\'; last"
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from hookd.analysis.walk.line import Line
-from tests.rules.test_commands import PLACE, texts
+from hookd.analysis.line import Line
+from tests.analysis.test_commands import PLACE, texts
 
 
 @pytest.mark.parametrize(
@@ -52,7 +52,7 @@ def test_what_is_deleted_there(line, deleted):
     ],
 )
 def test_a_command_knows_whether_this_machines_files_are_there(line, is_elsewhere):
-    assert Line(line, PLACE).commands()[-1].place.is_elsewhere == is_elsewhere
+    assert Line(line, PLACE).read()[-1].context.is_elsewhere == is_elsewhere
 
 
 def test_the_project_means_nothing_on_another_machine(here):

@@ -1,29 +1,25 @@
 """Whether a secret is shown or sent, or only used: the fields `exposes` and `leak`."""
 
-import functools
 import itertools
 import os
 import re
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING
 
 import msgspec
 
 from hookd.analysis.disk.losses import is_there
+from hookd.analysis.disk.settings import is_plain, lines_of
 from hookd.analysis.paths import marks
 from hookd.analysis.paths.globs import path_list
 from hookd.analysis.programs.credentials import prints_credential
 from hookd.analysis.programs.filters import Lines, filtered, is_filter
 from hookd.analysis.programs.patterns import names
 from hookd.analysis.programs.senders import SENDERS, Sending, sending
-from hookd.analysis.walk.settings import is_plain, lines_of
+from hookd.analysis.walk.command import ExpandedCommand
 from hookd.concurrency.turns import offer_turn
 from hookd.secrets.names import is_secret_name, secret_variables
 from hookd.secrets.shapes import real_tokens_in
 from hookd.util.regexes import lazy_regex
-
-if TYPE_CHECKING:
-    from hookd.analysis.walk.command import Command
 
 ENVIRON = "environ"  # The file in /proc that has the variables of a process.
 _ECHOES = names("echo printf print")
@@ -41,11 +37,6 @@ _GUARDED = "$SECRET_FILES, $TOOL_LOGINS"
 _SCRIPT = lazy_regex(r"\.(?:sh|py|[cm]?[jt]s)$")
 _BACKUP = lazy_regex(rf"[._~-]*(?:bak|backup|old|orig|save|\d|{marks.OPEN}|$)")
 _NAMES_AN_INPUT = lazy_regex(r"--(?:(?:from|to|in|input|data|body)-)?(?:file|input|in)")
-_LOADS_A_FILE = lazy_regex(r"(?:\bsource|(?:^|[;&\n]) ?\.) +\S{0,200}\.env\b|\bdotenv|\(cat \.env")
-_FROM_TEMPLATE = lazy_regex(r"\bcp \S+\.(?:example|sample|template|dist) ([^\s;]+)")
-_SETS_VARIABLES = lazy_regex(
-    r"(?:os\.environ|process\.env)(?:\[\w[^]]{0,40}\] ?=[^=]|\.setdefault)"
-)
 _NO_SECRET = lazy_regex(r"(?is)|true|false|\d{1,5}|[~.]*/[\w./-]*")
 _DATABASE_ADDRESS = lazy_regex(r"DATABASE|DB_|POSTGRES|MYSQL|MONGO|REDIS|AMQP")
 _URL_WITH_PASSWORD = lazy_regex(r"\w+://[^\s/:@]*:[^\s/@]+@(?!localhost|127\.)")
@@ -96,7 +87,7 @@ class _Secret(msgspec.Struct):
     service: str | None = None
 
 
-def _ends(command: "Command", text: str | None, secret: _Secret) -> Iterator[str]:
+def _ends(command: ExpandedCommand, text: str | None, secret: _Secret) -> Iterator[str]:
     """Yield `show`, `send` or a file, for each place where what the command is given ends up.
 
     `text` stands for it among the arguments. With None, it is the command's input.
@@ -113,32 +104,32 @@ def _ends(command: "Command", text: str | None, secret: _Secret) -> Iterator[str
             if sent.takes_input if text is None else _is_misplaced(text, sent, secret.service):
                 yield "send"
             continue
-        if command.program in _ECHOES:
+        if command.name in _ECHOES:
             if command.args[:1] == ["-v"] or not (is_argument or "xargs" in command.wrappers):
                 continue
-        elif is_argument or (command.program and not is_filter(command.program)):
+        elif is_argument or (command.name and not is_filter(command.name)):
             continue
         else:
             has_other_input = step is not first and text is None and _names_a_file(command)
-            lines = filtered(command.program, command.arguments(), lines)
+            lines = filtered(command.name, command.arguments, lines)
             if has_other_input or lines == ():
                 continue
-        files = command.own_writes() if command.program in _WRITE_A_COPY else ()
+        files = command.own_writes if command.name in _WRITE_A_COPY else ()
         yield from (path for path in files if path != "/dev/null")
-        if not files or command.program == "tee":
+        if not files or command.name == "tee":
             yield from _own_end(command)
-            steps = [(reader, text, lines) for reader, text in command.streams.outlet.readers]
+            steps = [(reader, text, lines) for reader, text in command.output.readers]
             waiting += [step for step in steps if step not in seen]
             seen.update(steps)
 
 
-def _names_a_file(command: "Command") -> bool:
-    names = command.row.touched(command.arguments()).reads
+def _names_a_file(command: ExpandedCommand) -> bool:
+    names = command.named_files.reads
     return "-" not in names and any(re.search(r"\w[./]\w", n) for n in names if n[:5] != "/dev/")
 
 
-def _own_end(command: "Command") -> Iterator[str]:
-    outlet = command.streams.outlet
+def _own_end(command: ExpandedCommand) -> Iterator[str]:
+    outlet = command.output
     if outlet.is_shown:
         yield "show"
     elif outlet.file:
@@ -146,20 +137,20 @@ def _own_end(command: "Command") -> Iterator[str]:
         yield "send" if is_sent else command.absolute(outlet.file)
 
 
-def _ends_of_output(command: "Command", secret: _Secret) -> Iterator[str]:
+def _ends_of_output(command: ExpandedCommand, secret: _Secret) -> Iterator[str]:
     yield from _own_end(command)
-    for reader, text in command.streams.outlet.readers:
+    for reader, text in command.output.readers:
         yield from _ends(reader, text, secret)
 
 
-def _is_input(command: "Command", text: str) -> bool:
+def _is_input(command: ExpandedCommand, text: str) -> bool:
     if text.startswith("/dev/fd/"):
         return text in command.args or any(path == text for _, path in command.redirects)
-    return bool(command.stdin and text in command.stdin) and command.program not in _ECHOES
+    return bool(command.stdin and text in command.stdin) and command.name not in _ECHOES
 
 
-def _sending(command: "Command") -> Sending | None:
-    return sending(command.program, command.args, command.stdin)
+def _sending(command: ExpandedCommand) -> Sending | None:
+    return sending(command.name, command.args, command.stdin)
 
 
 def _is_misplaced(text: str, sent: Sending, service: str | None) -> bool:
@@ -182,26 +173,26 @@ def _service_words(name: str) -> str:
     return "|".join([*words, *filter(None, map(_ALSO_CALLED.get, words))])
 
 
-def exposed_files(command: "Command") -> tuple[str, ...]:
+def exposed_files(command: ExpandedCommand) -> tuple[str, ...]:
     """Return the files whose contents it shows, sends, or copies to where no guard is."""
-    spelled_out = set(map(command.absolute, command.streams.spelled_out))
-    guarded = path_list(_GUARDED, command.place)
+    spelled_out = set(map(command.absolute, command.literal_files))
+    guarded = path_list(_GUARDED, command.context)
 
     def is_safe(source: str, end: str) -> bool:
         if end in ("show", "send"):
             return False
-        if not command.place.is_elsewhere and os.path.isdir(end):
+        if not command.context.is_elsewhere and os.path.isdir(end):
             end = f"{end}/{os.path.basename(source)}"
             if os.path.lexists(end):  # It would be lost, and the line does not name it.
                 return False
         is_backup = end.startswith(source) and _BACKUP.match(end, len(source))
-        return bool(is_backup) or guarded.matches(end, command.place)
+        return bool(is_backup) or guarded.matches(end, command.context)
 
     def is_new_copy(path: str) -> bool:
-        is_copied = os.path.basename(path) in _copied_from_templates(command.place.line)
-        return is_copied and not is_there(path, command.place)
+        is_copied = os.path.basename(path) in command.notes.copies_of_templates
+        return is_copied and not is_there(path, command.context)
 
-    files = [path for path in dict.fromkeys(command.texts("reads")) if path not in spelled_out]
+    files = [path for path in dict.fromkeys(command.reads) if path not in spelled_out]
     return tuple(
         path
         for path, ends in _ends_of_files(command, files)
@@ -209,20 +200,10 @@ def exposed_files(command: "Command") -> tuple[str, ...]:
     )
 
 
-@functools.lru_cache(maxsize=1)
-def _copied_from_templates(line: str) -> set[str]:
-    return set(map(os.path.basename, _FROM_TEMPLATE.findall(line)))
-
-
-@functools.lru_cache(maxsize=1)
-def _sets_variables(line: str) -> bool:
-    return bool(_SETS_VARIABLES.search(line))
-
-
-def _ends_of_files(command: "Command", files: list[str]) -> Iterator[tuple[str, list[str]]]:
-    program = command.program
+def _ends_of_files(command: ExpandedCommand, files: list[str]) -> Iterator[tuple[str, list[str]]]:
+    program = command.name
     # One line that a filter picks out may be a login. A whole file is none.
-    programs = (program, *(reader.program for reader, _ in command.streams.outlet.readers))
+    programs = (program, *(reader.name for reader, _ in command.output.readers))
     is_search = any(one.endswith("grep") or one == "rg" for one in programs)
     is_whole = program in ("", "cat", "base64") and not is_search
     secret = _Secret(service=None if is_whole else "")
@@ -232,14 +213,14 @@ def _ends_of_files(command: "Command", files: list[str]) -> Iterator[tuple[str, 
             is_login = data is not None and os.path.basename(path) not in data
             yield path, [] if is_login and not sent.takes_input else ["send"]
     elif program in _COPIERS:
-        targets = command.own_writes()
+        targets = command.own_writes
         by_name = {os.path.basename(target): [target] for target in targets}
         for path in files:
             yield path, by_name.get(os.path.basename(path), list(targets[:1]))
-    elif not program and _sets_variables(command.place.line):
+    elif not program and command.notes.code_sets_variables:
         return  # Inline code that loads the file.
     elif not program or is_filter(program):
-        lines = lines_of(files) if is_search and not command.place.is_elsewhere else ()
+        lines = lines_of(files) if is_search and not command.context.is_elsewhere else ()
         # A search that finds nothing now may be for what the line is about to put there.
         if lines and any(_ends(command, None, _Secret(lines, secret.service))):
             secret.lines = tuple(itertools.filterfalse(is_plain, lines))
@@ -250,40 +231,35 @@ def _ends_of_files(command: "Command", files: list[str]) -> Iterator[tuple[str, 
         yield from ((path, ends) for path in files if path not in used)
 
 
-def _is_quiet(command: "Command") -> bool:
-    given = command.arguments()
-    if command.program == "git" and command.texts("subcommand")[:1] == ("grep",):
+def _is_quiet(command: ExpandedCommand) -> bool:
+    given = command.arguments
+    if command.name == "git" and command.subcommands[:1] == ("grep",):
         return filtered("grep", given, None) == ()
-    if _SCRIPT.search("".join(given.operands[:1]) if command.row.steps else command.program):
+    if _SCRIPT.search("".join(given.operands[:1]) if command.program.steps else command.name):
         return True  # A script is taken to use the file.
-    return command.program in ("curl", "wget") and "file://" not in " ".join(command.args)
+    return command.name in ("curl", "wget") and "file://" not in " ".join(command.args)
 
 
-def _only_used(command: "Command") -> set[str]:
+def _only_used(command: ExpandedCommand) -> set[str]:
     """Return its input, its options' values, and what it hands to a command that it runs."""
     args = command.args
     words = [path for operator, path in command.redirects if operator == "<"]
-    if command.program not in ("git", "dotenv", "dotenvx"):
+    if command.name not in ("git", "dotenv", "dotenvx"):
         words += [
             arg
             for flag, arg in itertools.pairwise(args)
             if re.fullmatch(r"--?\w[\w-]*", flag) and not _NAMES_AN_INPUT.fullmatch(flag)
         ]
-    if invocations := command.row.invocations(args, command.stdin):
+    if invocations := command.program.invocations(args, command.stdin):
         words += [word for one in invocations if isinstance(one.runs, list) for word in one.runs]
         words += args if any(one.machine for one in invocations) else []
     return set(map(command.absolute, words))
 
 
-def may_leak(program: str, args: list[str]) -> bool:
-    """Whether `leaks` could find anything in a command with no variable and no `ENVIRON`."""
-    return program in _LISTS_VARIABLES or program in SENDERS or prints_credential(program, args)
-
-
-def leaks(command: "Command") -> tuple[str, ...]:
+def leaks(command: ExpandedCommand) -> tuple[str, ...]:
     """Return what it gives away, other than files."""
-    program, found = command.program, []
-    for source, text in command.streams.uses:
+    program, found = command.name, []
+    for source, text in command.expansions:
         if isinstance(source, str) and _is_secret(source, command):
             found += _named(_ends(command, text, _Secret(service=source)), "variable")
     if program in _LISTS_VARIABLES:
@@ -291,7 +267,7 @@ def leaks(command: "Command") -> tuple[str, ...]:
     elif prints_credential(program, command.args):
         service = program if program in _ALSO_CALLED else ""
         found += _named(_ends_of_output(command, _Secret(service=service)), "credential")
-    elif any(path.endswith(f"/{ENVIRON}") for path in command.texts("reads")):
+    elif any(path.endswith(f"/{ENVIRON}") for path in command.reads):
         found += _named(_ends(command, None, _Secret(_environment(command))), "environment")
     if program in SENDERS and _sends_token(command):
         found.append("send-secret")
@@ -302,20 +278,20 @@ def _named(ends: Iterator[str], kind: str) -> list[str]:
     return [f"show-{kind}" if e == "show" else "send-secret" for e in ends if e in ("show", "send")]
 
 
-def _is_secret(name: str, command: "Command") -> bool:
+def _is_secret(name: str, command: ExpandedCommand) -> bool:
     if is_secret_name(name):
         # Scripts have their own uses for `key` and `PASS`.
         is_usual = name.isupper() and name not in ("KEY", "PASS", "PAT")
-        return is_usual or bool(command.place.variable(name))
+        return is_usual or bool(command.context.variable(name))
     if not name.endswith(("_URL", "_URI", "_DSN")):
         return False
-    if value := command.place.variable(name):
+    if value := command.context.variable(name):
         return bool(_URL_WITH_PASSWORD.match(value))
-    return bool(_DATABASE_ADDRESS.search(name)) and _loads_a_file(command.place.line)
+    return bool(_DATABASE_ADDRESS.search(name)) and command.notes.loads_env_file
 
 
-def _listed(command: "Command") -> list[str]:
-    program, given = command.program, command.arguments()
+def _listed(command: ExpandedCommand) -> list[str]:
+    program, given = command.name, command.arguments
     wanted = [name for name in given.operands if "=" not in name]
     if wanted and (program == "printenv" or given.has("-p")):
         own = {name for name, value in command.variables.items() if marks.OPEN not in value}
@@ -332,27 +308,22 @@ def _listed(command: "Command") -> list[str]:
     return _named(_ends_of_output(command, _Secret(lines)), "environment") if lines else []
 
 
-def _environment(command: "Command") -> tuple[str, ...]:
+def _environment(command: ExpandedCommand) -> tuple[str, ...]:
     """Return the lines of `env` that hold a secret."""
-    if command.place.machine:  # Its variables are not known, so only a search for secrets counts.
+    if command.context.machine:  # Its variables are not known, so only a search for secrets counts.
         return () if any(_ends_of_output(command, _Secret(("PATH=/bin",)))) else _LIKELY
     lines = [
         f"{name}={value}"
-        for name, value in (command.place.env or {}).items()
+        for name, value in (command.context.env or {}).items()
         if name not in command.variables and not _NO_SECRET.fullmatch(value[:200])
         if is_secret_name(name) or _URL_WITH_PASSWORD.match(value[:2000])
     ]
-    return (*lines, *(_LIKELY if _loads_a_file(command.place.line) else ()))
+    return (*lines, *(_LIKELY if command.notes.loads_env_file else ()))
 
 
-@functools.lru_cache(maxsize=1)
-def _loads_a_file(line: str) -> bool:
-    return bool(_LOADS_A_FILE.search(line))
-
-
-def _sends_token(command: "Command") -> bool:
+def _sends_token(command: ExpandedCommand) -> bool:
     """Whether a token that is written out goes to a machine other than its issuer's."""
-    tokens = tokens_in(" ".join([*command.args, command.stdin or ""]), command.place.env)
+    tokens = tokens_in(" ".join([*command.args, command.stdin or ""]), command.context.env)
     if not tokens or not (sent := _sending(command)) or not sent.data or sent.host[0] == "$":
         return False
     return not all(words and re.search(words, sent.host) for words in map(_service_words, tokens))

@@ -8,10 +8,11 @@ import time
 import pytest
 
 from hookd.agents.patch import changes_in
+from hookd.analysis.line import Line
 from hookd.analysis.paths.globs import PathList
-from hookd.analysis.walk.command import FIELDS
-from hookd.analysis.walk.line import Line
-from tests.rules.test_commands import FRAGMENTS, PLACE
+from hookd.rules.command_fields import COMMAND_FIELDS
+from tests.analysis.test_commands import FRAGMENTS, PLACE
+from tests.support.analysis import texts_of
 
 STARTS = [
     *("", "x=", "echo ", "echo '", 'echo "', "cat <<E\n", "rm ", "git checkout ", "ssh h "),
@@ -50,9 +51,9 @@ def test_reading_a_line(seed):
 
     def read(size):
         line = Line(start + body(size), PLACE)
-        for command, field in itertools.product(line.commands(), FIELDS):
-            command.texts(field)
-        return line.used_text
+        for command, field in itertools.product(line.read(), COMMAND_FIELDS):
+            texts_of(command, field)
+        return line.notes.used_text
 
     # Past a limit a line is read again as text, which is a step in the cost and not a curve.
     size = 600 if read(600) == read(6000) else 6000
@@ -70,8 +71,8 @@ def test_matching_a_glob(seed, grows):
         sizes = (size, 30) if grows == "pattern" else (30, size)
         fresh = str(next(UNIQUE))  # Or the compiled glob would come from a cache.
         paths = PathList(pattern(sizes[0]).replace(" ", "") + fresh)
-        for command in Line(f"ls {word(sizes[1]).replace(' ', '')}{fresh}", PLACE).commands():
-            for path in command.texts("path"):
+        for command in Line(f"ls {word(sizes[1]).replace(' ', '')}{fresh}", PLACE).read():
+            for path in command.paths:
                 paths.matches(path, PLACE)
                 paths.is_covered_by(path, PLACE)
 

@@ -5,18 +5,18 @@ import sys
 
 import pytest
 
+from hookd.analysis.line import Line
 from hookd.analysis.paths.context import PathContext
 from hookd.analysis.paths.globs import PathList
-from hookd.analysis.paths.marks import shown
 from hookd.analysis.programs import LAUNCHERS
-from hookd.analysis.walk.command import FIELDS
-from hookd.analysis.walk.line import Line
+from hookd.rules.command_fields import COMMAND_FIELDS
+from tests.support.analysis import texts_of
 
 PLACE = PathContext("/home/you/app", "/home/you/app", {"HOME": "/home/you", "OUT": "/srv/out"})
 
 
 def texts(line, field):
-    return [shown(text) for one in Line(line, PLACE).commands() for text in one.texts(field)]
+    return [text for one in Line(line, PLACE).read() for text in texts_of(one, field)]
 
 
 @pytest.mark.parametrize(
@@ -77,7 +77,7 @@ def test_what_each_field_holds(line, field, expected):
     ],
 )
 def test_the_operators_on_paths(pattern, word, matches, covers):
-    (path,) = Line(f"ls {word}", PLACE).commands()[0].texts("path")
+    (path,) = Line(f"ls {word}", PLACE).read()[0].paths
     paths = PathList(pattern)
 
     assert (paths.matches(path, PLACE), paths.is_covered_by(path, PLACE)) == (matches, covers)
@@ -126,7 +126,7 @@ def test_paths_start_from_the_callers_home_and_directory(here):
 def test_the_parser_is_imported_only_when_a_line_needs_it(world):
     code = """if True:
         import sys, hookd.server.daemon
-        from hookd.analysis.walk.line import Line, PathContext
+        from hookd.analysis.line import Line, PathContext
         for line in ("ls -l", "ls | wc"):
             Line(line, PathContext("/", "/", None))
             print("tree_sitter" in sys.modules)
@@ -166,6 +166,8 @@ def test_any_line_can_be_read(seed):
         pieces = rng.choices(fragments, k=rng.randrange(12))
         line = "true; " + "".join(piece + rng.choice(["", " ", " ", " "]) for piece in pieces)
 
-        commands = Line(line, PLACE).commands()
+        commands = Line(line, PLACE).read()
 
-        assert "true" in {text for one in commands for name in FIELDS for text in one.texts(name)}
+        assert "true" in {
+            text for one in commands for name in COMMAND_FIELDS for text in texts_of(one, name)
+        }

@@ -6,9 +6,9 @@ import subprocess
 
 import pytest
 
+from hookd.analysis.line import Line
 from hookd.analysis.paths.context import PathContext
 from hookd.analysis.paths.marks import shown
-from hookd.analysis.walk.line import Line
 
 STUBS = ("alpha", "beta", "gamma")
 STUB = '#!/bin/sh\nprintf "%s\\0" "${0##*/}" "$@" > "$CALLS/$$"\n'
@@ -125,6 +125,6 @@ def test_runs_reports_the_commands_that_bash_runs(world, need, seed):
         for path in calls.iterdir():
             path.unlink()
 
-        commands = [one for one in Line(line, place).commands() if one.program in STUBS]
-        reported = [[one.program, *map(shown, one.args)] for one in commands]
+        commands = [one for one in Line(line, place).read() if one.name in STUBS]
+        reported = [[one.name, *map(shown, one.expanded.args)] for one in commands]
         assert sorted(reported) == sorted(ran), f"{line}\n{done.stderr}"

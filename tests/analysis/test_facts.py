@@ -10,8 +10,8 @@ import pytest
 
 from hookd.analysis.disk.stored import MAX_BYTES, UnreadableFact
 from hookd.analysis.disk.tools import TARGETS
+from hookd.analysis.line import Line
 from hookd.analysis.paths.context import PathContext
-from hookd.analysis.walk.line import Line
 from hookd.rules import facts
 from tests.support.world import REPOSITORY
 
@@ -138,7 +138,7 @@ def read(tmp_path):
     }
 
     def of_last_command(line, field="target"):
-        command = Line(line, PathContext(str(project), str(project), env)).commands()[-1]
+        command = Line(line, PathContext(str(project), str(project), env)).read()[-1]
         return " ".join(facts.of_command(command, field, lambda: None))
 
     return of_last_command

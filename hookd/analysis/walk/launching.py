@@ -1,0 +1,65 @@
+"""The commands that a program runs, and the shell that each of them starts in."""
+
+from msgspec.structs import replace
+
+from hookd.analysis.paths.context import joined
+from hookd.analysis.programs import identify
+from hookd.analysis.programs.program import Invocation, Program, Trait
+from hookd.analysis.syntax.limits import CHARS_PER_STEP, Meter
+from hookd.analysis.walk.state import ShellState
+from hookd.util.regexes import lazy_regex
+
+_OPTION = lazy_regex(r"--?\w[\w-]*")
+
+
+def invocations_of(
+    program: Program, args: list[str], stdin: str | None, meter: Meter
+) -> list[Invocation]:
+    meter.spend(len(args) + len(stdin or "") // CHARS_PER_STEP)
+    if program.steps:
+        meter.spend(program.steps(args, stdin))
+    found = program.invocations(args, stdin)
+    if len(found) == 1:
+        found += _past_unknown_option(found[0], program, args, stdin, meter)
+    return [inner for inner in found if not inner.is_guess or _is_known(inner.runs[0])]
+
+
+def _past_unknown_option(
+    first: Invocation, program: Program, args: list[str], stdin: str | None, meter: Meter
+) -> list[Invocation]:
+    """In `sudo --new-option value rm x`, the value passes for the command. Guess again."""
+    words = first.runs
+    if isinstance(words, str) or len(words) < 2 or words[0] not in args:
+        return []
+    at = args.index(words[0])
+    if at == 0 or not _OPTION.fullmatch(args[at - 1]) or _is_known(words[0]):
+        return []
+    with meter:
+        others = invocations_of(program, args[: at - 1] + args[at + 1 :], stdin, meter)
+    return [
+        replace(other, is_guess=True)
+        for other in others
+        if other.runs and other.runs[0] in args[at:]
+    ]
+
+
+def _is_known(word: str) -> bool:
+    return identify(word, [])[0].knows_arguments
+
+
+def shell_for(invocation: Invocation, launcher: Program, outer: ShellState) -> ShellState:
+    """Return the state that the invoked command starts in. For `eval`, it is `outer` itself."""
+    if invocation.machine:
+        context = outer.context.entered(invocation.machine, outer.cwd)
+        inner = ShellState(context, context.cwd, wrappers=outer.wrappers)
+    else:
+        inner = outer if Trait.SAME_SHELL in launcher.traits else outer.fork()
+    for directory in invocation.directories:
+        inner.cwd = joined(inner.cwd, directory)
+    if invocation.clears_environment:
+        inner.unexported, inner.inherits_variables = frozenset(inner.variables), False
+    for assignment in invocation.assignments:
+        inner.assign(assignment)
+    if invocation.arguments is not None:
+        inner.arguments = invocation.arguments
+    return inner

@@ -1,0 +1,1 @@
+from tests.rules.conftest import here, shared_daemon  # noqa: F401
