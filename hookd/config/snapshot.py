@@ -26,6 +26,7 @@ from hookd.rules import always
 from hookd.rules.conditions import applies_to_tool
 from hookd.rules.index.index import Prefilter, RuleIndex
 from hookd.util import paths
+from hookd.util.recent import Recent
 from hookd.util.text import counted, shorten
 from hookd.webhooks import requests
 from hookd_protocol import Diagnostic
@@ -92,7 +93,7 @@ class Snapshot:
         self.retry = any(layer.retry for layer in layers)
         self._last_candidates: tuple[weakref.ref[Call], list[Rule]] | None = None
         self._plans: dict[str, Plan] = {}
-        self._tool_plans: dict[tuple[str, str | None, str], Plan] = {}
+        self._tool_plans: Recent[tuple[str, str | None, str], Plan] = Recent(MAX_TOOL_PLANS)
         seen_files: set[str] = set()
         for index, layer in enumerate(layers):
             sources = [s for s in layer.sources if self._first_use(s, seen_files)]
@@ -200,8 +201,6 @@ class Snapshot:
                 for hooks in (plan.awaited, plan.afterwards)
             )
             plan = replace(plan, awaited=awaited, afterwards=afterwards)
-        if len(self._tool_plans) >= MAX_TOOL_PLANS:
-            self._tool_plans.clear()
         self._tool_plans[key] = plan
         return plan
 

@@ -200,8 +200,12 @@ class ConfigStore:
         if self._on_change and (old or before or layer.sources or losses.untold([own])):
             texts = list(losses.describe(before, layer.versions)) if layer.trusted else []
             found = losses.record(own, [] if layer.key.shadow else texts)
-            stored = losses.untold([own, *(directory_of(one.entry) for one in layer.policies)])
-            layer.losses = (old.losses if old else {}) | stored | found
+            owners = _owners_of_losses(layer)
+            layer.losses = (old.losses if old else {}) | losses.untold(owners) | found
+            # That a policy has gone says more than what its last commits changed.
+            for path in losses.untold(set(_owners_of_losses(old or layer)) - set(owners)):
+                layer.losses.pop(path, None)
+                losses.forget(path)
             self._on_change(layer, self._last_good)
         with self._lock:
             self.layers[layer.key] = layer
@@ -258,6 +262,10 @@ class ConfigStore:
         used = {view.snapshot for view in self.views.values()}
         self._snapshots = {key: one for key, one in self._snapshots.items() if one in used}
         self._are_views_behind = False
+
+
+def _owners_of_losses(layer: Layer) -> list[str]:
+    return [layer.key.stored_as, *(directory_of(policy.entry) for policy in layer.policies)]
 
 
 def _chains(location: Location) -> Chains:

@@ -10,7 +10,7 @@ from hookd.engine.pipeline import Pipeline
 from hookd.engine.waivers import Waivers
 from hookd.journal.records import DecisionRecord
 from hookd.model.call import Call
-from hookd.model.events import CARRY_CONTEXT, STOPS
+from hookd.model.events import CARRY_CONTEXT, PROBE_TOOL, STOPS
 from hookd.model.result import Result
 from hookd.model.sessions import Session
 from hookd.model.specs import Hook
@@ -83,7 +83,9 @@ class Evaluation(msgspec.Struct):
     def add_pending(self) -> None:
         """Add the config's problems, and what could not be said earlier in the session."""
         session, decision = self.session, self.decision
-        self.add_alerts(self._config_notices() + self.snapshot.take_losses())
+        self.add_alerts(self._config_notices())
+        if PROBE_TOOL not in self.call.tool:
+            self.add_alerts(self.snapshot.take_losses())
         decision.system_messages += session.pending_messages
         session.pending_messages.clear()
         if self.call.name in CARRY_CONTEXT:

@@ -16,6 +16,7 @@ CONTEXT_EVENTS = frozenset({"user_prompt_submit", "session_start", "system_promp
 ANSWERED_BY_WEBHOOKS = CONTEXT_EVENTS | {"pre_tool_use"}
 # On these, every agent passes context on to the model.
 CARRY_CONTEXT = CONTEXT_EVENTS | AFTER_TOOL
+PROBE_TOOL = "HookdDoctor"  # The tool of doctor's test calls, whose replies nobody reads.
 # Triggers of webhooks alone, on which the daemon reports about itself.
 HEARTBEAT, CONFIG_CHANGE = "heartbeat", "config_change"
 REPORTS = frozenset({HEARTBEAT, CONFIG_CHANGE})

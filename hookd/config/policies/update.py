@@ -99,7 +99,8 @@ def _fetch(
     if commit != old.commit:
         _refuse_unsound(tree, commit)
     if old.commit and commit != old.commit:
-        if not entry.shadow:
+        # Pointing a table at another repository is told as a change of that table.
+        if not entry.shadow and old.location in ("", new.location):
             _record_losses(entry, _checkout(entry, old.commit) if is_whole else None, tree, commit)
         earlier = [one for one in (old.commit, *old.earlier) if one != commit]
         new = replace(new, earlier=earlier[:EARLIER_CHECKOUTS])
