@@ -1,0 +1,93 @@
+"""Reads git's objects in this process, so that an ordinary edit starts no git."""
+
+import contextlib
+import functools
+import os
+import stat
+from typing import TYPE_CHECKING
+
+from hookd.undo.history.git import Git
+
+if TYPE_CHECKING:
+    from dulwich.object_store import DiskObjectStore
+
+MAX_CACHED_TREES = 256
+_COMMIT, _TREE, _BLOB = 1, 2, 3
+
+Listing = dict[bytes, tuple[int, bytes]]  # The mode and the id of each name.
+
+
+class Objects:
+    """Those of the repository, and those that hookd keeps for it. Files stay open until `close`."""
+
+    def __init__(self, git: Git) -> None:
+        self._git = git
+        self._stores: list[DiskObjectStore] = []
+        self.listing = functools.lru_cache(MAX_CACHED_TREES)(self._listing)
+
+    def close(self) -> None:
+        while self._stores:
+            self._stores.pop().close()
+
+    def _opened(self, object_id: bytes) -> list["DiskObjectStore"]:
+        # Commands that only list what was saved should not wait for this import.
+        from dulwich.object_format import SHA1, SHA256
+        from dulwich.object_store import DiskObjectStore
+
+        if not self._stores:
+            ids = SHA256 if len(object_id) == SHA256.hex_length else SHA1
+            for directory in (self._git.common_dir + b"/objects", self._git.own_objects):
+                self._stores.append(DiskObjectStore(os.fsdecode(directory), object_format=ids))
+        return self._stores
+
+    def _read(self, object_id: bytes) -> tuple[int, bytes]:
+        from dulwich.objects import ObjectID
+
+        for store in self._opened(object_id):
+            # A damaged object raises any of a dozen errors, and is as good as a missing one.
+            with contextlib.suppress(Exception):
+                return store.get_raw(ObjectID(object_id))
+        return 0, b""
+
+    def has(self, object_id: bytes) -> bool:
+        from dulwich.objects import ObjectID
+
+        for store in self._opened(object_id):
+            with contextlib.suppress(Exception):
+                if ObjectID(object_id) in store:
+                    return True
+        return False
+
+    def blob(self, object_id: bytes) -> bytes | None:
+        kind, content = self._read(object_id)
+        return content if kind == _BLOB else None
+
+    def parents(self, commit: bytes) -> list[bytes]:
+        return self._headers(commit, b"parent ")
+
+    def _headers(self, commit: bytes, key: bytes) -> list[bytes]:
+        kind, content = self._read(commit) if commit else (0, b"")
+        rows = content.partition(b"\n\n")[0].split(b"\n") if kind == _COMMIT else []
+        return [row[len(key) :] for row in rows if row.startswith(key)]
+
+    def _listing(self, commit: bytes, directory: bytes) -> Listing:
+        """Return what `commit` has in a relative `directory`, which is empty for the top."""
+        from dulwich.objects import parse_tree
+
+        if directory:
+            above, _, name = directory.rpartition(b"/")
+            mode, tree = self.listing(commit, above).get(name, (0, b""))
+            trees = [tree] if stat.S_ISDIR(mode) else []
+        else:
+            trees = self._headers(commit, b"tree ")
+        kind, content = self._read(trees[0]) if trees else (0, b"")
+        if kind != _TREE:
+            return {}
+        rows = parse_tree(content, len(commit) // 2)
+        return {name: (mode, object_id) for name, mode, object_id in rows}
+
+    def version(self, commit: bytes, path: bytes) -> bytes:
+        """Return `<mode> <id>` for the file at a relative `path`, or nothing."""
+        directory, _, name = path.rpartition(b"/")
+        mode, object_id = self.listing(commit, directory).get(name, (0, b""))
+        return b"%o %s" % (mode, object_id) if stat.S_ISREG(mode) or stat.S_ISLNK(mode) else b""
