@@ -21,7 +21,7 @@ PROGRAMS := docker-cli=29.5 docker-compose=5.5 gh=2.102 kubernetes-client=1.34 k
 
 test-help: $(READY) .programs/ready
 	PATH="$(CURDIR)/.programs/bin:$$PATH" $(BIN)/pytest $(ARGS) \
-	  tests/rules/programs/test_help.py tests/rules/programs/test_admin_help.py
+	  tests/analysis/programs/test_help.py tests/analysis/programs/test_admin_help.py
 
 .programs/ready: Makefile
 	micromamba create --quiet --yes --prefix $(CURDIR)/$(@D) \

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from bench import workload
 from bench.measure import Row, interleave, mean_time, one_core, scratch, times
-from hookd.analysis.programs.destruction import tool_named
+from hookd.analysis.programs import identify
 from tests.support.world import hook, rule, wait_for
 
 CALLS = 1000
@@ -99,7 +99,7 @@ def fire():
 
 def more_packs():
     def names_no_tool(line):
-        return not any(map(tool_named, re.findall(r"[\w.-]+", line)))
+        return not any(identify(word, [])[0].is_tool for word in re.findall(r"[\w.-]+", line))
 
     with one_core(), scratch() as every, scratch() as four, scratch() as own:
         workload.as_a_team_would(every, "all")

@@ -12,7 +12,7 @@ from hookd.analysis.paths import marks
 from hookd.analysis.paths.marks import ShellWord
 from hookd.analysis.programs import destruction, sql
 from hookd.analysis.programs.patterns import ToolCall
-from hookd.analysis.programs.program import Trait
+from hookd.analysis.programs.traits import Trait
 from hookd.analysis.walk import readers
 from hookd.analysis.walk.command import ExpandedCommand, Texts
 from hookd.analysis.walk.state import BUILTINS

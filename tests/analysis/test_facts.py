@@ -9,9 +9,9 @@ import shutil
 import pytest
 
 from hookd.analysis.disk.stored import MAX_BYTES, UnreadableFact
-from hookd.analysis.disk.tools import TARGETS
 from hookd.analysis.line import Line
 from hookd.analysis.paths.context import PathContext
+from hookd.analysis.programs.catalog import ROWS
 from hookd.rules import facts
 from tests.support.world import REPOSITORY
 
@@ -151,10 +151,10 @@ def test_a_target_comes_from_flags_else_variables_else_the_config_file(read, cas
     assert read(line) == expected.strip()
 
 
-@pytest.mark.parametrize("names", TARGETS)
-def test_every_flag_and_variable_of_a_row_gives_the_target(read, names):
-    row = TARGETS[names]
-    for name in names.split():
+@pytest.mark.parametrize("program", [row for row in ROWS if row.target], ids=lambda row: row.name)
+def test_every_flag_and_variable_of_a_row_gives_the_target(read, program):
+    row = program.target
+    for name in program.names.split():
         for flag in row.flags.split():
             assert read(f"{name} {flag} here") == "here", (name, flag)
         for variable in row.variables.split():

@@ -8,15 +8,14 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 import msgspec
 
 from hookd.analysis.paths import marks
-from hookd.analysis.programs import find
-from hookd.analysis.programs.program import Trait
+from hookd.analysis.programs import find, identify
+from hookd.analysis.programs.traits import Trait
 from hookd.analysis.walk import readers
 from hookd.analysis.walk.command import ExpandedCommand
 from hookd.util.files import expand_glob
 
 _RESETS = frozenset({"git checkout", "git restore", "git reset", "git switch"})
 _REPLACES = _RESETS | {"mv", "cp"}
-_FINDERS = frozenset({"find", "gfind", "fd", "fdfind"})
 _ANY_DEPTH = marks.WHOLE_TREE + "/"
 _NAMED_CLASS = re.compile(r"\[[!^]?\[:\w+:\]\]")
 _LETTER_OUTSIDE_BRACKETS = re.compile(r"[a-zA-Z](?![^[]*\])")
@@ -86,7 +85,7 @@ class ChangeFinder:
         commands = [command for command in commands if not command.context.is_elsewhere]
         for command in commands:
             self._globs_match_hidden = command.notes.globs_match_hidden
-            if command.name in ("find", "gfind"):  # A later command may be given the names.
+            if command.program.name == "find":  # A later command may be given the names.
                 selected = map(command.absolute, find.expression(command.args).selected)
                 any_case = not {"-iname", "-ipath", "-iwholename"}.isdisjoint(command.args)
                 self._selections |= dict.fromkeys(selected, any_case)
@@ -233,7 +232,8 @@ class ChangeFinder:
 
 
 def _is_given_found_files(command: ExpandedCommand) -> bool:
-    return not _FINDERS.isdisjoint([command.name, *command.wrappers])
+    programs = [command.program, *(identify(name, [])[0] for name in command.wrappers)]
+    return any(Trait.FINDS in program.traits for program in programs)
 
 
 def _at_any_depth(selection: str) -> str:

@@ -11,7 +11,7 @@ from hookd.analysis.paths import marks
 from hookd.analysis.paths.context import PathContext
 from hookd.analysis.paths.globs import is_temporary, path_list
 from hookd.analysis.programs import identify
-from hookd.analysis.programs.program import Trait
+from hookd.analysis.programs.traits import Trait
 from hookd.analysis.walk.command import ExpandedCommand, Texts
 from hookd.concurrency.turns import offer_turn
 from hookd.util.files import expand_glob

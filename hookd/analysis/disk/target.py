@@ -1,175 +1,207 @@
 """The field `target`: the host, context, profile, project or workspace that a command acts on."""
 
-import functools
+import glob
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from hookd.analysis.disk import stored
-from hookd.analysis.disk.tools import TARGETS, TARGETS_BY_PACK, Setting, Target
 from hookd.analysis.paths import marks
 from hookd.analysis.programs import destruction
 from hookd.analysis.programs.patterns import ToolCall
+from hookd.analysis.programs.targets import Setting, Target
 from hookd.analysis.walk.command import ExpandedCommand, Texts
 from hookd.util.paths import ancestry
 from hookd.util.regexes import lazy_regex
 
-# A password may hold any character, and a path may hold `@`.
-_AUTHORITY = lazy_regex(
+# The hosts of a URL. A password may hold any character, and a path may hold `@`.
+_HOSTS_IN_URL = lazy_regex(
     r"://(?:[^/:@]*:(?!\d+[/,?])[^@]*@)?(?:[^/?]*@)?(?:/[^?]*\?(?:.*&)?host=)?([^/?#;&]*)"
 )
-_NOT_THE_HOST = lazy_regex(r"^tcp:|:\d+$")
-_PATH = lazy_regex(r"(--[\w-]+|\$\w+)?(.*)")
-
-
-@functools.cache
-def _rows() -> dict[str, Target]:
-    by_pack = {
-        name: row
-        for pack, row in reversed(TARGETS_BY_PACK.items())
-        for rows in destruction.TABLES[pack].values()
-        for names in rows
-        for name in names.split()
-    }
-    return by_pack | {name: row for names, row in TARGETS.items() for name in names.split()}
+_PROTOCOL_OR_PORT = lazy_regex(r"^tcp:|:\d+$")
 
 
 def target_of(command: ExpandedCommand, may_block: Callable[[], None]) -> Texts:
-    """A command on another machine also has the target of the one that sent it there."""
-    tool = _Tool.of(command, may_block)
-    found = tool.target(tool.row) if tool else ()
+    """A command on another machine also has the target of the one that sent it there.
+
+    `may_block` is called before any file is read.
+    """
+    tool = _tool_of(command, may_block)
+    found = tool.values(tool.target) if tool else ()
     if command.sender and (machine := command.context.machine):
         found += target_of(command.sender, may_block)
         found += (marks.shown(command.sender.context.with_values(machine.name)),)
     return tuple(dict.fromkeys(found))
 
 
-def _hosts(value: str) -> list[str]:
+def _tool_of(command: ExpandedCommand, may_block: Callable[[], None]) -> "_Tool | None":
+    """Of a runner and the tool that it runs, as in `npx prisma`, it is the tool that counts."""
+    program = command.program
+    if not (program.is_tool or program.target):
+        return None
+    args = [command.context.with_values(arg) for arg in command.args]
+    calls = destruction.tool_calls(command.name, args, None)
+    call = calls[-1] if calls else program.call(command.name, args)
+    target = destruction.row_of(call.name).own_or_usual_target
+    return _Tool(command, call, target, may_block) if target else None
+
+
+def _hosts(values: Iterable[str]) -> Texts:
     """A URL comes down to its hosts, so that no rule or message sees its password."""
-    found = _AUTHORITY.search(value)
-    first, *others = (found[1] if found else value).split(",")
-    others = [host for host in others if not host.isdigit()]  # SQL Server's port.
-    return [_NOT_THE_HOST.sub("", host) for host in (first, *others) if host]
+    hosts: list[str] = []
+    for value in values:
+        url = _HOSTS_IN_URL.search(value)
+        first, *others = (url[1] if url else value).split(",")
+        hosts += [first, *(host for host in others if not host.isdigit())]  # SQL Server's port.
+    return tuple(_PROTOCOL_OR_PORT.sub("", host) for host in hosts if host)
+
+
+def _last_group(found: re.Match[str]) -> str:
+    return found[found.lastindex or 0]
 
 
 class _Tool:
-    """A command, with the caller's variables filled in."""
+    """A command that has a target, with the caller's variables filled in."""
 
     def __init__(
-        self, command: ExpandedCommand, words: ToolCall, may_block: Callable[[], None]
+        self,
+        command: ExpandedCommand,
+        call: ToolCall,
+        target: Target,
+        may_block: Callable[[], None],
     ) -> None:
-        self.row = _rows()[words.program]
-        self._command, self._may_block = command, may_block
-        args = words.args
-        if self.row.has_leading_flags:
-            own = (at for n, at in enumerate(words.starts) if n not in words.maybe_values)
-            args = args[: next(own, None)]
+        self.target = target
+        self._command = command
+        self._may_block = may_block
+        self._words = call.words
+        args = call.args
+        if target.has_leading_flags:
+            operands = [at for n, at in enumerate(call.positions) if n not in call.maybe_values]
+            if operands:
+                args = args[: operands[0]]
         elif "--" in args:
             args = args[: args.index("--")]
-        usage = " ".join(f"{flag}=" for flag in self.row.flags.split())
-        self._given = destruction.words_of(words.program, args, usage=usage).given
-        self._operands, self._line = words.words, marks.shown(" ".join(args))
+        options = " ".join(f"{flag}=" for flag in target.flags.split())
+        self._own_call = destruction.row_of(call.name).call(call.name, args, options=options)
 
-    @classmethod
-    def of(cls, command: ExpandedCommand, may_block: Callable[[], None]) -> "_Tool | None":
-        name = command.name
-        if name not in _rows() and not destruction.tool_named(name):
-            return None
-        args = [command.context.with_values(arg) for arg in command.args]
-        words = (destruction.tool_calls(name, args, None) or [destruction.words_of(name, args)])[-1]
-        return cls(command, words, may_block) if words.program in _rows() else None
-
-    def target(self, row: Target) -> Texts:
-        hosts: Texts = ()
-        for source in (self._switched_to, self._named, self._inherited):
-            hosts = hosts or tuple(host for value in source(row) for host in _hosts(value))
-        hosts += tuple(filter(None, map(self._command.variable, row.accounts.split())))
-        if row.uses_ssh and not self._command.context.machine:
-            hosts += tuple(name for host in hosts for name in self._host_name(host))
+    def values(self, target: Target) -> Texts:
+        hosts = (
+            _hosts(self._switched_to(target))
+            or _hosts(self._from_arguments(target))
+            or _hosts(self._from_surroundings(target))
+        )
+        hosts += tuple(filter(None, map(self._command.variable, target.accounts.split())))
+        if target.uses_ssh and not self._command.context.machine:
+            hosts += tuple(name for host in hosts for name in self._ssh_host_name(host))
         return hosts
 
-    def _flags(self, flags: str) -> Texts:
-        return tuple(value for flag in flags.split() for value in self._given(flag)[-1:] if value)
+    def _flag_values(self, flags: str) -> Texts:
+        """Of a flag that is given twice, the last value counts."""
+        given = [self._own_call.given(flag) for flag in flags.split()]
+        return tuple(values[-1] for values in given if values and values[-1])
 
-    def _text(self, row: Target) -> str:
-        words = (*self._operands, *dict.fromkeys(self._flags(row.like_operands)))
+    def _operand_text(self, target: Target) -> str:
+        words = (*self._words, *dict.fromkeys(self._flag_values(target.like_operands)))
         return " ".join(";".join(word.split()) for word in words)
 
-    def _named(self, row: Target) -> Texts:
-        found = re.finditer(row.operands, self._text(row)) if row.operands else ()
-        return self._flags(row.flags) + tuple(one[one.lastindex or 0] for one in found)
+    def _from_arguments(self, target: Target) -> Texts:
+        values = self._flag_values(target.flags)
+        if target.operands:
+            matches = re.finditer(target.operands, self._operand_text(target))
+            values += tuple(map(_last_group, matches))
+        return values
 
-    def _switched_to(self, row: Target) -> Texts:
-        found = row.switch and re.match(row.switch, self._text(row))
-        return ((found[1],) if found[1] else self._flags(row.flags)) if found else ()
-
-    def _inherited(self, row: Target) -> Texts:
-        for name in row.variables.split():
-            if value := self._command.variable(name):
-                return (value,)
-        if not (setting := row.stored):
+    def _switched_to(self, target: Target) -> Texts:
+        found = re.match(target.switch, self._operand_text(target)) if target.switch else None
+        if not found:
             return ()
+        return (found[1],) if found[1] else self._flag_values(target.flags)
+
+    def _from_surroundings(self, target: Target) -> Texts:
+        values = tuple(filter(None, map(self._command.variable, target.variables.split())))[:1]
+        if target.stored and not values:
+            values += self._from_file(target.stored)
+        return values
+
+    def _from_file(self, setting: Setting) -> Texts:
         self._may_block()
-        name = "".join(self.target(setting.name)[:1]) or "default" if setting.name else ""
+        names = self.values(setting.name) if setting.name else ()
+        name = names[0] if names else "default"
         paths = self._paths(setting, name)
         if switched := self._switched_earlier(setting, name, paths):
             return switched
+        if self._command.context.machine:  # Its files are not here.
+            return ()
+        return self._first_value(paths, setting, name)
+
+    def _first_value(self, paths: list[str], setting: Setting, name: str) -> Texts:
         key = setting.key
-        key = key if callable(key) else tuple(part.format(name) for part in key)
-        for path in () if self._command.context.machine else paths:
+        if not callable(key):
+            key = tuple(part.format(name) for part in key)
+        for path in paths:
             if marks.OPEN in path:
                 raise stored.UnreadableFact(f"where {marks.shown(path)} is cannot be told")
-            if found := stored.read(path, setting.parse, key):
+            if setting.kept_in:
+                pattern = setting.kept_in(path, self._command.context.home)
+                path = min(glob.glob(pattern), default=pattern)
+            if found := stored.read(path, setting.format, key):
                 return found
         return ()
 
     def _switched_earlier(self, setting: Setting, name: str, paths: list[str]) -> Texts:
         """In `kubectx prod && kubectl delete …`, the file does not yet say `prod`."""
         for command in reversed(self._command.switches):
-            tool = _Tool.of(command, self._may_block)
-            if tool and command.context.machine == self._command.context.machine:
-                if setting.set_by and (chosen := re.search(setting.set_by, tool._line)):
-                    return (chosen[chosen.lastindex or 0],)
-                for row in (tool.row, tool.row.stored and tool.row.stored.name):
-                    if row and row.stored is setting and (found := tool._switched_to(row)):
-                        if tool._paths(setting, name) == paths:
-                            return found
+            earlier = _tool_of(command, self._may_block)
+            if earlier and command.context.machine == self._command.context.machine:
+                if values := earlier._writes_to(setting, name, paths):
+                    return values
+        return ()
+
+    def _writes_to(self, setting: Setting, name: str, paths: list[str]) -> Texts:
+        """Return the value that this command gives to `setting` in these files, if any."""
+        line = marks.shown(" ".join(self._own_call.args))
+        if setting.set_by and (found := re.search(setting.set_by, line)):
+            return (_last_group(found),)
+        # gcloud has two switches: one for its project, and one for the file that holds it.
+        for target in (self.target, self.target.stored and self.target.stored.name):
+            if target and target.stored is setting and (values := self._switched_to(target)):
+                if self._paths(setting, name) == paths:
+                    return values
         return ()
 
     def _paths(self, setting: Setting, name: str) -> list[str]:
-        """A variable may list several files, as `KUBECONFIG` does."""
-        place = self._command.context
-        directory = self._absolute(
-            "".join(self._flags(self.row.chdir)[:1]), self._command.directory
-        )
-        for entry in setting.paths.split():
-            _, source, rest, _ = _PATH.split(entry.replace("{}", name), maxsplit=1)
-            if not source:
-                paths = [rest]
-            elif source.startswith("$"):
-                listed = (self._command.variable(source[1:]) or "").split(":")
-                paths = [path + rest for path in listed if path]
-            else:
-                paths = [path + rest for path in self._flags(source)]
-            if rest.startswith("^"):
-                above = [f"{one}/{rest[1:]}" for one in reversed(ancestry(directory))]
-                paths = [path for path in above if os.path.lexists(path)][:1]
-            if paths:
-                paths = [self._absolute(path, directory) for path in paths]
-                return [setting.moved(one, place.home) if setting.moved else one for one in paths]
+        for place in setting.paths.split():
+            if paths := self._paths_at(place.replace("{}", name)):
+                return paths
         return []
 
+    def _paths_at(self, place: str) -> list[str]:
+        """Return the files that one of a setting's `paths` stands for."""
+        chdir = self._flag_values(self.target.chdir)
+        directory = self._absolute(chdir[0] if chdir else "", self._command.directory)
+        start, slash, rest = place.partition("/")
+        if start.startswith("--"):
+            paths = [value + slash + rest for value in self._flag_values(start)]
+        elif start.startswith("$"):  # It may list several files, as `KUBECONFIG` does.
+            values = (self._command.variable(start[1:]) or "").split(":")
+            paths = [value + slash + rest for value in values if value]
+        elif start.startswith("^"):
+            candidates = [f"{above}/{place[1:]}" for above in reversed(ancestry(directory))]
+            paths = [path for path in candidates if os.path.lexists(path)][:1]
+        else:
+            paths = [place]
+        return [self._absolute(path, directory) for path in paths]
+
     def _absolute(self, path: str, directory: str) -> str:
-        """What is left of `$` is a value that neither the line nor the caller gives."""
+        """A `$` that is still there is a value that neither the line nor the caller gives."""
         path = re.sub(r"\$(\w+|\(…\))", lambda found: marks.variable(found[1]), path)
         return self._command.context.resolve(re.sub("^~", marks.TILDE, path), directory)
 
-    def _host_name(self, alias: str) -> Texts:
-        for option in self._given("-o"):
+    def _ssh_host_name(self, alias: str) -> Texts:
+        for option in self._own_call.given("-o"):
             if found := re.fullmatch(r"(?i)hostname[= ]+(\S+)", option):
                 return (found[1],)
         self._may_block()
-        path = self._absolute(
-            "".join(self._flags("-F")) or "~/.ssh/config", self._command.directory
-        )
+        (config,) = self._flag_values("-F") or ("~/.ssh/config",)
+        path = self._absolute(config, self._command.directory)
         return stored.ssh_host_name(alias, path, self._command.context.home)

@@ -1,197 +1,128 @@
-"""What a command does to a database, a cloud, a service or the machine: the field `effect`."""
+"""Works out the field `effect`: what a command does to a database, a service or a machine."""
 
-import functools
 import re
 from collections.abc import Mapping
 
-from hookd.analysis.paths import marks
 from hookd.analysis.paths.context import PathContext
 from hookd.analysis.paths.globs import is_temporary
-from hookd.analysis.programs import PROGRAMS, UNKNOWN, sql
-from hookd.analysis.programs.effects import http, unlisted
-from hookd.analysis.programs.effects.cloud import CLOUD, INFRASTRUCTURE
-from hookd.analysis.programs.effects.containers import CONTAINERS, KUBERNETES
-from hookd.analysis.programs.effects.database import DATABASE
-from hookd.analysis.programs.effects.hosting import HOSTING, PUBLISHING
-from hookd.analysis.programs.effects.services import SERVICES
-from hookd.analysis.programs.effects.system import SYSTEM
-from hookd.analysis.programs.options import Option, options_of
-from hookd.analysis.programs.patterns import Row, Table, ToolCall, names, read
+from hookd.analysis.programs import sql, unlisted
+from hookd.analysis.programs.effects import Effect
+from hookd.analysis.programs.lookup import identify
+from hookd.analysis.programs.patterns import ONLY_REHEARSES, ToolCall
+from hookd.analysis.programs.program import Program
+from hookd.analysis.programs.senders import LOOPBACK
+from hookd.analysis.programs.traits import Trait
 from hookd.util.regexes import lazy_regex
 
-# By the pack that guards them.
-TABLES: dict[str, Table] = {
-    "database": DATABASE,
-    "cloud": CLOUD,
-    "kubernetes": KUBERNETES,
-    "containers": CONTAINERS,
-    "infrastructure": INFRASTRUCTURE,
-    "publishing": PUBLISHING,
-    "hosting": HOSTING,
-    "services": SERVICES,
-    "system": SYSTEM,
-}
-MAX_RUNNERS = 4
+MAX_TOOLS = 4  # That run one another in one command.
 
-# Their first word may name the tool, as in `php artisan` and `microk8s kubectl`.
-_RUNNERS = names(
-    """python pypy php node ruby java go npx bunx pnpx npm pnpm yarn bun deno dotnet sail symfony
-    cargo ddev lando spring microk8s k3s k0s minikube rancher bash sh tsx ts-node"""
-)
-_OF_COMPOSE = "-p/--project-name= --profile="  # Their values may look like verbs.
-_BEFORE_TOOL = frozenset({"run", "exec", "x", "dlx", "tool", "workspace"})
+_COMPOSE_OPTIONS = "-p/--project-name= --profile="  # Their values may look like verbs.
+_RUN_WORDS = frozenset({"run", "exec", "x", "dlx", "tool", "workspace"})
 # These only check a script's syntax. Python's module is a command of its own.
 _RUNS_NO_SCRIPT = frozenset({"-n", "-l", "--check", "-m"})
-_ALIASES = {
-    "k": "kubectl",
-    "kubecolor": "kubectl",
-    "microk8s.kubectl": "kubectl",
-    "tf": "terraform",
-    "awsv2": "aws",
-    "helm3": "helm",
-    "aws-cli": "aws",
-    "aws2": "aws",
-    "mysql.server": "mysql",
-}
-# Tools whose names have only a shape in common, and the name that stands for them in a table.
-_FAMILIES = {
-    # PowerShell has a command for each kind of resource.
-    "remove-az*": r"remove-(?:az|s3|ec2|rds|iam|gce|gcs|ddb|dynamo|cfn|lm|ecs|eks|ecr|r53|sqs)\w+",
-    "remove-ad*": r"remove-(?:ad|mg|msol|entra|spo|pnp|mailbox|dnsserver|team|unifiedgroup)\w*",
-    # A script that is named for it does the same as the tool behind it.
-    "reset-db*": r"(?:(?:reset|drop|wipe|nuke|truncate)[_-]?(?:all[_-])?(?:db|database|tables)"
-    r"|(?:db|database)[_-]?(?:reset|drop|wipe|nuke))\.\w+",
-}
-_DECORATION = lazy_regex(
-    r"(?<=.)@[^/]*$|\.(?:exe|cmd|bat|phar)$|(?:(?<=^python)|(?<=^php))[\d.]+$|[-_]v?\d[\d.]*$"
-)
-ONLY_REHEARSES = """--help|--dry-run|--dry-run=client|--dry-run=server|--dry-run=true|--dryrun|
-    --dry|--dry_run|--what-if|-WhatIf|--usage|--print-only|--dump-sql|--dryRun|
-    --dry-run=True|--whatif|--noop|--no-op|--simulate|--pretend|--validate-only, help"""
+# On this machine, these packs' servers are emulators and hold nothing real.
+_EMULATED_PACKS = frozenset({"cloud", "publishing", "services"})
 
-LOOPBACK = (
-    r"(?:[\w.-]+\.)?localhost|127(?:\.\d+){3}|0\.0\.0\.0|\[::1\]|localhost\.localstack\.cloud"
-    r"|host\.docker\.internal"
-)
 _ON_LOOPBACK = lazy_regex(rf"(?i)(\w+://)?(?:[^/@\s]*@)?(?:{LOOPBACK})(:[\w${{}}]+)?(?:[/?,].*)?")
 _HOST_OPTIONS = ("-h", "-H", "-s", "--host", "--hostname", "--server", "--address")
 _NOT_THE_SERVER = frozenset({"-x", "--proxy", "-e", "--referer", "-d", "--data", "--data-raw"})
 _ADDRESS_VARIABLE = lazy_regex(r"(?:VAULT|BAO|NOMAD|CONSUL_HTTP)_ADDR|AWS_ENDPOINT_URL|NATS_URL")
-_IN_A_FILE = frozenset({"sqlite3", "sqlite", "duckdb", "litecli"})
 _FILE_URL = lazy_regex(r"(?:^|=)(?:jdbc:)?(?:sqlite[\w+]*|file|duckdb):(?://(?=/))?([^?]*)")
 
 
-@functools.cache
-def _rows() -> dict[str, list[tuple[str, str, Row]]]:
-    """Return each program's rows, with their pack and effect."""
-    found: dict[str, list[tuple[str, str, Row]]] = {name: [] for name in (*_RUNNERS, *sql.CLIENTS)}
-    for pack, table in TABLES.items():
-        for effect, rows in table.items():
-            for programs, row in rows.items():
-                for name in programs.split():
-                    found.setdefault(name, []).append((pack, effect, row))
-    return found
-
-
-@functools.lru_cache(maxsize=1024)
-def tool_named(word: str) -> str | None:
-    """Return the name that the tables have for a program, a script or a package."""
-    word = _DECORATION.sub("", word.lower())
-    base = word.rpartition("/")[2]
-    for name in (word, base):
-        if (name := _ALIASES.get(name, name)) in _rows():
-            return name
-    return next((name for name, shape in _FAMILIES.items() if re.fullmatch(shape, base)), None)
-
-
-@functools.cache
-def _options(name: str, usage: str) -> Mapping[str, Option]:
-    row = PROGRAMS.get(name, UNKNOWN)
-    deletes = row.by_subcommand.get("delete", UNKNOWN)
-    return options_of(f"{usage} {row.usage} {deletes.options}")
-
-
-def words_of(name: str, args: list[str], stdin: str | None = None, usage: str = "") -> ToolCall:
-    return read(name, args, marks.shown(stdin or ""), _options(name, usage))
-
-
-def tool_calls(program: str, args: list[str], stdin: str | None) -> list[ToolCall]:
-    """Return the command if the tables know it, and then the tool that it is a runner for."""
-    found: list[ToolCall] = []
-    name = tool_named(program)
-    if (
-        not name
-        and not PROGRAMS.get(program, UNKNOWN).knows_arguments
-        and unlisted.may_destroy(program, args)
-    ):
-        return [words_of(program, args)]
-    while name and len(found) < MAX_RUNNERS:
-        usage = _OF_COMPOSE if args[:1] == ["compose"] else ""
-        found.append(command := words_of(name, args, stdin, usage))
-        if name not in _RUNNERS or not _RUNS_NO_SCRIPT.isdisjoint(args[:1]):
+def tool_calls(name: str, args: list[str], stdin: str | None) -> list[ToolCall]:
+    """Return the command if it may have an effect, and then each tool that it runs in turn."""
+    row = row_of(name)
+    if not row.is_tool:
+        return [row.call(name, args)] if unlisted.may_destroy(row, name, args) else []
+    calls: list[ToolCall] = []
+    while len(calls) < MAX_TOOLS:
+        options = _COMPOSE_OPTIONS if args[:1] == ["compose"] else ""
+        calls.append(row.call(name, args, stdin, options))
+        if not (inner := _tool_run_by(row, calls[-1])):
             break
-        is_asked_to_run, name = name not in ("npm", "go"), None
-        for at, word in enumerate(command.words):
-            if word in _BEFORE_TOOL:
-                is_asked_to_run = True
-            elif is_asked_to_run and (name := tool_named(word)):
-                args = args[command.starts[at] + 1 :]
-                break
-            elif at not in command.maybe_values and command.words[at - 1] != "workspace":
-                break
-    return found
+        row, name, args = inner
+    return calls
+
+
+def row_of(name: str) -> Program:
+    return identify(name, [])[0]
+
+
+def _tool_run_by(row: Program, call: ToolCall) -> tuple[Program, str, list[str]] | None:
+    """Find `artisan` in `php artisan migrate`, and `prisma` in `npm exec prisma migrate`."""
+    if Trait.RUNS_TOOLS not in row.traits or not _RUNS_NO_SCRIPT.isdisjoint(call.args[:1]):
+        return None
+    is_asked_to_run = Trait.NEEDS_RUN_WORD not in row.traits
+    for index, word in enumerate(call.words):
+        if word in _RUN_WORDS:
+            is_asked_to_run = True
+        elif is_asked_to_run and row_of(word).is_tool:
+            return identify(word, call.args[call.positions[index] + 1 :])
+        elif index not in call.maybe_values and call.words[index - 1] != "workspace":
+            break
+    return None
 
 
 def effects_of(
-    commands: list[ToolCall],
+    calls: list[ToolCall],
     statements: tuple[str, ...],
     variables: Mapping[str, str],
-    place: PathContext,
+    context: PathContext,
     cwd: str,
 ) -> tuple[str, ...]:
-    found: dict[str, str] = {}  # By pack.
-    for command in commands:
-        given = statements if command is commands[-1] else ()
-        by_sql = max(sql.effects(given), default=None)  # Dropping comes last, and is the worse.
-        own = {"database": by_sql} if by_sql else {}
-        for pack, effect, row in _rows().get(command.program, _rows()[unlisted.ANY]):
-            # A package's script called `reboot` is not the system's command.
-            if (
-                pack not in own
-                and (pack != "system" or command is commands[0])
-                and command.fits(row)
-            ):
-                own[pack] = effect
-        if not own or _only_rehearses(command):
+    """Return at most one effect for each pack. `statements` is the SQL of the last call."""
+    by_pack: dict[str, Effect] = {}
+    for call in calls:
+        row = row_of(call.name)
+        effects = _effects_by_pack(row, call, statements if call is calls[-1] else ())
+        if call is not calls[0]:  # A package's script called `reboot` is not the system's command.
+            effects.pop("system", None)
+        if not effects or _only_rehearses(row, call):
             continue
-        if not place.is_elsewhere:
-            if _is_on_loopback(command, variables, place):
-                own = {k: v for k, v in own.items() if k not in ("cloud", "publishing", "services")}
-            if _is_scratch_database(command, variables, place, cwd):
-                own.pop("database", None)
-        found |= own
-    return tuple(found.values())
+        if not context.is_elsewhere:
+            if _is_on_loopback(row, call, variables, context):
+                effects = {pack: e for pack, e in effects.items() if pack not in _EMULATED_PACKS}
+            if _is_scratch_database(row, call, variables, context, cwd):
+                effects.pop("database", None)
+        by_pack |= effects
+    return tuple(effect.label for effect in by_pack.values())
 
 
-def _only_rehearses(command: ToolCall) -> bool:
-    asks_for_help = command.args[-1:] == ["-h"] and command.program != "shutdown"
-    return asks_for_help or command.fits(ONLY_REHEARSES)
+def _effects_by_pack(
+    row: Program, call: ToolCall, statements: tuple[str, ...]
+) -> dict[str, Effect]:
+    """What the SQL does comes before what the row says."""
+    patterns = row.destroys if row.is_tool else unlisted.DESTROYS
+    fitting = {effect for effect, pattern in patterns.items() if call.fits(pattern)}
+    by_pack: dict[str, Effect] = {}
+    for effects in (set(sql.effects(statements)), fitting):
+        for effect in sorted(effects):
+            by_pack.setdefault(effect.pack, effect)
+    return by_pack
 
 
-def _is_on_loopback(command: ToolCall, variables: Mapping[str, str], place: PathContext) -> bool:
-    if command.fits("--unix-socket"):
+def _only_rehearses(row: Program, call: ToolCall) -> bool:
+    asks_for_help = call.args[-1:] == ["-h"] and Trait.DASH_H_IS_NOT_HELP not in row.traits
+    return asks_for_help or call.fits(ONLY_REHEARSES)
+
+
+def _is_on_loopback(
+    row: Program, call: ToolCall, variables: Mapping[str, str], context: PathContext
+) -> bool:
+    """Whether the command names a server on this machine, and no other."""
+    if call.fits("--unix-socket"):
         return True
-    is_http = command.program in http.HTTP_CLIENTS.split()
-    values = [
-        one for flag in command.values.keys() - _NOT_THE_SERVER for one in command.values[flag]
-    ]
+    is_http = Trait.HTTP_CLIENT in row.traits
+    values = call.given(*(call.values.keys() - _NOT_THE_SERVER))
     values += [value for name, value in variables.items() if _ADDRESS_VARIABLE.fullmatch(name)]
-    hosts = [*command.given(*_HOST_OPTIONS), *(command.words if is_http else ())]
+    hosts = [*call.given(*_HOST_OPTIONS), *(call.words if is_http else ())]
     is_local = False
-    for word in (*command.words, *values):
-        text = re.sub(r"^\$(\w+)", lambda found: place.variable(found[1]) or found[0], word)
+    for word in (*call.words, *values):
+        text = re.sub(r"^\$(\w+)", lambda found: context.variable(found[1]) or found[0], word)
         if found := _ON_LOOPBACK.fullmatch(text):
-            is_local |= bool(found[1] or found[2]) or word in hosts
+            has_scheme_or_port = bool(found[1] or found[2])
+            is_local = is_local or has_scheme_or_port or word in hosts
         elif is_http and re.match(r":\d*(?:/|$)", text):  # HTTPie's short form.
             is_local = True
         elif re.match(r"https?://", text) and (is_http or word in hosts):
@@ -200,24 +131,19 @@ def _is_on_loopback(command: ToolCall, variables: Mapping[str, str], place: Path
 
 
 def _is_scratch_database(
-    command: ToolCall,
-    variables: Mapping[str, str],
-    place: PathContext,
-    cwd: str,
+    row: Program, call: ToolCall, variables: Mapping[str, str], context: PathContext, cwd: str
 ) -> bool:
-    if command.program in _IN_A_FILE:
-        scripts = " ".join(sql.scripts_of(command))
-        if re.search(r"(?i)\battach\b|\.open\b", scripts):
+    """Whether the database is in memory, or a file in a temporary directory."""
+    if Trait.DATABASE_IN_FILE in row.traits:
+        if re.search(r"(?i)\battach\b|\.open\b", " ".join(sql.scripts_of(call))):
             return False
-        paths = [
-            command.args[at].removeprefix("file:").partition("?")[0] for at in command.starts[:1]
-        ]
+        paths = [operand.removeprefix("file:").partition("?")[0] for operand in call.operands[:1]]
     else:
-        given = [*command.args, variables.get("DATABASE_URL", "")]
-        paths = [found[1] for found in map(_FILE_URL.search, given) if found]
+        urls = [*call.args, variables.get("DATABASE_URL", "")]
+        paths = [found[1] for found in map(_FILE_URL.search, urls) if found]
         if not paths:
             return False
     return all(
-        path.lstrip("/") in ("", ":memory:") or is_temporary(place.resolve(path, cwd), place)
+        path.lstrip("/") in ("", ":memory:") or is_temporary(context.resolve(path, cwd), context)
         for path in paths
     )

@@ -1,13 +1,10 @@
-"""What `find` and `fd` select, and what they do with it."""
+"""Reads the expression of `find`: what it selects, and what it does with that."""
 
 import itertools
 
 import msgspec
 
 from hookd.analysis.paths import marks
-from hookd.analysis.programs import options
-from hookd.analysis.programs.launchers import filled, with_placeholder
-from hookd.analysis.programs.program import Files, Invocation, Program, takes_names
 from hookd.util.regexes import lazy_regex
 
 _RUNNERS = frozenset({"-exec", "-execdir", "-ok", "-okdir"})
@@ -23,12 +20,6 @@ _WIDE_WITH_VALUE = frozenset({"-maxdepth", "-mindepth", "-printf", "-regextype",
 _WIDE_TESTS = frozenset({("-type", "f"), ("-type", "d"), ("-regex", ".*"), ("-iregex", ".*")})
 _WITHOUT_VALUE = frozenset({"-empty", "-executable", "-false", "-nouser", "-nogroup", "-quit"})
 _LEADING = lazy_regex(r"-[HLPEXdsx]+|-O\d*|-[Df-]")  # The options before the roots, BSD's too.
-_FD_OPTIONS = (
-    "! -e/--extension= -t/--type= -E/--exclude= -d/--max-depth= --min-depth= --exact-depth= "
-    "--and= -S/--size= --changed-within= --changed-before= -o/--owner= --format= --batch-size= "
-    "--ignore-file= -c/--color= -j/--threads= --max-results= --path-separator= --search-path= "
-    "-C/--base-directory="
-)
 
 
 class FindExpression(msgspec.Struct):
@@ -50,7 +41,8 @@ class _Branch(msgspec.Struct):
 def expression(args: list[str]) -> FindExpression:
     named, at = [], 0
     while at < len(args) and _LEADING.fullmatch(args[at]):
-        named += args[at + 1 : at + 2] if args[at] == "-f" else []
+        if args[at] == "-f":  # BSD's way to name a root.
+            named += args[at + 1 : at + 2]
         at += 2 if args[at] in ("-D", "-f") else 1
     args = args[at:]
     roots = list(itertools.takewhile(lambda arg: not arg.startswith(("-", "(", "!")), args))
@@ -73,7 +65,8 @@ def _read_expression(args: list[str], found: FindExpression) -> list[_Branch]:
         elif arg == ")":
             del groups[-1:]
         elif arg in ("-o", "-or"):
-            branches += [] if groups else [_Branch()]
+            if not groups:
+                branches.append(_Branch())
         elif arg in _RUNNERS:
             branch.acts = True
             found.commands.append(list(itertools.takewhile(lambda a: a not in (";", "+"), rest)))
@@ -108,47 +101,14 @@ def _selection(roots: list[str], branch: _Branch) -> list[str]:
         selected = branch.paths or [root + below for root in roots]
     # A search from `/` counts as the whole tree, whatever its tests. So does one from home,
     # unless it asks for a name or a path.
-    vast = ("",) if branch.names or branch.paths else ("", marks.TILDE, marks.variable("HOME"))
-    wholes = [root + marks.WHOLE_TREE for root in roots if root.rstrip("/") in vast]
+    whole_from = (
+        ("",) if branch.names or branch.paths else ("", marks.TILDE, marks.variable("HOME"))
+    )
+    wholes = [root + marks.WHOLE_TREE for root in roots if root.rstrip("/") in whole_from]
     return list(dict.fromkeys(selected + wholes))
 
 
-def _find_files(given: options.Arguments) -> Files:
-    found = expression(given.args)
-    return Files(deletes=found.selected if found.deletes else [])
-
-
-def _find_runs(args: list[str], _: str | None) -> list[Invocation]:
-    found = expression(args)
-    items = found.selected or ["{}"]
-    return [one for words in found.commands for one in filled(words, "{}", items)]
-
-
-def _find_steps(args: list[str], _: str | None) -> int:
+def steps_for(args: list[str], _: str | None) -> int:
     """Each name or branch is joined to each root."""
-    return (
-        len(args)
-        * sum(arg in _NAMES or arg in _RUNNERS or arg in ("-o", "-or") for arg in args)
-        // 4
-    )
-
-
-def _fd_runs(args: list[str], _: str | None) -> list[Invocation]:
-    at = next(
-        (n for n, arg in enumerate(args) if arg in ("-x", "-X", "--exec", "--exec-batch")), -1
-    )
-    if at < 0:
-        return []
-    given, words = options.parse(args[:at], _FD_OPTIONS), args[at + 1 :]
-    pattern, *roots = given.operands or ["."]
-    roots += given.given("--search-path") or ([] if roots else given.given("-C"))
-    is_narrow = given.has("-e", "-S", "--and", "--changed-within", "--changed-before")
-    is_whole = pattern in ("", ".", ".*") and not is_narrow
-    below = marks.WHOLE_TREE if is_whole else f"/{marks.UNKNOWN}"
-    return filled(with_placeholder(words), "{}", [root + below for root in roots or ["."]])
-
-
-ROWS = (
-    Program("find gfind", files=_find_files, runs=_find_runs, steps=_find_steps),
-    Program("fd fdfind", _FD_OPTIONS, takes_names, _fd_runs),
-)
+    multipliers = sum(arg in _NAMES or arg in _RUNNERS or arg in ("-o", "-or") for arg in args)
+    return len(args) * multipliers // 4

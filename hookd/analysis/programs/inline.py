@@ -17,7 +17,13 @@ import msgspec
 
 from hookd.analysis.paths import marks
 from hookd.analysis.paths.marks import UNKNOWN
-from hookd.analysis.programs.languages import ENVIRONMENT, CodeEffects, Language, Value, text_of
+from hookd.analysis.programs.languages import (
+    ENVIRONMENT,
+    CommandCollector,
+    Language,
+    Value,
+    text_of,
+)
 from hookd.analysis.programs.program import Invocation
 from hookd.analysis.syntax.words import unescaped
 
@@ -30,14 +36,15 @@ _MAX_DEPTH = 100
 _MAX_ITEMS = 64
 _VISITS_PER_PARSE = 20
 _CHUNK_BYTES = 128
-# Recovery from errors is quadratic. Sound code takes a tenth of this.
+# The parser's recovery from errors is quadratic. Code without errors takes a tenth of this time.
 _PARSE_S_PER_BYTE = 10e-6
 
 _STRING = r"""(?:"((?:[^"\\\n]|\\.)*+)"|'((?:[^'\\\n]|\\.)*+)')"""
 _CALL_AS_TEXT = re.compile(rf"(?<![\w.:])([\w.:]++)[ (\[]{{1,4}}+((?:{_STRING}[, \[\]]*+)++)")
-_TEST = re.compile(r"\b(?:if|unless|select|filter)\b")
+_CONDITION = re.compile(r"\b(?:if|unless|select|filter)\b")
 _ENVIRONMENTS = frozenset({"os.environ", "process.env", "Bun.env", "ENV", "$ENV"})
 _ITERATORS = frozenset({"each", "forEach", "map"})
+_QUOTED_KEYS = frozenset({"string", "string_literal", "interpolated_string_literal"})
 _NOT_TEXT = frozenset({"string_start", "string_end", "heredoc_end"})
 
 
@@ -51,27 +58,28 @@ class _Name(msgspec.Struct):
 _Result: TypeAlias = Value | _Name
 
 
-class _PastALimit(Exception):
+class _LimitReached(Exception):
     pass
 
 
-def followed(code: str, language: Language, args: list[str]) -> list[Invocation]:
-    effects = CodeEffects(language, code)
+def commands_in(code: str, language: Language, args: list[str]) -> list[Invocation]:
+    """Return shell commands that do what the code does."""
+    collector = CommandCollector(language, code)
     # The Perl grammar never returns if the text ends in the middle of an escape.
     source = code.encode(errors="replace") + b"\n"
     try:
         root = _parsed(source, language.grammar)
-        _Evaluator(source, effects, args).result(root)
+        _Evaluator(source, collector, args).result(root)
         if not root.has_error:
-            return effects.invocations
-    except _PastALimit:
+            return collector.invocations
+    except _LimitReached:
         pass
-    # As text, a call is a function's name and then string literals.
+    # The code did not parse, so look for a function's name with string literals after it.
     for call in _CALL_AS_TEXT.finditer(code):
-        literals = [unescaped(one or other) for one, other in re.findall(_STRING, call[2])]
+        literals = [unescaped(double or single) for double, single in re.findall(_STRING, call[2])]
         is_list = "[" in code[call.end(1) : call.start(2)]
-        effects.call(call[1].replace("::", "."), [literals] if is_list else [*literals], {})
-    return [Invocation(code, is_unparsed=True), *effects.invocations]
+        collector.call(call[1].replace("::", "."), [literals] if is_list else [*literals], {})
+    return [Invocation(code, is_unparsed=True), *collector.invocations]
 
 
 @functools.cache
@@ -85,7 +93,7 @@ def _parsed(source: bytes, grammar: str) -> "Node":
     from tree_sitter import Parser
 
     if len(source) > MAX_CODE_BYTES:
-        raise _PastALimit
+        raise _LimitReached
     parser = Parser(_grammar(grammar))
     deadline = time.thread_time() + (len(source) + 1000) * _PARSE_S_PER_BYTE
 
@@ -98,7 +106,7 @@ def _parsed(source: bytes, grammar: str) -> "Node":
 
     tree = parser.parse(read)
     if tree is None or deadline == math.inf:
-        raise _PastALimit
+        raise _LimitReached
     return tree.root_node
 
 
@@ -107,9 +115,9 @@ def _field(node: "Node", *names: str) -> "Node | None":
 
 
 class _Evaluator:
-    def __init__(self, source: bytes, effects: CodeEffects, args: list[str]) -> None:
+    def __init__(self, source: bytes, collector: CommandCollector, args: list[str]) -> None:
         self._source = source
-        self._effects = effects
+        self._collector = collector
         self._visits_left = 2 * len(source) + 500  # Loops visit a node more than once.
         self._depth = 0
         self._functions: dict[str, Node] = {}
@@ -124,7 +132,7 @@ class _Evaluator:
         self._visits_left -= 1
         self._depth += 1
         if self._visits_left < 0 or self._depth > _MAX_DEPTH:
-            raise _PastALimit
+            raise _LimitReached
         result = _BY_TYPE.get(node.type, _Evaluator._other)(self, node)
         self._depth -= 1
         return result
@@ -178,7 +186,7 @@ class _Evaluator:
         return self._string(at.next_named_sibling) if at and at.next_named_sibling else UNKNOWN
 
     def _backticks(self, node: "Node") -> str:
-        self._effects.run(self._string(node), {})
+        self._collector.run(self._string(node), {})
         return UNKNOWN
 
     def _list(self, node: "Node") -> _Result:
@@ -198,24 +206,18 @@ class _Evaluator:
             return assigned
         owner, *rest = node.named_children
         key = rest[-1] if rest else None
-        is_computed = key and key.type in (
-            "string",
-            "string_literal",
-            "interpolated_string_literal",
-        )
+        is_computed = key and key.type in _QUOTED_KEYS
         return self._member_of(
             self.result(owner), text_of(self._value(key)) if is_computed else self._raw(key)
         )
 
     def _member_of(self, owner: _Result, key: str) -> _Result:
         if isinstance(owner, list) and key.isdecimal() and len(key) < 9:
-            return "".join(owner[int(key) :][:1]) or UNKNOWN
+            item = owner[int(key)] if int(key) < len(owner) else ""
+            return item or UNKNOWN
         if not isinstance(owner, _Name):
-            return (
-                f"{owner}/.."
-                if key == "parent" and isinstance(owner, str)
-                else _Name(f".{key}", owner)
-            )
+            is_parent = key == "parent" and isinstance(owner, str)
+            return f"{owner}/.." if is_parent else _Name(f".{key}", owner)
         if owner.dotted == "Dir" and "*" in key:  # Ruby's `Dir["*"]`.
             return [key.translate(marks.AS_GLOB)]
         if owner.dotted in _ENVIRONMENTS and key not in ("get", "fetch", "items", "values"):
@@ -231,7 +233,7 @@ class _Evaluator:
         if operator in ("+", "."):
             return self._joined([left, text_of(right)])
         if name := {"/": ".joinpath", "%": ".format"}.get(operator):
-            return self._joined([text_of(self._effects.call(name, [left, right], {}))])
+            return self._joined([text_of(self._collector.call(name, [left, right], {}))])
         return left if operator in ("||", "or", "??", "//") else UNKNOWN
 
     def _call(self, node: "Node") -> _Result:
@@ -242,26 +244,27 @@ class _Evaluator:
             callee = self.result(method or _field(node, "function", "constructor"))
         given = _field(node, "arguments")
         is_list = given and given.type in ("argument_list", "arguments", "list_expression")
-        arguments = given.named_children if given and is_list else [given] if given else []
-        arguments = [one for one in (*arguments, _field(node, "block")) if one and not one.is_extra]
+        children: list[Node | None] = [*given.named_children] if given and is_list else [given]
+        children.append(_field(node, "block"))
+        arguments = [child for child in children if child and not child.is_extra]
         if isinstance(callee, _Name) and callee.dotted[1:] in _ITERATORS and arguments:
             names = _field(arguments[-1], "parameters", "parameter")
             return self._each(names, callee.receiver or UNKNOWN, _field(arguments[-1], "body"))
         values, keywords = self._arguments(arguments)
         if not isinstance(callee, _Name):
             return callee
-        if function := self._functions.pop(callee.dotted, None):  # Or it could call itself.
+        if function := self._functions.pop(callee.dotted, None):  # Taken out, to end recursion.
             self._apply(function, values, keywords)
             self._functions[callee.dotted] = function
             return UNKNOWN
         if callee.dotted in ("require", "import", "__import__", "importlib.import_module"):
             return _module(text_of(values[0])) if values else UNKNOWN
-        if values and callee.dotted in self._effects.language.evaluators:
+        if values and callee.dotted in self._collector.language.evaluators:
             return self._evaluated(text_of(values[0]))
         if callee.dotted.endswith("promisify") and arguments:
             return self.result(arguments[0])
         receiver = [] if callee.receiver is None else [callee.receiver]
-        value = self._effects.call(callee.dotted, receiver + values, keywords)
+        value = self._collector.call(callee.dotted, receiver + values, keywords)
         return value[:_MAX_ITEMS] if isinstance(value, list) else self._joined([value])
 
     def _evaluated(self, code: str) -> _Result:
@@ -271,23 +274,24 @@ class _Evaluator:
         outer, self._source = self._source, code.encode(errors="replace") + b"\n"
         functions, self._functions = self._functions, {}  # Their nodes point into the outer text.
         self._visits_left -= len(code) // 4 + _VISITS_PER_PARSE
-        result = self.result(root := _parsed(self._source, self._effects.language.grammar))
+        result = self.result(root := _parsed(self._source, self._collector.language.grammar))
         if root.has_error and marks.OPEN not in code:
-            raise _PastALimit
+            raise _LimitReached
         self._source, self._functions = outer, functions
         return result
 
     def _arguments(self, nodes: "list[Node]") -> tuple[list[Value], dict[str, Value]]:
         values, keywords = [], {}
         for node in nodes:
-            for one in node.named_children if node.type == "object" else [node]:
-                if one.type in ("keyword_argument", "pair"):
-                    key = self._raw(_field(one, "name", "key")).strip("'\":")
-                    keywords[key] = self._value(_field(one, "value"))
-                elif one is node:
+            members = node.named_children if node.type == "object" else [node]
+            for member in members:
+                if member.type in ("keyword_argument", "pair"):
+                    key = self._raw(_field(member, "name", "key")).strip("'\":")
+                    keywords[key] = self._value(_field(member, "value"))
+                elif member is node:
                     values.append(self._value(node))
                 else:
-                    self.result(one)
+                    self.result(member)
         return values, keywords
 
     def _assignment(self, node: "Node") -> _Result:
@@ -342,15 +346,20 @@ class _Evaluator:
         return self._each(names, items, _field(node, "body", "block"))
 
     def _comprehension(self, node: "Node") -> _Result:
-        body, clause, *_ = [child for child in node.named_children if not child.is_extra] + [node]
+        children = [child for child in node.named_children if not child.is_extra]
+        if len(children) < 2:
+            return self._other(node)
+        body, clause = children[:2]
         return self._each(_field(clause, "left"), self._value(_field(clause, "right")), body)
 
     def _each(self, names: "Node | None", items: Value, body: "Node | None") -> _Result:
         name = self._raw(names).strip("()[]| ").rpartition(",")[2].strip() or "$_"
-        for item in (items or [UNKNOWN]) if isinstance(items, list) else [UNKNOWN]:
+        if not items or not isinstance(items, list):
+            items = [UNKNOWN]
+        for item in items:
             # A loop that tests each name in a directory may well act on only a few.
             is_many = item == ENVIRONMENT or item.endswith(marks.STAR)
-            if is_many and body and _TEST.search(self._raw(body.parent)):
+            if is_many and body and _CONDITION.search(self._raw(body.parent)):
                 item = item.removeprefix(ENVIRONMENT).rstrip(marks.STAR) + UNKNOWN
             self._variables[name] = item
             self.result(body)
@@ -367,7 +376,7 @@ class _Evaluator:
             if child.type in ("import_clause", "named_imports", "namespace_import"):
                 waiting += child.named_children
             elif child.type == "wildcard_import" and module:
-                self._effects.open_modules.append(module.dotted)
+                self._collector.open_modules.append(module.dotted)
             elif module:  # A bare identifier is JavaScript's name for the whole module.
                 whole = child.type == "identifier"
                 self._variables[alias] = module if whole else self._member_of(module, name)

@@ -29,8 +29,8 @@ _SQL = lazy_regex(
 _SCRATCH_DATABASE = lazy_regex(r""":memory:|sqlite[\w+]*://(?:["']|//tmp/)|duckdb\.connect\(\)""")
 _ALL_ROWS = lazy_regex(r"delete_?[mM]any\(\s*(?:\{\s*\}\s*)?\)")
 _EMULATED = lazy_regex(r"\bmoto\b|//(?:localhost|127\.0\.0\.1):")
-# Shared by the languages' hints.
-_SERVICE_HINT = (
+# In any language, these make code worth parsing.
+_DESTRUCTIVE_WORDS = (
     r"DELETE|DROP|TRUNCATE|UPDATE|\b(?:drop|truncate) table|delete from|flush(?:all|db|All|Db)"
     r"|\.(?:drop_?(?:all|[dD]atabase|[cC]ollection)|delete_?[mM]any)|(?:requests|httpx|axios)\.delete"
 )
@@ -39,8 +39,9 @@ ENVIRONMENT = marks.variable("…environment")  # All of it, as one value.
 
 class Language(msgspec.Struct, frozen=True, dict=True):
     grammar: str
-    hint: str  # A regex. Code without it calls nothing that matters, and is not parsed.
-    # For each case of `CodeEffects.call`, a regex for functions' full names. A method is `.name`.
+    worth_parsing: str  # A regex. Code without a match calls nothing that matters.
+    # For each case of `CommandCollector.call`, a regex for the full names of functions.
+    # A method is `.name`.
     functions: dict[str, str]
     evaluators: tuple[str, ...] = ("eval",)  # The functions that run text as code.
 
@@ -53,8 +54,8 @@ def text_of(value: Value) -> str:
     return value if isinstance(value, str) else " ".join(value)
 
 
-class CodeEffects:
-    """Collects what calls do. A deletion becomes an `rm`, so that every rule sees it."""
+class CommandCollector:
+    """Turns calls into shell commands. A deletion becomes an `rm`, so that every rule sees it."""
 
     def __init__(self, language: Language, code: str) -> None:
         self.invocations: list[Invocation] = []
@@ -70,7 +71,7 @@ class CodeEffects:
         directory = text_of(keywords.get("cwd") or keywords.get("chdir") or ".")
         if command and command != UNKNOWN:
             directories = [self._directory, directory]
-            self.invocations.append(Invocation(command, None, directories, takes_input=False))
+            self.invocations.append(Invocation(command, directories=directories, takes_input=False))
 
     def call(self, name: str, values: list[Value], keywords: dict[str, Value]) -> Value:
         """Note what the function does, and return what it returns."""
@@ -81,7 +82,9 @@ class CodeEffects:
         values = values[:_MAX_VALUES] or [
             keywords[key] for key in _FIRST_BY_KEYWORD if key in keywords
         ]
-        words = [word for one in values for word in (one if isinstance(one, list) else [one])]
+        words: list[str] = []
+        for value in values:
+            words += value if isinstance(value, list) else [value]
         del words[_MAX_VALUES:]
         first, second, *_ = [*words, UNKNOWN, UNKNOWN]
         paths = [word for word in words if word != UNKNOWN] or [UNKNOWN]
@@ -89,12 +92,10 @@ class CodeEffects:
             case "shell":
                 self.run(values[0] if values else "", keywords)
             case "spawn":
-                more = (
-                    keywords.get("args", [])
-                    if values and values[0] is not keywords.get("args")
-                    else []
-                )
-                self.run(words + (more if isinstance(more, list) else []), keywords)
+                args = keywords.get("args")
+                if isinstance(args, list) and values[0] is not args:  # They follow the program.
+                    words += args
+                self.run(words, keywords)
             case "exec":  # The program's path, and then all of its words.
                 self.run(words[1:], keywords)
             case "delete_tree":
@@ -173,7 +174,7 @@ class CodeEffects:
         rest = rest.rstrip()
         if "|" in mode or rest.endswith("|"):
             self.run(words[1:] or rest.removesuffix("|"), {})
-        elif path := "".join(words[1:2]) or rest:
+        elif path := (words[1] if len(words) > 1 else rest):
             self._open(path, {">": "w", "+>": "w", ">>": "a", "+<": "+"}.get(mode, "r"))
 
 
@@ -229,7 +230,7 @@ _PATH = r"(?:pathlib\.)?(?:Pure)?(?:Posix)?Path"
 PYTHON = Language(
     "tree_sitter_python",
     r"\b(?:os|subprocess|shutil|pathlib|pexpect|pty|asyncio|send2trash|open|boto3|dotenv)\b|"
-    + _SERVICE_HINT,
+    + _DESTRUCTIVE_WORDS,
     {
         "shell": r"os\.(?:system|popen)|asyncio\.create_subprocess_shell|pty\.spawn|pexpect\.run"
         r"|subprocess\.(?:run|call|check_call|check_output|Popen|getoutput|getstatusoutput)",
@@ -279,7 +280,7 @@ _FS = r"(?:fs|fse|fsp|fs-extra|graceful-fs)(?:\.promises|\.default)?\."
 JAVASCRIPT = Language(
     "tree_sitter_javascript",
     r"\b(?:fs|child_process|rimraf|execa|shelljs|Deno|Bun|process\.env|dotenv)\b|Sync\b|\$`|"
-    + _SERVICE_HINT,
+    + _DESTRUCTIVE_WORDS,
     {
         "shell": r"(?:child_process|shelljs)\.exec|.*\bexecSync|(?:.*\.)?\$|execa\.execaCommand\w*",
         "spawn": r"child_process\.(?:spawn|execFile)|.*\b(?:spawnSync|execFileSync)|Bun\.spawn"

@@ -4,8 +4,6 @@ import functools
 
 import msgspec
 
-_MAX_CACHED_CHARS = 32
-
 
 class Option(msgspec.Struct, frozen=True):
     names: tuple[str, ...]
@@ -23,17 +21,23 @@ class Arguments(msgspec.Struct):
     stdin: str | None = None  # From a heredoc or a pipe, if the line says what it is.
     directories: tuple[str, ...] = ()  # What the program changes to before it starts.
 
+    @property
+    def first_operand(self) -> str:
+        return self.operands[0] if self.operands else ""
+
     def has(self, *flags: str) -> bool:
-        for flag in flags:
-            if flag in self.flags:
-                return True
-        return False
+        return not self.flags.keys().isdisjoint(flags)
 
     def given(self, *flags: str) -> list[str]:
         return [value for flag in flags for value in self.values.get(flag, ())]
 
+    def last(self, *flags: str) -> str:
+        """Return the value that counts if an option is repeated, or nothing."""
+        values = self.given(*flags)
+        return values[-1] if values else ""
 
-@functools.cache
+
+@functools.cache  # A usage comes only from the source, and each is parsed on its first use.
 def options_of(usage: str) -> dict[str, Option]:
     options: dict[str, Option] = {}
     for entry in usage.split():
@@ -51,6 +55,7 @@ def parse(args: list[str], usage: str = "", *, own_operands: int | None = None) 
     After `own_operands` operands, the next one starts a command, whose flags are left alone.
     """
     parsed = Arguments(args)
+    options = options_of(usage)
     rest = iter(args)
     for arg in rest:
         if arg == "--":
@@ -61,24 +66,30 @@ def parse(args: list[str], usage: str = "", *, own_operands: int | None = None) 
             if own_operands is not None and len(parsed.operands) > own_operands:
                 parsed.operands += rest
         else:
-            read = _remembered if len(arg) <= _MAX_CACHED_CHARS else _read
-            flags, last, value = read(arg, usage)
+            flags, last, value = _read_flags(arg, options)
             parsed.flags |= flags
             if value is None and "=" in last.takes:
-                value = [next(rest, "") for _ in last.takes][-1]
+                for _ in last.takes:  # Of several values, the last is the one that may be a file.
+                    value = next(rest, "")
             if value is not None:
-                _note(parsed, last, value)
+                _note_value(parsed, last, value)
             elif arg.startswith("--no-"):
-                _cancel(parsed, "--" + arg.removeprefix("--no-"), options_of(usage))
+                _cancel(parsed, "--" + arg.removeprefix("--no-"), options)
     return parsed
 
 
-def _read(arg: str, usage: str) -> tuple[dict[str, None], Option, str | None]:
+def split_at_subcommand(args: list[str], usage: str) -> tuple[Arguments, str, list[str]]:
+    """Return what comes before the subcommand, its name, and its arguments."""
+    outer = parse(args, usage, own_operands=0)
+    name, *rest = outer.operands or [""]
+    return outer, name, rest
+
+
+def _read_flags(arg: str, options: dict[str, Option]) -> tuple[dict[str, None], Option, str | None]:
     """Return the flags in one argument, the last of them, and the value attached to that."""
-    options = options_of(usage)
     if arg.startswith("--") or arg in options:
         name, equals, value = arg.partition("=")
-        option = _named(name, options)
+        option = _option_named(name, options)
         return dict.fromkeys(option.names), option, value if equals else None
     # For a program that is not known, it may as well be one flag, like `-delete`.
     flags = dict.fromkeys([] if options else [arg])
@@ -90,17 +101,15 @@ def _read(arg: str, usage: str) -> tuple[dict[str, None], Option, str | None]:
     return flags, option, None
 
 
-_remembered = functools.lru_cache(maxsize=1024)(_read)
-
-
-def _named(name: str, options: dict[str, Option]) -> Option:
+def _option_named(name: str, options: dict[str, Option]) -> Option:
+    """A long option may be cut short, as long as only one starts that way."""
     if name in options or "!" in options:
         return options.get(name) or Option((name,), "")
     longer = {option for full, option in options.items() if full.startswith(name)}
     return longer.pop() if len(longer) == 1 else Option((name,), "")
 
 
-def _note(parsed: Arguments, option: Option, value: str) -> None:
+def _note_value(parsed: Arguments, option: Option, value: str) -> None:
     for name in option.names:
         parsed.flags[f"{name}={value}"] = None
         parsed.values.setdefault(name, []).append(value)
@@ -108,7 +117,9 @@ def _note(parsed: Arguments, option: Option, value: str) -> None:
 
 def _cancel(parsed: Arguments, name: str, options: dict[str, Option]) -> None:
     """`--no-dry-run` undoes an earlier `-n`."""
-    for spelling in _named(name, options).names if options else ():
+    if not options:
+        return
+    for spelling in _option_named(name, options).names:
         parsed.flags.pop(spelling, None)
         for value in parsed.values.pop(spelling, ()):
             parsed.flags.pop(f"{spelling}={value}", None)

@@ -1,9 +1,9 @@
-"""The grammar that admin tools share, and the patterns that the tables are written in.
+"""The patterns in which rows describe the commands of admin tools.
 
-A row lists patterns, separated by commas. It holds if one of them fits, and none of those that
-start with `not`. A pattern is a list of terms:
+A pattern lists alternatives, separated by commas. It fits a command if one of them does, and none
+of those that start with `not`. An alternative is a list of terms:
 
-    volume rm|remove   The command's first words, as globs, in any letter case
+    volume rm|remove   The command's first words, as globs in lower case
     ...                Any number of words
     $                  No further word
     DELETE             Nouns, and then a verb of deletion, alone or joined: `apps:destroy`
@@ -11,60 +11,33 @@ start with `not`. A pattern is a list of terms:
     !--user            The lack of a flag
     <flushall*         A line of its input
 
-An empty row fits every command.
+A line may break after a `|`. A pattern may also be a function, or a tuple of patterns of which
+one must fit.
 """
 
 import fnmatch
 import functools
 import re
 from collections.abc import Callable, Mapping
+from typing import TypeAlias
 
 import msgspec
 
 from hookd.analysis.paths import marks
+from hookd.analysis.programs import verbs
 from hookd.analysis.programs.options import Option
 from hookd.util.regexes import lazy_regex
 
 MAX_WORDS = 48  # A verb comes early. Flags count wherever they are.
 MAX_WORD_CHARS = 512
+_MAX_JOINED_FLAGS = 8  # As in `-rf`.
 
+ALWAYS = ""  # The pattern with no terms fits every command.
+ONLY_REHEARSES = """--help|--dry-run|--dry-run=client|--dry-run=server|--dry-run=true|--dryrun|
+    --dry|--dry_run|--what-if|-WhatIf|--usage|--print-only|--dump-sql|--dryRun|
+    --dry-run=True|--whatif|--noop|--no-op|--simulate|--pretend|--validate-only, help"""
 
-def names(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-_DELETES = names(
-    """delete del destroy purge rm remove rb rmdir drop terminate erase wipe prune truncate flush
-    nuke teardown deprovision decommission deregister unregister revoke expunge obliterate forget
-    empty trash deleteall rmr bulkdelete untag undeploy deltree"""
-)
-# What follows one of these is a name, whatever it looks like.
-_READS = frozenset({"get", "list", "ls", "describe", "show", "inspect", "status", "help"})
-_OTHER_VERBS = names(
-    """view info create add set put cat cp copy
-    download upload read wait start stop restart enable undelete validate diff tail open new init
-    find grep explain stat head lookup count pub call pause unpause resume serve produce reply ping
-    assign comment print generate verify lint"""
-)
-# These are also nouns, as in `gcloud run services delete`, so a plain verb may still follow.
-_NOUNS_OR_VERBS = names(
-    """run logs log deploy search exec ssh scp connect update test build query import export sync
-    use select switch link push pull publish apply edit check send trigger invoke restore install
-    scale watch plan preview rename move mv mb mkdir attach tag label sub rollback
-    cancel execute request history"""
-)
-_TAKE_A_NAME = names(
-    "logs consume sub ssh invoke manifests search run execute trigger history move deploy test"
-)
-# As a first word, these are about the tool's own setup on this machine.
-_OWN_SETUP = names(
-    """config configure context contexts plugin plugins extension extensions alias completion
-    components autocomplete telemetry profile"""
-)
-_MODIFIERS = frozenset({"batch", "bulk", "force", "admin", "schedule", "hard", "soft"})
-_NAME = lazy_regex(r"[A-Za-z][A-Za-z0-9:_-]*")
 _FLAG = lazy_regex(r"--?\w[\w-]*(?:=|$)")
-_PARTS = lazy_regex(r"[A-Z]?[a-z0-9]+|[A-Z]+(?![a-z])")
 # In every tool that has them, these take no value.
 _SWITCH = lazy_regex(r"--(?:no-.*|debug|verbose|quiet|silent|yes|force|insecure.*|non-interactive)")
 _OFF = frozenset({"false", "no", "0", "none", "off"})
@@ -73,199 +46,166 @@ _OFF = frozenset({"false", "no", "0", "none", "off"})
 class ToolCall(msgspec.Struct):
     """A command, read without knowing all of its program's options."""
 
-    program: str
+    name: str
     args: list[str]
     stdin: str = ""
     words: list[str] = []  # The arguments that are neither a flag nor surely a flag's value.
-    starts: list[int] = []  # Where each word is in `args`.
-    maybe_values: set[int] = set()  # The words that follow a flag which may take a value.
+    positions: list[int] = []  # Where each word is in `args`.
+    maybe_values: set[int] = set()  # The indexes of the words that may be a flag's value.
     flags: set[str] = set()  # One with a value is also here as `--name=value`.
     values: dict[str, list[str]] = {}
+
+    @property
+    def operands(self) -> list[str]:
+        """The words in full, and with their marks."""
+        return [self.args[position] for position in self.positions]
 
     def given(self, *flags: str) -> list[str]:
         return [value for flag in flags for value in self.values.get(flag, ())]
 
-    def fits(self, row: "Row") -> bool:
-        if callable(row):
-            return row(self)
-        wanted, unwanted, needed = _patterns(row)
-        if (
-            needed
-            and needed.isdisjoint(self.flags)
-            and needed.isdisjoint(map(str.lower, self.words))
-        ):
+    def fits(self, pattern: "Pattern") -> bool:
+        if isinstance(pattern, tuple):
+            return any(map(self.fits, pattern))
+        if callable(pattern):
+            return pattern(self)
+        wanted, excluded = _alternatives(pattern)
+        if not any(alternative.fits(self) for alternative in wanted):
             return False
-        return any(one.fits(self) for one in wanted) and not any(one.fits(self) for one in unwanted)
+        return not any(alternative.fits(self) for alternative in excluded)
 
 
-Row = str | Callable[[ToolCall], bool]
-# By effect, and then by the names of programs. Of one table, a command has the first that fits.
-Table = dict[str, dict[str, Row]]
+Pattern: TypeAlias = str | Callable[[ToolCall], bool] | tuple["Pattern", ...]
 
 
-SCRIPT_RUNNERS = "npm pnpm yarn bun make just task composer turbo nx mise poe invoke"
-
-
-def script(choices: str) -> str:
-    """Return the patterns for running a script or a target that has one of these names."""
+def script_named(choices: str) -> str:
+    """Return the pattern for running a script or a target that has one of these names."""
     return f"{choices}, run|run-script {choices}"
 
 
-def read(program: str, args: list[str], stdin: str, options: Mapping[str, Option]) -> ToolCall:
-    command = ToolCall(program, args, stdin)
-    value_at = maybe_value_at = -1
-    for at, arg in enumerate(args):
-        if at == value_at or arg == "--":
+def read_call(name: str, args: list[str], stdin: str, options: Mapping[str, Option]) -> ToolCall:
+    """The word after an unknown flag counts both as that flag's value and as a word."""
+    call = ToolCall(name, args, stdin)
+    value_at = maybe_value_at = None
+    for position, arg in enumerate(args):
+        if position == value_at or arg == "--":
             continue
         if not arg.startswith("-") or arg == "-":
-            if len(command.words) < MAX_WORDS:
-                if at == maybe_value_at:
-                    command.maybe_values.add(len(command.words))
-                command.words.append(marks.shown(arg[:MAX_WORD_CHARS]) or "$more")
-                command.starts.append(at)
+            if len(call.words) < MAX_WORDS:
+                if position == maybe_value_at:
+                    call.maybe_values.add(len(call.words))
+                # What `xargs` will add has no text, and patterns know it as `$more`.
+                call.words.append(marks.shown(arg[:MAX_WORD_CHARS]) or "$more")
+                call.positions.append(position)
             continue
-        last, value = _read_flag(command, marks.shown(arg), options)
-        option = options.get(last)
-        if value is None and (following := args[at + 1 : at + 2]):
+        flag, value = _read_flags(call, marks.shown(arg), options)
+        option = options.get(flag)
+        if value is None and position + 1 < len(args):
+            following = args[position + 1]
             if option and "=" in option.takes:
-                value, value_at = marks.shown(following[0]), at + 1
-            elif not (option or _SWITCH.fullmatch(last) or _FLAG.match(following[0])):
-                value, maybe_value_at = marks.shown(following[0]), at + 1
+                value, value_at = marks.shown(following), position + 1
+            elif not (option or _SWITCH.fullmatch(flag) or _FLAG.match(following)):
+                value, maybe_value_at = marks.shown(following), position + 1
         if value is not None:
-            _note_value(command, option.names if option else (last,), value)
-    return command
+            _note_value(call, option.names if option else (flag,), value)
+    return call
 
 
-def _read_flag(
-    command: ToolCall, arg: str, options: Mapping[str, Option]
-) -> tuple[str, str | None]:
+def _read_flags(call: ToolCall, arg: str, options: Mapping[str, Option]) -> tuple[str, str | None]:
     """Note the flags in one argument. Return the last of them, and the value attached to it."""
     name, equals, value = arg.partition("=")
-    is_off = value.lower() in _OFF
-    if not is_off:
+    if value.lower() not in _OFF:
         # Go's tools take one dash or two.
-        command.flags |= {name, "-" + name} if len(name) > 2 else {name}
+        call.flags |= {name, "-" + name} if len(name) > 2 else {name}
     if name.startswith("--") or len(name) <= 2 or name in options:
         return name, value if equals else None
-    for at, letter in enumerate(arg[1:9], 2):
+    # `-abc` may be one flag, or three, or `-a` with a value. All three readings are noted.
+    for end, letter in enumerate(arg[1 : 1 + _MAX_JOINED_FLAGS], start=2):
         if not letter.isalnum():
             break
-        command.flags.add("-" + letter)
+        call.flags.add("-" + letter)
         if (option := options.get("-" + letter)) and option.takes:
-            return "-" + letter, arg[at:] or None
-    _note_value(command, (arg[:2],), arg[2:])
-    return (name, value) if equals else (name if len(name) > 5 else "-" + name[-1], None)
+            return "-" + letter, arg[end:] or None
+    _note_value(call, (arg[:2],), arg[2:])
+    if equals:
+        return name, value
+    is_one_flag = len(name) > 5  # Few people join more than four letters.
+    return (name if is_one_flag else "-" + name[-1]), None
 
 
-def _note_value(command: ToolCall, flags: tuple[str, ...], value: str) -> None:
+def _note_value(call: ToolCall, flags: tuple[str, ...], value: str) -> None:
     for name in flags:
-        command.flags.add(f"{name}={value[:MAX_WORD_CHARS]}")
-        command.values.setdefault(name, []).append(value)
-
-
-def parts_of(word: str) -> list[str]:
-    """Split `delete-user`, `delete_user` and `DeleteUser` alike."""
-    return [part.lower() for part in _PARTS.findall(word)]
-
-
-def _deletes(command: ToolCall, start: int) -> bool:
-    """The first verb decides, so that `describe delete-me` deletes nothing."""
-    words, may_be_name = command.words, False
-    sure = [at for at in range(len(words)) if at not in command.maybe_values]
-    for at, word in enumerate(words[start:], start):
-        if not _NAME.fullmatch(word):
-            continue
-        parts = parts_of(word.rpartition(":")[2]) or [""]
-        if parts[1:2] == ["to"]:  # `safe-to-destroy` is a question.
-            return False
-        verb = parts[1] if parts[0] in _MODIFIERS and parts[1:] else parts[0]
-        later = [words[one] for one in sure if one > at]
-        if at in sure:
-            if at == 0 and word.partition(":")[0] in _OWN_SETUP:
-                return False
-            if verb in _READS or (verb in _OTHER_VERBS and len(parts) == 1):
-                return False
-            # Before a verb and its own name, it is a noun.
-            if word in _TAKE_A_NAME and len(later) == 1:
-                return False
-        elif sure and sure[0] < at and not later:  # `list --filter delete`
-            continue
-        if word.lower() in _DELETES:
-            return word != "trash" or later[:1] not in (["ls"], ["list"], ["restore"])
-        if verb in _READS or verb in _OTHER_VERBS or verb in _NOUNS_OR_VERBS or parts[-1] in _READS:
-            may_be_name = True
-        elif not may_be_name and (verb in _DELETES or parts[-1] in _DELETES):
-            # In `--app delete-me restart` it is a value, and in `delete-policy show` a noun.
-            if (at in sure or ":" in word or not later) and _READS.isdisjoint(later[:1]):
-                return True
-    return False
+        call.flags.add(f"{name}={value[:MAX_WORD_CHARS]}")
+        call.values.setdefault(name, []).append(value)
 
 
 class _Term:
     def __init__(self, text: str) -> None:
         self.text = text
         choices = text.split("|")
-        self._plain = frozenset(one for one in choices if not re.search(r"[*?\[]", one))
-        self._globs = [one for one in choices if one not in self._plain]
+        self._globs = [choice for choice in choices if re.search(r"[*?\[]", choice)]
+        self._literals = frozenset(choices).difference(self._globs)
 
     @functools.cached_property
     def _regex(self) -> re.Pattern[str]:
         return re.compile("|".join(map(fnmatch.translate, self._globs)))
 
-    def only(self) -> frozenset[str]:
-        """Return all the words that fit, or none if they cannot be listed."""
-        return frozenset() if self._globs or self.text in ("...", "$", "DELETE") else self._plain
-
     def fits(self, word: str) -> bool:
-        return word in self._plain or bool(self._globs and self._regex.match(word))
+        return word in self._literals or bool(self._globs and self._regex.match(word))
 
-    def is_among(self, flags: set[str]) -> bool:
-        return not self._plain.isdisjoint(flags) or bool(self._globs and any(map(self.fits, flags)))
+    def fits_any(self, words: set[str]) -> bool:
+        if not self._literals.isdisjoint(words):
+            return True
+        return bool(self._globs) and any(map(self._regex.match, words))
 
 
-class _Pattern:
+class _Alternative:
     def __init__(self, terms: list[str]) -> None:
         self._words = [_Term(term) for term in terms if term[0] not in "-!<"]
+        self._flags = [_Term(term) for term in terms if term[0] == "-"]
+        self._absent_flags = [_Term(term[1:]) for term in terms if term[0] == "!"]
         self._lines = [_Term(term[1:]) for term in terms if term[0] == "<"]
-        self._flags = [
-            (_Term(term.lstrip("!")), term[0] == "-") for term in terms if term[0] in "-!"
-        ]
-        required = (*self._words, *(term for term, is_wanted in self._flags if is_wanted))
-        # One of these words or flags must be there, unless the set is empty.
-        self.needed = next(filter(None, (term.only() for term in required)), frozenset())
 
-    def fits(self, command: ToolCall) -> bool:
-        words, places = command.words, {0}  # Where the next term may start.
+    def fits(self, call: ToolCall) -> bool:
+        return (
+            self._fits_words(call)
+            and all(term.fits_any(call.flags) for term in self._flags)
+            and not any(term.fits_any(call.flags) for term in self._absent_flags)
+            and self._fits_input(call.stdin)
+        )
+
+    def _fits_words(self, call: ToolCall) -> bool:
+        words = call.words
+        starts = {0}  # The indexes at which the next term may start.
         for term in self._words:
             if term.text == "...":
-                places = set(range(min(places), len(words) + 1))
+                starts = set(range(min(starts), len(words) + 1))
                 continue
-            for at in sorted(command.maybe_values):
-                if at in places and words[at] not in _READS:
-                    places.add(at + 1)
+            # A word that may be a flag's value can be skipped, unless it is a verb like `list`.
+            for index in sorted(call.maybe_values):
+                if index in starts and words[index] not in verbs.READING:
+                    starts.add(index + 1)
             if term.text == "$":
-                places &= {len(words)}
+                starts &= {len(words)}
             elif term.text == "DELETE":
-                places = {len(words)} if _deletes(command, min(places)) else set()
+                deletes = verbs.first_verb_deletes(words, call.maybe_values, min(starts))
+                starts = {len(words)} if deletes else set()
             else:
-                places = {
-                    at + 1 for at in places if at < len(words) and term.fits(words[at].lower())
-                }
-            if not places:
+                starts = {n + 1 for n in starts if n < len(words) and term.fits(words[n].lower())}
+            if not starts:
                 return False
-        if self._lines:
-            lines = {line.strip() for line in command.stdin.lower().splitlines()}
-            if not all(term.is_among(lines) for term in self._lines):
-                return False
-        return all(term.is_among(command.flags) == wanted for term, wanted in self._flags)
+        return True
+
+    def _fits_input(self, stdin: str) -> bool:
+        if not self._lines:
+            return True
+        lines = {line.strip() for line in stdin.lower().splitlines()}
+        return all(term.fits_any(lines) for term in self._lines)
 
 
-@functools.cache
-def _patterns(row: str) -> tuple[list[_Pattern], list[_Pattern], set[str]]:
-    """Return those that a command should fit, those that it should not, and what it needs."""
-    # A long list of choices goes on after a line break.
-    patterns = [text.split() for text in re.sub(r"\|\s+", "|", row).split(",")]
-    wanted = [_Pattern(terms) for terms in patterns if terms[:1] != ["not"]]
-    unwanted = [_Pattern(terms[1:]) for terms in patterns if terms[:1] == ["not"]]
-    needed = [one.needed for one in wanted]
-    return wanted, unwanted, set().union(*needed) if all(needed) else set()
+@functools.cache  # Patterns come only from the source, and each is parsed on its first use.
+def _alternatives(pattern: str) -> tuple[list[_Alternative], list[_Alternative]]:
+    """Return those of which a command must fit one, and those of which it may fit none."""
+    alternatives = [text.split() for text in re.sub(r"\|\s+", "|", pattern).split(",")]
+    wanted = [_Alternative(terms) for terms in alternatives if terms[:1] != ["not"]]
+    excluded = [_Alternative(terms[1:]) for terms in alternatives if terms[:1] == ["not"]]
+    return wanted, excluded

@@ -1,40 +1,30 @@
-"""The programs that send data to another machine, and which part of a command is that data."""
+"""The ways in which a program sends data to another machine, for a row's `sends`."""
 
 import re
+from collections.abc import Callable
+from typing import TypeAlias
 
 import msgspec
 
 from hookd.analysis.paths.marks import shown
-from hookd.analysis.programs.destruction import LOOPBACK, words_of
-from hookd.analysis.programs.effects.http import HTTP_CLIENTS
-from hookd.analysis.programs.patterns import ToolCall, names
+from hookd.analysis.programs.patterns import Pattern, ToolCall
+from hookd.analysis.programs.verbs import word_set
 from hookd.util.regexes import lazy_regex
 
-_HTTP = names(HTTP_CLIENTS)
-_SOCKETS = names("nc ncat netcat socat telnet dig nslookup host ping whois")
-_COPIES = names("scp rsync rclone ssh sftp ftp lftp")
-_UPLOADS = {
-    name: row
-    for programs, row in {
-        "aws": "s3 cp|mv|sync ... s3://* $, s3api put-object, sns publish, sqs send-message",
-        "gcloud gsutil": "... cp|mv|rsync ... gs://* $",
-        "az": "storage ... upload*",
-        "azcopy s3cmd s5cmd mc b2": "copy|cp|put|sync|pipe|upload-file",
-        "gh glab": "gist|snippet|issue|pr|mr|release create|new|edit|comment|note|review|upload",
-        "mail mailx mutt sendmail msmtp swaks pastebinit wgetpaste ffsend croc wormhole": "",
-    }.items()
-    for name in programs.split()
-}
-SENDERS = _HTTP | _SOCKETS | _COPIES | _UPLOADS.keys()
+LOOPBACK = (
+    r"(?:[\w.-]+\.)?localhost|127(?:\.\d+){3}|0\.0\.0\.0|\[::1\]|localhost\.localstack\.cloud"
+    r"|host\.docker\.internal"
+)
+_MAX_ARGUMENT_CHARS = 100_000
 
-# What a client is given by these options proves who is calling.
-_TO_LOG_IN = names(
+# The values of these options prove who is calling, or say what to do with the answer.
+_NOT_DATA = word_set(
     """-H --header -u --user -a --auth --oauth2-bearer -b --cookie -x --proxy -U --proxy-user
     --password --http-password -K --config -E --cert --key --netrc-file -o --output -O -w"""
 )
 _HEADER = lazy_regex(r"[\w-]+:(?!//|=|\d)")  # As HTTPie takes one.
 _HOST = lazy_regex(r"(?:\w+://|(?i:tcp|udp|openssl)\w*:)?(?:[^/@\s]*@)?(\[::1\]|[\w.$(…){}-]*)")
-_IS_LOOPBACK = re.compile(rf"(?i){LOOPBACK}|").fullmatch
+_LOGIN_IN_URL = lazy_regex(r"(?<=://)[^/@\s]*@")
 _REMOTE_PATH = lazy_regex(r"[^/]+:")
 
 
@@ -48,47 +38,73 @@ class Sending(msgspec.Struct):
         found = _HOST.match(self.address)
         return found[1].lower() if found else ""
 
-
-def sending(program: str, args: list[str], stdin: str | None) -> Sending | None:
-    """Return None unless the command sends something to another machine."""
-    if program not in SENDERS:
-        return None
-    command = words_of(program, args)
-    if program in _HTTP:
-        found = _request(command, shown(stdin or ""))
-    elif program in _SOCKETS:
-        hosts = [word for word in command.words if not word.isdigit() and word != "-"]
-        found = Sending("".join(hosts[-1:]), [*command.words, shown(stdin or "")])
-    elif program in ("scp", "rsync", "rclone"):
-        found = Sending("".join(filter(_REMOTE_PATH.match, command.words[-1:])), [])
-    elif program in _COPIES:
-        found = Sending("".join(command.words[:1]), [])
-    elif command.fits(_UPLOADS[program]):
-        found = Sending("elsewhere", [*map(shown, args), shown(stdin or "")])
-    else:
-        return None
-    return None if _IS_LOOPBACK(found.host) or "--unix-socket" in args else found
+    @property
+    def is_local(self) -> bool:
+        return not self.host or bool(re.fullmatch(LOOPBACK, self.host))
 
 
-def _request(command: ToolCall, stdin: str) -> Sending:
-    args = list(map(shown, command.args))
-    data = [
-        re.sub(r"(?<=://)[^/@\s]*@", "", arg[:100_000], count=1)
-        for before, arg in zip(["", *args], args, strict=False)
-        if not _is_to_log_in(before) and not _is_to_log_in(arg.partition("=")[0])
+Sender: TypeAlias = Callable[[ToolCall], Sending | None]
+
+
+def like_curl(call: ToolCall) -> Sending:
+    """It sends its input only if an argument says so."""
+    data = _request_data(call)
+    takes_input = any(re.search(r"[@<](?:-|/dev/stdin)|^-$", arg) for arg in data)
+    return Sending(_url_among(data), [*data, call.stdin] if takes_input else data, takes_input)
+
+
+def like_httpie(call: ToolCall) -> Sending:
+    """It always sends its input."""
+    data = _request_data(call)
+    return Sending(_url_among(data), [*data, call.stdin])
+
+
+def to_last_operand(call: ToolCall) -> Sending | None:
+    """For `nc`, and for `dig`, where the name that is looked up is itself the data."""
+    hosts = [word for word in call.words if not word.isdigit() and word != "-"]
+    return Sending(hosts[-1], [*call.words, call.stdin]) if hosts else None
+
+
+def to_first_operand(call: ToolCall) -> Sending | None:
+    return Sending(call.words[0], []) if call.words else None
+
+
+def to_remote_path(call: ToolCall) -> Sending | None:
+    """For a copy whose last operand is like `host:path`."""
+    is_remote = call.words and _REMOTE_PATH.match(call.words[-1])
+    return Sending(call.words[-1], []) if is_remote else None
+
+
+def uploads(pattern: Pattern) -> Sender:
+    """For the client of a service, which sends all that it is given when `pattern` fits."""
+
+    def sends(call: ToolCall) -> Sending | None:
+        data = [*map(shown, call.args), call.stdin]
+        return Sending("elsewhere", data) if call.fits(pattern) else None
+
+    return sends
+
+
+def _request_data(call: ToolCall) -> list[str]:
+    """Return the arguments of an HTTP client, without its headers and its logins."""
+    args = [shown(arg) for arg in call.args]
+    return [
+        _LOGIN_IN_URL.sub("", arg[:_MAX_ARGUMENT_CHARS], count=1)
+        for previous, arg in zip(["", *args], args, strict=False)
+        if not _takes_no_data(previous) and not _takes_no_data(arg.partition("=")[0])
         if not arg.startswith(("-H", "-u")) and not _HEADER.match(arg)
     ]
-    plain = [arg for arg in data if not arg.startswith("-")]
-    urls = (
-        [arg for arg in plain if re.match(r"\w+://", arg)]
-        or [arg for arg in plain if re.match(r"localhost|:\d*/|[\w-]+(?:\.[\w-]+)+[:/]", arg)]
-        or [arg for arg in plain if re.fullmatch(r"[\w-]+(?:\.[\w-]+)+", arg)]
-    )
-    is_uploaded = any(re.search(r"[@<](?:-|/dev/stdin)|^-$", arg) for arg in data)
-    takes_input = is_uploaded or command.program not in ("curl", "wget")
-    return Sending(urls[0] if urls else "$", data + [stdin] * takes_input, takes_input)
 
 
-def _is_to_log_in(flag: str) -> bool:
-    """It may end a row of letters, as in `-sH`."""
-    return flag in _TO_LOG_IN or bool(re.fullmatch(r"-[a-zA-Z]+[Hu]", flag))
+def _takes_no_data(flag: str) -> bool:
+    """The flag may be the last of several letters, as in `-sH`."""
+    return flag in _NOT_DATA or bool(re.fullmatch(r"-[a-zA-Z]+[Hu]", flag))
+
+
+def _url_among(data: list[str]) -> str:
+    """Prefer a whole URL, then a host with a port or a path, and then a bare host."""
+    for shape in (r"\w+://", r"localhost|:\d*/|[\w-]+(?:\.[\w-]+)+[:/]", r"[\w-]+(?:\.[\w-]+)+\Z"):
+        for arg in data:
+            if not arg.startswith("-") and re.match(shape, arg):
+                return arg
+    return "$"

@@ -5,6 +5,8 @@ import sys
 from collections.abc import Iterator
 
 from hookd.analysis.paths import marks
+from hookd.analysis.programs.effects import Effect
+from hookd.analysis.programs.lookup import identify
 from hookd.analysis.programs.patterns import ToolCall
 from hookd.util.regexes import lazy_regex
 
@@ -12,40 +14,6 @@ MAX_QUICK_CHARS = 600  # The tokenizer takes about 3 µs a character.
 MAX_TOKENIZED_CHARS = 200_000
 MAX_NESTING = 3
 
-# For each client: when it runs SQL, as a pattern, and the options that hold it. `*` is an operand
-# with a space in it. All of them also take SQL as input.
-_CLIENTS = {
-    "psql pgcli usql ysqlsh vsql gsql crash": ("", "-c --command"),
-    "mysql mariadb mycli mysqlsh singlestore": ("", "-e --execute --init-command"),
-    "sqlite3 sqlite duckdb": ("", "* -c -s -cmd"),
-    "hbase": ("shell", ""),
-    "cbq": ("", "-s --script"),
-    "litecli": ("", "-e --execute"),
-    "sqlcmd osql isql tsql mssql-cli invoke-sqlcmd": ("", "-Q -q --query -Query"),
-    "clickhouse clickhouse-client snowsql impala-shell": ("..., not local", "-q --query"),
-    "cqlsh ycqlsh trino presto hive beeline spark-sql ksql dbsqlcli athenacli": (
-        "",
-        "-e --execute",
-    ),
-    "sqlplus sql sqlcl db2 cypher-shell hdbsql": ("", "*"),
-    "cockroach snow dolt surreal": ("sql", "-e --execute -q --query"),
-    "influx": ("", "-execute"),
-    "kubectl oc": ("cnpg psql", "-c --command"),
-    "databricks influxdb3 steampipe": ("sql|query", "*"),
-    "bq": ("query", "*"),
-    "aws": ("athena|rds-data|redshift-data|dynamodb", "--query-string --sql --sqls --statement"),
-    "gcloud": ("spanner, sql connect", "--sql --ddl"),
-    "wrangler": ("d1 execute", "--command"),
-    "turso supabase wp sqlite-utils pscale": ("db shell|query|cli, query|shell", "*"),
-    "heroku fly flyctl railway": ("pg:psql|psql|connect, pg|postgres|mpg connect", "-c --command"),
-    "prisma": ("db execute", ""),
-    "drush console typeorm": (
-        "sqlq|sql-query|sql:query|sql:cli|dbal:run-sql|*:query:sql|query",
-        "*",
-    ),
-    "manage.py django-admin rails artisan": ("dbshell|dbconsole|db", "-c -e"),
-}
-CLIENTS = {name: client for names, client in _CLIENTS.items() for name in names.split()}
 # A client that is not listed is known by its name, an option and how its value starts.
 _CLIENT_NAME = lazy_regex(r"sql|db|cli")
 _USUAL_OPTIONS = ("-c", "-e", "-q", "--command", "--execute", "--query")
@@ -68,7 +36,7 @@ _DROPS = r"""(?x: (?:
         primary|check|identity|expression))
     )\ )"""
 _CHANGES = r"(?:delete (?:(?:\w+ )?from )?|update (?:or \w+ )?(?=.* set ))"
-_ALWAYS = r"\bwhere (?:true|1|(\w+) ?= ?\1|id (?:is not null|>=? ?0))(?: (?:or|returning)\b|$)"
+_ALWAYS_TRUE = r"\bwhere (?:true|1|(\w+) ?= ?\1|id (?:is not null|>=? ?0))(?: (?:or|returning)\b|$)"
 _DROPPING_CALL = lazy_regex(
     r"(?:select|call) .*\b(?:drop_chunks|pg_drop_replication_slot|pg_truncate\w*) ?\("
     r"|alter table .* delete where (?:1|true|1 ?= ?1)$"
@@ -80,6 +48,9 @@ _DEFINITION = lazy_regex(
 )
 _DEFINES = lazy_regex(r"merge |create (?!or replace (?:table|database|schema))")
 _ENDS_TRANSACTION = lazy_regex(r"(?i)(?:commit|rollback|end|abort|begin|start|create|alter)\b")
+_CREATES_TEMPORARY = lazy_regex(r"create (?:\w+ )?temp(?:orary)? table (?:if not exists )?([^ (]+)")
+_DELETES_ALL_NODES = lazy_regex(r"match ?\(\w+(?::\w+)?\) (?:detach )?delete \w+")  # In Cypher.
+_MAX_SUBQUERY_DEPTH = 8
 _PARENTHESES = lazy_regex(r"\([^()]*\)")
 _MAX_JUDGED_CHARS = 4000
 
@@ -89,18 +60,17 @@ def is_quick(chars: int) -> bool:
     return chars <= MAX_QUICK_CHARS and "sqlparse.lexer" in sys.modules
 
 
-def scripts_of(command: ToolCall) -> list[str]:
-    when, options = CLIENTS.get(command.program, (None, ""))
-    if when is None:
-        is_client = _CLIENT_NAME.search(command.program)
-        given = command.given("--sql", *(_USUAL_OPTIONS if is_client else ()))
-        return list(filter(_PLAINLY_SQL.match, given))
-    if not command.fits(when):
+def scripts_of(call: ToolCall) -> list[str]:
+    """Return the SQL that a command is given, as it is written."""
+    client = identify(call.name, [])[0].sql
+    if client is None:
+        options = _USUAL_OPTIONS if _CLIENT_NAME.search(call.name) else ()
+        return [text for text in call.given("--sql", *options) if _PLAINLY_SQL.match(text)]
+    if not call.fits(client.when):
         return []
-    scripts = [*command.given(*options.split()), command.stdin]
-    if "*" in options:
-        operands = (command.args[at] for at in command.starts)
-        scripts += [arg for arg in operands if re.search(r"[\s;]", arg)]
+    scripts = [*call.given(*client.options.split()), call.stdin]
+    if client.in_operands:
+        scripts += [operand for operand in call.operands if re.search(r"[\s;]", operand)]
     return [script for script in dict.fromkeys(map(marks.shown, scripts)) if script.strip()]
 
 
@@ -112,11 +82,11 @@ def statements(script: str, depth: int = 0) -> list[str]:
         plain = re.sub(r"(?im)^[ \t]*go[ \t\r]*$", ";", plain)
         # Dialects differ on whether a backslash escapes a quote, so both readings count.
         readings = dict.fromkeys([plain.replace("\\'", " '"), re.sub(r"\\[\\']", "  ", plain)])
-        parsed = [found for one in readings if (found := _tokenized(one, depth)) is not None]
+        parsed = [found for text in readings if (found := _tokenized(text, depth)) is not None]
         if parsed:
-            return parsed[0] + [
-                one for other in parsed[1:] for one in other if one not in parsed[0]
-            ]
+            first, last = parsed[0], parsed[-1]
+            known = set(first)
+            return first + [statement for statement in last if statement not in known]
     return _as_text(script)
 
 
@@ -147,60 +117,71 @@ def _tokenized(script: str, depth: int) -> list[str] | None:
             if statement := " ".join("".join(parts).split()):
                 found.append(statement)
             if _RUNS_STRINGS.search(statement):
-                # A string may be a statement's start, with a name joined to it.
+                # In `'drop table ' || name` the string lacks its table, so `_` stands in.
                 codes = (re.sub(r"(?i)(?<=table|.from|ncate) $", " _", code) for code in strings)
-                found += [one for code in codes for one in statements(code, depth + 1)]
+                for code in codes:
+                    found += statements(code, depth + 1)
             parts, strings = [], []
     return found
 
 
-def effects(script: tuple[str, ...]) -> Iterator[str]:
-    temporary: set[str] = set()
-    definitions = [_DEFINITION.match(statement[:200].lower()) for statement in script]
-    made_at = {
-        one.group(2, 3): at for at, one in enumerate(definitions) if one and one[1] != "drop"
-    }
-    is_undone = bool(script) and _is_rolled_back(script)
-    for at, statement in enumerate(script):
-        if (defined := definitions[at]) and made_at.get(defined.group(2, 3), -1) > at:
-            continue
+def effects(script: tuple[str, ...]) -> Iterator[Effect]:
+    temporary_tables: set[str] = set()
+    is_rolled_back = _is_rolled_back(script)
+    for statement in _without_redefinitions(script):
         if len(statement) > _MAX_JUDGED_CHARS:  # The verb is at one end, and `WHERE` at the other.
-            statement = (
-                f"{statement[: _MAX_JUDGED_CHARS // 2]} {statement[-_MAX_JUDGED_CHARS // 2 :]}"
-            )
+            half = _MAX_JUDGED_CHARS // 2
+            statement = f"{statement[:half]} {statement[-half:]}"
         text = re.sub(r'["`\[\]]', "", statement.lower())
-        if made := re.match(
-            r"create (?:\w+ )?temp(?:orary)? table (?:if not exists )?([^ (]+)", text
-        ):
-            temporary.add(made[1])
-        for effect, verb in (("drop-data", _DROPS), ("change-all-rows", _CHANGES)):
-            if not (found := re.search(_START + verb + _NAME, text)):
-                continue
-            name, rest = found[1], text[found.end() :]
-            is_temporary = name in temporary or name.startswith(("#", "temp.", "pg_temp."))
-            if (is_temporary and not rest.startswith(",")) or _DEFINES.match(text):
-                continue
-            # Some databases commit at a `DROP`, whatever follows.
-            if verb is _DROPS or not (is_undone or _is_limited(rest)):
-                yield effect
+        if created := _CREATES_TEMPORARY.match(text):
+            temporary_tables.add(created[1])
+        # Some databases commit at a `DROP`, so a later `ROLLBACK` does not excuse one.
+        if _after_lasting_table(_DROPS, text, temporary_tables) is not None:
+            yield Effect.DROP_DATA
+        rest = _after_lasting_table(_CHANGES, text, temporary_tables)
+        if rest is not None and not is_rolled_back and not _is_limited(rest):
+            yield Effect.CHANGE_ALL_ROWS
         if _DROPPING_CALL.match(text):
-            yield "drop-data"
-        # Cypher has no tables.
-        if re.fullmatch(r"match ?\(\w+(?::\w+)?\) (?:detach )?delete \w+", text):
-            yield "change-all-rows"
+            yield Effect.DROP_DATA
+        if _DELETES_ALL_NODES.fullmatch(text):
+            yield Effect.CHANGE_ALL_ROWS
+
+
+def _without_redefinitions(script: tuple[str, ...]) -> Iterator[str]:
+    """Leave out the statements about a view, an index or the like that a later one creates."""
+    definitions = [_DEFINITION.match(statement[:200].lower()) for statement in script]
+    created_at = {
+        found.group(2, 3): index
+        for index, found in enumerate(definitions)
+        if found and found[1] == "create"
+    }
+    for index, (statement, found) in enumerate(zip(script, definitions, strict=True)):
+        if not found or created_at.get(found.group(2, 3), -1) <= index:
+            yield statement
+
+
+def _after_lasting_table(verb: str, text: str, temporary_tables: set[str]) -> str | None:
+    """Return what follows the table that `verb` acts on, or None if it is none that lasts."""
+    found = re.search(_START + verb + _NAME, text)
+    if not found or _DEFINES.match(text):
+        return None
+    name, rest = found[1], text[found.end() :]
+    is_temporary = name in temporary_tables or name.startswith(("#", "temp.", "pg_temp."))
+    return None if is_temporary and not rest.startswith(",") else rest
 
 
 def _is_rolled_back(script: tuple[str, ...]) -> bool:
     return (
-        script[0].lower() in ("begin", "begin transaction", "start transaction")
+        bool(script)
+        and script[0].lower() in ("begin", "begin transaction", "start transaction")
         and script[-1].lower() == "rollback"
-        and not any(_ENDS_TRANSACTION.match(one) for one in script[1:-1])
+        and not any(_ENDS_TRANSACTION.match(statement) for statement in script[1:-1])
     )
 
 
 def _is_limited(rest: str) -> bool:
     """A `WHERE` in a subquery limits nothing, and neither does `WHERE 1=1`."""
-    for _ in range(8):
+    for _ in range(_MAX_SUBQUERY_DEPTH):
         rest = _PARENTHESES.sub(" _ ", rest)
     rest = rest.partition(")")[0].rstrip()
-    return bool(re.search(r"\b(?:where|limit|join)\b", rest)) and not re.search(_ALWAYS, rest)
+    return bool(re.search(r"\b(?:where|limit|join)\b", rest)) and not re.search(_ALWAYS_TRUE, rest)

@@ -1,71 +1,45 @@
-"""The traits of each program, and what makes a reader do more than read."""
+"""What the rest of the analysis asks about a program, so that it needs no lists of names."""
 
-import re
-from collections.abc import Callable
-
-from hookd.analysis.programs.program import Trait
-
-TRAITS = {
-    Trait.READER: """cat head tail nl tac rev wc cut tr paste column fold comm cmp diff od hexdump
-        strings ls stat du df pwd basename dirname realpath readlink which type whoami id uname date
-        echo printf true false test [ [[ : cd pushd popd export set unset read sleep seq grep egrep
-        fgrep jq ps pgrep lsof printenv nproc hostname md5sum sha1sum sha256sum sha512sum shasum
-        cksum file rg tree sort uniq find fd fdfind sed git""",
-    Trait.BUILTIN: """cd pushd popd export declare typeset local readonly unset set read alias eval
-        source . trap command builtin exec noglob nocorrect : [[""",
-    Trait.SAME_SHELL: "eval source . command builtin time",
-    Trait.DECLARES: "export declare typeset local readonly",
-    Trait.PRINTS_TEXT: "echo printf cat",
-    Trait.ECHOES: "echo printf print",
-    Trait.MOVES: "mv gmv",
-    Trait.COPIES: "cp gcp mv gmv ln gln install ginstall ditto rsync scp",
-    Trait.DELETES_TREES: "find gfind rimraf del-cli rsync",
-    Trait.PATCHES: "git patch apply_patch applypatch fallocate",
-    Trait.APPENDS_WITH_FLAG: "tee gtee sponge",
-    Trait.KEEPS_CONTENT: "touch",
-    Trait.SWITCHES_TARGET: "kubectx",
-}
+import enum
 
 
-def has_option(pattern: str) -> Callable[[list[str]], bool]:
-    return lambda args: any(re.match(pattern, arg) for arg in args)
+class Trait(enum.Flag):
+    NONE = 0
 
+    # In the shell
+    BUILTIN = enum.auto()  # It is part of the shell, so it has no other spelling.
+    WRAPPER = enum.auto()  # When it runs a command, rules see only that command.
+    SAME_SHELL = enum.auto()  # What it runs can change the shell's directory and variables.
+    DECLARES = enum.auto()  # Its arguments are assignments, as with `export`.
+    ECHOES = enum.auto()  # It prints its arguments.
+    PRINTS_TEXT = enum.auto()  # It prints text that the line may spell out, as `cat <<EOF` does.
+    SWITCHES_TARGET = enum.auto()  # Any call of it may change the target of later commands.
 
-_PRINTS_LINES = r"(?:(?:\d+|\$|/[\w .^()-]+/)(?:,(?:\+?\d+|\$))?p;?)+"
+    # With files
+    READER = enum.auto()  # It changes nothing, unless the row's `acts` says so.
+    COPIES = enum.auto()  # The files that it reads end up in the files that it writes.
+    MOVES = enum.auto()  # What it deletes lives on under another name.
+    EXACT_FILES = enum.auto()  # It changes nothing but what the row's `files` says.
+    FINDS = enum.auto()  # What it selects may be at any depth.
+    DELETES_TREES = enum.auto()  # It deletes a whole directory without being given `-r`.
+    PATCHES = enum.auto()  # It changes part of a file, and keeps the rest.
+    APPENDS_WITH_FLAG = enum.auto()  # With `-a` it adds to a file.
+    KEEPS_CONTENT = enum.auto()  # It leaves what is in a file as it is.
+    UNSET_MEANS_ROOT = enum.auto()  # `"$UNSET"/*` is judged as `/*`.
 
+    # With a secret
+    FILTER = enum.auto()  # It prints its input, but for what the row's `filter` leaves out.
+    SEARCHES = enum.auto()  # A filter that picks lines by a pattern.
+    PRINTS_WHOLE = enum.auto()  # A filter that passes on all of a file.
+    COPIES_INPUT = enum.auto()  # A filter whose output goes to the files that it writes, if any.
+    ALSO_PRINTS = enum.auto()  # It prints its input even when it copies it to a file.
+    ONLY_USES_FILES = enum.auto()  # It loads a file, or shows it to the person alone.
+    SHOWS_OPTION_FILES = enum.auto()  # It may print even a file that comes after an option.
 
-def _sed_acts(args: list[str]) -> bool:
-    """A script can write files and run commands, so only one that prints lines is let through."""
-    others = [arg for arg in args if not re.fullmatch(r"-[nEr]+", arg)]
-    if not others or any(arg.startswith("-") for arg in others):
-        return True
-    return not re.fullmatch(_PRINTS_LINES, others[0])
-
-
-def _uniq_acts(args: list[str]) -> bool:
-    """Its second operand is a file to write."""
-    return sum(arg == "-" or not arg.startswith("-") for arg in args) > 1 or "--" in args
-
-
-def _date_acts(args: list[str]) -> bool:
-    """It sets the clock with `-s`, or when it is given a time in digits."""
-    return any(re.match(r"-[uR]*s|--s|[\d.]+$", arg) for arg in args)
-
-
-def _hostname_acts(args: list[str]) -> bool:
-    """It renames the machine when it is given a name, or a file that holds one."""
-    return not all(re.fullmatch(r"-[aAdfiIs]+|--(?:fqdn|short|long|domain)", arg) for arg in args)
-
-
-ACTS = {
-    "rg": has_option(r"--pre|--hostname-bin"),
-    "tree": has_option(r"-\w*[oR]|--o"),
-    "sort": has_option(r"-\w*o|--o|--co"),
-    "file": has_option(r"-\w*C|--co"),
-    "find": has_option(r"-(?:delete|exec|ok|fprint|fls)"),
-    "fd fdfind": has_option(r"-\w*[xX]|--exec"),
-    "sed": _sed_acts,
-    "uniq": _uniq_acts,
-    "date": _date_acts,
-    "hostname": _hostname_acts,
-}
+    # As an admin tool
+    RUNS_TOOLS = enum.auto()  # Its first word may name the real tool, as in `php artisan`.
+    NEEDS_RUN_WORD = enum.auto()  # It runs a tool only after a word such as `run` or `exec`.
+    TAKES_TEXT = enum.auto()  # Its operands are prose, keys or the names of tests, and no verbs.
+    HTTP_CLIENT = enum.auto()  # Its operands name the server.
+    DATABASE_IN_FILE = enum.auto()  # Its first operand is the database.
+    DASH_H_IS_NOT_HELP = enum.auto()

@@ -13,7 +13,8 @@ from hookd.analysis.paths import marks
 from hookd.analysis.paths.context import PathContext, joined
 from hookd.analysis.programs import UNKNOWN
 from hookd.analysis.programs.options import Arguments
-from hookd.analysis.programs.program import Files, Program, Trait
+from hookd.analysis.programs.program import Files, Program
+from hookd.analysis.programs.traits import Trait
 from hookd.analysis.walk.notes import LineNotes
 from hookd.util.lazy import lazy_property
 

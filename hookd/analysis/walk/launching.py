@@ -4,7 +4,8 @@ from msgspec.structs import replace
 
 from hookd.analysis.paths.context import joined
 from hookd.analysis.programs import identify
-from hookd.analysis.programs.program import Invocation, Program, Trait
+from hookd.analysis.programs.program import Invocation, Program
+from hookd.analysis.programs.traits import Trait
 from hookd.analysis.syntax.limits import CHARS_PER_STEP, Meter
 from hookd.analysis.walk.state import ShellState
 from hookd.util.regexes import lazy_regex

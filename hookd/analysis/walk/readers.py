@@ -4,6 +4,7 @@ Both are allow-lists: what hookd does not know may change anything.
 """
 
 from hookd.analysis.paths import marks
+from hookd.analysis.programs.traits import Trait
 from hookd.analysis.walk.command import ExpandedCommand, Texts
 from hookd.util.regexes import lazy_regex
 
@@ -13,7 +14,6 @@ _STEERING_VARIABLE = lazy_regex(
     r"PATH|(?:BASH_)?ENV|(?:LD|DYLD)_\w+|\w*PAGER|LESS\w*|RIPGREP_CONFIG_PATH"
     r"|GIT_(?:CONFIG\w*|EXTERNAL_DIFF|EXEC_PATH|SSH\w*|TRACE\w*|ASKPASS)"
 )
-_EXACT_PROGRAMS = frozenset({"rm", "unlink", "mv", "cp", "touch", "tee", "truncate"})
 _MAKES_OTHER_FILES = ("-b", "--backup", "-S", "--parents")
 
 
@@ -41,7 +41,7 @@ def is_exact(command: ExpandedCommand) -> bool:
     """Whether it changes nothing but its `writes` and `deletes`, and those are known."""
     if command.wrappers or command.notes.runs_local_program:
         return False
-    if not (command.name in _EXACT_PROGRAMS or is_reader(command)):
+    if not (Trait.EXACT_FILES in command.program.traits or is_reader(command)):
         return False
     words = (*command.args, *command.writes, *command.deletes)
     if any(marks.OPEN in word for word in words) or any(map(marks.has_glob, command.writes)):

@@ -12,7 +12,8 @@ from hookd.analysis.paths import marks
 from hookd.analysis.paths.context import PathContext, joined
 from hookd.analysis.programs import identify
 from hookd.analysis.programs.printed import DOWNLOAD, FORK_BOMB, printed
-from hookd.analysis.programs.program import Invocation, Program, Trait
+from hookd.analysis.programs.program import Invocation, Program
+from hookd.analysis.programs.traits import Trait
 from hookd.analysis.syntax import scanner
 from hookd.analysis.syntax.limits import CHARS_PER_STEP, Meter, Unreadable
 from hookd.analysis.syntax.loose import loose_commands
@@ -27,10 +28,6 @@ Stream = str | None  # The text on a command's input or output. None if it is no
 
 _MAX_LITERAL_FILES = 16
 _MAX_SWITCHES = 32
-_PASSIVE_WRAPPERS = frozenset(
-    {"sh", "bash", "zsh", "dash", "eval", "xargs", "env", "command", "builtin", "time", "timeout"}
-    | {"nice", "sudo", "stdbuf", "rtk"}
-)
 # Turns an expanded word back into source text, for a nested shell to read.
 _AS_SCRIPT = marks.NO_GLOBS | str.maketrans({marks.SPLIT: " "})
 # A command with one of these arguments may change the branch or the target of later commands.
@@ -240,7 +237,7 @@ class Walker:
         invocations = self._invocations(program, args, stdin)
         outer_sender = self._sender
         if invocations and Trait.WRAPPER in program.traits:
-            self.notes.has_acting_wrapper |= name not in _PASSIVE_WRAPPERS
+            self.notes.has_acting_wrapper |= not program.only_reads(args, stdin)
             if len(invocations) == 1 and isinstance(invocations[0].runs, list):
                 return self._invoke(invocations[0], program, name, state, stdin, redirects)
             self._add_group_redirects(state, redirects)

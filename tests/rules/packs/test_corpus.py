@@ -9,7 +9,7 @@ import pytest
 from hookd.analysis.line import Line
 from hookd.analysis.paths.context import PathContext
 from hookd.analysis.programs import LAUNCHERS
-from hookd.analysis.programs.destruction import TABLES
+from hookd.analysis.programs.effects import Effect
 from hookd.rules.packs import PACKS, pack_files
 from tests.support.world import World
 
@@ -125,7 +125,7 @@ def test_the_corpus_is_large_and_has_every_rule():
     assert len({command for _, command in HARMLESS}) >= 300
 
 
-@pytest.mark.parametrize("pack", TABLES)
+@pytest.mark.parametrize("pack", sorted({effect.pack for effect in Effect}))
 def test_the_corpus_has_forty_of_each_kind_for_a_pack_of_admin_tools(pack):
     assert len({line for name, line in DESTRUCTIVE if name.startswith(f"{pack}-")}) >= 40
     assert len({line for heading, line in HARMLESS if heading == f"near {pack}"}) >= 40

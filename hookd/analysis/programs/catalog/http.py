@@ -1,0 +1,97 @@
+"""HTTP clients."""
+
+from hookd.analysis.programs import http, senders
+from hookd.analysis.programs.catalog.shared import URL_OPERAND
+from hookd.analysis.programs.options import Arguments, parse
+from hookd.analysis.programs.printed import prints_download
+from hookd.analysis.programs.program import Files, Program
+from hookd.analysis.programs.targets import Target
+from hookd.analysis.programs.traits import Trait
+
+_HOST_IN_URL = Target(
+    "--url",
+    operands=rf"{URL_OPERAND}|(?:^|^[A-Z]+ )(localhost|[\w-]+(?:\.[\w-]+)+)(?::\d+)?(?:[/ ]|$)",
+)
+
+
+def _file_in_field(field: str) -> str:
+    """Return `a.txt` for `name=@a.txt;type=text/plain`."""
+    return field.partition("@")[2].partition(";")[0]
+
+
+def _curl_files(given: Arguments) -> Files:
+    bodies = given.given("-d", "--data-binary", "--data-urlencode", "--json", "-F", "-H")
+    sent = [_file_in_field(body.replace("=<", "@")) for body in bodies]
+    local = [url.removeprefix("file://") for url in given.operands if url.startswith("file://")]
+    return Files(reads=sent + local + given.given("-T", "-K"), writes=given.given("-o"))
+
+
+def _httpie_files(given: Arguments) -> Files:
+    items = [item for item in given.operands if "@" in item and "://" not in item]
+    return Files(reads=[_file_in_field(item) for item in items], writes=given.given("-o"))
+
+
+def _curl_downloads(args: list[str]) -> list[str]:
+    given = parse(args, "-o/--output=")
+    named_by_url = _names_in_urls(given) if given.has("-O", "--remote-name") else []
+    return _as_later_named(given.given("-o") or named_by_url)
+
+
+def _wget_downloads(args: list[str]) -> list[str]:
+    given = parse(args, "-O/--output-document=")
+    return _as_later_named(given.given("-O") or _names_in_urls(given))
+
+
+def _names_in_urls(given: Arguments) -> list[str]:
+    return [url.rpartition("/")[2] for url in given.operands if "://" in url]
+
+
+def _as_later_named(names: list[str]) -> list[str]:
+    """Return both ways in which a later command may name each file."""
+    return [spelling for name in names if name != "-" for spelling in (name, f"./{name}")]
+
+
+ROWS = (
+    Program(
+        "curl",
+        options="-o/--output= -H/--header= -X/--request= -u/--user= -T/--upload-file= -K/--config= "
+        "-d/--data= --data-binary= --data-urlencode= --json= -F/--form= --cacert= --cert= --key=",
+        files=_curl_files,
+        traits=Trait.HTTP_CLIENT,
+        prints=prints_download,
+        downloads=_curl_downloads,
+        sends=senders.like_curl,
+        destroys=http.destroys(method_may_be_operand=False),
+        target=_HOST_IN_URL,
+    ),
+    Program(
+        "wget",
+        options="-O/--output-document= --post-file= --body-file= --ca-certificate=",
+        files=lambda given: Files(given.given("--post-file", "--body-file"), given.given("-O")),
+        traits=Trait.HTTP_CLIENT,
+        prints=prints_download,
+        downloads=_wget_downloads,
+        sends=senders.like_curl,
+        destroys=http.destroys(method_may_be_operand=False),
+        target=_HOST_IN_URL,
+    ),
+    Program(
+        "http https xh xhs httpie",
+        options="-a/--auth= -o/--output=",
+        files=_httpie_files,
+        traits=Trait.HTTP_CLIENT,
+        prints=prints_download,
+        sends=senders.like_httpie,
+        destroys=http.destroys(method_may_be_operand=True),
+        target=_HOST_IN_URL,
+    ),
+    Program(
+        "curlie httpx awscurl Invoke-RestMethod Invoke-WebRequest irm iwr",
+        traits=Trait.HTTP_CLIENT,
+        prints=prints_download,
+        sends=senders.like_httpie,
+        destroys=http.destroys(method_may_be_operand=True),
+        target=_HOST_IN_URL,
+    ),
+    Program("fetch", prints=prints_download),
+)

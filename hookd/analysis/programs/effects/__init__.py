@@ -1,1 +1,0 @@
-"""What admin tools destroy."""

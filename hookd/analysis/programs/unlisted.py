@@ -1,0 +1,74 @@
+"""The tools that have no row, judged by the words that admin tools have in common."""
+
+from collections.abc import Mapping
+
+from hookd.agents import ADAPTERS
+from hookd.analysis.programs.effects import Effect
+from hookd.analysis.programs.patterns import Pattern, ToolCall
+from hookd.analysis.programs.program import Program
+from hookd.analysis.programs.traits import Trait
+from hookd.analysis.programs.verbs import parts_of, word_set
+from hookd.util.regexes import lazy_regex
+
+_ADMIN_NAME = lazy_regex(r".(?<!bluetooth)(?<!sim)(?:ctl|ctrl|adm|admin|ctldclient)$")
+_CLIENT_NAME = lazy_regex(r".(?:cli|client|manage|manager|cmd)$")
+_DELETING_WORD = lazy_regex(
+    r"(?i)del(?:ete|\b)|destroy|purge|terminate|wipe|remove|\br[mb]\b|drop|truncate|reset|revoke"
+    r"|fresh|register|teardown|nuke"
+)
+# A verb comes early.
+_MAX_ARGS = 12
+_MAX_CHARS = 400
+_PLAINLY_DELETES = "delete|destroy|purge|terminate|wipe"
+_SKIPS_QUESTION = "-y|--yes|--yes-*|--force|--confirm|--no-confirm|--auto-approve|--no-prompt"
+_NAMES_SERVER = """--host|--hostname|--server|--url|--endpoint*|--api-*|--token|--region|--cluster|
+    --address|--namespace|--org|--organization|--tenant|--account|--prod|--production|
+    --env=prod*|--environment=prod*|--stage=prod*|--profile=prod*"""
+_RESOURCES = frozenset(
+    noun + ending
+    for noun in word_set(
+        """account alert app application backup branch bucket certificate channel cluster collection
+        contact customer dashboard database dataset db deployment device dns domain endpoint
+        environment flag gateway group host index instance key keyspace machine mailbox member
+        monitor namespace network node org pipeline pool project queue record release repo
+        repository role rule secret server service site snapshot stack stream subscription table
+        team tenant token topic user vm volume webhook workspace zone"""
+    )
+    for ending in ("", "s")
+)
+_RESOURCE = "|".join(sorted(_RESOURCES))
+_PLAIN_SHAPES = f"""... {_RESOURCE} {_PLAINLY_DELETES}, {_PLAINLY_DELETES} {_RESOURCE},
+    [a-z]*s {_PLAINLY_DELETES} *, ... {_PLAINLY_DELETES} {_SKIPS_QUESTION}, destroy $,
+    not *[./]*"""
+
+
+def may_destroy(row: Program, name: str, args: list[str]) -> bool:
+    """Whether a program whose row names no effect is to be judged by `DESTROYS`."""
+    # An agent's operands are a prompt.
+    if row.knows_arguments or Trait.TAKES_TEXT in row.traits or name in ADAPTERS:
+        return False
+    start = " ".join(args[:_MAX_ARGS])[:_MAX_CHARS]
+    return bool(_ADMIN_NAME.search(name) or _DELETING_WORD.search(start))
+
+
+def _deletes(call: ToolCall) -> bool:
+    """A verb alone says too little, since the program may be the one that is being written."""
+    if not call.fits("DELETE, not ... *cache|*caches"):
+        return False
+    if _ADMIN_NAME.search(call.name) or call.fits(f"{_NAMES_SERVER}, ... *://*"):
+        return True
+    is_client = _CLIENT_NAME.search(call.name)
+    if is_client and call.fits(f"{_PLAINLY_DELETES} * *, * ... {_PLAINLY_DELETES} *"):
+        return True
+    if is_client or call.fits(_SKIPS_QUESTION):
+        parts = (part for word in call.words[:3] if "." not in word for part in parts_of(word))
+        if not _RESOURCES.isdisjoint(parts):
+            return True
+    return call.fits(_PLAIN_SHAPES)
+
+
+DESTROYS: Mapping[Effect, Pattern] = {
+    Effect.RESET_DATABASE: """db:reset|db:drop|db:wipe|database:reset|database:drop|migrate:fresh|
+        migrate:reset, db|database|migrate|migrations reset|drop|fresh""",
+    Effect.DELETE_SERVICE_DATA: _deletes,
+}
