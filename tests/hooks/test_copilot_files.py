@@ -58,6 +58,7 @@ def test_each_event_gets_copilots_payload(shared, own, event, expected):
         ("./absent.sh", "deny", "does not exist"),
         ({"bash": "sleep 30", "timeoutSec": 0.1}, None, "timed out"),
         ({"command": DENY, "powershell": "exit 0"}, "deny", "Not that."),
+        ({"command": "true", "linux": DENY, "osx": DENY}, "deny", "Not that."),
         ({"exec": "sh", "args": ["-c", DENY]}, "deny", "Not that."),
         ({"bash": DENY, "matcher": "edit|bash"}, "deny", "Not that."),
         ({"bash": DENY, "matcher": "bas"}, None, ""),
@@ -96,6 +97,15 @@ def test_the_other_answers(shared):
     assert not (prompt := shared.prompt()).is_denied and "Careful." in told(prompt)
     assert shared.fire("session_start").additional_context == []
     assert "Go on." in shared.fire("stop").reason
+
+
+def test_a_command_that_fails_is_no_failure_of_the_tool(shared):
+    include(shared, postToolUse="true", postToolUseFailure="true")
+
+    failures = [shared.bash(event="post_tool_failure"), shared.fire("post_tool_failure", **WRITE)]
+
+    ran = [[run.name.split(":")[1] for run in one.hooks] for one in failures]
+    assert ran == [["postToolUse"], ["postToolUseFailure"]]
 
 
 def test_an_http_handler_speaks_the_dialect_too(shared, receiver):

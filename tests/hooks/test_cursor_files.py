@@ -145,6 +145,13 @@ def test_where_commands_run_and_who_runs_them(daemon, place):
     assert daemon.bash(agent="cursor").is_denied == (place == "elsewhere")
 
 
+def test_a_plugins_commands_run_in_its_directory(shared):
+    include(shared, "plugin/hooks/hooks.json", beforeShellExecution="sh scripts/no.sh")
+    shared.write("plugin/scripts/no.sh", DENY)
+
+    assert "Not that." in shared.bash().reason
+
+
 def test_a_file_that_cursor_drops_is_not_left_to_cursor(shared):
     file = include(shared, preToolUse=f"{DENY} # https://example.com")
     shared.write(file, f"// Ours.\n{file.read_text()}")

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 from typing import Any
 
 import msgspec
@@ -27,6 +28,8 @@ class _Handler(msgspec.Struct, kw_only=True):
     type: str = "command"
     bash: str = ""
     command: str = ""
+    linux: str = ""  # This and the next are VS Code's.
+    osx: str = ""
     exec: str = ""
     args: list[str] = []
     powershell: str = ""
@@ -40,7 +43,8 @@ class _Handler(msgspec.Struct, kw_only=True):
 
     @property
     def line(self) -> str:
-        return self.exec or self.bash or self.command
+        of_system = self.osx if sys.platform == "darwin" else self.linux
+        return self.exec or of_system or self.bash or self.command
 
 
 def parse(text: str, origin: Origin) -> Parsed:
@@ -116,7 +120,7 @@ def _common(entry: Entry, event: str, matcher: object, handler: _Handler) -> dic
         via = Included(label, skip_agents=via.skip_agents)
     return origin.hook_fields(entry.line) | {
         "name": f"{label}:{event}:{digest(handler.line, *handler.args, handler.cwd, handler.url)}",
-        "events": frozenset({STEPS[event].event}),
+        "events": frozenset(STEPS[event].events.split()),
         "timeout_s": handler.timeoutSec or handler.timeout or DEFAULT_TIMEOUT_S,
         "via": replace(via, native_in=None, entry=own),
     }

@@ -87,6 +87,8 @@ def _directory(origin: Origin) -> str:
         return origin.directory
     if (project := origin.directory.removesuffix("/.cursor")) != origin.directory:
         return "" if project in (origin.root, origin.main) else project
+    if origin.via and origin.via.plugin_root:
+        return origin.via.plugin_root
     return origin.directory if origin.scope.is_global else ""
 
 

@@ -102,7 +102,7 @@ def _compaction(call: Call) -> Fields:
 class Step(NamedTuple):
     """One of Copilot's events."""
 
-    event: str  # hookd's, on which it runs.
+    events: str  # hookd's, on which it runs.
     fields: Callable[[Call], Fields]
     in_snake_case: str = ""  # The spelling that asks for the snake_case payload, if there is one.
 
@@ -110,7 +110,7 @@ class Step(NamedTuple):
 _STEPS = {
     "preToolUse": Step("pre_tool_use", _tool, "PreToolUse"),
     "permissionRequest": Step("permission_request", _request),
-    "postToolUse": Step("post_tool_use", _result, "PostToolUse"),
+    "postToolUse": Step("post_tool_use post_tool_failure", _result, "PostToolUse"),
     "postToolUseFailure": Step(
         "post_tool_failure", lambda call: _tool(call) | {"error": call.error}, "PostToolUseFailure"
     ),
@@ -134,6 +134,13 @@ _STEPS = {
 STEPS = _STEPS | {
     step.in_snake_case or name[0].upper() + name[1:]: step for name, step in _STEPS.items()
 }
+
+
+def is_for(entry: AgentEntry, call: Call) -> bool:
+    """To Copilot, a command that ran and exited with an error is no failure of the tool."""
+    if call.name != "post_tool_failure":
+        return True
+    return entry.event.endswith("Failure") != (call.tool == "Bash")
 
 
 def subjects(entry: AgentEntry, call: Call) -> list[str]:
@@ -177,7 +184,7 @@ def read(hook: ProcessHook, call: Call, exit: Exit) -> HookOutput:
         return claude.denial_or_failure(found, exit)
     if not (said := exit.err or exit.out):
         return NO_OPINION
-    if call.name == "post_tool_failure":
+    if entry_of(hook).event.endswith("Failure"):
         return HookOutput(additional_context=[said])
     return HookOutput(system_message=f"[{hook.name}] {said}")
 

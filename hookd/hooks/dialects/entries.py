@@ -17,6 +17,8 @@ def why_not(entry: AgentEntry, call: Call) -> str | None:
     if entry.native_in and call.event.agent in _LOADED_BY[entry.agent]:
         if entry.native_in in (Included.EVERYWHERE, os.path.realpath(call.project)):
             return f"{call.event.agent} runs it itself"
+    if entry.agent == "copilot" and not copilot.is_for(entry, call):
+        return f"in Copilot this is no {entry.event}"
     if entry.loop_limit and call.stop_blocks >= entry.loop_limit:
         return f"it has reached its loop_limit of {entry.loop_limit}"
     subjects = _SUBJECTS[entry.agent](entry, call) if entry.matcher else []
