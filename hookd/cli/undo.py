@@ -1,7 +1,9 @@
 """`hookd undo`."""
 
+import itertools
 import os
 import time
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -23,9 +25,10 @@ from hookd.util.text import counted, shorten
 from hookd_protocol import HookdError
 
 if TYPE_CHECKING:
+    from hookd.undo.history import RefStep
+    from hookd.undo.planning import Plan, Step
     from hookd.undo.records import SavedCall
-    from hookd.undo.restore import Step, Undo
-    from hookd.undo.selection import Saves
+    from hookd.undo.store import Store
 
 MAX_CALLS_LISTED = 20
 MAX_ROWS = 40  # Of each action, except in a dry run.
@@ -55,46 +58,49 @@ def undo(
     directory: local.InDirectory = None,
     as_json: AsJson = False,
 ) -> None:
-    """Bring back the files that a call changed or deleted."""
+    """Bring back the files, branches and stashes that a call changed or deleted."""
     from hookd.undo import selection
+    from hookd.undo.diffs import diff_of
+    from hookd.undo.planning import Choices, Plan
+    from hookd.undo.restore import restore
 
     place = os.path.realpath(_absolute(directory or "."))
     options, is_on = _options(nearest_existing(place))
+    choices = Choices(created=created, force=force, is_by_id=bool(decision_id) and not session)
     try:
-        saves = selection.find(place, decision_id, options, or_session=session)
-        if saves is None:
+        store = selection.find(os.fsencode(place), decision_id, or_session=session)
+        if store is None:
             if as_list and not decision_id and (as_json or is_on):
                 return say_json([]) if as_json else say(_why_not(None, place, is_on))
             raise HookdError(_why_not(decision_id, place, is_on))
-        with saves:
+        saves = selection.Saves(store, os.fsencode(place), options)
+        with saves.locked():
+            calls = saves.chosen(decision_id, is_session=session)
             if as_list:
-                return _list(saves, saves.listed(decision_id, session), as_json)
-            calls = saves.session(decision_id) if session else [saves.call(decision_id)]
-            plan = saves.plan(calls, created=created, force=force)
-            notes = saves.notes(calls, is_session=session)
-            diffs = saves.diffs(plan) if diff else {}
+                return _list(store, calls or store.timeline.calls(changed=True), as_json)
+            plan = Plan(calls, saves.recording, choices) if calls else saves.last_loss(choices)
+            notes = saves.notes(plan, is_session=session)
+            notes += [] if calls else saves.unended_notes(plan.calls)
+            shown = [s for s in plan.steps if diff and s.acts and (s.now.oid or s.wanted.oid)]
+            diffs = {step.path: diff_of(step, store) for step in shown}
         if not as_json:
-            _show(calls, plan, notes, saves.root, is_whole=dry_run)
+            _show(plan, notes, store.root, is_whole=dry_run)
             for text in diffs.values():
                 say(text)
         record, acts = None, not (dry_run or diff)
         if acts:
-            if any(step.acts for step in plan.steps):
+            if planned := [step for step in plan.all_steps if step.acts]:
                 confirm("Go on?", yes=yes, can_ask=not as_json)
-            planned = [step for step in plan.steps if step.acts]
-            with saves:
-                record = plan.run()
+            with saves.locked():
+                record = restore(plan, saves.recording)
             if not as_json:
-                _conclude(planned, record, saves.root)
+                _conclude(planned, record, store.root)
     except Failure as error:
         raise HookdError(str(error)) from None
     if as_json:
-        files = [
-            _fields(step) | ({"diff": diffs.get(step.path)} if diff else {}) for step in plan.steps
-        ]
-        facts = {"calls": [call.id for call in calls], "project": _text(saves.root), "files": files}
+        facts = _facts(plan, store.root, diffs if diff else None)
         say_json(facts | {"notes": notes, "dry_run": not acts, "undo_id": record and record.id})
-    if acts and any(step.action in ("missing", "failed") for step in plan.steps):
+    if acts and any(step.action in ("missing", "failed") for step in plan.all_steps):
         raise Finish(1)
     return None
 
@@ -118,7 +124,7 @@ def _why_not(decision_id: str | None, place: str, is_on: bool) -> str:
     if not decision_id:
         from hookd.undo.selection import stores_around
 
-        if outer := stores_around(place):
+        if outer := stores_around(os.fsencode(place)):
             return f"nothing is saved for {place}; try `--dir {os.fsdecode(outer[0].root)}`"
         return f"nothing is saved for {place}" + (" yet" if is_on else f": {hint}")
     record = history.find_decision(decision_id)
@@ -139,34 +145,52 @@ def _when(call: "SavedCall", form: str = "%Y-%m-%d %H:%M:%S") -> str:
     return time.strftime(form, time.localtime(call.started))
 
 
-def _fields(step: "Step") -> dict[str, object]:
-    kind = step.now.kind if step.wanted.kind == "absent" else step.wanted.kind
-    return {
-        "path": _text(step.path),
-        "kind": kind,
-        "action": step.action,
-        "reason": step.reason or None,
-    }
+def _kind(step: "Step") -> str:
+    return step.now.kind if step.wanted.kind == "absent" else step.wanted.kind
 
 
-def _list(saves: "Saves", calls: list["SavedCall"], as_json: bool) -> None:
-    from hookd.undo.records import listed
+def _facts(plan: "Plan", root: bytes, diffs: dict[bytes, str] | None) -> dict[str, object]:
+    files = [
+        {"path": _text(step.path), "kind": _kind(step)}
+        | {"action": step.action, "reason": step.reason or None}
+        | ({} if diffs is None else {"diff": diffs.get(step.path)})
+        for step in plan.steps
+    ]
+    refs = [
+        {"name": step.name, "action": step.action, "reason": step.reason or None}
+        for step in plan.ref_steps
+    ]
+    ids = [call.id for call in plan.calls]
+    return {"calls": ids, "project": _text(root), "files": files, "refs": refs}
+
+
+def _list(store: "Store", calls: Iterable["SavedCall"], as_json: bool) -> None:
+    from hookd.undo.changes import git_changes, net_changes
+    from hookd.undo.records import listed, outermost
 
     entries, rows = [], []
-    for call in calls[:MAX_CALLS_LISTED]:
-        changes = saves.changes(call)
+    for call in itertools.islice(calls, MAX_CALLS_LISTED):
+        changes = store.timeline.changes(call)
+        files = net_changes(changes)
+        refs = list(dict.fromkeys(change.ref.label for change in git_changes(changes)))
         entries.append(
             {"decision_id": call.id, "time": _when(call, "%Y-%m-%dT%H:%M:%S%z")}
             | {"agent": call.agent or None, "session_id": call.session or None}
             | {"call": call.summary, "undone": call.is_undone, "notes": call.notes}
-            | {"files": [{"path": _text(one.path), "change": one.verb} for one in changes]}
+            | {"files": [{"path": _text(one.path), "change": one.verb} for one in files]}
+            | {"refs": refs}
         )
         gists = []
         for verb in ("deleted", "changed", "created"):
-            paths = {one.path for one in changes if one.verb == verb}
-            if tops := [path for path in paths if os.path.dirname(path) not in paths]:
-                gists.append(f"{verb} {listed(tops, saves.root)}")
-        gist = "(undone) " * call.is_undone + ("; ".join(gists) or "nothing")
+            if tops := outermost(one.path for one in files if one.verb == verb):
+                gists.append(f"{verb} {listed(tops, store.root)}")
+        if refs:
+            gists.append(f"git: {shorten(', '.join(refs), 60)}")
+        gist = "; ".join(gists) or "nothing"
+        if call.is_undone:
+            gist = f"(undone) {gist}"
+        elif call.status in ("open", "abandoned"):
+            gist = f"(never ended) {gist}"
         rows.append((call.id, _when(call), call.agent, shorten(call.summary, 40), gist))
     if as_json:
         say_json(entries)
@@ -176,44 +200,57 @@ def _list(saves: "Saves", calls: list["SavedCall"], as_json: bool) -> None:
         say("No saved call here has changed a file.")
 
 
-def _show(
-    calls: list["SavedCall"], plan: "Undo", notes: list[str], root: bytes, *, is_whole: bool
-) -> None:
-    first = calls[-1]
+def _show(plan: "Plan", notes: list[str], root: bytes, *, is_whole: bool) -> None:
+    calls, first, steps = plan.calls, plan.calls[-1], plan.all_steps
     what = (
         f"{counted(len(calls), 'call')} of session {first.session}, from" if calls[1:] else first.id
     )
     say(f"Undo {what} ({', '.join(filter(None, [_when(first), first.agent]))}): {first.summary}")
-    say(f"In {os.fsdecode(root)}:" if plan.steps else "There is nothing to put back.")
-    if not (plan.steps or notes or first.is_exact or first.is_undone):
-        say("A file that is ignored or in no repository is saved only if the call names it.")
-    _say_steps(plan.steps, root, None if is_whole else MAX_ROWS)
+    say(f"In {os.fsdecode(root)}:" if steps else "There is nothing to put back.")
+    if not (steps or notes or first.footprint.is_exact or first.is_undone):
+        say("A file that is outside the project or in `skip` is saved only if the call names it.")
+    _say_steps(steps, root, None if is_whole else MAX_ROWS)
     for note in notes:
         say(note)
 
 
-def _say_steps(steps: list["Step"], root: bytes, limit: int | None) -> None:
-    from hookd.undo.records import shown
+def _say_steps(steps: list["Step | RefStep"], root: bytes, limit: int | None) -> None:
+    from hookd.undo.planning import CAME_WITH_HEAD
 
     rows = []
     for action in ("restore", "remove", "keep", "leave", "missing", "failed"):
         chosen = [step for step in steps if step.action == action]
-        # Every file that does not come back is named.
-        named = chosen[:limit] if action in ("restore", "remove", "keep") else chosen
-        for step in named:
-            slash = "/" if _fields(step)["kind"] == "directory" else ""
-            rows.append((action, shown(step.path, root) + slash, step.reason))
+        # Every file that does not come back is named, unless git has it.
+        is_routine = action in ("restore", "remove", "keep")
+        routine = [step for step in chosen if is_routine or step.reason == CAME_WITH_HEAD]
+        named = [step for step in chosen if not (is_routine or step.reason == CAME_WITH_HEAD)]
+        named += routine[:limit]
+        rows += [(action, _name(step, root), step.reason) for step in named]
         if more := len(chosen) - len(named):
             rows.append((action, f"… and {more} more", "--dry-run names them all"))
     say_table(rows, indent=2)
 
 
-def _conclude(planned: list["Step"], record: "SavedCall | None", root: bytes) -> None:
+def _name(step: "Step | RefStep", root: bytes) -> str:
+    from hookd.undo.planning import Step
+    from hookd.undo.records import shown
+
+    if not isinstance(step, Step):
+        return step.name
+    return shown(step.path, root) + ("/" if _kind(step) == "directory" else "")
+
+
+def _conclude(planned: list["Step | RefStep"], record: "SavedCall | None", root: bytes) -> None:
+    from hookd.undo.planning import Step
+
     if stopped := [step for step in planned if not step.acts]:
-        complain(f"{counted(len(stopped), 'path')} could not be put back:")
+        complain(f"{len(stopped)} of them could not be put back:")
         _say_steps(stopped, root, None)
-    if record:
-        is_new = any(step.now.kind == "absent" for step in planned)
+    if record and (done := [step for step in planned if step.acts]):
+        paths = [step for step in done if isinstance(step, Step)]
+        counts = [counted(len(paths), "path")] if paths else []
+        if refs := len(done) - len(paths):
+            counts.append(f"{counted(refs, 'change')} to git")
+        is_new = any(step.now.kind == "absent" for step in paths)
         again = f"hookd undo {record.id}" + (" --created" if is_new else "")
-        done = counted(len(planned) - len(stopped), "path")
-        say(f"Put back {done}. To reverse this, run `{again}`.")
+        say(f"Put back {' and '.join(counts)}. To reverse this, run `{again}`.")

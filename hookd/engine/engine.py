@@ -27,14 +27,13 @@ from hookd.journal.call_ids import CallIds
 from hookd.journal.records import decision_record
 from hookd.journal.writer import Journal
 from hookd.model.call import Call
-from hookd.model.events import AFTER_TOOL, CONFIG_CHANGE, STOPS
+from hookd.model.events import AFTER_TOOL, CARRY_CONTEXT, CONFIG_CHANGE, STOPS
 from hookd.model.result import Result
 from hookd.model.sessions import Sessions
 from hookd.model.specs import Builtin, Hook, Webhook
 from hookd.rules.fields import category_of
 from hookd.rules.judge import has_implied, is_slow_to_read, judge_quickly
 from hookd.undo import NAME as UNDO
-from hookd.undo import as_warning
 from hookd.webhooks import outbox
 from hookd.webhooks.bodies import Decided
 from hookd.webhooks.outbox import Outbox, is_wanted
@@ -209,21 +208,28 @@ class HookEngine:
     async def _record(self, evaluation: Evaluation, plan: Plan, undo: Builtin) -> Evaluation:
         call, decision, session = evaluation.call, evaluation.decision, evaluation.session
         until = evaluation.started + self._allowed_s(call)
-        denial, alerts = await self._recorder.run(undo, call, decision, session, until)
-        if denial:
-            denial = self._waivers(evaluation).apply(denial)
-            evaluation.results = [*evaluation.results, denial]
-        if denial and not denial.denies:  # The call runs after all, so save what can be saved.
-            warning = as_warning(undo)
-            alerts += (await self._recorder.run(warning, call, decision, session, until))[1]
-        if denial and denial.denies:
-            session.activity.denials += 1
-            decision.updated_input = None
-            merge(decision, call.name, [denial])
+        outcome = await self._recorder.run(
+            undo,
+            call,
+            decision,
+            session,
+            until=until,
+            waive=lambda stop: self._waivers(evaluation).apply(stop),
+        )
+        if stop := outcome.stop:
+            evaluation.results = [*evaluation.results, stop]
+            if stop.denies:
+                session.activity.denials += 1
+                decision.updated_input = None
+            merge(decision, call.name, [stop])
         if evaluation.is_shown:
-            evaluation.add_alerts(alerts)
-        elif alerts:
-            session.postpone(messages=alerts)
+            evaluation.add_alerts(outcome.alerts)
+        elif outcome.alerts:
+            session.postpone(messages=outcome.alerts)
+        if evaluation.is_shown and call.name in CARRY_CONTEXT:
+            decision.additional_context += outcome.context
+        elif outcome.context:
+            session.postpone(context=outcome.context)
         return await finished(self._conclude(evaluation, plan))
 
     def _conclude(self, evaluation: Evaluation, plan: Plan) -> Submitted:

@@ -4,7 +4,6 @@ import time
 from typing import Annotated, Literal
 
 import msgspec
-from msgspec.structs import replace
 
 from hookd.model.settings import KIB, MIB, BuiltinOptions, Seconds, Size
 from hookd.model.specs import Builtin
@@ -17,8 +16,10 @@ class Options(BuiltinOptions, frozen=True, kw_only=True):
     keep_days: Annotated[float, msgspec.Meta(gt=0, le=36_500)] = 7
     max_total_bytes: Size = 2048 * MIB
     max_file_bytes: Annotated[int, msgspec.Meta(ge=KIB, le=900 * MIB)] = 128 * MIB
+    max_ignored_bytes: Annotated[int, msgspec.Meta(ge=0)] = 256 * MIB
     timeout_secs: Seconds = 10
-    on_failure: Literal["warn", "block"] = "warn"
+    on_failure: Literal["warn", "ask", "block"] = "ask"
+    watch: bool = True
     skip: tuple[str, ...] = (
         *("node_modules", ".venv", "venv", ".tox", ".nox", "__pycache__", ".*_cache", ".cache"),
         *(".gradle", ".next", ".nuxt", ".turbo", ".parcel-cache", CACHE_TAG),
@@ -28,10 +29,6 @@ class Options(BuiltinOptions, frozen=True, kw_only=True):
 def options_of(hook: Builtin) -> Options:
     assert isinstance(hook.options, Options)
     return hook.options
-
-
-def as_warning(hook: Builtin) -> Builtin:
-    return replace(hook, options=replace(options_of(hook), on_failure="warn"))
 
 
 class Failure(Exception):
@@ -50,6 +47,10 @@ class Deadline:
     @property
     def has_passed(self) -> bool:
         return time.monotonic() >= self._at
+
+    def share(self, part: float) -> "Deadline":
+        """Return one that leaves the rest of the time for other work."""
+        return Deadline((self._at - time.monotonic()) * part)
 
     def left_s(self) -> float:
         """Raise `OutOfTime` if there is none."""

@@ -1,217 +1,227 @@
-"""Follows the daemon's events, and has a thread save or compare when one calls for it."""
+"""Follows the daemon's events, and has each project's timeline written as they come."""
 
 import contextlib
 import hashlib
 import os
 import re
 import time
-from collections import OrderedDict
 from collections.abc import Callable
 
-import anyio
-import anyio.to_thread
 import msgspec
 
 from hookd.analysis import analyze
 from hookd.model.call import Call
-from hookd.model.events import AFTER_TOOL, BEFORE_TOOL
+from hookd.model.events import AFTER_TOOL, BEFORE_TOOL, PROBE_TOOL, STOPS
 from hookd.model.result import Result, ms_since
 from hookd.model.sessions import Session
 from hookd.model.specs import Builtin
 from hookd.rules.secret_files import without_secret_text
 from hookd.secrets import masking
-from hookd.undo import Deadline, Failure, Options, options_of, retention, saving
-from hookd.undo.git import checkout_around
+from hookd.undo import Deadline, Failure, options_of, roots
+from hookd.undo.footprint import destroys_work, footprint_of
+from hookd.undo.projects import Projects, Work
+from hookd.undo.recording import Caller, Recording, Report
 from hookd.undo.records import SavedCall
-from hookd.undo.saving import SaveReport
-from hookd.undo.scan import Project, Scanner
 from hookd.undo.store import Store
 from hookd.util.paths import PATH_KEYS, relative_to
+from hookd.util.recent import Recent
 from hookd.util.text import one_line
 from hookd_protocol import Decision, HookOutput, framing
 
-MAX_PROJECTS = 16
-MAX_OWNERS = 4096
+MAX_CALLERS = 4096
 MAX_AWAITED = 64
 MAX_SUMMARY_CHARS = 200
-PRUNE_EVERY_S = 3600
-PRUNE_EVERY_SHARE = 1 / 20  # Of `max_total_bytes`, in bytes written.
-_GRACE_S = 2  # For a thread to commit what it has, once its time is up.
+_FALLBACK_S = 0.05  # To see what a call names, when nothing could be saved.
 _BACKGROUND_KEY = re.compile("background|fireandforget|detach", re.IGNORECASE)
-
-Owner = tuple[str, str, str]
-Work = Callable[[SavedCall, Scanner, SaveReport], None]
 
 
 class _Awaited(msgspec.Struct):
-    """One agent's calls that have had no after-event, each with its project."""
+    """What one agent's later events have yet to settle."""
 
-    projects: dict[str, bytes] = {}
-    is_unsettled: bool = False
+    calls: dict[str, bytes] = {}  # The project of each call that has had no after-event, by key.
+    projects: set[bytes] = set()  # Where it has made calls in this turn.
+    edited: set[bytes] = set()  # Where a formatter may be running for it.
+
+
+class _Turn(msgspec.Struct):
+    id: str
+    has_prompt: bool
+
+
+class Outcome(msgspec.Struct):
+    stop: Result | None = None  # A question or a denial, for what cannot be saved.
+    alerts: list[str] = []  # For the person.
+    context: list[str] = []  # For the model.
 
 
 class Recorder:
     def __init__(self, start_soon: Callable[..., object]) -> None:
-        self._start_soon = start_soon
-        self._awaited: OrderedDict[Owner, _Awaited] = OrderedDict()
-        self._projects: OrderedDict[bytes, tuple[Project, anyio.CapacityLimiter]] = OrderedDict()
-        self._pruned_at: dict[str | None, float] = {}
-        self._unpruned_bytes = 0
-        self._pruning = anyio.CapacityLimiter(1)
+        self._projects = Projects(start_soon)
+        self._awaited: Recent[Caller, _Awaited] = Recent(MAX_CALLERS)
+        self._turns: Recent[tuple[str, str], _Turn] = Recent(MAX_CALLERS)
 
     def has_work(self, call: Call, decision: Decision) -> bool:
         """This is all that a call which only reads pays."""
+        awaited = self._awaited.get(_caller(call))
         if call.name in BEFORE_TOOL:
-            if decision.updated_input is not None:
-                call = call.with_input(decision.updated_input)
-            elif call.name != "pre_tool_use":
-                return False  # It was saved a moment ago.
-            return decision.permission != "deny" and not analyze(call).only_reads
-        awaited = self._awaited.get(_owner(call))
-        if awaited is None:  # An earlier daemon may have saved something.
-            return True
-        if call.name in AFTER_TOOL:
-            return bool(awaited.projects) and _key(call) in awaited.projects
-        return awaited.is_unsettled
+            return bool(awaited and awaited.edited) or _to_save(call, decision) is not None
+        if awaited and call.name in AFTER_TOOL:
+            return bool(awaited.calls) and _key(call) in awaited.calls
+        return True  # An earlier daemon may have saved something, too.
 
     async def run(
-        self, hook: Builtin, call: Call, decision: Decision, session: Session, until: float
-    ) -> tuple[Result | None, list[str]]:
-        """Return a denial, if there is one, and what to tell the person.
+        self,
+        hook: Builtin,
+        call: Call,
+        decision: Decision,
+        session: Session,
+        *,
+        until: float,
+        waive: Callable[[Result], Result],
+    ) -> Outcome:
+        """`until` is when the agent stops waiting, by `time.perf_counter`."""
+        started, report, caller = time.perf_counter(), Report(), _caller(call)
+        seconds = min(options_of(hook).timeout_secs, (until - started) * 0.8)
+        is_new = caller not in self._awaited
+        awaited = self._awaited[caller] = self._awaited.get(caller) or _Awaited()
+        outcome = Outcome()
 
-        `until` is when the agent stops waiting, by `time.perf_counter`.
-        """
-        options = options_of(hook)
-        started, report = time.perf_counter(), SaveReport()
-        agent, session_id, subagent = owner = _owner(call)
-        event = SavedCall(id=decision.decision_id, started=time.time(), summary="")
-        event.agent, event.session, event.subagent = agent, session_id, subagent
-        awaited = self._awaited[owner] = self._awaited.pop(owner, _Awaited())
-        if len(self._awaited) > MAX_OWNERS:
-            self._awaited.popitem(last=False)
-        seconds = min(options.timeout_secs, (until - started) * 0.8)
-        if call.name in BEFORE_TOOL:
-            asked = call
-            if decision.updated_input is not None:
-                call = call.with_input(decision.updated_input)
-            # In the background, a command has only begun when its after-event comes.
-            if not _is_in_background(call):
-                event.keys = [_key(call), _key(asked)]
-            event.keep_days = options.keep_days if hook.root else 0
-            root = project_root(call.project)
-            awaited.projects = dict(list(awaited.projects.items())[-MAX_AWAITED:])
-            awaited.projects |= dict.fromkeys(event.keys, root)
-            awaited.is_unsettled = True
-            await self._save(root, call, event, hook, seconds, report)
-        else:
-            if call.name in AFTER_TOOL:
-                event.keys = [_key(call)]
-                work, roots = saving.after_event, {awaited.projects.get(event.keys[0])}
-                if call.event.call_id:  # Without one, two calls can look the same.
-                    awaited.projects.pop(event.keys[0], None)
-            else:
-                work, roots = saving.turn_ended, {*awaited.projects.values(), None}
-                awaited.is_unsettled = False
-            for root in {one or project_root(call.project) for one in roots}:
+        async def settle(projects: set[bytes], work: Work) -> None:
+            for root in projects:
                 if Store.of_project(root).exists:
-                    # If this fails, the next call or `hookd undo` compares instead.
+                    # If this fails, the next look sees the changes instead.
                     with contextlib.suppress(Failure):
-                        await self._in_thread(root, work, event, hook, seconds, report)
-        messages = report.losses + [
-            f"Not saved, so beyond `hookd undo`: {text}."
-            for text in report.uncovered
-            if session.first_time((hook.name, text))
-        ]
-        denial = None
-        if report.doomed:
-            text = f"This call would destroy what cannot be saved: {'; '.join(report.doomed)}."
-            messages.append(text)
-            if options.on_failure == "block":
-                reason = f"{text} Ask the person to do it, or to change `[builtins.undo]`."
-                denial = Result(
-                    hook, HookOutput(permission="deny", reason=reason), ms_since(started)
-                )
-                messages.pop()
-        return denial, [f"[{hook.name}] {message}" for message in messages]
+                        await self._projects.run(root, hook, seconds, work, report)
 
-    async def _save(
+        if call.name in BEFORE_TOOL:
+            final = _to_save(call, decision)
+            root = roots.project_root(_directory(call)) if final else b""
+            edited, awaited.edited = awaited.edited - {root}, set()
+            await settle(edited, lambda recording: recording.next_event(caller))
+            if final:
+                saved = self._new_call(final, call, decision)
+                awaited.calls = dict(list(awaited.calls.items())[-MAX_AWAITED:])
+                awaited.calls |= dict.fromkeys(saved.keys, root)
+                awaited.projects.add(root)
+                await self._begin(root, hook, seconds, final, saved, report)
+                if stop := _stop(hook, final, report, started):
+                    outcome.stop = waive(stop)
+                if outcome.stop and outcome.stop.denies and report.is_saved:
+                    await settle({root}, lambda recording: recording.cancel(saved))
+        elif call.name in AFTER_TOOL:
+            key = _key(call)
+            root = awaited.calls.get(key) or roots.project_root(_directory(call))
+            if call.event.call_id:  # Without one, two calls can look the same.
+                awaited.calls.pop(key, None)
+            await settle({root}, lambda recording: recording.after_event(caller, key))
+            if report.may_be_formatted:
+                awaited.edited.add(root)
+        else:
+            is_active = call.name in STOPS or call.name == "turn_complete"
+            projects, awaited.projects, awaited.edited = awaited.projects, set(), set()
+            self._note_turn(call, decision)
+            if call.name == "session_start":
+                self._walk_soon(call, hook)
+            else:
+                projects |= {roots.project_root(_directory(call))} if is_new else set()
+                await settle(projects, lambda r: r.turn_ended(caller, is_agent_active=is_active))
+        return _told(outcome, report, hook, session)
+
+    def _walk_soon(self, call: Call, hook: Builtin) -> None:
+        if roots.can_be_project(root := roots.project_root(_directory(call))):
+            self._projects.walk_soon(root, hook)
+
+    def _note_turn(self, call: Call, decision: Decision) -> None:
+        session = _caller(call)[:2]
+        turn = self._turns.get(session)
+        if call.name == "user_prompt_submit":
+            self._turns[session] = _Turn(decision.decision_id, has_prompt=True)
+        elif turn and call.name in ("stop", "turn_complete") and not turn.has_prompt:
+            del self._turns[session]
+
+    def _new_call(self, final: Call, asked: Call, decision: Decision) -> SavedCall:
+        saved = SavedCall(id=decision.decision_id, started=time.time())
+        saved.agent, saved.session, saved.subagent = _caller(final)
+        session = saved.agent, saved.session
+        turn = self._turns[session] = self._turns.get(session) or _Turn(saved.id, has_prompt=False)
+        saved.turn = turn.id
+        # In the background, a command has only begun when its after-event comes.
+        if not _is_in_background(final):
+            saved.keys = list({_key(final), _key(asked)})
+        return saved
+
+    async def _begin(
         self,
         root: bytes,
-        call: Call,
-        event: SavedCall,
         hook: Builtin,
         seconds: float,
-        report: SaveReport,
+        call: Call,
+        saved: SavedCall,
+        report: Report,
     ) -> None:
-        def work(event: SavedCall, scanner: Scanner, report: SaveReport) -> None:
-            event.summary = _summary(call)
-            saving.save(call, event, scanner, report)
-            with contextlib.suppress(Failure):
-                saving.moved_on(event, scanner, report)
+        def work(recording: Recording) -> None:
+            saved.summary, saved.worktree = _summary(call), roots.worktree_root(_directory(call))
+            saved.footprint = footprint_of(call, recording.project, recording.deadline)
+            recording.begin(saved)
 
         try:
-            await self._in_thread(root, work, event, hook, seconds, report)
+            await self._projects.run(root, hook, seconds, work, report)
         except Failure as error:
             if not report.is_saved:
-                (report.doomed if analyze(call).destroys() else report.uncovered).append(str(error))
-
-    async def _in_thread(
-        self,
-        root: bytes,
-        work: Work,
-        event: SavedCall,
-        hook: Builtin,
-        seconds: float,
-        report: SaveReport,
-    ) -> None:
-        known = self._projects.pop(root, None)
-        project, turn = known or (Project(Store.of_project(root)), anyio.CapacityLimiter(1))
-        self._projects[root] = project, turn
-        if len(self._projects) > MAX_PROJECTS:
-            self._projects.popitem(last=False)
-        deadline = Deadline(seconds)
-
-        def locked() -> None:
-            with project.store.locked(deadline):
-                work(event, Scanner(project, options_of(hook), deadline), report)
-
-        try:
-            with anyio.fail_after(seconds + _GRACE_S):
-                await anyio.to_thread.run_sync(locked, abandon_on_cancel=True, limiter=turn)
-        except TimeoutError:
-            raise Failure("the disk did not answer in time (timeout_secs)") from None
-        except Failure:
-            raise
-        except Exception as error:  # A bug here must not cost the call its decision.
-            raise Failure(f"internal error in hookd: {error!r}") from None
-        finally:
-            self._prune_if_due(hook, project.store)
-
-    def _prune_if_due(self, hook: Builtin, store: Store) -> None:
-        options = options_of(hook)
-        self._unpruned_bytes += store.bytes_added
-        store.bytes_added, now = 0, time.time()
-        every_s = min(PRUNE_EVERY_S, options.keep_days * 86400)
-        is_late = now > self._pruned_at.get(hook.root, 0) + every_s
-        if is_late or self._unpruned_bytes > options.max_total_bytes * PRUNE_EVERY_SHARE:
-            self._pruned_at[hook.root], self._unpruned_bytes = now, 0
-            # One project's settings must not cost another its saves.
-            self._start_soon(self._prune, options, store.root if hook.root else None)
-
-    async def _prune(self, options: Options, only: bytes | None) -> None:
-        with contextlib.suppress(OSError):
-            await anyio.to_thread.run_sync(
-                retention.prune, options, only, abandon_on_cancel=True, limiter=self._pruning
-            )
+                is_doomed = destroys_work(call, root, options_of(hook), Deadline(_FALLBACK_S))
+                (report.doomed if is_doomed else report.uncovered).append(str(error))
 
 
-def project_root(directory: str) -> bytes:
-    real = os.path.realpath(directory.encode(errors="surrogateescape"))
-    checkout = checkout_around(real)
-    return checkout.root if checkout else real
+def _to_save(call: Call, decision: Decision) -> Call | None:
+    """Return the call as it will run, if it will, and may change something."""
+    if decision.updated_input is not None:
+        call = call.with_input(decision.updated_input)
+    elif call.name != "pre_tool_use":
+        return None  # It was saved a moment ago.
+    if decision.permission == "deny" or analyze(call).only_reads or PROBE_TOOL in call.tool:
+        return None
+    return call
 
 
-def _owner(call: Call) -> Owner:
+def _stop(hook: Builtin, call: Call, report: Report, started: float) -> Result | None:
+    on_failure = options_of(hook).on_failure
+    if not report.doomed or on_failure == "warn":
+        return None
+    if on_failure == "block":
+        advice = "Ask the person to do it, or to change `[builtins.undo]`."
+        output = HookOutput(permission="deny", reason=f"{_doom(report)} {advice}")
+    elif all(part.tool in ("Edit", "NotebookEdit") for part in call.parts()) and not any(
+        analyze(part).tool.files.deletes for part in call.parts()
+    ):
+        return None  # An edit keeps the file, and its own text says what it replaced.
+    else:
+        output = HookOutput(permission="ask", reason=_doom(report))
+    return Result(hook, output, ms_since(started))
+
+
+def _doom(report: Report) -> str:
+    return f"This call would destroy what cannot be saved: {'; '.join(report.doomed)}."
+
+
+def _told(outcome: Outcome, report: Report, hook: Builtin, session: Session) -> Outcome:
+    messages = report.losses + [
+        f"Not saved, so beyond `hookd undo`: {text}."
+        for text in report.uncovered
+        if session.first_time((hook.name, text))
+    ]
+    if report.doomed and not (outcome.stop and outcome.stop.stands_in_the_way):
+        messages.append(_doom(report))
+    outcome.alerts = [f"[{hook.name}] {message}" for message in messages]
+    advice = "If the person did not ask for this, tell them."
+    outcome.context = [f"[{hook.name}] {loss} {advice}" for loss in report.losses]
+    return outcome
+
+
+def _directory(call: Call) -> bytes:
+    return os.fsencode(call.project)
+
+
+def _caller(call: Call) -> Caller:
     event = call.event
     return event.agent or "", event.session_id or call.project, event.agent_id or ""
 

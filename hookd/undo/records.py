@@ -1,4 +1,4 @@
-"""What the store keeps. Paths are absolute bytes, with no link among their directories."""
+"""Paths, their states, and calls. Paths are absolute bytes, with no link among their parents."""
 
 import hashlib
 import os
@@ -22,6 +22,10 @@ class PathState(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True
     stamp: tuple[int, int] | None = None  # Size and time of change, to compare what was not read.
     problem: str = ""  # Why it is not saved.
 
+    @property
+    def size(self) -> int:
+        return self.stamp[0] if self.stamp else 0
+
     def is_like(self, other: "PathState") -> bool:
         if self.kind != other.kind or self.mode != other.mode:
             return False
@@ -34,73 +38,59 @@ ABSENT = PathState("absent")
 UNSEEN = PathState("unseen")
 
 
-class Checkout(msgspec.Struct, frozen=True, array_like=True):
-    """A working tree. Its files that have no entry are as in `commit`, with the usual modes."""
+class Footprint(msgspec.Struct, kw_only=True, omit_defaults=True):
+    """What a call may change. Each path stands for all that is below it too."""
 
-    root: bytes
-    git_dir: bytes
-    common_dir: bytes
-    commit: str = ""
-    umask: int = 0o022
-
-
-class TreeState(msgspec.Struct, array_like=True):
-    """The files that a call might change, at one moment."""
-
-    entries: dict[bytes, PathState] = {}
-    checkouts: list[Checkout] = []
-    converted: list[bytes] = []  # Files that are committed, though in other bytes.
-
-    def add(self, other: "TreeState") -> None:
-        self.entries |= other.entries
-        self.checkouts += other.checkouts
-        self.converted += other.converted
+    roots: frozenset[bytes] = frozenset()  # The working trees and folders that it works in.
+    targets: frozenset[bytes] = frozenset()  # What it names.
+    doomed: frozenset[bytes] = frozenset()  # The targets whose content it destroys.
+    resets: frozenset[bytes] = frozenset()  # Where it has git discard edits to tracked files.
+    is_exact: bool = False  # It can change nothing but its targets.
+    is_file_tool: bool = False
+    deletes: bool = True  # Whether it may delete a target.
+    writes: bool = True  # Whether it may create a target, or write to one.
+    copies: bool = False  # It copies or moves files onto its targets.
+    runs_git: bool = False
+    aborts: bool = False  # It gives up a merge, a rebase or the like.
+    merged_ns: int = 0  # When git stopped in the middle of one, if it has.
 
 
-class PathChange(msgspec.Struct, frozen=True, array_like=True, gc=False):
-    path: bytes
-    before: PathState
-    after: PathState
-
-    @property
-    def verb(self) -> str:
-        if self.before.kind == "absent":
-            return "created"
-        return "deleted" if self.after.kind == "absent" else "changed"
-
-
-class SavedCall(msgspec.Struct, kw_only=True):
+class SavedCall(msgspec.Struct, kw_only=True, omit_defaults=True):
     id: str  # Of its decision.
     started: float
-    summary: str
+    summary: str = ""
     agent: str = ""
     session: str = ""
     subagent: str = ""
+    turn: str = ""  # The decision id of the turn's prompt, or else of its first saved call.
+    worktree: bytes = b""  # Where its session works.
+    footprint: Footprint = msgspec.field(default_factory=Footprint)
     keys: list[str] = []  # By which its after-event is recognised.
-    # `open`: it may be running. `presumed`: its agent has moved on, but no event said it ended.
-    status: Literal["open", "presumed", "ended"] = "open"
+    # `open`: it may be running. `ended`: an after-event said so. `presumed`: none was to be
+    # expected, and its agent has moved on. `abandoned`: it may never have run.
+    status: Literal["open", "ended", "presumed", "abandoned"] = "open"
     ended: float = 0
-    roots: list[bytes] = []  # The working trees that it may change.
-    targets: list[bytes] = []  # What it names, each with all that is below it.
-    resets: list[bytes] = []  # Where it has git discard the edits to tracked files.
-    is_exact: bool = False  # It can change nothing but its targets.
-    style: Literal["edit", "replace", "other"] = "other"  # What its overwriting a file means.
-    checkouts: list[Checkout] = []
+    last_change: int = 0  # The number of the last change that was seen before it began.
+    may_be_formatted: bool = False  # A file tool has ended, and a formatter may be at its files.
     notes: list[str] = []
-    keep_days: float = 0  # Set if the project has a table of its own.
-    is_told: bool = False
+    notice: str = ""  # Of the loss that was announced.
     undoes: list[str] = []  # Set if this is an undo.
+    is_tried: bool = False  # It was undone as far as that could be done.
     is_undone: bool = False
 
     @property
-    def owner(self) -> tuple[str, str, str]:
+    def caller(self) -> tuple[str, str, str]:
         return self.agent, self.session, self.subagent
 
 
 def blob_id(content: bytes) -> bytes:
-    digest = hashlib.sha1(b"blob %d\0" % len(content), usedforsecurity=False)
+    digest = blob_digest(len(content))
     digest.update(content)
     return digest.digest()
+
+
+def blob_digest(size: int) -> "hashlib._Hash":
+    return hashlib.sha1(b"blob %d\0" % size, usedforsecurity=False)
 
 
 def upwards(path: bytes) -> Iterator[bytes]:
@@ -112,6 +102,12 @@ def upwards(path: bytes) -> Iterator[bytes]:
 
 def is_within(path: bytes, roots: Container[bytes]) -> bool:
     return any(one in roots for one in upwards(path))
+
+
+def outermost(paths: Iterable[bytes]) -> set[bytes]:
+    """Leave out each path that is below another."""
+    given = set(paths)
+    return {path for path in given if not is_within(path.rpartition(b"/")[0], given)}
 
 
 def shown(path: bytes, project: bytes) -> str:

@@ -1,14 +1,19 @@
-"""Keeps the stores within their age and their size. The oldest calls go first."""
+"""Keeps the stores within their age and their size. An announced loss goes only with age."""
 
 import contextlib
 import shutil
 import time
+from collections.abc import Callable, Iterator
 
-from hookd.undo import Deadline, Failure, Options
+from hookd.undo import Deadline, Failure, Options, history, outside, tree
+from hookd.undo.changes import path_changes
 from hookd.undo.store import Store, every_store
+from hookd.undo.store.picture import OUTSIDE
 
+IDLE_S = 3600  # After this, the copies of a project's present files may go.
 _LOCK_WAIT_S = 30
-_DROPPED_AT_ONCE = 1 / 16  # Of a store's calls.
+_DROPPED_AT_ONCE = 1 / 16  # Of all calls.
+_LEFT_BY_LOSSES = 1 / 4  # Of `max_total_bytes`: the least that all else may take.
 
 
 def prune(options: Options, only: bytes | None = None) -> None:
@@ -16,37 +21,85 @@ def prune(options: Options, only: bytes | None = None) -> None:
     stores = [
         s for s in every_store() if not only or s.directory == Store.of_project(only).directory
     ]
-    try:
-        starts = {store: _drop_until(store, _expiry(store, options)) for store in stores}
-        # However large, the last call is the one that is about to be wanted.
-        newest = max((max(times, default=0) for times in starts.values()), default=0)
-        while sum(store.size() for store in stores) > options.max_total_bytes:
-            left = sorted((t, n) for n, s in enumerate(stores) for t in starts[s] if t < newest)
-            if not left:
-                break
-            store = stores[left[0][1]]
-            batch = left[: int(len(starts[store]) * _DROPPED_AT_ONCE) + 1]
-            until = max(started for started, number in batch if stores[number] is store)
-            starts[store] = _drop_until(store, until)
-    finally:
-        for store in stores:
-            store.close()
+    for store in stores:
+        _change(store, lambda store: _expire(store, options))
+    limit = options.max_total_bytes
+    if _size(stores) > limit:
+        limit = max(limit, sum(map(_loss_bytes, stores)) + int(limit * _LEFT_BY_LOSSES))
+    for store, step in _steps(stores):
+        if _size(stores) <= limit:
+            return
+        _change(store, step)
 
 
-def _expiry(store: Store, options: Options) -> float:
-    """A project's own `keep_days` holds, whichever project's call set off the pruning."""
-    with contextlib.suppress(Failure), store.locked(Deadline(_LOCK_WAIT_S)):
-        own = next((call.keep_days for call in store.calls() if not call.undoes), 0)
-        return time.time() - (own or options.keep_days) * 86400
+def _steps(stores: list[Store]) -> Iterator[tuple[Store, Callable[[Store], object]]]:
+    """Yield the ways to make room, those that cost the least first."""
+    for store in stores:
+        yield store, lambda store: store.timeline.release_spare_contents()
+    for store in stores:
+        yield store, _forget_if_idle
+    starts: list[tuple[float, int]] = []
+    for number, store in enumerate(stores):
+        with contextlib.suppress(Failure), store.reading():
+            starts += ((started, number) for started in store.timeline.droppable_starts())
+    # However large, the last call is the one that is about to be wanted.
+    starts = sorted(starts)[:-1]
+    count = int(len(starts) * _DROPPED_AT_ONCE) + 1
+    for first in range(0, len(starts), count):
+        latest = {number: started for started, number in starts[first : first + count]}
+        for number, moment in latest.items():
+            yield stores[number], _dropping_until(moment)
+
+
+def _dropping_until(moment: float) -> Callable[[Store], None]:
+    return lambda store: store.timeline.drop_until(moment, is_expiry=False)
+
+
+def _size(stores: list[Store]) -> int:
+    return sum(store.size() for store in stores)
+
+
+def _loss_bytes(store: Store) -> int:
+    with contextlib.suppress(Failure), store.reading():
+        saved = (change.before for change in path_changes(store.timeline.losses()))
+        return sum({state.oid: state.size for state in saved if state.oid}.values())
     return 0
 
 
-def _drop_until(store: Store, moment: float) -> list[float]:
-    """Return when each of the calls that are left began."""
-    with contextlib.suppress(Failure), store.locked(Deadline(_LOCK_WAIT_S)):
-        calls = store.calls()
-        store.drop([call for call in calls if call.started <= moment])
-        if left := [call.started for call in calls if call.started > moment]:
-            return left
+def _change(store: Store, step: Callable[[Store], object]) -> None:
+    """Take the step, and give back the room of all that is no longer needed."""
+    deadline = Deadline(_LOCK_WAIT_S)
+    with contextlib.suppress(Failure), contextlib.closing(store), store.locked(deadline):
+        step(store)
+        if store.exists:
+            store.contents.keep_only(_needed_contents(store))
+            store.shrink()
+            oldest = store.timeline.oldest_change_time() or time.time()
+            history.prune(store.directory, before=oldest)
+
+
+def _needed_contents(store: Store) -> Iterator[bytes]:
+    yield from store.timeline.needed_contents()
+    for root in store.picture.trees():
+        for key, row in store.picture.rows(root):
+            yield outside.kept_oid(row) if root == OUTSIDE else tree.kept_oid(key, row)
+
+
+def _expire(store: Store, options: Options) -> None:
+    """A project's own `keep_days` holds, whichever project's call set off the pruning."""
+    used, own_days = store.last_use()
+    expiry = time.time() - (own_days or options.keep_days) * 86400
+    store.timeline.drop_until(expiry, is_expiry=True)
+    if used <= expiry and not any(store.timeline.calls()):
         shutil.rmtree(store.directory)
-    return []
+    elif not store.timeline.live_calls() and used < time.time() - IDLE_S:
+        for root in store.picture.trees():
+            if root != store.root:
+                store.picture.forget(root)
+
+
+def _forget_if_idle(store: Store) -> None:
+    """Its next call saves the files again."""
+    if store.last_use()[0] < time.time() - IDLE_S:
+        for root in store.picture.trees():
+            store.picture.forget(root)

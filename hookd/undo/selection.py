@@ -1,40 +1,54 @@
 """Finds the saved calls that a person means."""
 
 import contextlib
-import difflib
-import os
 import time
+from collections.abc import Iterator
 
-from hookd.secrets.files import is_secret_file
-from hookd.undo import Deadline, Failure, Options, saving
-from hookd.undo.git import checkout_around
-from hookd.undo.records import PathChange, PathState, SavedCall, shown, upwards
-from hookd.undo.restore import Step, Undo
-from hookd.undo.scan import Project, Scanner, read_content
+from hookd.undo import Deadline, Failure, Options, roots
+from hookd.undo.changes import AnyChange, GitChange
+from hookd.undo.planning import Choices, Plan, is_trusted
+from hookd.undo.project import Project
+from hookd.undo.recording import Recording, Report
+from hookd.undo.records import SavedCall, upwards
 from hookd.undo.store import Store, every_store
 from hookd.util.text import shorten
 
 ALLOWED_S = 3600  # A person is waiting, and can interrupt.
-MAX_DIFFED_BYTES = 1 << 20
 
 
-def stores_around(place: str) -> list[Store]:
+def stores_around(place: bytes) -> list[Store]:
     """Return those of `place` and of the directories above it, the nearest first."""
-    return [store for store in map(Store.of_project, upwards(os.fsencode(place))) if store.exists]
+    stores = map(Store.of_project, [*upwards(place.rstrip(b"/")), b"/"])
+    return [store for store in stores if store.exists]
 
 
-def find(place: str, given: str | None, options: Options, *, or_session: bool) -> "Saves | None":
-    """Return the saves that have the id `given`, or else those of the project at `place`."""
-    top = checkout.root if (checkout := checkout_around(os.fsencode(place))) else b""
-    stores = [store for store in stores_around(place) if store.root.startswith(top)][:1]
+def store_of(place: bytes) -> Store | None:
+    """Return the store of the project that `place` is in."""
+    top = roots.checkout_root(place)
+    if top is None:
+        around = stores_around(place)
+        return next((s for s in around if s.root == place or roots.can_be_project(s.root)), None)
+    # Format 1 gave each worktree a store of its own, which serves until the shared one is newer.
+    shared, own = Store.of_project(roots.project_root(place)), Store.of_project(top)
+    stores = [store for store in {shared.root: shared, top: own}.values() if store.exists]
+    if len(stores) > 1:
+        with shared.reading():
+            if not any(call.worktree == top for call in shared.timeline.calls()):
+                return own
+    return stores[0] if stores else None
+
+
+def find(place: bytes, given: str | None, *, or_session: bool) -> Store | None:
+    """Return the store that has the id `given`, or else that of the project at `place`."""
+    nearest = store_of(place)
     if not given:
-        return Saves(stores[0], options) if stores else None
+        return nearest
     failure = None
-    for store in stores + every_store():
+    for store in filter(None, [nearest, *every_store()]):
         try:
-            with contextlib.closing(store), store.locked(Deadline(ALLOWED_S)):
-                if store.call(given) or (or_session and _of_session(store.calls(), given)):
-                    return Saves(store, options)
+            with store.reading():
+                if store.timeline.call(given) or (or_session and store.timeline.sessions(given)):
+                    return store
         except Failure as error:
             failure = failure or error
     if failure:
@@ -42,109 +56,114 @@ def find(place: str, given: str | None, options: Options, *, or_session: bool) -
     return None
 
 
-def _of_session(calls: list[SavedCall], start: str) -> list[SavedCall]:
-    exact = [call for call in calls if call.session == start]
-    return exact or [call for call in calls if call.session.startswith(start)]
-
-
 class Saves:
-    """One project's saves. Inside a `with`, nobody else can change them."""
+    """One project's saves, as seen from `place`. All is done inside `locked`."""
 
-    def __init__(self, store: Store, options: Options) -> None:
-        self.root = store.root
-        self._store = store
-        self._scanner = Scanner(Project(store), options, Deadline(ALLOWED_S))
-        self._lock = contextlib.ExitStack()
+    recording: Recording
+
+    def __init__(self, store: Store, place: bytes, options: Options) -> None:
+        self.store = store
+        self._worktree = roots.worktree_root(place)
+        self._options = options
+        self._project = Project(store, watches=False)
         self._is_current = False
 
-    def __enter__(self) -> None:
-        self._scanner.deadline = Deadline(ALLOWED_S)
-        with contextlib.ExitStack() as lock:
-            lock.enter_context(contextlib.closing(self._store))
-            lock.enter_context(self._store.locked(self._scanner.deadline))
-            # A call with no after-event is taken to have made all the changes until now.
-            for call in () if self._is_current else self._store.calls_with_state():
-                if call.status == "open":
-                    saving.record_changes(call, self._scanner)
-            self._is_current, self._lock = True, lock.pop_all()
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        deadline = Deadline(ALLOWED_S)
+        with contextlib.closing(self.store), self._project.locked(self._options, deadline):
+            self.recording = Recording(self._project, deadline, Report())
+            if not self._is_current:
+                self.recording.catch_up()
+                self._is_current = True
+            yield
 
-    def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, _: object
-    ) -> None:
-        self._lock.__exit__(kind, error, None)
+    def _calls_here_first(self) -> Iterator[SavedCall]:
+        """Yield the calls that changed something, those of other worktrees last."""
+        calls = [call for call in self.store.timeline.calls(changed=True) if not call.undoes]
+        return iter(sorted(calls, key=lambda call: call.worktree != self._worktree))
 
-    def changes(self, call: SavedCall) -> list[PathChange]:
-        return self._store.changes(call)
-
-    def call(self, decision_id: str | None) -> SavedCall:
-        if decision_id and (found := self._store.call(decision_id)):
-            return found
-        for call in () if decision_id else self._store.calls(with_changes=True):
-            if not (call.undoes or call.is_undone):
-                if any(change.verb != "created" for change in self.changes(call)):
-                    return call
-        raise Failure(
-            "no call here that deleted or overwrote something is left to undo; "
-            "see `hookd undo --list`. What a script removes is not saved if it is ignored or in "
-            "no repository"
-        )
-
-    def session(self, given: str | None) -> list[SavedCall]:
-        """`given` is the id of one of its calls, or the start of its own."""
-        calls, changing = self._store.calls(), self._store.calls(with_changes=True)
-        if given:
-            found = [call for call in calls if call.id == given] or _of_session(calls, given)
-            if len(sessions := {call.session for call in found}) > 1:
-                raise Failure(
-                    f'"{shorten(given)}" starts {len(sessions)} sessions; give more of it'
-                )
-        else:
-            found = changing
-        if not (found := [call for call in found if not call.undoes]):
-            raise Failure("no session here has changed a file; see `hookd undo --list`")
-        wanted = found[0].owner[:2]
-        return [call for call in changing if call.owner[:2] == wanted] or found[:1]
-
-    def listed(self, given: str | None, is_session: bool) -> list[SavedCall]:
+    def chosen(self, given: str | None, *, is_session: bool) -> list[SavedCall]:
+        """Return none if the person has not chosen."""
         if is_session:
-            return self.session(given)
-        return [self.call(given)] if given else self._store.calls(with_changes=True)
+            return self._session(given)
+        if given and (found := self.store.timeline.call(given)):
+            return [found]
+        if given:
+            raise Failure(f'no saved call has the id "{shorten(given)}"')
+        return []
 
-    def plan(self, calls: list[SavedCall], *, created: bool, force: bool) -> Undo:
-        return Undo(calls, self._scanner, created=created, force=force)
+    def last_loss(self, choices: Choices) -> Plan:
+        """Plan to undo the last call that deleted or overwrote something, and is yet to be."""
+        for call in self._calls_here_first():
+            if call.is_undone:
+                continue
+            changes = self.store.timeline.changes(call)
+            if any(_destroys(change) and is_trusted(change, call) for change in changes):
+                plan = Plan([call], self.recording, choices)
+                actions = {step.action for step in plan.all_steps}
+                # What cannot come back is shown once.
+                if "restore" in actions or (actions & {"leave", "missing"} and not call.is_tried):
+                    return plan
+        message = "no call here that deleted or overwrote something is left to undo"
+        raise Failure("\n".join([f"{message}; see `hookd undo --list`", *self.unended_notes()]))
 
-    def notes(self, calls: list[SavedCall], *, is_session: bool) -> list[str]:
+    def _session(self, given: str | None) -> list[SavedCall]:
+        """`given` is the id of one of its calls, or the start of its own."""
+        timeline = self.store.timeline
+        if not given:
+            found = next(self._calls_here_first(), None)
+        elif not (found := timeline.call(given)):
+            sessions = timeline.sessions(given)
+            if len(sessions) > 1 and given not in sessions:
+                count = len(sessions)
+                raise Failure(f'"{shorten(given)}" starts {count} sessions; give more of it')
+            found = next(timeline.calls(session=min(sessions, default=given)), None)
+        if found is None or found.undoes:
+            raise Failure("no session here has changed a file; see `hookd undo --list`")
+        calls = timeline.calls(session=found.session, changed=True)
+        return [call for call in calls if call.agent == found.agent] or [found]
+
+    def unended_notes(self, shown: list[SavedCall] | None = None) -> list[str]:
+        """Point to the calls that were interrupted, which only their id undoes."""
+        timeline, notes = self.store.timeline, []
+        since = shown[0].started if shown else 0
+        for call in timeline.live_calls():
+            if call.status == "open" and call.started > since:
+                if any(_destroys(c) and _discards(c) for c in timeline.changes(call)):
+                    notes.append(
+                        f"No event said when {call.id} ended (`{shorten(call.summary, 40)}`), and "
+                        f"work has gone since it began. `hookd undo {call.id}` brings that back."
+                    )
+        return notes
+
+    def notes(self, plan: Plan, *, is_session: bool) -> list[str]:
+        calls = plan.calls
         notes = [note for call in calls for note in call.notes]
-        if late := [call for call in calls if call.status != "ended" and not call.is_exact]:
+        notes += [note for ref_plan in plan.ref_plans for note in ref_plan.notes]
+        if late := [c for c in calls if c.status != "ended" and not c.footprint.is_exact]:
             until = time.strftime("%H:%M:%S", time.localtime(late[0].ended or None))
             notes.append(
-                f"No event said when {late[0].id} ended, so all that changed until {until} "
-                "counts as its doing."
+                f"No event said when {late[0].id} ended, so changes until {until} are listed as "
+                "its own."
             )
-        if is_session and self._store.is_shortened(calls[0].session):
-            notes.append(
-                "The session's first calls are no longer saved; this goes back to the rest."
-            )
+        if is_session and self.store.timeline.is_shortened(calls[0].session):
+            notes.append("Some of the session's first calls are no longer saved.")
         return list(dict.fromkeys(notes))
 
-    def diffs(self, plan: Undo) -> dict[bytes, str]:
-        steps = (step for step in plan.steps if step.acts and (step.now.oid or step.wanted.oid))
-        return {step.path: self._diff(step) for step in steps}
 
-    def _diff(self, step: Step) -> str:
-        name = shown(step.path, self.root)
-        if is_secret_file(os.fsdecode(step.path)):
-            return f"{name} holds secrets, so it is not shown."
-        now = read_content(step.path, step.now, 1 << 40) if step.now.oid else b""
-        wanted = self._store.get(step.wanted.oid) or b""
-        if now == wanted:
-            return f"{name}: {_described(step.now)} becomes {_described(step.wanted)}."
-        if any(b"\0" in side or len(side) > MAX_DIFFED_BYTES for side in (now, wanted)):
-            return f"{name} is binary or large: {len(now)} bytes become {len(wanted)}."
-        old, new = (s.decode(errors="backslashreplace").splitlines(True) for s in (now, wanted))
-        lines = difflib.unified_diff(old, new, f"{name} (now)", f"{name} (saved)")
-        return "\n".join(line.removesuffix("\n") for line in lines)
+def _destroys(change: AnyChange) -> bool:
+    """Whether it deleted or overwrote something that a person could miss."""
+    if change.is_loss:
+        return True
+    if isinstance(change, GitChange):
+        return change.ref.is_destructive
+    if change.verb == "created" or change.is_append or change.came_with:
+        return False
+    # Tools rewrite their caches and their output all the time.
+    is_routine = change.is_built or (change.is_ignored and change.verb != "deleted")
+    return change.certainty == "sure" or not is_routine
 
 
-def _described(entry: PathState) -> str:
-    return f"mode {entry.mode:o}" if entry.kind == "file" else entry.kind
+def _discards(change: AnyChange) -> bool:
+    return isinstance(change, GitChange) or change.discards

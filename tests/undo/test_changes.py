@@ -91,17 +91,17 @@ def test_a_declined_call_of_a_session_that_died_takes_no_change(agent, is_edited
     assert agent.tree() == before
 
 
-def test_a_version_that_only_one_of_two_calls_saw_is_kept(agent):
+def test_of_two_scripts_the_first_to_end_probably_made_the_change(agent):
     agent.commit({})
     agent.write("draft", "first")
-    agent.begin("./slow.sh", session_id="other")
-    agent.write("draft", "second")
+    slow = agent.begin("./slow.sh", session_id="other").decision_id
     call = agent.script("rm @/draft", ends=False, call_id="one")
     agent.end("./slow.sh", session_id="other")
     agent.end("./tidy.sh", call_id="one")
 
-    agent.undo(call, "--yes")
-    assert agent.read("draft") == "second"
+    assert f"Other calls ran at the same time ({slow})" in agent.undo(call)
+    assert "restore  draft  probably this call's" in agent.undo(slow, "--yes")
+    assert agent.read("draft") == "first"
 
 
 @pytest.mark.parametrize("name", ["a", "new"])

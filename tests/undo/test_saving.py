@@ -209,27 +209,26 @@ def test_only_a_real_loss_is_told(work, command, is_loss):
     assert len(work.told) == is_loss, work.told
 
 
-def test_what_a_script_takes_from_ignored_files_is_said_to_be_gone(work):
-    call = work.script("rm -r @/data @/notes")
-    assert "not saved (ignored or unread): data" in work.undo(call, "--yes")
+def test_what_a_script_takes_from_ignored_files_comes_back(work):
+    before = work.tree()
+    work.script("rm -r @/data @/notes @/src/deep")
 
-
-@pytest.mark.parametrize(("name", "is_told"), [(".env", True), ("dev.db", True), ("app", False)])
-def test_an_ignored_file_that_no_build_makes_again_is_missed_aloud(agent, name, is_told):
-    agent.commit({".gitignore": name})
-    agent.write(name, "content")
-
-    call = agent.script(f"rm @/{name}")
-
-    assert agent.told == [f"[undo] `./tidy.sh` removed what could not be saved: {name}."] * is_told
-    assert f"not saved (ignored or unread): {name}" in agent.undo(call)
+    assert "(2 files): data, notes." in work.told[0]
+    work.undo("--yes")
+    assert work.tree() == before
 
 
 def test_an_undo_with_nothing_to_put_back_says_why(work):
-    assert "saved only if the call names it" in work.undo(work.script("rm @/data/app.db"))
+    call = work.script("rm @/node_modules/pkg/index.js")
+    assert "saved only if the call names it" in work.undo(call)
 
+
+def test_a_damaged_index_costs_no_file(work):
     work.write(".git/index", "damaged")
-    assert "was not saved: git says" in work.undo(work.script("rm -r @/notes"))
+    before = work.tree()
+    work.script("rm -r @/notes @/src")
+    work.undo("--yes")
+    assert work.tree() == before
 
 
 def test_a_file_that_stops_being_ignored_was_not_created(work):

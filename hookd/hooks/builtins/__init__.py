@@ -61,7 +61,10 @@ BUILTINS = {
     # The engine runs this one itself, since only the final decision says what to save.
     undo.NAME: Definition(
         "Saves files before a call can destroy them",
-        (*BEFORE_TOOL, *AFTER_TOOL, *STOPS, "user_prompt_submit", "turn_complete", "session_end"),
+        (
+            *(*BEFORE_TOOL, *AFTER_TOOL, *STOPS),
+            *("user_prompt_submit", "turn_complete", "session_start", "session_end"),
+        ),
         options=undo.Options,
         is_on=False,
     ),

@@ -52,6 +52,13 @@ class Checkout:
         head = state.heads.get(self.git_dir) if state else None
         return head.commit if head else b""
 
+    @property
+    def last_move(self) -> bytes:
+        """What the reflog says of HEAD's last move."""
+        state = self.repository.state
+        head = state.heads.get(self.git_dir) if state else None
+        return head.last_move.partition(b"\t")[2] if head else b""
+
     def relative(self, path: bytes) -> bytes:
         return path[len(self.root) + 1 :]
 

@@ -1,0 +1,165 @@
+"""Follows one tree: saves what is new in it, and says what has changed."""
+
+import stat
+from collections.abc import Collection
+
+import msgspec
+from msgspec.structs import replace
+
+from hookd.undo import Deadline, Options, databases, files
+from hookd.undo.budget import Budget
+from hookd.undo.changes import AnyChange, GitChange, PathChange
+from hookd.undo.records import UNSEEN, PathState, is_within
+from hookd.undo.saving import OVER_BUDGET, Saver
+from hookd.undo.store import Store
+from hookd.undo.tree import FoundFile, Look, Tree
+
+MAX_CONVERTED_BYTES = 1 << 20  # Larger ones share the budget, or Git LFS would be copied whole.
+
+
+class Request(msgspec.Struct, kw_only=True):
+    """What one look is for."""
+
+    saver: Saver
+    deadline: Deadline
+    named: Collection[bytes] = ()
+    doomed: frozenset[bytes] = frozenset()  # These are saved first, and whatever the budget.
+    resets: frozenset[bytes] = frozenset()
+    spares_built: bool = True  # Build output is not worth that, even if it is doomed.
+    everything: bool = False  # Walk it all, whatever the watcher says.
+    is_in_background: bool = False
+
+
+class Seen(msgspec.Struct):
+    changes: list[AnyChange] = []
+    # Why each path is not saved. Build output is left out of both.
+    unsaved: dict[bytes, str] = {}
+    doomed_unsaved: dict[bytes, str] = {}
+    is_complete: bool = True
+
+
+class FollowedTree:
+    def __init__(self, root: bytes, store: Store, options: Options, *, watches: bool) -> None:
+        self.root = root
+        self.tree = Tree(
+            root,
+            store.directory,
+            skip=options.skip,
+            rows=store.picture.rows(root),
+            watches=watches and options.watch,
+            max_pack_bytes=options.max_file_bytes,
+        )
+        self._options = options
+        self._budget = Budget(root)
+        for path, entry in self.tree.below(root):
+            if entry.is_ignored and entry.state.kind == "file":
+                self._budget.add(path, entry.state.size, is_saved=bool(entry.state.oid))
+
+    def is_built(self, path: bytes, is_ignored: bool) -> bool:
+        """Outside a repository, `is_ignored` is always true."""
+        return is_ignored and files.looks_built(
+            path, self.root, is_ignored=self.tree.in_repository(path)
+        )
+
+    def look(self, request: Request, seen: Seen, *, only_named: bool) -> None:
+        reader = _Reader(self, self._budget, self._options, request)
+        look = self.tree.look(
+            reader.read,
+            request.deadline,
+            named=request.named,
+            doomed=request.doomed | request.resets,
+            everything=request.everything,
+            only_named=only_named,
+        )
+        self._add(look, reader, seen)
+        # A database changes with its log, and a file gains or loses its place in the budget.
+        logs = (*request.named, *(change.path for change in look.paths), *reader.sidecars)
+        again = set(filter(None, map(databases.database_of, logs)))
+        again |= reader.displaced | self._budget.choose(self._options.max_ignored_bytes)
+        if again := again - reader.paths:
+            self.tree.reoffer(again)
+            look = self.tree.look(reader.read, request.deadline, named=again, only_named=True)
+            self._add(look, reader, seen)
+
+    def _add(self, look: Look, reader: "_Reader", seen: Seen) -> None:
+        seen.is_complete &= look.is_complete
+        seen.changes += (GitChange(tree=self.root, ref=ref) for ref in look.refs)
+        for found in look.paths:
+            if found.after.kind != "file":
+                self._budget.remove(found.path)
+            if "unseen" in (found.before.kind, found.after.kind):
+                continue
+            change = PathChange(
+                path=found.path,
+                before=found.before,
+                after=found.after,
+                was_committed=found.was_committed,
+                is_committed=found.is_committed,
+                is_ignored=found.is_ignored and self.tree.in_repository(found.path),
+                is_built=self.is_built(found.path, found.is_ignored),
+                came_with=found.came_with,
+            )
+            seen.changes.append(change)
+        for path, problem in look.unsaved:
+            if path not in reader.expendable:
+                (seen.doomed_unsaved if reader.dooms(path) else seen.unsaved)[path] = problem
+
+
+class _Reader:
+    """Decides which of the files that one look has found are saved, and in what order."""
+
+    def __init__(
+        self, followed: FollowedTree, budget: Budget, options: Options, request: Request
+    ) -> None:
+        self.paths: set[bytes] = set()
+        self.sidecars: list[bytes] = []
+        self.displaced: set[bytes] = set()
+        self.expendable: set[bytes] = set()  # Build output.
+        self._tracked: set[bytes] = set()
+        self._followed = followed
+        self._budget = budget
+        self._options = options
+        self._request = request
+
+    def dooms(self, path: bytes) -> bool:
+        request = self._request
+        if request.spares_built and path in self.expendable:
+            return False
+        is_reset = path in self._tracked and is_within(path, request.resets)
+        return is_reset or is_within(path, request.doomed)
+
+    def read(self, found: list[FoundFile]) -> list[PathState]:
+        states, wanted = {}, []
+        for file in found:
+            self.paths.add(file.path)
+            if databases.database_of(file.path):
+                states[file.path] = UNSEEN
+                self.sidecars.append(file.path)
+            else:
+                self._classify(file)
+                wanted.append(file)
+        self.displaced |= self._budget.choose(self._options.max_ignored_bytes)
+        for file in sorted(wanted, key=self._order):
+            if self._budget.admits(file.path) or self.dooms(file.path):
+                held = [file.committed] if file.committed else []
+                states[file.path] = self._request.saver.save(file.path, file.status, held)
+            else:
+                states[file.path] = replace(files.unread_state(file.status), problem=OVER_BUDGET)
+        return [states[file.path] for file in found]
+
+    def _classify(self, file: FoundFile) -> None:
+        path, size = file.path, file.status.st_size
+        if file.committed and not file.is_converted:
+            self._tracked.add(path)
+        if self._followed.is_built(path, file.is_ignored):
+            self.expendable.add(path)
+        is_budgeted = file.is_ignored or (file.is_converted and size > MAX_CONVERTED_BYTES)
+        is_budgeted &= stat.S_ISREG(file.status.st_mode) and size <= self._options.max_file_bytes
+        if is_budgeted:
+            self._budget.add(path, size)
+        else:
+            self._budget.remove(path)
+
+    def _order(self, file: FoundFile) -> tuple[bool, int, int]:
+        """If time or room runs out, it should cost large and ignored files before the rest."""
+        return not self.dooms(file.path), self._budget.rank(file.path), file.status.st_size

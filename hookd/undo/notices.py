@@ -1,0 +1,217 @@
+"""Tells which of a call's changes really lost work, and says so in one line."""
+
+import itertools
+import os
+
+from hookd.undo import Deadline, owners
+from hookd.undo.changes import AnyChange, GitChange, PathChange, git_changes, net_changes
+from hookd.undo.following import FollowedTree
+from hookd.undo.project import Project
+from hookd.undo.records import PathState, SavedCall, blob_id, is_within, listed, upwards
+from hookd.undo.tree import Look, SeenChange
+from hookd.util.text import counted, shorten
+
+MAX_COMPARED_BYTES = 1 << 20
+MAX_TURN_CALLS = 50
+MAX_SUCCESSORS = 20
+MAX_NAMED_REFS = 3
+LONG_FILE_LINES = 20
+
+_EMPTY = blob_id(b"")
+
+
+class Losses:
+    """What a call that is over has lost."""
+
+    def __init__(
+        self, call: SavedCall, changes: list[AnyChange], project: Project, deadline: Deadline
+    ) -> None:
+        self._call = call
+        self._project = project
+        self._timeline = project.store.timeline
+        self._deadline = deadline
+        self._paths = net_changes(changes)
+        self._refs = git_changes(changes)
+        self._taken = {change.before.oid for change in self._paths if change.verb == "deleted"}
+        self._trees = project.trees(call.footprint.roots)
+        self.files = self._lost_files()
+        self.unsaved = self._lost_unsaved()
+        self.history = [text for tree in self._trees for text in self._lost_history(tree)]
+
+    def covers(self, change: AnyChange) -> bool:
+        if isinstance(change, GitChange):
+            return bool(self.history) and change.ref.is_destructive
+        return change.path in self.files or change.path in self.unsaved
+
+    def notice(self) -> str:
+        call, root, sentences = self._call, self._project.store.root, []
+        who = f"`{shorten(call.summary, 50)}`"
+        if call.status != "ended" and not call.footprint.is_exact:  # It may have been declined.
+            who += ", or something since,"
+        if self.files or self.history:
+            deleted = {change.path for change in self._paths if change.verb == "deleted"}
+            # A directory that went whole stands for its files.
+            tops = {[path, *filter(deleted.__contains__, upwards(path))][-1] for path in self.files}
+            things = [listed(tops, root)] if tops else []
+            things += self.history[:MAX_NAMED_REFS]
+            if more := len(self.history[MAX_NAMED_REFS:]):
+                things.append(f"and {more} more")
+            count = f" ({counted(len(self.files), 'file')})" if self.files else ""
+            sentences.append(
+                f"{who} removed work that exists nowhere else{count}: {'; '.join(things)}. "
+                f"To bring it back, run `hookd undo {call.id}`."
+            )
+        if self.unsaved:
+            subject = "It also" if sentences else who
+            names = listed(self.unsaved, root)
+            sentences.append(f"{subject} removed what could not be saved: {names}.")
+        return " ".join(sentences)
+
+    def _lost_history(self, followed: FollowedTree) -> list[str]:
+        refs = [change.ref for change in self._refs if change.tree == followed.root]
+        if not any(ref.is_destructive for ref in refs):
+            return []
+        if self._call.footprint.aborts:  # What a merge had staged is in its commits.
+            refs = [ref for ref in refs if ref.kind != "staged"]
+        paths = [
+            SeenChange(one.path, one.before, one.after, one.was_committed, one.is_committed)
+            for one in self._paths
+        ]
+        look = Look(paths=paths, refs=refs)
+        return followed.tree.history.losses(look, self._deadline)
+
+    def _lost_unsaved(self) -> set[bytes]:
+        moved = {change.after.stamp for change in self._paths}
+        return {
+            change.path
+            for change in self._paths
+            if change.verb == "deleted" and change.before.problem and _may_be_work(change)
+            if change.before.stamp not in moved and not self._is_this_turns(change)
+        }
+
+    def _lost_files(self) -> set[bytes]:
+        written = {change.after.oid for change in self._paths}
+        lost = [
+            change
+            for change in self._paths
+            if _may_be_work(change) and change.before.oid not in (b"", _EMPTY)
+            if change.before.oid not in written and self._destroys(change)
+        ]
+        for followed in self._trees if lost else ():
+            elsewhere = followed.tree.contents({change.before.oid for change in lost})
+            lost = [change for change in lost if change.before.oid not in elsewhere]
+            held = self._held(followed, {change.path: change.before for change in lost})
+            lost = [change for change in lost if change.path not in held]
+        successors = self._written_this_turn() if lost else {}
+        # Once the time is up, a doubt counts as a loss.
+        return {
+            change.path
+            for change in lost
+            if self._deadline.has_passed or not self._is_harmless(change, successors)
+        }
+
+    def _held(self, followed: FollowedTree, states: dict[bytes, PathState]) -> set[bytes]:
+        """Return the paths whose content git has. Only CRLF can make it differ from its blob."""
+        files = {}
+        for path, state in states.items():
+            content = self._content(state)
+            files[path] = state.oid, content if content and b"\r\n" in content else None
+        return followed.tree.history.held(files, self._deadline) if files else set()
+
+    def _destroys(self, change: PathChange) -> bool:
+        """Whether the old content went, rather than being edited."""
+        footprint, after = self._call.footprint, change.after
+        if after.kind != "file":
+            return True
+        if after.oid in (b"", change.before.oid) or change.is_append:
+            return False
+        is_named = is_within(change.path, footprint.doomed)
+        if not footprint.is_file_tool:
+            if after.oid == _EMPTY:
+                return is_named or not change.is_ignored
+            if change.is_committed:
+                return is_within(change.path, footprint.resets) or not self._commits(change)
+        is_copy = (is_named and footprint.copies) or after.oid in self._taken
+        if not (is_named or is_copy):
+            return self._is_copied_from_git(change)
+        old, new = self._content(change.before), self._content(after)
+        if old is None or new is None:
+            return is_copy or after.size < change.before.size // 2
+        is_long = old.count(b"\n") >= LONG_FILE_LINES
+        if not (is_copy or is_long) or _resembles(old, new):
+            return False
+        return is_copy or self._authors(change).has_others
+
+    def _is_copied_from_git(self, change: PathChange) -> bool:
+        """Whether a script put a committed file, such as a template, in its place."""
+        if not any(self._held(tree, {change.path: change.after}) for tree in self._trees):
+            return False
+        return not _resembles(self._content(change.before), self._content(change.after))
+
+    def _commits(self, change: PathChange) -> bool:
+        """Whether the file is as committed because the call edited it and made a commit."""
+        if not any(one.ref.kind == "head" for one in self._refs):
+            return False
+        checkouts = (followed.tree.history.checkout_of(change.path) for followed in self._trees)
+        moves = (checkout.last_move for checkout in checkouts if checkout)
+        return not any(move.startswith((b"reset", b"checkout")) for move in moves)
+
+    def _is_harmless(self, change: PathChange, successors: dict[bytes, PathState]) -> bool:
+        if self._is_this_turns(change) or self._is_from_merge(change):
+            return True
+        if change.verb != "deleted":
+            return False
+        # It may have been renamed and edited.
+        old, name = self._content(change.before), os.path.basename(change.path)
+        namesakes = [path for path in successors if path.endswith(b"/" + name)]
+        candidates = [*namesakes, *itertools.islice(successors, MAX_SUCCESSORS)]
+        return any(
+            _resembles(old, self._content(successors[path]))
+            for path in candidates
+            if os.path.lexists(path)
+        )
+
+    def _authors(self, change: PathChange) -> owners.Authors:
+        return owners.authors_of(self._timeline, change.path, change.before, change.number)
+
+    def _is_this_turns(self, change: PathChange) -> bool:
+        call = self._call
+        return self._authors(change).are_session(call.agent, call.session, call.turn)
+
+    def _is_from_merge(self, change: PathChange) -> bool:
+        """Whether git wrote it for a merge that stopped, and nobody has touched it since."""
+        footprint, stamp = self._call.footprint, change.before.stamp
+        if not (stamp and stamp[1] <= footprint.merged_ns):
+            return False
+        return footprint.aborts or b"\n=======" in (self._content(change.before) or b"")
+
+    def _written_this_turn(self) -> dict[bytes, PathState]:
+        """Return the files that were made in it, the newest first."""
+        call = self._call
+        calls = self._timeline.calls(session=call.session, turn=call.turn, changed=True)
+        changes = self._timeline.changes(*itertools.islice(calls, MAX_TURN_CALLS))
+        made = [change for change in net_changes(changes) if change.verb == "created"]
+        made.sort(key=lambda change: change.number, reverse=True)
+        return {c.path: c.after for c in made if c.after.kind == "file" and not c.is_built}
+
+    def _content(self, state: PathState) -> bytes | None:
+        if not state.oid or state.size > MAX_COMPARED_BYTES:
+            return None
+        content = self._project.store.contents.get(state.oid)
+        return dict(self._project.blobs([state.oid])).get(state.oid) if content is None else content
+
+
+def _may_be_work(change: PathChange) -> bool:
+    is_gits = b"/.git/" in change.path or change.path.endswith(b"/.git")
+    return change.before.kind == "file" and not (change.was_committed or change.is_built or is_gits)
+
+
+def _resembles(old: bytes | None, new: bytes | None) -> bool:
+    """Whether most of `old` is still in `new`: half of its lines, or most of its words."""
+    if old is None or new is None:
+        return False
+    old_lines, new_lines = (set(map(bytes.strip, text.splitlines())) - {b""} for text in (old, new))
+    if len(old_lines & new_lines) >= len(old_lines) / 2:
+        return True
+    words = set(old.split())
+    return len(words.intersection(new.split())) >= len(words) * 2 / 3
