@@ -67,7 +67,7 @@ class FollowedTree:
             reader.read,
             request.deadline,
             named=request.named,
-            doomed=request.doomed | request.resets,
+            doomed=request.doomed,
             everything=request.everything,
             only_named=only_named,
         )
@@ -80,6 +80,15 @@ class FollowedTree:
             self.tree.reoffer(again)
             look = self.tree.look(reader.read, request.deadline, named=again, only_named=True)
             self._add(look, reader, seen)
+        for top in request.resets:
+            for path, entry in self.tree.below(top):
+                if entry.state.problem and not entry.is_committed and self._is_tracked(path):
+                    seen.doomed_unsaved[path] = entry.state.problem
+                    seen.unsaved.pop(path, None)
+
+    def _is_tracked(self, path: bytes) -> bool:
+        checkout = self.tree.history.checkout_of(path)
+        return bool(checkout and checkout.version(path))
 
     def _add(self, look: Look, reader: "_Reader", seen: Seen) -> None:
         seen.is_complete &= look.is_complete
@@ -115,7 +124,6 @@ class _Reader:
         self.sidecars: list[bytes] = []
         self.displaced: set[bytes] = set()
         self.expendable: set[bytes] = set()  # Build output.
-        self._tracked: set[bytes] = set()
         self._followed = followed
         self._budget = budget
         self._options = options
@@ -125,8 +133,7 @@ class _Reader:
         request = self._request
         if request.spares_built and path in self.expendable:
             return False
-        is_reset = path in self._tracked and is_within(path, request.resets)
-        return is_reset or is_within(path, request.doomed)
+        return is_within(path, request.doomed)
 
     def read(self, found: list[FoundFile]) -> list[PathState]:
         states, wanted = {}, []
@@ -149,8 +156,6 @@ class _Reader:
 
     def _classify(self, file: FoundFile) -> None:
         path, size = file.path, file.status.st_size
-        if file.committed and not file.is_converted:
-            self._tracked.add(path)
         if self._followed.is_built(path, file.is_ignored):
             self.expendable.add(path)
         is_budgeted = file.is_ignored or (file.is_converted and size > MAX_CONVERTED_BYTES)

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 import msgspec
 
 from hookd.undo import OutOfTime, databases, files, stamps
-from hookd.undo.changes import PathChange
+from hookd.undo.changes import PathChange, path_changes
 from hookd.undo.following import Request, Seen
 from hookd.undo.records import ABSENT, PathState, is_within, outermost
 from hookd.undo.store import Store
@@ -49,11 +49,18 @@ class Outside:
         for target in sorted(outermost(targets), key=lambda path: path not in request.doomed):
             self._look_at(target, request, seen)
 
+    def hand_over(self, root: bytes) -> None:
+        """Forget the paths that the tree at `root` has begun to cover."""
+        self._unwritten |= dict.fromkeys(filter(self._covers, self._known(root)))
+
     def _known(self, key: bytes) -> dict[bytes, _Row]:
         rows = self._store.picture.rows_within(OUTSIDE, key)
         known = {path: msgspec.msgpack.decode(value, type=_Row) for path, value in rows}
-        if row := self._unwritten.get(key):
-            known[key] = row
+        for path in known.keys() | {key}:
+            if row := self._unwritten.get(path):
+                known[path] = row
+            elif path in self._unwritten:
+                known.pop(path, None)
         return known
 
     def _look_at(self, target: bytes, request: Request, seen: Seen) -> None:
@@ -80,9 +87,10 @@ class Outside:
                 self._add_unsaved(path, row.state.problem, request, seen)
             if old or is_listed:
                 self._add_change(path, old.state if old else ABSENT, row.state, seen)
+        reported = {change.path for change in path_changes(seen.changes)} if known else set()
         for path, old in known.items():
             self._unwritten[path] = None
-            if not (self._covers(path) or (os.path.lexists(path) and _is_real(path))):
+            if not (os.path.lexists(path) and _is_real(path)) and path not in reported:
                 self._add_change(path, old.state, ABSENT, seen)
 
     def _walk(self, target: bytes) -> Iterator[tuple[bytes, os.stat_result | OSError]]:

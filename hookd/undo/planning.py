@@ -8,11 +8,12 @@ from typing import Literal
 
 import msgspec
 
-from hookd.undo import databases, files, history
+from hookd.undo import databases, files, history, roots
 from hookd.undo.changes import AnyChange, PathChange, git_changes, path_changes
 from hookd.undo.open_files import holders_of
 from hookd.undo.recording import Recording
-from hookd.undo.records import PathState, SavedCall, is_within, upwards
+from hookd.undo.records import PathState, SavedCall, is_within, listed, upwards
+from hookd.util.text import counted
 
 Action = Literal["restore", "remove", "keep", "leave", "missing", "failed"]
 
@@ -28,6 +29,7 @@ class Step(msgspec.Struct):
     now: PathState
     wanted: PathState
     reason: str = ""
+    was_committed: bool = False
     came_with: str = ""  # The move of HEAD that must be taken back too.
 
     @property
@@ -76,6 +78,7 @@ class Plan:
         for change in path_changes(changes):
             if choices.wants_path is None or choices.wants_path(change.path):
                 by_path[change.path].append(change)
+        self.notes = [note for plan in self.ref_plans for note in plan.notes]
         self.steps = [step for path in sorted(by_path) if (step := self._step(by_path[path]))]
         self._fetch()
         self.leave_files_in_use()
@@ -130,6 +133,7 @@ class Plan:
         if now.is_like(wanted):
             return None
         step = Step("remove" if wanted.kind == "absent" else "restore", path, now, wanted)
+        step.was_committed = own[0].was_committed
         step.came_with = next((c.came_with for c in own if c.came_with), "")
         if wanted.problem:
             step.action, step.reason = "missing", f"not saved: {wanted.problem}"
@@ -160,6 +164,15 @@ class Plan:
         for step in steps:
             if step.wanted.oid in lacking:
                 step.action, step.reason = "missing", "neither the store nor a commit has it"
+        gone = {
+            s.path for s in steps if not s.acts and s.was_committed and not _in_checkout(s.path)
+        }
+        if gone:
+            self.steps = [step for step in self.steps if step.path not in gone]
+            self.notes.append(
+                f"The repository has gone, and with it {counted(len(gone), 'committed file')} "
+                f"({listed(gone, self._store.root)}): get them from another clone."
+            )
 
     def is_sqlite(self, step: Step) -> bool:
         if step.now.kind == "file" and databases.is_sqlite(step.path, step.now.size):
@@ -201,6 +214,10 @@ class Plan:
         for step in self.steps:
             if step.action == "restore" and not _has_way(step.path, by_path):
                 step.leave("a link or a file is in place of its directory")
+
+
+def _in_checkout(path: bytes) -> bool:
+    return roots.checkout_root(os.path.dirname(path)) is not None
 
 
 def _last_unbroken(changes: list[PathChange]) -> list[PathChange]:

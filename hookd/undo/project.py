@@ -111,7 +111,10 @@ class Project:
             self._outside.look(replace(request, named=uncovered), seen)
         for followed in list(self._trees.values()):
             if whole and followed in own:
+                is_first = not followed.tree.covers(followed.root)
                 self._look_at_whole(followed, request, seen)
+                if is_first:
+                    self._outside.hand_over(followed.root)
             elif any(map(followed.tree.covers, request.named)):
                 followed.look(request, seen, only_named=True)
         self._outside.look(request, seen)

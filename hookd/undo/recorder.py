@@ -209,7 +209,7 @@ def _told(outcome: Outcome, report: Report, hook: Builtin, session: Session) -> 
         for text in report.uncovered
         if session.first_time((hook.name, text))
     ]
-    if report.doomed and not (outcome.stop and outcome.stop.stands_in_the_way):
+    if report.doomed and not (outcome.stop and outcome.stop.denies):
         messages.append(_doom(report))
     outcome.alerts = [f"[{hook.name}] {message}" for message in messages]
     advice = "If the person did not ask for this, tell them."

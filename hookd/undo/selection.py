@@ -140,7 +140,7 @@ class Saves:
     def notes(self, plan: Plan, *, is_session: bool) -> list[str]:
         calls = plan.calls
         notes = [note for call in calls for note in call.notes]
-        notes += [note for ref_plan in plan.ref_plans for note in ref_plan.notes]
+        notes += plan.notes
         if late := [c for c in calls if c.status != "ended" and not c.footprint.is_exact]:
             until = time.strftime("%H:%M:%S", time.localtime(late[0].ended or None))
             notes.append(

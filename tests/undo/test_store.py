@@ -131,7 +131,7 @@ def test_the_oldest_calls_go_first_in_any_project(agent):
     other, rng, calls = Agent(agent.world), random.Random(2), []
     for one in (other, *[agent] * 6):
         one.write("big", rng.randbytes(250 * KIB))
-        calls.append(one.call("rm @/big"))
+        calls.append(one.script("echo edited > @/big"))
 
     wait_for(lambda: size(agent) <= 1024 * KIB)
     kept = [call["decision_id"] for call in agent.json("--list")]
@@ -240,10 +240,10 @@ def test_a_newer_or_damaged_store_is_refused_and_kept(agent):
     call = agent.call("rm @/new")
     agent.world.stop()
     with contextlib.closing(sqlite3.connect(database(agent), isolation_level=None)) as db:
-        db.execute("UPDATE contents SET data = x'00'")
+        db.execute("UPDATE chunks SET data = x'00'")
         assert "its copy in the store is damaged" in agent.undo(call, "--yes", code=1)
         assert not agent.inside("new").exists()
-        db.execute("PRAGMA user_version = 2")
+        db.execute("PRAGMA user_version = 3")
     kept = database(agent).read_bytes()
 
     agent.world.start()
