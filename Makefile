@@ -41,10 +41,13 @@ test-pythons: $(PYTHONS:%=.pythons/%/ready)
 	$(@D)/bin/pip install --quiet --disable-pip-version-check -c $(@D)/pins.txt -e '.[dev]'
 	@touch $@
 
-# Cross-compiles the relay for both Macs, and has installers take each wheel.
+# Cross-compiles the relay for both Macs, and has installers take each wheel. Every dependency must
+# have a wheel there too.
 test-wheels: $(READY)
 	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[wheels]'
 	$(BIN)/pytest tests/portability/mac_wheels.py $(ARGS)
+	for mac in aarch64 x86_64; do MACOSX_DEPLOYMENT_TARGET=14.0 $(BIN)/python -m uv pip compile --quiet \
+	  --only-binary :all: --python-platform $$mac-apple-darwin pyproject.toml >/dev/null || exit; done
 
 soak: $(READY)
 	$(BIN)/python -m tests.faults.neighbour

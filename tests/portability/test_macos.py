@@ -110,3 +110,12 @@ def test_nothing_is_forked_after_the_system_frameworks_are_loaded(daemon, module
     is_warm = not preload
     assert decision.additional_context == [f"False {is_warm}"]
     assert ("cannot safely fork" in told(decision)) != is_warm
+
+
+def test_inline_perl_is_still_judged_without_its_grammar(world):
+    absent = world.write("site/tree_sitter_perl.py", "raise ModuleNotFoundError")
+    world.configure('packs = ["git"]')
+    world.start(env={"PYTHONPATH": str(absent.parent)})
+
+    assert world.bash("""perl -e 'system("git reset --hard")'""").is_denied
+    assert not world.bash("""perl -e 'system("git status")'""").hooks

@@ -72,7 +72,7 @@ def commands_in(code: str, language: Language, args: list[str]) -> list[Invocati
         _Evaluator(source, collector, args).result(root)
         if not root.has_error:
             return collector.invocations
-    except _LimitReached:
+    except (_LimitReached, ModuleNotFoundError):  # An Intel Mac has no grammar for Perl.
         pass
     # The code did not parse, so look for a function's name with string literals after it.
     for call in _CALL_AS_TEXT.finditer(code):
