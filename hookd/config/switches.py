@@ -135,10 +135,10 @@ def _places(document: TomlTable, hook: Hook) -> Iterator[tuple[TomlTable, str]]:
                     yield table, spelling("enabled", table)
 
 
-def set_key(table: TomlTable, key: str, value: str | float | bool) -> None:
+def set_key(table: TomlTable, key: str, value: str | float | bool, below: str = "name") -> None:
     if key in table or not isinstance(table, Table) or table.is_super_table():
         table[key] = value
         return
     # tomlkit would add the key last, below any comment that is about the next table.
-    above = table.get(spelling("name", table), table).trivia
+    above = table.get(spelling(below, table), table).trivia
     above.trail = f"\n{above.indent}{key} = {tomlkit.item(value).as_string()}{above.trail}"

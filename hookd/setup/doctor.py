@@ -15,8 +15,9 @@ from hookd.agents import ADAPTERS, ALSO_RUN_BY
 from hookd.agents.adapter import Adapter, Entry, Finding, Site
 from hookd.config.checks import missing_programs
 from hookd.config.snapshot import Snapshot
+from hookd.model.events import PROBE_TOOL
 from hookd.setup.install import entries_at, fails_open, is_connected, sites_of
-from hookd.setup.presence import PROBE_TOOL, is_on_path, survey
+from hookd.setup.presence import is_on_path, survey
 from hookd.setup.programs import program_path, start_daemon
 from hookd.util.text import shorten
 from hookd_protocol import Client, HookdError, socket_path

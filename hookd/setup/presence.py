@@ -9,7 +9,7 @@ import msgspec
 from hookd.agents import ADAPTERS
 from hookd.agents.adapter import Adapter
 from hookd.journal.reader import LogReader
-from hookd.model.events import PROBE_TOOL as PROBE_TOOL
+from hookd.model.events import PROBE_TOOL
 from hookd.setup.install import is_connected, sites_of
 from hookd.util import paths
 

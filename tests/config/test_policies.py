@@ -10,60 +10,10 @@ import threading
 import pytest
 
 from hookd_protocol import Client
-from tests.support.answers import denies, outcomes, told
+from tests.config.remotes import Repository, judged_by, policies
+from tests.support.answers import outcomes, told
 from tests.support.shared import trust
 from tests.support.world import BIN, REPOSITORY, World, hook, rule, table, wait_for, webhook
-
-
-def policies(**keys):
-    return table("[[policies]]", **keys)
-
-
-class Repository:
-    """A policy whose rule and script both deny `zap`, with the name of the revision."""
-
-    def __init__(self, world):
-        self.world, self.path = world, world.root / f"{world.project.name}-remote" / "team"
-        self.path.mkdir(parents=True)
-        self.git("init", "-qb", "main")
-        self.key = self.new_key("lead")
-        self.signers = world.write(f"{self.key}.allowed", f"* {self.public(self.key)}")
-
-    def public(self, key):
-        return key.with_suffix(".pub").read_text()
-
-    def new_key(self, name):
-        key = self.path.parent / name
-        self.world.run("-qt", "ed25519", "-N", "", "-f", key, program=shutil.which("ssh-keygen"))
-        return key
-
-    def git(self, *args):
-        settings = ("user.name=T", "user.email=t@example.com", "gpg.format=ssh")
-        options = [word for setting in settings for word in ("-c", setting)]
-        return self.world.run(*options, *args, cwd=self.path, program="git").stdout.strip()
-
-    def commit(self, word, *, key=None, files=None):
-        for path in self.path.glob("[!.]*"):
-            shutil.rmtree(path) if path.is_dir() else path.unlink()
-        guard = rule(word, name="rule", event="bash", pattern="zap", action="block", locked="true")
-        self.world.write(self.path / f"rules/{word}.md", guard)
-        self.world.script(self.path / f"{word}.sh", f"#!/bin/sh\n{denies(word)}\n")
-        self.world.write(self.path / "hookd.toml", hook("script", f"./{word}.sh", matcher="Bash"))
-        for name, text in (files or {}).items():
-            self.world.write(self.path / name, text)
-        self.git("add", "-A")
-        self.git("commit", "-qm", word, *([f"-S{key}"] if key else []))
-        return self.git("rev-parse", "HEAD")
-
-
-def judged_by(word):
-    return f"[script] {word}\n[rule] {word}"
-
-
-@pytest.fixture
-def remote(shared, need):
-    need("ssh-keygen")
-    return Repository(shared)
 
 
 @contextlib.contextmanager
@@ -361,6 +311,7 @@ def test_an_update_mends_a_checkout_that_was_emptied(shared, remote):
     shared.configure(policies(git=remote.path))
     shared.run("policy", "update")
     (checkout,) = shared.state.glob(f"policies/*/{commit}")
+    subprocess.run(["chmod", "-R", "u+w", checkout], check=True)
     shutil.rmtree(checkout)
     checkout.mkdir()
 

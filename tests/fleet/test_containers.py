@@ -62,3 +62,25 @@ def test_the_hosts_socket_mounted_in_judges_and_runs_hooks_on_the_host(daemon, c
 
     assert "git-reset-hard" in json.dumps(reply)
     assert (daemon.home / "ran").read_text() != "runner-7\n"
+
+
+@pytest.mark.parametrize(
+    ("policy", "settings", "words"),
+    [
+        ('locked_packs = ["git"]', {}, None),
+        (None, {}, "nothing in this directory is loaded"),
+        ('locked_packs = ["git"]', {"disableAllHooks": True}, "disableAllHooks"),
+    ],
+)
+def test_the_entrypoint_starts_no_job_that_would_run_unguarded(world, policy, settings, words):
+    world.env["XDG_CONFIG_DIRS"] = str(world.root / "etc")
+    (mount := world.root / "etc/hookd").mkdir(parents=True)
+    if policy:
+        world.write(mount / "hookd.toml", policy)
+    world.configure('packs = ["cloud"]\n')
+    world.write(".claude/settings.json", json.dumps(settings))
+    entrypoint = REPOSITORY / "examples/container/entrypoint.sh"
+
+    done = world.run("claude", sys.executable, "-c", AGENT, program=entrypoint, code=bool(words))
+
+    assert (words in done.stderr and not done.stdout) if words else "git-reset-hard" in done.stdout

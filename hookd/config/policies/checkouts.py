@@ -88,6 +88,7 @@ def _move(tree: str, checkout: str) -> None:
     spoiled = f"{checkout}.spoiled"
     remove(spoiled)
     with contextlib.suppress(FileNotFoundError):
+        os.chmod(checkout, 0o700)  # Some systems rename only a directory that is writable.
         os.rename(checkout, spoiled)
     os.rename(tree, checkout)
     _make_read_only(checkout)

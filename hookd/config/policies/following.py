@@ -91,7 +91,7 @@ class Followed(msgspec.Struct):
             action="block",
             conditions=(),
             body=f'No tool runs without the policy "{entry.name}", which is not in force: '
-            f"{why_absent}. Tell the person, who must do that in their own terminal.",
+            f"{why_absent}. Tell the person, who can mend this from their own terminal.",
         )
 
 

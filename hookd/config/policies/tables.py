@@ -40,8 +40,9 @@ class PolicyTables:
 
     def add(self, keys: Keys) -> PolicyEntry:
         text = "".join(part.as_string() for part in toml_parts(self._data.decode()))
-        gap = "" if not text.strip() else "\n" if text.endswith("\n") else "\n\n"
-        self._take(text + gap + _table(keys))
+        while text.strip() and not text.endswith("\n\n"):
+            text += "\n"
+        self._take(text + _table(keys))
         return self.entries[-1]
 
     def change(self, entry: PolicyEntry, keys: Keys) -> PolicyEntry:
@@ -53,7 +54,7 @@ class PolicyTables:
             if value is None:
                 table.pop(spelled, None)
             elif table.get(spelled) != value:
-                set_key(table, spelled, value)
+                set_key(table, spelled, value, below="git" if entry.git else "path")
         self._take("".join(part.as_string() for part in parts))
         return self.entries[index]
 
