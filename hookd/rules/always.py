@@ -48,7 +48,7 @@ _INDEX.add(_COMMAND)
 _INDEX.add(_STORE)
 
 _MARK = MARKER.strip("[]")  # In a sed script, the brackets are escaped.
-# A line of only these, which writes no file, can do no more than look for the marker.
+# Unless it writes a file, one of these can only be searching for the marker.
 _SEARCH_PROGRAMS = (
     "grep, egrep, fgrep, rg, ag, ack, cd, ls, cat, head, tail, wc, sort, uniq, cut, echo, true"
 )
@@ -74,13 +74,13 @@ _MARKER_FOR_A_SERVER = _on_marker("masked-argument", field=MAIN)  # Any argument
 
 
 def on_marker(call: Call) -> list[Rule]:
-    """Return the rules that may match, for where a mask rule is in force."""
+    """Return the rules about the marker that may match. They apply where a mask rule does."""
+    if call.name != "pre_tool_use":
+        return []
     is_mcp = call.tool.startswith("mcp__")
-    given = texts(call, MAIN if is_mcp else "content") if call.name == "pre_tool_use" else ()
-    for text in given:
-        if _MARK in text:
-            return [_MARKER_FOR_A_SERVER] if is_mcp else [_MARKER_WRITE, _MARKER_ARGUMENT]
-    return []
+    if not any(_MARK in text for text in texts(call, MAIN if is_mcp else "content")):
+        return []
+    return [_MARKER_FOR_A_SERVER] if is_mcp else [_MARKER_WRITE, _MARKER_ARGUMENT]
 
 
 def candidates(call: Call) -> list[Rule]:

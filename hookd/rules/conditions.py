@@ -26,8 +26,8 @@ from hookd.rules.search import (
 def applies_to_tool(rule: Rule, call: Call) -> bool:
     if rule.matcher is None:
         # A bare `pattern` is about commands and files, unless the rule names other tools.
-        unnamed = call.tool and call.tool != "Bash" and call.tool not in FILE_TOOLS
-        return not (unnamed and rule.conditions[0].field == fields.MAIN)
+        is_other_tool = call.tool and call.tool != "Bash" and call.tool not in FILE_TOOLS
+        return not (is_other_tool and rule.conditions[0].field == fields.MAIN)
     return bool(call.tool) and any(map(rule.matcher.pattern.match, call.tool_names))
 
 
@@ -179,7 +179,10 @@ def holds(condition: Condition, call: Call, category: str, search: Search) -> bo
 def _any_matches(
     condition: Condition, values: Values, context: PathContext, search: Search
 ) -> bool:
-    if condition.operator == CONTAINS_SECRET and sum(len(str(v)) for v in values) > MAX_TRIED_CHARS:
+    if (
+        condition.operator == CONTAINS_SECRET
+        and sum(len(str(value)) for value in values) > MAX_TRIED_CHARS
+    ):
         search.may_block()
     if condition.operator != "regex_match":
         return any_matches(condition, values, context)
@@ -191,7 +194,7 @@ def _any_matches(
 
 
 def _first_start(condition: Condition, text: str, search: Search) -> int | None:
-    """Return how much of a long text holds no match, or None if all of it."""
+    """Return where in a long text a match may first start, or None if there can be none."""
     if len(text) > MAX_TRIED_CHARS:
         search.may_block()
     # Not every text has been through the prefilter, and a long one could use up the time limit.

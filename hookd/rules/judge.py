@@ -23,7 +23,8 @@ from hookd.util.text import one_line
 from hookd_protocol import HookOutput
 
 QUICK_S = 0.001
-MAX_NARROWING_S = 0.1  # Hooks wait for it. Past this, each rule is judged by itself.
+# How long hooks wait for a long line to be read once for all rules. After that, each rule reads it.
+MAX_NARROWING_S = 0.1
 MAX_UNTRUSTED_MATCHES = 100
 MAX_TARGET_CHARS = 200
 _quick = QuickSearch(QUICK_S)
@@ -70,10 +71,10 @@ def judge_quickly(
 ) -> tuple[list[Result], list[Rule]]:
     """Return the results of the rules that match, and the rules that need more time."""
     results, slow = [], []
-    enough = time.perf_counter() + QUICK_S
+    deadline = time.perf_counter() + QUICK_S
     for rule in rules:
         try:
-            if time.perf_counter() > enough:
+            if time.perf_counter() > deadline:
                 raise NotQuick
             if result := judge(rule, call, category, _quick, exceptions_to):
                 results.append(result)
@@ -92,9 +93,11 @@ def judge(
     where: list[str] = []
     excuses: list[RuleException] = []
 
-    def are_enough(exceptions: list[RuleException]) -> bool:
+    def excuse_the_call(exceptions: list[RuleException]) -> bool:
         rest = unexcused(call, exceptions, search) if exceptions else call
-        return rest is not call and not (rest and all_hold(rule, rest, category, search))
+        if rest is None:
+            return True
+        return rest is not call and not all_hold(rule, rest, category, search)
 
     try:
         if not all_hold(rule, call, category, search):
@@ -104,12 +107,14 @@ def judge(
         if rule.scope is PACK:
             where = targets(rule, call, search)
         if by_layer := exceptions_to and exceptions_to(rule):
-            current = [[one for one in theirs if not one.has_expired] for theirs in by_layer]
-            if is_excused := all(map(are_enough, current)):
-                excuses = [one for theirs in current for one in that_fit(call, theirs, search)]
-            for one in () if is_excused else itertools.chain(*by_layer):
-                if one.has_expired and are_enough([one]):
-                    note = f"the exception for this in {one.source} expired on {one.until}"
+            current = [[each for each in layer if not each.has_expired] for layer in by_layer]
+            is_excused = all(map(excuse_the_call, current))
+            if is_excused:
+                excuses = [each for layer in current for each in that_fit(call, layer, search)]
+            else:
+                for old in itertools.chain(*by_layer):
+                    if old.has_expired and excuse_the_call([old]):
+                        note = f"the exception for this in {old.source} expired on {old.until}"
     except TimeoutError:
         failure = f"its regex timed out after {search.limit_s * 1000:.0f} ms (regex_timeout_ms)"
         timed_out = True
@@ -139,8 +144,15 @@ def _output(rule: Rule, category: str, where: list[str]) -> HookOutput:
     return HookOutput(system_message=text, additional_context=[] if category == "stop" else [text])
 
 
+def _strictest_first(rule: Rule) -> tuple[bool, bool, bool]:
+    return rule.shadow, rule.action != "block", rule.action != "ask"
+
+
 class SlowRules:
-    """Worker threads for rules. Projects take turns, since regexes' timeouts share one clock."""
+    """Worker threads for rules, one for each project.
+
+    They run one at a time, since `regex` counts the CPU time of all threads against a timeout.
+    """
 
     def __init__(self, settings: CurrentSettings) -> None:
         self._settings = settings
@@ -165,9 +177,7 @@ class SlowRules:
 
         def work() -> list[Result]:
             results: list[Result] = []
-            for rule in sorted(
-                rules, key=lambda r: (r.shadow, r.action != "block", r.action != "ask")
-            ):
+            for rule in sorted(rules, key=_strictest_first):
                 offer_turn()
                 if result := judge(rule, call, category, search, exceptions_to):
                     results.append(result)
@@ -180,7 +190,7 @@ class SlowRules:
         return await self._lanes(rules).run(call.project, work)
 
     def _lanes(self, rules: list[Rule]) -> Lanes:
-        named = {one.field for rule in rules for one in rule.conditions}
+        named = {condition.field for rule in rules for condition in rule.conditions}
         return self._files if named & {fields.TRANSCRIPT, *facts.ON_DISK} else self._regexes
 
     async def narrowed(
@@ -199,13 +209,15 @@ class SlowRules:
 
 
 class _SharedSearch(Search):
+    """A search whose time comes out of a `Budget`."""
+
     def __init__(self, limit_s: float, budget: Budget) -> None:
         super().__init__(limit_s)
         self._budget = budget
 
     def __call__(self, pattern: str, text: str, start: int = 0) -> tuple[int, int] | None:
         began = time.thread_time()
-        # A spent budget still leaves a moment, so that one runaway fails no harmless rule.
+        # After one runaway regex has spent the budget, the harmless ones still get a moment each.
         left_s = self.limit_s - self._budget.spent_s
         if left_s < -self.limit_s:
             raise TimeoutError

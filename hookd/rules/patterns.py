@@ -37,12 +37,19 @@ def with_plain_braces(pattern: str) -> str:
     return _FUZZY_BRACE.sub(lambda found: found[1] or r"\{", pattern)
 
 
+def _number(count: str) -> int:
+    """Read a repeat's count, which may have blanks in it. Nine digits are past any limit."""
+    return int("".join(count.split())[:9] or 0)
+
+
 def expanded_size(pattern: str) -> int:
+    """Return about how many items the pattern has once its repeats are written out."""
     if _VERBOSE.search(pattern):  # A comment may hide a bracket, so assume the worst nesting.
         counts = re.findall(r"\{([\d\s]+)", pattern)
-        factors = [int("".join(count.split())[:9] or 0) or 1 for count in counts]
-        return len(pattern) + (math.prod(factors) << len(re.findall(r"\)\s*\+", pattern)))
-    groups = [[0]]
+        repeated_groups = len(re.findall(r"\)\s*\+", pattern))  # Each doubles the size.
+        copies: int = math.prod(max(_number(count), 1) for count in counts) * 2**repeated_groups
+        return len(pattern) + copies
+    groups = [[0]]  # For each open group, the size of each of its items so far.
     for token in _TOKEN.finditer(pattern):
         if token[0] == "(":
             groups.append([0])
@@ -52,7 +59,10 @@ def expanded_size(pattern: str) -> int:
         elif token[0] == "+":
             groups[-1][-1] *= 2
         elif token["least"] and token["least"].strip():
-            groups[-1][-1] *= int("".join(token["least"].split())[:9]) + bool(token["open"]) or 1
+            copies = _number(token["least"])
+            if token["open"]:  # The optional repeats share one more copy.
+                copies += 1
+            groups[-1][-1] *= max(copies, 1)
         elif token[0] not in "?*:":
             groups[-1].append(1)
     return sum(map(sum, groups))
@@ -67,6 +77,7 @@ def check_size(pattern: str) -> None:
         )
 
 
+# A compiled regex takes memory in step with its expanded size, so few costly ones are kept.
 @functools.lru_cache(maxsize=8192)
 def _cheap(pattern: str) -> "regex.Pattern[str] | None":
     return _compile(pattern) if expanded_size(pattern) <= _CHEAP_SIZE else None

@@ -29,6 +29,7 @@ SAMPLE_HOME = "/home/you"
 SAMPLE_PROJECT = f"{SAMPLE_HOME}/project"
 SAMPLE_BRANCH = "main"
 SAMPLE_TOKEN = "sample-token-1234"
+_SHELL_AND_FILE_TOOLS = FILE_TOOLS | {"Bash"}
 _CATEGORIES_BY_PREFERENCE = ("bash", "file", "read", "prompt", "stop", "after", "tool")
 _TOOL_OF_CATEGORY = {
     "bash": "Bash",
@@ -54,47 +55,54 @@ class ConditionResult(msgspec.Struct):
 
 def sample_call(rule: Rule, text: str, cwd: str = SAMPLE_PROJECT) -> Call:
     """Return the call that `text` stands for: what the rule looks at, or a whole tool input."""
-    named = {fields.ALIASES.get(one.field, one.field) for one in rule.conditions}
+    named = {fields.ALIASES.get(condition.field, condition.field) for condition in rule.conditions}
     # A single word is the value of a tool's own `branch` or `target`, as it is for any other key.
-    is_key = " " not in text and named <= facts.ON_DISK and "tool" in rule.categories
+    is_argument = " " not in text and named <= facts.ON_DISK and "tool" in rule.categories
     named = {field for field in named if not field.startswith(facts.ENV)}
-    categories = [category for category in _CATEGORIES_BY_PREFERENCE if category in rule.categories]
-    fitting = (
-        s for s in categories if named - {fields.MAIN} <= fields.FIELDS_OF_CATEGORY.get(s, named)
-    )
-    category = "tool" if is_key else next(fitting, categories[0])
+    category = "tool" if is_argument else _category_with(named, rule)
     event = Event(fields.EVENT_OF_CATEGORY[category], cwd)
     if cwd == SAMPLE_PROJECT:  # An example must mean the same on every machine.
         event.env = {"HOME": SAMPLE_HOME, "API_TOKEN": SAMPLE_TOKEN}
     if category in ("prompt", "stop"):
         event.prompt = event.response = text
         return make_call(event, 0)
-    event.tool_name = _TOOL_OF_CATEGORY[category]
     if category == "after" and masks.OUTPUT in named:
         event.tool_output = text
-    if rule.matcher and not rule.matcher.pattern.match(event.tool_name):
-        event.tool_name = rule.matcher.text.split("|")[0].strip().replace("*", "")
-    others = named - set().union(*fields.FIELDS_OF_CATEGORY.values()) - {fields.MAIN}
-    others |= named & {"sql", *facts.ON_DISK}
-    if (
-        category == "tool"
-        and not rule.matcher
-        and (known := sorted(others & _TOOL_OF_FIELD.keys()))
-    ):
-        event.tool_name = _TOOL_OF_FIELD[known[0]]
-    event.tool_input = _as_object(text) or _tool_input(category, named, text)
-    # No real shell or file call has such a field, so a rule on it must fail its example.
-    if not _as_object(text) and canonical_tool(event.tool_name) not in {"Bash", *FILE_TOOLS}:
-        event.tool_input |= dict.fromkeys(others, text)
-    elif (
-        facts.BRANCH in named and cwd == SAMPLE_PROJECT and event.tool_name in {"Bash", *FILE_TOOLS}
-    ):
+    # The fields that can only be arguments of some other tool.
+    arguments = named - set().union(*fields.FIELDS_OF_CATEGORY.values()) - {fields.MAIN}
+    arguments |= named & {"sql", *facts.ON_DISK}
+    tool, given = _tool_for(rule, category, arguments), _as_object(text)
+    tool_input = given or _tool_input(category, named, text)
+    # No real shell or file call has such an argument, so there a rule on it must fail its example.
+    if not given and canonical_tool(tool) not in _SHELL_AND_FILE_TOOLS:
+        tool_input |= dict.fromkeys(arguments, text)
+    elif facts.BRANCH in named and cwd == SAMPLE_PROJECT and tool in _SHELL_AND_FILE_TOOLS:
         if "switch" not in text and "checkout" not in text:
-            event.tool_input.setdefault(facts.BRANCH, SAMPLE_BRANCH)
-    if "file_path" in event.tool_input and event.tool_name == "Bash":
-        is_read = "reads" in named and "content" not in event.tool_input
-        event.tool_name = "Read" if is_read else "Write"
+            tool_input.setdefault(facts.BRANCH, SAMPLE_BRANCH)
+    if "file_path" in tool_input and tool == "Bash":
+        tool = "Read" if "reads" in named and "content" not in tool_input else "Write"
+    event.tool_name, event.tool_input = tool, tool_input
     return make_call(event, 0)
+
+
+def _category_with(named: set[str], rule: Rule) -> str:
+    """Return the first of the rule's categories that has all the fields that it names."""
+    categories = [category for category in _CATEGORIES_BY_PREFERENCE if category in rule.categories]
+    for category in categories:
+        known = fields.FIELDS_OF_CATEGORY.get(category)
+        if known is None or named - {fields.MAIN} <= known:
+            return category
+    return categories[0]
+
+
+def _tool_for(rule: Rule, category: str, arguments: set[str]) -> str:
+    tool = _TOOL_OF_CATEGORY[category]
+    if rule.matcher:
+        first_listed = rule.matcher.text.split("|")[0].strip().replace("*", "")
+        return tool if rule.matcher.pattern.match(tool) else first_listed
+    if category == "tool" and (known := arguments & _TOOL_OF_FIELD.keys()):
+        return _TOOL_OF_FIELD[min(known)]
+    return tool
 
 
 def _as_object(text: str) -> dict[str, Any] | None:
@@ -131,18 +139,19 @@ def matches(rule: Rule, call: Call, search: Search) -> bool:
 
 
 def condition_results(rule: Rule, call: Call, search: Search) -> list[ConditionResult]:
-    """Judge them on the command of the line that meets the most."""
+    """Judge each condition. In a shell line, take the command that meets the most of them."""
     on_command = [condition for condition in rule.conditions if is_on_command(condition, call)]
 
     def closeness(command: Command) -> tuple[int, int, int]:
-        results = [_result(rule, one, call, command, search) for one in on_command]
-        held = [one.condition for one in results if one.held]
-        present = sum(bool(one.texts) for one in results)
-        return sum(not one.negated for one in held), len(held), present
+        results = [_result(rule, condition, call, command, search) for condition in on_command]
+        held = [result.condition for result in results if result.held]
+        held_positively = [condition for condition in held if not condition.negated]
+        with_texts = [result for result in results if result.texts]
+        return len(held_positively), len(held), len(with_texts)
 
     commands = analyze(call).commands if on_command else []
     command = max(commands, key=closeness, default=None)
-    return [_result(rule, one, call, command, search) for one in rule.conditions]
+    return [_result(rule, condition, call, command, search) for condition in rule.conditions]
 
 
 def _result(

@@ -7,7 +7,7 @@ from hookd.rules.patterns import compiled
 
 # A text this long takes too long on the event loop even when the pattern is harmless.
 MAX_QUICK_CHARS = 32 * 1024
-MAX_TRIED_CHARS = 128 * 1024  # Up to here, one search often ends in time all the same.
+MAX_TRIED_CHARS = 128 * 1024  # Up to this length, a search is still tried on the event loop.
 MAX_QUICK_TEXTS = 200  # Of one field, such as the edits of one call.
 MAX_QUICK_PATTERN = 500  # Characters. Longer ones can take too long to compile.
 _ORDINARY_SEARCH_S = 20e-6
@@ -40,14 +40,14 @@ class Search:
         return found.span() if found else None
 
     def may_block(self) -> None:
-        """Called before reading a file or a long command line."""
+        """Call this before reading a file or a long line. On the event loop, it raises."""
 
     def sharing_one_limit(self) -> "Search":
         """Return a search for the many texts of one field, which must not multiply the limit."""
-        return _Repeated(self)
+        return _SearchOfManyTexts(self)
 
 
-class _Repeated(Search):
+class _SearchOfManyTexts(Search):
     def __init__(self, search: Search) -> None:
         super().__init__(search.limit_s)
         self.is_quick = search.is_quick

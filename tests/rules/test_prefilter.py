@@ -1,4 +1,4 @@
-"""No shortcut changes a decision: whatever is ruled out early would not have matched."""
+"""The index changes no decision: whatever is ruled out early would not have matched."""
 
 import random
 import re
@@ -8,7 +8,7 @@ import pytest
 from bench import traffic
 from hookd.agents.calls import make_call
 from hookd.analysis.line import Line
-from hookd.analysis.paths import globs
+from hookd.analysis.paths import globs, matching
 from hookd.analysis.paths.context import PathContext
 from hookd.config.formats import markdown
 from hookd.config.formats.parsed import Origin
@@ -89,13 +89,13 @@ def test_a_glob_that_is_passed_over_does_not_match(seed):
     hits = 0
     for _ in range(300):
         chosen = rng.sample(entries, 10)
-        paths, each = globs.PathList(", ".join(chosen)), list(map(globs._Glob, chosen))
+        paths, each = globs.PathList(", ".join(chosen)), list(map(matching.Glob, chosen))
         for entry in chosen:
             word = re.sub(r"\*+", lambda _: rng.choice(("", "a", "a/b", "*", ".")), entry)
             word = re.sub(r"\w", lambda one: rng.choice([*one[0] * 30, *"?*Xé"]), word)
             for path in Line(f"ls {word}", place).read()[0].paths:
                 names, options = (
-                    globs._names(path.marked),
+                    matching.names_in(path.marked),
                     {"is_absolute": str(path).startswith("/")},
                 )
                 expected = any(one.matches(names, place, surely=False, **options) for one in each)

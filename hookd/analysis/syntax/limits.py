@@ -31,14 +31,14 @@ class Meter:
 
     def __init__(self, steps: int) -> None:
         self._left = steps
-        self._is_slow = steps > QUICK_STEPS
+        self._is_in_a_thread = steps > QUICK_STEPS
         self._depth = 0
 
     def spend(self, steps: int) -> None:
         self._left -= steps
         if self._left < 0:
             raise OutOfSteps
-        if self._is_slow:
+        if self._is_in_a_thread:
             offer_turn()
 
     def __enter__(self) -> None:

@@ -21,7 +21,7 @@ _REPEATS_REMEMBERED = 1024
 
 def loose_commands(line: str, meter: Meter) -> Iterator[Simple]:
     meter.spend(len(line) // CHARS_PER_STEP)
-    seen: set[str] = set()
+    seen: set[str] = set()  # A long line often repeats itself, and once is enough.
     for piece in _pieces(line.replace("\\\n", "")):
         if piece in seen:
             continue
@@ -63,6 +63,6 @@ def _word(token: str) -> Word:
     if "$" not in token:
         return token.translate(marks.AS_UNQUOTED)
     parts: list[Part] = []
-    for index, text in enumerate(_VARIABLE.split(token)):
+    for index, text in enumerate(_VARIABLE.split(token)):  # Every second one is a name.
         parts.append(Variable(text, True) if index % 2 else text.translate(marks.AS_UNQUOTED))
     return parts

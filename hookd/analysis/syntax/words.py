@@ -20,15 +20,20 @@ _OPERATOR = lazy_regex(r":?[-=?+]|%%?|##?|")
 _ARRAY_START = lazy_regex(r"\w+\+?=")
 _BETWEEN_ELEMENTS = lazy_regex(r"(?:\s|\\\n|#[^\n]*)*+")
 _IN_QUOTES = lazy_regex(r'[^"\\$`]+')
+_REST_OF_SINGLE_QUOTES = lazy_regex(r"([^']*+)'")
 _IN_HEREDOC = lazy_regex(r"[^\\$`]+")
 _IN_BRACKETS = lazy_regex(r"""[^][(){}'"\\$`]+""")
 _OPENER = {")": "(", "]": "["}
 _ESCAPE = lazy_regex(r"\\(?:([0-7]{1,3})|x([\da-fA-F]{1,2})|(?:u|U0000)([\da-fA-F]{1,4})|(.))")
-_LETTERS = dict(zip("abeEfnrtv\\'\"?", "\a\b\x1b\x1b\f\n\r\t\v\\'\"?", strict=True))
+_ESCAPED_LETTERS = dict(zip("abeEfnrtv\\'\"?", "\a\b\x1b\x1b\f\n\r\t\v\\'\"?", strict=True))
 
 
 class Cursor:
-    """A position in a text. `read_script` reads commands, up to a `)` if told to."""
+    """A position in a text.
+
+    `read_script` is the scanner's, for the commands in a substitution. Its second argument says
+    that they end at a closing parenthesis, and not with the text.
+    """
 
     def __init__(
         self, text: str, meter: Meter, read_script: "Callable[[Cursor, bool], Script]"
@@ -39,6 +44,7 @@ class Cursor:
         self._read_script = read_script
 
     def over(self, text: str) -> "Cursor":
+        """Return a cursor at the start of another text, with the same meter."""
         self.meter.spend(len(text) // CHARS_PER_STEP)
         return Cursor(text, self.meter, self._read_script)
 
@@ -68,16 +74,16 @@ class Cursor:
                 parts.append(text.translate(marks.AS_UNQUOTED))
             char = self.text[self.at : self.at + 1]
             if char and char in "'\"\\$`":
-                parts += self._special(char, quoted=False)
+                parts += self._quote_or_expansion(char, quoted=False)
             elif char in ("<", ">") and self.skip(char + "("):
                 parts.append(Substitution(self._read_script(self, True), True, is_file=True))
             elif char == "(" and plain and _ARRAY_START.fullmatch(plain[0]):
                 parts.append(self._array())
             elif char == "(" and plain and plain[0][-1] in "?*+@!" and self.skip("("):
-                # An extended glob. `!(x)` is all but a few names.
-                parts[-1] = str(parts[-1])[:-1]
+                # An extended glob, such as `@(a|b)`. `!(a)` is nearly all that a directory holds.
+                parts[-1] = text[:-1].translate(marks.AS_UNQUOTED)
                 inside = Opaque(self.up_to(")"))
-                parts.append(marks.STAR if plain[0][-1] == "!" else inside)
+                parts.append(marks.STAR if text.endswith("!") else inside)
             elif parts:
                 return _joined(parts)
             else:
@@ -92,7 +98,7 @@ class Cursor:
             elif self.skip('\\"'):
                 parts.append('\\"')
             else:
-                parts += self._special(self.text[self.at], quoted=True)
+                parts += self._quote_or_expansion(self.text[self.at], quoted=True)
         return _joined(parts)
 
     def up_to(self, closer: str, *, quoted: bool = False) -> Word:
@@ -108,14 +114,17 @@ class Cursor:
                 if plain := self.take(_IN_BRACKETS):
                     parts.append(plain[0])
                 elif char in '"\\$`' or (char == "'" and not quoted):
-                    parts += self._special(char, quoted=quoted)
+                    parts += self._quote_or_expansion(char, quoted=quoted)
                 else:
-                    depth += (char == _OPENER.get(closer)) - (char == closer)
+                    if char == _OPENER.get(closer):
+                        depth += 1
+                    elif char == closer:
+                        depth -= 1
                     parts.append(char)
                     self.at += 1
         return _joined(parts)
 
-    def _special(self, char: str, *, quoted: bool) -> list[Part]:
+    def _quote_or_expansion(self, char: str, *, quoted: bool) -> list[Part]:
         self.meter.spend(1)
         if char == "$":
             return self._dollar(quoted)
@@ -127,15 +136,14 @@ class Cursor:
         if char == '"':
             return self._double_quoted()
         if char == "'":
-            start, self.at = self.at, self.text.find("'", self.at) + 1
-            if not self.at:
-                raise Unreadable
-            return [self.text[start : self.at - 1] or marks.KEEP]
+            return [self.need(_REST_OF_SINGLE_QUOTES)[1] or marks.KEEP]
         escaped = self.text[self.at : self.at + 1]
         self.at += len(escaped)
         if escaped == "\n":
             return [""]
-        return ["\\" + escaped if quoted and escaped not in '"\\$`' else escaped or "\\"]
+        # In double quotes, a backslash escapes only these four characters.
+        keeps_backslash = not escaped or (quoted and escaped not in '"\\$`')
+        return ["\\" + escaped if keeps_backslash else escaped]
 
     def _double_quoted(self) -> list[Part]:
         parts: list[Part] = []
@@ -143,7 +151,7 @@ class Cursor:
             if plain := self.take(_IN_QUOTES):
                 parts.append(plain[0])
             elif self.at < len(self.text):
-                parts += self._special(self.text[self.at], quoted=True)
+                parts += self._quote_or_expansion(self.text[self.at], quoted=True)
             else:
                 raise Unreadable
         return parts or [marks.KEEP]
@@ -163,7 +171,8 @@ class Cursor:
             return [Variable(name, quoted, operator, self.up_to("}", quoted=quoted), subscript)]
         if found := self.take(_NAME):
             return [Variable(found[0], quoted)]
-        return [] if not quoted and self.text.startswith('"', self.at) else ["$"]
+        is_translated_text = not quoted and self.text.startswith('"', self.at)  # `$"…"`
+        return [] if is_translated_text else ["$"]
 
     def arithmetic(self) -> Opaque | None:
         """Read `((…))`, unless it turns out to be one subshell inside another."""
@@ -191,12 +200,12 @@ def _joined(parts: list[Part]) -> Word:
 
 def unescaped(text: str) -> str:
     """Decode backslash escapes, as `$'…'`, `printf` and `echo -e` do."""
-    return _ESCAPE.sub(_meaning, text)
+    return _ESCAPE.sub(_character_of, text)
 
 
-def _meaning(escape: re.Match[str]) -> str:
+def _character_of(escape: re.Match[str]) -> str:
     octal, byte, wide, letter = escape.groups()
     if letter:
-        return _LETTERS.get(letter, escape[0])
+        return _ESCAPED_LETTERS.get(letter, escape[0])
     code = int(octal, 8) if octal else int(byte or wide, 16)
     return "\ufffd" if 0xD800 <= code <= 0xDFFF else chr(code)

@@ -42,7 +42,7 @@ _in_use: "WeakValueDictionary[tuple[str, ...], PieceSet]" = WeakValueDictionary(
 
 
 def shared_set(sources: tuple[str, ...]) -> PieceSet:
-    """Categories, projects and reloads mostly need a set that is already compiled."""
+    """Projects and categories with the same rules share a set, which keeps memory in bounds."""
     found = _in_use.get(sources) or PieceSet(sources)
     _in_use[sources] = found
     return found

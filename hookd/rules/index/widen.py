@@ -2,6 +2,9 @@
 
 The pieces only ever rule a pattern out, so they may match too much but never too little.
 They spell out both cases of ASCII letters, and are matched against `fold(text)`.
+
+For example, `rm .*--force` has the pieces `rm ` and `--force`. The work is done on the nodes of
+Python's own regex parser, each of which is an operator and its argument.
 """
 
 import functools
@@ -91,9 +94,10 @@ def _widened(pattern: str, widen: Callable[[Items], T]) -> T | None:
 
 
 def _start(items: Items) -> Piece:
+    """Return as much of the beginning of a sequence as RE2 can say."""
     parts = []
     for index, (op, argument) in enumerate(items):
-        if part := _whole_item(items, index):
+        if part := _translated_item(items, index):
             parts.append(part)
         elif op.name != "ASSERT":
             return _joined([*parts, _start_of_item(op, argument)])
@@ -105,7 +109,7 @@ def _start_of_item(op: Any, argument: Any) -> Piece:
         return _start(argument[3])
     if op.name == "BRANCH":
         return _either(list(map(_start, argument[1])))
-    return _head(op, argument)
+    return _fixed_copies(op, argument)
 
 
 def _pieces(items: Items) -> list[Piece]:
@@ -114,20 +118,20 @@ def _pieces(items: Items) -> list[Piece]:
     run: list[Piece] = []
     items = items.data[:_MAX_ITEMS]
     for index, (op, argument) in enumerate(items):
-        part = _whole_item(items, index)
+        part = _translated_item(items, index)
         if part is None:
-            if any(one.weight for one in run) or op.name.endswith("REPEAT"):
+            if any(piece.weight for piece in run) or op.name.endswith("REPEAT"):
                 run.append(_start_of_item(op, argument))
             pieces += [_joined(run), *_pieces_inside(op, argument)]
-            run = [_head(op, argument)]
+            run = [_fixed_copies(op, argument)]
         else:
             run.append(part)
     return [piece for piece in (*pieces, _joined(run)) if piece.weight]
 
 
-def _head(op: Any, argument: Any) -> Piece:
-    """Return what a repeat surely starts and ends with."""
-    if op.name.endswith("REPEAT") and (body := _whole(argument[2])):
+def _fixed_copies(op: Any, argument: Any) -> Piece:
+    """Return the copies that a repeat surely starts and ends with: `aaa` for `a{3,}`."""
+    if op.name.endswith("REPEAT") and (body := _translated(argument[2])):
         return _joined([body] * min(argument[0], _MAX_COPIES if body.weight else 1))
     return Piece(0, "")
 
@@ -137,7 +141,7 @@ def _pieces_inside(op: Any, argument: Any) -> list[Piece]:
         return _pieces(argument[3])
     if op.name == "ASSERT":
         return _pieces(argument[1])
-    if op.name.endswith("REPEAT") and argument[0] and not _whole(argument[2]):
+    if op.name.endswith("REPEAT") and argument[0] and not _translated(argument[2]):
         return _pieces(argument[2])
     if op.name == "BRANCH":
         branches = [_pieces(branch) for branch in argument[1]]
@@ -146,18 +150,19 @@ def _pieces_inside(op: Any, argument: Any) -> list[Piece]:
     return []
 
 
-def _whole(items: Items) -> Piece | None:
+def _translated(items: Items) -> Piece | None:
+    """Return a whole sequence as one piece, or None if RE2 cannot say all of it."""
     parts, items = [], items.data
     if len(items) > _MAX_ITEMS:
         return None
     for index in range(len(items)):
-        if (part := _whole_item(items, index)) is None:
+        if (part := _translated_item(items, index)) is None:
             return None
         parts.append(part)
     return _joined(parts)
 
 
-def _whole_item(items: Items, index: int) -> Piece | None:
+def _translated_item(items: Items, index: int) -> Piece | None:
     op, argument = items[index]
     match op.name:
         case "LITERAL":
@@ -168,12 +173,12 @@ def _whole_item(items: Items, index: int) -> Piece | None:
             return _class(tuple(argument))
         case "AT":
             return Piece(0, _anchor(argument.name, items, index))
-        case "ASSERT_NOT":
+        case "ASSERT_NOT":  # Leaving it out only widens the piece.
             return Piece(0, "")
         case "SUBPATTERN":
-            return _whole(argument[3])
+            return _translated(argument[3])
         case "BRANCH":
-            branches = [_whole(branch) for branch in argument[1]]
+            branches = [_translated(branch) for branch in argument[1]]
             return _either(list(filter(None, branches))) if all(branches) else None
         case "MAX_REPEAT" | "MIN_REPEAT" | "POSSESSIVE_REPEAT":
             return _repeat(*argument)
@@ -181,7 +186,7 @@ def _whole_item(items: Items, index: int) -> Piece | None:
 
 
 def _repeat(least: int, most: int, items: Items) -> Piece | None:
-    if (most > 1 and not _is_narrow(items)) or (body := _whole(items)) is None:
+    if (most > 1 and not _is_narrow(items)) or (body := _translated(items)) is None:
         return None
     if most <= 1:
         return body if least else Piece(0, f"(?:{body.source})?")
@@ -205,7 +210,9 @@ def _anchor(name: str, items: Items, index: int) -> str:
         # RE2's words are ASCII, so its \b agrees only beside an ASCII word character.
         agrees = _is_word_at(items[:index], -1) or _is_word_at(items[index + 1 :], 0)
         return r"\b" if agrees else ""
-    return "(?m:^)" if "BEGINNING" in name else "(?m:$)" if "END" in name else ""
+    if "BEGINNING" in name:
+        return "(?m:^)"
+    return "(?m:$)" if "END" in name else ""
 
 
 def _is_word_at(items: Items, end: int) -> bool:
@@ -219,7 +226,6 @@ def _is_word_at(items: Items, end: int) -> bool:
     return op.name == "LITERAL" and chr(argument) in _WORD
 
 
-@functools.lru_cache(maxsize=1024)
 def _literal(char: str) -> Piece:
     char = _LOOK_ALIKES.get(char, char)
     if char.isascii():
@@ -250,12 +256,16 @@ def _class(parts: Items) -> Piece | None:
         return Piece(1, f"[{''.join(filter(None, ranges))}]")
     members, beyond = _members(parts)
     codes = {ord(case) for char in members for case in (char, char.upper())}
+    # The first and the last code of each run of neighbours.
     lows = sorted(code for code in codes if code - 1 not in codes)
     highs = sorted(code for code in codes if code + 1 not in codes)
     inside = "".join(f"\\x{low:02x}-\\x{high:02x}" for low, high in zip(lows, highs, strict=True))
     inside += _BEYOND_ASCII if beyond else ""
-    weight = 0 if beyond else 1 if len(members) <= _NARROW_CLASS else _WIDE_CLASS_WEIGHT
-    return Piece(weight, f"[{inside}]") if inside else None
+    if not inside:
+        return None
+    if beyond:
+        return Piece(0, f"[{inside}]")
+    return Piece(1 if len(members) <= _NARROW_CLASS else _WIDE_CLASS_WEIGHT, f"[{inside}]")
 
 
 @functools.lru_cache(maxsize=1024)
@@ -278,10 +288,12 @@ def _members(parts: Items) -> tuple[set[str], bool]:
             beyond |= high > 127
     members = {char.lower() for char in (_ASCII - surely if negated else surely | maybe)}
     beyond |= negated
-    return members | set(_LOOK_ALIKES.values() if beyond and not _is_blank(parts) else ()), beyond
+    if beyond and not _is_space_or_digit(parts):
+        members.update(_LOOK_ALIKES.values())  # `fold` turns some letters beyond ASCII into these.
+    return members, beyond
 
 
-def _is_blank(parts: Items) -> bool:
+def _is_space_or_digit(parts: Items) -> bool:
     """Whether a class is `\\s` or `\\d`, which hold no letter."""
     return len(parts) == 1 and str(parts[0][1]) in ("CATEGORY_SPACE", "CATEGORY_DIGIT")
 
@@ -293,8 +305,7 @@ def _escaped(char: str) -> str:
 
 
 def _joined(parts: list[Piece]) -> Piece:
-    weights, sources = zip(*parts, strict=True) if parts else ((), ())
-    return Piece(sum(weights), "".join(sources))
+    return Piece(sum(part.weight for part in parts), "".join(part.source for part in parts))
 
 
 def _either(options: list[Piece]) -> Piece:
