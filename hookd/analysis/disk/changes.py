@@ -8,15 +8,21 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 import msgspec
 
 from hookd.analysis.paths import marks
-from hookd.analysis.programs import find, identify
+from hookd.analysis.programs import find, identify, sql
 from hookd.analysis.programs.traits import Trait
 from hookd.analysis.walk import readers
 from hookd.analysis.walk.command import ExpandedCommand
 from hookd.util.files import expand_glob
+from hookd.util.paths import ancestry
 
 _RESETS = frozenset({"git checkout", "git restore", "git reset", "git switch"})
 _REPLACES = _RESETS | {"mv", "cp"}
 _ANY_DEPTH = marks.WHOLE_TREE + "/"
+_CHANGES_ROWS = re.compile(
+    r"\b(?:insert|update|delete|replace|drop|alter|create|truncate|vacuum)\b"
+    r"|\.(?:read|import|restore)\b",
+    re.IGNORECASE,
+)
 _NAMED_CLASS = re.compile(r"\[[!^]?\[:\w+:\]\]")
 _LETTER_OUTSIDE_BRACKETS = re.compile(r"[a-zA-Z](?![^[]*\])")
 
@@ -41,6 +47,7 @@ class Changes(msgspec.Struct):
 
     targets: set[str] = set()  # A directory that the call makes stands for all that is in it.
     doomed: set[str] = set()  # The targets whose content it would destroy.
+    maintained: set[str] = set()  # The targets that a tool is known to write: a lock file, say.
     directories: set[str] = set()  # Where it works, and may change more than `targets`.
     resets: set[str] = set()  # Where it would discard the edits to tracked files.
     hard_resets: set[str] = set()  # The same, for the whole checkout around each.
@@ -107,10 +114,20 @@ class ChangeFinder:
         given = command.arguments
         if not _is_local(command.directory):
             return
+        self._add_maintained(command)
         if action == "git clean" and not given.has("--dry-run"):
             self.changes.cleans.append(_clean(command))
         elif action in _RESETS and given.has("--hard", "--force", "--discard-changes"):
             self.changes.hard_resets.add(os.path.realpath(command.directory))
+
+    def _add_maintained(self, command: ExpandedCommand) -> None:
+        names = command.program.maintained_files(command.args)
+        paths = [_nearest(name, command.directory) for name in names]
+        if Trait.DATABASE_IN_FILE in command.program.traits and not _only_queries(command):
+            databases = command.program.call(command.name, command.args).operands[:1]
+            paths += filter(os.path.isfile, self._matches(command.paths(databases), False))
+        self.changes.maintained.update(map(os.path.realpath, paths))
+        self.changes.targets |= self.changes.maintained
 
     def _add_deletions(self, command: ExpandedCommand, action: str) -> None:
         operands = command.arguments.operands
@@ -229,6 +246,23 @@ class ChangeFinder:
                 if name != ".git" and not self._search.skips(f"{directory}/{name}")
             ]
             yield directory
+
+
+def _nearest(name: str, directory: str) -> str:
+    """A workspace has one lock file, at its top. A first one is made where the tool works."""
+    for above in reversed(ancestry(directory)):
+        if os.path.lexists(path := os.path.join(above, name)):
+            return path
+        if os.path.lexists(os.path.join(above, ".git")):
+            break
+    return os.path.join(directory, name)
+
+
+def _only_queries(command: ExpandedCommand) -> bool:
+    scripts = sql.scripts_of(command.program.call(command.name, command.args, command.stdin))
+    if "-readonly" in command.args or "--readonly" in command.args:
+        return True
+    return bool(scripts) and not any(map(_CHANGES_ROWS.search, scripts))
 
 
 def _is_given_found_files(command: ExpandedCommand) -> bool:

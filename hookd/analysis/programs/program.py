@@ -114,6 +114,9 @@ class Program(msgspec.Struct, frozen=True, eq=False, dict=True):
     # Its output, where the line alone tells. `printed.py` has the stand-ins for unknown text.
     prints: Callable[[CommandInput], str | None] | None = None
     downloads: Callable[[list[str]], list[str]] | None = None  # The files that it saves.
+    # The files of a project that it rewrites without being given their names, such as a lock
+    # file, each with the commands that do so. This tells undo whose change it is.
+    maintains: Mapping[str, Pattern] = {}
     destroys: Mapping[Effect, Pattern] = {}  # `patterns.py` explains how patterns are written.
     sql: Sql | None = None
     target: Target | None = None
@@ -239,6 +242,13 @@ class Program(msgspec.Struct, frozen=True, eq=False, dict=True):
             return False
         # A wrapper answers only for itself, so what it runs must be seen: `sh x.sh` is no reader.
         return Trait.WRAPPER not in self.traits or bool(self.invocations(args, stdin))
+
+    def maintained_files(self, args: list[str]) -> list[str]:
+        """Return bare names. Each is in the directory where the program works, or above it."""
+        if not self.maintains or (call := self.call(self.name, args)).fits(ONLY_REHEARSES):
+            return []
+        rows = self.maintains.items()
+        return [name for names, pattern in rows if call.fits(pattern) for name in names.split()]
 
     def prints_credential(self, args: list[str]) -> bool:
         if self.prints_secret is None:

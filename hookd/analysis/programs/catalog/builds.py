@@ -39,6 +39,10 @@ ROWS = (
     Program(
         "composer",
         subcommands=running_subcommands("exec"),
+        maintains={
+            "composer.json": "require|remove",
+            "composer.lock": "require|remove|install|update",
+        },
         destroys=SCRIPTS_DESTROY,
     ),
     Program(
@@ -100,6 +104,11 @@ ROWS = (
     Program(
         "cargo",
         traits=Trait.ONLY_USES_FILES | Trait.RUNS_TOOLS,
+        maintains={
+            "Cargo.toml": "add|remove|rm",
+            "Cargo.lock": """add|remove|rm|update|generate-lockfile|build|check|test|run|clippy,
+                not --locked|--frozen""",
+        },
         destroys={
             Effect.WITHDRAW_PACKAGE: "yank !--undo, +* yank !--undo, owner -r|--remove",
             Effect.PUBLISH_PACKAGE: ("publish, not -n", _CARGO_RELEASES),
@@ -114,5 +123,9 @@ ROWS = (
                 *.publish|sonatype*release|deploy"""
         },
     ),
-    Program("go", traits=Trait.ONLY_USES_FILES | Trait.RUNS_TOOLS | Trait.NEEDS_RUN_WORD),
+    Program(
+        "go",
+        traits=Trait.ONLY_USES_FILES | Trait.RUNS_TOOLS | Trait.NEEDS_RUN_WORD,
+        maintains={"go.mod go.sum": "get, mod tidy|edit|download"},
+    ),
 )

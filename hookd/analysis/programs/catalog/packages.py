@@ -8,6 +8,7 @@ from hookd.analysis.programs.effects import Effect
 from hookd.analysis.programs.languages import JAVASCRIPT
 from hookd.analysis.programs.launchers import runs_after, runs_operands
 from hookd.analysis.programs.options import parse
+from hookd.analysis.programs.patterns import Pattern
 from hookd.analysis.programs.program import Invocation, Program, takes_names
 from hookd.analysis.programs.targets import Target
 from hookd.analysis.programs.traits import Trait
@@ -86,6 +87,18 @@ _NPM_DESTROYS = {
     Effect.WITHDRAW_PACKAGE: _NPM_WITHDRAWS,
     Effect.PUBLISH_PACKAGE: (_NPM_PUBLISHES, "run|run-script publish|release"),
 }
+_NPM_ADDS = "add|remove|rm|uninstall|un|update|up|upgrade|version, install|i *"
+_NPM_MAINTAINS = {
+    "package.json": f"{_NPM_ADDS}, pkg set|delete",
+    "package-lock.json pnpm-lock.yaml yarn.lock bun.lock bun.lockb": f"""{_NPM_ADDS},
+        install|i|dedupe, audit fix, $, not --frozen-lockfile|--immutable|--no-save|-g|--global""",
+}
+
+
+def _python_project(lock_file: str, also_locks: str = "") -> dict[str, Pattern]:
+    locks = f"add|remove|lock|sync|install|update{also_locks}, not --frozen|--locked|--check"
+    return {"pyproject.toml": "add|remove", lock_file: locks}
+
 
 ROWS = (
     # Python
@@ -99,6 +112,7 @@ ROWS = (
             Program("tool", subcommands=(Program("run", runs=_uv_command),)),
         ),
         chdir=("--directory",),
+        maintains=_python_project("uv.lock", also_locks="|run"),
         prints_secret="auth token",
         destroys={Effect.PUBLISH_PACKAGE: "publish, not -n"},
     ),
@@ -107,6 +121,7 @@ ROWS = (
         "poetry",
         global_options=_POETRY_OPTIONS,
         subcommands=running_subcommands("run", _POETRY_OPTIONS),
+        maintains=_python_project("poetry.lock"),
         prints_secret="config pypi-token.*|http-basic.* $ !--unset",
         destroys={Effect.PUBLISH_PACKAGE: "publish, not -n"},
     ),
@@ -114,6 +129,7 @@ ROWS = (
         "pipenv pipx",
         global_options=_PIPX_OPTIONS,
         subcommands=running_subcommands("run", _PIPX_OPTIONS),
+        maintains={"Pipfile Pipfile.lock": "install|uninstall|update|lock"},
     ),
     Program(
         "rye",
@@ -125,12 +141,14 @@ ROWS = (
         "pdm hatch",
         global_options=_PDM_OPTIONS,
         subcommands=running_subcommands("run", _PDM_OPTIONS),
+        maintains=_python_project("pdm.lock"),
         destroys={Effect.PUBLISH_PACKAGE: "publish, not -n"},
     ),
     Program(
         "pixi",
         global_options=_PIXI_OPTIONS,
         subcommands=running_subcommands("run exec", _PIXI_OPTIONS),
+        maintains={"pixi.toml": "add|remove", "pixi.lock": "add|remove|install|update|lock"},
     ),
     Program(
         "conda mamba micromamba",
@@ -145,6 +163,7 @@ ROWS = (
         subcommands=(Program("exec x", runs=_npx_runs),),
         traits=Trait.RUNS_TOOLS | Trait.NEEDS_RUN_WORD,
         prints_secret=or_setting("token create", "config get, get"),
+        maintains=_NPM_MAINTAINS,
         destroys=_NPM_DESTROYS,
         target=Target("--registry"),
     ),
@@ -157,6 +176,7 @@ ROWS = (
         chdir=("-C",),
         traits=Trait.RUNS_TOOLS,
         prints_secret=or_setting("token create", "config get, get"),
+        maintains=_NPM_MAINTAINS,
         destroys=_NPM_DESTROYS,
         target=Target("--registry"),
     ),
@@ -167,6 +187,7 @@ ROWS = (
         subcommands=(Program("x", runs=_npx_runs), Program("run", runs=_local_program)),
         steps=parsing_steps(JAVASCRIPT),
         traits=Trait.RUNS_TOOLS,
+        maintains=_NPM_MAINTAINS,
         destroys=_NPM_DESTROYS,
         target=Target("--registry"),
     ),
@@ -180,7 +201,12 @@ ROWS = (
         runs=runs_operands("-f/--file= -e/--environments="),
     ),
     # Others
-    Program("bundle asdf pyenv rbenv nodenv", subcommands=running_subcommands("exec")),
+    Program(
+        "bundle",
+        subcommands=running_subcommands("exec"),
+        maintains={"Gemfile": "add|remove", "Gemfile.lock": "add|remove|install|update|lock, $"},
+    ),
+    Program("asdf pyenv rbenv nodenv", subcommands=running_subcommands("exec")),
     Program(
         "opam",
         subcommands=running_subcommands("exec"),
