@@ -43,7 +43,7 @@ def footprint_of(call: Call, project: Project, deadline: Deadline) -> Footprint:
     if changes.is_edit:
         footprint.deletes = any(part.tool.files.deletes for part in parts)
     elif not analysis.implied:
-        footprint.writes = any(command.files.writes for command in commands)
+        footprint.writes = bool(changes.maintained) or any(one.files.writes for one in commands)
     _add_commands(footprint, commands)
     if not footprint.is_exact:
         footprint.merged_ns = max(map(_merged_ns, footprint.roots), default=0)

@@ -106,7 +106,9 @@ def lay_out(world, folder):
             for table, rows in dump["rows"].items():
                 for row in rows:
                     marks = ", ".join("?" * len(row))
-                    db.execute(f"INSERT INTO {table} VALUES ({marks})", _converted(table, row, _packed))
+                    db.execute(
+                        f"INSERT INTO {table} VALUES ({marks})", _converted(table, row, _packed)
+                    )
     return agent, saved["ids"]
 
 

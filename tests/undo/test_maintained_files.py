@@ -4,8 +4,8 @@ import os
 
 import pytest
 
+from hookd.agents.calls import make_call
 from hookd.analysis import DiskSearch, analyze
-from hookd.model.call import Call
 from hookd_protocol import Event
 
 NPM_LOCKS = {"package-lock.json", *(f"web/{n}" for n in ("pnpm-lock.yaml", "yarn.lock"))}
@@ -35,7 +35,7 @@ def test_maintained_files(world, line, names):
         event="pre_tool_use", cwd=str(world.project), tool_name="Bash", tool_input={"command": line}
     )
 
-    changes = analyze(Call(event)).changes(DiskSearch(lambda: None, lambda _: False))
+    changes = analyze(make_call(event, 0)).changes(DiskSearch(lambda: None, lambda _: False))
 
     assert {os.path.relpath(path, world.project) for path in changes.targets} == names
     assert (changes.maintained, changes.doomed) == (changes.targets, set())

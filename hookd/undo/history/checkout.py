@@ -95,8 +95,8 @@ class Checkout:
             found.ids.setdefault(row[2] or b"", {})[row[3]] = binascii.unhexlify(row[1])
         has_attributes = b"/.gitattributes\0" in listed
         del listed
-        args = ("diff-index", "-z", "--ignore-submodules=all", commit, "--", *only)
-        for path, _, _ in reading.raw_differences(self.run(deadline, *args)):
+        args = ("diff-index", "-z", "--ignore-submodules=all")
+        for path, _, _ in reading.raw_differences(self.run(deadline, *args, commit, "--", *only)):
             found.take(path)
         # Whoever names paths has read them, and knows which are not their blobs.
         if not paths and (has_attributes or self.may_convert([self.root])):

@@ -55,7 +55,7 @@ def held_blobs(
     paths = sorted({blobs[one] for one in sought - held})
     only = [b":(literal)" + path for path in paths] if len(paths) <= MAX_NAMED_PATHS else []
     listing = ("rev-list", "--objects", "--no-object-names", "--missing=allow-any", "--stdin")
-    searches = (
+    searches: tuple[tuple[str | bytes, ...], ...] = (
         (f"--max-count={MAX_SEARCHED_COMMITS}", "--full-history", "--sparse", "--", *only),
         ("--no-walk",),  # Under any name, in the newest commit of each ref.
     )

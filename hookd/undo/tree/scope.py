@@ -1,22 +1,17 @@
 """Which paths belong in the picture, which git ignores, and which git can be left to hold."""
 
-import fnmatch
 import functools
-import os
-import re
 from collections.abc import Collection, Container, Iterable
 
-from hookd.undo import CACHE_TAG
 from hookd.undo.history import History
 from hookd.undo.history.checkout import Checkout
 from hookd.undo.history.git import read_small
 from hookd.undo.history.ignore import IgnoreFile, is_ignored
 from hookd.undo.records import is_within, upwards
-from hookd.util import paths
+from hookd.undo.skipping import Skipper
 
 MAX_IGNORE_FILES = 512
 IGNORE_FILE = b".gitignore"
-TAG_FILE = CACHE_TAG.encode()
 
 
 class Scope:
@@ -24,22 +19,13 @@ class Scope:
         self.root = root
         self.roots = {root}  # With the linked worktrees.
         self._history = history
-        skip = list(skip)
-        names = "|".join(fnmatch.translate(name.strip("/")) for name in skip)
-        self._skipped_name = re.compile(os.fsencode(names or "(?!)"))
-        self._skips_tagged = CACHE_TAG in skip
-        self._store = os.path.realpath(os.fsencode(paths.undo_dir()))
+        self.skips = Skipper(list(skip))
         self._parse = functools.lru_cache(MAX_IGNORE_FILES)(IgnoreFile)
         self._skipped: dict[bytes, bool] = {}
         self._rules: dict[bytes, list[IgnoreFile] | None] = {}
 
     def forget(self) -> None:
         self._skipped, self._rules = {}, {}
-
-    def skips(self, directory: bytes) -> bool:
-        if directory == self._store or self._skipped_name.match(os.path.basename(directory)):
-            return True
-        return self._skips_tagged and os.path.lexists(directory + b"/" + TAG_FILE)
 
     def is_skipped(self, directory: bytes) -> bool:
         """Whether it is in `skip` or below such a directory, so that only tracked files count."""

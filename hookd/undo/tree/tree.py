@@ -6,13 +6,15 @@ from collections.abc import Iterable, Iterator
 
 from hookd.undo import Deadline, OutOfTime
 from hookd.undo.history import History
+from hookd.undo.history.checkout import Checkout, Unchanged
 from hookd.undo.history.history import ROW_PREFIX
 from hookd.undo.records import ABSENT, UNSEEN, PathState, is_within, upwards
+from hookd.undo.skipping import TAG_FILE
 from hookd.undo.stamps import stamp_of
 from hookd.undo.tree.origins import mark_origins
 from hookd.undo.tree.picture import Picture
 from hookd.undo.tree.records import Entry, Look, Read
-from hookd.undo.tree.scope import TAG_FILE, Scope
+from hookd.undo.tree.scope import Scope
 from hookd.undo.tree.update import Update
 from hookd.undo.tree.walk import GIT, Walk
 from hookd.undo.tree.watcher import Watcher
@@ -44,7 +46,8 @@ class Tree:
         self._scope.roots.update(self._picture.tops())
         self._waiting = set(self._scope.roots)  # To be visited, each with all below it.
         self._forced: set[bytes] = set()  # To be read, whatever their `stat` says.
-        self._unmet: set[bytes] = set()
+        self._unmet: set[bytes] = set()  # Directories whose `.git` is not yet a repository.
+        self._unchanged: dict[Checkout, Unchanged] = {}  # For a walk that ran out of time.
         self._checkouts = dict(self.history.checkouts)  # As the picture knows them.
         self._inodes: dict[bytes, int] = {}  # Of the roots, which no watched directory holds.
         self._rule_stamps: dict[bytes, list[int]] = {}
@@ -158,7 +161,9 @@ class Tree:
         # The watcher would have named a change below a directory.
         files = {path for path in named if not self._picture.is_directory(path)}
         paths, self._waiting = self._waiting | files | update.doomed | self._forced, set()
+        update.unchanged = {} if moves else self._unchanged
         self._walk(paths, update, deadline)
+        self._unchanged = update.unchanged if self._waiting else {}
         self._checkouts |= self.history.checkouts
         update.look.refs = self.history.take_changes()
         if moves:

@@ -37,6 +37,7 @@ class Update:
         self.moved_roots: Collection[bytes] = ()  # Where git has changed HEAD or the index.
         self.new_rules: set[bytes] = set()  # Directories whose ignore rules have changed.
         self.unread: set[bytes] = set()  # For lack of time.
+        self.unchanged: dict[Checkout, Unchanged] = {}  # What git has said, and is still unused.
         self._picture = picture
         self._scope = scope
         self._history = history
@@ -45,7 +46,6 @@ class Update:
         self._deadline = deadline
         self._started_ns = time.time_ns()
         self._found: dict[bytes, FoundFile] = {}
-        self._unchanged: dict[Checkout, Unchanged] = {}
 
     def _note(self, path: bytes, old: Entry, new: Entry) -> None:
         before, after = old.state, new.state
@@ -113,13 +113,13 @@ class Update:
     def ask_git(self, directory: bytes) -> None:
         """Learn which files of its working tree are as committed, to spare reading them."""
         checkout = self._history.checkout_of(directory)
-        if checkout and checkout not in self._unchanged and checkout.listing(directory):
+        if checkout and checkout not in self.unchanged and checkout.listing(directory):
             try:
-                self._unchanged[checkout] = checkout.unchanged(self._deadline)
+                self.unchanged[checkout] = checkout.unchanged(self._deadline)
             except OutOfTime:
                 raise
             except Failure:
-                self._unchanged[checkout] = Unchanged(0)
+                self.unchanged[checkout] = Unchanged(0)
 
     def found(self, path: bytes, status: os.stat_result, default: PathState) -> None:
         if self._picture.signature(path) == signature(status) and path not in self.forced:
@@ -154,8 +154,8 @@ class Update:
 
     def _borrow(self, file: FoundFile, old: Entry | None) -> bool:
         """Take the file's id from git, if git has just called it unchanged."""
-        checkout = self._history.checkout_of(file.path) if self._unchanged else None
-        if not checkout or not (unchanged := self._unchanged.get(checkout)):
+        checkout = self._history.checkout_of(file.path) if self.unchanged else None
+        if not checkout or not (unchanged := self.unchanged.get(checkout)):
             return False
         relative, status = checkout.relative(file.path), file.status
         oid = unchanged.take(relative)
@@ -208,7 +208,7 @@ class Update:
                 found.add(file.path)
             elif oid and oid != state.oid and (checkout := self._history.checkout_of(file.path)):
                 old = self._picture.get(file.path)
-                if checkout.root in self.moved_roots or checkout in self._unchanged:
+                if checkout.root in self.moved_roots or checkout in self.unchanged:
                     doubtful.setdefault(checkout, []).append(file.path)
                 elif old and old.is_committed and old.state.is_like(state):
                     found.add(file.path)
