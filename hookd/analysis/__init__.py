@@ -10,7 +10,7 @@ from hookd.analysis.disk.stored import UnreadableFact
 from hookd.analysis.paths.context import PathContext
 from hookd.analysis.paths.globs import PLACES, entries, path_list, union
 from hookd.analysis.paths.marks import ShellWord
-from hookd.analysis.programs import WRAPPERS
+from hookd.analysis.programs import WRAPPERS, plain_name
 from hookd.analysis.syntax.limits import TooComplex
 
 __all__ = [
@@ -32,5 +32,6 @@ __all__ = [
     "entries",
     "is_really_in",
     "path_list",
+    "plain_name",
     "union",
 ]

@@ -16,6 +16,7 @@ LAUNCHERS = frozenset(
 WRAPPERS = frozenset(name for name in LAUNCHERS if Trait.WRAPPER in PROGRAMS[name].traits)
 
 # A Mac and Windows find a program in any letter case, so the keys are in lower case.
+# The shell knows its own commands only as they are spelled.
 _PLAIN_NAMES = {
     **{name.lower(): name for name, row in PROGRAMS.items() if Trait.BUILTIN not in row.traits},
     **{alias: row.name for row in ROWS for alias in row.aliases.split()},
@@ -24,39 +25,45 @@ _BY_PREFIX = {name[:-1]: row for row in ROWS for name in row.names.split() if na
 _PREFIXES = tuple(_BY_PREFIX)
 _BY_PATTERN = {row.name_pattern: row for row in ROWS if row.name_pattern}
 _EXE = lazy_regex(r"(?i)(?<=.)\.exe$")
-# `mvn.cmd`, `composer.phar`, `prisma@5`, `php8.2` and `terraform-1.5`.
-_SCRIPT_SUFFIX_OR_VERSION = lazy_regex(
-    r"\.(?:cmd|bat|phar)$|(?<=.)@[^@]*$|(?:(?<=^python)|(?<=^php))[\d.]+$|[-_]v?\d[\d.]*$"
-)
+_SCRIPT_SUFFIX = lazy_regex(r"\.(?:cmd|bat|phar)$")
+# As in `prisma@5`, `php8.2` and `terraform-1.5`.
+_VERSION = lazy_regex(r"(?<=.)@[^@]*$|(?:(?<=^python)|(?<=^php))[\d.]+$|[-_]v?\d[\d.]*$")
 
 
 def identify(word: str, args: list[str]) -> tuple[Program, str, list[str]]:
     """Return a command's row, with the name and the arguments that rules see."""
     name = word.rpartition("/")[2]
     if word.startswith("@"):  # A package of npm's, whose scope is part of its name.
-        name = _PLAIN_NAMES.get("@" + word[1:].partition("@")[0], name)
+        name = _PLAIN_NAMES.get(_VERSION.sub("", word), name)
     if row := PROGRAMS.get(name):
         return row, name, args
-    written = name
     name = _EXE.sub("", name)
     folded = name.lower()
-    if plain_name := _PLAIN_NAMES.get(folded):
-        return PROGRAMS[plain_name], written, args
+    if known := _PLAIN_NAMES.get(folded):
+        return PROGRAMS[known], known, args
     if folded.startswith(_PREFIXES):
         prefix = max(filter(folded.startswith, _PREFIXES), key=len)
         row = _BY_PREFIX[prefix]
         if row.subcommands:  # `git-reset` is `git reset`.
             return row, row.name, [folded.removeprefix(prefix), *args]
-        return row, written, args
-    return _tool_with_other_name(folded), written, args
-
-
-def _tool_with_other_name(name: str) -> Program:
-    """Only admin tools are known in these ways. `test.bat` and `find-2` are someone's scripts."""
-    if plain_name := _PLAIN_NAMES.get(_SCRIPT_SUFFIX_OR_VERSION.sub("", name)):
-        row = PROGRAMS[plain_name]
-        return row if row.is_tool or row.target or row.prints_secret else UNKNOWN
+        return row, folded, args
+    if tool := _admin_tool(_SCRIPT_SUFFIX.sub("", folded)):
+        return PROGRAMS[tool], tool, args
+    if tool := _admin_tool(_VERSION.sub("", folded)):
+        return PROGRAMS[tool], name, args  # A rule may be meant for that one version.
     for pattern, row in _BY_PATTERN.items():
-        if re.fullmatch(pattern, name):
-            return row
-    return UNKNOWN
+        if re.fullmatch(pattern, folded):
+            return row, name, args
+    return UNKNOWN, name, args
+
+
+def plain_name(word: str) -> str:
+    """Return what the field `program` holds for a command that starts with `word`."""
+    return identify(word, [])[1]
+
+
+def _admin_tool(folded: str) -> str | None:
+    """Return its plain name. Other programs are left out: `test.bat` is someone's own script."""
+    name = _PLAIN_NAMES.get(folded)
+    row = PROGRAMS[name] if name else UNKNOWN
+    return name if row.is_tool or row.target or row.prints_secret else None

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from hookd.analysis import PLACES, WRAPPERS, entries
+from hookd.analysis import PLACES, WRAPPERS, entries, plain_name
 from hookd.config.formats.matchers import matcher_advice
 from hookd.model.specs import Condition, Rule
 from hookd.rules import facts, fields
@@ -86,7 +86,7 @@ def _shell_mistake(rule: Rule, condition: Condition) -> str | None:
         return None
     if first := field == "runs" and re.match(r"\^?(?:\\b)?(\w+)(?: |\\[sb]|$)", condition.pattern):
         is_at_start = operator in ("equals", "starts_with") or first[0].startswith("^")
-        return _wrapper_mistake(first[1]) if is_at_start else None
+        return program_mistake(first[1]) if is_at_start else None
     if operator not in ("equals", "one_of", "starts_with"):
         return None
     # A rule that spells out the whole command may mean a wrapper that runs nothing.
@@ -96,14 +96,16 @@ def _shell_mistake(rule: Rule, condition: Condition) -> str | None:
             return f'a flag has its dashes, so "{shorten(text)}" never matches'
         if field == "program" and ("/" in text or " " in text):
             return "`program` is one name, with no directory; see `subcommand` and `flag`"
-        if field == "program" and not is_whole and (mistake := _wrapper_mistake(text)):
+        if field == "program" and not is_whole and (mistake := program_mistake(text)):
             return mistake
         if field in PATH_FIELDS and field != "path" and not text.startswith("/"):
             return f"`{field}` holds absolute paths; use `path_match`"
     return None
 
 
-def _wrapper_mistake(program: str) -> str | None:
+def program_mistake(program: str) -> str | None:
+    if (name := plain_name(program)).lower() != program.lower():
+        return f"rules see `{program}` as `{name}`; use that name"
     if program not in WRAPPERS:
         return None
     return f"`{program}` is left out when it runs another command; use the field `wrapper`"

@@ -99,12 +99,14 @@ def test_a_rule_on_sql_sees_commands_and_a_tools_own_key(here):
 def test_the_tokenizer_is_imported_only_for_sql_and_never_on_the_event_loop():
     code = """if True:
         import sys, hookd.server.daemon
-        from hookd.analysis.line import Line
-        from hookd.analysis.paths.context import PathContext
+        from hookd.agents.calls import make_call
+        from hookd.analysis import analyze
+        from hookd_protocol import Event
         for text in ("aws s3 ls; psql -l", "psql -c 'select 1'", "psql -c 'select 2'"):
-            line = Line(text, PathContext("/p", "/p", {}))
-            print(line.has_slow_sql(), "sqlparse" in sys.modules)
-            [command.effects for command in line.read()]
+            event = Event("pre_tool_use", "/p", tool_name="Bash", tool_input={"command": text})
+            analysis = analyze(make_call(event, 0))
+            print(analysis.has_slow_sql, "sqlparse" in sys.modules)
+            [command.effects for command in analysis.commands]
     """
 
     printed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout

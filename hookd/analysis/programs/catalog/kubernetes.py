@@ -70,9 +70,18 @@ _IN_POD = (
     Program("run", runs=functools.partial(_runs_in_pod, is_new=True)),
 )
 
+
+def _runs_kubectl(args: list[str], _: str | None) -> list[Invocation]:
+    """minikube wants a `--` before kubectl's own arguments."""
+    return [Invocation(["kubectl", *(args[1:] if args[:1] == ["--"] else args)])]
+
+
+_BUNDLED_KUBECTL = (Program("kubectl", runs=_runs_kubectl),)
+
 ROWS = (
     Program(
         "minikube",
+        subcommands=_BUNDLED_KUBECTL,
         traits=Trait.RUNS_TOOLS,
         destroys={Effect.DELETE_CLUSTER: "delete, node delete"},
         target=Target("-p --profile", "MINIKUBE_PROFILE"),
@@ -97,15 +106,26 @@ ROWS = (
         },
         target=Target("--name", "KOPS_CLUSTER_NAME"),
     ),
-    Program("rancher", traits=Trait.RUNS_TOOLS, destroys={Effect.DELETE_CLUSTER: "DELETE"}),
+    Program(
+        "rancher",
+        subcommands=_BUNDLED_KUBECTL,
+        traits=Trait.RUNS_TOOLS,
+        destroys={Effect.DELETE_CLUSTER: "DELETE"},
+    ),
     Program("karmadactl clusteradm", destroys={Effect.DELETE_CLUSTER: "unjoin|deinit"}),
-    Program("k0s", traits=Trait.RUNS_TOOLS, destroys={Effect.DELETE_CLUSTER: _RESETS_NODE}),
+    Program(
+        "k0s",
+        subcommands=_BUNDLED_KUBECTL,
+        traits=Trait.RUNS_TOOLS,
+        destroys={Effect.DELETE_CLUSTER: _RESETS_NODE},
+    ),
     Program("k0sctl kubeone", destroys={Effect.DELETE_CLUSTER: _RESETS_NODE}),
     Program(
         "kubeadm", prints_secret="token create|list", destroys={Effect.DELETE_CLUSTER: _RESETS_NODE}
     ),
     Program(
         "microk8s",
+        subcommands=_BUNDLED_KUBECTL,
         traits=Trait.RUNS_TOOLS,
         destroys={Effect.DELETE_CLUSTER: (_RESETS_NODE, "leave|remove-node")},
     ),
@@ -216,5 +236,5 @@ ROWS = (
         "kubectx", traits=Trait.SWITCHES_TARGET, target=replace(_KUBE_CONTEXT, switch=r"(\S+)$")
     ),
     Program("stern k9s", target=_KUBE_CONTEXT),
-    Program("k3s", traits=Trait.RUNS_TOOLS),
+    Program("k3s", subcommands=_BUNDLED_KUBECTL, traits=Trait.RUNS_TOOLS),
 )
