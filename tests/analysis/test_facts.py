@@ -118,6 +118,21 @@ ssh box 'sudo psql -h a' => a box
 kubectl --context a exec pod -- helm list --kube-context b => b a pod
 ssh box true; ls =>
 kafka-topics.sh --bootstrap-server a:9092,b:9092 --list => a b
+PGHOST=a psql service=shop => a pg.test
+PGHOST=a PGSERVICE=shop psql => a pg.test
+psql -h a service=shop => a
+PGHOSTADDR=10.0.0.9 psql -h a => a 10.0.0.9
+MYSQL_HOST=a mysql shop => a my.test
+DOCKER_CONTEXT=a DOCKER_HOST=ssh://b.test docker ps => b.test a
+DOCKER_HOST=ssh://b.test docker --context a ps => a
+AWS_PROFILE=a AWS_DEFAULT_PROFILE=b aws s3 ls => b a
+AWS_DEFAULT_PROFILE=a aws-vault exec b -- aws s3 ls => b
+AWS_PROFILE=a sls deploy --stage b => a b
+rails db:migrate -e test => test url.test
+npx knex migrate:latest --env test => url.test test
+ANSIBLE_INVENTORY=a ansible-playbook -l web site.yml => a web
+GH_HOST=a.test gh pr list -R me/app => me/app a.test
+HELM_KUBEAPISERVER=https://a.test helm list => kube a.test
 cargo build --profile production =>
 echo --context prod =>
 """
@@ -153,12 +168,12 @@ def test_a_target_comes_from_flags_else_variables_else_the_config_file(read, cas
 
 @pytest.mark.parametrize("program", [row for row in ROWS if row.target], ids=lambda row: row.name)
 def test_every_flag_and_variable_of_a_row_gives_the_target(read, program):
-    row = program.target
-    for name in program.names.split():
-        for flag in row.flags.split():
-            assert read(f"{name} {flag} here") == "here", (name, flag)
-        for variable in row.variables.split():
-            assert read(f"DATABASE_URL= {variable}=here {name}") == "here", (name, variable)
+    for target in filter(None, (program.target, program.target.also)):
+        for name in program.names.split():
+            for flag in target.flags.split():
+                assert "here" in read(f"{name} {flag} here").split(), (name, flag)
+            for variable in target.variables.split():
+                assert "here" in read(f"{variable}=here {name}").split(), (name, variable)
 
 
 @pytest.mark.parametrize(

@@ -81,7 +81,8 @@ class _Tool:
                 args = args[: operands[0]]
         elif "--" in args:
             args = args[: args.index("--")]
-        options = " ".join(f"{flag}=" for flag in target.flags.split())
+        flags = f"{target.flags} {target.also.flags}" if target.also else target.flags
+        options = " ".join(f"{flag}=" for flag in flags.split())
         self._own_call = destruction.row_of(call.name).call(call.name, args, options=options)
 
     def values(self, target: Target) -> Texts:
@@ -90,7 +91,8 @@ class _Tool:
             or _hosts(self._from_arguments(target))
             or _hosts(self._from_surroundings(target))
         )
-        hosts += tuple(filter(None, map(self._command.variable, target.accounts.split())))
+        if target.also:
+            hosts += self.values(target.also)
         if target.uses_ssh and not self._command.context.machine:
             hosts += tuple(name for host in hosts for name in self._ssh_host_name(host))
         return hosts
@@ -118,15 +120,17 @@ class _Tool:
         return (found[1],) if found[1] else self._flag_values(target.flags)
 
     def _from_surroundings(self, target: Target) -> Texts:
-        values = tuple(filter(None, map(self._command.variable, target.variables.split())))[:1]
-        if target.stored and not values:
+        values = tuple(filter(None, map(self._command.variable, target.variables.split())))
+        if target.stored and (not values or target.stored_beats_variables):
             values += self._from_file(target.stored)
         return values
 
     def _from_file(self, setting: Setting) -> Texts:
-        self._may_block()
         names = self.values(setting.name) if setting.name else ()
-        name = names[0] if names else "default"
+        name = names[0] if names else setting.default_name
+        if setting.name and not name:
+            return ()
+        self._may_block()
         paths = self._paths(setting, name)
         if switched := self._switched_earlier(setting, name, paths):
             return switched

@@ -19,6 +19,7 @@ class Setting(msgspec.Struct, frozen=True):
     format: FileFormat = "text"
     key: Key = ()
     name: "Target | None" = None  # What stands for `{}` in the path and the key.
+    default_name: str = ""  # If `name` gives nothing. Without one, the file then does not count.
     # Given that path and the home directory, a glob for the file that really holds the value.
     kept_in: Callable[[str, str], str] | None = None
     # A regex on the arguments of another tool that changes the value. Its group is the new value.
@@ -26,7 +27,10 @@ class Setting(msgspec.Struct, frozen=True):
 
 
 class Target(msgspec.Struct, frozen=True):
-    """The arguments name the target, or else the variables do, or else the config file does."""
+    """The arguments name the target, or else the variables do, or else the config file does.
+
+    Every variable that is set counts, since tools and their versions differ on which one wins.
+    """
 
     flags: str = ""
     variables: str = ""
@@ -36,7 +40,9 @@ class Target(msgspec.Struct, frozen=True):
     # A regex for the subcommand that changes `stored`, to its group or else to a flag's value.
     switch: str = ""
     like_operands: str = ""  # The flags whose values count among the operands.
-    accounts: str = ""  # The variables that count in addition to the target.
+    # Another side of the target, which these flags leave in force: an account, or a server.
+    also: "Target | None" = None
+    stored_beats_variables: bool = False  # Then both count.
     chdir: str = ""  # The flags that say where the tool looks for a project's config.
     has_leading_flags: bool = False  # After the first operand, `flags` mean something else.
     uses_ssh: bool = False  # The host's real name in ssh's config counts too.

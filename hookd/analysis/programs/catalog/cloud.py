@@ -28,6 +28,7 @@ _GCLOUD_PROJECT = Target(
         "ini",
         ("core", "project"),
         _GCLOUD_CONFIGURATION,
+        default_name="default",
     ),
     operands=r"^projects (?:un)?delete (\S+)",
     switch=r"config set (?:core/)?project (\S+)",
@@ -68,7 +69,7 @@ def _default_subscription(profile: Any) -> list[Any]:
 
 AWS_PROFILE = Target(
     "--profile --aws-profile",
-    "AWS_PROFILE AWS_DEFAULT_PROFILE AWS_VAULT",
+    "AWS_DEFAULT_PROFILE AWS_PROFILE AWS_VAULT",
     Setting("$AWS_CONFIG_FILE ~/.aws/config", "ini", _default_profile),
 )
 
@@ -323,7 +324,11 @@ ROWS = (
         prints_secret="auth token|env, secrets get-secret",
         sql=Sql(in_operands=True, when="sql|query"),
         destroys={Effect.DELETE_RESOURCE: "DELETE"},
-        target=Target("-p --profile -t --target", "DATABRICKS_CONFIG_PROFILE DATABRICKS_HOST"),
+        target=Target(
+            "-p --profile",
+            "DATABRICKS_CONFIG_PROFILE",
+            also=Target("-t --target", "DATABRICKS_HOST"),
+        ),
     ),
     Program("exo", destroys={Effect.DELETE_RESOURCE: "DELETE, compute instance reset|reinstall"}),
     Program(
@@ -341,7 +346,9 @@ ROWS = (
         "openstack",
         prints_secret="token issue",
         destroys={Effect.DELETE_RESOURCE: "DELETE"},
-        target=Target("--os-cloud --os-project-name", "OS_CLOUD OS_PROJECT_NAME"),
+        target=Target(
+            "--os-cloud", "OS_CLOUD", also=Target("--os-project-name", "OS_PROJECT_NAME")
+        ),
     ),
     Program(
         "scw",

@@ -57,7 +57,7 @@ _COMPOSE_OPTIONS = (
 _LXC_OPTIONS = "--env= --cwd= --user= --group= --mode= --project="
 _DOCKER_CONTEXT = Target(
     "-c --context -H --host",
-    "DOCKER_CONTEXT DOCKER_HOST",
+    "DOCKER_HOST DOCKER_CONTEXT",
     Setting(
         "--config/config.json $DOCKER_CONFIG/config.json ~/.docker/config.json",
         "json",

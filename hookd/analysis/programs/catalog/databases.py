@@ -15,7 +15,7 @@ from hookd.util.regexes import lazy_regex
 _HOST_FLAGS = "-h --host"
 _POSTGRES_HOST = Target(
     _HOST_FLAGS,
-    "PGHOST PGHOSTADDR",
+    "PGHOST",
     Setting(
         "$PGSERVICEFILE ~/.pg_service.conf",
         "ini",
@@ -24,6 +24,8 @@ _POSTGRES_HOST = Target(
     ),
     operands=rf"{URL_OPERAND}|(?<![^ ;])host(?:addr)?='?([^ ;']+)",
     like_operands="-d --dbname",
+    also=Target(variables="PGHOSTADDR"),  # It is where libpq connects, whatever the host is called.
+    stored_beats_variables=True,
 )
 _CODE_OPTIONS = ("--eval", "--execute", "-e", "-c", "--command", "--javascript.execute-string")
 _STRING = lazy_regex(r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'""")
@@ -75,6 +77,7 @@ _MYSQL_HOST = Target(
     "MYSQL_HOST",
     Setting("--defaults-file --defaults-extra-file ~/.my.cnf", "ini", _mysql_host),
     operands=URL_OPERAND,
+    stored_beats_variables=True,
 )
 CODE_DROPS = _runs_code(
     r"\.(_?drop([A-Z]\w+)?|drop_all|drop_table)\b(?!\.help|\(\d)|\{\s*drop\w*\s*:"

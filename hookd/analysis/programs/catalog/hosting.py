@@ -46,7 +46,7 @@ ROWS = (
                 repo create --public --push, api */transfer, api {_EXPOSING_FIELDS}""",
             Effect.DELETE_HOSTED: _DELETES_ON_CODE_HOST,
         },
-        target=Target("-R --repo --hostname", "GH_REPO GH_HOST"),
+        target=Target("-R --repo", "GH_REPO", also=Target("--hostname", "GH_HOST")),
     ),
     Program(
         "glab",
@@ -58,7 +58,7 @@ ROWS = (
                 repo|project update --archive, api {_EXPOSING_FIELDS}""",
             Effect.DELETE_HOSTED: _DELETES_ON_CODE_HOST,
         },
-        target=Target("-R --repo --hostname", "GITLAB_HOST"),
+        target=Target("-R --repo", also=Target("--hostname", "GITLAB_HOST")),
     ),
     Program(
         "tea",
@@ -92,7 +92,7 @@ ROWS = (
                 pg:reset|domains:clear|pg:backups:restore|pg:copy|pg:push|addons:detach|
                 apps:transfer, ps:scale|scale ... *=0, not buildpacks*|git:*""",
         },
-        target=Target("-a --app -r --remote", "HEROKU_APP"),
+        target=Target("-a --app", "HEROKU_APP", also=Target("-r --remote")),
     ),
     Program(
         "dokku", destroys={Effect.DELETE_HOSTED: "DELETE, config:unset|config:clear|domains:clear"}

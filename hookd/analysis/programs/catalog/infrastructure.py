@@ -20,7 +20,9 @@ _ANSIBLE_OPTIONS = (
     "! -m/--module-name= -a/--args= -i/--inventory= -l/--limit= -u/--user= -e/--extra-vars= "
     "-f/--forks= -c/--connection= --become-user= --private-key/--key-file= -C/--check"
 )
-_CLOUD_ACCOUNTS = "AWS_PROFILE AWS_VAULT GOOGLE_PROJECT GOOGLE_CLOUD_PROJECT ARM_SUBSCRIPTION_ID"
+_CLOUD_ACCOUNTS = Target(
+    variables="AWS_PROFILE AWS_VAULT GOOGLE_PROJECT GOOGLE_CLOUD_PROJECT ARM_SUBSCRIPTION_ID"
+)
 _TERRAFORM_EDITS_STATE = """... state rm|mv|push|replace-provider, ... force-unlock|taint,
     ... workspace delete, ... init --force-copy, ... apply -lock=false|--lock=false,
     backend delete"""
@@ -29,7 +31,7 @@ _TERRAFORM_TARGET = Target(
     stored=Setting("$TF_DATA_DIR/environment .terraform/environment"),
     operands=r"^workspace delete (\S+)",
     switch=r"workspace (?:select|new) (\S+)",
-    accounts=_CLOUD_ACCOUNTS,
+    also=_CLOUD_ACCOUNTS,
     chdir="-chdir --working-dir",
 )
 _TERRAGRUNT_DESTROYS = """... destroy|destroy-all, ... apply -destroy, down, all down,
@@ -37,7 +39,8 @@ _TERRAGRUNT_DESTROYS = """... destroy|destroy-all, ... apply -destroy, down, all
 _TERRAGRUNT_APPLIES = """
     ... apply|apply-all --auto-approve|--non-interactive|--terragrunt-non-interactive,
     ... terraform deploy"""
-_SERVERLESS_TARGET = replace(AWS_PROFILE, flags="-s --stage --aws-profile", accounts="AWS_PROFILE")
+_ANSIBLE_HOSTS = Target("-i --inventory", "ANSIBLE_INVENTORY", also=Target("-l --limit"))
+_SERVERLESS_TARGET = replace(AWS_PROFILE, also=Target("-s --stage"))
 _SALT_DESTROYS = """... system.reboot|system.halt|system.poweroff|system.shutdown|*.remove|
     *.purge|*.delete|service.stop|service.disable, ... cmd.run *rm?-r*|*rm?-fr*,
     not ... test=true"""
@@ -120,7 +123,7 @@ ROWS = (
             Setting("^Pulumi.yaml", "json", ("stack",), kept_in=_pulumi_workspace),
             operands=r"^stack rm (\S+)",
             switch=r"stack (?:select|init) (\S+)",
-            accounts=_CLOUD_ACCOUNTS,
+            also=_CLOUD_ACCOUNTS,
             chdir="-C",
         ),
     ),
@@ -247,7 +250,7 @@ ROWS = (
             Effect.DESTROY_INFRASTRUCTURE: """-a=*state=absent*|-a=*state=stopped*|-a=*rm?-r*|
                 -a=*rm?-fr*|-m=*reboot|-m=*shutdown, not -C|--check"""
         },
-        target=Target("-i --inventory -l --limit", "ANSIBLE_INVENTORY"),
+        target=_ANSIBLE_HOSTS,
     ),
     Program(
         "salt salt-ssh",
@@ -265,7 +268,7 @@ ROWS = (
                 -e=*state=absent*|--extra-vars=*state=absent*,
                 not -C|--check|--syntax-check|--list-tasks|--list-hosts|--list-tags"""
         },
-        target=Target("-i --inventory -l --limit", "ANSIBLE_INVENTORY"),
+        target=_ANSIBLE_HOSTS,
     ),
     Program(
         "ansible-vault", traits=Trait.ONLY_USES_FILES, prints_secret="view, decrypt --output=-"

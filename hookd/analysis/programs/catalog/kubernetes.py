@@ -32,7 +32,12 @@ _KUBECONFIG = Setting(
 )
 _KUBE_CONTEXT = Target("--context --kube-context", stored=_KUBECONFIG)
 _RESETS_NODE = "reset, etcd remove-member, cluster destroy"
-_HELM_TARGET = Target("--kube-context --kube-apiserver", "HELM_KUBECONTEXT", _KUBECONFIG)
+_HELM_TARGET = Target(
+    "--kube-context",
+    "HELM_KUBECONTEXT",
+    _KUBECONFIG,
+    also=Target("--kube-apiserver", "HELM_KUBEAPISERVER"),
+)
 
 
 def _kubectl_files(given: Arguments) -> Files:

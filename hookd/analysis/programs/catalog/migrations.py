@@ -9,11 +9,16 @@ from hookd.analysis.programs.targets import Target
 _FRAMEWORK_QUERY = Sql(
     in_operands=True, when="sqlq|sql-query|sql:query|sql:cli|dbal:run-sql|*:query:sql|query"
 )
-_DATABASE_URL = Target("--url --database-url --env", "DATABASE_URL")
+_DATABASE_URL = Target("--url --database-url", "DATABASE_URL", also=Target("--env"))
 _RAILS_RESETS = """... db:drop|db:drop:*|db:reset|db:reset:*|db:purge|db:purge:*|
     db:schema:load*|db:structure:load|db:migrate:reset|db:truncate_all|db:seed:replant|db:setup,
     db:migrate version=0, db drop|reset, not -T|--tasks|-D|--describe|-W|-n"""
-_RAILS_TARGET = Target("-e --environment", "DATABASE_URL RAILS_ENV", operands=r"RAILS_ENV=(\S+)")
+_RAILS_TARGET = Target(
+    "-e --environment",
+    "RAILS_ENV",
+    operands=r"RAILS_ENV=(\S+)",
+    also=Target(variables="DATABASE_URL"),
+)
 _DOCTRINE_RESETS = """doctrine:database:drop|d:d:d, doctrine:schema:drop|
     doctrine:schema:update|d:s:d|d:s:u|orm:schema-tool:drop|orm:schema-tool:update -f|--force,
     doctrine:fixtures:load|d:f:l !--append, *migrations:migrate|d:m:m first|0"""

@@ -152,7 +152,11 @@ ROWS = (
     Program(
         "twine",
         destroys={Effect.PUBLISH_PACKAGE: "upload"},
-        target=Target("-r --repository --repository-url", "TWINE_REPOSITORY_URL TWINE_REPOSITORY"),
+        target=Target(
+            "--repository-url",
+            "TWINE_REPOSITORY_URL",
+            also=Target("-r --repository", "TWINE_REPOSITORY"),
+        ),
     ),
     Program("setup.py", destroys={Effect.PUBLISH_PACKAGE: "... upload|register"}),
     Program("choco buf", destroys={Effect.PUBLISH_PACKAGE: "push"}),

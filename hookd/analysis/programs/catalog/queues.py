@@ -50,7 +50,7 @@ ROWS = (
     Program(
         "nats",
         destroys={Effect.DELETE_MESSAGES: _DELETES_MESSAGES},
-        target=Target("-s --server --context", "NATS_URL NATS_CONTEXT"),
+        target=Target("-s --server", "NATS_URL", also=Target("--context", "NATS_CONTEXT")),
     ),
     Program(
         """rabbitmqadmin rabbitmq-queues rabbitmq-streams rpk kafkactl kaf kcl confluent
@@ -60,7 +60,7 @@ ROWS = (
     Program(
         "temporal",
         destroys={Effect.DELETE_MESSAGES: _DELETES_MESSAGES},
-        target=Target("--address --env", "TEMPORAL_ADDRESS"),
+        target=Target("--address", "TEMPORAL_ADDRESS", also=Target("--env")),
     ),
     Program("celery", destroys={Effect.DELETE_MESSAGES: "purge, amqp queue.purge|queue.delete"}),
     Program("rq", destroys={Effect.DELETE_MESSAGES: "empty"}),

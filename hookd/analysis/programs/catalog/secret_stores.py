@@ -33,7 +33,9 @@ def _aws_vault_runs(args: list[str], stdin: str | None) -> list[Invocation]:
     found = runs_after("--")(args, stdin)
     for command in found:
         own = parse(args[: args.index("--")], "-d/--duration= --region= -t/--mfa-token=").operands
-        command.assignments = ["AWS_PROFILE=", *(f"AWS_VAULT={name}" for name in own[1:2])]
+        command.assignments = ["AWS_PROFILE=", "AWS_DEFAULT_PROFILE="]
+        if len(own) > 1:
+            command.assignments.append(f"AWS_VAULT={own[1]}")
     return found
 
 
