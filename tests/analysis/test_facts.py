@@ -31,6 +31,8 @@ STORED = {
     ".ssh/config": "Include conf.d/*\nHost web* !web9\n  HostName %h.live.test\n",
     ".ssh/conf.d/a": "Host db\n  Hostname=db.test # mine\n",
     "p/infra/.terraform/environment": "blue",
+    "Library/Application Support/doctl/config.yaml": "context: mac\n",
+    "extra.cnf": "[client]\nhost=extra.test\n",
     "p/fly.toml": 'app = "shop"\n',
     "p/Pulumi.yaml": "name: app\n",
 }
@@ -133,6 +135,11 @@ npx knex migrate:latest --env test => url.test test
 ANSIBLE_INVENTORY=a ansible-playbook -l web site.yml => a web
 GH_HOST=a.test gh pr list -R me/app => me/app a.test
 HELM_KUBEAPISERVER=https://a.test helm list => kube a.test
+doctl apps list => mac
+XDG_CONFIG_HOME=~/none doctl apps list => mac
+doctl --config ~/none apps list =>
+mysql --defaults-extra-file=$HOME/extra.cnf => my.test extra.test
+mysql --defaults-file=$HOME/extra.cnf => extra.test
 cargo build --profile production =>
 echo --context prod =>
 """

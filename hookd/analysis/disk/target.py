@@ -136,7 +136,12 @@ class _Tool:
             return switched
         if self._command.context.machine:  # Its files are not here.
             return ()
-        return self._first_value(paths, setting, name)
+        values = self._first_value(paths, setting, name)
+        flags = [place for place in setting.paths.split() if place.startswith("--")]
+        if not any(map(self._paths_at, flags)):
+            for place in setting.more_paths:
+                values += self._first_value(self._paths_at(place), setting, name)
+        return values
 
     def _first_value(self, paths: list[str], setting: Setting, name: str) -> Texts:
         key = setting.key

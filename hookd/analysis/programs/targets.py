@@ -20,6 +20,8 @@ class Setting(msgspec.Struct, frozen=True):
     key: Key = ()
     name: "Target | None" = None  # What stands for `{}` in the path and the key.
     default_name: str = ""  # If `name` gives nothing. Without one, the file then does not count.
+    # More files whose values count too, unless a flag in `paths` names the file.
+    more_paths: tuple[str, ...] = ()
     # Given that path and the home directory, a glob for the file that really holds the value.
     kept_in: Callable[[str, str], str] | None = None
     # A regex on the arguments of another tool that changes the value. Its group is the new value.

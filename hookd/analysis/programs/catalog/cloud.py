@@ -290,9 +290,10 @@ ROWS = (
             "--context",
             "DIGITALOCEAN_CONTEXT",
             Setting(
-                "$XDG_CONFIG_HOME/doctl/config.yaml ~/.config/doctl/config.yaml",
+                "--config $XDG_CONFIG_HOME/doctl/config.yaml ~/.config/doctl/config.yaml",
                 "yaml",
                 ("context",),
+                more_paths=("~/Library/Application Support/doctl/config.yaml",),
             ),
         ),
     ),
@@ -356,7 +357,11 @@ ROWS = (
         target=Target(
             "-p --profile",
             "SCW_PROFILE",
-            Setting("$SCW_CONFIG_PATH ~/.config/scw/config.yaml", "yaml", ("active_profile",)),
+            Setting(
+                "$SCW_CONFIG_PATH $XDG_CONFIG_HOME/scw/config.yaml ~/.config/scw/config.yaml",
+                "yaml",
+                ("active_profile",),
+            ),
         ),
     ),
     Program(

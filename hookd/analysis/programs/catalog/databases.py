@@ -75,7 +75,18 @@ def _query_output(command: CommandInput) -> str | None:
 _MYSQL_HOST = Target(
     _HOST_FLAGS,
     "MYSQL_HOST",
-    Setting("--defaults-file --defaults-extra-file ~/.my.cnf", "ini", _mysql_host),
+    Setting(
+        "--defaults-file ~/.my.cnf",
+        "ini",
+        _mysql_host,
+        more_paths=(
+            "--defaults-extra-file",
+            "/etc/my.cnf",
+            "/etc/mysql/my.cnf",
+            "/opt/homebrew/etc/my.cnf",  # Homebrew on Apple silicon, and below on Intel.
+            "/usr/local/etc/my.cnf",
+        ),
+    ),
     operands=URL_OPERAND,
     stored_beats_variables=True,
 )

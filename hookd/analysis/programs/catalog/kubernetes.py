@@ -206,7 +206,13 @@ ROWS = (
         target=Target(
             "--server --argocd-context",
             "ARGOCD_SERVER",
-            Setting("--config ~/.config/argocd/config", "yaml", ("current-context",)),
+            Setting(
+                "--config $ARGOCD_CONFIG_DIR/config $XDG_CONFIG_HOME/argocd/config "
+                "~/.config/argocd/config",
+                "yaml",
+                ("current-context",),
+                more_paths=("~/.argocd/config",),
+            ),
         ),
     ),
     Program(

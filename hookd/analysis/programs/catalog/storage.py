@@ -69,6 +69,8 @@ ROWS = (
         "umount swapoff",
         destroys={Effect.DESTROY_STORAGE: "-a|--all|-f|--force|-l|--lazy, /|/home|/boot|/usr|/var"},
     ),
+    # What erases a disk or a volume is stopped by the pack `filesystem`.
+    Program("diskutil", destroys={Effect.DESTROY_STORAGE: "... apfs|ap deletesnapshot"}),
     Program("tmutil", destroys={Effect.DESTROY_STORAGE: "delete*|thinlocalsnapshots|disable"}),
     Program(
         "snapper timeshift", destroys={Effect.DESTROY_STORAGE: "delete|rm, --delete|--delete-all"}
