@@ -103,7 +103,7 @@ def test_it_shows_rules_no_less_than_an_unknown_program_would(row):
         assert "/srv/a" in texts(f"{name} other /srv/a", "reads")
 
 
-def test_a_new_row_is_all_that_a_program_needs():
+def test_a_row_can_nest_subcommands_with_their_own_files_and_commands():
     assert texts("toy -z eu wipe -k /a /b", "deletes") == ["/b"]
     assert texts("toy2 job --zone eu run -u me rm /c", "deletes") == ["/c"]
     assert "--zone=eu" in texts("toy -z eu wipe", "flag")
