@@ -11,8 +11,9 @@ from hookd.util.regexes import lazy_regex
 
 _NO_QUOTES = str.maketrans("", "", "'\"\\")
 _PIECE = lazy_regex(r"[^;&|\n()`]+")
-# With the quotes gone, what a nested shell is given begins right after these.
-_NESTED = lazy_regex(r"\b(?:[a-z]{0,4}sh|su)[ \t]++-[a-z]{0,4}c\b|\beval\b")
+# With the quotes gone, what a nested shell is given begins right after these. So does the
+# body of zsh's `if [[ … ]] command`.
+_NESTED = lazy_regex(r"\b(?:[a-z]{0,4}sh|su)[ \t]++-[a-z]{0,4}c\b|\beval\b|\]\] ")
 _TOKEN = lazy_regex(r"\d?[<>]+|[^\s<>]+")
 _VARIABLE = lazy_regex(r"\$\{?(\w+)\}?")
 _KEYWORDS = frozenset({"if", "then", "elif", "else", "while", "until", "do", "{", "!", "$"})

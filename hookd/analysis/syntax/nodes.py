@@ -11,6 +11,7 @@ class Variable(msgspec.Struct):
     operator: str = ""  # As in `${name:-argument}`.
     argument: "Word" = ""
     subscript: "Word" = ""
+    modifiers: str = ""  # zsh's `${name:h:t}` has "ht".
 
 
 class Substitution(msgspec.Struct):

@@ -1,48 +1,65 @@
 """Cuts a script into simple commands and an outline of what joins them.
 
 tree-sitter-bash misreads some words and heredocs without reporting an error (`$a/$b/*`, two
-backtick pairs, a line that starts with a backslash). So it is given only the outline, in which
-each simple command is one name: `c0 && c1 | c2`.
+backtick pairs, a line that starts with a backslash). So it is given only the outline.
 """
 
-import contextlib
-import itertools
+import functools
 import re
 from collections.abc import Iterator
 
-from hookd.analysis.syntax.grammar import pipeline_of, shape_of
 from hookd.analysis.syntax.limits import CHARS_PER_STEP, MAX_COMMANDS, Meter, Unreadable
-from hookd.analysis.syntax.nodes import Group, Redirection, Script, Simple
+from hookd.analysis.syntax.nodes import Redirection, Script, Simple, Word
+from hookd.analysis.syntax.outline import CLOSERS, OPENERS, Outline
 from hookd.analysis.syntax.words import Cursor
 from hookd.util.regexes import lazy_regex
 
 _END = r"(?=[ \t\n;&|()<>]|\Z)"
 _BLANKS = lazy_regex(r"(?:[ \t]|\\\n)*+(?:#[^\n]*)?")
-_OPERATOR = lazy_regex(r"&&|\|\||;;&?|;&|\|&?|&(?!>)|[;\n)]")
+_OPERATOR = lazy_regex(r"&&|\|\||;;&?|;&|\|&?|&[|!](?=\s|\Z)|&(?!>)|[;\n)]")
+# These join commands in the same way as another operator.
+_SAME_SHAPE = {";&": ";;", ";;&": ";;", "|&": "|", "&|": "&", "&!": "&"}
 _KEYWORD = lazy_regex(
     r"(?:if|then|elif|else|fi|while|until|do|done|for|select|case|esac|function|[{}!]|\[\["
+    r"|foreach(?= +\w+ *\()|repeat(?= +[\d$])|always(?= +\{)"
     rf"|coproc(?: +\w+(?= +[{{(]))?|time(?: +-p)?(?= +(?:[{{(!]|(?:if|for|while) ))){_END}"
     r"|\(|[\w.:-]+(?=[ \t]*\([ \t]*\))"
 )
 _PARENTHESES = lazy_regex(r"[ \t]*(?:\([ \t]*\))?")
 _COMMAND_END = lazy_regex(r"[;|\n)]|&(?!>)|\Z")
+_COMMAND_END_OR_BRACE = lazy_regex(rf"{_COMMAND_END.pattern}|\}}{_END}")
+_PATH_OF_COMMAND = lazy_regex(r"=(?=\w)")  # zsh expands `=rm` to the path of `rm`.
 _PLAIN_WORDS = lazy_regex(r"(?:[\w@%+=:./-]++(?:[ \t]++|(?=[;|\n)&]|\Z)))++", re.ASCII)
-_REDIRECTION = lazy_regex(r"(?:\d+|\{\w+\})?(<<<|<<-?|&>>?|>[>|&]|<[>&]|[<>](?!\())[ \t]*")
+# In zsh, `!` or `|` after any `>` means to write even if `noclobber` is set.
+_REDIRECTION = lazy_regex(
+    r"(?:\d+|\{\w+\})?(<<<|<<-?|&>>?|>>&?|>[|&]|<[>&]|[<>](?!\())(?:(?<=[>&])(?:\||!(?!\()))?"
+)
 _ASSIGNMENT = lazy_regex(r"[A-Za-z_]\w*(?:\[[^]\s]*\])?\+?=")
 _DELIMITER = lazy_regex(r"""(?:[^ \t\n;&|()<>'"\\]|\\.|'[^']*'|"[^"]*")++""")
 _MAX_DELIMITER_CHARS = 256
+_STEPS_PER_HEREDOC = 8
+_LOOP_VARIABLE = lazy_regex(r"\w+")
+_DO = lazy_regex(rf"(?:[\s;]|\\\n|#[^\n]*)*+do{_END}")
+_SEMICOLON = lazy_regex(r"[ \t]*;")
+_FOREACH_END = lazy_regex(rf"end{_END}")
 _IN = lazy_regex(rf"\s*in{_END}")
 _ESAC = lazy_regex(rf"esac{_END}")
 _TEST_END = lazy_regex(rf"\]\]{_END}")
 _TEST_OPERATOR = lazy_regex(r"[&|()\n]+|[<>](?!\()")
 _REST_OF_LINE = lazy_regex(r".[^\n]*", re.DOTALL)
-_CLOSERS = frozenset({"fi", "done", "esac", "}"})
 
 
 def parse(text: str, meter: Meter) -> Script:
     """Raises `Unreadable` and `OutOfSteps`."""
     meter.spend(len(text) // CHARS_PER_STEP)
-    return _read_script(Cursor(text, meter, _read_script), False)
+    try:
+        return _read_script(Cursor(text, meter, _read_script), False)
+    except Unreadable:
+        if " }" not in text:
+            raise
+    # Only zsh takes `{ a }`, with no semicolon. To bash, that brace is an argument.
+    read_as_zsh = functools.partial(_read_script, brace_ends_command=True)
+    return read_as_zsh(Cursor(text, meter, read_as_zsh), False)
 
 
 def readable_parts(text: str, meter: Meter) -> Iterator[Script]:
@@ -55,44 +72,28 @@ def readable_parts(text: str, meter: Meter) -> Iterator[Script]:
         except Unreadable:
             cursor.at = scanner.command_start
             meter.spend((len(text) - cursor.at) // CHARS_PER_STEP)  # It may have read to the end.
-            if len(scanner.simples) < MAX_COMMANDS:
+            if len(scanner.outline.simples) < MAX_COMMANDS:
                 cursor.need(_REST_OF_LINE)
-        yield scanner.so_far()
+        yield scanner.outline.script_so_far()
 
 
-def _read_script(cursor: Cursor, is_inner: bool) -> Script:
+def _read_script(cursor: Cursor, is_inner: bool, brace_ends_command: bool = False) -> Script:
+    scanner = _Scanner(cursor, is_inner, brace_ends_command)
     with cursor.meter:
-        return _Scanner(cursor, is_inner).read()
+        scanner.scan()
+    return scanner.outline.script()
 
 
 class _Scanner:
-    def __init__(self, cursor: Cursor, is_inner: bool) -> None:
+    def __init__(self, cursor: Cursor, is_inner: bool, brace_ends_command: bool = False) -> None:
+        self.outline = Outline()
+        self.command_start = cursor.at
         self._cursor = cursor
         self._is_inner = is_inner  # Inside `$(…)`, so it ends at the closing parenthesis.
-        self._outline: list[str] = []
-        self.simples: list[Simple] = []
         self._heredocs: list[tuple[Redirection, str]] = []  # Their bodies follow this line.
-        self.command_start = cursor.at
+        self._command_end = _COMMAND_END_OR_BRACE if brace_ends_command else _COMMAND_END
         self._subshells = 0
-        self._after_command = False
         self._wants_pattern = False  # Of a `case`.
-        self._has_alternative = False
-
-    def read(self) -> Script:
-        self.scan()
-        return Script(shape_of(" ".join(self._outline)), self.simples, self._has_alternative)
-
-    def so_far(self) -> Script:
-        """Return the commands so far. If their outline does not parse, only its pipes are kept."""
-        with contextlib.suppress(Unreadable):
-            return Script(shape_of(" ".join(self._outline)), self.simples)
-        pipelines: list[list[int]] = []
-        for before, token in itertools.pairwise(["", *self._outline]):
-            if token[1:].isdigit():  # A command, such as `c7`.
-                if before != "|" or not pipelines:
-                    pipelines.append([])
-                pipelines[-1].append(int(token[1:]))
-        return Script(Group("sequence", tuple(map(pipeline_of, pipelines))), self.simples)
 
     def scan(self) -> None:
         cursor = self._cursor
@@ -103,68 +104,57 @@ class _Scanner:
                 if operator[0] == ")" and self._is_inner and not self._subshells:
                     return
                 self._operator(operator[0])
-            elif self._wants_pattern and not _ESAC.match(cursor.text, cursor.at):
+            elif self._wants_pattern and not cursor.sees(_ESAC):
                 self._pattern()
             elif keyword := cursor.take(_KEYWORD):
                 self._keyword(keyword[0])
+            elif self.outline.is_in_foreach and cursor.take(_FOREACH_END):
+                self._keyword("done")
             else:
-                if self._after_command:  # The redirections of a group, as in `{ a; } >b`.
-                    self._outline.append(">")
-                self._add_simple(self._command())
+                if self.outline.is_after_command:  # A group's redirections, as in `{ a; } >b`.
+                    self.outline.add(">")
+                self.outline.add_simple(self._command())
         if self._is_inner:
             raise Unreadable
 
-    def _add_simple(self, simple: Simple) -> None:
-        if len(self.simples) >= MAX_COMMANDS:
-            raise Unreadable
-        self._outline.append(f"c{len(self.simples)}")
-        self.simples.append(simple)
-        self._after_command = True
-
-    def _add_token(self, token: str, *, ends_command: bool = False) -> None:
-        self._outline.append(token)
-        self._after_command = ends_command
-
     def _operator(self, operator: str) -> None:
+        outline = self.outline
         if operator == "\n":
             self._read_heredocs()
-            if self._after_command:
-                self._add_token(";")
-        elif operator in (";;", ";&", ";;&"):
-            if self._outline[-1:] == [";"]:
-                self._outline.pop()
-            self._add_token(";;")
-            self._wants_pattern = True
-        else:
-            if operator == ")":
-                self._subshells -= 1
-            elif operator in ("&&", "||") and self.simples:
-                self.simples[-1].is_checked = True
-                self._has_alternative |= operator == "||"
-            self._add_token("|" if operator == "|&" else operator, ends_command=operator == ")")
+            if outline.is_after_command:
+                outline.add(";")
+            return
+        if operator == ")":
+            self._subshells -= 1
+        elif operator in ("&&", "||") and outline.simples:
+            outline.simples[-1].is_checked = True
+            outline.has_alternative |= operator == "||"
+        operator = _SAME_SHAPE.get(operator, operator)
+        self._wants_pattern |= operator == ";;"
+        outline.add(operator)
 
     def _keyword(self, keyword: str) -> None:
-        cursor = self._cursor
-        self._has_alternative |= keyword in ("!", "else")
-        if self._after_command and keyword != "(":
-            self._add_token(";")
+        cursor, outline = self._cursor, self.outline
+        outline.has_alternative |= keyword in ("!", "else")
+        if outline.is_after_command and keyword != "(":
+            outline.add(";")
         if keyword == "(":
             self._parenthesis()
-        elif keyword in ("for", "select"):
-            self._loop()
+        elif keyword in ("for", "select", "foreach", "repeat"):
+            self._loop(keyword)
         elif keyword == "case":
-            self._add_token("case")
+            outline.add("case")
             cursor.take(_BLANKS)
-            self._add_simple(Simple("data", [cursor.word()]))
+            outline.add_simple(Simple("data", [cursor.word()]))
             cursor.need(_IN)
-            self._add_token("in")
+            outline.add("in")
             self._wants_pattern = True
         elif keyword == "[[":
             self._test()
-        elif keyword in ("if", "then", "elif", "else", "while", "until", "do", "{", *_CLOSERS):
+        elif keyword in OPENERS or keyword in CLOSERS or keyword in ("then", "elif", "else", "do"):
             self._wants_pattern = False
-            self._add_token(keyword, ends_command=keyword in _CLOSERS)
-        elif keyword.partition(" ")[0] not in ("!", "time", "coproc"):
+            outline.add(keyword)
+        elif keyword.partition(" ")[0] not in ("!", "time", "coproc", "always"):
             self._function(keyword)
 
     def _parenthesis(self) -> None:
@@ -172,33 +162,46 @@ class _Scanner:
         cursor = self._cursor
         cursor.at -= 1
         if arithmetic := cursor.arithmetic():
-            self._add_simple(Simple("data", [[arithmetic]]))
+            self.outline.add_simple(Simple("data", [[arithmetic]]))
         else:
             cursor.at += 1
             self._subshells += 1
-            self._add_token("(")
+            self.outline.add("(")
 
     def _function(self, first_word: str) -> None:
         """Read the head of `name() …` or `function name …`."""
         cursor = self._cursor
         cursor.take(_BLANKS)
         name = cursor.word() if first_word == "function" else first_word
-        self._add_simple(Simple("data", [name]))
+        self.outline.add_simple(Simple("data", [name]))
         cursor.take(_PARENTHESES)
-        self._add_token("( )")
+        self.outline.add("( )")
 
-    def _loop(self) -> None:
+    def _loop(self, keyword: str) -> None:
         cursor = self._cursor
         cursor.take(_BLANKS)
         if arithmetic := cursor.arithmetic():
             head = Simple("data", [[arithmetic]])
+        elif keyword == "repeat":
+            head = Simple("data", [cursor.word()])
         else:
-            head = Simple("loop", [cursor.word()])
-            if cursor.take(_IN):
-                while cursor.take(_BLANKS) and not _COMMAND_END.match(cursor.text, cursor.at):
-                    head.words.append(cursor.word())
-        self._add_token("while")  # The outline needs only the shape, which is the same.
-        self._add_simple(head)
+            head = Simple("loop", [cursor.need(_LOOP_VARIABLE)[0]])
+            head.words += self._loop_values()
+        self.outline.add("while")  # The outline needs only the shape, which is the same.
+        self.outline.add_simple(head)
+        if not cursor.sees(_DO):
+            cursor.take(_SEMICOLON)
+            self.outline.begin_body(is_short=keyword != "foreach")
+
+    def _loop_values(self) -> list[Word]:
+        cursor, values = self._cursor, []
+        cursor.take(_BLANKS)
+        if cursor.skip("("):  # zsh's `for name (a b)`.
+            return cursor.words_up_to_parenthesis()
+        if cursor.take(_IN):
+            while cursor.take(_BLANKS) and not cursor.sees(_COMMAND_END):
+                values.append(cursor.word())
+        return values
 
     def _pattern(self) -> None:
         cursor, patterns = self._cursor, Simple("data")
@@ -206,8 +209,7 @@ class _Scanner:
         while cursor.take(_BLANKS) and not cursor.skip(")"):
             if not cursor.skip("|"):
                 patterns.words.append(cursor.word())
-        self._add_simple(patterns)
-        self._add_token(")")
+        self.outline.add_pattern(patterns)
         self._wants_pattern = False
 
     def _test(self) -> None:
@@ -216,13 +218,14 @@ class _Scanner:
             cursor.meter.spend(1)
             if not cursor.take(_TEST_OPERATOR):
                 test.words.append(cursor.word())
-        self._add_simple(test)
+        self.outline.add_simple(test)
 
     def _command(self) -> Simple:
         cursor, simple = self._cursor, Simple("command")
         start = cursor.at
-        while not _COMMAND_END.match(cursor.text, cursor.at):
-            if not simple.words and _ASSIGNMENT.match(cursor.text, cursor.at):
+        cursor.take(_PATH_OF_COMMAND)
+        while not cursor.sees(self._command_end):
+            if not simple.words and cursor.sees(_ASSIGNMENT):
                 simple.assignments.append(cursor.word())
                 start = cursor.at
             elif plain := cursor.take(_PLAIN_WORDS):
@@ -239,13 +242,13 @@ class _Scanner:
     def _redirection(self, found: re.Match[str]) -> Redirection:
         operator = found[1]
         self._cursor.take(_BLANKS)
-        if operator not in ("<<", "<<-"):
-            is_of_output = found[0].startswith((">", "1>", "&>"))
-            return Redirection(operator, self._cursor.word(), is_of_output)
-        self._cursor.meter.spend(8)
-        heredoc = Redirection(operator, "")
-        self._heredocs.append((heredoc, self._cursor.need(_DELIMITER)[0]))
-        return heredoc
+        if operator in ("<<", "<<-"):
+            self._cursor.meter.spend(_STEPS_PER_HEREDOC)
+            heredoc = Redirection(operator, "")
+            self._heredocs.append((heredoc, self._cursor.need(_DELIMITER)[0]))
+            return heredoc
+        is_of_output = found[0].startswith((">", "1>", "&>"))
+        return Redirection(operator, self._cursor.word(), is_of_output)
 
     def _read_heredocs(self) -> None:
         cursor = self._cursor

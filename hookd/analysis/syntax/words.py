@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 
 from hookd.analysis.paths import marks
+from hookd.analysis.syntax import zsh
 from hookd.analysis.syntax.limits import CHARS_PER_STEP, Meter, Unreadable
 from hookd.analysis.syntax.nodes import Array, Opaque, Part, Script, Substitution, Variable, Word
 from hookd.util.regexes import lazy_regex
@@ -14,7 +15,7 @@ _UNQUOTED = lazy_regex(r"""[^ \t\n;&|()<>'"\\$`]+""")
 _TILDE = lazy_regex(r"^(\w+\+?=)?~(?=[\w.+-]*(?:[/:]|$))")
 _ANSI_C = lazy_regex(r"\$'((?:[^'\\]|\\.)*+)'", re.DOTALL)
 _BACKTICKS = lazy_regex(r"`((?:[^`\\]|\\.)*+)`", re.DOTALL)
-_NAME = lazy_regex(r"[A-Za-z_][A-Za-z0-9_]*|[0-9@*#?$!-]")
+_NAME = lazy_regex(r"(?:[=~^](?=[A-Za-z_]))?([A-Za-z_][A-Za-z0-9_]*|[0-9@*#?$!-])")
 _BRACED_NAME = lazy_regex(r"[#!]?(?:\w+|[@*#?$!-])|")
 _OPERATOR = lazy_regex(r":?[-=?+]|%%?|##?|")
 _ARRAY_START = lazy_regex(r"\w+\+?=")
@@ -53,6 +54,9 @@ class Cursor:
             self.at = found.end()
         return found
 
+    def sees(self, pattern: re.Pattern[str]) -> bool:
+        return pattern.match(self.text, self.at) is not None
+
     def need(self, pattern: re.Pattern[str]) -> re.Match[str]:
         if found := self.take(pattern):
             return found
@@ -67,27 +71,46 @@ class Cursor:
         parts: list[Part] = []
         while True:
             self.meter.spend(1)
-            if plain := self.take(_UNQUOTED):
-                text = plain[0]
-                if not parts and "~" in text:
-                    text = _TILDE.sub(rf"\1{marks.TILDE}", text)
+            plain = found[0] if (found := self.take(_UNQUOTED)) else ""
+            if plain:
+                text = _TILDE.sub(rf"\1{marks.TILDE}", plain) if not parts else plain
                 parts.append(text.translate(marks.AS_UNQUOTED))
             char = self.text[self.at : self.at + 1]
             if char and char in "'\"\\$`":
                 parts += self._quote_or_expansion(char, quoted=False)
             elif char in ("<", ">") and self.skip(char + "("):
-                parts.append(Substitution(self._read_script(self, True), True, is_file=True))
-            elif char == "(" and plain and _ARRAY_START.fullmatch(plain[0]):
-                parts.append(self._array())
-            elif char == "(" and plain and plain[0][-1] in "?*+@!" and self.skip("("):
-                # An extended glob, such as `@(a|b)`. `!(a)` is nearly all that a directory holds.
-                parts[-1] = text[:-1].translate(marks.AS_UNQUOTED)
-                inside = Opaque(self.up_to(")"))
-                parts.append(marks.STAR if text.endswith("!") else inside)
+                parts.append(self._process_substitution())
+            elif char == "(":
+                parts = self._with_parenthesis(parts, plain)
             elif parts:
                 return _joined(parts)
             else:
                 raise Unreadable
+
+    def _process_substitution(self) -> Substitution:
+        return Substitution(self._read_script(self, True), quoted=True, is_file=True)
+
+    def _with_parenthesis(self, parts: list[Part], plain: str) -> list[Part]:
+        """Read a `(…)` inside a word. `plain` is the unquoted text before it, the last part."""
+        before, last = (parts[:-1], str(parts[-1])) if plain else (parts, "")
+        if _ARRAY_START.fullmatch(plain) and self.skip("("):
+            return [*parts, Array(self.words_up_to_parenthesis())]
+        if parts == ["="] and self.skip("("):  # zsh's `=(…)` is like `<(…)`.
+            return [self._process_substitution()]
+        if parts and not plain.endswith(tuple("+@!")) and (found := self.take(zsh.QUALIFIERS)):
+            return [*before, zsh.qualified(last, found[1])]
+        if plain.endswith(tuple("?*+@!")) and self.skip("("):
+            # An extended glob, such as `@(a|b)`. `!(a)` is nearly all that a directory holds.
+            inside = Opaque(self.up_to(")"))
+            return [*before, last[:-1], marks.STAR if plain.endswith("!") else inside]
+        return [*parts, zsh.alternatives(self.need(zsh.ALTERNATIVES)[1])]
+
+    def words_up_to_parenthesis(self) -> list[Word]:
+        words = []
+        with self.meter:
+            while self.take(_BETWEEN_ELEMENTS) and not self.skip(")"):
+                words.append(self.word())
+        return words
 
     def heredoc(self) -> Word:
         """Read the whole text as the body of a heredoc whose delimiter has no quotes."""
@@ -165,14 +188,27 @@ class Cursor:
         if self.skip("("):
             return [Substitution(self._read_script(self, True), quoted)]
         if self.skip("{"):
-            name = self.need(_BRACED_NAME)[0]
-            subscript = self.up_to("]") if self.skip("[") else ""
-            operator = self.need(_OPERATOR)[0]
-            return [Variable(name, quoted, operator, self.up_to("}", quoted=quoted), subscript)]
+            return [self._braced_variable(quoted)]
         if found := self.take(_NAME):
-            return [Variable(found[0], quoted)]
+            variable = Variable(found[1], quoted)
+            if subscript := self.take(zsh.BARE_SUBSCRIPT):
+                variable.subscript = str(int(subscript[1]) - 1)  # zsh counts from 1.
+            if modifiers := self.take(zsh.BARE_MODIFIERS):
+                variable.modifiers = modifiers[0].replace(":", "")
+            return [variable]
         is_translated_text = not quoted and self.text.startswith('"', self.at)  # `$"…"`
         return [] if is_translated_text else ["$"]
+
+    def _braced_variable(self, quoted: bool) -> Variable:
+        self.take(zsh.FLAGS)
+        variable = Variable(self.need(_BRACED_NAME)[0], quoted)
+        if self.skip("["):
+            variable.subscript = self.up_to("]")
+        if modifiers := self.take(zsh.MODIFIERS):
+            variable.modifiers = modifiers[0].replace(":", "")
+        variable.operator = self.need(_OPERATOR)[0]
+        variable.argument = self.up_to("}", quoted=quoted)
+        return variable
 
     def arithmetic(self) -> Opaque | None:
         """Read `((…))`, unless it turns out to be one subshell inside another."""
@@ -183,14 +219,6 @@ class Cursor:
                 return Opaque(inside)
             self.at = start
         return None
-
-    def _array(self) -> Array:
-        self.at += 1
-        words = []
-        with self.meter:
-            while self.take(_BETWEEN_ELEMENTS) and not self.skip(")"):
-                words.append(self.word())
-        return Array(words)
 
 
 def _joined(parts: list[Part]) -> Word:

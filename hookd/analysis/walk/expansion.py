@@ -1,9 +1,11 @@
 """Expands words, as far as the line itself says what they hold."""
 
 import fnmatch
+import os
 from collections.abc import Callable
 
 from hookd.analysis.paths import marks
+from hookd.analysis.paths.context import joined
 from hookd.analysis.paths.marks import CLOSE, COMMA, KEEP, LEFT, OPEN, RIGHT, SPLIT, STAR, UNKNOWN
 from hookd.analysis.syntax.limits import CHARS_PER_STEP, STEPS_PER_WILDCARD, Meter
 from hookd.analysis.syntax.nodes import Array, Opaque, Part, Script, Variable, Word
@@ -22,6 +24,7 @@ _HOME = lazy_regex(f"^{marks.TILDE}(?=/|$)")
 # Drops the marks that matter only until a word is split and its braces are expanded.
 _FINISHED = marks.NO_BRACES | str.maketrans({KEEP: ""})
 _INNERMOST_BRACES = lazy_regex(f"{LEFT}([^{LEFT}{RIGHT}]*){RIGHT}")
+_ALL_BUT = lazy_regex(rf"(?<![^/])(?:\^|{STAR}~)[^/]++$")  # zsh's `^keep` and `*~keep`.
 _RANGE = lazy_regex(r"(-?\d{1,18})\.\.(-?\d{1,18})|([a-zA-Z])\.\.([a-zA-Z])")
 _ALL_UNDER_VARIABLE = lazy_regex(rf"{OPEN}([A-Za-z_]\w*){CLOSE}(/+{STAR}?)")
 
@@ -42,6 +45,8 @@ class Expander:
         arguments = []
         self._meter.spend(len(words))
         for word in words:
+            if self._notes.has_extended_globs and isinstance(word, str):
+                word = _ALL_BUT.sub(STAR, word)
             if isinstance(word, str) and word and word.isascii():  # It has no marks.
                 arguments.append(word)
                 continue
@@ -117,6 +122,9 @@ class Expander:
         if isinstance(part, Variable):
             sources = _sources_of(part, state)
             value = self._variable(part, state)
+            for modifier in part.modifiers:
+                value = SPLIT.join(_modified(word, modifier, state) for word in value.split(SPLIT))
+                self._meter.spend(1 + len(value) // CHARS_PER_STEP)
         else:
             output = Output()
             sources = (output,)
@@ -154,6 +162,8 @@ class Expander:
             if value is None and argument == "/":
                 return marks.variable(name)
             return _trimmed(value, operator, argument)
+        if not name:  # zsh's `${(f)"$(…)"}` holds another expansion in place of a name.
+            return argument if not isinstance(variable.argument, str) else UNKNOWN
         if argument and not operator:  # A substring or a replacement.
             return UNKNOWN
         return marks.variable(name) if value is None else value
@@ -164,7 +174,24 @@ def _element(value: str | None, subscript: str) -> str | None:
     if not (value and subscript.isdecimal() and len(subscript) < 9):
         return value
     elements = value.split(SPLIT)
+    if int(subscript) == len(elements):  # In bash there is none, but zsh counts from 1.
+        return elements[-1]
     return elements[int(subscript)] if int(subscript) < len(elements) else ""
+
+
+def _modified(path: str, modifier: str, state: ShellState) -> str:
+    """Apply one of zsh's modifiers. Those that only quote or change the case do nothing here."""
+    if modifier in "aAP":
+        return joined(state.cwd, path)
+    if modifier not in "htre":
+        return path
+    if not path.isascii():  # It has a wildcard, `~` or a variable in it.
+        if modifier == "h":
+            return f"{path}/.."
+        return f"./{UNKNOWN}" if path.startswith(STAR) else UNKNOWN
+    directory, name = os.path.split(os.path.normpath(path))
+    root, extension = os.path.splitext(path)
+    return {"h": directory or ".", "t": name, "r": root, "e": extension[1:]}[modifier]
 
 
 def _sources_of(variable: Variable, state: ShellState) -> tuple[Source, ...]:

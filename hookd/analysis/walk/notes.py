@@ -14,8 +14,8 @@ MAX_TESTED_PATHS = 16
 _TESTS_FOR_A_FILE = frozenset({"-e", "-f", "-s"})
 _TEMPLATE_ENDINGS = (".example", ".sample", ".template", ".dist")
 _ENV_FILE = lazy_regex(r"\.env\b")
-_SHOWS_HIDDEN_FILES = frozenset({"dotglob", "globdots", "glob_dots"})
-_FORBIDS_UNSET = lazy_regex(r"-[a-z]*u[a-z]*|nounset")
+_SHOWS_HIDDEN_FILES = frozenset({"dotglob", "globdots"})
+_FORBIDS_UNSET = lazy_regex(r"-[a-z]*u[a-z]*")
 _CODE_SETS_VARIABLES = lazy_regex(
     r"(?:os\.environ|process\.env)(?:\[\w[^]]{0,40}\] ?=[^=]|\.setdefault)"
 )
@@ -33,6 +33,7 @@ class LineNotes:
         self.tested_paths: list[str] = []  # As in `[ -f FILE ]` and `ls FILE`.
         self.copies_of_templates: set[str] = set()  # `.env`, after `cp .env.example .env`.
         self.globs_match_hidden = False  # After `shopt -s dotglob`.
+        self.has_extended_globs = False  # After zsh's `setopt extendedglob`.
         self.attended_variables: set[str] = set()  # Those that the line may have set or checked.
         self.attends_all_variables = False  # After `set -u`, `source` or `eval`.
         self._sources_env_file = False
@@ -59,7 +60,10 @@ class LineNotes:
             case "set":
                 self.attends_all_variables |= any(map(_FORBIDS_UNSET.fullmatch, args))
         if name in ("shopt", "setopt", "set", "bash", "zsh"):
-            self.globs_match_hidden |= any(arg.lower() in _SHOWS_HIDDEN_FILES for arg in args)
+            options = {arg.lower().replace("_", "") for arg in args}  # As zsh reads them.
+            self.globs_match_hidden |= not options.isdisjoint(_SHOWS_HIDDEN_FILES)
+            self.has_extended_globs |= "extendedglob" in options
+            self.attends_all_variables |= "nounset" in options
 
     def note_program_path(self, word: str) -> None:
         self.runs_local_program |= os.path.dirname(word) not in ("", "/bin", "/usr/bin")

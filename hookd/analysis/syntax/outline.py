@@ -1,0 +1,83 @@
+"""A script's outline, in which each simple command is one name: `c0 && c1 | c2`.
+
+It is always in bash's grammar. zsh's short forms are spelled out as they are added.
+"""
+
+import contextlib
+import itertools
+
+from hookd.analysis.syntax.grammar import pipeline_of, shape_of
+from hookd.analysis.syntax.limits import MAX_COMMANDS, Unreadable
+from hookd.analysis.syntax.nodes import Group, Script, Simple
+
+OPENERS = frozenset({"if", "while", "until", "case", "{", "("})
+CLOSERS = frozenset({"fi", "done", "esac", "}", ")"})
+_SEPARATORS = frozenset({";", "&", ";;"})
+_SHORT_LOOP, _FOREACH = "short loop", "foreach"
+
+
+class Outline:
+    def __init__(self) -> None:
+        self.simples: list[Simple] = []
+        self.is_after_command = False
+        self.has_alternative = False
+        self._tokens: list[str] = []
+        self._open: list[str] = []  # The compound commands that have not ended yet.
+
+    @property
+    def is_in_foreach(self) -> bool:
+        return self._open[-1:] == [_FOREACH]
+
+    def add_simple(self, simple: Simple) -> None:
+        if len(self.simples) >= MAX_COMMANDS:
+            raise Unreadable
+        self._tokens.append(f"c{len(self.simples)}")
+        self.simples.append(simple)
+        self.is_after_command = True
+
+    def add(self, token: str) -> None:
+        """Add a keyword or an operator."""
+        if token in _SEPARATORS or token in CLOSERS:
+            self._end_short_loops()
+        if token in OPENERS:
+            self._open.append(token)
+        elif token in CLOSERS and self._open:
+            self._open.pop()
+        elif token == ";;" and self._tokens[-1:] == [";"]:
+            self._tokens.pop()
+        self._tokens.append(token)
+        self.is_after_command = token in CLOSERS
+
+    def add_pattern(self, patterns: Simple) -> None:
+        """Add the head of one branch of a `case`."""
+        self.add_simple(patterns)
+        self._tokens.append(")")
+        self.is_after_command = False
+
+    def begin_body(self, *, is_short: bool) -> None:
+        """Add the `do` that a loop in zsh may lack. A short body ends at the next separator."""
+        self._tokens += (";", "do")
+        self.is_after_command = False
+        self._open[-1] = _SHORT_LOOP if is_short else _FOREACH
+
+    def _end_short_loops(self) -> None:
+        while self._open and self._open[-1] == _SHORT_LOOP:
+            self._open.pop()
+            self._tokens += (";", "done")
+
+    def script(self) -> Script:
+        """Raises `Unreadable`."""
+        self._end_short_loops()
+        return Script(shape_of(" ".join(self._tokens)), self.simples, self.has_alternative)
+
+    def script_so_far(self) -> Script:
+        """If the outline does not parse, only its pipes are kept."""
+        with contextlib.suppress(Unreadable):
+            return self.script()
+        pipelines: list[list[int]] = []
+        for before, token in itertools.pairwise(["", *self._tokens]):
+            if token[1:].isdigit():  # A command, such as `c7`.
+                if before != "|" or not pipelines:
+                    pipelines.append([])
+                pipelines[-1].append(int(token[1:]))
+        return Script(Group("sequence", tuple(map(pipeline_of, pipelines))), self.simples)
