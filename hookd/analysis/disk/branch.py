@@ -42,7 +42,8 @@ def branch_of(command: ExpandedCommand) -> Texts:
 
 
 def _root(directory: str) -> str:
-    repository = repository_of(directory)
+    # A path that starts with an unknown value is relative, but not to the daemon's directory.
+    repository = repository_of(directory) if directory.startswith("/") else None
     return repository.root if repository else directory
 
 

@@ -170,7 +170,9 @@ def workplaces(command: ExpandedCommand) -> Texts:
 
 def _linked_repository(directory: str) -> str | None:
     """If `directory` is in a worktree, return where git keeps that worktree's commits."""
-    for root in reversed(ancestry(os.path.abspath(directory))):
+    if not directory.startswith("/"):  # As in `$TMPDIR/t`, where the variable is not known.
+        return None
+    for root in reversed(ancestry(directory)):
         if os.path.exists(f"{root}/.git"):
             return linked_git_dir(root)
     return None
