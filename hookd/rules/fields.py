@@ -7,7 +7,7 @@ from hookd.analysis import analyze
 from hookd.model import tools
 from hookd.model.call import Call
 from hookd.rules.command_fields import COMMAND_FIELDS, FILE_FIELDS, Values
-from hookd.util.paths import relative_to
+from hookd.util.paths import relative_to, without_mac_prefix
 from hookd_protocol import framing
 
 Texts = tuple[str, ...]  # Empty if the event lacks the field.
@@ -121,7 +121,7 @@ def _file_path(call: Call) -> Texts:
 
 
 def spellings_of(path: str, project: str) -> Texts:
-    relative = relative_to(path, os.path.normpath(project))
+    relative = relative_to(without_mac_prefix(path), without_mac_prefix(os.path.normpath(project)))
     return (path, relative) if relative else (path,)
 
 

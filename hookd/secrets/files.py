@@ -111,7 +111,8 @@ def is_secret_file(path: str, env: Env = None) -> bool:
     from hookd import agents  # It loads every adapter, which most commands do not need.
 
     home = (env and env.get("HOME")) or os.path.expanduser("~")
-    data = path[-_MAX_PATH_CHARS:].encode(errors="replace")
+    home = paths.without_mac_prefix(home)
+    data = paths.without_mac_prefix(path)[-_MAX_PATH_CHARS:].encode(errors="replace")
     tests = _tests(home, agents.moved_homes(env, home), paths.config_dir())
     return any(is_listed(data) and not is_excepted(data) for is_listed, is_excepted in tests)
 
@@ -178,12 +179,12 @@ def _tests(
     """Return what each list takes in, and what it takes out again."""
     starts = {
         "~": f"^(?:~|{re.escape(home.rstrip('/'))})/",
-        "$HOOKD_CONFIG": f"^{re.escape(config_dir)}/",
+        "$HOOKD_CONFIG": f"^{re.escape(paths.without_mac_prefix(config_dir))}/",
         "": "^/",
     }
 
     def regex(glob: str) -> str:
-        first, _, rest = glob.partition("/")
+        first, _, rest = paths.without_mac_prefix(glob).partition("/")
         return starts[first] + _regex(rest) if first in starts else "(?:^|/)" + _regex(glob)
 
     def search(globs: list[str]) -> _Test:

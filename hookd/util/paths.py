@@ -7,6 +7,10 @@ from hookd.util.regexes import lazy_regex
 # The keys of a tool's input that name a file.
 PATH_KEYS = ("file_path", "notebook_path", "path", "absolute_path")
 _IN_A_CHECKOUT = lazy_regex(r"(/policies/[\w.-]+-[0-9a-f]{16})/[0-9a-f]{40,64}/.*(\.\w+)$")
+_MAC_PREFIX = lazy_regex(
+    r"(?i)(?:/System/Volumes/Data(?=/|$)|/Volumes/Macintosh HD(?=/|$))?"
+    r"(?:/private(?=/(?:tmp|var|etc)(?:/|$)))?"
+)
 
 
 def _xdg(variable: str, default: str) -> str:
@@ -95,6 +99,15 @@ def nearest_existing(directory: str) -> str:
     while not os.access(directory + "/", os.X_OK) and directory != os.path.dirname(directory):
         directory = os.path.dirname(directory)
     return directory
+
+
+def without_mac_prefix(path: str) -> str:
+    """Return `/tmp/a` for `/private/tmp/a`, and `/Users` for `/System/Volumes/Data/Users`.
+
+    On a Mac, each pair is one directory. They are told by name, so on every system.
+    """
+    prefix = _MAC_PREFIX.match(path)
+    return path[prefix.end() :] or "/" if prefix and prefix[0] else path
 
 
 def relative_to(path: str, directory: str) -> str | None:

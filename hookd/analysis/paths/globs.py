@@ -12,11 +12,12 @@ from hookd.analysis.paths.matching import (
     CALLERS_DIRECTORIES,
     DAEMONS_DIRECTORIES,
     GlobSet,
-    names_in,
+    spellings_of,
     without_bare_wildcards,
 )
 from hookd.analysis.paths.places import LISTS
 from hookd.concurrency.turns import offer_turn
+from hookd.util.paths import without_mac_prefix
 from hookd.util.regexes import lazy_regex
 
 # Each of these stands for a list of globs, which depends on where the agents' folders are.
@@ -24,7 +25,7 @@ _AGENT_LISTS = {"$AGENT_SETTINGS": agents.settings_globs, "$AGENT_LOGINS": agent
 _TEMPORARY = "$TEMPORARY"
 PLACES = (*CALLERS_DIRECTORIES, *DAEMONS_DIRECTORIES, *_AGENT_LISTS, *LISTS, _TEMPORARY)
 
-_TEMPORARY_ROOTS = lazy_regex(r"(?:/private)?/(?:tmp|var/tmp|var/folders|dev/shm)(?=/|$)")
+_TEMPORARY_ROOTS = lazy_regex(r"/(?:tmp|var/tmp|var/folders|dev/shm)(?=/|$)")
 _TEMPORARY_VARIABLES = tuple(map(marks.variable, ("TMPDIR", "TMP", "TEMP", "RUNNER_TEMP")))
 
 _PathTest = Callable[[str, PathContext], bool]
@@ -36,12 +37,14 @@ def is_temporary(path: str, context: PathContext) -> bool:
         return False
     if not path.startswith("/"):
         return path.startswith(_TEMPORARY_VARIABLES)
+    path = without_mac_prefix(path)
     # `../other` is the project's neighbour and no scratch directory, even if both are in /tmp.
-    parent = os.path.dirname(context.project)
+    parent = os.path.dirname(without_mac_prefix(context.project))
     if is_within(path, parent) and first_name_below(parent, path) in context.neighbours:
         return False
 
     def depth_in(directory: str) -> int:
+        directory = without_mac_prefix(directory)
         return len(directory.rstrip("/")) if is_within(path, directory) else 0
 
     # The innermost of the directories that hold the path decides.
@@ -99,8 +102,12 @@ class PathList:
         path = marks.marked(word)
         if not path.startswith("/"):
             return False
-        names = without_bare_wildcards(names_in(path))
-        is_covered = any(glob.is_within(names, context) for glob in self._included.globs)
+        spellings = list(map(without_bare_wildcards, spellings_of(path)))
+        if ["private"] in spellings:  # On a Mac, it holds these three.
+            spellings += [["tmp"], ["var"], ["etc"]]
+        is_covered = any(
+            glob.is_within(names, context) for names in spellings for glob in self._included.globs
+        )
         return is_covered and not self._excludes(path, context, surely=True)
 
     def matches_any(self, words: Iterable[str | ShellWord], context: PathContext) -> bool:

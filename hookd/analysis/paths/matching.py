@@ -35,17 +35,30 @@ def names_in(path: str) -> list[str]:
     return [name[:_MAX_NAME_CHARS] for name in names if name not in ("", ".")]
 
 
+def spellings_of(path: str) -> list[list[str]]:
+    """Return the names in a path, and also those in its short spelling on a Mac, if it has one."""
+    short = paths.without_mac_prefix(path)
+    return [names_in(path)] if short == path else [names_in(path), names_in(short)]
+
+
+def _names_of_directory(directory: str) -> list[str]:
+    return names_in(paths.without_mac_prefix(directory))
+
+
 class Glob:
     def __init__(self, entry: str) -> None:
         first, _, rest = entry.partition("/")
         if directory := DAEMONS_DIRECTORIES.get(first):
-            first, rest = "", f"{escape(directory())}/{rest}"
+            first, rest = "", f"{escape(directory())}/{rest}".lstrip("/")
         self._start = CALLERS_DIRECTORIES.get(first)
         self._is_anchored = bool(self._start) or not first  # Otherwise it matches at any depth.
-        self.names = names_in(rest if self._is_anchored or first == "**" else entry)
+        if not first:
+            self.names = _names_of_directory(f"/{rest}")
+        else:
+            self.names = names_in(rest if self._start or first == "**" else entry)
 
     def _base(self, context: PathContext) -> list[str]:
-        return names_in(self._start(context)) if self._start else []
+        return _names_of_directory(self._start(context)) if self._start else []
 
     def matches(
         self, names: list[str], context: PathContext, *, surely: bool, is_absolute: bool
@@ -87,7 +100,7 @@ class Glob:
 
     def is_within(self, names: list[str], context: PathContext) -> bool:
         """Whether the directory that `names` spell may hold a match, or be one."""
-        base = self._base(context) if self._is_anchored else names_in(context.project)
+        base = self._base(context) if self._is_anchored else _names_of_directory(context.project)
         if context.is_elsewhere and base == names_in(context.project):
             return False
         if len(names) > len(base) + len(self.names) or not all(map(_may_expand_to, names, base)):
@@ -113,7 +126,7 @@ def _is_meant_for(glob: str, names: list[str], at: int, context: PathContext) ->
     if not marks.has_glob(name) or fnmatch.fnmatchcase(marks.shown(name), glob):
         return True
     if _EVERYTHING.fullmatch(name):
-        is_at_top = names[:at] in (names_in(context.project), names_in(context.home))
+        is_at_top = names[:at] in map(_names_of_directory, (context.project, context.home))
         return name.startswith(".") and is_at_top
     return name.startswith(".") or not marks.has_glob(name[:3])
 
@@ -155,10 +168,12 @@ class GlobSet:
         self._wild_names = _WildNames(filter(_WILDCARD.search, self._by_last_name))
 
     def matches(self, path: str, context: PathContext, *, surely: bool) -> bool:
-        names, is_absolute = names_in(path), path.startswith("/")
-        for glob in self._candidates(names) if names else self.globs:
-            if glob.matches(names, context, surely=surely, is_absolute=is_absolute):
-                return True
+        is_absolute = path.startswith("/")
+        for names in spellings_of(path):
+            candidates = self._candidates(names) if names else self.globs
+            for glob in candidates:
+                if glob.matches(names, context, surely=surely, is_absolute=is_absolute):
+                    return True
         return False
 
     def _candidates(self, names: list[str]) -> list[Glob]:
