@@ -51,7 +51,8 @@ def _runs_code(pattern: str) -> Callable[[ToolCall], bool]:
 
     def fits(call: ToolCall) -> bool:
         codes = [*call.given(*_CODE_OPTIONS), call.stdin]
-        codes += call.words[1:] if call.fits("runner|r") else []
+        if call.fits("runner|r"):  # `rails runner CODE`
+            codes += call.words[1:]
         return any(re.search(pattern, _STRING.sub('""', code)) for code in codes)
 
     return fits
@@ -83,8 +84,8 @@ _MYSQL_HOST = Target(
             "--defaults-extra-file",
             "/etc/my.cnf",
             "/etc/mysql/my.cnf",
-            "/opt/homebrew/etc/my.cnf",  # Homebrew on Apple silicon, and below on Intel.
-            "/usr/local/etc/my.cnf",
+            "/opt/homebrew/etc/my.cnf",  # Homebrew on Apple silicon.
+            "/usr/local/etc/my.cnf",  # Homebrew on an Intel Mac.
         ),
     ),
     operands=URL_OPERAND,

@@ -41,10 +41,8 @@ def _commands_in(code: str | None, language: Language, args: list[str]) -> list[
 def parsing_steps(language: Language) -> Callable[[list[str], str | None], int]:
     def steps(args: list[str], stdin: str | None) -> int:
         codes = [text for text in (*args, stdin or "") if len(text) > _CHARS_PER_STEP]
-        return (
-            sum(len(code) for code in codes if re.search(language.worth_parsing, code))
-            // _CHARS_PER_STEP
-        )
+        chars = sum(len(code) for code in codes if re.search(language.worth_parsing, code))
+        return chars // _CHARS_PER_STEP
 
     return steps
 
@@ -57,6 +55,7 @@ def _evaluates(language: Language, usage: str) -> Launcher:
         operands = given.operands
         if given.has("--check"):
             return []
+        # `node -p` prints the value of its code, which matters if that is the environment.
         if given.has("--print") and (codes := given.given("-e") or operands[:1]):
             if codes[0].startswith("process.env") and ";" not in codes[0]:
                 return _commands_in(f"console.log({codes[0]})", language, [])

@@ -31,6 +31,7 @@ _perf_runs = runs_operands("-e/--event= -o/--output= -r/--repeat= -F/--freq=")
 
 
 def _shell_runs(args: list[str], stdin: str | None) -> list[Invocation]:
+    # `+o` is an option too, and takes a value as `-o` does.
     args = ["-" + arg[1:] if arg in ("+o", "+O", "+e", "+x", "+u") else arg for arg in args]
     given = options.parse(
         args, "-o= -O= --rcfile= --init-file= --emulate= -c/--command", own_operands=0
@@ -93,8 +94,9 @@ def _screen_runs(args: list[str], _: str | None) -> list[Invocation]:
     )
     words = given.operands
     if given.has("-X"):
-        typed = words[1:2] if words[:1] == ["stuff"] else []
-        return [Invocation(text.replace("\\n", "\n").replace("^M", "\n")) for text in typed]
+        if len(words) < 2 or words[0] != "stuff":  # `stuff` types its text into the session.
+            return []
+        return [Invocation(words[1].replace("\\n", "\n").replace("^M", "\n"))]
     return [Invocation(words)] if words and not given.has("-r", "-x", "-ls", "-list") else []
 
 

@@ -22,6 +22,7 @@ _POWERS_OFF = """
 
 
 def _crontab_runs(_: list[str], stdin: str | None) -> list[Invocation]:
+    """A job's command follows its schedule, which is five fields or a word like `@daily`."""
     jobs = re.findall(r"(?m)^[ \t]*+(?:@\w+|[\d*]\S*+(?:[ \t]++\S++){4})[ \t]+(.+)", stdin or "")
     return [Invocation(job, takes_input=False) for job in jobs]
 
@@ -43,6 +44,7 @@ def _kills_by_broad_name(call: ToolCall) -> bool:
 
 
 def _kills_everything(call: ToolCall) -> bool:
+    """The process id -1 stands for every process, and 1 is the one that all depend on."""
     args = call.args
     if args[:1] in (["-0"], ["-l"], ["-HUP"]):
         return False
@@ -50,7 +52,7 @@ def _kills_everything(call: ToolCall) -> bool:
 
 
 def _replaces_crontab(call: ToolCall) -> bool:
-    """Input from a file or a variable may hold the jobs that are there now."""
+    """Only a table that the line spells out, or an empty one, surely lacks the present jobs."""
     is_written_out = call.stdin and "$" not in call.stdin and call.args in ([], ["-"])
     return bool(is_written_out) or call.fits("-r, /dev/null, <")
 

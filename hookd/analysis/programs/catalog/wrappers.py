@@ -45,6 +45,7 @@ def _wrapper(
 
 
 def _script_runs(args: list[str], stdin: str | None) -> list[Invocation]:
+    """Linux's `script` takes its command by `-c`, and BSD's after the name of the log."""
     return _GNU_SCRIPT(args, stdin) or _BSD_SCRIPT(args, stdin)
 
 
