@@ -83,6 +83,15 @@ class Command:
         return self.name in BUILTINS
 
     @property
+    def only_reads(self) -> bool:
+        return readers.only_reads(self.expanded)
+
+    @property
+    def copies(self) -> bool:
+        """Whether what it writes is other files, copied or moved."""
+        return Trait.COPIES in self.program.traits or bool(self.expanded.moves)
+
+    @property
     def only_passes_text(self) -> bool:
         """Whether all that it does is in its redirections, as with `echo a > file`."""
         return not self.name or Trait.PRINTS_TEXT in self.program.traits

@@ -51,8 +51,11 @@ class FollowedTree:
         )
         self._options = options
         self._budget = Budget(root)
+        self._with_logs: set[bytes] = set()  # Databases that were last read with a log.
         for path, entry in self.tree.below(root):
-            if entry.is_ignored and entry.state.kind == "file":
+            if entry.state.kind == "unseen" and (database := databases.database_of(path)):
+                self._with_logs.add(database)
+            elif entry.is_ignored and entry.state.kind == "file":
                 self._budget.add(path, entry.state.size, is_saved=bool(entry.state.oid))
 
     def is_built(self, path: bytes, is_ignored: bool) -> bool:
@@ -73,9 +76,11 @@ class FollowedTree:
         )
         self._add(look, reader, seen)
         # A database changes with its log, and a file gains or loses its place in the budget.
-        logs = (*request.named, *(change.path for change in look.paths), *reader.sidecars)
-        again = set(filter(None, map(databases.database_of, logs)))
-        again |= reader.displaced | self._budget.choose(self._options.max_ignored_bytes)
+        again = reader.databases | reader.displaced
+        self._with_logs |= reader.databases
+        again |= (emptied := {path for path in self._with_logs if not databases.log_size(path)})
+        self._with_logs -= emptied
+        again |= self._budget.choose(self._options.max_ignored_bytes)
         if again := again - reader.paths:
             self.tree.reoffer(again)
             look = self.tree.look(reader.read, request.deadline, named=again, only_named=True)
@@ -121,7 +126,7 @@ class _Reader:
         self, followed: FollowedTree, budget: Budget, options: Options, request: Request
     ) -> None:
         self.paths: set[bytes] = set()
-        self.sidecars: list[bytes] = []
+        self.databases: set[bytes] = set()  # Whose sidecars have changed.
         self.displaced: set[bytes] = set()
         self.expendable: set[bytes] = set()  # Build output.
         self._followed = followed
@@ -139,9 +144,9 @@ class _Reader:
         states, wanted = {}, []
         for file in found:
             self.paths.add(file.path)
-            if databases.database_of(file.path):
+            if database := databases.database_of(file.path):
                 states[file.path] = UNSEEN
-                self.sidecars.append(file.path)
+                self.databases.add(database)
             else:
                 self._classify(file)
                 wanted.append(file)

@@ -15,7 +15,6 @@ from hookd.util.repository import repository_of
 # git writes one of these when it stops halfway, after it has written the working files.
 _HALFWAY = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "REBASE_HEAD", "MERGE_MSG")
 _ABORTS = frozenset({"--abort", "--skip", "--merge"})
-_COPIERS = frozenset({"cp", "gcp", "mv", "gmv", "ln", "install", "rsync"})
 
 
 def footprint_of(call: Call, project: Project, deadline: Deadline) -> Footprint:
@@ -29,7 +28,7 @@ def footprint_of(call: Call, project: Project, deadline: Deadline) -> Footprint:
         targets |= cleaned
         doomed |= cleaned
     rebuilt = {path for path in targets if _is_in_skipped(path, project.store.root, project.skips)}
-    whole = filter(None, map(roots.checkout_root, _encoded(changes.hard_resets)))
+    whole = _encoded(found.root for found in map(repository_of, changes.hard_resets) if found)
     footprint = Footprint(
         roots=_roots(changes, project.store.root),
         targets=frozenset(outermost(targets - rebuilt)),
@@ -44,7 +43,7 @@ def footprint_of(call: Call, project: Project, deadline: Deadline) -> Footprint:
         footprint.deletes = any(part.tool.files.deletes for part in parts)
     elif not analysis.implied:
         footprint.writes = bool(changes.maintained) or any(one.files.writes for one in commands)
-    _add_commands(footprint, commands)
+    _add_commands(footprint, [command for command in commands if not command.only_reads])
     if not footprint.is_exact:
         footprint.merged_ns = max(map(_merged_ns, footprint.roots), default=0)
     return footprint
@@ -70,7 +69,7 @@ def destroys_work(call: Call, root: bytes, options: Options, deadline: Deadline)
 
 def _add_commands(footprint: Footprint, commands: list[Command]) -> None:
     for command in commands:
-        footprint.copies |= command.name in _COPIERS
+        footprint.copies |= command.copies
         if command.name in ("git", "gh"):
             footprint.runs_git = True
             footprint.aborts |= not _ABORTS.isdisjoint(command.flags)

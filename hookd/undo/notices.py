@@ -16,6 +16,7 @@ MAX_TURN_CALLS = 50
 MAX_SUCCESSORS = 20
 MAX_NAMED_REFS = 3
 LONG_FILE_LINES = 20
+LONG_FILE_BYTES = 2000
 
 _EMPTY = blob_id(b"")
 
@@ -131,22 +132,29 @@ class Losses:
                 return is_named or not change.is_ignored
             if change.is_committed:
                 return is_within(change.path, footprint.resets) or not self._commits(change)
-        is_copy = (is_named and footprint.copies) or after.oid in self._taken
-        if not (is_named or is_copy):
-            return self._is_copied_from_git(change)
         old, new = self._content(change.before), self._content(after)
+        is_copy = (is_named and footprint.copies) or after.oid in self._taken
         if old is None or new is None:
-            return is_copy or after.size < change.before.size // 2
-        is_long = old.count(b"\n") >= LONG_FILE_LINES
-        if not (is_copy or is_long) or _resembles(old, new):
+            return is_copy or (is_named and after.size < change.before.size // 2)
+        if _resembles(old, new):
             return False
-        return is_copy or self._authors(change).has_others
+        # Programs rewrite their binary and their ignored files all the time.
+        is_routine = not is_named and (change.is_ignored or b"\0" in old)
+        is_long = len(old) >= LONG_FILE_BYTES or old.count(b"\n") >= LONG_FILE_LINES
+        if is_copy or (is_long and not is_routine and self._authors(change).has_others):
+            return True
+        return not (is_named or footprint.is_file_tool) and self._is_copy(change)
 
-    def _is_copied_from_git(self, change: PathChange) -> bool:
-        """Whether a script put a committed file, such as a template, in its place."""
-        if not any(self._held(tree, {change.path: change.after}) for tree in self._trees):
-            return False
-        return not _resembles(self._content(change.before), self._content(change.after))
+    def _is_copy(self, change: PathChange) -> bool:
+        """Whether a script put another file, such as a template, in its place."""
+        for followed in self._trees:
+            if self._held(followed, {change.path: change.after}):
+                return True
+            if not change.is_ignored and len(self._paths) <= MAX_SUCCESSORS:
+                entries = followed.tree.below(followed.root)
+                if any(e.state.oid == change.after.oid and p != change.path for p, e in entries):
+                    return True
+        return False
 
     def _commits(self, change: PathChange) -> bool:
         """Whether the file is as committed because the call edited it and made a commit."""

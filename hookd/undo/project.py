@@ -118,6 +118,9 @@ class Project:
             elif any(map(followed.tree.covers, request.named)):
                 followed.look(request, seen, only_named=True)
         self._outside.look(request, seen)
+        for path in request.resets:
+            if not roots.can_be_project(path):
+                seen.doomed_unsaved[path] = "home is never a project"
         seen.changes = list(_without_repeats(seen.changes))
         return seen
 

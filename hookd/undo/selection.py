@@ -95,16 +95,19 @@ class Saves:
 
     def last_loss(self, choices: Choices) -> Plan:
         """Plan to undo the last call that deleted or overwrote something, and is yet to be."""
-        for call in self._calls_here_first():
-            if call.is_undone:
-                continue
-            changes = self.store.timeline.changes(call)
-            if any(_destroys(change) and is_trusted(change, call) for change in changes):
-                plan = Plan([call], self.recording, choices)
-                actions = {step.action for step in plan.all_steps}
-                # What cannot come back is shown once.
-                if "restore" in actions or (actions & {"leave", "missing"} and not call.is_tried):
-                    return plan
+        timeline = self.store.timeline
+        calls = [call for call in self._calls_here_first() if not call.is_undone]
+        for number, call in enumerate(calls):
+            changes = [c for c in timeline.changes(call) if _destroys(c) and is_trusted(c, call)]
+            if all(map(_may_be_a_tools, changes)):
+                earlier = (other for other in calls[number + 1 :] if other.session == call.session)
+                if not changes or any(other.notice and not other.is_tried for other in earlier):
+                    continue
+            plan = Plan([call], self.recording, choices)
+            actions = {step.action for step in plan.all_steps}
+            # What cannot come back is shown once.
+            if "restore" in actions or (actions & {"leave", "missing"} and not call.is_tried):
+                return plan
         message = "no call here that deleted or overwrote something is left to undo"
         raise Failure("\n".join([f"{message}; see `hookd undo --list`", *self.unended_notes()]))
 
@@ -163,6 +166,13 @@ def _destroys(change: AnyChange) -> bool:
     # Tools rewrite their caches and their output all the time.
     is_routine = change.is_built or (change.is_ignored and change.verb != "deleted")
     return change.certainty == "sure" or not is_routine
+
+
+def _may_be_a_tools(change: AnyChange) -> bool:
+    """Whether it may be a report or a database that some program rewrote in passing."""
+    if isinstance(change, GitChange) or change.is_loss or change.certainty == "sure":
+        return False
+    return not (change.was_committed or change.discards)
 
 
 def _discards(change: AnyChange) -> bool:

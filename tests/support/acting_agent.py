@@ -110,6 +110,15 @@ class Agent:
         """Make a call that hookd cannot see into."""
         return self.call("./tidy.sh", really=commands, **fields)
 
+    def edit(self, path, content, *, tool="Edit", **fields):
+        """Make a whole call of a file tool, and return its decision id."""
+        given = {"tool_name": tool, "tool_input": {"file_path": str(self.inside(path))}}
+        given["call_id"] = f"call-{next(self._ids)}"
+        decision = self.fire("pre_tool_use", **given | fields)
+        self.write(path, content)
+        self.fire("post_tool_use", **given | fields)
+        return decision.decision_id
+
     def undo(self, *args, code=0):
         """Run the command in this process, which is many times faster, and return its output."""
         out = io.StringIO()

@@ -119,3 +119,79 @@ def test_an_unknown_id_and_a_project_with_no_saves(agent):
     agent.world.configure("")
     assert "`hookd enable undo`" in agent.undo(code=1)
     assert agent.json("--list") == []
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        "echo more >> server.out",
+        "echo other > server.out",
+        "echo other > dist/app.js; rm dist/old.js",
+        "git checkout -q side",
+        "git add -A; git commit -qm all",
+    ],
+)
+def test_with_no_id_it_takes_the_last_loss(agent, later):
+    agent.commit({".gitignore": "dist\n", "a": "a", "b": "b"})
+    agent.sh("git switch -qc side; echo 2 > a; git rm -q b; git commit -qam 2; git switch -q main")
+    for path in ("notes.md", "server.out", "dist/app.js", "dist/old.js"):
+        agent.write(path, f"{path}\n")
+    call = agent.call("rm @/notes.md")
+    agent.script(later)
+
+    assert agent.json("--yes")["calls"] == [call]
+    assert agent.read("notes.md") == "notes.md\n"
+
+
+def test_with_no_id_it_moves_on_from_a_call_whose_file_is_left(agent):
+    agent.commit({"a": "a", "b": "b", "c": "c"})
+    calls = [agent.call("rm @/a"), agent.script("echo 2 > b; echo 2 > c")]
+    agent.write("c", "mine")
+
+    assert [agent.json("--yes")["calls"] for _ in calls] == [[calls[1]], [calls[0]]]
+    assert "left to undo" in agent.undo("--yes", code=1)
+    assert [agent.read(path) for path in "abc"] == ["a", "b", "mine"]
+
+
+def test_a_log_is_not_cut_off_from_its_writer(agent):
+    agent.commit({})
+    with open(agent.write("server.out", "start\n"), "a") as log:
+        agent.script("echo more >> server.out")
+        assert "is writing it" in agent.undo("--session", "--yes")
+        log.write("last\n")
+    assert agent.read("server.out") == "start\nmore\nlast\n"
+
+
+def test_a_session_brings_back_the_person_s_version_of_a_file_that_it_then_deleted(agent):
+    agent.commit({"a": "a"})
+    agent.call("echo theirs > @/a")
+    agent.write("a", "mine")
+    agent.call("rm @/a")
+
+    agent.undo("--session", "--yes")
+    assert agent.read("a") == "mine"
+
+
+def test_refs_are_shown_and_restored_with_the_files(agent):
+    agent.commit({"a": "a"})
+    agent.sh("echo work > a; git stash -qm work; git branch side")
+    call = agent.script("git stash drop -q; git branch -qD side; rm a")
+
+    assert {ref["action"] for ref in agent.json("--dry-run")["refs"]} == {"restore"}
+    assert "branch side" in agent.undo("--list")
+    undo = agent.json(call, "--yes")["undo_id"]
+    assert "work" in agent.sh("git stash list; git rev-parse side; cat a")
+    agent.undo(undo, "--yes", "--created")
+    assert agent.sh("git stash list; git branch --list side; ls") == ""
+
+
+@pytest.mark.parametrize("place", ["inner", "../linked"])
+def test_a_removed_worktree_works_again(agent, place):
+    agent.commit({"a": "a"})
+    linked = agent.inside(place)
+    agent.sh(f"git worktree add -qb side {linked}; echo edit > {linked}/a")
+    agent.call(f"git worktree remove --force {linked}")
+
+    agent.undo("--yes")
+
+    assert agent.sh(f"git -C {linked} status -sb") == "## side\n M a\n"

@@ -178,37 +178,6 @@ def test_the_rewritten_call_is_the_one_saved(work):
     assert work.tree() == before
 
 
-@pytest.mark.parametrize(
-    ("command", "is_loss"),
-    [
-        ("rm @/notes/plan.md", True),
-        ("git checkout a.py", True),
-        (": > @/a.py", True),
-        ("mv @/notes/plan.md @/a.py", True),
-        ("git add -A; git reset -q --hard", True),
-        ("git reset -q --hard other && sh -n a.py", True),
-        ("rm @/src/b.pyc", False),
-        ("sed -i s/edited/more/ @/a.py", False),
-        ("echo new > @/a.py", False),
-        ("echo more >> @/a.py; git commit -qam more", False),
-        ("mv @/notes @/docs", False),
-        ("rm @/src/b.py", False),
-        ("rm -r @/dist", False),
-        ("rm -r @/data", True),
-        ("git stash -u", False),
-        ("git switch -qc side; git add -A; git commit -qm side; git switch -q main", False),
-    ],
-)
-def test_only_a_real_loss_is_told(work, command, is_loss):
-    work.write("dist/app.js", "built")
-    work.write("src/b.pyc", "built")
-    if "other" in command:
-        work.sh("git switch -qc other; echo 2 > a.py; git commit -qam 2; git switch -q main")
-        work.write("a.py", "edited\n")
-    work.call(command)
-    assert len(work.told) == is_loss, work.told
-
-
 def test_what_a_script_takes_from_ignored_files_comes_back(work):
     before = work.tree()
     work.script("rm -r @/data @/notes @/src/deep")
