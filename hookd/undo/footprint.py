@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from hookd.analysis import Changes, Clean, Command, DiskSearch, analyze
 from hookd.model.call import Call
-from hookd.undo import Deadline, Failure, Options, files, roots
+from hookd.undo import Deadline, Failure, Options, databases, files, roots
 from hookd.undo.project import Project
 from hookd.undo.records import Footprint, is_within, outermost, upwards
 from hookd.undo.skipping import Skipper
@@ -14,7 +14,6 @@ from hookd.util.repository import repository_of
 
 # git writes one of these when it stops halfway, after it has written the working files.
 _HALFWAY = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "REBASE_HEAD", "MERGE_MSG")
-_ABORTS = frozenset({"--abort", "--skip", "--merge"})
 
 
 def footprint_of(call: Call, project: Project, deadline: Deadline) -> Footprint:
@@ -27,6 +26,8 @@ def footprint_of(call: Call, project: Project, deadline: Deadline) -> Footprint:
         cleaned = _cleaned(clean, project, deadline)
         targets |= cleaned
         doomed |= cleaned
+    for paths in (targets, doomed):
+        paths.update(list(filter(None, map(databases.database_of, paths))))
     rebuilt = {path for path in targets if _is_in_skipped(path, project.store.root, project.skips)}
     whole = _encoded(found.root for found in map(repository_of, changes.hard_resets) if found)
     footprint = Footprint(
@@ -70,9 +71,7 @@ def destroys_work(call: Call, root: bytes, options: Options, deadline: Deadline)
 def _add_commands(footprint: Footprint, commands: list[Command]) -> None:
     for command in commands:
         footprint.copies |= command.copies
-        if command.name in ("git", "gh"):
-            footprint.runs_git = True
-            footprint.aborts |= not _ABORTS.isdisjoint(command.flags)
+        footprint.runs_git |= command.name in ("git", "gh")
 
 
 def _encoded(paths: Iterable[str]) -> set[bytes]:

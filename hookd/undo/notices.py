@@ -72,8 +72,6 @@ class Losses:
         refs = [change.ref for change in self._refs if change.tree == followed.root]
         if not any(ref.is_destructive for ref in refs):
             return []
-        if self._call.footprint.aborts:  # What a merge had staged is in its commits.
-            refs = [ref for ref in refs if ref.kind != "staged"]
         paths = [
             SeenChange(one.path, one.before, one.after, one.was_committed, one.is_committed)
             for one in self._paths
@@ -86,7 +84,7 @@ class Losses:
         return {
             change.path
             for change in self._paths
-            if change.verb == "deleted" and change.before.problem and _may_be_work(change)
+            if change.verb == "deleted" and change.before.problem and self._may_be_work(change)
             if change.before.stamp not in moved and not self._is_this_turns(change)
         }
 
@@ -95,7 +93,7 @@ class Losses:
         lost = [
             change
             for change in self._paths
-            if _may_be_work(change) and change.before.oid not in (b"", _EMPTY)
+            if self._may_be_work(change) and change.before.oid not in (b"", _EMPTY)
             if change.before.oid not in written and self._destroys(change)
         ]
         for followed in self._trees if lost else ():
@@ -110,6 +108,14 @@ class Losses:
             for change in lost
             if self._deadline.has_passed or not self._is_harmless(change, successors)
         }
+
+    def _may_be_work(self, change: PathChange) -> bool:
+        path, before = change.path, change.before
+        if before.kind != "file" or change.is_built or b"/.git/" in path + b"/":
+            return False
+        # All that an aborted merge takes away counts as git's, even a conflict solved by hand.
+        merged_ns = self._call.footprint.merged_ns
+        return not change.was_committed or bool(before.stamp and 0 < merged_ns < before.stamp[1])
 
     def _held(self, followed: FollowedTree, states: dict[bytes, PathState]) -> set[bytes]:
         """Return the paths whose content git has. Only CRLF can make it differ from its blob."""
@@ -187,11 +193,11 @@ class Losses:
         return self._authors(change).are_session(call.agent, call.session, call.turn)
 
     def _is_from_merge(self, change: PathChange) -> bool:
-        """Whether git wrote it for a merge that stopped, and nobody has touched it since."""
+        """Whether it is a conflict as git wrote it, which nobody has touched since."""
         footprint, stamp = self._call.footprint, change.before.stamp
         if not (stamp and stamp[1] <= footprint.merged_ns):
             return False
-        return footprint.aborts or b"\n=======" in (self._content(change.before) or b"")
+        return b"\n=======" in (self._content(change.before) or b"")
 
     def _written_this_turn(self) -> dict[bytes, PathState]:
         """Return the files that were made in it, the newest first."""
@@ -207,11 +213,6 @@ class Losses:
             return None
         content = self._project.store.contents.get(state.oid)
         return dict(self._project.blobs([state.oid])).get(state.oid) if content is None else content
-
-
-def _may_be_work(change: PathChange) -> bool:
-    is_gits = b"/.git/" in change.path or change.path.endswith(b"/.git")
-    return change.before.kind == "file" and not (change.was_committed or change.is_built or is_gits)
 
 
 def _resembles(old: bytes | None, new: bytes | None) -> bool:

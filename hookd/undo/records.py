@@ -51,8 +51,7 @@ class Footprint(msgspec.Struct, kw_only=True, omit_defaults=True):
     writes: bool = True  # Whether it may create a target, or write to one.
     copies: bool = False  # It copies or moves files onto its targets.
     runs_git: bool = False
-    aborts: bool = False  # It gives up a merge, a rebase or the like.
-    merged_ns: int = 0  # When git stopped in the middle of one, if it has.
+    merged_ns: int = 0  # When git stopped in the middle of a merge or a rebase, if it has.
 
 
 class SavedCall(msgspec.Struct, kw_only=True, omit_defaults=True):

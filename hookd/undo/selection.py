@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from hookd.undo import Deadline, Failure, Options, roots
 from hookd.undo.changes import AnyChange, GitChange
+from hookd.undo.files import is_precious
 from hookd.undo.planning import Choices, Plan, is_trusted
 from hookd.undo.project import Project
 from hookd.undo.recording import Recording, Report
@@ -163,9 +164,11 @@ def _destroys(change: AnyChange) -> bool:
         return change.ref.is_destructive
     if change.verb == "created" or change.is_append or change.came_with:
         return False
+    if change.certainty == "sure":
+        return True
     # Tools rewrite their caches and their output all the time.
-    is_routine = change.is_built or (change.is_ignored and change.verb != "deleted")
-    return change.certainty == "sure" or not is_routine
+    is_cache = change.is_ignored and change.verb != "deleted" and not is_precious(change.path, 0)
+    return not (change.is_built or is_cache)
 
 
 def _may_be_a_tools(change: AnyChange) -> bool:

@@ -250,7 +250,7 @@ def test_the_person_s_edit_is_not_a_silent_session_s(agent, is_edit, then):
     announce_edit(agent, "a", agent.session) if is_edit else agent.begin("./slow.sh")
     agent.write("a", "mine")
     if then:
-        agent.fire(then)
+        agent.fire(then, prompt="Go on.")
 
     assert "left to undo" in agent.undo("--yes", code=1)
     assert "may be your own" in agent.undo("--session", "--yes")
