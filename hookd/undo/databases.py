@@ -23,6 +23,7 @@ _SUFFIXES = (b".db", b".db3", b".sqlite", b".sqlite3", b".duckdb")
 SMALLEST_PAGE = 512
 _WAL_HEADER_BYTES = 32  # They change whenever the log starts afresh.
 _QUIET_S = 2
+_COPY_PREFIX = "hookd-copy-"
 
 
 def _start_of(path: bytes, count: int) -> bytes:
@@ -66,7 +67,7 @@ def is_at_rest(path: bytes, status: os.stat_result) -> bool:
 @contextlib.contextmanager
 def consistent_copy(path: bytes, directory: str | None) -> Iterator[bytes]:
     """Yield the path of one file, below `directory`, that has every committed transaction."""
-    with tempfile.TemporaryDirectory(prefix="copy-", dir=directory) as scratch:
+    with tempfile.TemporaryDirectory(prefix=_COPY_PREFIX, dir=directory) as scratch:
         for attempt in range(MAX_ATTEMPTS):
             copy = os.fsencode(f"{scratch}/{attempt}")
             if _copy_at_one_moment(path, copy):
@@ -78,6 +79,13 @@ def consistent_copy(path: bytes, directory: str | None) -> Iterator[bytes]:
                 with contextlib.suppress(FileNotFoundError):
                     os.unlink(copy + suffix)
         raise OSError(0, "the database was being written the whole time")
+
+
+def remove_unfinished_copies(directory: str) -> None:
+    """A process that was killed leaves its copy behind."""
+    for name in os.listdir(directory):
+        if name.startswith(_COPY_PREFIX):
+            shutil.rmtree(os.path.join(directory, name))
 
 
 def _copy_at_one_moment(path: bytes, copy: bytes) -> bool:

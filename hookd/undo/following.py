@@ -1,16 +1,15 @@
 """Follows one tree: saves what is new in it, and says what has changed."""
 
-import stat
 from collections.abc import Collection
 
 import msgspec
 from msgspec.structs import replace
 
 from hookd.undo import Deadline, Options, databases, files
-from hookd.undo.budget import Budget
+from hookd.undo.budget import Budgets
 from hookd.undo.changes import AnyChange, GitChange, PathChange
 from hookd.undo.records import UNSEEN, PathState, is_within
-from hookd.undo.saving import OVER_BUDGET, Saver
+from hookd.undo.saving import Saver
 from hookd.undo.store import Store
 from hookd.undo.tree import FoundFile, Look, Tree
 
@@ -49,14 +48,15 @@ class FollowedTree:
             watches=watches and options.watch,
             max_pack_bytes=options.max_file_bytes,
         )
-        self._options = options
-        self._budget = Budget(root)
+        self._budgets = Budgets(root, options)
         self._with_logs: set[bytes] = set()  # Databases that were last read with a log.
         for path, entry in self.tree.below(root):
             if entry.state.kind == "unseen" and (database := databases.database_of(path)):
                 self._with_logs.add(database)
-            elif entry.is_ignored and entry.state.kind == "file":
-                self._budget.add(path, entry.state.size, is_saved=bool(entry.state.oid))
+            elif entry.state.kind == "file" and not entry.is_borrowed:
+                size, is_saved = entry.state.size, bool(entry.state.oid)
+                is_ignored = _counts_as_ignored(size, entry.is_ignored, entry.is_committed)
+                self._budgets.add(path, size, is_ignored=is_ignored, is_saved=is_saved)
 
     def is_built(self, path: bytes, is_ignored: bool) -> bool:
         """Outside a repository, `is_ignored` is always true."""
@@ -65,7 +65,7 @@ class FollowedTree:
         )
 
     def look(self, request: Request, seen: Seen, *, only_named: bool) -> None:
-        reader = _Reader(self, self._budget, self._options, request)
+        reader = _Reader(self, self._budgets, request)
         look = self.tree.look(
             reader.read,
             request.deadline,
@@ -80,7 +80,7 @@ class FollowedTree:
         self._with_logs |= reader.databases
         again |= (emptied := {path for path in self._with_logs if not databases.log_size(path)})
         self._with_logs -= emptied
-        again |= self._budget.choose(self._options.max_ignored_bytes)
+        again |= self._budgets.choose()
         if again := again - reader.paths:
             self.tree.reoffer(again)
             look = self.tree.look(reader.read, request.deadline, named=again, only_named=True)
@@ -100,7 +100,7 @@ class FollowedTree:
         seen.changes += (GitChange(tree=self.root, ref=ref) for ref in look.refs)
         for found in look.paths:
             if found.after.kind != "file":
-                self._budget.remove(found.path)
+                self._budgets.remove(found.path)
             if "unseen" in (found.before.kind, found.after.kind):
                 continue
             change = PathChange(
@@ -122,16 +122,13 @@ class FollowedTree:
 class _Reader:
     """Decides which of the files that one look has found are saved, and in what order."""
 
-    def __init__(
-        self, followed: FollowedTree, budget: Budget, options: Options, request: Request
-    ) -> None:
+    def __init__(self, followed: FollowedTree, budgets: Budgets, request: Request) -> None:
         self.paths: set[bytes] = set()
         self.databases: set[bytes] = set()  # Whose sidecars have changed.
         self.displaced: set[bytes] = set()
         self.expendable: set[bytes] = set()  # Build output.
         self._followed = followed
-        self._budget = budget
-        self._options = options
+        self._budgets = budgets
         self._request = request
 
     def dooms(self, path: bytes) -> bool:
@@ -150,26 +147,31 @@ class _Reader:
             else:
                 self._classify(file)
                 wanted.append(file)
-        self.displaced |= self._budget.choose(self._options.max_ignored_bytes)
+        self.displaced |= self._budgets.choose()
         for file in sorted(wanted, key=self._order):
-            if self._budget.admits(file.path) or self.dooms(file.path):
-                held = [file.committed] if file.committed else []
-                states[file.path] = self._request.saver.save(file.path, file.status, held)
-            else:
-                states[file.path] = replace(files.unread_state(file.status), problem=OVER_BUDGET)
+            states[file.path] = self._save(file)
         return [states[file.path] for file in found]
 
     def _classify(self, file: FoundFile) -> None:
         path, size = file.path, file.status.st_size
         if self._followed.is_built(path, file.is_ignored):
             self.expendable.add(path)
-        is_budgeted = file.is_ignored or (file.is_converted and size > MAX_CONVERTED_BYTES)
-        is_budgeted &= stat.S_ISREG(file.status.st_mode) and size <= self._options.max_file_bytes
-        if is_budgeted:
-            self._budget.add(path, size)
-        else:
-            self._budget.remove(path)
+        is_ignored = _counts_as_ignored(size, file.is_ignored, file.is_converted)
+        self._budgets.add(path, size, is_ignored=is_ignored)
+
+    def _save(self, file: FoundFile) -> PathState:
+        if (refusal := self._budgets.refusal(file.path)) and not self.dooms(file.path):
+            return replace(files.unread_state(file.status), problem=refusal)
+        held = [file.committed] if file.committed else []
+        state = self._request.saver.save(file.path, file.status, held)
+        if state.oid in held:
+            self._budgets.remove(file.path)
+        return state
 
     def _order(self, file: FoundFile) -> tuple[bool, int, int]:
         """If time or room runs out, it should cost large and ignored files before the rest."""
-        return not self.dooms(file.path), self._budget.rank(file.path), file.status.st_size
+        return not self.dooms(file.path), self._budgets.rank(file.path), file.status.st_size
+
+
+def _counts_as_ignored(size: int, is_ignored: bool, is_converted: bool) -> bool:
+    return is_ignored or (is_converted and size > MAX_CONVERTED_BYTES)

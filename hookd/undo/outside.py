@@ -108,11 +108,12 @@ class Outside:
     ) -> _Row:
         if isinstance(status, OSError):
             return _Row(files.unreadable(status))
-        if old and old.signature == stamps.signature(status) and not databases.log_size(path):
+        has_log = bool(databases.log_size(path))
+        if old and old.signature == stamps.signature(status) and not has_log:
             return old
         signature = stamps.settled_signature(status, time.time_ns())
         state = request.saver.save(path, status)
-        return _Row(state, stamps.UNSURE if state.problem else signature)
+        return _Row(state, stamps.UNSURE if state.problem or has_log else signature)
 
     def _is_built(self, path: bytes) -> bool:
         root = self._store.root

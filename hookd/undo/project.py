@@ -128,15 +128,17 @@ class Project:
         started = time.monotonic()
         is_passed_over = started < self._slow_until and not request.is_in_background
         followed.look(request, seen, only_named=is_passed_over)
+        is_slow = time.monotonic() - started > max(self.options.timeout_secs / 2, 1)
         if seen.is_complete and not is_passed_over:
             self.looked_at = time.time()
-            if followed.tree.is_watched:
+            if followed.tree.is_watched or not is_slow:
                 self._slow_until = 0
             return
         problem = str(OutOfTime())
+        # One line stands for all the files that were not reached.
+        seen.unsaved = {path: why for path, why in seen.unsaved.items() if why != problem}
         seen.unsaved[followed.root] = problem
         seen.doomed_unsaved |= dict.fromkeys(request.resets, problem)
-        is_slow = time.monotonic() - started > max(self.options.timeout_secs / 2, 1)
         if is_slow and not request.is_in_background:
             self._slow_until = time.monotonic() + RETRY_SLOW_TREE_S
 
@@ -156,7 +158,8 @@ class Project:
 
 
 def _for_trees(options: Options) -> object:
-    return options.skip, options.watch, options.max_ignored_bytes, options.max_file_bytes
+    limits = options.max_total_bytes, options.max_ignored_bytes, options.max_file_bytes
+    return options.skip, options.watch, limits
 
 
 def _without_repeats(changes: list[AnyChange]) -> Iterable[AnyChange]:

@@ -19,6 +19,7 @@ IDLE_S = 900  # After this, a project gives back its watches and its memory.
 WALK_EVERY_S = 300  # A watcher misses a write through `mmap`, or through a hard link elsewhere.
 TIDY_EVERY_S = 2
 FIRST_SLICE_S = 0.5  # Work in the background takes the lock in slices, so that calls get a turn.
+LONGEST_SLICE_S = 3
 PRUNE_EVERY_S = 3600
 PRUNE_EVERY_SHARE = 1 / 20  # Of `max_total_bytes`, in bytes written.
 _GRACE_S = 2  # For a thread to commit what it has, once its time is up.
@@ -96,22 +97,23 @@ class Projects:
             self._start_soon(self._walk, entry, everything)
 
     async def _walk(self, entry: _Entry, everything: bool) -> None:
-        root, seconds = entry.project.store.root, FIRST_SLICE_S
-        longest_s = max(options_of(entry.hook).timeout_secs, FIRST_SLICE_S)
+        store, seconds = entry.project.store, FIRST_SLICE_S
+        limit_s = max(options_of(entry.hook).timeout_secs, LONGEST_SLICE_S)
 
         def work(recording: Recording) -> None:
-            recording.look([], whole=[root], everything=everything, is_in_background=True)
+            recording.look([], whole=[store.root], everything=everything, is_in_background=True)
 
         try:
-            # The slices grow, since a step such as reading the index cannot be cut in two.
-            while seconds <= longest_s * 2 and self._entries.get(root) is entry:
-                report = Report(is_complete=False)
+            while seconds <= limit_s and self._entries.get(store.root) is entry:
+                report, saved_bytes = Report(is_complete=False), store.bytes_added
                 with contextlib.suppress(Failure):
-                    await self._run(entry, min(seconds, longest_s), work, report)
+                    await self._run(entry, seconds, work, report)
                 if report.is_complete:
                     break
-                seconds *= 1.5
-                everything = False
+                # The slices grow, since a step such as reading the index cannot be cut in two.
+                seconds, everything = seconds * 2, False
+                if store.bytes_added > saved_bytes:
+                    seconds = min(seconds, LONGEST_SLICE_S)
         finally:
             entry.is_walking, entry.walked = False, time.monotonic()
 

@@ -82,8 +82,10 @@ class Recorder:
         """`until` is when the agent stops waiting, by `time.perf_counter`."""
         started, report, caller = time.perf_counter(), Report(), _caller(call)
         seconds = min(options_of(hook).timeout_secs, (until - started) * 0.8)
-        is_new = caller not in self._awaited
-        awaited = self._awaited[caller] = self._awaited.get(caller) or _Awaited()
+        awaited = self._awaited.get(caller)
+        if awaited is None:  # It may have calls from before this daemon started.
+            awaited = _Awaited(projects={roots.project_root(_directory(call))})
+        self._awaited[caller] = awaited
         outcome = Outcome()
 
         async def settle(projects: set[bytes], work: Work) -> None:
@@ -116,15 +118,13 @@ class Recorder:
             await settle({root}, lambda recording: recording.after_event(caller, key))
             if report.may_be_formatted:
                 awaited.edited.add(root)
+        elif call.name == "session_start":
+            self._walk_soon(call, hook)
         else:
             is_active = call.name in STOPS or call.name == "turn_complete"
             projects, awaited.projects, awaited.edited = awaited.projects, set(), set()
             self._note_turn(call, decision)
-            if call.name == "session_start":
-                self._walk_soon(call, hook)
-            else:
-                projects |= {roots.project_root(_directory(call))} if is_new else set()
-                await settle(projects, lambda r: r.turn_ended(caller, is_agent_active=is_active))
+            await settle(projects, lambda r: r.turn_ended(caller, is_agent_active=is_active))
         return _told(outcome, report, hook, session)
 
     def _walk_soon(self, call: Call, hook: Builtin) -> None:

@@ -89,7 +89,9 @@ class Recording:
 
     def cancel(self, call: SavedCall) -> None:
         """The call was denied, or is being undone. What changes from now on is not its doing."""
-        call.status, call.ended = "abandoned", time.time()
+        if call.status == "open":
+            call.status, call.ended = "abandoned", time.time()
+        call.may_be_formatted = False
         self._live = [other for other in self._live if other.id != call.id]
         self._write([call])
 
@@ -247,7 +249,9 @@ class Recording:
 
 
 def _is_worth_keeping(change: AnyChange) -> bool:
-    """The person's changes are kept only to tell whose a file's uncommitted content is."""
+    """The person's changes say whose a file is, and a late after-event may yet claim them."""
     if change.call:
         return True
-    return isinstance(change, PathChange) and not (change.is_built or change.came_with)
+    if isinstance(change, PathChange):
+        return not (change.is_built or change.came_with)
+    return change.ref.is_destructive

@@ -16,8 +16,9 @@ def restore(plan: Plan, recording: Recording) -> SavedCall | None:
     """Save what is about to be replaced, and then replace it. Return the undo's own record."""
     plan.leave_files_in_use()
     _save_present(plan, recording)
-    for call in plan.calls:
-        if call.status == "open":
+    timeline, ids = recording.project.store.timeline, {call.id for call in plan.calls}
+    for call in timeline.live_calls():
+        if call.id in ids:
             recording.cancel(call)
     record = _record(plan) if any(step.acts for step in plan.all_steps) else None
     if record:
@@ -26,7 +27,7 @@ def restore(plan: Plan, recording: Recording) -> SavedCall | None:
             ref_plan.run(recording.deadline)
         _write_files(plan, recording)
         recording.end(record)
-    timeline, steps = recording.project.store.timeline, plan.all_steps
+    steps = plan.all_steps
     is_whole = not any(
         step.action in ("leave", "failed") and step.reason != CAME_WITH_HEAD for step in steps
     )

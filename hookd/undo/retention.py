@@ -5,7 +5,7 @@ import shutil
 import time
 from collections.abc import Callable, Iterator
 
-from hookd.undo import Deadline, Failure, Options, history, outside, tree
+from hookd.undo import Deadline, Failure, Options, databases, history, outside, tree
 from hookd.undo.changes import path_changes
 from hookd.undo.store import Store, every_store
 from hookd.undo.store.picture import OUTSIDE
@@ -13,7 +13,7 @@ from hookd.undo.store.picture import OUTSIDE
 IDLE_S = 3600  # After this, the copies of a project's present files may go.
 _LOCK_WAIT_S = 30
 _DROPPED_AT_ONCE = 1 / 16  # Of all calls.
-_LEFT_BY_LOSSES = 1 / 4  # Of `max_total_bytes`: the least that all else may take.
+_LEAST_FOR_CALLS = 1 / 4  # Of `max_total_bytes`, however much is in use that cannot be dropped.
 
 
 def prune(options: Options, only: bytes | None = None) -> None:
@@ -25,7 +25,7 @@ def prune(options: Options, only: bytes | None = None) -> None:
         _change(store, lambda store: _expire(store, options))
     limit = options.max_total_bytes
     if _size(stores) > limit:
-        limit = max(limit, sum(map(_loss_bytes, stores)) + int(limit * _LEFT_BY_LOSSES))
+        limit = max(limit, sum(map(_pinned_bytes, stores)) + int(limit * _LEAST_FOR_CALLS))
     for store, step in _steps(stores):
         if _size(stores) <= limit:
             return
@@ -59,10 +59,11 @@ def _size(stores: list[Store]) -> int:
     return sum(store.size() for store in stores)
 
 
-def _loss_bytes(store: Store) -> int:
+def _pinned_bytes(store: Store) -> int:
+    """Return the size of its announced losses and, while it is in use, of its present files."""
     with contextlib.suppress(Failure), store.reading():
-        saved = (change.before for change in path_changes(store.timeline.losses()))
-        return sum({state.oid: state.size for state in saved if state.oid}.values())
+        lost = [change.before.oid for change in path_changes(store.timeline.losses())]
+        return store.contents.size_of([*lost, *([] if _is_idle(store) else _present(store))])
     return 0
 
 
@@ -72,14 +73,18 @@ def _change(store: Store, step: Callable[[Store], object]) -> None:
     with contextlib.suppress(Failure), contextlib.closing(store), store.locked(deadline):
         step(store)
         if store.exists:
-            store.contents.keep_only(_needed_contents(store))
+            store.contents.keep_only({*store.timeline.needed_contents(), *_present(store)})
             store.shrink()
             oldest = store.timeline.oldest_change_time() or time.time()
             history.prune(store.directory, before=oldest)
 
 
-def _needed_contents(store: Store) -> Iterator[bytes]:
-    yield from store.timeline.needed_contents()
+def _is_idle(store: Store) -> bool:
+    return store.last_use()[0] < time.time() - IDLE_S
+
+
+def _present(store: Store) -> Iterator[bytes]:
+    """Yield the ids of the copies of the project's present files."""
     for root in store.picture.trees():
         for key, row in store.picture.rows(root):
             yield outside.kept_oid(row) if root == OUTSIDE else tree.kept_oid(key, row)
@@ -87,12 +92,13 @@ def _needed_contents(store: Store) -> Iterator[bytes]:
 
 def _expire(store: Store, options: Options) -> None:
     """A project's own `keep_days` holds, whichever project's call set off the pruning."""
+    databases.remove_unfinished_copies(store.directory)
     used, own_days = store.last_use()
     expiry = time.time() - (own_days or options.keep_days) * 86400
     store.timeline.drop_until(expiry, is_expiry=True)
     if used <= expiry and not any(store.timeline.calls()):
         shutil.rmtree(store.directory)
-    elif not store.timeline.live_calls() and used < time.time() - IDLE_S:
+    elif not store.timeline.live_calls() and _is_idle(store):
         for root in store.picture.trees():
             if root != store.root:
                 store.picture.forget(root)
@@ -100,6 +106,6 @@ def _expire(store: Store, options: Options) -> None:
 
 def _forget_if_idle(store: Store) -> None:
     """Its next call saves the files again."""
-    if store.last_use()[0] < time.time() - IDLE_S:
+    if _is_idle(store):
         for root in store.picture.trees():
             store.picture.forget(root)

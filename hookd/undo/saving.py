@@ -11,7 +11,6 @@ from hookd.undo.records import ABSENT, PathState
 from hookd.undo.store import Store
 from hookd.undo.store.contents import CHUNK_BYTES, MAX_UNCOMMITTED_BYTES
 
-OVER_BUDGET = "there is no room left for it (max_ignored_bytes)"
 MIN_FREE_BYTES = 2 << 20
 AMPLE_FREE_BYTES = 1 << 30
 

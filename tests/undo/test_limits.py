@@ -45,6 +45,17 @@ def test_a_file_gains_and_loses_its_place(agent):
     assert agent.actions(agent.script("rm two")) == {"two": "restore"}
 
 
+def test_untracked_files_never_outgrow_the_store(lone_agent):
+    agent = lone_agent
+    agent.world.start()
+    agent.configure(max_total_bytes=MIB)
+    agent.commit({})
+    for seed in range(3):
+        agent.write(f"paper{seed}", noise((400 + seed) * KIB, seed))
+        agent.script("true")
+    assert agent.told[0].endswith("paper2: there is no room left for it (max_total_bytes).")
+
+
 def test_what_a_call_names_is_saved_beyond_the_budget(agent):
     agent.configure(max_ignored_bytes=0)
     agent.write("data/rows", "rows")

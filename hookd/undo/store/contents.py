@@ -110,6 +110,12 @@ class Contents:
         except OSError:
             return False
 
+    def size_of(self, oids: Iterable[bytes]) -> int:
+        """Return how many bytes they take in the store."""
+        chunks = {chunk for oid in set(oids) for chunk in self._large(oid) or [oid]}
+        query = "SELECT length(data) FROM chunks WHERE oid = ?"
+        return sum(size for chunk in chunks for (size,) in self._db.execute(query, (chunk,)))
+
     def keep_only(self, oids: Iterable[bytes]) -> None:
         db, needed = self._db, set(oids)
         for oid, ids in db.execute("SELECT oid, chunks FROM large_contents").fetchall():
