@@ -44,6 +44,8 @@ def footprint_of(call: Call, project: Project, deadline: Deadline) -> Footprint:
         footprint.deletes = any(part.tool.files.deletes for part in parts)
     elif not analysis.implied:
         footprint.writes = bool(changes.maintained) or any(one.files.writes for one in commands)
+    # To delete a database's log is to change the database.
+    footprint.writes |= any(map(databases.database_of, footprint.targets))
     _add_commands(footprint, [command for command in commands if not command.only_reads])
     if not footprint.is_exact:
         footprint.merged_ns = max(map(_merged_ns, footprint.roots), default=0)
