@@ -70,7 +70,7 @@ def secrets_by_context(text: str) -> Iterator[Token]:
                 yield Token(kind, *span)
 
 
-def _looks_random(value: str) -> bool:
+def looks_random(value: str) -> bool:
     """Whether little of it is made of words, as an identifier or a phrase would be."""
     runs = _RUN.findall(value)
     in_words = sum(len(run) for run in runs if _WORD.fullmatch(run))
@@ -80,17 +80,17 @@ def _looks_random(value: str) -> bool:
     return has_letters and in_words < (0.75 if is_choppy else 0.5) * sum(map(len, runs))
 
 
-def _is_token(value: str) -> bool:
+def looks_like_token(value: str) -> bool:
     is_long = len(value) >= MIN_TOKEN_CHARS
-    return is_long and bool(_TOKEN_CHARS.fullmatch(value)) and _looks_random(value)
+    return is_long and bool(_TOKEN_CHARS.fullmatch(value)) and looks_random(value)
 
 
-def _is_password(value: str) -> bool:
+def looks_like_password(value: str) -> bool:
     """People choose passwords such as `Summer2024!`, which no identifier looks like."""
     kinds = sum(bool(re.search(kind, value)) for kind in ("[a-z]", "[A-Z]", r"\d", r"[^\w./-]"))
     is_mixed = kinds >= 3 and bool(re.search(r"\d", value))
-    is_random = kinds >= 2 and _looks_random(value)
-    return len(value) >= MIN_PASSWORD_CHARS and (is_mixed or is_random or _is_token(value))
+    is_random = kinds >= 2 and looks_random(value)
+    return len(value) >= MIN_PASSWORD_CHARS and (is_mixed or is_random or looks_like_token(value))
 
 
 def _is_stand_in(value: str) -> bool:
@@ -113,8 +113,8 @@ def _after_name(found: Any, text: str) -> _Span | None:
         return None
     # In `password = other_name`, the value is code.
     is_literal = is_quoted or b" =" not in found[2]
-    is_password = is_literal and _NAMES_A_PASSWORD.search(name) and _is_password(value)
-    return (start, start + len(value)) if is_password or _is_token(value) else None
+    is_password = is_literal and _NAMES_A_PASSWORD.search(name) and looks_like_password(value)
+    return (start, start + len(value)) if is_password or looks_like_token(value) else None
 
 
 def _in_address(found: Any, text: str) -> _Span | None:
@@ -123,13 +123,13 @@ def _in_address(found: Any, text: str) -> _Span | None:
         return None
     is_real_host = not _LOCAL_OR_MADE_UP_HOST.fullmatch(host)
     is_plain_word = len(password) <= 10 and password.isalpha()
-    is_secret = _is_password(password) or (is_real_host and not is_plain_word)
+    is_secret = looks_like_password(password) or (is_real_host and not is_plain_word)
     return found.span(2) if is_secret else None
 
 
 def _after_scheme(found: Any, text: str) -> _Span | None:
     value = text[slice(*found.span(1))]
-    return found.span(1) if _is_token(value) and not _is_stand_in(value) else None
+    return found.span(1) if looks_like_token(value) and not _is_stand_in(value) else None
 
 
 _CONTEXTS: dict[str, tuple[str, Callable[[Any, str], _Span | None]]] = {

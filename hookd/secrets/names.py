@@ -36,6 +36,11 @@ _SECRET_FIELD = lazy_regex(
     r"|(?:SIGNING|ENCRYPTION|MASTER|ACCOUNT|AUTH|APP|ROLE|LICENSE|SUBSCRIPTION|CLIENT)_?KEY)"
     r"(?:_(?:BASE|VALUE|STRING|DATA|\d+))?$"
 )
+# In a file of secrets, these say enough. Elsewhere they mostly mean something else.
+_HINT = lazy_regex(
+    r"(?:^|_)(?:PW|PWD|PSW|PSWD|PIN|PASSCODE|SALT|PEPPER|SEED|MNEMONIC|AUTH|CREDS?|COOKIE|SK"
+    r"|LICENSE|SIGNATURE|WEBHOOK)(?:_\d+)?$|[A-Z](?:PASS|PWD?|KEY)$"
+)
 _NEW_WORD = lazy_regex(r"(?<=[a-z\d])(?=[A-Z])|-+")
 MIN_SECRET_CHARS = 8
 # A short word, such as `postgres` or `changeme`, and a path.
@@ -51,8 +56,14 @@ def is_secret_name(name: str) -> bool:
     return bool(_SECRET_VARIABLE.search(name)) and not _ONLY_ABOUT_ONE.search(name)
 
 
+def may_name_a_secret(name: str) -> bool:
+    """The same, more readily, for a name of any style in a file of secrets."""
+    as_variable = _NEW_WORD.sub("_", name).replace(".", "_").upper()
+    return is_secret_name(as_variable) or bool(_HINT.search(as_variable))
+
+
 def is_secret_field(name: str) -> bool:
-    """The same for a name in any style, such as `clientSecret` or `--api-key`."""
+    """`is_secret_name` for a name in any style, such as `clientSecret` or `--api-key`."""
     as_variable = _NEW_WORD.sub("_", name.lstrip("-")).upper()
     is_variable = name.isupper() and "_" in name
     if not is_variable and not _SECRET_FIELD.search(as_variable):
