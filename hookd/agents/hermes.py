@@ -102,7 +102,9 @@ def read(name: str, payload: Json) -> Event | None:
         reason=get("reason"),
         model_name=get("model"),
     )
-    if name == "post_tool_use":
+    if name == "user_prompt_submit" and get("platform") in ("cron", "curator", "subagent"):
+        event.source = get("platform")
+    elif name == "post_tool_use":
         said, is_shell = text_of(get("result")), event.tool_name == "terminal"
         result = _decoded(said) if is_shell else None
         failed = get("status") == "error" or bool(at(result, "exit_code"))

@@ -79,11 +79,21 @@ def read(name: str, payload: Json) -> Event | None:
         reason=at(given, "reason"),
         model_name=at(context, "modelId"),
     )
-    if name == "post_tool_use":
+    if name == "user_prompt_submit":
+        event.source = _automatic_source(context)
+    elif name == "post_tool_use":
         said = text_of(at(given, "result", "content"))
         failed = bool(at(given, "isError") or at(details, "exitCode"))
         style.finish_tool(event, said, is_shell=event.tool_name == "exec", failed=failed)
     return event
+
+
+def _automatic_source(context: object) -> str | None:
+    """Return what began a turn, such as `cron` or `inter_session`, unless a person did."""
+    for source in (at(context, "trigger"), at(context, "inputProvenance", "kind")):
+        if isinstance(source, str) and source not in ("user", "manual", "external_user"):
+            return source
+    return None
 
 
 def _check_home(site: Site) -> Iterator[Finding]:

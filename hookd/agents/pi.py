@@ -70,7 +70,9 @@ def read(name: str, payload: Json) -> Event | None:
         prompt=get("text"),
         message=get("title"),
     )
-    if name == "post_tool_use":
+    if name == "user_prompt_submit" and get("source") == "extension":
+        event.source = "extension"
+    elif name == "post_tool_use":
         said, is_shell = text_of(get("content")), event.tool_name == "bash"
         style.finish_tool(event, said, is_shell=is_shell, failed=bool(get("isError")))
     elif name == "stop" and get("outcome") == "aborted":

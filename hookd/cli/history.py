@@ -2,20 +2,17 @@
 
 import contextlib
 import os
-import re
 import sys
 from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from typing import Annotated
 
 import msgspec
 import typer
 
-from hookd.cli.output import json_line
 from hookd.journal.reader import LogReader, Record
 from hookd.util import paths
-from hookd.util.paths import PATH_KEYS
-from hookd.util.text import shorten
+from hookd.util.text import duration, shorten
 from hookd_protocol import HookdError
 
 Text = str | None
@@ -27,13 +24,6 @@ Agent = Annotated[Text, typer.Option("--agent", metavar="NAME", help="Such as cl
 
 DECISIONS = b'"decision"'
 PROGRESS_FROM_BYTES = 8 << 20
-_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
-
-
-def duration(text: str) -> timedelta | None:
-    """Read a length of time such as `15m`."""
-    found = re.fullmatch(r"(\d{1,7}(?:\.\d*)?|\.\d+) ?([smhdw])", text.strip().lower())
-    return timedelta(**{_UNITS[found[2]]: float(found[1])}) if found else None
 
 
 def _log_time(text: str | None) -> str | None:
@@ -113,19 +103,7 @@ def reading() -> Iterator[LogReader]:
 
 def find_decision(decision_id: str) -> Record | None:
     with reading() as reader:
-        for record in reader.records(decision_id.encode(errors="replace")):
-            if record.get("msg") == "decision" and record.get("decision_id") == decision_id:
-                return record
-    return None
-
-
-def guards_that_stopped(record: Record) -> tuple[tuple[str, str], ...]:
-    """Return the name and file of each. A rewrite stops a call only in some agents."""
-    stopped = [
-        run for run in record["hooks"] if run["outcome"] in ("deny", "ask") or run.get("blocks")
-    ]
-    runs = stopped or [run for run in record["hooks"] if run["outcome"] == "modify"]
-    return tuple(dict.fromkeys((run["name"], run["source"]) for run in runs))
+        return reader.decision(decision_id)
 
 
 def local_time(record: Record) -> str:
@@ -133,13 +111,3 @@ def local_time(record: Record) -> str:
         return datetime.fromisoformat(record["ts"]).astimezone().strftime("%Y-%m-%d %H:%M:%S")
     except (ValueError, LookupError, TypeError):
         return "?"
-
-
-def subject(record: Record) -> str:
-    """Return the gist of a decision's event, such as `Bash git status`."""
-    given = record.get("input")
-    keys = ("command", *PATH_KEYS, "prompt", "response", "error", "error_message", "message")
-    if isinstance(given, dict):
-        given = next((given[key] for key in keys if key in given), given)
-    text = given if isinstance(given, str) else json_line(given) if given else ""
-    return " ".join(filter(None, [record.get("tool"), text]))

@@ -76,7 +76,8 @@ def _daemon_variables() -> list[str]:
 
 
 @functools.cache
-def _ownerships(project: str, cwd: str) -> list[Ownership]:
+def ownerships(project: str, cwd: str) -> list[Ownership]:
+    """Return the entries that are locked or managed there, by the daemon if one runs."""
     with contextlib.suppress(HookdError), Client(timeout_s=PEEK_TIMEOUT_S) as client:
         return client.call("owners", (project, cwd), list[Ownership])
     from hookd.config.store import ConfigStore
@@ -87,7 +88,7 @@ def _ownerships(project: str, cwd: str) -> list[Ownership]:
 def _ownership_of(record: Record) -> dict[tuple[str, str], Ownership]:
     """Return who has a decision's guards today, by name and file."""
     guards = [(run["name"], run["source"]) for run in record["hooks"]]
-    today = _ownerships(record["project"], record.get("cwd") or record["project"])
+    today = ownerships(record["project"], record.get("cwd") or record["project"])
     return {guard: one for one in today for guard in guards if one.is_of(*guard)}
 
 

@@ -9,8 +9,7 @@ import typer
 
 from hookd.cli import history
 from hookd.cli.output import AsJson, coloured, json_line
-from hookd.journal.reader import LogReader, Record
-from hookd.journal.records import grounds
+from hookd.journal.reader import LogReader, Record, grounds, subject
 from hookd.util import paths
 from hookd.util.text import one_line, shorten
 from hookd_protocol import HookdError
@@ -81,7 +80,7 @@ def _readable(record: Record) -> str:
     runs = [
         f"{one_line(run['name'])}={coloured(run['outcome'])}" for run in record.get("hooks", ())
     ]
-    what = one_line(f"{record.get('event')} {shorten(history.subject(record), MAX_SHOWN_CHARS)}")
+    what = one_line(f"{record.get('event')} {shorten(subject(record), MAX_SHOWN_CHARS)}")
     who = one_line(" ".join(filter(None, [record.get("agent"), record.get("decision_id")])))
     permission = coloured(str(record.get("permission") or "-").ljust(7))
     line = " ".join([time, permission, what.rstrip(), *runs, f"({who}, {record.get('ms')} ms)"])

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from hookd.cli import history, local
 from hookd.cli.output import AsJson, coloured, json_line, say, say_diagnostics
-from hookd.journal.reader import Record
+from hookd.journal.reader import Record, subject
 from hookd.util.text import counted, one_line, shorten
 
 if TYPE_CHECKING:
@@ -72,6 +72,6 @@ def _fields(record: Record, replayed: "Replayed") -> dict[str, object]:
 
 def _line(record: Record, replayed: "Replayed") -> str:
     rules = ", ".join(replayed.rules)
-    what = f"{shorten(history.subject(record))} [{rules}] ({record['decision_id']})"
+    what = f"{shorten(subject(record))} [{rules}] ({record['decision_id']})"
     change = " -> ".join(coloured(word.ljust(4)) for word in (replayed.before, replayed.after))
     return f"{history.local_time(record)} {change} {one_line(what)}"

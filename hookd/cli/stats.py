@@ -9,6 +9,7 @@ from typing import Any
 
 from hookd.cli import history
 from hookd.cli.output import AsJson, say, say_json, say_table
+from hookd.journal.reader import subject
 from hookd.journal.stats import HookStats, Stats
 from hookd.model.specs import PACK, Rule
 from hookd.util.paths import lasting_source
@@ -74,7 +75,7 @@ def _summary(hook: HookStats) -> dict[str, Any]:
 
 
 def _unstopped(hook: HookStats) -> dict[str, Any]:
-    calls = dict.fromkeys(map(history.subject, reversed(hook.last_unstopped)))
+    calls = dict.fromkeys(map(subject, reversed(hook.last_unstopped)))
     return {"name": hook.name, "would_stop": hook.would_stop, "calls": list(filter(None, calls))}
 
 

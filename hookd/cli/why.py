@@ -7,10 +7,10 @@ from typing import Annotated, Any
 
 import typer
 
+from hookd.allowing.stops import Stop
 from hookd.cli import history, local
 from hookd.cli.output import AsJson, json_line, say, say_json, say_table, short_path
-from hookd.journal.reader import Record
-from hookd.journal.records import granted, grounds
+from hookd.journal.reader import Record, granted, grounds, subject
 from hookd.model.events import AFTER_TOOL
 from hookd.model.ownership import Lock
 from hookd.rules.packs import pack_of
@@ -40,7 +40,7 @@ def why(
     if as_json:
         return say_json(record | {"how_to_change": steps, "related": related})
     say(
-        f"{record['event']} {shorten(history.subject(record), 200)}",
+        f"{record['event']} {shorten(subject(record), 200)}",
         lead=record["permission"] or "no opinion",
     )
     note = " (cut)" if record.get("cut") else ""
@@ -125,7 +125,7 @@ def _gist(other: Record) -> str:
     if other["msg"] == "allowance":
         is_grant = other["change"] == "granted"
         return f"an allowance for it{granted(other)}" if is_grant else "its allowance was revoked"
-    what = shorten(history.subject(other), 80)
+    what = shorten(subject(other), 80)
     if any("allowance" in run for run in other["hooks"]):
         what += ", under the allowance"
     if other["event"] in AFTER_TOOL:
@@ -154,7 +154,7 @@ def _place(run: dict[str, Any]) -> str:
 
 
 def _how_to_allow(record: Record, locks: dict[tuple[str, str], Lock]) -> list[str]:
-    held = [locks[guard] for guard in history.guards_that_stopped(record) if guard in locks]
+    held = [locks[guard] for guard in Stop(record).guards if guard in locks]
     can_allow = record.get("digest") and record["permission"] in ("deny", "ask")
     if not can_allow or not all(lock.can_break for lock in held):
         return []

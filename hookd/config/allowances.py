@@ -24,10 +24,17 @@ KEY_BYTES = 32
 State = Literal["new", "open", "used", "revoked"]
 
 
+class Prompted(msgspec.Struct, frozen=True):
+    """Where the person sent the prompt `hookd allow`."""
+
+    agent: str | None
+    session_id: str | None
+
+
 class Allowance(msgspec.Struct, frozen=True, kw_only=True):
     version: int = ALLOWANCE_VERSION
     id: str  # Of the decision that stopped the call.
-    project: str
+    project: str  # For any call, it is named as in the repository's main checkout.
     subject: str  # The call, as the log has it.
     guards: tuple[tuple[str, str], ...]  # The name and file of each one that it lifts.
     call: str | None  # The call's digest; None for any call in the project.
@@ -36,6 +43,7 @@ class Allowance(msgspec.Struct, frozen=True, kw_only=True):
     reason: str | None = None
     granted_by: str | None = None  # The account that ran `hookd allow`.
     granted_at: datetime | None = None
+    prompt: Prompted | None = None  # None if the command granted it.
 
     @property
     def has_expired(self) -> bool:
@@ -50,6 +58,8 @@ class Allowance(msgspec.Struct, frozen=True, kw_only=True):
             "once": self.once,
             "expires": self.expires.isoformat(timespec="seconds"),
             **msgspec.structs.asdict(self.use()),
+            "via": "prompt" if self.prompt else "command",
+            **(msgspec.structs.asdict(self.prompt) if self.prompt else {}),
         }
 
     def use(self) -> AllowanceUsed:

@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 from anyio.abc import TaskGroup
 
+from hookd.allowing.prompts import arguments_in
 from hookd.config.allowances import Allowance
 from hookd.config.attribution import Attributions, attribution_of
 from hookd.config.live import LiveConfig
 from hookd.config.snapshot import Plan, Snapshot
-from hookd.engine import repeats
+from hookd.engine import allow_prompt, repeats
 from hookd.engine.background import Background
 from hookd.engine.evaluate import Evaluation
 from hookd.engine.masking import may_mask, run_masks
@@ -90,7 +91,9 @@ class HookEngine:
         if snapshot is None:
             return self._load_and_submit(call, is_shown, is_logged)
         started, session = perf_counter(), self.sessions.of(call)
+        allow_arguments = None
         if call.name == "user_prompt_submit" and repeats.is_from_person(call, session):
+            allow_arguments = arguments_in(call.prompt)
             session.stops.clear()
             session.activity.begin_turn()
         elif call.name in STOPS:
@@ -100,6 +103,8 @@ class HookEngine:
         call.attribution = self._attributions.of(snapshot, call.event.cwd, started)
         decision, plan = Decision(decision_id=next(self._ids)), snapshot.plan_for(call)
         evaluation = Evaluation(call, snapshot, session, decision, started, is_shown, is_logged)
+        if allow_arguments is not None:
+            return self._answer_allow(evaluation, plan, allow_arguments)
         if plan.awaited or call.is_split or has_implied(call):
             return self._run(evaluation, plan)
         if snapshot.masks and call.name in AFTER_TOOL and may_mask(evaluation):
@@ -129,6 +134,18 @@ class HookEngine:
         if evaluation.waivers is None:
             evaluation.waivers = Waivers(self.allowances, evaluation.snapshot, evaluation.call)
         return evaluation.waivers
+
+    async def _answer_allow(
+        self, evaluation: Evaluation, plan: Plan, arguments: list[str]
+    ) -> Evaluation:
+        await allow_prompt.answer(
+            evaluation,
+            arguments,
+            config=self.config,
+            journal=self._journal,
+            allowances=self.allowances,
+        )
+        return await finished(self._finish(evaluation, plan, []))
 
     def _report_allowance(self, change: str, allowance: Allowance) -> None:
         self._journal.log("warning", "allowance", change=change, **allowance.summary())

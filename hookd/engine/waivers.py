@@ -17,6 +17,7 @@ from hookd.model.events import ALLOWABLE
 from hookd.model.result import Result
 from hookd.model.specs import Hook
 from hookd.util.paths import lasting_source
+from hookd.util.repository import in_main_checkout
 from hookd_protocol import Decision
 
 # A model words these anew when it tries a call again.
@@ -72,9 +73,14 @@ class Waivers:
 
     @functools.cached_property
     def _for_this_call(self) -> list[Stored]:
-        here = [s for s in self._allowances.in_force() if s.allowance.project == self._call.project]
-        found = [one for one in here if one.allowance.call in (None, self.digest)]
+        found = [one for one in self._allowances.in_force() if self._covers(one.allowance)]
         return sorted(found, key=lambda one: one.allowance.once)
+
+    def _covers(self, allowance: Allowance) -> bool:
+        project = self._call.project
+        if allowance.call is None:
+            return in_main_checkout(allowance.project) == in_main_checkout(project)
+        return allowance.project == project and allowance.call == self.digest
 
     def apply(self, result: Result) -> Result:
         if result.failure and result.hook.fails_closed_by_lock and self._call.name not in ALLOWABLE:
@@ -89,8 +95,10 @@ class Waivers:
 
     def _lifts(self, stored: Stored, hook: Hook) -> bool:
         allowance = stored.allowance
-        sources = (lasting_source(source) for name, source in allowance.guards if name == hook.name)
-        if lasting_source(hook.source) not in sources:
+        sources = (
+            _same_everywhere(source) for name, source in allowance.guards if name == hook.name
+        )
+        if _same_everywhere(hook.source) not in sources:
             return False
         if hook.locked and not self._breaks_glass(allowance, hook):
             return False
@@ -128,4 +136,16 @@ class Waivers:
                 f"`hookd why {decision.decision_id}` says more."
             )
         command = f"hookd allow {decision.decision_id}" + (" --reason TEXT" if locked else "")
-        return f"hookd: to let this call through, the person can run `{command}`."
+        if adapter:
+            has_prompts = "user_prompt_submit" in adapter.events.values()
+        else:
+            has_prompts = bool(call.activity and call.activity.turns)
+        way = f"run `{command}`"
+        if has_prompts:
+            way = f"send `{command}` as a prompt, or run it in a terminal"
+        return f"hookd: to let this call through, the person can {way}."
+
+
+def _same_everywhere(source: str) -> str:
+    """Name a guard's file alike in each worktree, and in each revision of a policy."""
+    return in_main_checkout(lasting_source(source))

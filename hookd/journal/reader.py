@@ -1,4 +1,4 @@
-"""Reads the log back a line at a time, across its rotated files."""
+"""Reads the log back a line at a time, across its rotated files, and words its records."""
 
 import contextlib
 import glob
@@ -6,15 +6,51 @@ import mmap
 import os
 import time
 from collections.abc import Callable, Iterator
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, Self
 
 import msgspec
+
+from hookd.util.paths import PATH_KEYS
+from hookd.util.text import printable_json
+from hookd_protocol import framing
 
 Record = dict[str, Any]
 
 FOLLOW_POLL_S = 0.1
 _PROGRESS_BYTES = 1 << 20
 _decoder = msgspec.json.Decoder(Record)
+
+
+def subject(record: Record) -> str:
+    """Return the gist of a decision's event, such as `Bash git status`."""
+    given = record.get("input")
+    keys = ("command", *PATH_KEYS, "prompt", "response", "error", "error_message", "message")
+    if isinstance(given, dict):
+        given = next((given[key] for key in keys if key in given), given)
+    if given and not isinstance(given, str):
+        given = printable_json(framing.encode(given).rstrip().decode())
+    return " ".join(str(part) for part in (record.get("tool"), given) if part)
+
+
+def grounds(run: dict[str, Any]) -> list[str]:
+    """Return, for a logged hook that was lifted or excused, by whom and why."""
+    name = run["name"]
+    lines = [
+        f"{name} was excused by the exception at {one['source']}:{one['line']}: {one['reason']}"
+        for one in run.get("exceptions", ())
+    ]
+    if used := run.get("allowance"):
+        lines.append(f"{name} was lifted by the allowance {used['id']}{granted(used)}")
+    return lines
+
+
+def granted(allowance: dict[str, Any]) -> str:
+    """Return the end of a sentence that names an allowance."""
+    who, when = allowance.get("granted_by"), allowance.get("granted_at")
+    by = f", which {who} granted at {when}" if who else ""
+    return (
+        f"{by}: {allowance['reason']}" if allowance.get("reason") else f"{by}, with no reason given"
+    )
 
 
 def _paths(path: str) -> list[str]:
@@ -49,13 +85,26 @@ class LogReader:
         self._files = _open_all(path)
         self.size = sum(os.fstat(file.fileno()).st_size for file in self._files)
 
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        for file in self._files:
+            file.close()
+
+    def decision(self, decision_id: str) -> Record | None:
+        for record in self.newest_first(framing.encode(decision_id).rstrip()):
+            if record.get("msg") == "decision" and record.get("decision_id") == decision_id:
+                return record
+        return None
+
     def records(self, containing: bytes = b"") -> Iterator[Record]:
         """Yield what is there now. Only lines that hold `containing` are decoded."""
         for file in self._files:
             yield from self._read(file, containing)
 
-    def newest_first(self, containing: bytes) -> Iterator[Record]:
-        """Yield the records whose lines hold `containing`, without splitting the other lines."""
+    def newest_first(self, containing: bytes, also: bytes = b"") -> Iterator[Record]:
+        """Yield the records whose lines hold both texts, without splitting the other lines."""
         for file in reversed(self._files):
             if not (end := os.fstat(file.fileno()).st_size):
                 continue
@@ -63,7 +112,8 @@ class LogReader:
                 while (at := text.rfind(containing, 0, end)) >= 0:
                     end = text.rfind(b"\n", 0, at) + 1
                     text.seek(end)
-                    yield from self._decoded(text.readline())
+                    if also in (line := text.readline()):
+                        yield from self._decoded(line)
 
     def follow(self) -> Iterator[Record]:
         """Go on from where `records` ended, for ever."""

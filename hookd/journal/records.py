@@ -106,7 +106,7 @@ def decision_record(
     record.masked, record.as_text = logged is not call, analyze(call).was_matched_as_text
     if call.size > max_input_bytes:
         record.input, record.cut = clip(record.input, max_input_bytes)
-    if results or decision.system_messages:
+    if results or decision.system_messages or decision.reason:
         record.hooks = [logged_hook(result, call) for result in results]
         if decision.is_denied or any(result.failure for result in results):
             record.level = "warning"
@@ -139,27 +139,6 @@ def logged_hook(result: Result, call: Call) -> LoggedHook:
         would,
         result.allowance,
         [LoggedException(one.source, one.line, bounded(one.reason)) for one in excuses] or None,
-    )
-
-
-def grounds(run: dict[str, Any]) -> list[str]:
-    """Return, for a logged hook that was lifted or excused, by whom and why."""
-    name = run["name"]
-    lines = [
-        f"{name} was excused by the exception at {one['source']}:{one['line']}: {one['reason']}"
-        for one in run.get("exceptions", ())
-    ]
-    if used := run.get("allowance"):
-        lines.append(f"{name} was lifted by the allowance {used['id']}{granted(used)}")
-    return lines
-
-
-def granted(allowance: dict[str, Any]) -> str:
-    """Return the end of a sentence that names an allowance."""
-    who, when = allowance.get("granted_by"), allowance.get("granted_at")
-    by = f", which {who} granted at {when}" if who else ""
-    return (
-        f"{by}: {allowance['reason']}" if allowance.get("reason") else f"{by}, with no reason given"
     )
 
 

@@ -19,6 +19,7 @@ from hookd_protocol import framing
 
 # How long a record may wait, and so about how much of the log a `kill -9` can take.
 BATCH_S = 0.02
+MAX_WAIT_S = 5
 MAX_QUEUED_BYTES = 16 * MIB
 _RECORD_OVERHEAD_BYTES = 600
 MAX_AUDIT_LINES = 50_000
@@ -42,6 +43,7 @@ class Journal:
         self._reported = {"file": 0, "stderr": 0}
         self._awake = False
         self._wake = threading.Event()
+        self._waiting: deque[threading.Event] = deque()
         self._closing = False
         self._thread = threading.Thread(target=self._run, name="log", daemon=True)
 
@@ -76,6 +78,12 @@ class Journal:
         """Queue a line for a plain-text audit file. It is written with the next record."""
         self._audit_lines.append((path, line))
 
+    def wait_until_written(self) -> None:
+        """Block until the file has all that was queued, or for `MAX_WAIT_S`."""
+        self._waiting.append(written := threading.Event())
+        self._wake.set()
+        written.wait(MAX_WAIT_S)
+
     def close(self) -> None:
         self._closing = True
         self._wake.set()
@@ -88,7 +96,10 @@ class Journal:
             self._wake.wait(1 if self._unreported() else None)
             self._wake.clear()
             time.sleep(BATCH_S)
+            waiting = [self._waiting.popleft() for _ in range(len(self._waiting))]
             self._flush()
+            for written in waiting:
+                written.set()
         self._flush()
         self._file.close()
 

@@ -1,16 +1,19 @@
 """The rules that are in no file.
 
-An agent must not write its own allowances, or the marker of a mask over the text that it hides.
+An agent must not allow its own calls, or write the marker of a mask over the text that it hides.
 """
 
 from msgspec.structs import replace
 
-from hookd.analysis import analyze
+from hookd.agents import ADAPTERS
+from hookd.analysis import Command, analyze
 from hookd.model.call import Call
 from hookd.model.specs import Condition, Rule
+from hookd.model.tools import FILE_TOOLS
 from hookd.rules.fields import MAIN, TOOL_CATEGORIES, texts
 from hookd.rules.index.commands import CommandIndex
 from hookd.rules.masks import MARKER
+from hookd.util.regexes import lazy_regex
 
 
 def _rule(name: str, *conditions: Condition) -> Rule:
@@ -24,8 +27,8 @@ def _rule(name: str, *conditions: Condition) -> Rule:
         categories=TOOL_CATEGORIES,
         action="block",
         conditions=conditions,
-        body="Only the person can allow a call, from their own terminal. Tell them what was "
-        "stopped and why you need it.",
+        body="Only the person can allow a call. If their last prompt was `hookd allow`, try the "
+        "stopped call again. Otherwise tell them what was stopped and why you need it.",
     )
 
 
@@ -42,10 +45,35 @@ _STORE = _rule(
         "$HOOKD_STATE, $HOOKD_STATE/allowances, $HOOKD_STATE/allowances/**, hookd/allowances/**",
     ),
 )
-RULES = (_COMMAND, _STORE)
+# These can put a prompt into a session, as `hookd fire` can.
+_PROMPT_SENDERS = (
+    *(name for adapter in ADAPTERS.values() for name in adapter.programs or (adapter.name,)),
+    *("claude-code", "gemini-cli", "qwen-code", "hookd-relay", "tmux", "screen"),
+)
+# The words begin a text: an argument, a value in JSON, a line, or what `echo` prints.
+_SAYS_ALLOW = Condition(
+    "command", "regex_match", r"""(?i)(?:["'=\n]|\becho |-p |-prompt )[\s`]*hookd[\s\\]+allow\b"""
+)
+_PROMPT_BY_PROGRAM = _rule(
+    "allow-prompt", Condition("program", "one_of", ", ".join(_PROMPT_SENDERS)), _SAYS_ALLOW
+)
+_PROMPT_BY_FIRE = _rule(
+    "allow-prompt",
+    Condition("program", "equals", "hookd"),
+    Condition("subcommand", "equals", "fire"),
+    _SAYS_ALLOW,
+)
+RULES = (_COMMAND, _STORE, _PROMPT_BY_PROGRAM, _PROMPT_BY_FIRE)
 _INDEX = CommandIndex()
-_INDEX.add(_COMMAND)
-_INDEX.add(_STORE)
+for _always_on in RULES:
+    _INDEX.add(_always_on)
+
+# The arguments in which tools take what a subagent, another session or a timer will be told.
+_PROMPT_KEYS = frozenset(
+    ["prompt", "message", "content", "text", "task", "instructions", "goal", "objective", "input"]
+)
+_STARTS_WITH_ALLOW = lazy_regex(r"""(?i)[\s`"']*hookd\s+allow(?:\s+[^\s-]\S*)?(?:\s+-|\W*$)""")
+_PROMPT_BY_TOOL = _rule("allow-prompt", Condition("tool_name", "regex_match", "."))
 
 _MARK = MARKER.strip("[]")  # In a sed script, the brackets are escaped.
 # Unless it writes a file, one of these can only be searching for the marker.
@@ -84,11 +112,14 @@ def on_marker(call: Call) -> list[Rule]:
 
 
 def candidates(call: Call) -> list[Rule]:
-    """Return those of `RULES` that may match."""
+    """Return the rules about allowing that may match."""
     if call.name != "pre_tool_use":
         return []
-    if call.tool != "Bash":
+    if call.tool in FILE_TOOLS:
         return [_STORE] if "allowances" in (call.file or "").lower() else []
+    if call.tool != "Bash":
+        is_note = "todo" in call.tool.lower()
+        return [_PROMPT_BY_TOOL] if not is_note and _holds_allow_prompt(call.args) else []
     analysis = analyze(call)
     if analysis.is_quick:
         return _INDEX.for_commands(analysis.commands, call)
@@ -99,3 +130,16 @@ def candidates(call: Call) -> list[Rule]:
         text = text.replace(ignored, "")
     is_named = "allow" in text or "hookd" in text or "/hookd/allowances" in call.event.cwd
     return list(RULES) if is_named else []
+
+
+def _holds_allow_prompt(value: object, key: str = "") -> bool:
+    if isinstance(value, dict):
+        return any(_holds_allow_prompt(item, name) for name, item in value.items())
+    if isinstance(value, list):
+        return any(_holds_allow_prompt(item, key) for item in value)
+    return key in _PROMPT_KEYS and isinstance(value, str) and bool(_STARTS_WITH_ALLOW.match(value))
+
+
+def can_send_prompt(command: Command) -> bool:
+    is_fire = command.name == "hookd" and "fire" in command.subcommands
+    return is_fire or command.name in _PROMPT_SENDERS

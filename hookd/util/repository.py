@@ -135,6 +135,18 @@ def repository_of(directory: str) -> Repository | None:
     return None
 
 
+def in_main_checkout(path: str) -> str:
+    """Return the one name that a path has in all worktrees of its repository."""
+    if not os.path.isabs(path):
+        return path
+    path = os.path.realpath(path)
+    repository = repository_of(path)
+    if not repository or repository not in repository.worktrees():
+        return path
+    main = repository.main_checkout() or repository.common_dir  # A bare one has no checkout.
+    return main + path.removeprefix(repository.root)
+
+
 def _has_head(git_dir: str) -> bool:
     try:
         os.lstat(f"{git_dir}/HEAD")

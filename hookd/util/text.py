@@ -1,11 +1,14 @@
 """Helpers for messages, and for showing text that came from outside."""
 
+import re
 from collections.abc import Iterable
+from datetime import timedelta
 
 from hookd.util.regexes import lazy_regex
 
 # C0 and C1 controls but for tab and newline, and the marks that reorder text.
 _CONTROLS = lazy_regex(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 
 def suggestion(word: str, known: Iterable[str], *, cutoff: float = 0.6) -> str:
@@ -25,6 +28,12 @@ def shorten(text: str, limit: int = 80) -> str:
 def counted(number: int, noun: str) -> str:
     """Return `1 rule` or `2 rules`."""
     return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+
+
+def duration(text: str) -> timedelta | None:
+    """Read a length of time such as `15m`."""
+    found = re.fullmatch(r"(\d{1,7}(?:\.\d*)?|\.\d+) ?([smhdw])", text.strip().lower())
+    return timedelta(**{_UNITS[found[2]]: float(found[1])}) if found else None
 
 
 def printable(text: str) -> str:

@@ -1,4 +1,5 @@
 import json
+import shutil
 import stat
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
@@ -196,3 +197,30 @@ def test_the_agent_cannot_allow_itself_with_no_config_at_all(daemon):
     daemon.add_rule("allow-command", root=daemon.home, enabled="false")
     own = stopped(daemon, "hookd allow")
     assert "cannot be lifted" in daemon.run("allow", own, "--reason", "x", "--yes", code=1).stderr
+
+
+def test_a_lifted_rule_holds_in_every_worktree_and_a_call_in_its_own(daemon):
+    def git(*args):
+        daemon.run("-c", "user.name=A", "-c", "user.email=a@example.com", *args, program="git")
+
+    daemon.add_rule("no-zap", event="bash", action="block", pattern="zap")
+    git("init")
+    git("add", "-f", ".")
+    git("commit", "-m", "Start")
+    first, second, clone, impostor = (daemon.root / name for name in "abcd")
+    git("worktree", "add", first)
+    git("worktree", "add", second)
+    git("clone", ".", clone)
+    shutil.copytree(first, impostor)
+
+    def passes_in(*folders):
+        return [not daemon.bash("zap", cwd=str(folder)).permission for folder in folders]
+
+    daemon.run("allow", stopped(daemon, "zap", cwd=str(first)), "--for", "1h", "--yes")
+    assert passes_in(first, second, daemon.project) == [True, False, False]
+    daemon.run("allow", "--revoke")
+
+    daemon.run("allow", stopped(daemon, "zap 2", cwd=str(first)), "--rule", "--yes")
+    assert passes_in(first, clone, impostor) == [True, False, False]
+    git("worktree", "remove", first)
+    assert passes_in(second, daemon.project) == [True, True]

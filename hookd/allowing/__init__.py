@@ -1,0 +1,1 @@
+"""Letting a stopped call through: what the command and the prompt `hookd allow` share."""
