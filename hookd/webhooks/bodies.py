@@ -11,7 +11,8 @@ import msgspec
 from msgspec.structs import replace
 
 from hookd.hooks import contexts
-from hookd.journal.records import DecisionRecord, grounds
+from hookd.journal.reader import grounds
+from hookd.journal.records import DecisionRecord
 from hookd.journal.writer import masked_lines
 from hookd.model.attribution import Attribution
 from hookd.model.call import Call
