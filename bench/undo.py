@@ -1,42 +1,55 @@
 """What undo adds to a call, and to the disk."""
 
 import itertools
+import json
 import os
 import random
 import select
 import statistics
 import time
 
+from bench import workload
 from bench.calls import caller
 from bench.measure import Row, interleave, mean_time, one_core, scratch
+from bench.processes import RELAY, runner
+from hookd.setup.first_run import STARTER
+from tests.faults.vitals import resident_mb
 from tests.support.acting_agent import Agent
+from tests.support.world import wait_for
 
 FILES_IN_A_DIRECTORY = 20
+OUTPUT = {"stdout": "done\n", "stderr": "", "interrupted": False}
 READERS = (
     *("ls -la src", "git status", "git diff --stat", "cat README.md", "rg -n 'def main' src"),
     *("sed -n '1,120p' src/app.py", "git log --oneline | head -5", "find . -name '*.py' | wc -l"),
 )
 
 
-def repository(world, files):
+def repository(world, files, untracked=0):
     """Return an agent in a repository of `files` files, with five edits and five new files."""
     agent, rng = Agent(world), random.Random(1)
-    agent.configure(timeout_secs=120)
+    world.project = agent.project
+    world.configure(STARTER)
     rows = ["commit refs/heads/main\ncommitter a <a@example.com> 0 +0000\ndata 0\n"]
     for number in range(files):
-        folder, text = number // FILES_IN_A_DIRECTORY, rng.randbytes(200).hex()
-        path = f"src/{folder // 25}/{folder % 25}/file{number}.py"
-        rows.append(f"M 644 inline {path}\ndata {len(text)}\n{text}\n")
+        text = rng.randbytes(200).hex()
+        rows.append(f"M 644 inline {path_of('src', number)}\ndata {len(text)}\n{text}\n")
     stream = agent.write("../stream", "".join(rows))
     agent.sh(f"git init -qb main; git fast-import --quiet < {stream}; git reset -q --hard")
     agent.write(".gitignore", "*.pyc\n.env\n")
     time.sleep(1.1)  # git reads a file again for as long as it is as young as the index.
     for number in range(5):
-        agent.write(f"src/0/0/file{number}.py", "edited")
+        agent.write(path_of("src", number), "edited")
         agent.write(f"notes/{number}.md", "new")
+    for number in range(untracked):
+        world.write(path_of("data", number), rng.randbytes(200).hex())
     agent.sh("git status")
-    os.sync()
     return agent
+
+
+def path_of(top, number):
+    folder = number // FILES_IN_A_DIRECTORY
+    return f"{top}/{folder // 25}/{folder % 25}/file{number}.py"
 
 
 def seconds(action):
@@ -45,40 +58,72 @@ def seconds(action):
     return time.perf_counter() - started
 
 
-def save(agent):
-    """Time the save before a script, and check that it holds an edit."""
-    edit = str(time.time())
-    agent.write("src/0/0/file0.py", edit)
-    elapsed = seconds(lambda: agent.begin("./tidy.sh"))
-    agent.write("src/0/0/file0.py", "")
-    agent.end("./tidy.sh")
-    assert "file0.py" in agent.told.pop()
-    assert not agent.told, agent.told
-    return elapsed
+def is_saving(agent):
+    """Whether an edit is saved before a script destroys it, with nothing else to report."""
+    agent.told.clear()
+    agent.write(path_of("src", 0), str(time.time()))
+    agent.script(f": > {path_of('src', 0)}")
+    return len(agent.told) == 1 and "file0.py" in agent.told[0]
 
 
-def saves(files, rounds):
+def whole_calls(agent, argv, files, count):
+    """Return what gives the mean time of both events of a call, over the next of the traffic."""
+    world, rng = agent.world, random.Random(2)
+    run, take = runner(world, argv), workload.feed(world)
+
+    def timed_call(number, command):
+        if number % 4 == 0:
+            world.write(path_of("src", rng.randrange(files)), f"{rng.random()}\n")
+        before = workload.claude_event(world, command)
+        after = json.loads(before) | {"hook_event_name": "PostToolUse", "tool_response": OUTPUT}
+        after = json.dumps(after).encode()
+        started = time.perf_counter()
+        first = run(before)
+        last = first if workload.is_stop(first.stdout) else run(after)
+        elapsed = time.perf_counter() - started
+        assert (first.returncode, last.returncode) == (0, 0), (command, first, last)
+        assert b"Not saved" not in first.stdout, first
+        return elapsed
+
+    return lambda: statistics.fmean(itertools.starmap(timed_call, enumerate(take(count))))
+
+
+def calls(files, untracked=0):
+    size = f"{files:,} files" + (f" and {untracked:,} untracked ones" if untracked else "")
     with scratch() as world:
-        agent = repository(world, files)
-
-        def status():
-            return seconds(lambda: world.run("status", program="git", cwd=agent.project))
-
-        def first_save():
-            """Under a new name, the project has no store, and the daemon knows nothing of it."""
-            agent.project = agent.project.rename(f"{agent.project}+")
-            agent.begin("ls")
-            return save(agent)
-
+        agent = repository(world, files, untracked)
         world.start()
-        size = f"{files:,} files"
-        yield Row(
-            f"The first save, {size}", "`git status`", interleave(first_save, status, rounds), 2
-        )
-        later = interleave(lambda: save(agent), status, rounds)
-        yield Row(f"A later save, {size}", "`git status`", later, 2)
-        if files > 10_000:
+        first = seconds(lambda: wait_for(lambda: is_saving(agent), 300))
+        yield Row(f"The first walk, {size}", None, [(first, 1)] * 2)
+        for work, target in ((f"Both events of a call, {size}", 3), ("The same, unwatched", None)):
+            count, rounds = (100, 7) if target or files + untracked < 10_000 else (12, 3)
+            sides = (whole_calls(agent, argv, files, count) for argv in (RELAY, ["/bin/true"]))
+            yield Row(work, "`/bin/true` twice", interleave(*sides, rounds), target)
+            assert is_saving(agent), agent.told
+            if target:
+                if files >= 100_000:
+                    yield memory_row(world, f"The daemon with those {size}", 150)
+                world.configure(STARTER, "watch = false\n")
+                wait_for(lambda: is_saving(agent), 300)
+        if files >= 100_000:
             yield other_project(agent)
+
+
+def memory_row(world, work, limit_mb):
+    return Row(work, None, [(resident_mb(world.daemon.pid), 1)] * 2, limit_mb, unit=" MB")
+
+
+def large_files():
+    with scratch() as world:
+        world.configure(STARTER)
+        world.start()
+        for _ in range(4):
+            agent = Agent(world)
+            agent.commit({"a": "a"})
+            agent.write("large.bin", os.urandom(60 << 20))
+            agent.script("rm @/large.bin")
+            assert "To bring it back" in agent.told[0], agent.told
+        yield memory_row(world, "The daemon after saving four files of 60 MiB", 100)
 
 
 def other_project(agent):
@@ -101,7 +146,7 @@ def other_project(agent):
         return median
 
     return Row(
-        "Another project's call during that save",
+        "Another project's call during an unwatched one",
         "when idle",
         interleave(during_a_save, median_call, 5),
     )
@@ -148,7 +193,9 @@ def growth():
 
 
 def undo():
-    yield from saves(10_000, 15)
-    yield from saves(100_000, 5)
+    for files in (700, 10_000, 100_000):
+        yield from calls(files)
+    yield from calls(700, untracked=20_000)
+    yield from large_files()
     yield from reading()
     yield from growth()
