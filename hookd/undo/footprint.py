@@ -73,6 +73,7 @@ def destroys_work(call: Call, root: bytes, options: Options, deadline: Deadline)
 def _add_commands(footprint: Footprint, commands: list[Command]) -> None:
     for command in commands:
         footprint.copies |= command.copies
+        footprint.names_deletions |= bool(command.files.deletes or command.files.moves)
         footprint.runs_git |= command.name in ("git", "gh")
 
 

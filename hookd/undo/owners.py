@@ -21,6 +21,7 @@ class Claim(NamedTuple):
     is_named: bool
     depth: int = 0  # Of the working tree in which the call works and the change lies.
     runs_git: bool = False  # Counts only for what git changes.
+    deletes: bool = False  # For a deletion, `rm x` is a better reason than `echo > x`.
 
 
 class Claims:
@@ -38,7 +39,8 @@ class Claims:
     def of(self, call: SavedCall, change: AnyChange) -> Claim | None:
         footprint = call.footprint
         if isinstance(change, PathChange) and _names(call, change):
-            return Claim(is_named=True)
+            is_deletion = change.after.kind == "absent"
+            return Claim(is_named=True, deletes=is_deletion and footprint.names_deletions)
         if isinstance(change, GitChange) and call.undoes:
             return Claim(is_named=True)
         if footprint.is_exact:

@@ -78,6 +78,8 @@ class Plan:
         for change in path_changes(changes):
             if choices.wants_path is None or choices.wants_path(change.path):
                 by_path[change.path].append(change)
+        for path in (path for plan in self.ref_plans for path in plan.own_files):
+            by_path.pop(path, None)
         self.notes = [note for plan in self.ref_plans for note in plan.notes]
         self.steps = [step for path in sorted(by_path) if (step := self._step(by_path[path]))]
         self._fetch()

@@ -48,6 +48,7 @@ class Footprint(msgspec.Struct, kw_only=True, omit_defaults=True):
     is_exact: bool = False  # It can change nothing but its targets.
     is_file_tool: bool = False
     deletes: bool = True  # Whether it may delete a target.
+    names_deletions: bool = False  # A command in it is known to delete or move files.
     writes: bool = True  # Whether it may create a target, or write to one.
     copies: bool = False  # It copies or moves files onto its targets.
     runs_git: bool = False

@@ -53,6 +53,7 @@ def actions(plan):
         ("true", "git stash drop -q stash@{1}"),
         ("true", "git stash drop -q stash@{2}; git stash drop -q"),
         ("true", "git stash clear"),
+        ("echo 7 > a; git add a; echo 8 > a", "git add a"),
         ("git tag -d v1; git stash clear", "git reset -q --hard HEAD~2"),
         ("true", "git reset -q --soft HEAD~"),
         ("true", "git reset -q HEAD~"),
@@ -76,6 +77,21 @@ def test_history_comes_back_after_a_gc(project, setup, script, collects):
     assert set(actions(plan).values()) == {"restore"}
     assert project.sh(STATE) == before
     assert all(plan.takes_back(one.came_with) for one in look.paths if one.came_with)
+
+
+def test_a_branch_comes_back_with_its_upstream(project):
+    project.sh("git branch -qu main side")
+    undo(project, project.after("git branch -D side"))
+    assert project.sh("git rev-parse --abbrev-ref side@{upstream}") == "main\n"
+
+
+def test_an_undo_that_got_only_as_far_as_the_branch_is_finished(project):
+    before, commit = project.sh(STATE), project.sh("git rev-parse HEAD")
+    look = project.after("git reset -q --hard HEAD~")
+    project.sh(f"git update-ref refs/heads/main {commit}")
+    plan = undo(project, look)
+    assert project.sh(STATE) == before
+    assert [plan.takes_back(change.came_with) for change in look.paths] == [True]
 
 
 def test_an_undo_can_be_reversed(project):

@@ -134,6 +134,14 @@ class Scene:
             return self.agent.sh(f"git show {commit}:{key}", check=False) != before[key].decode()
         return key != "HEAD"
 
+    def has(self, item):
+        """A branch that is ahead of a commit has it too."""
+        key, value = item
+        if key.startswith("refs/heads/") and key in self.now:
+            command = f"git merge-base --is-ancestor {value} {key} && echo yes"
+            return bool(self.agent.sh(command, check=False))
+        return self.now.get(key) == value
+
     def undo(self, *args):
         said = self.agent.undo(*args, "--yes")
         self.story.append(f"undo {args}\n{said}")
@@ -171,9 +179,9 @@ def test_undoing_all_in_reverse_gives_back_what_was_destroyed(daemon, seed):
     listed = {call["decision_id"] for call in scene.agent.json("--list")}
     for call in (call for call in reversed(scene.ended) if call.id in listed):
         said = scene.undo(call.id)
-        wanted -= scene.now.items()
+        wanted = set(itertools.filterfalse(scene.has, wanted))
         if "--force" in said:  # Somebody has changed it since.
             scene.undo(call.id, "--force")
-            wanted -= scene.now.items()
+            wanted = set(itertools.filterfalse(scene.has, wanted))
 
     scene.check(wanted)

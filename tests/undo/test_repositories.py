@@ -92,14 +92,59 @@ def test_a_linked_worktree(agent):
     comes_back(agent, "git checkout -q a; rm @/b")
 
 
-def test_removing_a_linked_worktree_keeps_its_work(agent):
-    agent.commit({"a": "a"})
-    linked = agent.inside("../linked")
-    agent.sh(f"git worktree add -q {linked}; echo edit > {linked}/a")
-    before = tree(linked)
-    agent.call(f"git worktree remove --force {linked}")
+@pytest.mark.parametrize("how", ["call", "script"])
+@pytest.mark.parametrize("place", ["../linked", ".worktrees/linked"])
+def test_a_removed_worktree_works_again(agent, place, how):
+    agent.commit({"a": "a", "d/b": "b", ".gitignore": ".worktrees"})
+    linked = agent.inside(place)
+    agent.sh(f"git worktree add -q {linked}; cd {linked}; git commit -q --allow-empty -m own")
+    agent.sh(f"cd {linked}; echo staged > a; git add a; echo edit > a; echo new > new")
+    status = f"cd {linked}; git status --short --branch; git log --format=%s; git show :a"
+    before = tree(linked), agent.sh(status)
+
+    getattr(agent, how)(f"git worktree remove --force {linked}; git branch -D linked")
+    agent.sh("git gc -q --prune=now")
     agent.undo("--yes")
-    assert tree(linked) == before
+
+    assert (tree(linked), agent.sh(status)) == before
+    agent.sh("git fsck")
+
+
+def test_a_worktree_comes_back_though_another_has_taken_its_name(agent):
+    agent.commit({"a": "a"})
+    first, second = agent.inside("../linked"), agent.inside("../linked-too").joinpath("linked")
+    agent.sh(f"git worktree add -qb first {first}; echo edit > {first}/a")
+    call = agent.call(f"git worktree remove --force {first}")
+    agent.sh(f"git worktree add -qb second {second}")
+
+    agent.undo(call, "--yes")
+
+    assert agent.sh(f"git -C {first} status -sb") == "## first\n M a\n"
+    assert agent.sh(f"git -C {second} status -sb") == "## second\n"
+
+
+def test_removing_a_clean_worktree_or_clone_is_no_loss(agent):
+    agent.commit({"a": "a", "d/b": "b"})
+    agent.sh("git worktree add -q linked; git clone -q . clone; git clone -q . other")
+    agent.call("git worktree remove linked")
+    agent.call("rm -rf @/clone")
+    agent.script("rm -rf @/other")
+    assert agent.told == []
+
+
+def test_a_hard_reset_is_undone_with_its_commits_its_index_and_its_files(agent):
+    agent.commit({"a": "1", "gone": "x"})
+    agent.sh("git rm -q gone")
+    agent.commit({"a": "2", "d/added": "x"})
+    agent.sh("echo staged > a; git add a; echo edit > a")
+    status = "git status --short; git log --format=%H; git show :a"
+    before = agent.tree(), agent.sh(status)
+
+    agent.call("git reset -q --hard HEAD~")
+    agent.sh("git reflog expire --expire=now --all; git gc -q --prune=now")
+    agent.undo("--yes")
+
+    assert (agent.tree(), agent.sh(status)) == before
 
 
 def test_a_stash_in_a_shallow_clone_is_no_loss(agent):

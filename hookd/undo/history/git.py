@@ -21,7 +21,10 @@ MAX_SETTINGS_BYTES = 1 << 20
 _POLL_S = 0.02
 
 _SHA256_CONFIG = b"[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = sha256\n"
-_SETTINGS = r"^(core\.(autocrlf|eol|excludesfile|attributesfile)|extensions\.objectformat)$"
+_SETTINGS = (
+    r"^(core\.(autocrlf|eol|excludesfile|attributesfile)|extensions\.objectformat"
+    r"|branch\..*\.(remote|merge))$"
+)
 _NO_PROGRAMS = ("-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false")
 _ALWAYS = {"GIT_OPTIONAL_LOCKS": b"0", "GIT_NO_REPLACE_OBJECTS": b"1", "GIT_NO_LAZY_FETCH": b"1"}
 
@@ -65,6 +68,10 @@ class Git:
     @property
     def converts_line_ends(self) -> bool:
         return self._settings.get("core.autocrlf", "false") != "false"
+
+    def upstreams(self) -> dict[str, str]:
+        """Return the settings that say what each branch tracks."""
+        return {key: value for key, value in self._settings.items() if key.startswith("branch.")}
 
     def rule_files(self, kind: str) -> list[bytes]:
         """Return the files of `exclude` or `attributes` rules that lie outside the working tree.

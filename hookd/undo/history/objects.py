@@ -24,6 +24,8 @@ class Objects:
         self._git = git
         self._stores: list[DiskObjectStore] = []
         self.listing = functools.lru_cache(MAX_CACHED_TREES)(self._listing)
+        self._top = functools.lru_cache(MAX_CACHED_TREES)(self._read_top)
+        self._tree = functools.lru_cache(MAX_CACHED_TREES)(self._read_tree)
 
     def close(self) -> None:
         while self._stores:
@@ -72,18 +74,23 @@ class Objects:
 
     def _listing(self, commit: bytes, directory: bytes) -> Listing:
         """Return what `commit` has in a relative `directory`, which is empty for the top."""
+        listing = self._top(commit)
+        for name in filter(None, directory.split(b"/")):
+            mode, tree = listing.get(name, (0, b""))
+            if not stat.S_ISDIR(mode):
+                return {}
+            listing = self._tree(tree)
+        return listing
+
+    def _read_top(self, commit: bytes) -> Listing:
+        trees = self._headers(commit, b"tree ")
+        return self._tree(trees[0]) if trees else {}
+
+    def _read_tree(self, tree: bytes) -> Listing:
         from dulwich.objects import parse_tree
 
-        if directory:
-            above, _, name = directory.rpartition(b"/")
-            mode, tree = self.listing(commit, above).get(name, (0, b""))
-            trees = [tree] if stat.S_ISDIR(mode) else []
-        else:
-            trees = self._headers(commit, b"tree ")
-        kind, content = self._read(trees[0]) if trees else (0, b"")
-        if kind != _TREE:
-            return {}
-        rows = parse_tree(content, len(commit) // 2)
+        kind, content = self._read(tree)
+        rows = parse_tree(content, len(tree) // 2) if kind == _TREE else []
         return {name: (mode, object_id) for name, mode, object_id in rows}
 
     def version(self, commit: bytes, path: bytes) -> bytes:

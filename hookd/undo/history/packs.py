@@ -18,7 +18,7 @@ from hookd.undo.history.objects import Objects
 MAX_LOCAL_PACKS = 32
 LOCAL_SHARE = 1 / 16  # Of the limit for one lost pack, for all local packs together.
 PRUNE_SLACK_S = 60  # A pack is written a little before its change is recorded.
-_EMPTY_PACK_BYTES = 12 + 32  # A header and the longer of the two checksums.
+_PACK = ("pack-objects", "-q", "--revs", "--stdout")
 _CHECK = ("rev-list", "--objects", "--quiet", "--stdin")
 
 
@@ -62,9 +62,10 @@ class Packs:
             os.makedirs(self._directory, 0o700, exist_ok=True)
             # The store never fills the disk.
             limit = min(limit, shutil.disk_usage(self._directory).free // 4)
-            with open(os.open(pack, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file:
+            with open(os.open(pack, os.O_RDWR | os.O_CREAT, 0o600), "r+b") as file:
                 self._git.write_pack(revisions, file, limit, deadline)
-            if os.path.getsize(pack) > _EMPTY_PACK_BYTES:
+                count = int.from_bytes(os.pread(file.fileno(), 4, 8))  # From the pack's header.
+            if count:
                 self._git.run(deadline, "-c", "pack.writeReverseIndex=false", "index-pack", pack)
                 os.chmod(_index_of(pack), 0o600)
                 is_kept = True
@@ -74,28 +75,21 @@ class Packs:
             if not is_kept:
                 _remove(pack)
 
-    def are_in_repository(self, tip: bytes, held: set[bytes], deadline: Deadline) -> bool:
-        """Whether the repository itself has all that `tip` leads to."""
-        given = lines([tip]) + lines(held, b"^")
-        try:
-            self._git.run_on_real_objects(deadline, *_CHECK, given=given)
-        except Failure:
-            return False
-        return True
-
     def are_kept(self, tip: bytes, held: set[bytes], deadline: Deadline) -> bool:
-        """Whether the repository and the packs have it between them."""
+        """Whether the repository and the packs, between them, have all that `tip` leads to."""
         try:
             self._git.run(deadline, *_CHECK, given=lines([tip]) + lines(held, b"^"))
         except Failure:
             return False
         return True
 
-    def give_back(self, tip: bytes, held: set[bytes], deadline: Deadline) -> None:
-        """Write into the repository what `tip` leads to, if any of it is missing there."""
-        if not self.are_in_repository(tip, held, deadline):
-            args = ("pack-objects", "-q", "--revs", "--stdout")
-            pack = self._git.run(deadline, *args, given=lines([tip]) + lines(held, b"^"))
+    def give_back(self, tips: set[bytes], held: set[bytes], deadline: Deadline) -> None:
+        """Write into the repository what `tips` lead to, if any of it is missing there."""
+        given = lines(tips) + lines(held, b"^")
+        try:
+            self._git.run_on_real_objects(deadline, *_CHECK, given=given)
+        except Failure:
+            pack = self._git.run(deadline, *_PACK, given=given)
             self._git.run_on_real_objects(deadline, "index-pack", "--stdin", given=pack)
 
 

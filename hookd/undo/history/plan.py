@@ -23,8 +23,10 @@ from hookd.undo.history.writing import Writer
 from hookd.util.text import one_line
 
 Action = Literal["restore", "remove", "keep", "leave", "missing", "failed"]
+Work = Callable[[Deadline], None]
 Chain = list[RefChange]  # Of one thing, oldest first.
 
+_NOWHERE = "neither the store nor the repository has it"
 _MOVED_SINCE = "moved since; --force overrides"
 
 
@@ -42,21 +44,22 @@ class Plan:
     def __init__(self) -> None:
         self.steps: list[RefStep] = []
         self.notes: list[str] = []
+        self.own_files: set[bytes] = set()  # It writes these anew, in place of the saved ones.
         self.moves: dict[str, RefStep] = {}  # The moves of HEAD that are taken back, and by what.
-        self.work: list[tuple[RefStep, Callable[[Deadline], None]]] = []
+        self.work: list[tuple[list[RefStep], Work]] = []  # Each with the steps that need it.
 
     def takes_back(self, came_with: str) -> bool:
         return came_with in self.moves and self.moves[came_with].acts
 
     def run(self, deadline: Deadline) -> None:
-        for step, work in self.work:
+        for steps, work in self.work:
             try:
-                if step.acts:
+                if any(step.acts for step in steps):
                     work(deadline)
-            except Failure as error:
-                step.action, step.reason = "failed", str(error)
-            except OSError as error:
-                step.action, step.reason = "failed", error.strerror or str(error)
+            except (Failure, OSError) as error:
+                reason = getattr(error, "strerror", None) or str(error)
+                for step in steps:
+                    step.action, step.reason = "failed", reason
 
 
 class Planner:
@@ -77,6 +80,7 @@ class Planner:
         self._force = force
         self._reverses = reverses
         self._state = repository.state or RefState()
+        self._held = repository.held(self._state)
         self._writer = Writer(repository)
         # As they will be once the steps so far are done.
         self._refs = dict(self._state.refs)
@@ -93,31 +97,31 @@ class Planner:
         for chain in chains["worktree"].values():
             self._add_worktree(chain[-1])
         for git_dir, chain in moves.items():
-            if git_dir in self._state.heads:
-                self._add_head(self._state.heads[git_dir], chain)
+            if (head := self._state.heads.get(git_dir)) and head.root == chain[-1].root:
+                self._add_head(head, chain)
         for chain in reversed(chains["stash"].values()):
             self._add_stash(chain)
-        for chain in chains["staged"].values():
-            self._add_staged(chain)
+        for git_dir, head in self._heads.items():
+            staged = chains["staged"].values()
+            self._add_staged(git_dir, head, [one for one in staged if one[-1].root == head.root])
 
     def _step(self, action: Action, change: RefChange, reason: str = "") -> RefStep:
         self._plan.steps.append(step := RefStep(action, change.label, reason))
         return step
 
-    def _restore(
-        self, change: RefChange, needs: bytes, work: Callable[[Deadline], None]
-    ) -> RefStep:
+    def _restore(self, change: RefChange, needs: bytes, work: Work) -> RefStep:
         """Add the step, if all that the object it `needs` leads to is still to be had."""
-        held, packs = self._repository.held(self._state), self._repository.packs
-        if needs and not packs.are_kept(needs, held, self._deadline):
-            return self._step("missing", change, "neither the store nor the repository has it")
-        step = self._step(
-            "restore" if change.before or change.kind == "staged" else "remove", change
-        )
-        if needs:
-            self._plan.work.append((step, functools.partial(packs.give_back, needs, held)))
-        self._plan.work.append((step, work))
+        if needs and not self._repository.packs.are_kept(needs, self._held, self._deadline):
+            return self._step("missing", change, _NOWHERE)
+        step = self._step("restore" if change.before else "remove", change)
+        self._add_work([step], {needs}, work)
         return step
+
+    def _add_work(self, steps: list[RefStep], needs: set[bytes], work: Work) -> None:
+        if needs := needs - {b""}:
+            give_back = functools.partial(self._repository.packs.give_back, needs, self._held)
+            self._plan.work.append((steps, give_back))
+        self._plan.work.append((steps, work))
 
     def _unbroken(self, chain: Chain, now: bytes) -> Chain:
         """Return the last changes, if they led to `now` with nobody else's in between."""
@@ -150,7 +154,7 @@ class Planner:
         elif obstacle := self._obstacle(first, moves):
             self._step("leave", last, obstacle)
         else:
-            work = functools.partial(self._writer.move_ref, first.name, now, first.before)
+            work = functools.partial(self._writer.restore_ref, first, now)
             if (step := self._restore(first, first.before, work)).acts:
                 self._refs[first.name], self._moved[first.name] = first.before, step
 
@@ -161,6 +165,8 @@ class Planner:
                 continue
             if head.is_merging:
                 return "a merge or a rebase is under way; finish or abort it first"
+            if os.path.lexists(git_dir + b"/index.lock"):
+                return "another git command is running, or has left index.lock behind"
             if not (self._force or self._moves_back(head, moves.get(git_dir, []), change.before)):
                 return "it has been checked out since; --force overrides"
         return None
@@ -173,6 +179,10 @@ class Planner:
 
     def _add_head(self, head: Head, chain: Chain) -> None:
         git_dir, step = chain[0].git_dir, self._moved.get(head.branch)
+        losses = self._from_first_loss(chain)
+        if not step and losses and losses[0].before == head.position:
+            self._finish_move(git_dir, head, losses)
+            return
         if step:
             taken = self._moves_back(head, chain, self._refs[head.branch])
         else:
@@ -188,9 +198,22 @@ class Planner:
             step = self._restore(taken[0], commit, work)
         if step and step.acts:
             work = functools.partial(self._writer.follow_head, git_dir, head, commit)
-            self._plan.work.append((step, work))
+            self._plan.work.append(([step], work))
             self._heads[git_dir] = msgspec.structs.replace(head, branch=branch, commit=commit)
             self._plan.moves |= {move_name(one.root, one.before, one.after): step for one in taken}
+
+    def _finish_move(self, git_dir: bytes, head: Head, losses: Chain) -> None:
+        """HEAD is back already. If an undo was interrupted, its index and its files are not."""
+        step, left_at = RefStep("restore", "HEAD"), id_in(losses[-1].after)
+        self._plan.moves |= {move_name(one.root, one.before, one.after): step for one in losses}
+        version = self._repository.objects.version
+        own = {p: v for p, v in head.staged.items() if v != (version(left_at, p) or REMOVED)}
+        if own != head.staged and not head.is_merging:
+            old = msgspec.structs.replace(head, commit=left_at, staged=own)
+            self._plan.steps.append(step)
+            work = functools.partial(self._writer.follow_head, git_dir, old, head.commit)
+            self._add_work([step], set(), work)
+            self._heads[git_dir] = msgspec.structs.replace(head, staged=own)
 
     def _note_move(self, head: Head, chain: Chain) -> None:
         if chain[0].before == head.position:
@@ -204,15 +227,20 @@ class Planner:
         )
 
     def _add_worktree(self, change: RefChange) -> None:
-        if change.git_dir in self._heads:
+        if any(head.root == change.root for head in self._heads.values()):
             return
+        git_dir = change.git_dir
+        while git_dir in self._heads:
+            git_dir += b"1"
         branch, _, commit = change.before.partition(b" ")
         is_taken = any(head.branch == branch for head in self._heads.values())
         if is_taken or self._refs.get(branch) != commit:
             branch = b""  # Its files are those of the old commit.
-        work = functools.partial(self._writer.add_worktree, change, branch, commit)
+        work = functools.partial(self._writer.add_worktree, change, git_dir, branch, commit)
         if (step := self._restore(change, commit, work)).acts:
-            self._heads[change.git_dir] = Head(change.root, branch, commit)
+            self._heads[git_dir] = Head(change.root, branch, commit)
+            if git_dir != change.git_dir:
+                self._plan.own_files.add(change.root + b"/.git")
             if not branch and not change.was_detached:
                 step.reason = "detached, since its branch has moved or is in use"
 
@@ -227,25 +255,28 @@ class Planner:
         elif not first.before and is_there:
             self._step("keep", first, "created")
 
-    def _add_staged(self, chain: Chain) -> None:
-        last, version = chain[-1], self._repository.objects.version
-        if not (head := self._heads.get(last.git_dir)):
-            return
-        now = head.staged.get(last.name, b"")
-        committed = version(head.commit, last.name) or REMOVED
-        is_committed_since = not now and last.after == committed
-        taken = self._unbroken(chain, last.after if is_committed_since else now)
-        first = (taken or chain)[0]
-        wanted = first.before or committed
-        if wanted in (now or committed, UNMERGED) or not (taken or first.before):
-            return
-        if not taken or head.is_merging:
-            self._step("leave", last, "changed since; --force overrides")
-        else:
-            versions = {last.name: wanted}
-            work = functools.partial(self._writer.stage, last.git_dir, versions)
-            step = self._restore(first, id_in(first.before), work)
-            step.reason = step.reason or ("" if first.before else "as committed")
+    def _add_staged(self, git_dir: bytes, head: Head, chains: list[Chain]) -> None:
+        steps, versions, objects = [], {}, self._repository.objects
+        for chain in chains:
+            last = chain[-1]
+            now = head.staged.get(last.name, b"")
+            committed = objects.version(head.commit, last.name) or REMOVED
+            is_committed_since = not now and last.after == committed
+            taken = self._unbroken(chain, last.after if is_committed_since else now)
+            first = (taken or chain)[0]
+            wanted = first.before or committed
+            if wanted in (now or committed, UNMERGED) or not (taken or first.before):
+                continue
+            if not taken or head.is_merging:
+                self._step("leave", last, "changed since; --force overrides")
+            elif first.lost_id and not objects.has(first.lost_id):
+                self._step("missing", last, _NOWHERE)
+            else:
+                steps.append(self._step("restore", last, "" if first.before else "as committed"))
+                versions[last.name] = wanted
+        if steps:
+            work = functools.partial(self._writer.stage, git_dir, versions)
+            self._add_work(steps, set(map(id_in, versions.values())), work)
 
 
 def _shown(position: bytes) -> str:

@@ -46,7 +46,8 @@ def read_state(
         if name.startswith((BRANCHES, TAGS))
     }
     remote = {value.encode() for name, value in refs.items() if name.startswith("refs/remotes/")}
-    return RefState(own, stashes, heads), remote
+    upstreams = {os.fsencode(key): os.fsencode(value) for key, value in git.upstreams().items()}
+    return RefState(own, stashes, heads, upstreams), remote
 
 
 def _head(

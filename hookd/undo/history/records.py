@@ -33,6 +33,7 @@ class RefState(msgspec.Struct, frozen=True, array_like=True):
     refs: dict[bytes, bytes] = {}  # Branches and tags.
     stashes: dict[bytes, bytes] = {}  # The reflog's entry for each id, oldest first.
     heads: dict[bytes, Head] = {}  # By git directory.
+    upstreams: dict[bytes, bytes] = {}  # Settings such as `branch.main.remote`.
 
     def tips(self) -> set[bytes]:
         commits = {head.commit for head in self.heads.values()}
@@ -62,6 +63,7 @@ class RefChange(msgspec.Struct, frozen=True, array_like=True):
     root: bytes = b""
     is_destructive: bool = False  # Something was deleted or rewritten, not just added.
     is_rewrite: bool = False  # By an amend or a rebase, which carries the work over.
+    upstream: tuple[tuple[bytes, bytes], ...] = ()  # The settings that went with a branch.
 
     @property
     def label(self) -> str:

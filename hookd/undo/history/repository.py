@@ -6,6 +6,7 @@ import os
 import time
 
 import msgspec
+from msgspec.structs import replace
 
 from hookd.undo import Deadline, Failure, OutOfTime
 from hookd.undo.history import reading
@@ -65,6 +66,8 @@ class FollowedRepository:
             rewritten = {change.name for change in changes if change.is_destructive}
             for git_dir, before in old.heads.items():
                 after = new.heads.get(git_dir)
+                if after and after.root != before.root and git_dir != self.git.common_dir:
+                    after = None  # It was moved, or another worktree has taken its name.
                 own = self._worktree_changes(git_dir, before, after, rewritten, new, deadline)
                 changes += own
                 if after and after != before:
@@ -74,7 +77,7 @@ class FollowedRepository:
         if new != old:
             self._keep_local(old, new, deadline)
         self.state, self._stamps = new, stamps
-        if old is None or old.heads.keys() != new.heads.keys():
+        if old is None or _places(old) != _places(new):
             self.forget_stamps()  # They lack the new worktrees.
         return changes, moves
 
@@ -99,9 +102,15 @@ class FollowedRepository:
             if is_destructive and after:
                 entries = reading.reflog(self.git, common, os.fsdecode(name), deadline)
                 is_rewrite = _is_rewrite(entries, before)
-            changes.append(
-                RefChange("ref", name, before, after, common, b"", b"", is_destructive, is_rewrite)
-            )
+            change = RefChange("ref", name, before, after, common)
+            change = replace(change, is_destructive=is_destructive, is_rewrite=is_rewrite)
+            if is_branch and not after:
+                section = b"branch." + name.removeprefix(b"refs/heads/")
+                keys = {section + b".remote", section + b".merge"} & old.upstreams.keys()
+                change = replace(
+                    change, upstream=tuple((k, old.upstreams[k]) for k in sorted(keys))
+                )
+            changes.append(change)
         return changes
 
     def _stash_changes(self, old: RefState, new: RefState) -> list[RefChange]:
@@ -233,6 +242,10 @@ class FollowedRepository:
                 commit = (self.objects.parents(commit) or [commit])[0]
             held.add(commit)
         self.packs.keep_local(groups, kept, held, deadline)
+
+
+def _places(state: RefState) -> dict[bytes, bytes]:
+    return {git_dir: head.root for git_dir, head in state.heads.items()}
 
 
 def _is_rewrite(entries: list[bytes], old: bytes) -> bool:

@@ -22,6 +22,11 @@ class Writer:
         args = (name, wanted, now) if wanted else ("-d", name, now)
         self._git.run_configured(deadline, "update-ref", *_REASON, *args)
 
+    def restore_ref(self, change: RefChange, now: bytes, deadline: Deadline) -> None:
+        self.move_ref(change.name, now, change.before, deadline)
+        for key, value in change.upstream:
+            self._git.run_configured(deadline, "config", "--local", "--", key, value)
+
     def move_head(self, git_dir: bytes, branch: bytes, commit: bytes, deadline: Deadline) -> None:
         command = ("symbolic-ref",) if branch else ("update-ref", "--no-deref")
         args = (*command, *_REASON, "HEAD", branch or commit)
@@ -76,20 +81,23 @@ class Writer:
         self._git.run_configured(deadline, *args)
 
     def add_worktree(
-        self, change: RefChange, branch: bytes, commit: bytes, deadline: Deadline
+        self, change: RefChange, git_dir: bytes, branch: bytes, commit: bytes, deadline: Deadline
     ) -> None:
         """Make git know the worktree again. Its files, `.git` too, come back like any others."""
-        git_dir = change.git_dir
         has_reftable = os.path.isdir(change.common_dir + b"/reftable")
         os.makedirs(git_dir + b"/reftable" if has_reftable else git_dir, exist_ok=True)
         _write(git_dir + b"/commondir", b"../..")
         _write(git_dir + b"/HEAD", b"ref: refs/heads/.invalid" if has_reftable else commit)
         self.move_head(git_dir, branch, commit, deadline)
         self._git.run_in(git_dir, git_dir, deadline, "read-tree", commit)
+        if git_dir != change.git_dir:  # The `.git` that was saved would lead to another worktree.
+            os.makedirs(change.root, exist_ok=True)
+            _write(change.root + b"/.git", b"gitdir: " + git_dir)
         # This comes last, since it is what makes git list the worktree.
         _write(git_dir + b"/gitdir", change.root + b"/.git")
 
 
 def _write(path: bytes, line: bytes) -> None:
-    with open(path, "wb") as file:
+    flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOFOLLOW
+    with open(os.open(path, flags, 0o666), "wb") as file:
         file.write(line + b"\n")

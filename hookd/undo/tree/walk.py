@@ -110,6 +110,8 @@ class Walk:
         if self._picture.size > MAX_PATHS and not self._picture.is_directory(path):
             self._update.unseen(path, f"the project has more than {MAX_PATHS:,} files")
             return
+        if old and old.state.kind == "directory":  # Its new mode may forbid listing it.
+            self._update.directory(path, status, old.state)
         self._watcher.watch(path, status.st_dev)
         descriptor = os.open(path, _OPEN_DIRECTORY)
         try:
@@ -124,7 +126,8 @@ class Walk:
             is_new_checkout = before.kind != "directory" and path in self._history.checkouts
             if before.kind == "unseen" or is_new_checkout:
                 self._update.ask_git(path)
-            self._update.directory(path, status, before)
+            if before.kind != "directory":
+                self._update.directory(path, status, before)
             self._listed.add(path)
             self._list(path, descriptor, names, UNSEEN if before.kind == "unseen" else ABSENT)
         finally:
