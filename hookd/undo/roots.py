@@ -1,13 +1,17 @@
 """Which project a directory belongs to."""
 
+import functools
 import os
 
 from hookd.util.repository import Repository, repository_at, repository_of
 
 
+_real_home = functools.lru_cache(1)(os.path.realpath)
+
+
 def can_be_project(directory: bytes) -> bool:
     """Home and the directories above it hold far more than any agent's work."""
-    home = os.path.realpath(os.path.expanduser(b"~"))
+    home = os.fsencode(_real_home(os.path.expanduser("~")))
     return not (home + b"/").startswith(directory.rstrip(b"/") + b"/")
 
 
