@@ -48,6 +48,10 @@ class Deadline:
     def has_passed(self) -> bool:
         return time.monotonic() >= self._at
 
+    def end_now(self) -> None:
+        """Another thread may call this."""
+        self._at = 0
+
     def share(self, part: float) -> "Deadline":
         """Return one that leaves the rest of the time for other work."""
         return Deadline((self._at - time.monotonic()) * part)

@@ -28,6 +28,11 @@ class Request(msgspec.Struct, kw_only=True):
     everything: bool = False  # Walk it all, whatever the watcher says.
     is_in_background: bool = False
 
+    def within(self, part: float) -> "Request":
+        """Return the same request, with a part of the time that is left."""
+        deadline = self.deadline.share(part)
+        return replace(self, deadline=deadline, saver=self.saver.until(deadline))
+
 
 class Seen(msgspec.Struct):
     changes: list[AnyChange] = []

@@ -7,7 +7,8 @@ from hookd.undo import Deadline, owners
 from hookd.undo.changes import AnyChange, GitChange, PathChange, git_changes, net_changes
 from hookd.undo.following import FollowedTree
 from hookd.undo.project import Project
-from hookd.undo.records import PathState, SavedCall, blob_id, is_within, listed, upwards
+from hookd.undo.records import PathState, SavedCall, blob_id, is_within, listed, shown, upwards
+from hookd.undo.repositories import lost_repositories
 from hookd.undo.tree import Look, SeenChange
 from hookd.util.text import counted, shorten
 
@@ -18,6 +19,7 @@ MAX_NAMED_REFS = 3
 LONG_FILE_LINES = 20
 LONG_FILE_BYTES = 2000
 
+_COMPRESSED = (b".gz", b".bz2", b".xz", b".zst")
 _EMPTY = blob_id(b"")
 
 
@@ -38,11 +40,16 @@ class Losses:
         self.files = self._lost_files()
         self.unsaved = self._lost_unsaved()
         self.history = [text for tree in self._trees for text in self._lost_history(tree)]
+        doomed = [one for one in self._paths if is_within(one.path, call.footprint.doomed)]
+        self._repositories = lost_repositories(doomed, self._content)
+        root = project.store.root
+        self.history += [f"the commits in {shown(path, root)}" for path in self._repositories]
 
     def covers(self, change: AnyChange) -> bool:
         if isinstance(change, GitChange):
             return bool(self.history) and change.ref.is_destructive
-        return change.path in self.files or change.path in self.unsaved
+        path = change.path
+        return path in self.files or path in self.unsaved or is_within(path, self._repositories)
 
     def notice(self) -> str:
         call, root, sentences = self._call, self._project.store.root, []
@@ -175,6 +182,10 @@ class Losses:
             return True
         if change.verb != "deleted":
             return False
+        if any(change.path + suffix in successors for suffix in _COMPRESSED):
+            return True
+        if change.path.endswith(_COMPRESSED) and os.path.splitext(change.path)[0] in successors:
+            return True
         # It may have been renamed and edited.
         old, name = self._content(change.before), os.path.basename(change.path)
         namesakes = [path for path in successors if path.endswith(b"/" + name)]

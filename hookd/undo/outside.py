@@ -65,6 +65,8 @@ class Outside:
 
     def _look_at(self, target: bytes, request: Request, seen: Seen) -> None:
         known, found = self._known(target), dict[bytes, os.stat_result | OSError]()
+        if not known and self._covers(target) and not os.path.isdir(target):
+            return
         try:
             for path, status in self._walk(target):
                 request.deadline.left_s()

@@ -18,6 +18,8 @@ from hookd.undo.store.picture import OUTSIDE
 
 MAX_TREES = 4  # Its own, and those of other projects that its calls have worked in.
 RETRY_SLOW_TREE_S = 600
+_TREE_SHARE = 0.8  # Of the time. The rest is for what the call destroys outside the tree.
+_HURRIED_SHARE = 0.05  # For a tree that was too slow, and is being saved in the background.
 
 
 class Project:
@@ -126,10 +128,15 @@ class Project:
 
     def _look_at_whole(self, followed: FollowedTree, request: Request, seen: Seen) -> None:
         started = time.monotonic()
-        is_passed_over = started < self._slow_until and not request.is_in_background
-        followed.look(request, seen, only_named=is_passed_over)
+        is_hurried = started < self._slow_until and not request.is_in_background
+        if is_hurried:
+            followed.look(request.within(_TREE_SHARE), seen, only_named=True)
+            request = replace(request, doomed=frozenset()).within(_HURRIED_SHARE)
+        elif request.doomed:
+            request = request.within(_TREE_SHARE)
+        followed.look(request, seen, only_named=False)
         is_slow = time.monotonic() - started > max(self.options.timeout_secs / 2, 1)
-        if seen.is_complete and not is_passed_over:
+        if seen.is_complete:
             self.looked_at = time.time()
             if followed.tree.is_watched or not is_slow:
                 self._slow_until = 0

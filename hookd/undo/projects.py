@@ -18,10 +18,10 @@ MAX_OPEN_STORES = 4  # Of those that are not in use just now.
 IDLE_S = 900  # After this, a project gives back its watches and its memory.
 WALK_EVERY_S = 300  # A watcher misses a write through `mmap`, or through a hard link elsewhere.
 TIDY_EVERY_S = 2
-FIRST_SLICE_S = 0.5  # Work in the background takes the lock in slices, so that calls get a turn.
-LONGEST_SLICE_S = 3
+BACKGROUND_S = 10  # For one look that no call waits for.
 PRUNE_EVERY_S = 3600
 PRUNE_EVERY_SHARE = 1 / 20  # Of `max_total_bytes`, in bytes written.
+_PAUSE_S = 0.05  # Between two such looks, so that `hookd undo` can get the lock.
 _GRACE_S = 2  # For a thread to commit what it has, once its time is up.
 
 Work = Callable[[Recording], object]
@@ -33,7 +33,9 @@ class _Entry:
         self.hook = hook
         self.turn = anyio.CapacityLimiter(1)
         self.used = self.walked = time.monotonic()
+        self.waiting_calls = 0
         self.is_walking = False
+        self.background = Deadline(0)  # Of the look that makes way when a call comes.
 
 
 class Projects:
@@ -59,12 +61,18 @@ class Projects:
     ) -> None:
         """Do `work` under the project's lock. `report` is filled even if it fails."""
         self.use(root, hook)
-        await self._run(self._entries[root], seconds, work, report)
+        entry = self._entries[root]
+        entry.background.end_now()
+        entry.waiting_calls += 1
+        try:
+            await self._run(entry, Deadline(seconds), work, report)
+        finally:
+            entry.waiting_calls -= 1
         if not report.is_complete:
             self.walk_soon(root, hook)
 
-    async def _run(self, entry: _Entry, seconds: float, work: Work, report: Report) -> None:
-        project, hook, deadline = entry.project, entry.hook, Deadline(seconds)
+    async def _run(self, entry: _Entry, deadline: Deadline, work: Work, report: Report) -> None:
+        project, hook = entry.project, entry.hook
         options = options_of(hook)
         others = (other.project for other in self._entries.values() if other is not entry)
         neighbours = [call for other in others for call in other.recent_calls]
@@ -75,7 +83,7 @@ class Projects:
                 work(Recording(project, deadline, report, neighbours))
 
         try:
-            with anyio.fail_after(seconds + _GRACE_S):
+            with anyio.fail_after(deadline.left_s() + _GRACE_S):
                 await anyio.to_thread.run_sync(locked, abandon_on_cancel=True, limiter=entry.turn)
         except TimeoutError:
             raise Failure("the disk did not answer in time (timeout_secs)") from None
@@ -97,23 +105,25 @@ class Projects:
             self._start_soon(self._walk, entry, everything)
 
     async def _walk(self, entry: _Entry, everything: bool) -> None:
-        store, seconds = entry.project.store, FIRST_SLICE_S
-        limit_s = max(options_of(entry.hook).timeout_secs, LONGEST_SLICE_S)
+        store = entry.project.store
 
         def work(recording: Recording) -> None:
             recording.look([], whole=[store.root], everything=everything, is_in_background=True)
 
         try:
-            while seconds <= limit_s and self._entries.get(store.root) is entry:
-                report, saved_bytes = Report(is_complete=False), store.bytes_added
+            while self._entries.get(store.root) is entry:
+                if entry.waiting_calls:
+                    await anyio.sleep(_PAUSE_S)
+                    continue
+                report, saved_bytes, used = Report(is_complete=False), store.bytes_added, entry.used
+                entry.background = Deadline(max(options_of(entry.hook).timeout_secs, BACKGROUND_S))
                 with contextlib.suppress(Failure):
-                    await self._run(entry, seconds, work, report)
-                if report.is_complete:
+                    await self._run(entry, entry.background, work, report)
+                is_stuck = store.bytes_added == saved_bytes and entry.used == used
+                if report.is_complete or is_stuck:
                     break
-                # The slices grow, since a step such as reading the index cannot be cut in two.
-                seconds, everything = seconds * 2, False
-                if store.bytes_added > saved_bytes:
-                    seconds = min(seconds, LONGEST_SLICE_S)
+                everything = False
+                await anyio.sleep(_PAUSE_S)
         finally:
             entry.is_walking, entry.walked = False, time.monotonic()
 
@@ -122,7 +132,7 @@ class Projects:
             await anyio.sleep(TIDY_EVERY_S)
             for age, (root, entry) in enumerate(reversed(list(self._entries.items()))):
                 project, now = entry.project, time.monotonic()
-                if entry.turn.borrowed_tokens or entry.is_walking:
+                if entry.waiting_calls or entry.is_walking:
                     continue
                 if age >= MAX_PROJECTS or entry.used < now - IDLE_S:
                     del self._entries[root]

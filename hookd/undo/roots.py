@@ -5,7 +5,6 @@ import os
 
 from hookd.util.repository import Repository, repository_at, repository_of
 
-
 _real_home = functools.lru_cache(1)(os.path.realpath)
 
 

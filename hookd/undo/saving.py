@@ -1,5 +1,6 @@
 """Copies files into the store, within the limits on their size, on time and on room."""
 
+import copy
 import os
 import sqlite3
 from collections.abc import Container
@@ -24,6 +25,12 @@ class Saver:
         self._deadline = deadline
         self._start = store.bytes_added
         self._disk_room: int | None = None
+
+    def until(self, deadline: Deadline) -> "Saver":
+        """Return one with another deadline, which shares this one's room."""
+        saver = copy.copy(self)
+        saver._deadline = deadline
+        return saver
 
     def save(self, path: bytes, status: os.stat_result, held: Container[bytes] = ()) -> PathState:
         """Return what is at `path`. Content whose id is `held` elsewhere is not copied."""

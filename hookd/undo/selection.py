@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 
 from hookd.undo import Deadline, Failure, Options, roots
-from hookd.undo.changes import AnyChange, GitChange
+from hookd.undo.changes import AnyChange, GitChange, path_changes
 from hookd.undo.files import is_precious
 from hookd.undo.planning import Choices, Plan, is_trusted
 from hookd.undo.project import Project
@@ -99,8 +99,11 @@ class Saves:
         timeline = self.store.timeline
         calls = [call for call in self._calls_here_first() if not call.is_undone]
         for number, call in enumerate(calls):
-            changes = [c for c in timeline.changes(call) if _destroys(c) and is_trusted(c, call)]
-            if all(map(_may_be_a_tools, changes)):
+            own = timeline.changes(call)
+            changes = [change for change in own if _destroys(change) and is_trusted(change, call)]
+            written = {change.after.oid for change in path_changes(own) if change.after.oid}
+            # An announced loss comes before the session's later calls that probably lost nothing.
+            if all(_is_slight(change, call, written) for change in changes):
                 earlier = (other for other in calls[number + 1 :] if other.session == call.session)
                 if not changes or any(other.notice and not other.is_tried for other in earlier):
                     continue
@@ -171,11 +174,17 @@ def _destroys(change: AnyChange) -> bool:
     return not (change.is_built or is_cache)
 
 
-def _may_be_a_tools(change: AnyChange) -> bool:
-    """Whether it may be a report or a database that some program rewrote in passing."""
-    if isinstance(change, GitChange) or change.is_loss or change.certainty == "sure":
+def _is_slight(change: AnyChange, call: SavedCall, written: set[bytes]) -> bool:
+    """Whether it is a move, something that git still holds, or a report that a tool rewrote."""
+    if change.is_loss:
         return False
-    return not (change.was_committed or change.discards)
+    if isinstance(change, GitChange) or change.before.kind == "directory":
+        return True
+    if change.before.oid in written:
+        return True
+    if change.certainty == "sure":
+        return False
+    return call.footprint.runs_git or not (change.was_committed or change.discards)
 
 
 def _discards(change: AnyChange) -> bool:

@@ -109,6 +109,22 @@ def test_it_asks_before_work_goes_that_cannot_be_saved(agent, limit):
     assert agent.fire("pre_tool_use", tool_name="Write", tool_input=edit).permission == "ask"
 
 
+def test_a_project_that_is_too_large_for_one_save_keeps_its_small_files_safe(lone_agent):
+    agent = lone_agent
+    agent.world.start()
+    agent.configure(timeout_secs=2)
+    agent.commit({"a": "a"})
+    for seed in range(70):
+        with open(agent.write(f"papers/{seed}", noise(99, seed)), "ab") as file:
+            file.truncate(100 * MIB)
+
+    asked = agent.begin("rm -rf papers")
+    assert (asked.permission, "timeout_secs" in asked.reason) == ("ask", True)
+
+    agent.write("notes", "notes")
+    assert agent.begin("rm notes").permission is None
+
+
 def store_size(world):
     return sum(path.stat().st_size for path in world.state.glob("undo/*/saves.db"))
 

@@ -41,6 +41,9 @@ def work(agent):
         ("", "sed 3d long.md > tmp && mv tmp long.md"),
         ("", "mv @/notes @/docs"),
         ("", "mv long.md longer.md && echo more >> longer.md"),
+        ("", "gzip long.md"),
+        ("gzip long.md", "gunzip long.md.gz"),
+        ("git clone -q . inner; git -C inner commit -qm own --allow-empty", "mv inner moved"),
         ("", "git stash -qu"),
         ("", "git stash -q --all"),
         ("", "git switch -qc side; git add -A; git commit -qm side; git switch -q main"),
@@ -91,6 +94,17 @@ def test_a_real_loss_is_told(work, setup, command, lost, is_script):
     call = work.script(command) if is_script else work.call(command)
     (notice,) = work.told
     assert f": {lost}. To bring it back, run `hookd undo {call}`." in notice
+
+
+def test_a_clone_with_a_commit_that_was_never_pushed(work):
+    work.sh("git clone -q . inner; cd inner; echo work > tpl; git commit -qam work")
+    work.call("rm -rf inner")
+    assert ": the commits in inner/.git. To bring" in work.told[0]
+
+    work.undo("--yes")
+    work.sh("git -C inner push -q origin HEAD:side")
+    work.call("rm -rf inner")
+    assert len(work.told) == 1
 
 
 def test_edits_that_a_script_discards_under_autocrlf(work):

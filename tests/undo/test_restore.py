@@ -128,6 +128,7 @@ def test_an_unknown_id_and_a_project_with_no_saves(agent):
         "echo other > server.out",
         "echo other > dist/app.js; rm dist/old.js",
         "git checkout -q side",
+        "mv a c",
         "git add -A; git commit -qm all",
     ],
 )
