@@ -30,6 +30,7 @@ class Step(msgspec.Struct):
     wanted: PathState
     reason: str = ""
     was_committed: bool = False
+    is_built: bool = False
     came_with: str = ""  # The move of HEAD that must be taken back too.
 
     @property
@@ -83,6 +84,7 @@ class Plan:
         self.notes = [note for plan in self.ref_plans for note in plan.notes]
         self.steps = [step for path in sorted(by_path) if (step := self._step(by_path[path]))]
         self._fetch()
+        self._sum_up_missing()
         self.leave_files_in_use()
         self._check_directories()
 
@@ -135,7 +137,7 @@ class Plan:
         if now.is_like(wanted):
             return None
         step = Step("remove" if wanted.kind == "absent" else "restore", path, now, wanted)
-        step.was_committed = own[0].was_committed
+        step.was_committed, step.is_built = own[0].was_committed, own[0].is_built
         step.came_with = next((c.came_with for c in own if c.came_with), "")
         if wanted.problem:
             step.action, step.reason = "missing", f"not saved: {wanted.problem}"
@@ -149,7 +151,9 @@ class Plan:
             why = now.problem or "it is no ordinary file"
             step.leave(f"what is there now cannot be saved: {why}")
         elif any(change.certainty != "sure" for change in own):
-            step.reason = "probably this call's" if len(self.calls) == 1 else "probably theirs"
+            step.reason = (
+                "probably this call's" if len(self.calls) == 1 else "probably the session's"
+            )
         return step
 
     def _fetch(self) -> None:
@@ -166,15 +170,20 @@ class Plan:
         for step in steps:
             if step.wanted.oid in lacking:
                 step.action, step.reason = "missing", "neither the store nor a commit has it"
-        gone = {
-            s.path for s in steps if not s.acts and s.was_committed and not _in_checkout(s.path)
-        }
+
+    def _sum_up_missing(self) -> None:
+        """What can be had elsewhere gets one note, and is no failure."""
+        missing, root = [step for step in self.steps if step.action == "missing"], self._store.root
+        built = {step.path for step in missing if step.is_built}
+        gone = {step.path for step in missing if step.was_committed and not _in_checkout(step.path)}
+        if built:
+            self.notes.append(f"Some build output is not saved: {listed(built, root)}.")
         if gone:
-            self.steps = [step for step in self.steps if step.path not in gone]
             self.notes.append(
                 f"The repository has gone, and with it {counted(len(gone), 'committed file')} "
-                f"({listed(gone, self._store.root)}): get them from another clone."
+                f"({listed(gone, root)}): get them from another clone."
             )
+        self.steps = [s for s in self.steps if s.path not in built and s.path not in gone]
 
     def is_sqlite(self, step: Step) -> bool:
         if step.now.kind == "file" and databases.is_sqlite(step.path, step.now.size):

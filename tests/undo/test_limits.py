@@ -1,7 +1,9 @@
 """What is saved when not all can be, and what undo costs the machine."""
 
+import contextlib
 import os
 import random
+import sys
 from pathlib import Path
 
 import pytest
@@ -60,6 +62,16 @@ def test_what_a_call_names_is_saved_beyond_the_budget(agent):
     agent.configure(max_ignored_bytes=0)
     agent.write("data/rows", "rows")
     assert agent.actions(agent.call("rm data/rows")) == {"data/rows": "restore"}
+
+
+def test_build_output_that_was_not_saved_is_no_news_and_no_failure(agent):
+    agent.configure(max_ignored_bytes=0)
+    agent.commit({".gitignore": "build\n", "a": "a"})
+    agent.write("build/app", "app")
+    agent.call("rm -r build a")
+
+    assert "Some build output is not saved: build/app." in agent.undo("--yes")
+    assert (agent.told, agent.read("a")) == ([], "a")
 
 
 def test_home_is_never_a_project(lone_agent):
@@ -210,3 +222,28 @@ def test_the_first_walk_starts_with_the_session(agent):
     agent.fire("session_start")
     (store,) = wait_for(lambda: set(agent.world.state.glob("undo/*")) - before)
     wait_for(lambda: sum(file.stat().st_size for file in store.glob("saves.db*")) > 150 * KIB)
+
+
+def test_an_idle_project_gives_its_watches_back(lone_agent):
+    agent, world = lone_agent, lone_agent.world
+    serve = (
+        "from hookd.undo import projects; projects.IDLE_S, projects.TIDY_EVERY_S = 1, 0.1;"
+        "import sys; from hookd.cli import app; sys.argv[1:] = ['serve']; app.run()"
+    )
+    world.start([sys.executable, "-c", serve])
+
+    def is_watched():
+        inode = f"ino:{agent.inside('d').stat().st_ino:x} "
+        with contextlib.suppress(FileNotFoundError):
+            files = Path(f"/proc/{world.daemon.pid}/fdinfo").iterdir()
+            return any(inode in file.read_text() for file in files)
+        return True
+
+    agent.write("d/notes", "notes")
+    call = agent.begin("./slow.sh").decision_id
+    assert is_watched()
+    wait_for(lambda: not is_watched())
+
+    agent.sh("rm d/notes")
+    agent.end("./slow.sh")
+    assert agent.actions(call) == {"d/notes": "restore"}
