@@ -50,6 +50,7 @@ class GitChange(Change, tag="git", kw_only=True):
 
     tree: bytes  # The root of the tree that saw it.
     ref: RefChange
+    is_pull: bool = False  # A pull rebased it. That counts as an advance, unless it is singled out.
 
 
 AnyChange = PathChange | GitChange

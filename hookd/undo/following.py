@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from hookd.undo import Deadline, Options, databases, files
 from hookd.undo.budget import Budgets
 from hookd.undo.changes import AnyChange, GitChange, PathChange
+from hookd.undo.history import RefChange
 from hookd.undo.records import UNSEEN, PathState, is_within
 from hookd.undo.saving import Saver
 from hookd.undo.store import Store
@@ -100,9 +101,16 @@ class FollowedTree:
         checkout = self.tree.history.checkout_of(path)
         return bool(checkout and checkout.version(path))
 
+    def _git_change(self, ref: RefChange) -> GitChange:
+        is_pull = ref.is_rewrite and any(
+            checkout.last_move.startswith(b"pull") and ref.after.endswith(checkout.commit)
+            for checkout in self.tree.history.checkouts.values()
+        )
+        return GitChange(tree=self.root, ref=ref, is_pull=is_pull)
+
     def _add(self, look: Look, reader: "_Reader", seen: Seen) -> None:
         seen.is_complete &= look.is_complete
-        seen.changes += (GitChange(tree=self.root, ref=ref) for ref in look.refs)
+        seen.changes += map(self._git_change, look.refs)
         for found in look.paths:
             if found.after.kind != "file":
                 self._budgets.remove(found.path)

@@ -106,7 +106,10 @@ class Plan:
     def _plan_refs(self, changes: list[AnyChange]) -> list[history.Plan]:
         by_tree = collections.defaultdict(list)
         for change in filter(self._is_trusted, git_changes(changes)):
-            by_tree[change.tree].append(change.ref)
+            ref = change.ref
+            if change.is_pull and not self._choices.is_by_id:
+                ref = msgspec.structs.replace(ref, is_destructive=False)
+            by_tree[change.tree].append(ref)
         if by_tree:
             self._recording.look([], whole=by_tree)
         reverses, deadline = any(call.undoes for call in self.calls), self._recording.deadline

@@ -20,6 +20,7 @@ MAX_BATCH = 8  # Calls that an agent may announce before it runs the first.
 MAX_OPEN_S = 3600  # After this, a call's agent has probably gone.
 MAX_SEARCHED_CALLS = 256  # Of a session, for the one that an after-event belongs to.
 MAX_RECENT_CALLS = 32
+MAX_COPIED_BLOB_BYTES = 8 << 20  # A blob is read whole, so a larger one is left to git.
 
 Caller = tuple[str, str, str]
 
@@ -173,7 +174,9 @@ class Recording:
     def _save_for(self, changes: list[PathChange]) -> None:
         """Copy what was changed out of git, since a commit can go too, and tell the appends."""
         contents, options = self.project.store.contents, self.project.options
-        committed = {c.before.oid for c in changes if c.was_committed and not c.came_with}
+        max_bytes = min(options.max_file_bytes, MAX_COPIED_BLOB_BYTES)
+        old = (change.before for change in changes if change.was_committed and not change.came_with)
+        committed = {state.oid for state in old if state.oid and state.size <= max_bytes}
         room = options.max_total_bytes // 4  # Copies of history must not push out work.
         deadline = self.deadline.share(1 / 2)
         with contextlib.suppress(Failure):
@@ -181,8 +184,7 @@ class Recording:
                 room -= len(content)
                 if room < 0 or deadline.has_passed or self.saver.lack_of_room(len(content)):
                     break
-                if len(content) <= options.max_file_bytes:
-                    contents.put_bytes(content)
+                contents.put_bytes(content)
         for change in changes:
             before, after = change.before, change.after
             if before.kind == after.kind == "file" and after.size > before.size:

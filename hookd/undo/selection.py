@@ -164,7 +164,7 @@ def _destroys(change: AnyChange) -> bool:
     if change.is_loss:
         return True
     if isinstance(change, GitChange):
-        return change.ref.is_destructive
+        return change.ref.is_destructive and not change.is_pull
     if change.verb == "created" or change.is_append or change.came_with:
         return False
     if change.certainty == "sure":

@@ -232,6 +232,21 @@ def test_what_came_with_other_people_s_commits_is_left(agent, arrive):
     assert (agent.read("ours"), agent.sh("git status --short"), agent.told) == ("0", "", [])
 
 
+def test_a_pull_that_rebases_is_taken_back_only_by_its_id(agent):
+    agent.commit({"ours": "0", "theirs": "0"})
+    origin = agent.inside("../origin")
+    agent.sh(f"git clone -q . {origin}; cd {origin}; printf 1 > theirs; git commit -qam theirs")
+    agent.edit("ours", "1")
+    agent.call("git commit -qam ours")
+    before = agent.sh("git rev-parse HEAD")
+    pull = agent.call(f"git pull -q --rebase {origin} main")
+
+    assert agent.actions("--session") == {"ours": "restore", "theirs": "leave"}
+    assert agent.json("--dry-run")["calls"] != [pull]
+    agent.undo(pull, "--yes")
+    assert (agent.sh("git rev-parse HEAD"), agent.sh("git status --short")) == (before, "")
+
+
 def test_doctor_s_call_owns_nothing(lone_agent):
     agent, world = lone_agent, lone_agent.world.start()
     agent.commit({"a": "a", "b": "b"})
