@@ -88,7 +88,10 @@ class Losses:
 
     def _lost_unsaved(self) -> set[bytes]:
         moved = {change.after.stamp for change in self._paths}
-        return {
+        repositories = {one.ref.common_dir for one in self._refs if one.ref.kind == "repository"}
+        # A repository is saved with the files around it only if the call names them.
+        named = self._call.footprint.targets
+        return {path for path in repositories if not is_within(path, named)} | {
             change.path
             for change in self._paths
             if change.verb == "deleted" and change.before.problem and self._may_be_work(change)

@@ -129,9 +129,10 @@ class Plan:
         path, force = changes[0].path, self._choices.force
         now = self.state_at(path)
         own = [change for change in changes if self.takes_back(change.came_with)]
+        if now.is_like(changes[0].before):
+            return None
         if not own:
-            step = Step("leave", path, now, changes[0].before, CAME_WITH_HEAD)
-            return None if now.is_like(step.wanted) else step
+            return Step("leave", path, now, changes[0].before, CAME_WITH_HEAD)
         run = _last_unbroken(own)
         # Others changed it in between. If it was then deleted, their version can still come back.
         is_rescue = now.kind == "absent" and run[0].before.kind != "absent" and not force

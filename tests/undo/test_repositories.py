@@ -132,6 +132,26 @@ def test_removing_a_clean_worktree_or_clone_is_no_loss(agent):
     assert agent.told == []
 
 
+def test_a_script_that_removes_unpushed_commits_with_their_clone_is_reported(agent):
+    agent.commit({"a": "a"})
+    agent.sh("git clone -q . clone; git -C clone commit -q --allow-empty -m unpushed")
+    agent.script("mv clone moved")
+    assert agent.told == []
+    agent.script("rm -rf @/moved")
+    assert agent.told == ["[undo] `./tidy.sh` removed what could not be saved: moved/.git."]
+
+
+@pytest.mark.parametrize("action", ["merge", "rebase"])
+def test_undoing_a_session_does_not_bring_back_a_conflict_that_it_gave_up(agent, action):
+    agent.commit({"a": "a"})
+    agent.sh("git switch -qc side; echo 1 > a; echo 1 > b; git add -A; git commit -qm 1")
+    agent.sh("git switch -q main; echo 2 > a; git commit -qam 2")
+    agent.call(f"git {action} side", check=False)
+    agent.call(f"git {action} --abort")
+    agent.undo("--session", "--yes")
+    assert (agent.sh("git status -sb"), agent.told) == ("## main\n", [])
+
+
 def test_a_hard_reset_is_undone_with_its_commits_its_index_and_its_files(agent):
     agent.commit({"a": "1", "gone": "x"})
     agent.sh("git rm -q gone")

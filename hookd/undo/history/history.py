@@ -77,7 +77,7 @@ class History:
         common_dir, old = repository.git.common_dir, repository.state
         if not os.path.lexists(common_dir + b"/HEAD"):
             del self._repositories[common_dir]
-            repository.state = None
+            self._changes += repository.vanish()
         else:
             try:
                 changes, moves = repository.refresh(deadline)
@@ -102,7 +102,12 @@ class History:
 
     def take_changes(self) -> list[RefChange]:
         changes, self._changes = self._changes, []
-        return changes
+        return [one for one in changes if one.kind != "repository" or not self._has(one.before)]
+
+    def _has(self, commit: bytes) -> bool:
+        """A repository that has gone may only have been moved, or be a clone of another."""
+        states = (repository.state for repository in self._repositories.values())
+        return any(state and commit in state.tips() for state in states)
 
     def take_moves(self) -> dict[bytes, Move]:
         moves, self._moves = self._moves, {}

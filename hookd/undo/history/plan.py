@@ -196,6 +196,7 @@ class Planner:
         if branch != head.branch or not branch:
             work = functools.partial(self._writer.move_head, git_dir, branch, commit)
             step = self._restore(taken[0], commit, work)
+            step.reason = step.reason or f"to {_shown(taken[0].before)}"
         if step and step.acts:
             work = functools.partial(self._writer.follow_head, git_dir, head, commit)
             self._plan.work.append(([step], work))
@@ -282,4 +283,4 @@ class Planner:
 def _shown(position: bytes) -> str:
     branch, _, commit = os.fsdecode(position).partition(" ")
     name = one_line(branch.removeprefix("refs/heads/"))
-    return f"{name} ({commit[:7] or 'no commit'})" if name else commit[:7]
+    return f"{name} ({commit[:7] or 'no commit'})" if name else f"{commit[:7]} (detached)"

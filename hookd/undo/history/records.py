@@ -52,9 +52,11 @@ class RefChange(msgspec.Struct, frozen=True, array_like=True):
     stash     `<position from the oldest> <reflog entry>`; the name is its id
     staged    `<mode> <id>`, `REMOVED` or `UNMERGED`; empty means as committed
     worktree  `<branch> <commit>`
+
+    A `repository` has gone, with commits that no remote has. `before` is one of them.
     """
 
-    kind: Literal["ref", "head", "stash", "staged", "worktree"]
+    kind: Literal["ref", "head", "stash", "staged", "worktree", "repository"]
     name: bytes
     before: bytes
     after: bytes
@@ -77,7 +79,7 @@ class RefChange(msgspec.Struct, frozen=True, array_like=True):
         elif self.kind == "staged":
             text = f"staged version of {name}"
         else:
-            text = f"worktree {name}" if self.kind == "worktree" else "HEAD"
+            text = "HEAD" if self.kind == "head" else f"{self.kind} {name}"
         return one_line(text)
 
     @property

@@ -81,6 +81,15 @@ class FollowedRepository:
             self.forget_stamps()  # They lack the new worktrees.
         return changes, moves
 
+    def vanish(self) -> list[RefChange]:
+        """The repository has gone. Return a change if no remote has all of its commits."""
+        tips, self.state = self.state.tips() - self.remote_tips if self.state else set(), None
+        # The packs that hookd keeps have just the commits that no remote had.
+        local = sorted(tip for tip in tips if self.objects.has(tip) or not self.remote_tips)
+        self.objects.close()
+        common = self.git.common_dir
+        return [RefChange("repository", common, tip, b"", common) for tip in local[:1]]
+
     def _take_stamps(self) -> dict[bytes, int]:
         """git replaces a file by renaming another, which changes the times of its directory."""
         common, now_ns = self.git.common_dir, time.time_ns()
