@@ -191,7 +191,8 @@ class SourceReader:
     def _parsed(self, text: str, origin: Origin, parse: Parser) -> Parsed:
         old = self._previous.get(origin.path)
         if old and old.good and old.good.text == text and old.parsed.origin == origin:
-            return old.parsed
+            if old.parsed.is_reusable:
+                return old.parsed
         return _parse_text(text, origin, parse)
 
     def _note_error(self, path: str, error: Exception) -> None:

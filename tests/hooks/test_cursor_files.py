@@ -152,9 +152,27 @@ def test_a_plugins_commands_run_in_its_directory(shared):
     assert "Not that." in shared.bash().reason
 
 
-def test_a_file_that_cursor_drops_is_not_left_to_cursor(shared):
-    file = include(shared, preToolUse=f"{DENY} # https://example.com")
-    shared.write(file, f"// Ours.\n{file.read_text()}")
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ('"}]', ' # https://example.com"}]'),
+        ('{"version"', '\ufeff{"version"'),
+        ('"version": 1', '"version": 0'),
+        ('"hooks": {', '"hooks": {"stop": [{"type": "prompt"}], '),
+    ],
+)
+def test_a_file_that_cursor_drops_is_not_left_to_cursor(shared, old, new):
+    file = include(shared, preToolUse=DENY)
+    shared.write(file, f"{file.read_text().replace(old, new)}\n// Ours.")
+    shared.reload()
+
+    assert shared.bash(agent="cursor").is_denied
+
+
+def test_a_projects_linked_file_is_not_left_to_cursor(shared):
+    file = include(shared, preToolUse=DENY)
+    assert not shared.bash(agent="cursor").is_denied
+    file.symlink_to(file.rename(shared.project / "shared-hooks.json"))
     shared.reload()
 
     assert shared.bash(agent="cursor").is_denied

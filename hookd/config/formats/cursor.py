@@ -1,14 +1,14 @@
 """Reads Cursor's `hooks.json`."""
 
 import contextlib
-import json
 import os
 import shutil
 from typing import Any
 
 import msgspec
 
-from hookd.agents import calls_relay
+from hookd.agents import calls_relay, cursor_file
+from hookd.agents.installers import read_text
 from hookd.config.formats.entries import BadEntry, Entry, check_command
 from hookd.config.formats.handlers import HandlerLines, digest, handlers_of, told_apart
 from hookd.config.formats.matchers import glob_matcher, javascript_matcher
@@ -19,6 +19,7 @@ from hookd.model.settings import Seconds
 from hookd.model.specs import AgentEntry, Included, ProcessHook
 from hookd.util.json_text import JsonText
 from hookd.util.text import shorten, suggestion
+from hookd_protocol import HookdError
 
 _EVENTS_NOT_RUN = ("beforeTabFileRead", "afterTabFileEdit", "afterAgentThought", "workspaceOpen")
 _GLOBAL_FOLDERS = ("~/.cursor", "/etc/cursor", "/Library/Application Support/Cursor")
@@ -36,7 +37,10 @@ def parse(text: str, origin: Origin) -> Parsed:
     parsed, document, lines = Parsed(origin), _load(text), Lines(text)
     if not isinstance(events := document.get("hooks"), dict):
         raise BadFile("`hooks` must be an object of events", lines.of_key("hooks"))
-    native_in = _native_in(origin) if _loads_in_cursor(document) else None
+    native_in = _native_in(origin)
+    parsed.is_reusable = native_in is None
+    if native_in and not _loads_in_cursor(origin):
+        native_in = None
     handler_lines = HandlerLines(lines)
     for event, scripts in events.items():
         for matcher, table in handlers_of(scripts):
@@ -60,13 +64,15 @@ def _load(text: str) -> dict[str, Any]:
     return load_json(text)  # It words the fault.
 
 
-def _loads_in_cursor(document: dict[str, Any]) -> bool:
+def _loads_in_cursor(origin: Origin) -> bool:
     """Cursor drops a whole file for one fault. hookd must then not leave its hooks to Cursor."""
-    are_known = document["hooks"].keys() <= {*STEPS, *_EVENTS_NOT_RUN}
-    # It takes `//` for a comment even inside a string.
-    return (
-        are_known and isinstance(document.get("version"), int) and "//" not in json.dumps(document)
-    )
+    try:
+        # It is read again, since the text that a parser gets has lost its byte-order mark.
+        cursor_file.load(read_text(origin.path) or "")
+    except (ValueError, HookdError):
+        return False
+    is_linked = os.path.islink(origin.path) or os.path.islink(origin.directory)
+    return _is_in_global_folder(origin) or not is_linked
 
 
 def _is_in_global_folder(origin: Origin) -> bool:

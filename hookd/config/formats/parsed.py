@@ -114,6 +114,7 @@ class Parsed(msgspec.Struct):
     exceptions: list[RuleException] = []
     break_glass: bool = False
     break_glass_max_minutes: float = math.inf
+    is_reusable: bool = True  # The same text gives the same result, however it was saved.
 
     def report(
         self, level: Level, message: str, line: int | None, kind: type[Diagnostic] = Diagnostic
