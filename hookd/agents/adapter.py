@@ -175,6 +175,8 @@ class Adapter(msgspec.Struct, frozen=True, kw_only=True):
     # If a shell keeps its directory and no payload says where: the name of a call's shell, or None
     # for one that ends with the call.
     lasting_shell: Callable[[Call], str | None] | None = None
+    # Given a payload after a tool, whether it only reports that the tool was refused.
+    never_ran: Callable[[Json], bool] = lambda payload: False
     sends_here_document: bool = False  # It appends the event to the command, in place of a pipe.
     echoes_stop: bool = False  # It sends the reason for a blocked stop back as a prompt.
     # Given an included hook, whether the agent runs it too.
@@ -222,7 +224,7 @@ class Adapter(msgspec.Struct, frozen=True, kw_only=True):
     def pre_tool_event(self) -> str:
         return next(own for own, name in self.events.items() if name == "pre_tool_use")
 
-    def command(self, relay: str, *, fail_closed: bool) -> str:
+    def command(self, relay: str, *, fail_closed: bool, in_braces: bool = True) -> str:
         """Return the shell line of an entry.
 
         Most agents run the tool when a hook's program is missing, as in a container, so a line that
@@ -236,7 +238,7 @@ class Adapter(msgspec.Struct, frozen=True, kw_only=True):
             say = "echo " + shlex.quote(self.deny_as.replace("%s", f'"{_NO_RELAY}"'))
         line = f"{shlex.join(words)} || {{ [ $? = 2 ] || {say}; exit 2; }}"
         # The braces give the relay an event that is appended as a here-document.
-        return line if self.approves_lines else f"{{ {line}; }}"
+        return f"{{ {line}; }}" if in_braces and not self.approves_lines else line
 
     def reply(
         self, call: Call, decision: Decision, own_event: str, way_forward: str | None = None

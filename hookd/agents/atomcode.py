@@ -108,6 +108,7 @@ ADAPTER: Adapter = Adapter(
             "Edit",
             {"search": "old_string", "replace": "new_string"},
             expand=atomcode_search.each_file,
+            searches=True,
             rewritable=("replace",),  # Any other argument changes which files were to be judged.
         ),
         "apply_patch": each("Edit", "file_paths", "file_path"),

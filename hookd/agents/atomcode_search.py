@@ -2,21 +2,33 @@
 
 import os
 import re
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
 
 from hookd.agents.plugin_style import text_of
 from hookd.model.tools import Args
 from hookd.util.files import open_regular
+from hookd.util.paths import ancestry
+from hookd.util.repository import repository_at
 from hookd_protocol import HookdError
 from hookd_protocol.errors import INVALID_PARAMS
 
-CHANGED_FILES = "changed_files"  # The argument that hookd adds after the tool, from its report.
-MAX_ENTRIES = 20_000
-MAX_BYTES = 32 * 1024 * 1024
-MAX_MATCH_S = 0.1
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
 
-# It also skips hidden names. The files that git ignores are judged, though it skips those too.
-_SKIPPED = frozenset({"node_modules", "target", "__pycache__", "dist", "build", "vendor", "venv"})
+CHANGED_FILES = "changed_files"  # The argument that hookd adds after the tool, from its report.
+MAX_SEARCH_S = 10.0
+MAX_FILE_BYTES = 8 * 1024 * 1024
+
+# Each directory that has a `.gitignore`, with its rules. The innermost is last.
+_Ignores = list[tuple[str, "GitIgnoreSpec"]]
+
+# It also skips hidden names, and what git ignores.
+_SKIPPED = {
+    *("node_modules", "target", "__pycache__", "dist", "build", "vendor", "venv"),
+    *(".git", ".next", ".cache", ".venv", ".idea", ".vscode", ".atomcode", ".claude"),
+}
 _GLOB_PARTS = {"**/": "(?:.*/)?", "*": ".*", "?": ".", "{": "(?:", "}": ")"}
 
 
@@ -28,15 +40,16 @@ def each_file(args: Args, cwd: str) -> list[Args]:
     """Return an edit of each file. Where none is found, the call is judged by what it names."""
     import regex  # Slow to import, and few calls need it.
 
-    root = os.path.join(cwd, text_of(args.get("path")))
+    root = os.path.normpath(os.path.join(cwd, os.path.expanduser(text_of(args.get("path")))))
     glob = text_of(args.get("glob")).replace("\\", "/")
     edit = {key: value for key, value in args.items() if key != CHANGED_FILES}
     try:
         files = args[CHANGED_FILES] if CHANGED_FILES in args else list(_search(root, glob, args))
-    except (regex.error, ValueError):  # AtomCode refuses such a pattern or path too.
+    except (regex.error, ValueError):  # AtomCode refuses such a glob or path too.
         files = []
     except TimeoutError:
-        raise _too_wide() from None
+        message = "this search takes too long for its files to be judged; give it a narrower `path`"
+        raise HookdError(message, INVALID_PARAMS) from None
     if not files and glob and not os.path.isfile(root):
         files = [os.path.join(root, glob)]
     return [edit | {"file_path": file} for file in files]
@@ -45,35 +58,80 @@ def each_file(args: Args, cwd: str) -> list[Args]:
 def _search(root: str, glob: str, args: Args) -> Iterator[str]:
     import regex
 
+    until = time.monotonic() + MAX_SEARCH_S
+
+    def seconds_left() -> float:
+        if (left := until - time.monotonic()) <= 0:
+            raise TimeoutError
+        return left
+
     search = text_of(args.get("search"))
     if not args.get("regex"):  # It also tries the file's own line ends.
         search = r"\r?\n".join(map(regex.escape, search.replace("\r\n", "\n").split("\n")))
-    pattern, selected = regex.compile(search), regex.compile(_glob_as_regex(glob or "*"))
-    bytes_left = MAX_BYTES
-    for path in _files_below(root):
+    try:
+        pattern = regex.compile(search)
+    except regex.error:  # Rust's syntax differs, so AtomCode may still find it in any file.
+        pattern = regex.compile("")
+    selected = regex.compile(_glob_as_regex(glob or "*"))
+    for path in _files_below(root, seconds_left):
         name = os.path.relpath(path, root) if "/" in glob else os.path.basename(path)
-        if not selected.fullmatch(name, timeout=MAX_MATCH_S):
+        if not selected.fullmatch(name, timeout=seconds_left()):
             continue
-        try:
-            with open_regular(path) as file:
-                content = file.read(bytes_left + 1)
-        except OSError:
-            continue
-        bytes_left -= len(content)
-        if bytes_left < 0:
-            raise _too_wide()
-        if pattern.search(content.decode(errors="replace"), timeout=MAX_MATCH_S):
+        start = _start_of(path)
+        may_come_later = len(start) == MAX_FILE_BYTES and b"\0" not in start
+        if may_come_later or pattern.search(start.decode(errors="replace"), timeout=seconds_left()):
             yield path
 
 
-def _files_below(root: str) -> Iterator[str]:
-    entries = 0
+def _start_of(path: str) -> bytes:
+    try:
+        with open_regular(path) as file:
+            return file.read(MAX_FILE_BYTES)
+    except OSError:
+        return b""
+
+
+def _files_below(root: str, check_time: Callable[[], object]) -> Iterator[str]:
+    above: _Ignores | None = None
+    for folder in ancestry(root)[:-1]:
+        above = _ignores_in(folder, above)
+    inherited = {root: above}
     for folder, folders, files in os.walk(root):
-        entries += len(folders) + len(files)
-        if entries > MAX_ENTRIES:
-            raise _too_wide()
-        folders[:] = sorted(name for name in folders if name[0] != "." and name not in _SKIPPED)
-        yield from (os.path.join(folder, name) for name in sorted(files) if name[0] != ".")
+        check_time()
+        ignores = _ignores_in(folder, inherited.pop(folder))
+        folders[:] = sorted(
+            name
+            for name in folders
+            if name not in _SKIPPED and _is_searched(folder, f"{name}/", ignores)
+        )
+        inherited |= {os.path.join(folder, name): ignores for name in folders}
+        for name in sorted(files):
+            if _is_searched(folder, name, ignores):
+                yield os.path.join(folder, name)
+
+
+def _ignores_in(folder: str, above: _Ignores | None) -> _Ignores | None:
+    """Return None outside a repository, where a `.gitignore` does not count."""
+    from pathspec import GitIgnoreSpec
+
+    ignores = [] if repository_at(folder) else above
+    if ignores is None or not (content := _start_of(os.path.join(folder, ".gitignore"))):
+        return ignores
+    try:
+        rules = GitIgnoreSpec.from_lines(content.decode("utf-8-sig").splitlines())
+    except ValueError:  # Without its rules, more files are judged.
+        return []
+    return [*ignores, (folder, rules)]
+
+
+def _is_searched(folder: str, name: str, ignores: _Ignores | None) -> bool:
+    """A rule that starts with `!` brings back a hidden name too."""
+    path = os.path.join(folder, name)
+    for directory, rules in reversed(ignores or []):
+        is_ignored = rules.check_file(path.removeprefix(directory).lstrip("/")).include
+        if is_ignored is not None:
+            return not is_ignored
+    return not name.startswith(".")
 
 
 def _glob_as_regex(glob: str) -> str:
@@ -91,8 +149,3 @@ def _glob_as_regex(glob: str) -> str:
         else:
             parts.append(re.sub(r"^\[!", "[^", token) if len(token) > 1 else re.escape(token))
     return "(?s)" + "".join(parts)
-
-
-def _too_wide() -> HookdError:
-    message = "this search reaches too much for its files to be judged; give it a narrower `path`"
-    return HookdError(message, INVALID_PARAMS)

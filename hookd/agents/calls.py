@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from hookd.agents import ADAPTERS
+from hookd.concurrency.turns import Lanes
 from hookd.model import tools
 from hookd.model.call import MAX_PARTS, MAX_PATH_CHARS, Call, too_many_parts
 from hookd.model.events import BEFORE_TOOL, TOOL_EVENTS, unknown_event
@@ -34,6 +35,7 @@ _VAGUE = {
     *("create", "delegate", "delete", "editor", "execute", "fetch", "list", "monitor"),
     *("search_replace", "view"),
 }
+_searches = Lanes(take_turns=False)  # A read may hang.
 
 
 @functools.cache
@@ -63,6 +65,22 @@ def _own_tools(agent: str) -> dict[str, Tool]:
     return {name: Tool(name) for name in adapter.harmless.split()} | dict(adapter.tools)
 
 
+def _tool_of(event: Event) -> Tool | None:
+    name, agent = event.tool_name or "", event.agent or ""
+    own = _own_tools(agent).get(name) if agent in ADAPTERS else None
+    return own or _guesses().get(name.lower())
+
+
+def needs_search(event: Event) -> bool:
+    """Whether `make_call` may walk directories, which must not hold up other callers."""
+    return bool(event.tool_name and (tool := _tool_of(event)) and tool.searches)
+
+
+async def make_call_in_thread(event: Event, size: int) -> Call:
+    make = functools.partial(make_call, event, size)
+    return await _searches.run(event.project_dir or event.cwd, make)
+
+
 def make_call(event: Event, size: int) -> Call:
     """Check `event`, so that a misspelled field cannot pass every guard."""
     name = canonical_event(event.event)
@@ -87,7 +105,7 @@ def _read_tool(call: Call, event: Event) -> None:
     if not name:
         raise HookdError(f"{call.name} needs `tool_name`", INVALID_PARAMS)
     adapter = ADAPTERS.get(event.agent or "")
-    tool = (adapter and _own_tools(adapter.name).get(name)) or _guesses().get(name.lower())
+    tool = _tool_of(event)
     if tool and tool.pick:
         tool = tool.pick(given) or tool
     if not tool and adapter and adapter.mcp_name:

@@ -59,7 +59,7 @@ def _download(args: object) -> list[Part]:
 
 def read(name: str, payload: Json) -> Event | None:
     event, get = style.read(name, payload), payload.get
-    if get("failure_type") == "permission_denied" or (name in STOPS and get("status") == "aborted"):
+    if name in STOPS and get("status") == "aborted":
         return None
     roots = style.absolute_paths(get("workspace_roots"))
     if roots:  # The user's hooks run in `~/.cursor`, so the relay's directory says nothing.
@@ -161,6 +161,7 @@ ADAPTER: Adapter = Adapter(
     project_variable="CURSOR_PROJECT_DIR",
     roots_key="workspace_roots",
     lasting_shell=lambda call: "main",
+    never_ran=lambda payload: payload.get("failure_type") == "permission_denied",
     echoes_stop=True,
     runs_entries_of=("claude",),
     is_caller=lambda payload, env: "cursor_version" in payload,

@@ -214,7 +214,7 @@ ADAPTER = Adapter(
     tools={
         "run_shell_command": Tool("Bash", {"dir_path": "workdir"}),
         "write_file": Tool("Write", expand=_as_resolved),
-        "replace": Tool("Edit", expand=_as_found),
+        "replace": Tool("Edit", expand=_as_found, searches=True),
         "read_file": Tool("Read", expand=_as_resolved),
         "read_many_files": Tool("read_many_files", split=_many_files),
         "glob": Tool("Glob", {"dir_path": "path"}),

@@ -31,6 +31,7 @@ HARMLESS = """
 """
 _USER_SETTINGS = tuple(f"{folder}/settings.json" for folder in style.editor_folders("Code"))
 _SWITCHES = (("chat.useHooks",), ("chat.hookFilesLocations", "~/.copilot/hooks"))
+_SKIPPED = "The user chose to skip the tool call, they want to proceed without running it"
 _PATH = {"filePath": "file_path"}
 _EDIT = _PATH | {"oldString": "old_string", "newString": "new_string"}
 
@@ -119,6 +120,7 @@ ADAPTER = Adapter(
     mcp_name=lambda event: re.sub(r"^mcp_([^_]+)_", r"mcp__\1__", event.tool_name or ""),
     has_unnamed_roots=True,
     lasting_shell=_terminal,
+    never_ran=lambda payload: payload.get("tool_response") == _SKIPPED,
     runs_entries_of=("claude", "copilot"),
     is_caller=_is_caller,
     render=render,

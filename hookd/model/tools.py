@@ -58,6 +58,7 @@ class Tool(msgspec.Struct, frozen=True):
     # Given the input and the directory, each input that the agent may make of it. For an agent
     # that corrects a path, or finds its URLs in a text.
     expand: Callable[[Args, str], Iterable[Args]] | None = None
+    searches: bool = False  # Its `expand` walks directories, so the daemon runs it in a thread.
     # What a call amounts to besides. Only the packs judge these.
     implies: Callable[[object], list[Part]] | None = None
     is_guess: bool = False  # The caller's adapter does not list it, so it may not use `keys`.

@@ -11,8 +11,8 @@ import msgspec
 
 from hookd import __version__
 from hookd.agents.adapter import Reply
-from hookd.agents.calls import make_call
-from hookd.engine.engine import HookEngine
+from hookd.agents.calls import make_call, make_call_in_thread, needs_search
+from hookd.engine.engine import HookEngine, finished
 from hookd.engine.evaluate import Evaluation
 from hookd.journal.writer import Journal
 from hookd.model.ownership import Ownership, OwnersRequest
@@ -108,6 +108,8 @@ class Methods:
             if type(request) is FireRequest:
                 if other := self._home.mismatch(request.home or request.params.env, is_agent=False):
                     raise other
+                if needs_search(request.params):
+                    return self._later(request, self._fire_after_search(request, len(line)))
                 submitted = engine.submit(make_call(request.params, len(line)))
                 if not isinstance(submitted, Evaluation):
                     return self._later(request, _decision_of(submitted))
@@ -133,6 +135,10 @@ class Methods:
             return _success(request, result)
         except Exception as error:
             return self._fail(request, error)
+
+    async def _fire_after_search(self, request: FireRequest, size: int) -> Decision:
+        call = await make_call_in_thread(request.params, size)
+        return (await finished(self._engine.submit(call))).decision
 
     async def _later(self, request: AnyRequest, work: Coroutine[Any, Any, object]) -> bytes:
         try:

@@ -17,7 +17,7 @@ from hookd.config.checks import missing_programs
 from hookd.config.snapshot import Snapshot
 from hookd.model.events import PROBE_TOOL
 from hookd.setup.install import entries_at, fails_open, is_connected, sites_of
-from hookd.setup.presence import is_on_path, survey
+from hookd.setup.presence import is_found, is_on_path, survey
 from hookd.setup.programs import program_path, start_daemon
 from hookd.util.text import shorten
 from hookd_protocol import Client, HookdError, socket_path
@@ -91,11 +91,17 @@ def _daemon(project: str) -> Iterator[Finding]:
         yield Finding("relay", "ok", f"{relay} carried a call")
 
 
+def _here_document_sender(adapter: Adapter) -> Adapter | None:
+    """Return an agent on this machine that appends its events to this agent's entry."""
+    callers = [adapter, *filter(is_found, ALSO_RUN_BY.get(adapter.name, ()))]
+    return next((caller for caller in callers if caller.sends_here_document), None)
+
+
 def _call(adapter: Adapter, command: str | None, project: str) -> str | None:
     """Send a tool call as the agent would, and return what went wrong."""
     event = json.dumps(adapter.probe(adapter.pre_tool_event, PROBE_TOOL, project))
     command = command or shlex.join([program_path("hookd-relay"), adapter.name])
-    if any(caller.sends_here_document for caller in [adapter, *ALSO_RUN_BY.get(adapter.name, ())]):
+    if _here_document_sender(adapter):
         command, event = f"{command} <<'HOOKD_EVENT'\n{event}\nHOOKD_EVENT", ""
     try:
         with Client(timeout_s=CALL_TIMEOUT_S) as client:
@@ -161,7 +167,10 @@ def _fault(site: Site, entries: list[Entry], project: str) -> str | None:
         relay = _relay_in(command, site, project)
         if relay is None:
             return f" does not call this hookd's relay: {shorten(command)}"
-        if all(command != adapter.command(relay, fail_closed=closed) for closed in (True, False)):
+        if command == adapter.command(relay, fail_closed=True, in_braces=False):
+            if sender := _here_document_sender(adapter):
+                return f" has an entry that is out of date, and denies every tool in {sender.title}"
+        elif command not in (adapter.command(relay, fail_closed=one) for one in (True, False)):
             return f" has an entry that is out of date, or was edited: {shorten(command)}"
     if problem := _call(adapter, guards[0].command, project):
         return f": {problem}"

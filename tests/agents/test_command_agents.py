@@ -8,6 +8,7 @@ import json
 import pytest
 
 from hookd.agents import ADAPTERS
+from tests.agents.callers import Session
 from tests.agents.conftest import Agent, answers
 from tests.support.world import BIN, World, hook, rule
 
@@ -294,3 +295,13 @@ def test_hookd_leaves_to_atomcode_only_the_hooks_that_it_runs_and_that_guard_not
     assert "hookd-PreToolUse" not in world.run("list").stdout
     world.run("uninstall", "atomcode")
     assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize(("more", "permission"), [({}, "allow"), ({"workdir": "/tmp"}, "deny")])
+def test_codex_takes_a_rewrite_of_only_the_command(shared, more, permission):
+    rewrite = {"hookSpecificOutput": {"updatedInput": {"command": "ls -l"} | more}}
+    shared.configure(hook("move", answers(rewrite)))
+
+    said = Session(shared, "codex").before("Bash", {"command": "ls"})
+
+    assert json.loads(said)["hookSpecificOutput"]["permissionDecision"] == permission

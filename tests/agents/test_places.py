@@ -1,13 +1,15 @@
 """A call is judged where it acts: in its shell's directory, in its file's root, on each file."""
 
 import json
+import select
+import signal
 
 import pytest
 
 from hookd.agents import atomcode_search
 from hookd_protocol import HookdError
 from tests.agents.callers import Session
-from tests.support.world import BIN, hook
+from tests.support.world import BIN, hook, wait_for
 
 # The tool and the arguments that keep a shell, in the agents that do not say where it is.
 LASTING = {
@@ -15,6 +17,7 @@ LASTING = {
     "vscode": ("run_in_terminal", {"isBackground": False}),
     "devin": ("exec", {"shell_id": "main"}),
 }
+SKIPPED = "The user chose to skip the tool call, they want to proceed without running it"
 WRITES = {"cursor": ("Write", "file_path"), "vscode": ("create_file", "filePath")}
 
 
@@ -36,6 +39,8 @@ def papers(shared):
         (["cd", "ls", "cd papers && ls"], True),
         (["cd ~/papers", "cd missing", 'cd "$UNKNOWN"'], True),
         (["cd ~/papers", "cd ..", "cd -"], True),
+        (["cd ~/papers" + "; echo a" * 200], True),
+        (["cd ~/papers && cat <<EOF\n" + "text\n" * 3000 + "EOF"], True),
         (["pushd ~/papers", "popd"], False),
         (["(cd ~/papers; ls)", "bash -c 'cd ~/papers'"], False),
         (["cd ~/papers; denied", "cd ~/papers; asked"], False),
@@ -64,6 +69,27 @@ def test_a_shell_moves_once_and_needs_no_result(shared, papers):
     assert "[keep]" in cursor.before("Shell", {"command": "rm ../notes"})
     assert Session(shared, "cursor").before("Shell", {"command": "rm ../notes"}) == ""
     assert cursor.before("Shell", {"command": "rm ../notes", "cwd": str(shared.project)}) == ""
+
+
+@pytest.mark.parametrize(
+    ("agent", "line", "event", "report"),
+    [
+        ("cursor", "cd ..", "post_tool_failure", {"failure_type": "permission_denied"}),
+        ("vscode", "cd ..", "post_tool_use", {"tool_response": SKIPPED}),
+        ("vscode", "cd ..; asked", "post_tool_use", {"tool_response": SKIPPED}),
+        ("devin", "cd ..; denied", "post_tool_use", {"tool_response": {"success": False}}),
+    ],
+)
+def test_a_command_that_was_refused_leaves_the_shell_where_it_was(
+    shared, papers, agent, line, event, report
+):
+    (tool, keys), session = LASTING[agent], Session(shared, agent)
+    session.before(tool, keys | {"command": "cd ~/papers"})
+
+    session.before(tool, keys | {"command": line})
+    session.send(event, **session.call, **report)
+
+    assert "[keep]" in session.before(tool, keys | {"command": "rm notes"})
 
 
 def test_a_resumed_session_has_a_new_shell(shared, papers):
@@ -127,16 +153,33 @@ def test_a_root_that_is_only_guessed_does_not_lift_the_first_ones_rules(shared, 
     assert "[no-pdb]" in Session(shared, "vscode").before("create_file", given)
 
 
-def test_a_call_across_roots_is_judged_by_the_one_with_rules_or_refused(shared, second):
-    edits = [{"filePath": f"{root}/db/a", "newString": "a"} for root in (shared.project, second)]
+def test_a_call_across_roots_is_judged_by_the_rules_of_each(shared, second):
+    shared.add_rule("check", event="file", action="ask", pattern="pdb")
 
-    def edit():
-        session = Session(shared, "vscode")
-        return session.before("multi_replace_string_in_file", {"replacements": edits})
+    def edit(path, text):
+        files = {f"{shared.project}/db/a": text, f"{second}/{path}": "a"}
+        edits = [{"filePath": file, "newString": new} for file, new in files.items()]
+        said = Session(shared, "vscode").before(
+            "multi_replace_string_in_file", {"replacements": edits}
+        )
+        return said and json.loads(said)["hookSpecificOutput"]["permissionDecision"]
 
-    assert "[frozen]" in edit()
+    assert edit("a", "a") == ""
+    assert edit("a", "pdb") == "ask"
+    assert edit("db/a", "a") == edit("db/a", "pdb") == "deny"
+
+
+def test_a_patch_across_named_roots_meets_only_each_files_own_rules(shared, second):
     shared.add_rule("no-pdb", event="file", action="block", pattern="pdb")
-    assert "make one call for each" in edit()
+
+    def patch(first, other):
+        added = f"*** Add File: {first}\n*** Add File: {second}/{other}"
+        cursor = Session(shared, "cursor", shared.project, second)
+        return cursor.before("ApplyPatch", {"input": f"*** Begin Patch\n{added}\n*** End Patch"})
+
+    assert patch("db/a\n+a", "a\n+pdb") == ""
+    assert "[no-pdb]" in patch("a\n+pdb", "a\n+a")
+    assert "[frozen]" in patch("a\n+a", "db/a\n+a")
 
 
 @pytest.mark.parametrize(
@@ -147,6 +190,7 @@ def test_a_call_across_roots_is_judged_by_the_one_with_rules_or_refused(shared, 
         ({"glob": "**/*.{sql,py}", "path": "src"}, True),
         ({"glob": "src/*[!x].sql"}, True),
         ({"search": r"o.d\s", "regex": True}, True),
+        ({"search": r"\x{6f}ld", "regex": True}, True),
         ({"search": "old\nline"}, True),
         ({"changed_files": []}, True),
         ({"glob": "*.py"}, False),
@@ -177,11 +221,43 @@ def test_afterwards_the_files_are_those_that_atomcode_reports(shared):
     assert "[lint] Fault." in reply["hookSpecificOutput"]["updatedToolOutput"]
 
 
-@pytest.mark.parametrize("limit", ["MAX_ENTRIES", "MAX_BYTES"])
-def test_a_search_past_a_limit_is_refused(tmp_path, monkeypatch, limit):
-    monkeypatch.setattr(atomcode_search, limit, 1)
-    for name in "ab":
-        (tmp_path / name).write_text("a")
+@pytest.mark.parametrize(
+    ("is_repository", "path", "expected"),
+    [
+        (True, ".", [".github/ci.yml", "src/a.py", "src/kept.log"]),
+        (True, "src", ["src/a.py", "src/kept.log"]),
+        (False, ".", ["out/a.py", "src/a.log", "src/a.py", "src/kept.log"]),
+    ],
+)
+def test_a_search_leaves_out_what_git_ignores(tmp_path, is_repository, path, expected):
+    files = dict.fromkeys([".github/ci.yml", "out/a.py", "src/a.py", "src/a.log"], "old")
+    files |= {".gitignore": "/out/\r\n*.log\r\n!.github/\r\n", "src/.gitignore": "!kept.log"}
+    files |= {"src/kept.log": "old"} | ({".git/HEAD": "ref: refs/heads/a"} if is_repository else {})
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+
+    edits = atomcode_search.each_file({"search": "old", "path": path}, str(tmp_path))
+
+    assert sorted(edit["file_path"] for edit in edits) == [str(tmp_path / one) for one in expected]
+
+
+def test_a_search_that_takes_too_long_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(atomcode_search, "MAX_SEARCH_S", 0)
 
     with pytest.raises(HookdError, match="narrower `path`"):
         atomcode_search.each_file({"search": "a"}, str(tmp_path))
+
+
+def test_a_slow_search_makes_no_other_call_wait(daemon):
+    daemon.write("a.txt", "a" * 60 + "!")
+    given = {"search": "^(a|aa)+$", "replace": "", "regex": True}
+    search = daemon.request(agent="atomcode", tool_name="search_replace", tool_input=given)
+
+    with daemon.connect() as slow:
+        slow.sendall(search)
+
+        wait_for(lambda: daemon.client.status().in_flight.requests)
+        assert not daemon.bash().is_denied
+        assert not select.select([slow], [], [], 0)[0]
+    daemon.stop(signal.SIGKILL)

@@ -180,8 +180,11 @@ def test_earlier_choices_stay_and_an_old_entry_is_brought_up_to_date(world, have
     before = own_files(world)
     path = world.home / ".claude/settings.json"
     path.write_text(path.read_text().replace('"{ ', '"').replace('; }; }"', '; }"'))
+    assert "settings.json carried a call" in world.run("doctor").stdout
+    (world.home / ".cursor").mkdir()
     reported = world.run("doctor", code=1).stdout
-    assert "out of date" in reported
+    (world.home / ".cursor").rmdir()
+    assert "out of date, and denies every tool in Cursor" in reported
     assert "run `hookd install claude`" in reported
 
     said = world.run("init", "--yes").stdout

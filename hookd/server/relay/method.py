@@ -11,7 +11,7 @@ import msgspec
 
 from hookd.agents import ADAPTERS, ALSO_RUN_BY
 from hookd.agents.adapter import Adapter, Json, Reply, undeliverable
-from hookd.agents.calls import make_call
+from hookd.agents.calls import make_call, make_call_in_thread, needs_search
 from hookd.config.snapshot import Snapshot
 from hookd.engine import repeats
 from hookd.engine.engine import HookEngine, Submitted, finished
@@ -22,7 +22,7 @@ from hookd.model.sessions import Session
 from hookd.server.relay import derived
 from hookd.server.relay.duplicates import Duplicates
 from hookd.server.relay.shells import Shells
-from hookd.server.relay.workspace import in_its_root
+from hookd.server.relay.workspace import in_its_roots
 from hookd.util.text import printable, shorten
 from hookd_protocol import Decision, Event, HookdError, framing
 from hookd_protocol.errors import INVALID_PARAMS
@@ -54,6 +54,16 @@ _NOTHING = Reply()
 _decoder = msgspec.json.Decoder(Json)
 
 
+class _Received(msgspec.Struct):
+    """An event, with who sent it and how."""
+
+    params: Params
+    env: Mapping[str, str]
+    adapter: Adapter
+    payload: Json
+    own_name: str  # The agent's name for the event.
+
+
 class Relay:
     def __init__(self, engine: HookEngine) -> None:
         self._engine = engine
@@ -71,29 +81,45 @@ class Relay:
         event = adapter.read(name, payload) if name else None
         if event is None:
             return _NOTHING
-        call = _call_of(adapter, params, env, event)
+        _set_project(adapter, params, env, event)
+        received = _Received(params, env, adapter, payload, own_name)
+        if needs_search(event):
+            return self._answer_after_search(received, event)
+        return self._answer(received, make_call(event, len(params.stdin)))
+
+    async def _answer_after_search(self, received: _Received, event: Event) -> Reply:
+        call = await make_call_in_thread(event, len(received.params.stdin))
+        reply = self._answer(received, call)
+        return reply if isinstance(reply, Reply) else await reply
+
+    def _answer(self, received: _Received, call: Call) -> Reply | Coroutine[Any, Any, Reply]:
+        engine, adapter, own_name = self._engine, received.adapter, received.own_name
+        call.env, call.umask = received.env, received.params.umask
+        if call.name in AFTER_TOOL and adapter.never_ran(received.payload):
+            self._shells.take_back(adapter, call)
+            return _NOTHING
         # A framework that adds an entry beside those of the agent's settings tells them apart.
-        entry = env.get("HOOKD_ENTRY")
+        entry = received.env.get("HOOKD_ENTRY")
         if entry or adapter.runs_entries_of or adapter.lasting_shell:
-            judge = functools.partial(self._judge, adapter, call, payload, own_name)
-            return self._duplicates.answer(call, f"{params.agent} {entry}", judge)
-        call, engine = in_its_root(adapter, call, payload), self._engine
+            judge = functools.partial(self._judge, received, call)
+            return self._duplicates.answer(call, f"{received.params.agent} {entry}", judge)
+        calls = in_its_roots(adapter, call, received.payload)
+        call = calls[0]
         snapshot = engine.config.ready((call.project, call.event.cwd))
-        if snapshot is None or derived.may_come_with(call, snapshot):
-            return _reply_of(_with_derived_events(engine, adapter, call, own_name))
+        if snapshot is None or len(calls) > 1 or derived.may_come_with(call, snapshot):
+            return _reply_of(_judge_each(engine, adapter, calls, own_name))
         submitted = _submit(engine, call, snapshot, _allowed_s(engine, adapter))
         if isinstance(submitted, Evaluation):
             return _reply(adapter, submitted, (), own_name)
         return _reply_later(adapter, submitted, own_name)
 
-    async def _judge(
-        self, adapter: Adapter, call: Call, payload: Json, own_name: str
-    ) -> tuple[Reply, Decision]:
+    async def _judge(self, received: _Received, call: Call) -> tuple[Reply, Decision]:
         """Judge an event that is no duplicate, where its shell and its files are."""
-        call = in_its_root(adapter, self._shells.in_its_directory(adapter, call), payload)
-        reply, decision = await _with_derived_events(self._engine, adapter, call, own_name)
-        is_held = decision.permission == "ask" or adapter.refuses(call, decision)
-        self._shells.follow(adapter, call, will_run=not is_held and not decision.updated_input)
+        adapter = received.adapter
+        call = self._shells.in_its_directory(adapter, call)
+        calls = in_its_roots(adapter, call, received.payload)
+        reply, decision = await _judge_each(self._engine, adapter, calls, received.own_name)
+        await self._shells.follow(adapter, call, decision)
         return reply, decision
 
 
@@ -124,16 +150,45 @@ async def _reply_of(judging: Coroutine[Any, Any, tuple[Reply, Decision]]) -> Rep
     return (await judging)[0]
 
 
-async def _with_derived_events(
-    engine: HookEngine, adapter: Adapter, call: Call, own_name: str
+async def _judge_each(
+    engine: HookEngine, adapter: Adapter, calls: Sequence[Call], own_name: str
 ) -> tuple[Reply, Decision]:
+    """Judge a call in each root that has files of it. The strictest decision counts."""
+    first = calls[0]
+    may_be_echo = first.name == "user_prompt_submit" and adapter.echoes_stop
+    if may_be_echo and _is_only_echo(first, engine.sessions.of(first)):
+        return _NOTHING, Decision()
     deadline = perf_counter() + _allowed_s(engine, adapter)
+    evaluations: list[Evaluation] = []
+    others: list[Evaluation] = []
+    for call in calls:
+        evaluation, of_derived = await _with_derived_events(engine, call, deadline)
+        evaluations.append(evaluation)
+        others += of_derived
+        if call.name == "pre_tool_use" and evaluation.decision.is_denied:
+            break
+    strictest, *rest = sorted(evaluations, key=_leniency)
+    decision = strictest.decision
+    for other in rest:
+        decision.blocking_errors += other.decision.blocking_errors
+        if other.decision.permission == decision.permission:
+            reasons = dict.fromkeys(filter(None, [decision.reason, other.decision.reason]))
+            decision.reason = "\n".join(reasons) or None
+    return _reply(adapter, strictest, rest + others, own_name), decision
+
+
+def _leniency(evaluation: Evaluation) -> tuple[bool, int]:
+    decision = evaluation.decision
+    order = ("deny", "ask", None, "allow")
+    return not decision.is_denied, order.index(decision.permission)
+
+
+async def _with_derived_events(
+    engine: HookEngine, call: Call, deadline: float
+) -> tuple[Evaluation, list[Evaluation]]:
     location = (call.project, call.event.cwd)
     snapshot = engine.config.ready(location) or await engine.config.load(location)
     session = engine.sessions.of(call)
-    from_prompt = call.name == "user_prompt_submit"
-    if from_prompt and adapter.echoes_stop and _is_only_echo(call, session):
-        return _NOTHING, Decision()
 
     async def fire(names: Sequence[str], share: float) -> list[Evaluation]:
         done = []
@@ -148,7 +203,7 @@ async def _with_derived_events(
     others = await fire(derived.before(call, snapshot), _BEFORE_SHARE)
     evaluation = await finished(_submit(engine, call, snapshot, deadline - perf_counter()))
     others += await fire(derived.after(call, evaluation.decision), 1)
-    return _reply(adapter, evaluation, others, own_name), evaluation.decision
+    return evaluation, others
 
 
 def _is_only_echo(call: Call, session: Session) -> bool:
@@ -196,16 +251,13 @@ def _event_name(adapter: Adapter, payload: Json) -> str:
     raise HookdError(f"the agent's event has no {adapter.event_keys[0]}", INVALID_PARAMS)
 
 
-def _call_of(adapter: Adapter, params: Params, env: Mapping[str, str], event: Event) -> Call:
+def _set_project(adapter: Adapter, params: Params, env: Mapping[str, str], event: Event) -> None:
     relay_cwd = os.fsdecode(params.cwd)
     if not event.cwd.startswith("/"):
         event.cwd = os.path.normpath(os.path.join(relay_cwd or "/", event.cwd))
     variable = adapter.project_variable
     project = event.project_dir or (env.get(variable, "") if variable else relay_cwd)
     event.agent, event.project_dir = adapter.name, project if project.startswith("/") else event.cwd
-    call = make_call(event, len(params.stdin))
-    call.env, call.umask = env, params.umask
-    return call
 
 
 def _gather(adapter: Adapter, evaluation: Evaluation, others: Sequence[Evaluation]) -> None:
