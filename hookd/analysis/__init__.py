@@ -3,6 +3,9 @@
 from hookd.analysis.analysis import Analysis, analyze
 from hookd.analysis.calls import ToolUse
 from hookd.analysis.command import Command, FileEffects
+from hookd.analysis.discards import steps
+from hookd.analysis.discards.line import discards_of
+from hookd.analysis.discards.steps import CannotTell, Part
 from hookd.analysis.disk.branch import branch_in
 from hookd.analysis.disk.changes import Changes, Clean, DiskSearch
 from hookd.analysis.disk.links import is_really_in
@@ -17,11 +20,13 @@ __all__ = [
     "PLACES",
     "WRAPPERS",
     "Analysis",
+    "CannotTell",
     "Changes",
     "Clean",
     "Command",
     "DiskSearch",
     "FileEffects",
+    "Part",
     "PathContext",
     "ShellWord",
     "TooComplex",
@@ -29,9 +34,11 @@ __all__ = [
     "UnreadableFact",
     "analyze",
     "branch_in",
+    "discards_of",
     "entries",
     "is_really_in",
     "path_list",
     "plain_name",
+    "steps",
     "union",
 ]

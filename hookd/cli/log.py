@@ -16,7 +16,7 @@ from hookd_protocol import HookdError
 
 OUTCOMES = (
     *("ok", "warn", "allow", "ask", "deny", "modify", "failed", "timeout", "skipped"),
-    *("shadow", "exception", "allowance"),
+    *("shadow", "exception", "allowance", "recoverable"),
 )
 BEFORE_FOLLOWING = 20
 MAX_SHOWN_CHARS = 100

@@ -65,6 +65,7 @@ def _digest(hook: Hook) -> str:
     more += [hook.paths and hook.paths.globs]
     if isinstance(hook, Rule):
         more += [hook.event, *map(str, hook.conditions)]
+        more += ["unless_recoverable"] if hook.unless_recoverable else []
     if isinstance(hook, ProcessHook) and hook.base_dir and hook.policy and hook.policy.commit:
         # Each revision has a directory of its own, and its scripts are part of it.
         facts["script"] = hook.script.removeprefix(hook.base_dir)

@@ -20,6 +20,7 @@ from hookd.engine.evaluate import Evaluation
 from hookd.engine.masking import may_mask, run_masks
 from hookd.engine.merge import merge
 from hookd.engine.pipeline import Judged, Pipeline, run_pipelines
+from hookd.engine.relaxing import Relaxer, may_relax
 from hookd.engine.runners import Runners
 from hookd.engine.select import selected
 from hookd.engine.waivers import Allowances, Waivers
@@ -43,6 +44,7 @@ from hookd_protocol.messages import FailingWebhook
 
 if TYPE_CHECKING:
     from hookd.undo.recorder import Recorder
+    from hookd.undo.stakes import Stakes
 
 Submitted = Evaluation | Coroutine[Any, Any, Evaluation]
 
@@ -114,7 +116,7 @@ class HookEngine:
             if is_slow_to_read(call):
                 return self._run(evaluation, plan)
             results, slow = judge_quickly(rules, call, category, snapshot.locks.exceptions)
-            if slow:
+            if slow or any(may_relax(result, snapshot) for result in results):
                 judged = dict.fromkeys(set(rules).difference(slow))
                 return self._run(evaluation, plan, judged | {one.hook: one for one in results})
             results = [self._waivers(evaluation).apply(result) for result in results]
@@ -183,15 +185,16 @@ class HookEngine:
     ) -> Evaluation:
         call = evaluation.call
         deadline = evaluation.started + self._allowed_s(call)
+        snapshot, waivers = evaluation.snapshot, self._waivers(evaluation)
+        relaxer = Relaxer(self._stakes, self.runners.slow_rules, snapshot, call, deadline)
         pipelines = await run_pipelines(
-            self.runners, evaluation.snapshot, self._waivers(evaluation), call, deadline, judged
+            self.runners, snapshot, relaxer, waivers, call, deadline, judged
         )
         results = [result for pipeline in pipelines for result in pipeline.results]
         if evaluation.snapshot.masks and call.name in AFTER_TOOL:
             for before, after in ((one.original.event, one.call.event) for one in pipelines):
                 if after.tool_output is not before.tool_output:
                     call = call.with_output(after.tool_output)
-            waivers = self._waivers(evaluation)
             results += await run_masks(self.runners, evaluation, waivers, call, deadline)
         return await finished(self._finish(evaluation, plan, results, pipelines))
 
@@ -221,6 +224,9 @@ class HookEngine:
         from hookd.undo.recorder import Recorder
 
         return Recorder(self._tasks.start_soon)
+
+    async def _stakes(self, undo: Builtin, call: Call, left_s: float) -> "Stakes":
+        return await self._recorder.stakes(undo, call, left_s)
 
     async def _record(self, evaluation: Evaluation, plan: Plan, undo: Builtin) -> Evaluation:
         call, decision, session = evaluation.call, evaluation.decision, evaluation.session

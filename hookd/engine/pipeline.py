@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from hookd.analysis import analyze
 from hookd.concurrency.timeouts import time_limit
 from hookd.config.snapshot import Snapshot
+from hookd.engine.relaxing import Relaxer
 from hookd.engine.runners import Job, Runners
 from hookd.engine.select import selected
 from hookd.engine.waivers import Waivers
@@ -33,13 +34,20 @@ class Pipeline:
     """After `run`, `results` are in config order and `call` is as rewritten."""
 
     def __init__(
-        self, runners: Runners, snapshot: Snapshot, waivers: Waivers, call: Call, deadline: float
+        self,
+        runners: Runners,
+        snapshot: Snapshot,
+        relaxer: Relaxer,
+        waivers: Waivers,
+        call: Call,
+        deadline: float,
     ) -> None:
         self.original = self.call = call
         self.results: list[Result] = []
         self.conflicts: list[str] = []
         self._runners = runners
         self._snapshot = snapshot
+        self._relaxer = relaxer
         self._waivers = waivers
         self._deadline = deadline
         self._budget = judge.Budget()
@@ -81,7 +89,9 @@ class Pipeline:
             results += await self._runners.run_all(jobs, self._deadline)
         # A rule speaks once, however many of the implied calls it matches.
         once = {(result.hook, result.failure, result.waiver): result for result in results}
-        counted = map(self._waivers.apply, once.values())
+        # A call that loses nothing needs no allowance, and is no finding of a rule in shadow.
+        relaxed = [await self._relaxer.apply(result, call) for result in once.values()]
+        counted = map(self._waivers.apply, relaxed)
         return sorted(counted, key=lambda result: self._snapshot.order(result.hook))
 
     async def _judge_quickly(self, call: Call, only_locked: bool) -> tuple[list[Result], list[Job]]:
@@ -173,6 +183,7 @@ class Pipeline:
 async def run_pipelines(
     runners: Runners,
     snapshot: Snapshot,
+    relaxer: Relaxer,
     waivers: Waivers,
     call: Call,
     deadline: float,
@@ -181,7 +192,7 @@ async def run_pipelines(
     """Run one pipeline for the call, or for a patch one for each file."""
     hooks = snapshot.plan_for(call).awaited
     parts = analyze(call).parts if call.is_split else [call]
-    pipelines = [Pipeline(runners, snapshot, waivers, part, deadline) for part in parts]
+    pipelines = [Pipeline(runners, snapshot, relaxer, waivers, part, deadline) for part in parts]
     if len(pipelines) == 1:
         await pipelines[0].run(hooks, judged)
         return pipelines

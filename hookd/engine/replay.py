@@ -17,8 +17,9 @@ from hookd_protocol import Event, HookdError
 
 _STRICTNESS = ("none", "warn", "ask", "deny")
 _NOT_LOGGED = (fields.TRANSCRIPT, "tool_output", *fields.SESSION_FIELDS)
-# The rule had fired earlier in that turn or session, or the person had lifted it.
-_OF_THE_MOMENT = ("skipped", "allowance")
+# The rule had fired earlier in that turn or session, the person had lifted it, or nothing was at
+# stake on the disk as it was then.
+_OF_THE_MOMENT = ("skipped", "allowance", "recoverable")
 
 
 class Replayed(msgspec.Struct):

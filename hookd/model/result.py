@@ -10,7 +10,7 @@ from hookd_protocol import HookOutput
 
 NO_OPINION = HookOutput()
 
-Waiver = Literal["shadow", "exception", "allowance"]
+Waiver = Literal["shadow", "exception", "allowance", "recoverable"]
 Span = tuple[int, int]
 Spans = tuple[tuple[int, Span], ...]  # Each with the number of its text in the output.
 

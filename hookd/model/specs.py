@@ -173,6 +173,7 @@ class Rule(Hook, frozen=True, kw_only=True, eq=False):
     conditions: tuple[Condition, ...]
     body: str
     warn_once: bool = False
+    unless_recoverable: bool = False  # With undo on, it lets a call pass that loses nothing.
     trusted: bool = True
     examples: tuple[Example, ...] = ()
 

@@ -20,6 +20,7 @@ class Options(BuiltinOptions, frozen=True, kw_only=True):
     timeout_secs: Seconds = 10
     on_failure: Literal["warn", "ask", "block"] = "ask"
     watch: bool = True
+    relax_guards: bool = True
     skip: tuple[str, ...] = (
         *("node_modules", ".venv", "venv", ".tox", ".nox", "__pycache__", ".*_cache", ".cache"),
         *(".gradle", ".next", ".nuxt", ".turbo", ".parcel-cache", CACHE_TAG),

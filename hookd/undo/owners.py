@@ -157,7 +157,7 @@ def authors_of(timeline: Timeline, path: bytes, state: PathState, until: int = 0
         if until and change.number >= until:
             continue
         call = timeline.call(change.call) if change.certainty != "unconfirmed" else None
-        if not (call and change.after.is_like(state)) or _may_be_brought(timeline, call, change):
+        if not (call and change.after.is_like(state)) or may_be_brought(timeline, call, change):
             break
         authors.calls.append(call)
         authors.is_sure &= change.certainty == "sure"
@@ -168,7 +168,7 @@ def authors_of(timeline: Timeline, path: bytes, state: PathState, until: int = 0
     return authors
 
 
-def _may_be_brought(timeline: Timeline, call: SavedCall, change: PathChange) -> bool:
+def may_be_brought(timeline: Timeline, call: SavedCall, change: PathChange) -> bool:
     """Whether the call may only have moved or copied the content here, or taken it from git."""
     footprint = call.footprint
     if call.undoes or footprint.copies or (footprint.runs_git and change.certainty != "sure"):

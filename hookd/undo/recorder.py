@@ -17,11 +17,12 @@ from hookd.model.sessions import Session
 from hookd.model.specs import Builtin
 from hookd.rules.secret_files import without_secret_text
 from hookd.secrets import masking
-from hookd.undo import Deadline, Failure, options_of, roots
+from hookd.undo import Deadline, Failure, OutOfTime, options_of, roots
 from hookd.undo.footprint import destroys_work, footprint_of
 from hookd.undo.projects import Projects, Work
 from hookd.undo.recording import Caller, Recording, Report
 from hookd.undo.records import SavedCall
+from hookd.undo.stakes import Stakes, assess, unknown
 from hookd.undo.store import Store
 from hookd.util.paths import PATH_KEYS, relative_to
 from hookd.util.recent import Recent
@@ -126,6 +127,20 @@ class Recorder:
             self._note_turn(call, decision)
             await settle(projects, lambda r: r.turn_ended(caller, is_agent_active=is_active))
         return _told(outcome, report, hook, session)
+
+    async def stakes(self, hook: Builtin, call: Call, left_s: float) -> Stakes:
+        """Say what the call would lose. Half of the time is left for saving it."""
+        seconds, found = min(options_of(hook).timeout_secs, left_s * 0.4), []
+        root = roots.project_root(_directory(call))
+        try:
+            await self._projects.run(
+                root, hook, seconds, lambda r: found.append(assess(call, r)), Report()
+            )
+        except OutOfTime:
+            return unknown("the time to check it ran out (timeout_secs)")
+        except Failure as error:
+            return unknown(str(error))
+        return found[0]
 
     def _walk_soon(self, call: Call, hook: Builtin) -> None:
         if roots.can_be_project(root := roots.project_root(_directory(call))):

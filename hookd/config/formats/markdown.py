@@ -24,6 +24,7 @@ MAX_CONDITIONS_CHARS = 50_000
 KEYS = (
     *("name", "enabled", "event", "action", "pattern", "conditions", "tool_matcher"),
     *("locked", "on_failure", "warn_once", "description", "must_match", "must_not_match"),
+    "unless_recoverable",
 )
 _ACTIONS: tuple[Action | Literal["mask"], ...] = (*ACTIONS, "mask")
 _LENIENT_FIRST = ("log", "warn", "ask", "block", "mask")
@@ -103,6 +104,7 @@ class _RuleReader:
             conditions=conditions,
             body=self._document.body,
             warn_once=self._flag("warn_once"),
+            unless_recoverable=self._flag("unless_recoverable"),
             trusted=origin.trusted,
             examples=tuple(self._examples()),
         )

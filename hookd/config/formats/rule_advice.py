@@ -23,6 +23,8 @@ def mistakes(rule: Rule, matcher_line: int | None) -> Iterator[tuple[str, int | 
         yield never, matcher_line
     elif rule.matcher and (advice := matcher_advice(rule.matcher.text)):
         yield f"`tool_matcher` {advice}", matcher_line
+    if rule.unless_recoverable and "pre_tool_use" not in rule.events:
+        yield "`unless_recoverable` counts only before a tool runs", None
     for condition in rule.conditions:
         for check in (_field_mistake, _pattern_mistake, _shell_mistake):
             if message := check(rule, condition):

@@ -21,7 +21,7 @@ from hookd.webhooks.requests import VARIABLE, check_url
 _METHODS = ("post", "put", "patch", "get", "delete")
 _DECISIONS = (
     *("deny", "ask", "allow", "none", "warn", "modify", "failed"),
-    *("shadow", "exception", "allowance"),
+    *("shadow", "exception", "allowance", "recoverable"),
 )
 _SHELL_VARIABLE = lazy_regex(r"\$[A-Z][A-Z0-9_]{2,}\b|\$\{(?!\w+\})|\$\(")
 _ASSIGNMENT = lazy_regex(r"(?:export\s+)?([A-Za-z0-9_]+)\s*=(.*)")

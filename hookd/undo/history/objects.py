@@ -67,6 +67,14 @@ class Objects:
     def parents(self, commit: bytes) -> list[bytes]:
         return self._headers(commit, b"parent ")
 
+    def commit_time(self, commit: bytes) -> int:
+        """Return 0 if it cannot be read."""
+        words = b"".join(self._headers(commit, b"committer ")[:1]).split()
+        return int(words[-2]) if words[1:] and words[-2].isdigit() else 0
+
+    def subject(self, commit: bytes) -> bytes:
+        return self._read(commit)[1].partition(b"\n\n")[2].partition(b"\n")[0]
+
     def _headers(self, commit: bytes, key: bytes) -> list[bytes]:
         kind, content = self._read(commit) if commit else (0, b"")
         rows = content.partition(b"\n\n")[0].split(b"\n") if kind == _COMMIT else []

@@ -1,0 +1,47 @@
+"""The answer to a guard, and how it is put to the model."""
+
+import collections
+from collections.abc import Callable
+
+import msgspec
+
+from hookd.analysis import Command
+from hookd.util.text import counted, one_line
+
+MAX_NAMED = 6  # Of files, and of commits and stashes.
+
+Describe = Callable[[], str]  # Counting a file's lines is worth it only if the file is named.
+
+
+class Stakes(msgspec.Struct, frozen=True):
+    text: str = ""  # What would be lost, or why that is not known. Empty if nothing would.
+    listed: list[Command] = []  # The commands that this is known of, and the others.
+    unlisted: list[Command] = []
+
+
+def unknown(why: str) -> Stakes:
+    return Stakes(one_line(f"hookd cannot tell what this would destroy: {why}."))
+
+
+def at_stake(files: list[Describe], history: list[Describe], saver: str) -> str:
+    named = []
+    for things, noun in ((files, "more file"), (history, "more commit")):
+        named += [describe() for describe in things[:MAX_NAMED]]
+        if rest := things[MAX_NAMED:]:
+            named.append(counted(len(rest), noun))
+    if not named:
+        return ""
+    advice = f" If `{saver}` is meant to keep that, run it in a call of its own." if saver else ""
+    return one_line(f"At stake: {'; '.join(named)}.{advice}")
+
+
+def size_of(content: bytes | None, committed: bytes | None, size: int) -> str:
+    """Count a file's lines, or those that are not as `committed`."""
+    if content is None or b"\0" in content:
+        return counted(size, "byte")
+    lines = collections.Counter(content.splitlines())
+    if committed is None:
+        return counted(lines.total(), "line")
+    old = collections.Counter(committed.splitlines())
+    changed = max((lines - old).total(), (old - lines).total())
+    return counted(changed or lines.total(), "line") + (" changed" if changed else "")
