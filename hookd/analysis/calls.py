@@ -54,7 +54,7 @@ class ToolUse:
     def files(self) -> FileEffects:
         call = self._call
         if call.tool == "Grep":
-            return FileEffects(reads=_searched(call), is_exact=True)
+            return FileEffects(reads=_searched(call))
         path = call.file
         if call.tool == "WebFetch" and (url := str(call.args.get("url"))).startswith("file://"):
             path = call.absolute(unquote(url[:MAX_PATH_CHARS].removeprefix("file://")))
@@ -62,7 +62,7 @@ class ToolUse:
             return FileEffects()
         paths = (ShellWord(path),)
         if call.tool not in tools.WRITERS:
-            return FileEffects(reads=paths, is_exact=True)
+            return FileEffects(reads=paths)
         if call.args.get("deleted"):
             return FileEffects(deletes=paths, is_exact=True)
         return FileEffects(writes=paths, is_exact=True)

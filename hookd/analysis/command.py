@@ -27,7 +27,7 @@ class FileEffects(msgspec.Struct, frozen=True, kw_only=True):
     appends: Paths = ()  # Those of `writes` whose content stays.
     deletes: Paths = ()  # Or moves away.
     moves: Paths = ()  # What lives on under another name.
-    is_exact: bool = False  # Nothing else changes.
+    is_exact: bool = False  # It has `changes`, and nothing else changes.
 
     @property
     def changes(self) -> Paths:
@@ -108,13 +108,15 @@ class Command:
     @lazy_property
     def files(self) -> FileEffects:
         expanded = self.expanded
+        if not expanded.may_change_files:
+            return FileEffects(reads=self._paths(expanded.reads))
         return FileEffects(
             reads=self._paths(expanded.reads),
             writes=self._paths(expanded.writes),
             appends=self._paths(expanded.appends),
             deletes=self._paths(expanded.deletes),
             moves=self._paths(expanded.moves),
-            is_exact=readers.is_exact(expanded),
+            is_exact=bool(expanded.writes or expanded.deletes) and readers.is_exact(expanded),
         )
 
     @lazy_property

@@ -159,6 +159,13 @@ class ExpandedCommand:
             return self.paths(self.named_files.reads)
         return self.deletes if self.name == "git" and self.subcommands[:1] == ("mv",) else ()
 
+    @property
+    def may_change_files(self) -> bool:
+        files = self.named_files
+        return bool(files.writes or files.deletes or self.redirects)
+
     def redirected(self, sign: str) -> Texts:
         """Return the files of the redirections whose operator holds `sign`."""
+        if not self.redirects:
+            return ()
         return self.paths([path for operator, path in self.redirects if sign in operator])

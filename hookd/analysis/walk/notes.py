@@ -27,6 +27,7 @@ class LineNotes:
         self.used_text = False  # Part of the line could only be matched as text.
         self.final_cwd: str | None = None
         self.has_substitution = False
+        self.has_loop = False  # A command may run more often than it is walked.
         self.runs_local_program = False  # By its path, as `./test`, which is not `test`.
         self.has_acting_wrapper = False  # One that may change something itself, as `nohup` does.
         self.has_alternative = False  # The line has `||`, `!` or `else`.
@@ -66,7 +67,8 @@ class LineNotes:
             self.attends_all_variables |= "nounset" in options
 
     def note_program_path(self, word: str) -> None:
-        self.runs_local_program |= os.path.dirname(word) not in ("", "/bin", "/usr/bin")
+        if "/" in word and os.path.dirname(word) not in ("/bin", "/usr/bin"):
+            self.runs_local_program = True
 
     def _note_tested(self, path: str) -> None:
         if len(self.tested_paths) < MAX_TESTED_PATHS:

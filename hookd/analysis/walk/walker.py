@@ -117,6 +117,7 @@ class Walker:
         return text
 
     def _group(self, group: Group, script: Script, state: ShellState, stdin: Stream) -> Stream:
+        self.notes.has_loop |= group.kind == "loop"
         match group.kind, group.members:
             case "pipeline", (*stages, last):
                 for stage in stages:
@@ -167,6 +168,7 @@ class Walker:
         self, function: Function, args: list[str] | None, state: ShellState, stdin: Stream
     ) -> Stream:
         if function.is_running:
+            self.notes.has_loop = True
             return None
         function.was_called = function.is_running = True
         outer_arguments, state.arguments = state.arguments, args
@@ -363,7 +365,7 @@ class Walker:
     def _add(self, command: ExpandedCommand) -> None:
         self.commands.append(command)
         words = [*command.args, *(path for _, path in command.redirects)]
-        if any(".." in word for word in (command.cwd, *words)):
+        if ".." in " ".join([command.cwd, *words]):
             command.context.note_neighbours([*words, *command.named_files.deletes], command.cwd)
         if Trait.SWITCHES_TARGET in command.program.traits or _SWITCHING_WORDS & set(command.args):
             self._switches = (*self._switches[-_MAX_SWITCHES:], command)
