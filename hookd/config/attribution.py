@@ -12,12 +12,12 @@ from hookd.config.layer import Layer
 from hookd.config.snapshot import Snapshot
 from hookd.model.attribution import Attribution, PolicyInForce, PolicyVersion, user_and_host
 from hookd.model.specs import Hook, Rule, RuleException
+from hookd.util.files import file_stamp
+from hookd.util.paths import ancestry
 from hookd.util.recent import Recent
 from hookd.util.repository import UnreadableRef, repository_of
 
 MAX_DIRECTORIES = 1024
-# Calls this close together share one look at the repository. Changing a branch takes longer.
-REPOSITORY_AGE_S = 0.002
 
 # Where an entry stands, its notes and its secrets are no part of what it does.
 _LEFT_OUT = frozenset(
@@ -114,19 +114,35 @@ def _in_repository(attribution: Attribution, cwd: str) -> Attribution:
     return msgspec.structs.replace(attribution, repository=remote, branch=branch)
 
 
+class _Known(msgspec.Struct):
+    serial: int  # Of the snapshot.
+    attribution: Attribution
+    stamps: dict[str, object]  # Of the files that would show a change of repository or branch.
+
+
 class Attributions:
-    """Each directory's attribution, kept so that most calls only look it up."""
+    """Each directory's attribution. Reading the repository anew would add a tenth to each call."""
 
     def __init__(self) -> None:
-        self._known: Recent[str, tuple[int, float, Attribution]] = Recent(MAX_DIRECTORIES)
+        self._known: Recent[str, _Known] = Recent(MAX_DIRECTORIES)
 
-    def of(self, snapshot: Snapshot, cwd: str, now: float) -> Attribution:
+    def of(self, snapshot: Snapshot, cwd: str) -> Attribution:
         known = self._known.get(cwd)
-        if known is None or known[0] != snapshot.serial:
-            found = attribution_of(snapshot, cwd)
-        elif now < known[1]:
-            return known[2]
-        else:
-            found = _in_repository(known[2], cwd)
-        self._known[cwd] = snapshot.serial, now + REPOSITORY_AGE_S, found
-        return found
+        if known and known.serial == snapshot.serial:
+            if all(file_stamp(path) == stamp for path, stamp in known.stamps.items()):
+                return known.attribution
+        stamps = {path: file_stamp(path) for path in _repository_files(cwd)}
+        known = self._known[cwd] = _Known(snapshot.serial, attribution_of(snapshot, cwd), stamps)
+        return known.attribution
+
+
+def _repository_files(cwd: str) -> Iterator[str]:
+    yield cwd
+    repository = repository_of(cwd)
+    for directory in reversed(ancestry(os.path.realpath(cwd))):
+        yield from (f"{directory}/.git", f"{directory}/.git/HEAD")
+        if repository and directory == repository.root:
+            yield f"{repository.git_dir}/HEAD"
+            yield f"{repository.git_dir}/reftable/tables.list"
+            yield f"{repository.common_dir}/config"
+            return

@@ -102,7 +102,7 @@ class HookEngine:
             call.stop_blocks = repeats.blocks_in_a_row(call, session)
         session.activity.note(call)
         call.activity = session.activity
-        call.attribution = self._attributions.of(snapshot, call.event.cwd, started)
+        call.attribution = self._attributions.of(snapshot, call.event.cwd)
         decision, plan = Decision(decision_id=next(self._ids)), snapshot.plan_for(call)
         evaluation = Evaluation(call, snapshot, session, decision, started, is_shown, is_logged)
         if allow_arguments is not None:
