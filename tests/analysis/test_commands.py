@@ -39,6 +39,7 @@ def texts(line, field):
         ("git commit -m text a.py", "operand", ["a.py"]),
         ("cd ..; ls a//b/. ~/c", "path", ["/home/you", "/home/you/a/b", "/home/you/c"]),
         ("ls $OUT/a $OTHER/b '~'", "path", ["/srv/out/a", "$OTHER/b", "/home/you/app/~"]),
+        ("cd /a; cd /b && c | d & ls e", "path", ["/a", "/b", "/a/e"]),
         ("git -C /x add y", "path", ["/x/y"]),
         ("a </in >/out 2>&1", "redirect", ["/in", "/out"]),
         ("cp /a /b/ </c", "reads", ["/a", "/c"]),

@@ -65,15 +65,19 @@ def _shape(node: "Node", depth: int) -> Shape:
 def _members(node: "Node", depth: int) -> tuple[Shape, ...]:
     pipelines: list[list[Shape]] = []
     joiner = ""
+    list_start = 0  # Of the pipelines that `&&` and `||` join. `&` takes them all to a subshell.
     for child in _flattened(node):
         if child.type == "file_redirect" and pipelines:
             stages = pipelines[-1]
             stages[-1] = Group("redirected", (stages[-1], _shape(child, depth)))
         elif child.type == "&" and pipelines:
-            pipelines[-1] = [Group("subshell", (pipeline_of(pipelines[-1]),))]
+            in_background = tuple(map(pipeline_of, pipelines[list_start:]))
+            pipelines[list_start:] = [[Group("subshell", in_background)]]
         elif child.is_named and joiner == "|":
             pipelines[-1].append(_shape(child, depth))
         elif child.is_named:
+            if joiner not in ("&&", "||"):
+                list_start = len(pipelines)
             pipelines.append([_shape(child, depth)])
         joiner = child.type
     return tuple(map(pipeline_of, pipelines))
