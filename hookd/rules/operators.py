@@ -12,6 +12,7 @@ from hookd.secrets.names import secret_values, spellings_of
 from hookd.util.regexes import lazy_regex
 
 
+# A long list is tried on each command of a line, on the event loop.
 @functools.lru_cache(maxsize=4096)
 def choices(pattern: str) -> frozenset[str]:
     return frozenset(entries(pattern))

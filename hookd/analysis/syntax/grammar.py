@@ -40,6 +40,7 @@ def _parse(outline: str) -> Shape:
     return _shape(root, 0)
 
 
+# Lines differ, but their outlines repeat.
 _remembered = functools.lru_cache(maxsize=512)(_parse)
 
 

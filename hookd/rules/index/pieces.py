@@ -48,7 +48,7 @@ def shared_set(sources: tuple[str, ...]) -> PieceSet:
     return found
 
 
-@functools.lru_cache(maxsize=256)
+@functools.lru_cache(maxsize=256)  # Each is compiled by RE2.
 def set_of(condition: Condition) -> PieceSet:
     return PieceSet([piece.source for piece in pieces_of(condition)])
 
