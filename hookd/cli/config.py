@@ -3,7 +3,7 @@
 import glob
 import os
 from collections.abc import Iterator
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from msgspec.structs import replace
@@ -16,11 +16,17 @@ from hookd.util import paths
 from hookd.util.text import counted, shorten
 from hookd_protocol import Diagnostic, HookdError, socket_path
 
+if TYPE_CHECKING:
+    from hookd.config.snapshot import EntryState
+
 
 def check(
     directory: local.Directory = None,
     strict: Annotated[
         bool, typer.Option("--strict", help="For CI: fail on warnings too, and need no trust.")
+    ] = False,
+    policy: Annotated[
+        bool, typer.Option("--policy", help="As --strict, and DIR is a policy whatever it holds.")
     ] = False,
     agent: Annotated[
         str | None,
@@ -34,15 +40,18 @@ def check(
     """
     from hookd.config import checks
     from hookd.config.policies.soundness import examine
+    from hookd.config.policies.working_copy import is_config_directory, is_followed, is_policy
 
     here = local.existing_directory(directory)
-    if strict and checks.is_policy(here):
+    if policy or (strict and (is_policy(here) or is_followed(here, local.load("/")))):
         verdict = examine(here)
         snapshot, diagnostics = verdict.snapshot, [*verdict.faults, *verdict.remarks]
         has_failed = bool(verdict.faults)
     else:
-        snapshot, settings = local.load_with_settings(here, as_trusted=strict)
-        diagnostics = checks.problems(snapshot, settings, here)
+        # No agent works in a config directory, so a project's files in it guard nothing.
+        project = "/" if is_config_directory(here) else here
+        snapshot, settings = local.load_with_settings(project, as_trusted=strict)
+        diagnostics = checks.problems(snapshot, settings, project)
         if strict and not checks.loads_something(snapshot, here if directory else None):
             diagnostics.append(checks.nothing_loads(here))
         has_failed = any(checks.fails(one, snapshot, strict=strict) for one in diagnostics)
@@ -64,7 +73,7 @@ def check(
         )
         if not files:
             say("`hookd paths` shows where config is looked for.")
-        if not strict and checks.is_policy(here):
+        if not (strict or policy) and is_policy(here):
             say(
                 "This directory is laid out like a policy; `hookd check --strict` checks it as one."
             )
@@ -95,19 +104,33 @@ def _why_skipped(agent: str, project: str) -> Iterator[Diagnostic]:
 
 
 def list_entries(directory: local.Directory = None, as_json: AsJson = False) -> None:
-    """List the hooks and rules that apply in a directory."""
+    """List the hooks and rules that apply in a directory, and in a policy its own too."""
+    from hookd.config.policies.soundness import snapshot_of
+    from hookd.config.policies.working_copy import working_copy
+
     snapshot = local.load(directory)
     entries = list(snapshot.entries())
+    policy = working_copy(local.existing_directory(directory))
+    own = [one for one in snapshot_of(policy).entries() if one[0].policy] if policy else []
     if as_json:
-        hooks = [local.describe(hook, state) for hook, state in entries]
-        say_json({"hooks": hooks, "diagnostics": snapshot.diagnostics})
+        found = {"hooks": [local.describe(*one) for one in entries]}
+        if policy:
+            found["working_copy"] = [local.describe(*one) for one in own]
+        say_json(found | {"diagnostics": snapshot.diagnostics})
         return
+    _say_entries(entries)
+    if snapshot.diagnostics:
+        say(f"{counted(len(snapshot.diagnostics), 'problem')}; `hookd check` has the details.")
+    if policy and own:
+        say(f"\nThe policy in {short_path(policy)} gives its followers these:")
+        _say_entries(own)
+
+
+def _say_entries(entries: "list[tuple[Hook, EntryState]]") -> None:
     say_table(
         [(hook.name, state.name, *_columns(hook)) for hook, state in entries],
         heading=("NAME", "STATE", "KIND", "EVENT", "ACTION", "PATTERN OR COMMAND", "FILE"),
     )
-    if snapshot.diagnostics:
-        say(f"{counted(len(snapshot.diagnostics), 'problem')}; `hookd check` has the details.")
 
 
 def _columns(hook: Hook) -> tuple[str, ...]:

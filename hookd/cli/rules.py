@@ -59,13 +59,14 @@ def new(
 ) -> None:
     """Write a rule from flags, or from answers at a terminal."""
     from hookd.config import rule_writing
+    from hookd.config.policies.working_copy import working_copy
 
     name = name or name_flag or _ask("Name", "a name")
     if not re.fullmatch(r"\w[\w.-]{0,99}", name):
         raise HookdError("a rule's name is made of letters, digits, dots and hyphens")
     root = None if everywhere else local.existing_directory(directory)
     path = os.path.join(paths.rules_dir(root), f"hookify.{name}.local.md")
-    if policy := root and _policy_at(root):
+    if policy := root and working_copy(root):
         path = os.path.join(policy, "rules", f"{name}.md")
         if name.lower() == "readme":
             raise HookdError(f"a policy does not load {path}; choose another name")
@@ -146,20 +147,6 @@ def _save(path: str, text: str, as_json: bool, *, by_hand: bool = False) -> None
     say(f"Saved {short_path(path)}.{tried}{effect}")
 
 
-def _policy_at(directory: str) -> str | None:
-    """Return the policy whose author is working in `directory`, if there is one."""
-    from hookd.config.checks import is_policy
-
-    if directory.startswith(f"{os.path.realpath(paths.state_dir())}/"):
-        return None  # A fetched checkout is nobody's to change.
-    for folder in reversed(paths.ancestry(directory)):
-        if is_policy(folder) and (folder == directory or os.path.exists(f"{folder}/hookd.toml")):
-            return folder
-        if os.path.lexists(f"{folder}/.git") or os.path.lexists(f"{folder}/.hookd.toml"):
-            break
-    return None
-
-
 def _is_in_policy(path: str) -> bool:
     return os.path.basename(os.path.dirname(path)) == "rules"
 
@@ -218,9 +205,10 @@ def _condition(text: str) -> dict[str, str]:
 
 def _rule_file(name: str, directory: str | None, file: str | None) -> str:
     """Find a rule's file, even if it does not load."""
-    if (policy := _policy_at(local.existing_directory(directory))) and not file:
-        from hookd.config.policies.soundness import read_policy
+    from hookd.config.policies.soundness import read_policy
+    from hookd.config.policies.working_copy import working_copy
 
+    if (policy := working_copy(local.existing_directory(directory))) and not file:
         for source in read_policy(policy).sources:
             names = [hook.name for hook in source.parsed.hooks] or [Path(source.path).stem]
             if name in names and _is_in_policy(source.path):

@@ -1,6 +1,8 @@
 """`hookd test`."""
 
-from typing import Annotated, Any
+import os
+import shlex
+from typing import TYPE_CHECKING, Annotated, Any
 
 import msgspec
 import typer
@@ -15,6 +17,9 @@ from hookd.model.specs import Hook, Rule
 from hookd.model.tools import FILE_TOOLS, KNOWN_NAMES
 from hookd_protocol import EVENTS, Event, HookdError
 from hookd_protocol.events import canonical_event
+
+if TYPE_CHECKING:
+    from hookd.config.snapshot import Snapshot
 
 
 def test(
@@ -39,14 +44,15 @@ def test(
 ) -> None:
     """Try one hook or rule on a sample, with no daemon.
 
-    Exits 1 if the hook failed.
+    In a policy's directory, its own files come first. Exits 1 if the hook failed.
     """
     from hookd.cli.testers import TESTERS
     from hookd.config.attribution import attribution_of
 
     snapshot, settings = local.load_with_settings(cwd)
-    hook = local.find(snapshot, name, file)
-    state = snapshot.state_of(hook)
+    source = _working_copy_with(name, cwd, file, snapshot) or snapshot
+    hook = local.find(source, name, file)
+    state = source.state_of(hook)
     if state.name == "untrusted":
         from hookd.engine.explain import why_inactive
 
@@ -68,6 +74,28 @@ def test(
             say(f"  {label + ':':<9} " + value.replace("\n", "\n" + " " * 12))
     if report.fields.get("failure"):
         raise Finish(1)
+
+
+def _working_copy_with(
+    name: str, cwd: str | None, file: str | None, in_force: "Snapshot"
+) -> "Snapshot | None":
+    """A policy's author means the entry as it is now, and not the revision that was fetched."""
+    from hookd.config.policies.soundness import snapshot_of
+    from hookd.config.policies.working_copy import working_copy
+    from hookd.config.trust import read_trust
+
+    if not (policy := working_copy(local.existing_directory(cwd))):
+        return None
+    if any(os.path.realpath(one.key.name) == policy for one in in_force.layers if one.key.policy):
+        return None  # It is followed in place.
+    snapshot = snapshot_of(policy)
+    named = [hook for hook, _ in snapshot.entries() if hook.name == name and hook.policy]
+    if file:
+        named = [hook for hook in named if os.path.realpath(hook.source) == os.path.realpath(file)]
+    if policy not in read_trust() and any(not isinstance(hook, Rule) for hook in named):
+        trust = f"hookd trust {shlex.quote(policy)}"
+        raise HookdError(f'"{name}" is untrusted; to try it from this directory, run `{trust}`')
+    return snapshot if named else None
 
 
 def _sample(hook: Hook, given: Event, text: str | None) -> Call:

@@ -1,20 +1,17 @@
 """What `hookd check` and `hookd doctor` look for, beyond the problems that loading finds."""
 
 import contextlib
-import glob
 import itertools
 import os
 import re
 import shlex
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from hookd.config.discovery import rules_directory
-from hookd.config.formats import markdown, toml
-from hookd.config.formats.parsed import Origin, Parser, Remark
+from hookd.config.formats.parsed import Remark
 from hookd.config.layer import LayerKey, about, about_program, global_layers
 from hookd.config.snapshot import Snapshot
-from hookd.config.sources import SourceReader
+from hookd.config.strays import stray_files
 from hookd.hooks.process import executables
 from hookd.model.result import BadAnswer
 from hookd.model.settings import Settings
@@ -26,7 +23,6 @@ from hookd.util.files import first_line
 from hookd.util.text import shorten
 from hookd_protocol import Diagnostic
 
-MAX_STRAY_FILES = 1000
 _SEPARATORS = ("|", ";", "&&", "\n")
 # These need no program, and leave the meaning of later commands as it is.
 _PLAIN_BUILT_INS = frozenset({"echo", "printf", "true", "false", ":", "exit", "read", "set", "pwd"})
@@ -36,17 +32,6 @@ _OTHER_BUILT_IN = re.compile(
     r"|type|which|hash|alias|trap|unset|umask|ulimit|wait|time|local|declare|return|shift|kill"
 )
 _ASSIGNMENT = re.compile(r"\w+=")
-_SET_ASIDE = re.compile(r"[._-](?:bak|old|orig|off|disabled|example|sample|tmp|swp)\b|~$")
-
-
-def is_policy(directory: str) -> bool:
-    """Whether it is laid out like a policy, and is not loaded as the user's or system's config."""
-    if directory in map(os.path.realpath, [paths.config_dir(), *paths.system_config_dirs()]):
-        return False
-    if os.path.lexists(os.path.join(directory, "hookd.toml")):
-        return True
-    files = itertools.islice(_matching([(directory, "rules/*.md")]), MAX_STRAY_FILES)
-    return any(_has_entries(Origin(path, trusted=False), markdown.parse) for path in files)
 
 
 def problems(snapshot: Snapshot, settings: Settings, project: str) -> list[Diagnostic]:
@@ -183,49 +168,3 @@ def _missing_program(words: list[str], cwd: str) -> str | None:
     return (
         None if shutil.which(os.path.join(cwd, program) if "/" in program else program) else program
     )
-
-
-def stray_files(snapshot: Snapshot, also: Sequence[LayerKey] = ()) -> Iterator[Diagnostic]:
-    """Name the files that hold valid config, but under a name or in a place that is not loaded."""
-    known = {found.file for found in snapshot.diagnostics}
-    known.update(source.real_path for layer in snapshot.layers for source in layer.sources)
-    for key in dict.fromkeys([*also, *(layer.key for layer in snapshot.layers)]):
-        for path, parse, advice in itertools.islice(_lookalikes(key), MAX_STRAY_FILES):
-            if known & {path, os.path.realpath(path)} or _SET_ASIDE.search(os.path.basename(path)):
-                continue
-            if _has_entries(Origin(path, key.root, key.scope, trusted=False), parse):
-                known.add(path)
-                message = f"this is valid, but is not loaded: {advice}"
-                yield Diagnostic(file=path, level="warning", message=message)
-
-
-def _has_entries(origin: Origin, parse: Parser) -> bool:
-    source = SourceReader(Settings().max_config_bytes).read(origin, parse)
-    return bool(source and source.good and source.good.guards)
-
-
-def _lookalikes(key: LayerKey) -> Iterator[tuple[str, Parser, str]]:
-    if not (rules := rules_directory(key)):
-        return
-    if key.scope.is_managed:
-        places = [(rules, "*"), (rules, "*/*"), (key.name, "*.md"), (key.name, ".claude/*.md")]
-        advice = f"rules are read from {rules}/*.md"
-        yield from ((path, markdown.parse, advice) for path in _matching(places))
-        settings = [(key.name, "*.toml"), (key.name, ".hookd.toml")]
-        yield from ((path, toml.parse, "hookd reads hookd.toml") for path in _matching(settings))
-        return
-    own = key.root or paths.config_dir()
-    places = [(rules, "*"), (rules, "[hHrR]*/*"), (own, "hookify*"), (own, "[.]hookify/*")]
-    settings = [(own, "*hookd*.to*"), (own, ".hookd*"), (rules, "*hookd*"), (rules, ".hookd*")]
-    if not key.root:
-        places += [(own, "*.md"), (own, "*/*.md")]
-        settings += [(own, "*.toml")]
-    advice = f"rules are read from {rules}/hookify.<name>.local.md"
-    yield from ((path, markdown.parse, advice) for path in _matching(places))
-    advice = f"hookd reads {f'{own}/.hookd.toml' if key.root else paths.settings_file()}"
-    yield from ((path, toml.parse, advice) for path in _matching(settings))
-
-
-def _matching(places: list[tuple[str, str]]) -> Iterator[str]:
-    for directory, pattern in places:
-        yield from sorted(glob.glob(os.path.join(glob.escape(directory), pattern)))

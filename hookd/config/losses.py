@@ -6,7 +6,6 @@ import glob
 import hashlib
 import json
 import os
-import re
 import time
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -15,6 +14,7 @@ import msgspec
 from hookd.config.formats.markdown import name_of_file
 from hookd.config.formats.parsed import Parsed
 from hookd.config.last_good import Guards, Versions, last_good_dir
+from hookd.config.policies.files import script_digests
 from hookd.model.specs import Hook, ProcessHook, Rule
 from hookd.rules.packs import pack_files
 from hookd.util import paths
@@ -69,15 +69,9 @@ def _digest(hook: Hook) -> str:
     if isinstance(hook, ProcessHook) and hook.base_dir and hook.policy and hook.policy.commit:
         # Each revision has a directory of its own, and its scripts are part of it.
         facts["script"] = hook.script.removeprefix(hook.base_dir)
-        more += _scripts(hook, hook.base_dir)
+        command = " ".join([hook.command, *(hook.args or ())])
+        more += script_digests(hook.base_dir, hook.script, command)
     return _hash([*facts.values(), *more])
-
-
-def _scripts(hook: ProcessHook, checkout: str) -> Iterator[str]:
-    for word in (hook.script, *re.findall(r"""[^\s"';&|<>()]+""", hook.command)):
-        if paths.relative_to(path := os.path.join(checkout, word), checkout):
-            with contextlib.suppress(OSError), open_regular(path) as file:
-                yield hashlib.sha256(file.read()).hexdigest()
 
 
 def _ways_round(waivers: Parsed | None, rules: Sequence[str], pack: str = "") -> str:

@@ -69,7 +69,10 @@ def test_an_absent_policy_is_told_at_every_prompt(machine, layer, keys, is_denie
 
 
 def test_an_absent_shadow_policy_stops_nothing(machine):
-    machine.administer(policies(git="absent", shadow=True))
+    machine.administer(policies(git=machine.root / "absent", shadow=True))
+    assert not machine.bash("ls").is_denied
+
+    machine.configure(policies(git=machine.root / "absent"))
 
     assert not machine.bash("ls").is_denied
 

@@ -7,12 +7,23 @@ import subprocess
 
 import pytest
 
-from hookd.config.policies.soundness import examine
+from hookd.config.policies import soundness
 from tests.config.remotes import FILES, LOCKED, RESET, ZAP, policies
 from tests.support.answers import denies, told
 from tests.support.world import REPOSITORY, hook, rule, table, wait_for
 
 EXPIRED = table("[[exceptions]]", rule="git-*", runs="*", reason="Once.", until="2020-01-01")
+
+
+def on_stop(**handler):
+    return json.dumps({"hooks": {"Stop": [{"hooks": [handler]}]}})
+
+
+NOT_IN_FORCE = {
+    "examples/hookd.toml": "locked_packs = 'all'",
+    "option/hooks/hooks.json": on_stop(type="command", command=": $CLAUDE_PLUGIN_OPTION_KEY"),
+    "prompt.json": on_stop(type="prompt", prompt="Is it done?"),
+}
 
 
 def follow(machine, files=FILES, *, signed=False, **keys):
@@ -56,7 +67,7 @@ def test_a_slip_that_would_switch_a_lock_off_is_refused(machine, files):
     assert "is broken" in machine.update()
 
     assert "stays in force" in told(machine.bash()) and holds(machine)
-    assert examine(str(machine.remote.path)).faults
+    assert soundness.examine(str(machine.remote.path)).faults
 
 
 @pytest.mark.parametrize(
@@ -68,13 +79,14 @@ def test_a_slip_that_would_switch_a_lock_off_is_refused(machine, files):
         ('include = ["~/absent.json"]\n', "does not exist"),
         ("spending_limit = 5\n", "newer hookd"),
         (table("[[budgets]]", name="tokens"), "newer hookd"),
+        ('include = ["settings.local.json"]\n', "does not exist"),
+        ('include = ["option"]\n', "pluginConfigs"),
+        ('include = ["prompt.json"]\n', "only Claude Code itself"),
     ],
 )
 def test_what_depends_on_the_machine_or_the_day_is_told_and_refuses_nothing(machine, text, words):
     follow(machine)
-    machine.remote.change(
-        {"hookd.toml": LOCKED + text, "examples/hookd.toml": "locked_packs='all'"}
-    )
+    machine.remote.change({"hookd.toml": LOCKED + text, **NOT_IN_FORCE})
 
     assert machine.update() == ""
 
@@ -128,6 +140,46 @@ def test_a_locked_hook_is_compared_by_its_script_and_not_by_where_that_is(machin
     machine.update()
 
     assert told(machine.bash()).count("has been changed") == 2
+
+
+def test_a_locked_hook_is_compared_by_what_its_script_imports_and_reads(machine):
+    files = {
+        "hookd.toml": hook("a", script="a.py", matcher="Write", locked=True),
+        "a.py": "#!/usr/bin/env python3\nimport checks\n",
+        "checks/__init__.py": "open('data/hosts.txt')\n",
+        "data/hosts.txt": "prod\n",
+    }
+    follow(machine, files)
+
+    for name, is_told in (("release.sh", False), ("data/hosts.txt", True)):
+        machine.remote.change({name: "# Edited.\n"})
+        machine.update()
+        assert ('hook "a" has been changed' in told(machine.bash())) == is_told
+
+
+def test_a_policy_that_has_only_a_projects_file_left_fails_the_check(machine):
+    follow(machine, {"hookd.toml": LOCKED})
+    machine.remote.move("hookd.toml", ".hookd.toml")
+    assert "is broken" in machine.update()
+
+    said = machine.run("check", "--strict", machine.remote.path, code=1).stdout
+
+    assert "hookd reads hookd.toml" in said
+    machine.configure("")
+    machine.run("check", "--policy", machine.remote.path, code=1)
+    machine.run("check", "--strict", machine.remote.path)
+
+
+def test_status_says_that_a_new_machine_would_refuse_what_an_earlier_release_took(machine):
+    machine.remote.change(FILES | {"rules/old/extra.md": rule(pattern="x")})
+    machine.configure(policies(git=machine.remote.path))
+    machine.stop()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(soundness, "why_refused", lambda checkout: None)
+        machine.update()
+
+    assert machine.update() == "" and holds(machine.start())
+    assert "a new machine would refuse" in machine.run("policy", "status").stdout
 
 
 def test_a_lost_lock_is_still_told_after_more_commits_a_restart_and_doctor(machine):

@@ -103,3 +103,17 @@ def test_rules_commands_in_a_policy_work_on_the_files_that_it_loads(world):
     assert "in force" not in said
     assert "action: block" in (world.project / "rules/no-zap.md").read_text()
     assert "no-zap" in [one["name"] for one in world.json("check", "--strict")["hooks"]]
+
+
+def test_list_and_test_see_a_policys_working_copy_but_run_no_untrusted_hook(world):
+    world.add_rule("no-zap", root=world.home, event="bash", pattern="older")
+    world.write("rules/no-zap.md", FILES["rules/no-zap.md"])
+    world.write("hookd.toml", hook("a", "touch ~/ran"))
+
+    assert [one["name"] for one in world.json("list")["working_copy"]] == ["a", "no-zap"]
+    assert world.json("test", "no-zap", "zap")["matched"]
+    assert "hookd trust" in world.run("test", "a", code=1).stderr
+    assert not (world.home / "ran").exists()
+    world.trust()
+    world.run("test", "a")
+    assert (world.home / "ran").exists()

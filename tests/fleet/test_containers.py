@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from tests.config.remotes import FILES, LOCKED, ZAP
 from tests.support.world import BIN, REPOSITORY, batched, hook
 
 # It plays an agent: one call through the entry that `hookd install` wrote, or through the relay.
@@ -67,16 +68,18 @@ def test_the_hosts_socket_mounted_in_judges_and_runs_hooks_on_the_host(daemon, c
 @pytest.mark.parametrize(
     ("policy", "settings", "words"),
     [
-        ('locked_packs = ["git"]', {}, None),
-        (None, {}, "nothing in this directory is loaded"),
-        ('locked_packs = ["git"]', {"disableAllHooks": True}, "disableAllHooks"),
+        (FILES, {}, None),
+        ({}, {}, "nothing in this directory is loaded"),
+        ({".hookd.toml": LOCKED}, {}, "hookd reads hookd.toml"),
+        ({"hookd.toml": LOCKED, "rules/a/b/no-zap.md": ZAP}, {}, "is not loaded"),
+        (FILES, {"disableAllHooks": True}, "disableAllHooks"),
     ],
 )
 def test_the_entrypoint_starts_no_job_that_would_run_unguarded(world, policy, settings, words):
     world.env["XDG_CONFIG_DIRS"] = str(world.root / "etc")
     (mount := world.root / "etc/hookd").mkdir(parents=True)
-    if policy:
-        world.write(mount / "hookd.toml", policy)
+    for name, text in policy.items():
+        world.write(mount / name, text)
     world.configure('packs = ["cloud"]\n')
     world.write(".claude/settings.json", json.dumps(settings))
     entrypoint = REPOSITORY / "examples/container/entrypoint.sh"

@@ -107,13 +107,15 @@ class _Reader:
                 raise BadEntry("`event` is missing")
             handler.type = handler.type.strip().lower()
             if spelling in _EVENTS_NOT_RUN and event is None:
-                entry.warn(f'"{spelling}" is an event that only Claude Code itself runs hooks for')
+                entry.remark(
+                    f'"{spelling}" is an event that only Claude Code itself runs hooks for'
+                )
             elif event is None:
                 hint = suggestion(spelling, (name.title().replace("_", "") for name in EVENTS))
                 entry.warn(f'hookd does not run the event "{shorten(spelling)}"{hint}')
             elif handler.type not in _KINDS or handler.shell not in (None, *_SHELLS):
                 kind = shorten(handler.shell or "" if handler.type == "command" else handler.type)
-                entry.warn(f'hookd does not run "{kind}" handlers; only Claude Code itself can')
+                entry.remark(f'hookd does not run "{kind}" handlers; only Claude Code itself can')
             else:
                 common = self._common(entry, handler, event, matcher, flat=flat)
                 self._parsed.hooks.append(_KINDS[handler.type](entry, handler, common))

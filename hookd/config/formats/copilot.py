@@ -72,12 +72,12 @@ def _can_run(entry: Entry, event: str, handler: _Handler) -> bool:
     if calls_relay(handler.line, handler.args):
         return False
     if event in _EVENTS_NOT_RUN:
-        entry.warn(f'"{event}" is an event that only Copilot itself runs hooks for')
+        entry.remark(f'"{event}" is an event that only Copilot itself runs hooks for')
     elif event not in STEPS:
         entry.warn(f'hookd does not run the event "{shorten(event)}"{suggestion(event, STEPS)}')
     elif handler.type not in _KINDS or (handler.powershell and not handler.line):
         kind = "powershell" if handler.type in _KINDS else shorten(handler.type)
-        entry.warn(f'hookd does not run "{kind}" handlers; only Copilot itself can')
+        entry.remark(f'hookd does not run "{kind}" handlers; only Copilot itself can')
     else:
         return True
     return False

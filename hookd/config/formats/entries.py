@@ -7,12 +7,13 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from hookd.config.formats.parsed import Parsed, crashed
+from hookd.config.formats.parsed import Parsed, Remark, crashed
 from hookd.config.formats.syntax import LineOf
 from hookd.hooks.process.executables import anchored
 from hookd.model.events import unknown_event
 from hookd.util.regexes import lazy_regex
 from hookd.util.text import shorten, suggestion
+from hookd_protocol import Diagnostic
 from hookd_protocol.events import canonical_event
 
 S = TypeVar("S", bound=msgspec.Struct)
@@ -66,6 +67,11 @@ class Entry:
 
     def warn(self, message: str, key: str = "") -> None:
         self.parsed.report("warning", self._about(message), self._line_of(key))
+
+    def remark(self, message: str, key: str = "") -> None:
+        """Warn of what is no mistake in the file, so that it refuses no policy."""
+        kind = Remark if self.origin.policy else Diagnostic
+        self.parsed.report("warning", self._about(message), self._line_of(key), kind)
 
     def report_misplaced(self, key: str) -> None:
         message = f"`{key}` is inside {self._label}; move it above the first heading"

@@ -59,7 +59,7 @@ def check_variables(entry: Entry, command: str, args: list[str] | None) -> None:
             why = "it has no default, and no value under `pluginConfigs` in Claude Code's settings"
         elif name in (*PLUGIN_ROOTS, *PLUGIN_DATA):
             why = "this file is not a plugin's; include the plugin's directory"
-        entry.warn(f"${name} is not set: {why}", "command")
+        entry.remark(f"${name} is not set: {why}", "command")
 
 
 def _document(path: str, stamps: FileStamps) -> dict[str, Any]:

@@ -42,7 +42,7 @@ class Followed(msgspec.Struct):
 
     @property
     def required(self) -> bool:
-        return not self.shadow and any(one.entry.required for one in self.tables)
+        return any(one.entry.required and not one.entry.shadow for one in self.tables)
 
     @property
     def key(self) -> LayerKey | None:

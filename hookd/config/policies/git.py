@@ -79,6 +79,15 @@ def history(repository: str, commit: str) -> tuple[int, list[str]]:
     return int(words[0]), words[1::2]
 
 
+def descends_from(clone: str, commit: str) -> bool:
+    """Whether `commit` is in the recent history of what a clone has checked out."""
+    try:
+        # This asks for no commit by name, so a partial clone fetches nothing.
+        return commit in _git("", clone, "rev-list", "--max-count=1000", "HEAD", "--").split()
+    except HookdError:
+        return False
+
+
 def verify(repository: str, commit: str, signers: str) -> None:
     failure = f"commit {commit[:12]} is not signed by an SSH key in {signers}"
     settings = (*_ONLY_SSH_SIGNATURES, f"gpg.ssh.allowedSignersFile={signers}")

@@ -11,6 +11,7 @@ from hookd.config.layer import NamedPolicy
 from hookd.config.policies.checkouts import is_intact
 from hookd.config.policies.following import Followed, followed
 from hookd.config.policies.git import without_login
+from hookd.config.policies.soundness import why_refused
 from hookd.config.snapshot import Snapshot
 
 
@@ -72,6 +73,10 @@ def examined(snapshot: Snapshot) -> dict[PolicyEntry, PolicyStatus]:
             status.error = (
                 f'policy "{status.name}": its checkout has been edited; '
                 "`hookd policy update` mends it"
+            )
+        elif table.entry.git and (fault := why_refused(key.name)):  # An earlier hookd took it.
+            status.warnings.append(
+                f'policy "{status.name}": a new machine would refuse this commit: {fault}'
             )
     return found
 

@@ -96,8 +96,8 @@ def _fetch(
         return new
     new = _with_history(entry, old, new, *git.history(repository, commit))
     git.check_out(repository, commit, tree)
-    if commit != old.commit:
-        _refuse_unsound(tree, commit)
+    if commit != old.commit and (fault := soundness.why_refused(tree)):
+        raise HookdError(f"commit {commit[:12]} is broken: {fault}")
     if old.commit and commit != old.commit:
         # Pointing a table at another repository is told as a change of that table.
         if not entry.shadow and old.location in ("", new.location):
@@ -129,14 +129,6 @@ def _rev_has_changed(entry: PolicyEntry, old: PolicyState) -> bool:
     if old.rev is None:
         return old.taken_for != request_of(entry)
     return branch_of(old.rev) != branch_of(entry.rev) or old.location != digest(entry.location)
-
-
-def _refuse_unsound(tree: str, commit: str) -> None:
-    if faults := soundness.examine(tree).faults:
-        more = f" (and {len(faults) - 1} more)" if faults[1:] else ""
-        first = str(faults[0]).replace(f"{tree}/", "").replace(f"{tree}: ", "")
-        first = first.removesuffix(" Nothing in it is in force.").removesuffix(".")
-        raise HookdError(f"commit {commit[:12]} is broken: {first}{more}")
 
 
 def _record_losses(entry: PolicyEntry, before: str | None, after: str, commit: str) -> None:
