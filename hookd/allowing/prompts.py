@@ -62,10 +62,11 @@ def request_of(arguments: list[str]) -> Request:
     parser.add_argument("--for", dest="duration")
     parser.add_argument("--reason", nargs="+", default=[])
     parser.add_argument("--rule", action="store_true")
+    parser.add_argument("--always", action="store_true")
     parser.add_argument("--yes", "-y", action="store_true")
     given = parser.parse_args(arguments)
     reason = " ".join(given.reason)
-    terms = Terms(duration=given.duration, any_call=given.rule, reason=reason)
+    terms = Terms(duration=given.duration, any_call=given.rule, always=given.always, reason=reason)
     return Request(given.id, terms)
 
 

@@ -10,6 +10,7 @@ from hookd.allowing.stops import Stop, all_stops, find_stop
 from hookd.cli import history, local
 from hookd.cli.output import AsJson, Yes, confirm, say, say_json, say_result, say_table, short_path
 from hookd.config.allowances import Allowance, AllowanceStore
+from hookd.util import paths
 from hookd.util.text import counted, shorten
 from hookd_protocol import HookdError
 
@@ -25,6 +26,9 @@ def allow(
     any_call: Annotated[
         bool, typer.Option("--rule", help="Lift the rules that fired, for any call in the project.")
     ] = False,
+    always: Annotated[
+        bool, typer.Option("--always", help="For good: write an exception for it in this project.")
+    ] = False,
     reason: Annotated[
         str | None, typer.Option(metavar="TEXT", help="Why. A locked guard needs this.")
     ] = None,
@@ -35,14 +39,16 @@ def allow(
     yes: Yes = False,
     as_json: AsJson = False,
 ) -> None:
-    """Let a call that was stopped through, once."""
+    """Let a call that was stopped through: once, for a while or always."""
     store = AllowanceStore()
     if show:
         return _list([one.allowance for one in store.all() if one.is_in_force], as_json)
     if revoke:
         return _revoke(store, decision_id, as_json)
-    terms = grants.Terms(duration=duration, any_call=any_call, reason=reason or "")
+    terms = grants.Terms(duration=duration, any_call=any_call, always=always, reason=reason or "")
     stop = _stop(decision_id)
+    if always:
+        return _always(stop, terms.reason, yes=yes, as_json=as_json)
     if not store.stored_key():
         local.tell_daemon()  # One that is running has the key, and writes it again.
     locks = stop.locks(local.ownerships(*stop.location))
@@ -54,6 +60,21 @@ def allow(
     local.tell_daemon()
     say_result(allowance.summary(), "Allowed. The agent can try again now.", as_json)
     return None
+
+
+def _always(stop: Stop, reason: str, *, yes: bool, as_json: bool) -> None:
+    from hookd.allowing import exceptions
+
+    project, directory = stop.location
+    tables = exceptions.exceptions_for(stop, reason, local.load(directory, project))
+    if not as_json:
+        _describe(stop, f"good, by adding this to {short_path(paths.settings_file())}:")
+        say(f"\n{exceptions.as_toml(tables)}")
+    confirm("Allow this?", yes=yes, can_ask=not as_json)
+    path = exceptions.write(tables)
+    local.tell_daemon()
+    fields = {"id": stop.id, "source": path, "exceptions": tables}
+    say_result(fields, "Written. The agent can try again now.", as_json)
 
 
 def _stop(decision_id: str | None) -> Stop:

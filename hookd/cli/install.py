@@ -16,6 +16,7 @@ from hookd_protocol import HookdError
 
 if TYPE_CHECKING:
     from hookd.setup.change import Setup
+    from hookd.setup.leftovers import Leftover
 
 TARGETS = (*ADAPTERS, "systemd")
 OR_ALL = (*TARGETS, "all")
@@ -116,6 +117,7 @@ def _uninstall_all(project: str | None, root: str | None, dry_run: bool, as_json
     from hookd.setup import install as agents
     from hookd.setup import managed as machine
     from hookd.setup.change import Setup
+    from hookd.setup.leftovers import leftovers
 
     done = Setup([])
     skipped: list[str] = []
@@ -128,9 +130,24 @@ def _uninstall_all(project: str | None, root: str | None, dry_run: bool, as_json
             if not dry_run:
                 setup.apply()
             done.changes += setup.needed
-    _report(done, dry_run, as_json)
+    if project or root:
+        _report(done, dry_run, as_json)
+    else:
+        left = list(leftovers(os.getcwd()))
+        done.next_steps += _how_to_remove(left)
+        _report(done, dry_run, as_json, left=left)
     if skipped:
         raise Finish(1)
+
+
+def _how_to_remove(left: list["Leftover"]) -> list[str]:
+    lines = ["Still on disk, each with the command that removes it:"] if left else []
+    lines += (f"  {one.what}:\n    {one.remove}" for one in left)
+    lines.append(
+        "Where you ran `hookd install --project DIR`, run `hookd uninstall all --project DIR`. "
+        "Projects keep their own hookd files."
+    )
+    return [*lines, "Remove hookd itself last, such as with `pipx uninstall hookd`."]
 
 
 @contextlib.contextmanager
@@ -184,11 +201,11 @@ def _carry_out(setup: "Setup", dry_run: bool, as_json: bool) -> None:
     _report(setup, dry_run, as_json)
 
 
-def _report(setup: "Setup", dry_run: bool, as_json: bool) -> None:
+def _report(setup: "Setup", dry_run: bool, as_json: bool, **more_json: object) -> None:
     changes = setup.needed
     if as_json:
         files = [{"path": change.path, "action": change.action} for change in setup.changes]
-        say_json({"dry_run": dry_run, "files": files, "next_steps": setup.next_steps})
+        say_json({"dry_run": dry_run, "files": files, "next_steps": setup.next_steps} | more_json)
         return
     for change in changes:
         say(change.diff() if dry_run else f"{change.action.title()} {change.path}")

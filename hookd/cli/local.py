@@ -4,6 +4,7 @@ import contextlib
 import functools
 import os
 import re
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -11,8 +12,8 @@ import typer
 from hookd.cli.output import short_path
 from hookd.journal.reader import Record
 from hookd.model.ownership import Lock, Ownership
-from hookd.model.specs import PACK, Hook, ProcessHook, Rule, Webhook
-from hookd.rules.packs import pack_of
+from hookd.model.specs import PACK, Builtin, Hook, ProcessHook, Rule, Webhook
+from hookd.rules.packs import PACKS, pack_of
 from hookd.util.text import shorten, suggestion
 from hookd_protocol import Client, DaemonUnreachable, HookdError
 
@@ -28,6 +29,7 @@ InDirectory = Annotated[
 ]
 File = Annotated[str | None, typer.Option("--file", help="Its file, if two share the name.")]
 
+PACK_PREFIX, BUILTIN_PREFIX = "pack:", "builtin:"
 ASK_TIMEOUT_S = 30
 PEEK_TIMEOUT_S = 2
 # The variables that the relay passes on to a daemon that it starts.
@@ -106,22 +108,49 @@ def tell_daemon() -> None:
         client.reload()
 
 
-def find(snapshot: "Snapshot", name: str, file: str | None = None, noun: str = "") -> Hook:
-    """Return the hook or rule called `name`, preferring one that is not overridden."""
+def find(
+    snapshot: "Snapshot",
+    name: str,
+    file: str | None = None,
+    noun: str = "",
+    other_names: Iterable[str] = (),
+) -> Hook:
+    """Return the hook or rule called `name`, preferring one that is not overridden.
+
+    A built-in gives way to any other entry of its name, and is then `builtin:NAME`.
+    """
     entries = [(hook, state) for hook, state in snapshot.entries() if noun in ("", hook.noun)]
     named = [(hook, state) for hook, state in entries if hook.name == name]
+    if not named:
+        named = [
+            (hook, state)
+            for hook, state in entries
+            if isinstance(hook, Builtin) and BUILTIN_PREFIX + hook.name == name
+        ]
     if file:
         named = [one for one in named if os.path.realpath(one[0].source) == os.path.realpath(file)]
     if not named:
-        hint = suggestion(name, (hook.name for hook, _ in entries))
+        hint = suggestion(name, [*(hook.name for hook, _ in entries), *other_names])
         if not hint and any(found.level == "error" for found in snapshot.diagnostics):
             hint = "; `hookd check` shows the files that did not load"
         what = noun or "hook or rule"
         raise HookdError(f'no {what} is named "{shorten(name)}"{hint or "; see `hookd list`"}')
+    named = [one for one in named if not isinstance(one[0], Builtin)] or named
     current = [hook for hook, state in named if state.name != "overridden"] or [named[-1][0]]
     if len(files := {hook.source for hook in current}) > 1:
         raise HookdError(f'"{name}" is in {" and ".join(sorted(files))}; choose one with --file')
     return current[-1]
+
+
+def pack_named(snapshot: "Snapshot", name: str) -> str | None:
+    """Return the pack that `name` means. An entry of that name wins."""
+    if any(hook.name == name for hook, _ in snapshot.entries()):
+        return None
+    pack = name.lower().removeprefix(PACK_PREFIX)
+    if pack not in PACKS and name.lower().startswith(PACK_PREFIX):
+        hint = suggestion(pack, PACKS) or "; `hookd packs` lists them"
+        raise HookdError(f'no pack is named "{shorten(pack)}"{hint}')
+    return pack if pack in PACKS else None
 
 
 def owner_of(hook: Hook) -> str:

@@ -35,6 +35,9 @@ def log(
     agent: history.Agent = None,
     hook: Annotated[str | None, typer.Option(metavar="NAME", help="Only where it ran.")] = None,
     outcome: Annotated[str | None, typer.Option(help=f"One of {', '.join(OUTCOMES)}.")] = None,
+    show_all: Annotated[
+        bool, typer.Option("--all", help="At a terminal, derived events and audit records too.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Show the log: readable at a terminal, JSON lines in a pipe."""
@@ -51,10 +54,10 @@ def log(
     )
     readable = sys.stdout.isatty() and not as_json
 
+    is_brief = readable and not (show_all or hook or outcome)
+
     def shown(records: Iterable[Record]) -> Iterable[Record]:
-        # At a terminal, an audit record would only repeat the decision above it.
-        quiet = "tool-audit-log" if readable and not hook else None
-        return (one for one in records if one.get("msg", "") != quiet and wanted.matches(one))
+        return (one for one in records if wanted.matches(one) and not (is_brief and _repeats(one)))
 
     reader = LogReader(paths.log_file())
     last = BEFORE_FOLLOWING if last is None and follow and not since else last
@@ -65,6 +68,14 @@ def log(
     sys.stdout.flush()
     for record in shown(reader.follow()) if follow else ():
         print(_readable(record) if readable else json_line(record), flush=True)
+
+
+def _repeats(record: Record) -> bool:
+    """Whether it only says again what the decision above it says."""
+    if record.get("derived"):
+        is_uneventful = all(run["outcome"] in ("ok", "skipped") for run in record["hooks"])
+        return is_uneventful and not record.get("messages")
+    return record.get("msg") == "tool-audit-log"
 
 
 def _readable(record: Record) -> str:

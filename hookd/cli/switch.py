@@ -11,28 +11,37 @@ from hookd.cli import local
 from hookd.cli.local import File, InDirectory
 from hookd.cli.output import AsJson, say, say_json, say_result, say_table, short_path
 from hookd.model.specs import Hook, Rule
+from hookd.rules.packs import PACKS, pack_of
 from hookd_protocol import HookdError
 
 if TYPE_CHECKING:
     from hookd.config.snapshot import Snapshot
 
+
+def _names() -> list[str]:
+    return [*local.names_here(), *PACKS]
+
+
 Name = Annotated[
     str | None,
-    typer.Argument(help="Leave it out to pick from a list.", autocompletion=local.names_here),
+    typer.Argument(
+        help="Also pack:NAME or builtin:NAME. Leave it out to pick from a list.",
+        autocompletion=_names,
+    ),
 ]
 
 
 def enable(
     name: Name = None, directory: InDirectory = None, file: File = None, as_json: AsJson = False
 ) -> None:
-    """Switch a hook or rule on, in its own file."""
+    """Switch a hook, rule or pack on, in its own file."""
     _switch(name, directory, file, as_json, on=True)
 
 
 def disable(
     name: Name = None, directory: InDirectory = None, file: File = None, as_json: AsJson = False
 ) -> None:
-    """Switch a hook or rule off, in its own file."""
+    """Switch a hook, rule or pack off, in its own file."""
     _switch(name, directory, file, as_json, on=False)
 
 
@@ -42,7 +51,9 @@ def _switch(
     from hookd.config.switches import switch
 
     snapshot = local.load(directory)
-    hook = local.find(snapshot, name, file) if name else _pick(snapshot, on=on)
+    if name and (pack := local.pack_named(snapshot, name)):
+        return _switch_pack(pack, snapshot, directory, file, as_json, on=on)
+    hook = local.find(snapshot, name, file, other_names=PACKS) if name else _pick(snapshot, on=on)
     if changed := hook.enabled != on:
         local.refuse_if_managed(hook)
     path = switch(hook, on=on) if changed else hook.source
@@ -50,10 +61,36 @@ def _switch(
     word = "enabled" if on else "disabled"
     if as_json:
         say_json({"name": hook.name, "enabled": on, "changed": changed, "source": path})
-        return
+        return None
     where = f" in {short_path(path)}" if path else ""
     say(f'{word.title()} "{hook.name}"{where}.' if changed else f'"{hook.name}" is already {word}.')
-    _say_what_still_differs(local.load(directory), hook, on=on)
+    return _say_what_still_differs(local.load(directory), hook, on=on)
+
+
+def _switch_pack(
+    pack: str,
+    snapshot: "Snapshot",
+    directory: str | None,
+    file: str | None,
+    as_json: bool,
+    *,
+    on: bool,
+) -> None:
+    from hookd.config.pack_switches import switch_pack
+
+    files = switch_pack(pack, snapshot, on=on, file=file)
+    local.tell_daemon()
+    word = "enabled" if on else "disabled"
+    text = f"{word.title()} the {pack} pack in {' and '.join(map(short_path, files))}."
+    if not files:
+        text = f"The {pack} pack is already {word}{' in that file' if file else ''}."
+    rules = [hook for hook, _ in local.load(directory).entries() if pack_of(hook.source) == pack]
+    if on and not rules:
+        text += "\nIt is not in force yet; `hookd check` says why."
+    elif not on and any(not rule.shadow for rule in rules):
+        text += "\nAnother file still switches it on."
+    fields = {"name": pack, "kind": "pack", "enabled": on, "changed": bool(files)}
+    say_result(fields | {"source": files[0] if files else None, "sources": files}, text, as_json)
 
 
 def _say_what_still_differs(snapshot: "Snapshot", hook: Hook, *, on: bool) -> None:

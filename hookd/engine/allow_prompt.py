@@ -43,6 +43,8 @@ async def answer(
         decision.permission, decision.reason = "deny", f"hookd allowed nothing: {cause}"
         decision.system_messages.append("hookd: that prompt was for hookd, not the model.")
         return
+    if request.terms.always:
+        await config.refresh()
     allowances.in_force()  # This reports the grant.
     what = _described(stop)
     if stop.record["tool"]:
@@ -84,6 +86,11 @@ def _stop_meant(call: Call, decision_id: str | None, journal: Journal) -> Stop:
 
 def _allow(stop: Stop, terms: grants.Terms, call: Call, snapshot: Snapshot) -> str:
     """Return a sentence on what now holds."""
+    if terms.always:
+        from hookd.allowing import exceptions  # Its TOML writer would slow the daemon's start.
+
+        tables = exceptions.exceptions_for(stop, terms.reason, snapshot)
+        return f"{exceptions.write(tables)} now has:\n{exceptions.as_toml(tables)}"
     store = AllowanceStore()
     allowance = grants.allowance_for(stop, terms, stop.locks(snapshot.ownerships()), store)
     store.add(replace(allowance, prompt=Prompted(call.event.agent, call.event.session_id)))

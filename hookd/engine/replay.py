@@ -1,19 +1,17 @@
 """Judges logged events by today's rules. It runs no process and sends no request."""
 
 import functools
-from typing import Any
 
 import msgspec
 
-from hookd.agents.calls import make_call
 from hookd.config.snapshot import Snapshot
 from hookd.config.store import ConfigStore
 from hookd.journal.reader import Record
+from hookd.journal.records import logged_call
 from hookd.model.call import Call
 from hookd.model.specs import Rule
 from hookd.rules import fields, judge
 from hookd.rules.search import Search
-from hookd_protocol import Event, HookdError
 
 _STRICTNESS = ("none", "warn", "ask", "deny")
 _NOT_LOGGED = (fields.TRANSCRIPT, "tool_output", *fields.SESSION_FIELDS)
@@ -40,7 +38,7 @@ class Replayer:
 
     def replay(self, record: Record) -> Replayed | None:
         """Return None for an event that no rule can look at."""
-        call = _call_of(record)
+        call = logged_call(record)
         if call is None or fields.category_of(call) is None:
             return None
         rewritten = [call.with_input(record["updated_input"])] if "updated_input" in record else []
@@ -92,19 +90,3 @@ def _categories_beyond_the_log(snapshot: Snapshot) -> set[str]:
 
 def _strictest(outcomes: list[str]) -> str:
     return max(["none", *filter(_STRICTNESS.__contains__, outcomes)], key=_STRICTNESS.index)
-
-
-def _call_of(record: Record) -> Call | None:
-    given: Any = record.get("input")
-    try:
-        event = Event(record["event"], record.get("cwd") or record["project"], record["project"])
-        if record.get("tool"):
-            event.tool_name, event.tool_input = record["tool"], given
-            event.agent = record.get("agent")
-        else:
-            event.prompt, event.response, event.reason = map(
-                given.get, ("prompt", "response", "reason")
-            )
-        return make_call(event, 0)
-    except (HookdError, LookupError, AttributeError):
-        return None

@@ -5,13 +5,15 @@ from typing import Any, Literal
 
 import msgspec
 
+from hookd.agents.calls import make_call
 from hookd.analysis import analyze
 from hookd.model.attribution import PolicyInForce
 from hookd.model.call import Call
 from hookd.model.result import AllowanceUsed, Result
 from hookd.rules.secret_files import without_quotations, without_secret_text
 from hookd.secrets import masking
-from hookd_protocol import Decision, framing
+from hookd_protocol import Decision, Event, HookdError, framing
+from hookd_protocol.events import canonical_event
 
 LOG_VERSION = 1
 MAX_TEXT_CHARS = 2000
@@ -73,6 +75,7 @@ class DecisionRecord(msgspec.Struct, omit_defaults=True, gc=False):
     messages: list[str] | None = None
     digest: str | None = None  # Of a call that `hookd allow` can let through.
     call_id: str | None = None  # The same in every record of one tool call.
+    derived: bool = False  # hookd made this event from another one.
 
 
 def decision_record(
@@ -104,6 +107,7 @@ def decision_record(
         None if event.cwd == call.project else event.cwd,
     )
     record.masked, record.as_text = logged is not call, analyze(call).was_matched_as_text
+    record.derived = event.event != call.name and canonical_event(event.event) != call.name
     if call.size > max_input_bytes:
         record.input, record.cut = clip(record.input, max_input_bytes)
     if results or decision.system_messages or decision.reason:
@@ -119,6 +123,23 @@ def decision_record(
             rewritten = without_secret_text(call.with_input(decision.updated_input))
             record.updated_input = clip(rewritten.tool_input, max_input_bytes)[0]
     return record
+
+
+def logged_call(record: dict[str, Any]) -> Call | None:
+    """Return the call of a decision's record, as far as the log has it."""
+    given: Any = record.get("input")
+    try:
+        event = Event(record["event"], record.get("cwd") or record["project"], record["project"])
+        if record.get("tool"):
+            event.tool_name, event.tool_input = record["tool"], given
+            event.agent = record.get("agent")
+        else:
+            event.prompt, event.response, event.reason = map(
+                given.get, ("prompt", "response", "reason")
+            )
+        return make_call(event, 0)
+    except (HookdError, LookupError, AttributeError):
+        return None
 
 
 def logged_hook(result: Result, call: Call) -> LoggedHook:

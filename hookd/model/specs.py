@@ -186,6 +186,7 @@ class RuleException(msgspec.Struct, frozen=True):
     source: str
     line: int | None
     reason: str = ""
+    project: str | None = None  # The only one in which it counts, with that one's worktrees.
 
     @property
     def has_expired(self) -> bool:

@@ -10,6 +10,7 @@ from hookd.model.specs import RuleException
 from hookd.rules.command_fields import PATH_FIELDS
 from hookd.rules.search import MAX_QUICK_TEXTS, Search
 from hookd.util.regexes import lazy_regex
+from hookd.util.repository import in_main_checkout
 
 # A glob for the rest of a name, such as `tmp/*` or `test-*`, and not for any arguments.
 _NAME_GLOB = lazy_regex(r"/[^*]*\*|\w[-_.:=]\*")
@@ -21,6 +22,7 @@ def unexcused(call: Call, exceptions: Sequence[RuleException], search: Search) -
     """Return the rest of `call`, or None if all of it is excused."""
     if len(exceptions) > MAX_QUICK_TEXTS:
         search.may_block()
+    exceptions = _for_project(call, exceptions)
     analysis = analyze(call)
     if call.tool != "Bash":
         path = call.file or call.args.get("path")
@@ -47,6 +49,7 @@ def that_fit(
     call: Call, exceptions: Sequence[RuleException], search: Search
 ) -> list[RuleException]:
     """Return those that fit some part of a call that was excused, for the log."""
+    exceptions = _for_project(call, exceptions)
     if call.tool != "Bash":
         return [each for each in exceptions if unexcused(call, [each], search) is None]
     commands, search = analyze(call).commands, search.sharing_one_limit()
@@ -55,6 +58,12 @@ def that_fit(
         for exception in exceptions
         if any(_fits(exception, command, search) for command in commands)
     ]
+
+
+def _for_project(call: Call, exceptions: Sequence[RuleException]) -> Sequence[RuleException]:
+    named = {exception.project for exception in exceptions if exception.project}
+    here = {name for name in named if in_main_checkout(name) == in_main_checkout(call.project)}
+    return [each for each in exceptions if not each.project or each.project in here]
 
 
 def _line_without(line: str, written: Sequence[str], excused: set[str], kept: set[str]) -> str:

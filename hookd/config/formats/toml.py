@@ -17,7 +17,7 @@ from hookd.config.formats.webhooks import pair_batches, read_batched, read_webho
 from hookd.hooks.builtins import BUILTINS, default_hook
 from hookd.model.settings import Settings, listen_address
 from hookd.model.specs import Hook
-from hookd.rules.packs import ALL, PACKS
+from hookd.rules.packs import ALL, LEAVE_OUT, PACKS
 from hookd.util import paths
 from hookd.util.text import shorten, suggestion
 
@@ -149,9 +149,13 @@ def _read_packs(parsed: Parsed, lines: Lines, key: str, given: object) -> None:
     with entry.isolated():
         keys = entry.read(_PackKeys)
         names, locked = keys.locked_packs or keys.packs, bool(keys.locked_packs)
-        for spelling in as_list(names):
-            if (name := spelling.strip().lower()) in PACKS or name == ALL:
-                for one in PACKS if name == ALL else [name]:
+        listed = {spelling: spelling.strip().lower() for spelling in as_list(names)}
+        of_all = [pack for pack in PACKS if LEAVE_OUT + pack not in listed.values()]
+        for spelling, name in listed.items():
+            if name.startswith(LEAVE_OUT) and name.removeprefix(LEAVE_OUT) in PACKS:
+                continue
+            if name in PACKS or name == ALL:
+                for one in of_all if name == ALL else [name]:
                     parsed.packs[one] = parsed.packs.get(one) or (locked and parsed.origin.trusted)
             else:
                 hint = suggestion(name, [*PACKS, ALL]) or f"; the packs are {', '.join(PACKS)}"

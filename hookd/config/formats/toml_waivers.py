@@ -22,6 +22,7 @@ class _Table(msgspec.Struct, kw_only=True):
     runs: str | list[str] = []
     paths: str | list[str] = []
     until: Any = None
+    project: str | None = None
 
 
 def read_exception(entry: Entry) -> None:
@@ -37,8 +38,11 @@ def read_exception(entry: Entry) -> None:
         )
     globs = ", ".join(one for path in paths for one in _anchored(path, entry.origin.root))
     until, reason = _date(table.until), table.reason.strip()
+    project = None if table.project is None else os.path.expanduser(table.project)
+    if project is not None and (not os.path.isabs(project) or "\0" in project):
+        raise BadEntry("`project` must be an absolute path, or start with ~", "project")
     exception = RuleException(
-        table.rule.strip(), runs, globs, until, entry.origin.path, entry.line, reason
+        table.rule.strip(), runs, globs, until, entry.origin.path, entry.line, reason, project
     )
     entry.parsed.exceptions.append(exception)
 

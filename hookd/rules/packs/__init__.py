@@ -21,6 +21,7 @@ PACKS = {
     "system": "Shutdowns, stopped services, broad kills, `curl | sh`",
 }
 ALL = "all"  # Stands for every pack, those of later releases included.
+LEAVE_OUT = "!"  # Before a name, it takes that pack out of the same list's `all`.
 DIRECTORY = os.path.dirname(os.path.abspath(__file__))
 
 
