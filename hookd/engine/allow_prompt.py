@@ -41,7 +41,6 @@ async def answer(
     except (HookdError, OSError) as error:
         cause = error.message if isinstance(error, HookdError) else str(error)
         decision.permission, decision.reason = "deny", f"hookd allowed nothing: {cause}"
-        decision.system_messages.append("hookd: that prompt was for hookd, not the model.")
         return
     if request.terms.always:
         await config.refresh()

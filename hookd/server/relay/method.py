@@ -218,9 +218,8 @@ def _reply(
     adapter: Adapter, evaluation: Evaluation, others: Sequence[Evaluation], own_name: str
 ) -> Reply:
     decision = evaluation.decision
-    if not (
-        evaluation.results or others or decision.system_messages or decision.additional_context
-    ):
+    has_answer = decision.permission or decision.system_messages or decision.additional_context
+    if not (evaluation.results or others or has_answer):
         return _NOTHING
     _gather(adapter, evaluation, others)
     return adapter.reply(evaluation.call, decision, own_name, evaluation.way_forward)
