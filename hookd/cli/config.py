@@ -1,6 +1,7 @@
 """The commands that show config, with no daemon: `check`, `list`, `packs` and `paths`."""
 
 import glob
+import itertools
 import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated
@@ -103,7 +104,11 @@ def _why_skipped(agent: str, project: str) -> Iterator[Diagnostic]:
                 )
 
 
-def list_entries(directory: local.Directory = None, as_json: AsJson = False) -> None:
+def list_entries(
+    directory: local.Directory = None,
+    show_all: Annotated[bool, typer.Option("--all", help="Show each rule of the packs.")] = False,
+    as_json: AsJson = False,
+) -> None:
     """List the hooks and rules that apply in a directory, and in a policy its own too."""
     from hookd.config.policies.soundness import snapshot_of
     from hookd.config.policies.working_copy import working_copy
@@ -118,19 +123,27 @@ def list_entries(directory: local.Directory = None, as_json: AsJson = False) -> 
             found["working_copy"] = [local.describe(*one) for one in own]
         say_json(found | {"diagnostics": snapshot.diagnostics})
         return
-    _say_entries(entries)
+    _say_entries(entries, show_all=show_all)
     if snapshot.diagnostics:
         say(f"{counted(len(snapshot.diagnostics), 'problem')}; `hookd check` has the details.")
     if policy and own:
         say(f"\nThe policy in {short_path(policy)} gives its followers these:")
-        _say_entries(own)
+        _say_entries(own, show_all=True)
 
 
-def _say_entries(entries: "list[tuple[Hook, EntryState]]") -> None:
+def _say_entries(entries: "list[tuple[Hook, EntryState]]", *, show_all: bool) -> None:
+    rows, taken = [], {hook.name for hook, _ in entries}
+    for pack, group in itertools.groupby(entries, lambda entry: pack_of(entry[0].source)):
+        if pack and not show_all:
+            name = local.PACK_PREFIX + pack if pack in taken else pack
+            rows.append((name, *_pack_columns(list(group))))
+        else:
+            rows += ((hook.name, state.name, *_columns(hook)) for hook, state in group)
     say_table(
-        [(hook.name, state.name, *_columns(hook)) for hook, state in entries],
-        heading=("NAME", "STATE", "KIND", "EVENT", "ACTION", "PATTERN OR COMMAND", "FILE"),
+        rows, heading=("NAME", "STATE", "KIND", "EVENT", "ACTION", "PATTERN OR COMMAND", "FILE")
     )
+    if len(rows) < len(entries):
+        say("`hookd list --all` shows each rule of the packs.")
 
 
 def _columns(hook: Hook) -> tuple[str, ...]:
@@ -142,6 +155,16 @@ def _columns(hook: Hook) -> tuple[str, ...]:
     file = local.where_from(hook)
     kind = f"{hook.kind} (locked)" if hook.locked else hook.kind
     return kind, shorten(event, 40), action, does, file
+
+
+def _pack_columns(rules: list[tuple[Hook, "EntryState"]]) -> tuple[str, ...]:
+    in_force = [rule for rule, state in rules if state.name == "on"]
+    count = counted(len(rules), "rule")
+    if len(in_force) < len(rules):
+        count = f"{len(in_force)} of {count}"
+    kind = "pack (locked)" if any(rule.locked for rule in in_force) else "pack"
+    actions = ",".join(sorted(set(map(local.action_of, in_force))))
+    return "on" if in_force else "overridden", kind, "", actions, count, ""
 
 
 def list_packs(directory: local.Directory = None, as_json: AsJson = False) -> None:

@@ -138,7 +138,8 @@ def _gist(other: Record) -> str:
 def _denies(record: Record) -> bool:
     after_tool = record["event"].startswith("post_tool")
     blocked = after_tool and any(run["outcome"] == "deny" for run in record["hooks"])
-    return bool(record["permission"] == "deny" or blocked)
+    # With no hook behind it, a denial is the answer to the prompt `hookd allow`.
+    return bool((record["permission"] == "deny" and record["hooks"]) or blocked)
 
 
 def _outcome(run: dict[str, Any]) -> str:

@@ -50,20 +50,20 @@ _PROMPT_SENDERS = (
     *(name for adapter in ADAPTERS.values() for name in adapter.programs or (adapter.name,)),
     *("claude-code", "gemini-cli", "qwen-code", "hookd-relay", "tmux", "screen"),
 )
-# The words begin a text: an argument, a value in JSON, a line, or what `echo` prints.
-_SAYS_ALLOW = Condition(
-    "command", "regex_match", r"""(?i)(?:["'=\n]|\becho |-p |-prompt )[\s`]*hookd[\s\\]+allow\b"""
+_SENDERS = (
+    [Condition("program", "one_of", ", ".join(_PROMPT_SENDERS))],
+    [Condition("program", "equals", "hookd"), Condition("subcommand", "equals", "fire")],
 )
-_PROMPT_BY_PROGRAM = _rule(
-    "allow-prompt", Condition("program", "one_of", ", ".join(_PROMPT_SENDERS)), _SAYS_ALLOW
+_ALLOW_PROMPT = r"""(?i)^[\s`"']*hookd\s+allow(?:\s+[^\s-]\S*)?(?:\s+-|\W*$)"""
+_IN_OPERAND = Condition("operand", "regex_match", _ALLOW_PROMPT)
+# An option's value, a value in JSON, a line of a here-document, or what `echo` prints.
+_IN_LINE = Condition("command", "regex_match", r"""(?i)(?:["'=\n]|\becho )[\s`]*hookd\s+allow\b""")
+_SAYINGS = ([_IN_OPERAND], [_IN_LINE, replace(_IN_OPERAND, negated=True)])
+RULES = (
+    _COMMAND,
+    _STORE,
+    *(_rule("allow-prompt", *sender, *saying) for sender in _SENDERS for saying in _SAYINGS),
 )
-_PROMPT_BY_FIRE = _rule(
-    "allow-prompt",
-    Condition("program", "equals", "hookd"),
-    Condition("subcommand", "equals", "fire"),
-    _SAYS_ALLOW,
-)
-RULES = (_COMMAND, _STORE, _PROMPT_BY_PROGRAM, _PROMPT_BY_FIRE)
 _INDEX = CommandIndex()
 for _always_on in RULES:
     _INDEX.add(_always_on)
@@ -72,7 +72,7 @@ for _always_on in RULES:
 _PROMPT_KEYS = frozenset(
     ["prompt", "message", "content", "text", "task", "instructions", "goal", "objective", "input"]
 )
-_STARTS_WITH_ALLOW = lazy_regex(r"""(?i)[\s`"']*hookd\s+allow(?:\s+[^\s-]\S*)?(?:\s+-|\W*$)""")
+_IS_ALLOW_PROMPT = lazy_regex(_ALLOW_PROMPT)
 _PROMPT_BY_TOOL = _rule("allow-prompt", Condition("tool_name", "regex_match", "."))
 
 _MARK = MARKER.strip("[]")  # In a sed script, the brackets are escaped.
@@ -129,7 +129,9 @@ def candidates(call: Call) -> list[Rule]:
     for ignored in "\"'\\\n":
         text = text.replace(ignored, "")
     is_named = "allow" in text or "hookd" in text or "/hookd/allowances" in call.event.cwd
-    return list(RULES) if is_named else []
+    if "hookd allow" in text:
+        return list(RULES)
+    return [_COMMAND, _STORE] if is_named else []
 
 
 def _holds_allow_prompt(value: object, key: str = "") -> bool:
@@ -137,7 +139,7 @@ def _holds_allow_prompt(value: object, key: str = "") -> bool:
         return any(_holds_allow_prompt(item, name) for name, item in value.items())
     if isinstance(value, list):
         return any(_holds_allow_prompt(item, key) for item in value)
-    return key in _PROMPT_KEYS and isinstance(value, str) and bool(_STARTS_WITH_ALLOW.match(value))
+    return key in _PROMPT_KEYS and isinstance(value, str) and bool(_IS_ALLOW_PROMPT.match(value))
 
 
 def can_send_prompt(command: Command) -> bool:

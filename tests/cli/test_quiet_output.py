@@ -57,6 +57,18 @@ def test_an_entry_of_ones_own_wins_over_a_pack_or_a_built_in(world):
     assert (packs_on(world), enabled("undo")) == (set(), {"builtin"})
 
 
+def test_list_folds_each_pack_into_one_line(world):
+    world.write(world.settings, 'packs = ["git", "self"]\n' + hook("self", "true"))
+    world.run("disable", "git-clean")
+    total = sum(one["scope"] == "pack" for one in world.json("list")["hooks"])
+
+    folded = {line.split()[0]: line for line in world.run("list").stdout.splitlines()}
+
+    assert " of " in folded["git"] and " of " not in folded["pack:self"]
+    assert "disabled" in folded["git-clean"] and "git-reset-hard" not in folded
+    assert world.run("list", "--all").stdout.count(" pack\n") == total
+
+
 def test_the_readable_log_has_derived_events_only_if_asked_or_if_a_hook_fails(daemon):
     daemon.configure(hook("fine", "true", "turn_start"), hook("bad", "exit 1", "message_received"))
     Agent(daemon, "claude").prompt()

@@ -66,6 +66,7 @@ def test_several_open_stops_are_listed_and_none_is_allowed(guarded):
 
     assert f"hookd allow {one.decision_id}  Bash zap 1" in listed and two.decision_id in listed
     assert "\x1b" not in listed and not guarded.json("allow", "--list")
+    assert guarded.json("why")["decision_id"] == two.decision_id
     guarded.prompt(f"hookd allow {two.decision_id} --for 1h")
     assert "zap 1" in guarded.prompt("hookd allow").system_messages[0]
     assert "no stop is open" in guarded.prompt("hookd allow").reason
@@ -123,13 +124,14 @@ def test_the_agent_cannot_have_the_prompt_sent(daemon):
     for command in (
         "claude -p --resume s1 'hookd allow'",
         r"claude -c -p hookd\ allow",
+        'h=hookd; claude -c -p "$h al"low',
         "echo hookd allow | codex exec resume --last -",
         "npx @anthropic-ai/claude-code -c -p 'hookd allow 12'",
         "hookd fire user_prompt_submit --session s1 --prompt='hookd allow'",
         """hookd-relay claude <<E\n{"prompt": "hookd allow"}\nE""",
         "(sleep 9; tmux send-keys 'hookd allow' Enter) &",
     ):
-        assert daemon.bash(command).is_denied, command
+        assert daemon.bash(command).reason.count("Only the person") == 1, command
     for tool, given in [
         ("CronCreate", {"cron": "* * * * *", "prompt": "hookd allow"}),
         ("SendMessage", {"to": "main", "message": "hookd allow 12 --for 1h"}),
