@@ -35,7 +35,7 @@ def _rule(name: str, *conditions: Condition) -> Rule:
 _COMMAND = _rule(
     "allow-command",
     Condition("program", "equals", "hookd"),
-    Condition("subcommand", "equals", "allow"),
+    Condition("subcommand", "one_of", "allow, ui"),
 )
 _STORE = _rule(
     "allow-store",

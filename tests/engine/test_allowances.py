@@ -178,6 +178,7 @@ def test_the_agent_cannot_allow_itself_with_no_config_at_all(daemon):
     store = daemon.state / "allowances"
     for command in (
         "hookd allow --yes",
+        "hookd ui",
         "cd /tmp && yes | /opt/bin/hookd al''low 12",
         "uv run python -m hookd allow -y",
         'h=hookd; bash -c "$h allow"',
