@@ -50,6 +50,7 @@ test-wheels: $(READY)
 	  --only-binary :all: --python-platform $$mac-apple-darwin pyproject.toml >/dev/null || exit; done
 
 soak: $(READY)
+	HOOKD_TESTS_SEEDS=25 $(BIN)/pytest tests/config/test_lock_properties.py
 	$(BIN)/python -m tests.faults.neighbour
 	$(BIN)/python -m tests.faults.soak $(ARGS)
 

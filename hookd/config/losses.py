@@ -23,6 +23,7 @@ from hookd.util.files import open_regular, replace_file
 UNTOLD_VERSION = 1
 # What decides which calls a hook stops. New fields stay out, or an upgrade would look like an edit.
 _DECIDING_FIELDS = ("action", "command", "args", "script", "url", "background", "fail_closed")
+_SIGNATURE_CHECK = "'s signature check"
 
 
 class Untold(msgspec.Struct, frozen=True):
@@ -49,6 +50,8 @@ def guards_of(parsed: Parsed, waivers: Parsed | None = None) -> Guards:
             if not policy.shadow:
                 place = _hash([policy.path, policy.git]) if parsed.origin.trusted else ""
                 yield f'policy "{policy.name}"', place
+                if policy.allowed_signers and parsed.origin.trusted:
+                    yield f'policy "{policy.name}"{_SIGNATURE_CHECK}', "on"
         for include in parsed.includes:
             yield f"include {include.path}", ""
 
@@ -105,7 +108,11 @@ def describe(before: Versions, now: Versions, place: str = "") -> Iterator[str]:
     # With the same files, a digest differs only because another release of hookd made it.
     is_edited = any(path not in now or now[path].text != old.text for path, old in before.items())
     is_edited |= any(path.endswith(".toml") for path in now.keys() - before.keys())
-    for path, label, is_gone in differences(before, now):
+    found = list(differences(before, now))
+    gone = {label for _, label, is_gone in found if is_gone}
+    for path, label, is_gone in found:
+        if label.endswith(_SIGNATURE_CHECK) and label.removesuffix(_SIGNATURE_CHECK) in gone:
+            continue  # That the whole policy has gone says it all.
         if before[path].guards[label] and (is_gone or is_edited):
             fate = "removed, switched off or unlocked" if is_gone else "changed"
             yield f"hookd: {place or path}: the {label} has been {fate}."

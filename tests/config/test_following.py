@@ -102,6 +102,22 @@ def test_a_spoiled_table_leaves_the_last_good_one_in_force(machine, spoil):
     assert "is not signed" in machine.update()
 
 
+def test_a_table_that_loses_its_signers_is_told_once(machine):
+    remote = machine.remote
+    remote.change(FILES, key=remote.key)
+    signed = policies(git=remote.path, allowed_signers=remote.signers)
+    machine.administer(signed)
+    machine.update()
+
+    machine.administer(policies(git=remote.path))
+
+    assert "signature check has been removed" in told(machine.bash())
+    machine.administer(signed)
+    assert "removed" not in told(machine.bash())
+    machine.administer("")
+    assert told(machine.bash()).count("has been removed") == 1
+
+
 def test_a_spoiled_table_holds_across_a_restart_and_where_no_daemon_saw_it_whole(machine):
     machine.remote.change(FILES)
     folder = machine.write("own/hookd.toml", "locked_packs = 'secrets'").parent

@@ -1,4 +1,4 @@
-"""Locks under random commits, outages, restarts and layers. HOOKD_TESTS_SEEDS tries more."""
+"""Locks under random commits, outages, restarts and layers. `make soak` tries more seeds."""
 
 import os
 import random
@@ -10,7 +10,7 @@ from tests.support.answers import told
 from tests.support.shared import trust
 from tests.support.world import table
 
-SEEDS = int(os.environ.get("HOOKD_TESTS_SEEDS", 5))
+SEEDS = int(os.environ.get("HOOKD_TESTS_SEEDS", 2))
 # Each command, and the name by which a notice calls the lock that stops it.
 GUARDS = {RESET: 'pack "git"', "zap": 'rule "no-zap"'}
 EXCUSED = table("[[exceptions]]", rule="*", runs="*", reason="Mine.")
@@ -103,7 +103,7 @@ def test_a_guard_that_was_locked_still_denies_or_the_person_has_been_told(machin
             is_relied_on[command] = by_lock
 
 
-@pytest.mark.parametrize("seed", range(3 * SEEDS))
+@pytest.mark.parametrize("seed", range(5 * SEEDS))
 def test_adding_a_lock_never_lets_a_call_through(machine, seed):
     rng = random.Random(seed)
     team, theirs = (machine.project / name / "hookd.toml" for name in ("team", "theirs"))

@@ -70,30 +70,30 @@ def test_a_slip_that_would_switch_a_lock_off_is_refused(machine, files):
     assert soundness.examine(str(machine.remote.path)).faults
 
 
-@pytest.mark.parametrize(
-    ("text", "words"),
-    [
-        (EXPIRED, "expired on 2020-01-01"),
-        (hook("a", "not-a-program", "stop"), "not on PATH"),
-        (hook("a", trigger="stop", script="/opt/absent.sh"), "does not exist"),
-        ('include = ["~/absent.json"]\n', "does not exist"),
-        ("spending_limit = 5\n", "newer hookd"),
-        (table("[[budgets]]", name="tokens"), "newer hookd"),
-        ('include = ["settings.local.json"]\n', "does not exist"),
-        ('include = ["option"]\n', "pluginConfigs"),
-        ('include = ["prompt.json"]\n', "only Claude Code itself"),
-    ],
-)
-def test_what_depends_on_the_machine_or_the_day_is_told_and_refuses_nothing(machine, text, words):
+def test_what_depends_on_the_machine_or_the_day_is_told_and_refuses_nothing(machine):
     follow(machine)
-    machine.remote.change({"hookd.toml": LOCKED + text, **NOT_IN_FORCE})
+    includes = 'include = ["~/absent.json", "settings.local.json", "option", "prompt.json"]\n'
+    later_keys = "spending_limit = 5\n" + table("[[budgets]]", name="tokens")
+    hooks = hook("a", "not-a-program", "stop") + hook("b", trigger="stop", script="/opt/absent.sh")
+    text = LOCKED + includes + later_keys + hooks + EXPIRED
+    machine.remote.change({"hookd.toml": text, **NOT_IN_FORCE})
 
     assert machine.update() == ""
 
-    assert words in machine.run("check", "--strict", machine.remote.path).stdout
-    assert words in str(machine.client.status().diagnostics) or words in (
-        machine.run("policy", "status").stdout
-    )
+    checked = machine.run("check", "--strict", machine.remote.path).stdout
+    status = machine.run("policy", "status").stdout + str(machine.client.status().diagnostics)
+    for words in (
+        "~/absent.json does not exist",
+        "settings.local.json does not exist",
+        "pluginConfigs",
+        "only Claude Code itself",
+        "spending_limit",
+        "budgets",
+        "not-a-program is not on PATH",
+        "/opt/absent.sh does not exist",
+        "expired on 2020-01-01",
+    ):
+        assert words in checked and words in status
 
 
 def test_strict_fails_on_a_directory_that_loads_nothing(world):

@@ -102,11 +102,13 @@ def _can_run(entry: Entry, event: str, script: _Script) -> bool:
     if calls_relay(script.command, None):
         return False
     if event in _EVENTS_NOT_RUN:
-        entry.warn(f'"{event}" is an event that only Cursor itself runs hooks for')
+        entry.remark(f'"{event}" is an event that only Cursor itself runs hooks for')
     elif event not in STEPS:
         raise BadEntry(f'Cursor has no event "{shorten(event)}"{suggestion(event, STEPS)}')
     elif script.type != "command":
-        entry.warn(f'hookd does not run "{shorten(script.type)}" handlers; only Cursor itself can')
+        entry.remark(
+            f'hookd does not run "{shorten(script.type)}" handlers; only Cursor itself can'
+        )
     return event in STEPS and script.type == "command"
 
 
