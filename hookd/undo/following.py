@@ -102,7 +102,7 @@ class FollowedTree:
         return bool(checkout and checkout.version(path))
 
     def _git_change(self, ref: RefChange) -> GitChange:
-        is_pull = ref.is_rewrite and any(
+        is_pull = (ref.is_rewrite or ref.kind == "head") and any(
             checkout.last_move.startswith(b"pull") and ref.after.endswith(checkout.commit)
             for checkout in self.tree.history.checkouts.values()
         )
