@@ -37,6 +37,7 @@ def footprint_of(call: Call, project: Project, deadline: Deadline) -> Footprint:
         resets=frozenset({*_encoded(changes.resets), *whole}),
         is_exact=changes.is_exact and not rebuilt,  # Files in a skipped directory may be tracked.
         is_file_tool=changes.is_edit,
+        names_deletions=bool(changes.cleans),
     )
     parts = [analyze(part) for part in (*analysis.parts, *analysis.implied)] or [analysis]
     commands = [command for one in {analysis, *parts} for command in one.commands]
