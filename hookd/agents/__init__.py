@@ -64,6 +64,35 @@ ALSO_RUN_BY = {
     name: [one for one in ADAPTERS.values() if name in one.runs_entries_of] for name in ADAPTERS
 }
 _HOME_VARIABLES = {one.home.variable for one in ADAPTERS.values() if one.home.variable}
+# Agents read one another's files of instructions, so each name counts in every agent's folder.
+_INSTRUCTIONS = [
+    "AGENTS.md",
+    "AGENTS.override.md",
+    "CLAUDE.md",
+    "GEMINI.md",
+    "QWEN.md",
+    "SYSTEM.md",
+    "APPEND_SYSTEM.md",
+    "SOUL.md",
+    "instructions.md",
+    "copilot-instructions.md",
+    "rules",
+    "rules/**",
+    "instructions/**",
+    "microagents/**",
+    "memories/global_rules.md",
+    "workspace/AGENTS.md",
+    "workspace/SOUL.md",
+]
+_OTHER_INSTRUCTIONS = [
+    "~/AGENTS.md",
+    "~/CLAUDE.md",
+    "~/.agents/AGENTS.md",
+    "~/.config/AGENTS.md",
+    "~/.config/goose/.goosehints",
+    "~/.config/goose/AGENTS.md",
+    "~/Documents/Cline/Rules/**",
+]
 
 MovedHomes = tuple[tuple[str, str], ...]  # An agent's name, and where its folder now is.
 
@@ -100,6 +129,14 @@ def settings_globs(moved: MovedHomes) -> Iterator[str]:
         yield from (_inside(folder, glob) for glob in adapter.settings)
     for managed in filter(None, (adapter.managed for adapter in ADAPTERS.values())):
         yield from (managed.folder, f"{managed.folder}/**")
+
+
+def instruction_globs(moved: MovedHomes) -> Iterator[str]:
+    """Yield globs for the instructions that an agent reads in every project."""
+    folders = [f"~/{adapter.home.user}" for adapter in ADAPTERS.values()]
+    for folder in dict.fromkeys([*folders, *(escape(folder) for _, folder in moved)]):
+        yield from (f"{folder}/{glob}" for glob in _INSTRUCTIONS)
+    yield from _OTHER_INSTRUCTIONS
 
 
 def login_globs(moved: MovedHomes) -> Iterator[str]:

@@ -13,6 +13,8 @@ from hookd.analysis.calls import ToolUse
 from hookd.analysis.command import Command
 from hookd.analysis.disk import changes
 from hookd.analysis.disk.changes import ChangeFinder, Changes, DiskSearch
+from hookd.analysis.disk.project_secrets import ProjectSecrets, project_secrets
+from hookd.analysis.disk.secret_files import MAX_FILES, masked_settings
 from hookd.analysis.implied import PATCH_PROGRAMS, guessed_calls, patched_files
 from hookd.analysis.line import Line
 from hookd.analysis.paths import marks
@@ -21,6 +23,7 @@ from hookd.analysis.programs import sql
 from hookd.analysis.walk import readers
 from hookd.model import tools
 from hookd.model.call import Call
+from hookd.secrets.dotenv import is_dotenv
 from hookd.util.lazy import lazy_property
 
 MAX_QUICK_GUESS_BYTES = 32 * 1024  # Of the request of a tool whose meaning must be guessed.
@@ -210,6 +213,23 @@ class Analysis:
             named.paths += inner.paths
             named.unread += inner.unread
         return named
+
+    # What depends on the disk. Ask for these in a worker thread.
+
+    @lazy_property
+    def project_secrets(self) -> ProjectSecrets:
+        return project_secrets(self.context)
+
+    def exposed_settings(self) -> dict[str, list[str]]:
+        """Return the lines of each `.env` file that it exposes, with their secrets masked."""
+        exposed = list(self.tool.exposed)
+        if self._call.tool == "Bash":
+            local = (command for command in self.commands if not command.context.is_elsewhere)
+            exposed += (path for command in local for path in command.exposed)
+        files = (file for path in exposed for file in leaks.as_on_disk(path.marked))
+        paths = list(dict.fromkeys(filter(is_dotenv, files)))
+        settings = {path: masked_settings(path) for path in paths[:MAX_FILES]}
+        return {path: lines for path, lines in settings.items() if lines}
 
     def holds_token(self, text: str) -> bool:
         """Whether `text` has a token of a known shape, or one of the caller's secrets."""

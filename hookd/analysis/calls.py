@@ -4,8 +4,11 @@ import shlex
 from urllib.parse import unquote
 
 from hookd.agents import ADAPTERS
+from hookd.analysis import leaks
 from hookd.analysis.command import FileEffects, Paths
+from hookd.analysis.disk.hook_scripts import hook_scripts
 from hookd.analysis.disk.losses import is_there
+from hookd.analysis.disk.secret_files import is_public
 from hookd.analysis.line import Line
 from hookd.analysis.paths import marks
 from hookd.analysis.paths.context import PathContext
@@ -85,7 +88,13 @@ class ToolUse:
     def exposed(self) -> Paths:
         if self._call.tool == "Grep" and not self._search_shows_lines():
             return ()
-        return self.files.reads
+        paths = (file for path in self.files.reads for file in leaks.as_on_disk(path.marked))
+        return tuple(ShellWord(path) for path in paths if not is_public(path))
+
+    @lazy_property
+    def hook_scripts(self) -> Paths:
+        paths = [path.marked for path in self.altered]
+        return tuple(map(ShellWord, hook_scripts(paths, self._context)))
 
     def _search_shows_lines(self) -> bool:
         """A plain search is judged like the same search in a shell."""

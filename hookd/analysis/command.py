@@ -7,10 +7,12 @@ import msgspec
 from hookd.analysis import leaks
 from hookd.analysis.disk import losses
 from hookd.analysis.disk.branch import branch_of
+from hookd.analysis.disk.hook_scripts import hook_scripts
+from hookd.analysis.disk.production import production_database
 from hookd.analysis.disk.target import target_of
 from hookd.analysis.paths import marks
 from hookd.analysis.paths.marks import ShellWord
-from hookd.analysis.programs import destruction, sql
+from hookd.analysis.programs import database_use, destruction, sql
 from hookd.analysis.programs.patterns import ToolCall
 from hookd.analysis.programs.traits import Trait
 from hookd.analysis.walk import readers
@@ -156,6 +158,18 @@ class Command:
             self._tool_calls, self.sql, expanded.variables, self.context, expanded.working_directory
         )
 
+    @lazy_property
+    def _database_call(self) -> ToolCall | None:
+        if not database_use.may_use_database(self.program):
+            return None
+        calls = self._tool_calls
+        return calls[-1] if calls else self.program.call(self.name, self.expanded.args)
+
+    @lazy_property
+    def database_uses(self) -> Texts:
+        call = self._database_call
+        return tuple(dict.fromkeys(database_use.uses_of(call, self.sql))) if call else ()
+
     # What depends on the disk. Ask for these in a worker thread.
 
     @lazy_property
@@ -173,6 +187,17 @@ class Command:
     @lazy_property
     def exposed(self) -> Paths:
         return self._paths(leaks.exposed_files(self.expanded))
+
+    @lazy_property
+    def hook_scripts(self) -> Paths:
+        return self._paths(hook_scripts([path.marked for path in self.altered], self.context))
+
+    @lazy_property
+    def production(self) -> Texts:
+        if not (call := self._database_call):
+            return ()
+        is_test = database_use.TEST in self.database_uses
+        return production_database(self.expanded, call, is_test=is_test)
 
     def branch(self) -> Texts:
         """Raises `UnreadableFact`."""
@@ -199,6 +224,7 @@ class Command:
         rest.files, rest.paths, rest.redirects = self.files, self.paths, self.redirects
         rest.trees, rest.deleted_repositories = self.trees, self.deleted_repositories
         rest.altered, rest.overwritten, rest.exposed = self.altered, self.overwritten, self.exposed
+        rest.hook_scripts = self.hook_scripts
         return rest
 
     def _paths(self, marked: Texts) -> Paths:

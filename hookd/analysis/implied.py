@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from urllib.parse import unquote
 
 from hookd.agents.patch import changes_in
+from hookd.analysis import named_tools
 from hookd.analysis.command import Command
 from hookd.analysis.paths.marks import shown
 from hookd.model import tools
@@ -76,6 +77,8 @@ def guessed_calls(call: Call) -> Iterator[tools.Part]:
     if call.spec and call.spec.implies:
         yield from call.spec.implies(call.tool_input)
     elif not call.spec and call.tool not in _KNOWN_TOOLS:
+        if line := named_tools.command_for(call.tool, call.args):
+            yield "Bash", {"command": line}
         tool_words = _words(call.tool.rpartition("__")[2])
         for args in _objects(call.tool_input, _MAX_DEPTH):
             yield from _shell_calls(args, tool_words)

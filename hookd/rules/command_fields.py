@@ -16,6 +16,7 @@ FILE_FIELDS: dict[str, Callable[[Command | ToolUse], tuple[ShellWord, ...]]] = {
     "alters": lambda action: action.altered,
     "overwrites": lambda action: action.overwritten,
     "exposes": lambda action: action.exposed,
+    "hook_scripts": lambda action: action.hook_scripts,
 }
 PATH_FIELDS: dict[str, Callable[[Command], tuple[ShellWord, ...]]] = {
     **FILE_FIELDS,
@@ -36,7 +37,11 @@ COMMAND_FIELDS: dict[str, Callable[[Command], Values]] = {
     "leak": lambda command: command.leaks,
     "sql": lambda command: command.sql,
     "effect": lambda command: command.effects,
+    "database_use": lambda command: command.database_uses,
+    "production": lambda command: command.production,
 }
 # These look at the disk, so they are judged in a thread, once a rule's other conditions hold.
-DISK_FIELDS = frozenset({"alters", "overwrites", "repositories", "exposes"})
-SQL_FIELDS = frozenset({"sql", "effect"})  # These need the SQL tokenizer.
+DISK_FIELDS = frozenset(
+    {"alters", "overwrites", "repositories", "exposes", "hook_scripts", "production"}
+)
+SQL_FIELDS = frozenset({"sql", "effect", "database_use"})  # These need the SQL tokenizer.

@@ -69,7 +69,12 @@ def _hold(conditions: Sequence[Condition], call: Call, category: str, search: Se
 def targets(rule: Rule, call: Call, search: Search) -> list[str]:
     """Return what the commands with the rule's effect act on, as far as that can be told."""
     effects = named(rule.conditions, "effect")
-    if not effects or call.tool != "Bash":
+    if call.tool != "Bash":
+        return []
+    if any(condition.field == "production" for condition in rule.conditions):
+        using = (command for command in analyze(call).commands if command.database_uses)
+        return list(dict.fromkeys(name for command in using for name in command.production))
+    if not effects:
         return []
     found: list[str] = []
     for command in analyze(call).commands:

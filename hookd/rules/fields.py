@@ -190,7 +190,7 @@ FIELDS_OF_CATEGORY = {
     "file": _ANY_TOOL
     | {"file_path", "content", "new_text", "old_text", "replace_all", "edits", "deleted"}
     | {"notebook_path", "new_source", "cell_type", "cell_id", "edit_mode"}
-    | {"writes", "deletes", "changes", "alters", "overwrites"},
+    | {"writes", "deletes", "changes", "alters", "overwrites", "hook_scripts"},
     "read": _ANY_TOOL | {"file_path", "offset", "limit", "reads", "exposes"},
     "prompt": {"prompt", "branch", TRANSCRIPT, RAN_SINCE_EDIT},
     "stop": {"response", "reason", "branch", TRANSCRIPT, *SESSION_FIELDS},

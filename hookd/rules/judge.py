@@ -27,6 +27,8 @@ QUICK_S = 0.001
 MAX_NARROWING_S = 0.1
 MAX_UNTRUSTED_MATCHES = 100
 MAX_TARGET_CHARS = 200
+MAX_SETTINGS = 200  # Of one `.env` file, in a message.
+MAX_SETTING_CHARS = 200
 _quick = QuickSearch(QUICK_S)
 
 # A list for each layer that must excuse the call.
@@ -90,7 +92,7 @@ def judge(
     started = time.perf_counter()
     failure, timed_out, is_excused, note = None, False, False, None
     spans: Spans = ()
-    where: list[str] = []
+    details = ""
     excuses: list[RuleException] = []
 
     def excuse_the_call(exceptions: list[RuleException]) -> bool:
@@ -105,7 +107,7 @@ def judge(
         if rule.action == "mask" and not (spans := masks.find(rule, call, search)):
             return None
         if rule.scope is PACK:
-            where = targets(rule, call, search)
+            details = _details(rule, call, search)
         if by_layer := exceptions_to and exceptions_to(rule):
             current = [[each for each in layer if not each.has_expired] for layer in by_layer]
             is_excused = all(map(excuse_the_call, current))
@@ -129,14 +131,28 @@ def judge(
     ms = (time.perf_counter() - started) * 1000
     if failure:
         return Result(rule, ms=ms, failure=failure, timed_out=timed_out)
-    result = Result(rule, _output(rule, category, where), ms, note=note, spans=spans)
+    result = Result(rule, _output(rule, category, details), ms, note=note, spans=spans)
     return result.excused(excuses) if is_excused else result
 
 
-def _output(rule: Rule, category: str, where: list[str]) -> HookOutput:
-    text = rule.body or rule.description or "This rule matched."
-    if where:
-        text += f" Target: {one_line(', '.join(where)[:MAX_TARGET_CHARS])}."
+def _details(rule: Rule, call: Call, search: Search) -> str:
+    """Return what a pack's message says about this call: its target, or what a file may show."""
+    details = ""
+    if where := targets(rule, call, search):
+        details += f" Target: {one_line(', '.join(where)[:MAX_TARGET_CHARS])}."
+    if any(condition.field == "exposes" for condition in rule.conditions):
+        for path, lines in analyze(call).exposed_settings().items():
+            details += f"\n\n{one_line(path)} holds these, with its secrets masked:"
+            details += "".join(
+                f"\n{one_line(line[:MAX_SETTING_CHARS])}" for line in lines[:MAX_SETTINGS]
+            )
+            if len(lines) > MAX_SETTINGS:
+                details += f"\n… and {len(lines) - MAX_SETTINGS} more."
+    return details
+
+
+def _output(rule: Rule, category: str, details: str) -> HookOutput:
+    text = (rule.body or rule.description or "This rule matched.") + details
     if rule.action in ("ask", "block"):
         return HookOutput(permission="ask" if rule.action == "ask" else "deny", reason=text)
     text = f"[{rule.name}] {text}"

@@ -4,17 +4,25 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+from hookd.analysis import analyze
 from hookd.model.call import Call
 from hookd.model.result import Span, Spans
 from hookd.model.specs import Condition, Rule
 from hookd.rules.index.pieces import set_of
 from hookd.rules.index.starts import starts_in
-from hookd.rules.operators import CONTAINS_SECRET, VALUE_OF, secrets_in, values_of
+from hookd.rules.operators import (
+    CONTAINS_SECRET,
+    SECRET_FILES,
+    VALUE_OF,
+    choices,
+    secrets_in,
+    values_of,
+)
 from hookd.rules.search import MAX_QUICK_CHARS, Search
+from hookd.secrets.masking import MARKER as MARKER
 from hookd.util.regexes import lazy_regex
 
 OUTPUT = "tool_output"
-MARKER = "[hookd:masked]"
 MASK_OPERATORS = ("regex_match", "contains", VALUE_OF, CONTAINS_SECRET)
 MAX_TRIES = 100_000  # Of one regex on one text.
 _MEDIA_KEYS = ("mimeType", "mime_type", "media_type")
@@ -101,7 +109,11 @@ def _spans(text: str, condition: Condition, call: Call, search: Search) -> Itera
     if condition.operator == CONTAINS_SECRET:
         return secrets_in(text, condition.pattern)
     if condition.operator == VALUE_OF:
-        return _occurrences(values_of(condition.pattern, call.env), text)
+        spans = _occurrences(values_of(condition.pattern, call.env), text)
+        if SECRET_FILES in choices(condition.pattern):
+            search.may_block()
+            return itertools.chain(spans, analyze(call).project_secrets.spans_in(text))
+        return spans
     return _occurrences([condition.pattern], text)
 
 

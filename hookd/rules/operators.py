@@ -30,6 +30,7 @@ VALUE_OF = "contains_value_of"
 CONTAINS_SECRET = "contains_secret"
 ON_LISTS = ("one_of", VALUE_OF, CONTAINS_SECRET, *ON_PATHS)
 SECRETS = "$SECRETS"  # In a list of variables: all that are named like secrets.
+SECRET_FILES = "$SECRET_FILES"  # There too, in a mask: the secrets in the project's files.
 # What `contains_secret` can list, and what finds each.
 SECRET_KINDS = {
     "token": shapes.tokens_in,
@@ -53,7 +54,11 @@ def secrets_in(text: str, pattern: str) -> Iterator[tuple[int, int]]:
 def values_of(pattern: str, env: Mapping[str, str] | None) -> set[str]:
     """Return the values of the listed variables, however a program may print them."""
     names = choices(pattern)
-    values = {env.get(name.removeprefix("$"), "") for name in names - {SECRETS}} if env else set()
+    values = (
+        {env.get(name.removeprefix("$"), "") for name in names - {SECRETS, SECRET_FILES}}
+        if env
+        else set()
+    )
     if SECRETS in names:
         values.update(secret_values(env))
     return {one for value in values for one in spellings_of(value)}

@@ -38,6 +38,8 @@ _AFTER_SCHEME = (
 )
 # This name and length leave no doubt, whatever the value looks like.
 _AWS_SECRET = r"""(?i:secret_?access_?key)[\\"' \t:=]+([A-Za-z0-9+/]{40})"""
+# An output that Terraform itself marks, in `terraform output -json`.
+_SENSITIVE_OUTPUT = r'"sensitive":\s*true,\s*"type":\s*"string",\s*"value":\s*"((?:[^"\\]|\\.)+)"'
 
 _NAME_START = lazy_regex(r"(?:::)?[\w-]*\Z")  # After `::` it is a type's name.
 _NAMES_A_PASSWORD = lazy_regex(r"(?i)pass|pwd|secret")
@@ -136,6 +138,7 @@ _CONTEXTS: dict[str, tuple[str, Callable[[Any, str], _Span | None]]] = {
     "named secret": (_NAMED, _after_name),
     "password in an address": (_IN_ADDRESS, _in_address),
     "bearer token": (_AFTER_SCHEME, _after_scheme),
+    "sensitive output": (_SENSITIVE_OUTPUT, lambda found, text: found.span(1)),
     "AWS secret key": (_AWS_SECRET, lambda found, text: found.span(1)),
 }
 

@@ -13,6 +13,7 @@ from hookd.util.paths import PATH_KEYS
 from hookd.util.regexes import lazy_regex
 
 MASK = "[masked]"
+MARKER = "[hookd:masked]"  # What the model sees in place of a secret.
 
 # The last branch takes a quote that is escaped, as in JSON inside a command, or never closed.
 _VALUE = r"""(?:"(?:\\.|[^"\\\n]){3,}"|'[^'\n]{3,}'|\\"[^"\n]{3,}"|(?:\\?["'])?[^\s"'&;]{3,})"""

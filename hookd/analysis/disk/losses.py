@@ -91,19 +91,23 @@ def _existing_writes(command: ExpandedCommand) -> Iterator[str]:
 
 
 def deleted_trees(command: ExpandedCommand) -> Texts:
-    """Return the directories that it deletes with all that they hold."""
+    """Return the directories that it deletes with all that they hold, and its wildcards."""
     # git keeps a copy of what it deletes, and a move loses nothing.
     is_kept = command.name == "git" or command.moves or "--remove-source-files" in command.args
     if not command.deletes or is_kept:
         return ()
-    programs = [command.program, *(identify(name, [])[0] for name in command.wrappers[-1:])]
-    if "--recursive" in command.flags or any(Trait.DELETES_TREES in p.traits for p in programs):
+    if _is_recursive(command):
         return tuple(path for path in command.deletes if not _LIKE_A_FILE.search(path))
-    return ()
+    return tuple(path for path in command.deletes if marks.has_glob(path))
+
+
+def _is_recursive(command: ExpandedCommand) -> bool:
+    programs = [command.program, *(identify(name, [])[0] for name in command.wrappers[-1:])]
+    return "--recursive" in command.flags or any(Trait.DELETES_TREES in p.traits for p in programs)
 
 
 def deleted_repositories(command: ExpandedCommand) -> Texts:
-    if command.context.is_elsewhere:
+    if command.context.is_elsewhere or not _is_recursive(command):
         return ()
     trees = [tree.removesuffix(marks.WHOLE_TREE) for tree in deleted_trees(command)]
     found = [tree.removesuffix("/.git") for tree in trees if tree.endswith("/.git")]

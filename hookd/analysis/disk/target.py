@@ -46,7 +46,7 @@ def _tool_of(command: ExpandedCommand, may_block: Callable[[], None]) -> "_Tool 
     return _Tool(command, call, target, may_block) if target else None
 
 
-def _hosts(values: Iterable[str]) -> Texts:
+def hosts_in(values: Iterable[str]) -> Texts:
     """A URL comes down to its hosts, so that no rule or message sees its password."""
     hosts: list[str] = []
     for value in values:
@@ -87,9 +87,9 @@ class _Tool:
 
     def values(self, target: Target) -> Texts:
         hosts = (
-            _hosts(self._switched_to(target))
-            or _hosts(self._from_arguments(target))
-            or _hosts(self._from_surroundings(target))
+            hosts_in(self._switched_to(target))
+            or hosts_in(self._from_arguments(target))
+            or hosts_in(self._from_surroundings(target))
         )
         if target.also:
             hosts += self.values(target.also)

@@ -6,6 +6,7 @@ import re
 
 from hookd.analysis.disk import secret_files
 from hookd.analysis.disk.losses import is_there
+from hookd.analysis.disk.wildcards import selected_files
 from hookd.analysis.leaks.flow import (
     Destination,
     Exposure,
@@ -16,6 +17,7 @@ from hookd.analysis.leaks.flow import (
 )
 from hookd.analysis.paths import marks
 from hookd.analysis.paths.globs import path_list
+from hookd.analysis.programs import sql
 from hookd.analysis.programs.program import INPUT_OPTION
 from hookd.analysis.programs.senders import Sending
 from hookd.analysis.programs.traits import Trait
@@ -24,6 +26,14 @@ from hookd.util.regexes import lazy_regex
 
 _GUARDED = "$SECRET_FILES, $TOOL_LOGINS"
 _SCRIPT = lazy_regex(r"\.(?:sh|py|[cm]?[jt]s)$")
+# What lists a database's tables or keys, and shows no value.
+_COLUMN = r"(?:(?:\w+\.)?(?:key|name|rowid)|(?:count|length|typeof) ?\([\w*]+\))(?: as \w+)?"
+_LISTS_NAMES = lazy_regex(
+    r"(?i)\.(?:tables?|schema|fullschema|indexes|indices|databases|dbinfo|mode|headers?)\b.*"
+    r"|pragma (?:table_\w+|index_\w+|\w+_check|\w+_version)\b[^=]*|show tables"
+    r"|(?!.*\b(?:union|join)\b|.+\bselect\b)select (?:[\w*, ]+ from sqlite_(?:master|schema)"
+    rf"|(?:distinct )?{_COLUMN}(?:, ?{_COLUMN})* from \w+)(?: (?:where|order|group|limit) .*)?"
+)
 _BACKUP_SUFFIX = lazy_regex(rf"[._~-]*(?:bak|backup|old|orig|save|\d|{marks.OPEN}|$)")
 
 
@@ -31,12 +41,32 @@ def exposed_files(command: ExpandedCommand) -> tuple[str, ...]:
     # A file that the line itself has just filled holds nothing that the agent does not know.
     literal = set(map(command.absolute, command.literal_files))
     paths = [path for path in dict.fromkeys(command.reads) if path not in literal]
-    return tuple(
+    exposed = [
         path
         for path, destinations in _destinations_by_path(command, paths).items()
         if not all(_is_safe(command, path, destination) for destination in destinations)
         and not _is_new_copy_of_template(command, path)
-    )
+    ]
+    if command.context.is_elsewhere:
+        return tuple(exposed)
+    # A pattern that spells out a secret's name counts even where it selects nothing yet.
+    guarded = path_list(_GUARDED, command.context)
+    found: list[str] = []
+    for path in exposed:
+        directory, name = os.path.split(path)
+        is_vague = marks.has_glob(directory) and marks.has_glob(name[:1])
+        if is_vague and not guarded.matches(name, command.context):
+            found += as_on_disk(path)
+        else:
+            found.append(path)
+    is_as_now = not command.notes.may_act_before(command.args)
+    return tuple(path for path in found if not (is_as_now and secret_files.is_public(path)))
+
+
+def as_on_disk(path: str) -> list[str]:
+    """Return the files that a search's glob selects, or the glob if that cannot be told."""
+    files = selected_files(path) if marks.has_glob(path) else None
+    return [path] if files is None else files
 
 
 def _is_safe(command: ExpandedCommand, source: str, destination: Destination) -> bool:
@@ -94,10 +124,12 @@ def _destinations_through_filter(command: ExpandedCommand, paths: list[str]) -> 
     is_whole = not is_search and (not command.name or Trait.PRINTS_WHOLE in command.program.traits)
     secret = Secret(service=None if is_whole else "")
     if is_search and not command.context.is_elsewhere:
-        lines = secret_files.lines_of(paths)
-        # A search that finds nothing now may be for what the line is about to put there.
-        if lines and any(destinations_of_input(command, Secret(lines, secret.service))):
-            secret.lines = tuple(itertools.filterfalse(secret_files.is_plain, lines))
+        if lines := secret_files.lines_of(paths):
+            harmless = Secret(tuple(lines.harmless), secret.service)
+            # A search that finds nothing now may be for what the line is about to put there.
+            is_as_now = not command.notes.may_act_before(command.args)
+            if is_as_now or any(destinations_of_input(command, harmless)):
+                secret.lines = tuple(lines.secret)
     return list(set(destinations_of_input(command, secret)))
 
 
@@ -106,6 +138,11 @@ def _prints_no_content(command: ExpandedCommand) -> bool:
     subcommand = program.by_subcommand.get(command.subcommands[0]) if command.subcommands else None
     if subcommand and subcommand.filter:  # As `git grep -l`.
         return subcommand.filter(given, None) == ()
+    if Trait.DATABASE_IN_FILE in program.traits:
+        call = program.call(command.name, command.args, command.stdin)
+        scripts = sql.scripts_of(call) + [word for word in call.words[1:] if word.startswith(".")]
+        statements = [text.strip() for script in scripts for text in re.split("[;\n]", script)]
+        return bool(scripts) and all(map(_LISTS_NAMES.fullmatch, filter(None, statements)))
     is_interpreter = program.steps is not None
     if _SCRIPT.search(given.first_operand if is_interpreter else command.name):
         return True  # A script is taken to use the file.

@@ -11,6 +11,7 @@ from hookd.analysis.leaks.flow import (
     destinations_of_output,
 )
 from hookd.analysis.paths import marks
+from hookd.analysis.programs import unlisted
 from hookd.analysis.walk.command import ExpandedCommand
 from hookd.secrets.names import is_secret_name, secret_variables
 from hookd.secrets.shapes import real_tokens_in
@@ -39,7 +40,9 @@ def leaks(command: ExpandedCommand) -> tuple[str, ...]:
             found += _labels(destinations, "variable")
     if program.lists_variables:
         found += _listed_variables(command, program.lists_variables(command.arguments))
-    elif program.prints_credential(command.args):
+    elif program.prints_credential(command.args) or unlisted.prints_credential(
+        program, command.name, command.args
+    ):
         secret = Secret(service=command.name if command.name in services.ALSO_CALLED else "")
         found += _labels(destinations_of_output(command, secret), "credential")
     elif any(path.endswith(f"/{ENVIRON}") for path in command.reads):

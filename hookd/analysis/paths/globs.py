@@ -21,7 +21,11 @@ from hookd.util.paths import without_mac_prefix
 from hookd.util.regexes import lazy_regex
 
 # Each of these stands for a list of globs, which depends on where the agents' folders are.
-_AGENT_LISTS = {"$AGENT_SETTINGS": agents.settings_globs, "$AGENT_LOGINS": agents.login_globs}
+_AGENT_LISTS = {
+    "$AGENT_SETTINGS": agents.settings_globs,
+    "$AGENT_LOGINS": agents.login_globs,
+    "$AGENT_INSTRUCTIONS": agents.instruction_globs,
+}
 _TEMPORARY = "$TEMPORARY"
 PLACES = (*CALLERS_DIRECTORIES, *DAEMONS_DIRECTORIES, *_AGENT_LISTS, *LISTS, _TEMPORARY)
 
@@ -32,7 +36,7 @@ _PathTest = Callable[[str, PathContext], bool]
 
 
 def is_temporary(path: str, context: PathContext) -> bool:
-    """Whether `path` is in a temporary directory, and not in a project or home that is there."""
+    """Whether `path` is in a temporary directory, and not in a project, home or config there."""
     if context.is_elsewhere:
         return False
     if not path.startswith("/"):
@@ -50,7 +54,11 @@ def is_temporary(path: str, context: PathContext) -> bool:
     # The innermost of the directories that hold the path decides.
     usual = _TEMPORARY_ROOTS.match(path)
     temporary = usual[0] if usual else context.variable("TMPDIR") or ""
-    return depth_in(temporary) > max(depth_in(context.project), depth_in(context.home))
+    if not (depth := depth_in(temporary)):
+        return False
+    lasting = [context.project, context.home, *(find() for find in DAEMONS_DIRECTORIES.values())]
+    lasting += (folder for _, folder in agents.moved_homes(context.env, context.project))
+    return depth > max(map(depth_in, lasting))
 
 
 def entries(pattern: str) -> list[str]:

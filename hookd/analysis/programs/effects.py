@@ -31,6 +31,7 @@ class Effect(enum.Enum):
 
     CHANGE_REPOSITORY = "hosting", "change-repository"
     DELETE_HOSTED = "hosting", "delete-hosted"
+    BYPASS_PROTECTION = "hosting", "bypass-protection"
 
     DELETE_MESSAGES = "services", "delete-messages"
     DELETE_SECRETS = "services", "delete-secrets"

@@ -47,6 +47,16 @@ _DELETING_BODY = lazy_regex(
 )
 _ARCHIVING_BODY = lazy_regex(r'"(?:archived|in_trash|trashed)"\s*:\s*true')
 _EXPOSING_BODY = lazy_regex(r'"private"\s*:\s*false|visibility"?\s*[:=]\s*"?public')
+_PROTECTION_PATH = lazy_regex(
+    r"""(?x) \b(?:repos|orgs|projects|groups|repositories|enterprises)/ .* / (?:
+    protection | rulesets | protected_(?:branches|tags|environments) | (?:branch|tag)_protections
+    | approval_rules | push_rule | branch-restrictions | dismissals | pending_deployments
+    | deployment-branch-policies | actions/permissions | environments/[^/]+$ ) (?:$|[/?])"""
+)
+_PROTECTION_IN_BODY = lazy_regex(
+    r"\b(?:create|update|delete)(?:BranchProtectionRule|RepositoryRuleset) ?\("
+    r"|secret_scanning\w*\W+status\W+disabled"
+)
 
 
 def destroys(*, method_may_be_operand: bool) -> dict[Effect, Pattern]:
@@ -54,6 +64,7 @@ def destroys(*, method_may_be_operand: bool) -> dict[Effect, Pattern]:
     methods = functools.partial(_methods, may_be_operand=method_may_be_operand)
     return {
         Effect.CHANGE_REPOSITORY: lambda call: _exposes_repository(call, methods(call)),
+        Effect.BYPASS_PROTECTION: lambda call: _changes_protection(call, methods(call)),
         Effect.DELETE_BY_HTTP: lambda call: _deletes(call, methods(call)),
     }
 
@@ -84,6 +95,21 @@ def _exposes_repository(call: ToolCall, methods: set[str]) -> bool:
         and call.fits("... */repos/*|*/projects/*")
         and any(map(_EXPOSING_BODY.search, call.given(*_BODY_OPTIONS)))
     )
+
+
+def api_changes_protection(call: ToolCall) -> bool:
+    """For `gh api` and `glab api`."""
+    return call.fits("api") and _changes_protection(call, _methods(call, may_be_operand=False))
+
+
+def _changes_protection(call: ToolCall, methods: set[str]) -> bool:
+    bodies = call.given(*_BODY_OPTIONS, "--field", "--raw-field", "--input", "--form")
+    if call.words[:1] == ["api"]:  # To curl, `-f` means something else.
+        bodies += call.given("-f")
+    if any(map(_PROTECTION_IN_BODY.search, [*bodies, call.stdin])):
+        return True
+    writes = not methods.isdisjoint(("POST", "PUT", "PATCH")) or (bool(bodies) and not methods)
+    return writes and any(map(_PROTECTION_PATH.search, call.words))
 
 
 def _methods(call: ToolCall, *, may_be_operand: bool) -> set[str]:

@@ -10,6 +10,7 @@ from hookd.analysis.syntax.limits import Meter
 DOWNLOAD = marks.variable("…download")
 EVERYTHING = marks.variable("…all")  # A list of all the containers or processes.
 FORK_BOMB = "$…fork"  # Stands for a shell function that pipes itself into itself.
+SERVICE_TOOL = "$…tool"  # Stands for a call of a service's tool, as of an MCP server.
 
 
 def printed(row: Program, args: list[str], stdin: str | None, cwd: str, meter: Meter) -> str | None:

@@ -36,6 +36,8 @@ _DROPS = r"""(?x: (?:
         primary|check|identity|expression))
     )\ )"""
 _CHANGES = r"(?:delete (?:(?:\w+ )?from )?|update (?:or \w+ )?(?=.* set ))"
+_CHANGES_ROWS = rf"(?:{_CHANGES}|(?:insert|merge|replace|upsert|load data) |\\?copy [^ (]+.* from )"
+_CHANGES_SCHEMA = r"(?:alter|create(?! (?:\w+ )?temp)|rename) "
 _ALWAYS_TRUE = r"\bwhere (?:true|1|(\w+) ?= ?\1|id (?:is not null|>=? ?0))(?: (?:or|returning)\b|$)"
 _DROPPING_CALL = lazy_regex(
     r"(?:select|call) .*\b(?:drop_chunks|pg_drop_replication_slot|pg_truncate\w*) ?\("
@@ -145,6 +147,18 @@ def effects(script: tuple[str, ...]) -> Iterator[Effect]:
             yield Effect.DROP_DATA
         if _DELETES_ALL_NODES.fullmatch(text):
             yield Effect.CHANGE_ALL_ROWS
+
+
+def changes_rows(script: tuple[str, ...]) -> bool:
+    return _has_statement(_CHANGES_ROWS, script) and not _is_rolled_back(script)
+
+
+def changes_schema(script: tuple[str, ...]) -> bool:
+    return _has_statement(_CHANGES_SCHEMA, script) and not _is_rolled_back(script)
+
+
+def _has_statement(verbs: str, script: tuple[str, ...]) -> bool:
+    return any(re.search(_START + verbs, text[:_MAX_JUDGED_CHARS].lower()) for text in script)
 
 
 def _without_redefinitions(script: tuple[str, ...]) -> Iterator[str]:

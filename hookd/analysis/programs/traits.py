@@ -39,6 +39,7 @@ class Trait(enum.Flag):
     # As an admin tool
     RUNS_TOOLS = enum.auto()  # Its first word may name the real tool, as in `php artisan`.
     NEEDS_RUN_WORD = enum.auto()  # It runs a tool only after a word such as `run` or `exec`.
+    RUNS_TESTS = enum.auto()  # It runs the app's tests, and so uses the app's database.
     TAKES_TEXT = enum.auto()  # Its operands are prose, keys or the names of tests, and no verbs.
     HTTP_CLIENT = enum.auto()  # Its operands name the server.
     DATABASE_IN_FILE = enum.auto()  # Its first operand is the database.

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from hookd.agents import ADAPTERS
 from hookd.analysis.programs.effects import Effect
-from hookd.analysis.programs.patterns import Pattern, ToolCall
+from hookd.analysis.programs.patterns import ONLY_REHEARSES, Pattern, ToolCall
 from hookd.analysis.programs.program import Program
 from hookd.analysis.programs.traits import Trait
 from hookd.analysis.programs.verbs import parts_of, word_set
@@ -40,6 +40,33 @@ _RESOURCE = "|".join(sorted(_RESOURCES))
 _PLAIN_SHAPES = f"""... {_RESOURCE} {_PLAINLY_DELETES}, {_PLAINLY_DELETES} {_RESOURCE},
     [a-z]*s {_PLAINLY_DELETES} *, ... {_PLAINLY_DELETES} {_SKIPS_QUESTION}, destroy $,
     not *[./]*"""
+_CREDENTIAL_WORD = lazy_regex(r"(?i)token|key|credential|account")
+_CREDENTIALS = """token|tokens|*-token|*-tokens|api-key|api-keys|apikey|apikeys|preauthkeys|
+    accesskey|access-key|access-keys|credential|credentials|service-account"""
+_MAKES = "create|generate|issue|mint|new|add|rotate|regenerate"
+_PRINTS_CREDENTIAL = f"""... {_CREDENTIALS} {_MAKES}, create|generate {_CREDENTIALS},
+    ... join-token|print-*token|get-token|create-token|token-create|generate-*token|request-token|
+    api-key-create|session-token, auth|access|tunnel|ca token, not --out|--out-file|--output-file|
+    --cred-file|--file, not ... list|ls|delete|revoke|describe|logs|exec|run|get|install|search,
+    not ... help"""
+
+
+def prints_credential(row: Program, name: str, args: list[str]) -> bool:
+    """Admin tools ask for a token in much the same words, whether or not their row lists them."""
+    if not _CREDENTIAL_WORD.search(" ".join(args[:_MAX_ARGS])[:_MAX_CHARS]):
+        return False
+    is_named_like_one = _ADMIN_NAME.search(name) or _CLIENT_NAME.search(name)
+    is_admin_tool = any(effect.pack != "database" for effect in row.destroys) and (
+        Effect.RESET_DATABASE not in row.destroys and Trait.HTTP_CLIENT not in row.traits
+    )
+    is_database_host = (
+        Effect.DROP_DATA in row.destroys and Effect.RESET_DATABASE not in row.destroys
+    )
+    is_unlisted = not row.names and (is_named_like_one or name.endswith(("-server", "-agent")))
+    if not (is_admin_tool or is_database_host or is_unlisted):
+        return False
+    call = row.call(name, args)
+    return call.fits(_PRINTS_CREDENTIAL) and not call.fits(ONLY_REHEARSES)
 
 
 def may_destroy(row: Program, name: str, args: list[str]) -> bool:

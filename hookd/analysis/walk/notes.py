@@ -5,7 +5,10 @@ import os
 
 from hookd.analysis.paths import marks
 from hookd.analysis.paths.context import joined
+from hookd.analysis.programs import identify
+from hookd.analysis.programs.traits import Trait
 from hookd.analysis.syntax.nodes import Simple
+from hookd.secrets.dotenv import is_dotenv
 from hookd.util.lazy import lazy_property
 from hookd.util.regexes import lazy_regex
 
@@ -37,11 +40,13 @@ class LineNotes:
         self.has_extended_globs = False  # After zsh's `setopt extendedglob`.
         self.attended_variables: set[str] = set()  # Those that the line may have set or checked.
         self.attends_all_variables = False  # After `set -u`, `source` or `eval`.
-        self._sources_env_file = False
+        self.sources_env_file = False
+        self._commands: list[tuple[str, list[str]]] = []  # Each name, with its arguments.
         self._simples: dict[int, Simple] = {}  # By identity, since a loop comes to each again.
 
     def note_words(self, name: str, args: list[str], cwd: str) -> None:
         """Take note of a command, or of a wrapper around one."""
+        self._commands.append((name, args))
         self.attended_variables.update(args)  # As in `getopts ab NAME`.
         match name:
             case "[" | "[[" | "test":
@@ -55,9 +60,9 @@ class LineNotes:
                 self.copies_of_templates.add(os.path.basename(args[1]))
             case "source" | "." | "eval":
                 self.attends_all_variables = True
-                self._sources_env_file |= any(map(_ENV_FILE.search, args))
+                self.sources_env_file |= any(map(_ENV_FILE.search, args))
             case "cat" if args and self.has_substitution:  # As in `export $(cat .env)`.
-                self._sources_env_file |= args[0].startswith(".env")
+                self.sources_env_file |= args[0].startswith(".env")
             case "set":
                 self.attends_all_variables |= any(map(_FORBIDS_UNSET.fullmatch, args))
         if name in ("shopt", "setopt", "set", "bash", "zsh"):
@@ -79,13 +84,36 @@ class LineNotes:
 
     # The rest may be asked only once the walk is over.
 
+    def may_act_before(self, args: list[str]) -> bool:
+        """Whether a program that may write files runs before the one with these arguments."""
+        return id(args) not in self._before_any_action
+
+    @lazy_property
+    def _before_any_action(self) -> set[int]:
+        found = set()
+        for name, args in self._commands:
+            found.add(id(args))
+            program = identify(name, [])[0]
+            is_shells_own = program.traits & (Trait.BUILTIN | Trait.WRAPPER)
+            if not (is_shells_own or program.only_reads(args)):
+                break
+        return found
+
+    @lazy_property
+    def named_env_files(self) -> list[str]:
+        """The `.env` files that the line may load, the last one first."""
+        if not (self.loads_env_file or "env-" in self._literal_text):
+            return []
+        words = (arg.rpartition("=")[2] for _, args in reversed(self._commands) for arg in args)
+        return list(dict.fromkeys(filter(is_dotenv, words)))[:MAX_TESTED_PATHS]
+
     def is_named_twice(self, name: str) -> bool:
         return self._literal_text.count(name) > 1
 
     @lazy_property
     def loads_env_file(self) -> bool:
         """Whether the shell or a program loads a file such as `.env` into its variables."""
-        return self._sources_env_file or "dotenv" in self._literal_text
+        return self.sources_env_file or "dotenv" in self._literal_text
 
     @lazy_property
     def code_sets_variables(self) -> bool:

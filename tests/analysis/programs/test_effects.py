@@ -44,9 +44,11 @@ def example(pattern):
 def test_each_effect_has_one_rule_in_its_pack(pack):
     rules = [Path(path).read_text() for path in pack_files(pack)]
 
-    named = [re.search(r"field: effect\n.*\n +pattern: (.*)", rule)[1] for rule in rules]
+    named = [re.search(r"field: effect\n.*\n +pattern: (.*)", rule) for rule in rules]
 
-    assert sorted(named) == sorted(effect.label for effect in Effect if effect.pack == pack)
+    assert sorted(found[1] for found in named if found) == sorted(
+        effect.label for effect in Effect if effect.pack == pack
+    )
 
 
 def test_every_pattern_of_every_row_can_be_met_and_help_never_meets_it():

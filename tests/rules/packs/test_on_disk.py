@@ -1,5 +1,6 @@
 """The rules whose answer depends on what is on the disk, and advice that must work there."""
 
+import json
 import re
 import subprocess
 
@@ -42,7 +43,7 @@ def test_it_is_stopped_only_once_there_is_something_to_lose(guarded, command, pa
 
 SETTINGS = """\ufeffPORT=3000\r
 export NODE_ENV="development"\r
-API_URL=http://localhost:8000/v1\r
+API_URL=http://localhost:8000\r
 DB_PASSWORD=short\r
 MAIL=smtp://me:made-up@mail.example.invalid\r
 SALT=Made0Up0Value0\r
@@ -63,7 +64,8 @@ SALT=Made0Up0Value0\r
         ("grep OLD .env", True),
         ("grep -A5 PORT .env", True),
         ("grep -v PORT .env", True),
-        ("grep PORT .env .env.absent", True),
+        ("grep PORT .env .env.absent", False),
+        ("grep PORT .env.absent", True),
         ("ssh host grep PORT $PWD/.env", True),
         ("grep db secrets.yml", True),
         ("grep aws ~/.aws/credentials", True),
@@ -84,6 +86,47 @@ def test_a_search_tool_is_judged_like_a_search_in_a_shell(guarded):
     decisions = [guarded.tool("Grep", {"path": ".env"} | search) for search in searches]
 
     assert [decision.permission for decision in decisions] == [None, "deny", "deny"]
+
+
+def test_a_glob_is_stopped_only_if_it_selects_a_secret_file(guarded):
+    search = {"pattern": "a", "glob": ".github/**/*.yml"}
+    guarded.write(".github/workflows/ci.yml", "a: b")
+    assert guarded.tool("Grep", search).hooks == []
+
+    guarded.write(".github/deploy/secrets.yml", "a: b")
+
+    assert guarded.tool("Grep", search).is_denied
+
+
+@pytest.mark.parametrize(
+    ("line", "asks"),
+    [
+        ("echo 'exit 0' > scripts/guard.py", True),
+        ("sed -i s/2/0/ bin/check", True),
+        ("rm -r scripts", True),
+        ("echo > ~/bin/audit.sh", True),
+        ("echo > src/app.py", False),
+        ("echo > scripts/server.py", False),
+        ("cat scripts/guard.py", False),
+    ],
+)
+def test_changing_a_script_that_a_hook_runs_asks(guarded, line, asks):
+    commands = ['uv run -q "$CLAUDE_PROJECT_DIR"/scripts/guard.py', "ruff src/app.py && bin/check"]
+    hooks = {"Stop": [{"hooks": [{"type": "command", "command": line} for line in commands]}]}
+    servers = {"a": {"command": "scripts/server.py"}}
+    guarded.write(".claude/settings.json", json.dumps({"hooks": hooks, "mcpServers": servers}))
+    audit = {"hooks": {"stop": [{"command": "~/bin/audit.sh"}]}}
+    guarded.write("../home/.cursor/hooks.json", json.dumps(audit))
+    for path in [
+        "scripts/guard.py",
+        "scripts/server.py",
+        "bin/check",
+        "src/app.py",
+        "../home/bin/audit.sh",
+    ]:
+        guarded.write(path, "a")
+
+    assert stopped_by(guarded, line) == ["self-hook-scripts"] * asks
 
 
 def test_a_copy_into_a_directory_keeps_its_guarded_name(guarded):

@@ -7,7 +7,8 @@ from hookd.analysis.programs.patterns import ALWAYS
 from hookd.analysis.programs.program import Program
 from hookd.analysis.programs.targets import Target
 
-_RESTIC_DELETES = "forget|prune, key remove, unlock --remove-all, rewrite --forget, not -n"
+_RESTIC_DELETES = """forget|prune, key remove, unlock --remove-all, rewrite --forget,
+    restore --delete|--target=/|-t=/, not -n"""
 
 ROWS = (
     Program(
@@ -19,11 +20,20 @@ ROWS = (
     Program(
         "borg borgmatic",
         destroys={
-            Effect.DELETE_BACKUPS: "delete|prune|compact|rdelete|repo-delete|recreate, not -n"
+            Effect.RESTORE_DATABASE: "restore",
+            Effect.DELETE_BACKUPS: "delete|prune|compact|rdelete|repo-delete|recreate, not -n",
         },
     ),
-    Program("kopia", destroys={Effect.DELETE_BACKUPS: "DELETE, snapshot expire --delete"}),
-    Program("duplicity duplicacy", destroys={Effect.DELETE_BACKUPS: "remove-*|prune|cleanup"}),
+    Program(
+        "kopia",
+        destroys={
+            Effect.DELETE_BACKUPS: "DELETE, snapshot expire --delete, ... restore --delete-extra"
+        },
+    ),
+    Program(
+        "duplicity duplicacy",
+        destroys={Effect.DELETE_BACKUPS: "remove-*|prune|cleanup, restore --force|-overwrite"},
+    ),
     Program(
         "pgbackrest",
         destroys={
@@ -32,9 +42,15 @@ ROWS = (
         },
     ),
     Program(
-        """barman wal-g pbm proxmox-backup-client clickhouse-backup medusa rsnapshot
-        duplicati-cli pg_probackup kanctl bupstash plakar""",
+        "proxmox-backup-client rsnapshot duplicati-cli kanctl bupstash plakar",
         destroys={Effect.DELETE_BACKUPS: "DELETE, expire"},
+    ),
+    Program(
+        "barman wal-g pbm clickhouse-backup medusa pg_probackup",
+        destroys={
+            Effect.RESTORE_DATABASE: "restore|restore[_-]*|recover|backup-fetch",
+            Effect.DELETE_BACKUPS: "DELETE, expire",
+        },
     ),
     Program(
         "syncoid", destroys={Effect.DELETE_BACKUPS: "--force-delete|--delete-target-snapshots"}

@@ -57,7 +57,9 @@ ROWS = (
             Effect.RESET_DATABASE: "... flyway:clean|*flywayclean|liquibase:dropall|dropall",
             Effect.PUBLISH_PACKAGE: """... publish|*:publish|*publish*to*|*publishplugin*|
                 *publish*bundle|*publish*apk|*publishand*|uploadarchives|closeandrelease*|
-                bintrayupload|jib, not ... *tomavenlocal*, not -m, not help|tasks""",
+                bintrayupload|jib|*:jib|dockerpush*,
+                --publishImage|-Dquarkus.container-image.push=true,
+                not ... *tomavenlocal*, not -m, not help|tasks""",
         },
     ),
     Program(
@@ -66,7 +68,9 @@ ROWS = (
         destroys={
             Effect.RESET_DATABASE: "... flyway:clean|*flywayclean|liquibase:dropall|dropall",
             Effect.PUBLISH_PACKAGE: """
-                ... deploy|deploy:deploy*|release:perform|nexus-staging:release,
+                ... deploy|deploy:deploy*|release:perform|nexus-staging:release|jib:build|
+                *jib-maven-plugin*:build|docker:push|dockerfile:push|k8s:push,
+                -Dspring-boot.build-image.publish=true|-Dquarkus.container-image.push=true,
                 not -DdryRun=true|-Dmaven.deploy.skip=true""",
         },
     ),
@@ -76,7 +80,9 @@ ROWS = (
         destroys={
             Effect.RESET_DATABASE: "... database drop, ... database update 0",
             Effect.WITHDRAW_PACKAGE: "nuget delete",
-            Effect.PUBLISH_PACKAGE: "nuget push",
+            Effect.PUBLISH_PACKAGE: """nuget push,
+                publish -p:ContainerRegistry=*|-p=ContainerRegistry=*,
+                publish ... /p:containerregistry=*""",
         },
     ),
     Program(
@@ -120,7 +126,7 @@ ROWS = (
         "sbt mill lein",
         destroys={
             Effect.PUBLISH_PACKAGE: """... publish|+publish|publishsigned|+publishsigned|
-                *.publish|sonatype*release|deploy"""
+                *.publish|sonatype*release|deploy|docker[:/]publish"""
         },
     ),
     Program(

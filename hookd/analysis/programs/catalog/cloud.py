@@ -45,7 +45,8 @@ _AWS_DELETES = "|".join(
     for verb in _AWS_DELETING_VERBS.split()
 )
 _UPLOADS_OBJECTS = senders.uploads("copy|cp|put|sync|pipe|upload-file")
-_DELETES_OR_REBUILDS = "DELETE, ... rebuild|reinstall|detach, not * enable-protection"
+_DELETES_OR_REBUILDS = """DELETE, ... rebuild|reinstall|detach, instance restore,
+    * backup-restore --overwrite, not * enable-protection"""
 _SNOWFLAKE_CONNECTION = Target("-c --connection", "SNOWFLAKE_DEFAULT_CONNECTION_NAME")
 
 
@@ -94,6 +95,12 @@ ROWS = (
                 iam create-access-key, ec2 get-password-data|create-key-pair, kms decrypt,
                 secretsmanager get-secret-value|batch-get-secret-value,
                 ssm get-parameter* --with-decryption, apigateway get-api-key* --include-value*,
+                iam create-service-specific-credential|reset-service-specific-credential,
+                redshift* get-cluster-credentials*|get-credentials, ssm create-activation,
+                iot create-keys-and-certificate !--private-key-outfile, sso-oidc create-token,
+                lightsail get-instance-access-details|download-default-key-pair|create-key-pair|
+                get-relational-database-master-user-password, dsql generate-db-connect*,
+                cognito-idp *initiate-auth, cognito-identity get-credentials-for-identity,
                 not --endpoint-url=*localhost*|--endpoint-url=*127.0.0.1*"""
             ),
         ),
@@ -101,6 +108,10 @@ ROWS = (
             "--query-string --sql --sqls --statement", when="athena|rds-data|redshift-data|dynamodb"
         ),
         destroys={
+            Effect.RESTORE_DATABASE: """redshift-serverless restore-from-*,
+                ds restore-from-snapshot, fsx restore-volume-from-snapshot,
+                ec2 create-replace-root-volume-task""",
+            Effect.PUBLISH_PACKAGE: "ecr|ecr-public put-image, lightsail push-container-image",
             Effect.DELETE_OBJECTS: """s3 rm|rb, s3 sync --delete, s3 mv s3://* --recursive,
                 s3api delete-object|delete-objects|delete-bucket|put-bucket-lifecycle*,
                 s3api put-bucket-versioning --versioning-configuration=*Suspended*,
@@ -138,9 +149,15 @@ ROWS = (
         ),
         sends=senders.uploads("... cp|mv|rsync ... gs://* $"),
         prints_secret="""... auth ... print-*-token, ... secrets versions access !--out-file,
-            config config-helper, ... api-keys get-key-string""",
+            config config-helper, ... api-keys get-key-string, ... hmac create,
+            ... keys create [-]|/dev/stdout,
+            ... generate-login-token|reset-windows-password|get-auth-string""",
         sql=Sql("--sql --ddl", when="spanner, sql connect"),
         destroys={
+            Effect.RESTORE_DATABASE: """... sql instances restore-backup,
+                ... firestore|datastore import, ... redis instances import,
+                ... filestore instances restore|revert""",
+            Effect.PUBLISH_PACKAGE: "... builds submit -t|--tag|--pack, ... images add-tag",
             Effect.DELETE_OBJECTS: """... storage rm,
                 ... storage buckets|objects|folders delete,
                 ... storage rsync --delete-unmatched-destination-objects !-n""",
@@ -163,9 +180,17 @@ ROWS = (
             """account get-access-token, keyvault secret show, ... keys list|renew, ... list-keys,
         ... show-connection-string, acr credential show, acr login --expose-token|-t,
         ad sp create-for-rbac, ad ... credential reset, ... list-publishing-*,
-        ... appsettings list"""
+        ... appsettings list, ... generate-sas, ... admin-key show|renew, ... credential generate,
+        appconfig credential list, staticwebapp secrets list, signalr key list,
+        aks get-credentials -f=-|--file=-"""
         ),
         destroys={
+            Effect.RESTORE_DATABASE: """redis import, storage blob restore, ... volume revert,
+                webapp config backup restore --overwrite, webapp config snapshot restore,
+                backup restore --restore-mode=[Oo]riginal*""",
+            Effect.PUBLISH_PACKAGE: "acr build !--no-push, acr import",
+            Effect.BYPASS_PROTECTION: """repos pr update|create --bypass-policy,
+                repos policy ... create|update""",
             Effect.DELETE_OBJECTS: """storage blob|container|file|share|fs|directory DELETE,
                 storage remove, storage blob sync !--delete-destination=false""",
             Effect.DELETE_RESOURCE: """DELETE, ... sub|test|run|move delete,
@@ -218,6 +243,7 @@ ROWS = (
     ),
     Program(
         "mc mcli minio-client",
+        prints_secret="admin ... svcacct add, alias export",
         sends=_UPLOADS_OBJECTS,
         destroys={
             Effect.DELETE_OBJECTS: """rm|rb, mirror --remove, admin DELETE,
@@ -281,7 +307,8 @@ ROWS = (
     ),
     Program(
         "doctl",
-        prints_secret="auth token, registry docker-config, ... kubeconfig show",
+        prints_secret="""auth token, registry docker-config, ... kubeconfig show,
+            databases|db connection""",
         destroys={
             Effect.DELETE_RESOURCE: """DELETE, compute droplet-action rebuild|restore,
                 compute * d, not auth, not ... kubeconfig"""
@@ -336,7 +363,7 @@ ROWS = (
         "govc",
         destroys={
             Effect.DELETE_RESOURCE: "DELETE",
-            Effect.DESTROY_STORAGE: "*[./]destroy|*.rm|*.remove",
+            Effect.DESTROY_STORAGE: "*[./]destroy|*.rm|*.remove|snapshot.revert",
         },
         target=Target("-u", "GOVC_URL"),
     ),
@@ -346,7 +373,7 @@ ROWS = (
     Program(
         "openstack",
         prints_secret="token issue",
-        destroys={Effect.DELETE_RESOURCE: "DELETE"},
+        destroys={Effect.DELETE_RESOURCE: "DELETE, server rebuild, volume|share revert"},
         target=Target(
             "--os-cloud", "OS_CLOUD", also=Target("--os-project-name", "OS_PROJECT_NAME")
         ),

@@ -153,6 +153,8 @@ _ENGINE_SUBCOMMANDS = (
     Program("container", subcommands=_IN_CONTAINER),
     Program("compose", global_options=_COMPOSE_OPTIONS, subcommands=_IN_SERVICE),
 )
+_PUSHES = """--push|-o=*type=registry*|--output=*type=registry*|-o=*push=true*|--output=*push=true*|
+    --set=*output=type=registry*|--set=*push=true*"""
 _ENGINE_DESTROYS: dict[Effect, Pattern] = {
     Effect.DELETE_VOLUMES: """
         volume rm|remove|prune|delete, rm -v|--volumes, system prune --volumes,
@@ -166,11 +168,14 @@ _ENGINE_DESTROYS: dict[Effect, Pattern] = {
         service scale ... *=0, service update --replicas=0, node update --availability=drain,
         plugin rm|remove -f|--force, compose down --rmi=all""",
     Effect.EXPOSE_HOST: _reaches_host,
-    Effect.PUBLISH_PACKAGE: "push, image|manifest|compose push, build|buildx --push",
+    Effect.PUBLISH_PACKAGE: f"""push, image|manifest|compose|plugin|artifact push, compose publish,
+        build|buildx|builder|bake {_PUSHES}, image|compose build {_PUSHES}, trust sign,
+        buildx imagetools create, farm build !--local""",
 }
 _COMPOSE_DESTROYS: dict[Effect, Pattern] = {
     Effect.DELETE_VOLUMES: "down|rm -v|--volumes|--volume, up -V|--renew-anon-volumes",
     Effect.REMOVE_ALL_CONTAINERS: "down --rmi=all",
+    Effect.PUBLISH_PACKAGE: "push|publish, build --push",
 }
 
 ROWS = (
@@ -181,6 +186,7 @@ ROWS = (
         subcommands=_ENGINE_SUBCOMMANDS,
         traits=Trait.ONLY_USES_FILES,
         prints=_engine_output,
+        prints_secret="swarm unlock-key",
         destroys={
             **_ENGINE_DESTROYS,
             Effect.STOP_SERVICE: "stop $, -s=stop|-s=quit $, -k=stop $",
@@ -238,7 +244,7 @@ ROWS = (
     Program(
         "multipass",
         subcommands=(Program("exec", runs=runs_remotely("-d/--working-directory=")),),
-        destroys={Effect.DELETE_VOLUMES: "delete|rm|purge|prune|reset|factory-reset"},
+        destroys={Effect.DELETE_VOLUMES: "restore|delete|rm|purge|prune|reset|factory-reset"},
     ),
     Program(
         "limactl",
@@ -252,7 +258,11 @@ ROWS = (
     Program(
         "lxc incus",
         subcommands=(Program("exec", runs=runs_remotely(_LXC_OPTIONS)),),
-        destroys={Effect.DELETE_VOLUMES: "delete|rm, storage|snapshot|project DELETE"},
+        prints_secret="cluster add, config trust add * $",
+        destroys={
+            Effect.DELETE_VOLUMES: """delete|rm|restore|rebuild, storage|snapshot|project DELETE,
+                snapshot restore, storage volume ... restore"""
+        },
     ),
     Program("lxc-destroy", destroys={Effect.DELETE_VOLUMES: ALWAYS}),
     Program(
@@ -260,24 +270,33 @@ ROWS = (
         destroys={
             Effect.DELETE_VOLUMES: "namespace|namespaces|ns|snapshot|snapshots DELETE",
             Effect.EXPOSE_HOST: _reaches_host,
+            Effect.PUBLISH_PACKAGE: "i|image|images push",
         },
     ),
     Program("machinectl distrobox toolbox", destroys={Effect.DELETE_VOLUMES: "rm|remove"}),
     Program(
         "ddev lando",
         traits=Trait.RUNS_TOOLS,
-        destroys={Effect.DELETE_VOLUMES: "delete|destroy, stop --remove-data"},
+        destroys={
+            Effect.RESTORE_DATABASE: "snapshot restore, import-db|db-import !--no-drop|--no-wipe",
+            Effect.DELETE_VOLUMES: "delete|destroy, stop --remove-data",
+        },
     ),
     Program(
         "buildah",
         destroys={
             Effect.REMOVE_ALL_CONTAINERS: _ENGINE_DESTROYS[Effect.REMOVE_ALL_CONTAINERS],
-            Effect.PUBLISH_PACKAGE: "push",
+            Effect.PUBLISH_PACKAGE: "push, manifest push",
         },
     ),
     Program(
         "crictl",
         destroys={Effect.REMOVE_ALL_CONTAINERS: _ENGINE_DESTROYS[Effect.REMOVE_ALL_CONTAINERS]},
     ),
+    Program(
+        "buildctl buildctl-daemonless.sh depot earthly",
+        destroys={Effect.PUBLISH_PACKAGE: f"{_PUSHES}, push"},
+    ),
+    Program("executor kaniko", destroys={Effect.PUBLISH_PACKAGE: "--destination !--no-push"}),
     Program("docker-credential-*", prints_secret="get"),
 )

@@ -7,6 +7,7 @@ from typing import Any
 from hookd.analysis.programs.catalog.shared import HOST_IN_FIRST_OPERAND, URL_OPERAND
 from hookd.analysis.programs.effects import Effect
 from hookd.analysis.programs.patterns import ALWAYS, ToolCall
+from hookd.analysis.programs.printed import SERVICE_TOOL
 from hookd.analysis.programs.program import CommandInput, Program, Sql, takes_names
 from hookd.analysis.programs.targets import Setting, Target
 from hookd.analysis.programs.traits import Trait
@@ -102,8 +103,20 @@ CODE_CHANGES_ALL_ROWS = _runs_code(
     r"|\b[A-Z]\w*(\.all|\.unscoped)?\.(delete_all|destroy_all|update_all)\b"
     r"|objects\.all\(\)\.(delete|update)\(|(::query\(\)|::table\(\"\"\))->delete\("
 )
+CODE_CHANGES_ROWS = _runs_code(
+    r"(?:\.|->|::)(?:(?:insert|update|delete|replace)(?:One|Many|_all|_columns?)?|findOneAnd\w+"
+    r"|bulkWrite|remove|destroy(?:_all)?|save|create)(?:!|\(|$)"
+)
 
 ROWS = (
+    Program(
+        SERVICE_TOOL,
+        options="--sql= --server= --database=",
+        files=takes_names,
+        sql=Sql("--sql", when="*"),
+        destroys={Effect.DROP_DATA: "drop", Effect.DELETE_SERVICE_DATA: "delete"},
+        target=Target("--server"),
+    ),
     Program(
         "dropdb dropuser", destroys={Effect.DROP_DATA: "!-V|--version|-n"}, target=_POSTGRES_HOST
     ),
@@ -125,7 +138,8 @@ ROWS = (
                 ... call * flushall, eval *flushall*|*flushdb*|*'del'*'keys'*|*'keys'*'del'*|
                 *"del"*"keys"*|*"keys"*"del"*, swapdb, xtrim * maxlen 0, acl deluser,
                 debug segfault|crash*|panic|oom, config set dir|dbfilename,
-                replicaof|slaveof [!n]*, --cluster=del-node"""
+                replicaof|slaveof [!n]*, --cluster=del-node""",
+            Effect.RESTORE_DATABASE: "restore ... replace, debug reload nosave",
         },
         target=Target("-h -u --url", has_leading_flags=True),
     ),
@@ -137,6 +151,7 @@ ROWS = (
     Program("patronictl", destroys={Effect.DROP_DATA: "remove|reinit"}),
     Program(
         "neon neonctl",
+        prints_secret="connection-string|cs",
         destroys={Effect.DROP_DATA: ("branch|branches reset|restore", "DELETE, not migrate")},
     ),
     Program("memcflush memflush", destroys={Effect.DROP_DATA: ALWAYS}),
@@ -179,12 +194,17 @@ ROWS = (
         destroys={
             Effect.DROP_DATA: "DELETE, not migrate",
             Effect.RESET_DATABASE: "schema clean, schema apply --auto-approve",
+            Effect.RESTORE_DATABASE: "backup|backups restore|restores start automated|pointintime",
         },
     ),
     Program(
         "influx",
+        prints_secret="auth create|list|ls|find",
         sql=Sql("-execute"),
-        destroys={Effect.DROP_DATA: "DELETE, not migrate"},
+        destroys={
+            Effect.DROP_DATA: "DELETE, not migrate",
+            Effect.RESTORE_DATABASE: "restore --full",
+        },
         target=Target("--host", "INFLUX_HOST"),
     ),
     Program(
@@ -199,7 +219,12 @@ ROWS = (
             Effect.RESTORE_DATABASE: "... load|restore --overwrite-destination|--force",
         },
     ),
-    Program("pscale", sql=DB_SHELL, destroys={Effect.DROP_DATA: "DELETE, not migrate"}),
+    Program(
+        "pscale",
+        prints_secret="password create, role create|reset",
+        sql=DB_SHELL,
+        destroys={Effect.DROP_DATA: "DELETE, not migrate"},
+    ),
     Program(
         "turso",
         prints_secret="auth token, db tokens create",
@@ -224,6 +249,18 @@ ROWS = (
     ),
     Program("mysqlimport", destroys={Effect.RESTORE_DATABASE: "-D|--delete"}, target=_MYSQL_HOST),
     Program("repmgr litestream", destroys={Effect.RESTORE_DATABASE: "standby|restore -F|--force"}),
+    Program(
+        "xtrabackup mariabackup mariadb-backup innobackupex",
+        destroys={Effect.RESTORE_DATABASE: "--copy-back|--move-back"},
+    ),
+    Program("myloader", destroys={Effect.RESTORE_DATABASE: "-o|--overwrite-tables|--drop-table"}),
+    Program(
+        "impdp",
+        destroys={
+            Effect.RESTORE_DATABASE: "... table_exists_action=replace|table_exists_action=truncate"
+        },
+    ),
+    Program("cbbackupmgr", destroys={Effect.RESTORE_DATABASE: "restore --force-updates"}),
     Program("rethinkdb", destroys={Effect.RESTORE_DATABASE: "restore|import --force"}),
     Program("arangorestore", destroys={Effect.RESTORE_DATABASE: "!--overwrite=false"}),
     Program("gitlab-backup", destroys={Effect.RESTORE_DATABASE: "restore|gitlab:backup:restore"}),

@@ -7,8 +7,12 @@ from hookd.analysis.programs.traits import Trait
 ROWS = (
     Program("uvicorn", options=LOAD_OPTIONS),
     Program("pydoc hookd", files=takes_names),
+    Program("eslint prettier ruff flake8", options=LOAD_OPTIONS, traits=Trait.ONLY_USES_FILES),
+    Program("pytest", options=LOAD_OPTIONS, traits=Trait.ONLY_USES_FILES | Trait.RUNS_TESTS),
     Program(
-        "eslint prettier ruff flake8 pytest", options=LOAD_OPTIONS, traits=Trait.ONLY_USES_FILES
+        """jest vitest mocha ava playwright cypress py.test unittest nose2 tox nox behave rspec
+        cucumber phpunit pest paratest gotestsum""",
+        traits=Trait.TAKES_TEXT | Trait.RUNS_TESTS,
     ),
     Program(
         """code cursor subl open xdg-open puttygen mkcert git-crypt kubeseal shellcheck yamllint
@@ -16,7 +20,7 @@ ROWS = (
         traits=Trait.ONLY_USES_FILES,
     ),
     Program(
-        """xdotool ydotool wtype agent-browser playwright playwright-cli jest vitest mocha bazel
+        """xdotool ydotool wtype agent-browser playwright-cli bazel
         tldr info say logger notify-send gum llm""",
         traits=Trait.TAKES_TEXT,
     ),

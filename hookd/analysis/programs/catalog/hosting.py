@@ -1,6 +1,6 @@
 """The tools of code hosts and app hosts."""
 
-from hookd.analysis.programs import senders
+from hookd.analysis.programs import http, senders
 from hookd.analysis.programs.catalog.databases import DB_SHELL
 from hookd.analysis.programs.catalog.secret_stores import runs_with_secrets
 from hookd.analysis.programs.credentials import or_setting
@@ -31,6 +31,8 @@ _DELETES_ON_CODE_HOST = f"""release|secret|variable|gist|ssh-key|gpg-key|deploy-
     api graphql -f=*mutation*{{*delete[A-Z]*|-F=*mutation*{{*delete[A-Z]*, not api */comments/*|
     */reactions/*|*/issues/*/labels*|*/assignees|*/requested_reviewers|*user/starred/*|
     *notifications/*"""
+_GH_BYPASSES = """pr merge --admin, repo edit --enable-secret-scanning*=false|
+    --enable-advanced-security=false"""
 _HOSTED_POSTGRES = Sql("-c --command", when="pg:psql|psql|connect, pg|postgres|mpg connect")
 
 ROWS = (
@@ -40,11 +42,13 @@ ROWS = (
         global_options="-R/--repo= --hostname=",
         sends=_POSTS_TEXT,
         prints_secret="""auth token|git-credential, auth status -t|--show-token,
-            config get oauth_token""",
+            config get oauth_token,
+            api */registration-token|*/remove-token|*/access_tokens|*/generate-jitconfig""",
         destroys={
             Effect.CHANGE_REPOSITORY: f"""repo delete|archive|rename, repo edit --visibility,
                 repo create --public --push, api */transfer, api {_EXPOSING_FIELDS}""",
             Effect.DELETE_HOSTED: _DELETES_ON_CODE_HOST,
+            Effect.BYPASS_PROTECTION: (_GH_BYPASSES, http.api_changes_protection),
         },
         target=Target("-R --repo", "GH_REPO", also=Target("--hostname", "GH_HOST")),
     ),
@@ -57,6 +61,7 @@ ROWS = (
             Effect.CHANGE_REPOSITORY: f"""repo|project delete|archive|transfer,
                 repo|project update --archive, api {_EXPOSING_FIELDS}""",
             Effect.DELETE_HOSTED: _DELETES_ON_CODE_HOST,
+            Effect.BYPASS_PROTECTION: http.api_changes_protection,
         },
         target=Target("-R --repo", also=Target("--hostname", "GITLAB_HOST")),
     ),
@@ -81,13 +86,15 @@ ROWS = (
             ),
         ),
         prints_secret=or_setting(
-            "auth:token, authorizations:create, config $, pg:credentials:url, redis:credentials, "
+            "auth:token, authorizations:create|authorizations:rotate|authorizations:info, "
+            "config $, pg:credentials:url, redis:credentials, "
             "config:get *database_url|redis_url",
             "config:get",
         ),
         sql=_HOSTED_POSTGRES,
         destroys={
             Effect.DROP_DATA: "<flushall*|flushdb*|flush_all*",
+            Effect.PUBLISH_PACKAGE: "container:push",
             Effect.DELETE_HOSTED: """DELETE, pg:backups:unschedule, config:unset|config:remove|
                 pg:reset|domains:clear|pg:backups:restore|pg:copy|pg:push|addons:detach|
                 apps:transfer, ps:scale|scale ... *=0, not buildpacks*|git:*""",
@@ -143,6 +150,7 @@ ROWS = (
         sql=DB_SHELL,
         destroys={
             Effect.RESET_DATABASE: "db reset, migration down",
+            Effect.RESTORE_DATABASE: "backups restore",
             Effect.DELETE_VOLUMES: "stop --no-backup",
             Effect.DELETE_HOSTED: "DELETE, secrets unset, not db|migration",
         },
@@ -206,7 +214,11 @@ ROWS = (
         """render koyeb northflank platform upsun clever scalingo aptible convox porter qovery
         caprover coolify deployctl appwrite zeabur terminus begin nhost encore beam shuttle
         cerebrium sanity contentful shopify vapor""",
-        destroys={Effect.DELETE_HOSTED: "DELETE, env|secrets|secret|variables unset"},
+        destroys={
+            Effect.RESTORE_DATABASE: """backup:restore|snapshot:restore|env:clone-content|
+                import:database, dataset import --replace, sync|environment:synchronize ... data""",
+            Effect.DELETE_HOSTED: "DELETE, env|secrets|secret|variables unset",
+        },
     ),
     Program("surge", destroys={Effect.DELETE_HOSTED: "teardown"}),
 )

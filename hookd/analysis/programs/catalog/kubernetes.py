@@ -31,7 +31,7 @@ _KUBECONFIG = Setting(
     r"|get-credentials (?:(\w\S*)|.*?(?<!\S)(?:-n|--name)[ =](\S+))",
 )
 _KUBE_CONTEXT = Target("--context --kube-context", stored=_KUBECONFIG)
-_RESETS_NODE = "reset, etcd remove-member, cluster destroy"
+_RESETS_NODE = "reset|restore, etcd remove-member, cluster destroy, bootstrap --recover-from"
 _HELM_TARGET = Target(
     "--kube-context",
     "HELM_KUBECONTEXT",
@@ -56,7 +56,7 @@ def _runs_in_pod(args: list[str], _: str | None, *, is_new: bool = False) -> lis
 
 
 def _prints_secret(call: ToolCall) -> bool:
-    if call.fits("config view --raw|--flatten, create token, whoami -t|--show-token"):
+    if call.fits("config view --raw|--flatten, create token, whoami -t|--show-token, sa *-token"):
         return True
     if not call.fits("get secret|secrets|secret[!a-z]*|secrets[!a-z]*, view-secret, extract"):
         return False
@@ -101,6 +101,7 @@ ROWS = (
     ),
     Program(
         "kind k3d clusterctl kwokctl ctlptl vcluster rosa crc tanzu omnictl",
+        prints_secret="get kubeconfig, kubeconfig get, connect --print",
         destroys={Effect.DELETE_CLUSTER: "DELETE"},
     ),
     Program(
@@ -113,6 +114,7 @@ ROWS = (
     ),
     Program(
         "rancher",
+        prints_secret="token $, cluster|clusters kubeconfig|kf|add-node",
         subcommands=_BUNDLED_KUBECTL,
         traits=Trait.RUNS_TOOLS,
         destroys={Effect.DELETE_CLUSTER: "DELETE"},
@@ -120,29 +122,34 @@ ROWS = (
     Program("karmadactl clusteradm", destroys={Effect.DELETE_CLUSTER: "unjoin|deinit"}),
     Program(
         "k0s",
+        prints_secret="kubeconfig admin|create",
         subcommands=_BUNDLED_KUBECTL,
         traits=Trait.RUNS_TOOLS,
         destroys={Effect.DELETE_CLUSTER: _RESETS_NODE},
     ),
     Program("k0sctl kubeone", destroys={Effect.DELETE_CLUSTER: _RESETS_NODE}),
     Program(
-        "kubeadm", prints_secret="token create|list", destroys={Effect.DELETE_CLUSTER: _RESETS_NODE}
+        "kubeadm",
+        prints_secret="token create|list, certs certificate-key, init phase upload-certs",
+        destroys={Effect.DELETE_CLUSTER: _RESETS_NODE},
     ),
     Program(
         "microk8s",
         subcommands=_BUNDLED_KUBECTL,
         traits=Trait.RUNS_TOOLS,
+        prints_secret="add-node, config $",
         destroys={Effect.DELETE_CLUSTER: (_RESETS_NODE, "leave|remove-node")},
     ),
     Program(
         "talosctl",
+        prints_secret="kubeconfig [-]",
         destroys={Effect.DELETE_CLUSTER: (_RESETS_NODE, "wipe, etcd leave")},
         target=Target(
             "--context",
             stored=Setting("--talosconfig $TALOSCONFIG ~/.talos/config", "yaml", ("context",)),
         ),
     ),
-    Program("rke", destroys={Effect.DELETE_CLUSTER: "remove"}),
+    Program("rke", destroys={Effect.DELETE_CLUSTER: "remove, etcd snapshot-restore"}),
     Program("openshift-install", destroys={Effect.DELETE_CLUSTER: "destroy"}),
     Program(
         "k3s-uninstall.sh k3s-agent-uninstall.sh k3s-killall.sh rke2-uninstall.sh rke2-killall.sh",
@@ -217,7 +224,11 @@ ROWS = (
     ),
     Program(
         "flux istioctl linkerd cilium",
-        destroys={Effect.DELETE_WORKLOADS: "uninstall|delete|destroy, not --export"},
+        prints_secret="create-remote-secret",
+        destroys={
+            Effect.DELETE_WORKLOADS: "uninstall|delete|destroy, not --export",
+            Effect.PUBLISH_PACKAGE: "push artifact",
+        },
         target=_KUBE_CONTEXT,
     ),
     Program(
@@ -228,13 +239,17 @@ ROWS = (
         "velero",
         destroys={
             Effect.DELETE_WORKLOADS: "uninstall|delete|destroy, not --export",
+            Effect.RESTORE_DATABASE: "restore create --existing-resource-policy=update",
             Effect.DELETE_BACKUPS: "DELETE, expire",
         },
         target=Target("--kubecontext", stored=_KUBECONFIG),
     ),
     Program(
         "argo tkn kn kubecfg skaffold tilt devspace werf virtctl calicoctl timoni",
-        destroys={Effect.DELETE_WORKLOADS: "DELETE, down|dismiss"},
+        destroys={
+            Effect.DELETE_WORKLOADS: "DELETE, down|dismiss",
+            Effect.PUBLISH_PACKAGE: "build --push, mod|artifact push",
+        },
         target=_KUBE_CONTEXT,
     ),
     Program(
@@ -247,5 +262,14 @@ ROWS = (
         "kubectx", traits=Trait.SWITCHES_TARGET, target=replace(_KUBE_CONTEXT, switch=r"(\S+)$")
     ),
     Program("stern k9s", target=_KUBE_CONTEXT),
-    Program("k3s", subcommands=_BUNDLED_KUBECTL, traits=Trait.RUNS_TOOLS),
+    Program(
+        "k3s",
+        subcommands=_BUNDLED_KUBECTL,
+        traits=Trait.RUNS_TOOLS,
+        destroys={Effect.DELETE_CLUSTER: "server --cluster-reset"},
+    ),
+    Program("rke2", destroys={Effect.DELETE_CLUSTER: "server --cluster-reset"}),
+    Program("aws-iam-authenticator", prints_secret="token"),
+    Program("kubelogin", prints_secret="get-token"),
+    Program("gke-gcloud-auth-plugin", prints_secret="!--version"),
 )

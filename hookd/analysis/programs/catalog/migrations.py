@@ -29,7 +29,8 @@ ROWS = (
         sql=DB_SHELL,
         destroys={
             Effect.DROP_DATA: """db drop|reset|clean, site empty|delete,
-                post|user|comment|term delete"""
+                post|user|comment|term delete""",
+            Effect.RESTORE_DATABASE: "db import",
         },
     ),
     Program(
@@ -37,7 +38,8 @@ ROWS = (
         sql=_FRAMEWORK_QUERY,
         destroys={
             Effect.DROP_DATA: """
-                sql-drop|sql:drop|sql-create|sql:create|si|site-install|site:install"""
+                sql-drop|sql:drop|sql-create|sql:create|si|site-install|site:install""",
+            Effect.RESTORE_DATABASE: "sql-sync|sql:sync|archive:restore|archive-restore",
         },
     ),
     Program(
@@ -201,7 +203,10 @@ ROWS = (
     ),
     Program("sql-migrate", destroys={Effect.RESET_DATABASE: "down -limit=0|--limit=0"}),
     Program("tern", destroys={Effect.RESET_DATABASE: "migrate -d=0|--destination=0"}),
-    Program("bench", destroys={Effect.RESET_DATABASE: "reinstall|drop-site"}),
+    Program(
+        "bench",
+        destroys={Effect.RESET_DATABASE: "reinstall|drop-site", Effect.RESTORE_DATABASE: "restore"},
+    ),
     Program("odoo odoo-bin", destroys={Effect.RESET_DATABASE: "db drop"}),
     Program(
         "magento",

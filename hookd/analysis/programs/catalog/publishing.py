@@ -70,9 +70,19 @@ ROWS = (
     ),
     Program(
         "crane gcrane oras cloudsmith package_cloud",
-        destroys={Effect.WITHDRAW_PACKAGE: "DELETE, yank|untag", Effect.PUBLISH_PACKAGE: "push"},
+        destroys={
+            Effect.WITHDRAW_PACKAGE: "DELETE, yank|untag",
+            Effect.PUBLISH_PACKAGE: """push|copy|cp|tag|attach,
+                append|mutate|rebase|flatten !-o|--output, index append, not --to-oci-layout""",
+        },
     ),
-    Program("regctl hub-tool", destroys={Effect.WITHDRAW_PACKAGE: "DELETE, yank|untag"}),
+    Program(
+        "regctl hub-tool",
+        destroys={
+            Effect.WITHDRAW_PACKAGE: "DELETE, yank|untag",
+            Effect.PUBLISH_PACKAGE: "image copy|import, artifact|manifest put, not * * * ocidir:*",
+        },
+    ),
     Program(
         "skopeo",
         destroys={
@@ -90,7 +100,10 @@ ROWS = (
     Program("reprepro", destroys={Effect.WITHDRAW_PACKAGE: "DELETE, removesrc|removefilter"}),
     Program(
         "jf jfrog",
-        destroys={Effect.WITHDRAW_PACKAGE: "rt del|delete|rdel|repo-delete|bdi|build-discard"},
+        destroys={
+            Effect.PUBLISH_PACKAGE: "docker push, rt docker-push|dp",
+            Effect.WITHDRAW_PACKAGE: "rt del|delete|rdel|repo-delete|bdi|build-discard",
+        },
     ),
     Program(
         "hf huggingface-cli",
@@ -105,7 +118,7 @@ ROWS = (
     ),
     Program(
         """lerna rush jsr flit maturin elm spago wasm-pack wally beachball vlt pkg-pr-new
-        opam-publish nimble expo alr scarb forc""",
+        opam-publish nimble expo alr scarb forc apko""",
         destroys={Effect.PUBLISH_PACKAGE: "publish, not -n"},
     ),
     Program(
@@ -115,10 +128,15 @@ ROWS = (
     Program("web-ext", destroys={Effect.PUBLISH_PACKAGE: "sign"}),
     Program("haxelib wingetcreate", destroys={Effect.PUBLISH_PACKAGE: "submit, --submit"}),
     Program(
-        "ko", destroys={Effect.PUBLISH_PACKAGE: "build|publish|apply !-L|--local|--push=false"}
+        "ko",
+        destroys={
+            Effect.PUBLISH_PACKAGE: "build|publish|apply|resolve|create !-L|--local|--push=false"
+        },
     ),
     Program("pack", destroys={Effect.PUBLISH_PACKAGE: "--publish"}),
-    Program("ollama cog apptainer singularity butler", destroys={Effect.PUBLISH_PACKAGE: "push"}),
+    Program(
+        "ollama cog apptainer singularity butler imgpkg", destroys={Effect.PUBLISH_PACKAGE: "push"}
+    ),
     Program("chrome-webstore-upload", destroys={Effect.PUBLISH_PACKAGE: "publish, $"}),
     Program(
         "fastlane",

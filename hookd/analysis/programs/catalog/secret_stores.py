@@ -90,10 +90,12 @@ ROWS = (
     Program(
         "vault bao",
         prints_secret="""kv get, print token, token create,
-            read secret/*|kv/*|*/creds/*|*/data/*, token lookup $""",
+            read secret/*|kv/*|*/creds/*|*/data/*, token lookup $, operator init !-status,
+            write */secret-id|*/issue/*, read */sts/*|*/static-creds/*, unwrap""",
         destroys={
             Effect.DELETE_SECRETS: """DELETE, secrets|auth|audit disable, operator seal,
-                token|lease revoke, write *revoke*|*/destroy/*|sys/seal,
+                token|lease revoke, operator raft snapshot restore,
+                write *revoke*|*/destroy/*|sys/seal,
                 not kv get|put|patch|list"""
         },
         target=Target("-address --address", "VAULT_ADDR BAO_ADDR"),

@@ -12,6 +12,7 @@ ROWS = (
     ),
     Program(
         "consul",
+        prints_secret="acl bootstrap, acl token read",
         destroys={
             Effect.DELETE_SERVICE_DATA: """DELETE, config delete, leave|force-leave,
                 snapshot restore"""
@@ -25,8 +26,10 @@ ROWS = (
     ),
     Program(
         "nomad",
+        prints_secret="acl bootstrap, acl token self|info",
         destroys={
-            Effect.DELETE_SERVICE_DATA: "DELETE, stop, job stop, system gc, node drain -enable"
+            Effect.DELETE_SERVICE_DATA: """DELETE, stop, job stop, system gc, node drain -enable,
+                operator snapshot restore"""
         },
         target=Target("-address", "NOMAD_ADDR"),
     ),
@@ -42,7 +45,7 @@ ROWS = (
     Program("deck", destroys={Effect.DELETE_SERVICE_DATA: "reset|sync, gateway reset|sync"}),
     Program("kong", destroys={Effect.DELETE_SERVICE_DATA: "migrations reset"}),
     Program(
-        "etcdctl",
+        "etcdctl etcdutl",
         destroys={Effect.DELETE_SERVICE_DATA: "DELETE, compaction, snapshot restore"},
         target=Target("--endpoints", "ETCDCTL_ENDPOINTS"),
     ),
@@ -74,6 +77,11 @@ ROWS = (
                 userdel|repurpose|unsafe-bootstrap|detach-cluster"""
         },
     ),
+    Program(
+        "elasticsearch-create-enrollment-token elasticsearch-reset-password",
+        prints_secret="!-i|--interactive",
+    ),
+    Program("wg", prints_secret="showconf|genkey|genpsk, show * private-key|preshared-keys|dump"),
     Program("elasticdump", destroys={Effect.DELETE_SERVICE_DATA: "--delete"}),
     Program(
         "grpcurl",
@@ -88,11 +96,12 @@ ROWS = (
         """paddle braintree square twilio sendgrid mailgun postmark resend auth0 okta kcadm
         kcadm.sh clerk ory zitadel ipa samba-tool gam m365 launchdarkly flipt statsig jira
         linear sf sfdx hs slack occ chargebee svix hookdeck""",
+        prints_secret="org display --verbose, api:core:keys:create",
         destroys={Effect.DELETE_SERVICE_DATA: "DELETE"},
     ),
     Program(
         "stripe",
-        prints_secret="config --list",
+        prints_secret="config --list, listen --print-secret",
         destroys={
             Effect.DELETE_SERVICE_DATA: """DELETE, * cancel|void*|detach, refunds create,
                 post */cancel|*/refunds|*/void"""

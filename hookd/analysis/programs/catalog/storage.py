@@ -32,10 +32,14 @@ ROWS = (
         "qemu-img",
         files=takes_names,
         subcommands=(Program("convert", files=lambda given: Files(writes=given.operands[-1:])),),
+        destroys={Effect.DESTROY_STORAGE: "snapshot -a|-d"},
     ),
     Program(
         "zfs zpool",
-        destroys={Effect.DESTROY_STORAGE: "destroy|rollback|labelclear|remove|detach !-n"},
+        destroys={
+            Effect.DESTROY_STORAGE: """destroy|rollback|labelclear|remove|detach !-n,
+                receive|recv -F !-n"""
+        },
     ),
     Program("btrfs", destroys={Effect.DESTROY_STORAGE: "sub*|su|device del*|remove"}),
     Program(
@@ -44,7 +48,8 @@ ROWS = (
     ),
     Program("lvconvert", destroys={Effect.DESTROY_STORAGE: "--merge !-t|--test"}),
     Program(
-        "midclt", destroys={Effect.DESTROY_STORAGE: "call *.delete|*.destroy|*.wipe|pool.export"}
+        "midclt",
+        destroys={Effect.DESTROY_STORAGE: "call *.rollback|*.delete|*.destroy|*.wipe|pool.export"},
     ),
     Program("vgchange lvchange", destroys={Effect.DESTROY_STORAGE: "-a=n|--activate=n"}),
     Program("lvm", destroys={Effect.DESTROY_STORAGE: "lvremove|vgremove|pvremove|lvreduce"}),
@@ -73,11 +78,17 @@ ROWS = (
     Program("diskutil", destroys={Effect.DESTROY_STORAGE: "... apfs|ap deletesnapshot"}),
     Program("tmutil", destroys={Effect.DESTROY_STORAGE: "delete*|thinlocalsnapshots|disable"}),
     Program(
-        "snapper timeshift", destroys={Effect.DESTROY_STORAGE: "delete|rm, --delete|--delete-all"}
+        "snapper timeshift",
+        destroys={
+            Effect.DESTROY_STORAGE: "delete|rm|rollback|undochange, --delete|--delete-all|--restore"
+        },
     ),
     Program(
         "ceph cephadm pveceph rbd rados radosgw-admin gluster stratis linstor",
-        destroys={Effect.DESTROY_STORAGE: "DELETE, rmpool"},
+        prints_secret="auth get*|print-key|ls|list|export !-o, user create|info",
+        destroys={
+            Effect.DESTROY_STORAGE: "DELETE, rmpool|rollback, snap|snapshot rollback|revert|restore"
+        },
     ),
     Program("drbdadm", destroys={Effect.DESTROY_STORAGE: "invalidate*|wipe-md|create-md"}),
     Program("storcli storcli64 perccli", destroys={Effect.DESTROY_STORAGE: "* del|delete"}),
@@ -91,14 +102,20 @@ ROWS = (
     ),
     Program(
         "qm pct pvesm pvesh xe xl prlctl tart utmctl vmrun esxcli onevm",
-        destroys={Effect.DESTROY_STORAGE: "DELETE, vm-uninstall|free"},
+        destroys={
+            Effect.DESTROY_STORAGE: """DELETE, vm-uninstall|free|rollback|reverttosnapshot|
+                snapshot-switch|snapshot-revert, restore --force"""
+        },
     ),
-    Program("vim-cmd", destroys={Effect.DESTROY_STORAGE: "*[./]destroy|*.rm|*.remove"}),
+    Program("qmrestore", destroys={Effect.DESTROY_STORAGE: "--force"}),
+    Program(
+        "vim-cmd", destroys={Effect.DESTROY_STORAGE: "*[./]destroy|*.rm|*.remove|*snapshot.revert"}
+    ),
     Program(
         "VBoxManage",
         destroys={
             Effect.DESTROY_STORAGE: """unregistervm|closemedium --delete|--delete-all,
-                snapshot * delete|restore"""
+                snapshot * delete|restore|restorecurrent"""
         },
     ),
 )
