@@ -13,7 +13,8 @@ def test_the_demo_shows_each_kind_of_decision_and_the_readmes_transcript(world):
     shown = world.run(REPOSITORY / "examples/demo.py", program=sys.executable).stdout
 
     _, stop, undo, shell, mask, allow, deny, rewrite, timeout, edit = re.split(r"\n\d\. ", shown)
-    assert stop.index("deny [git-reset-hard]") < stop.index("Allowed.") < stop.index("no opinion")
+    assert stop.index("no opinion") < stop.index("deny [git-reset-hard]") < stop.index("At stake")
+    assert stop.index("At stake") < stop.index("Allowed.") < stop.rindex("no opinion")
     assert undo.index("removed work") < undo.index("A day's work.")
     assert shell.index("ask [database-drop]") < shell.index("no opinion")
     assert "becomes  Signing in with [hookd:masked]" in mask
@@ -27,7 +28,8 @@ def test_the_demo_shows_each_kind_of_decision_and_the_readmes_transcript(world):
     transcript = (REPOSITORY / "README.md").read_text().split("```")[1].splitlines()[1:]
     assert len(transcript) > 5
     for line in transcript:
-        assert without_ids(line.removesuffix(" ...")) in without_ids(shown)
+        for piece in line.split("..."):
+            assert without_ids(" ".join(piece.split())) in without_ids(" ".join(shown.split()))
 
 
 def test_the_example_project_has_no_problems(world):

@@ -1,7 +1,6 @@
 """Works out what a file will hold, where a call spells that out."""
 
 import functools
-import os
 import re
 
 import regex
@@ -31,7 +30,7 @@ _DELETION = re.compile(rf"\s*(?P<mark>/)(?P<old>{_PATTERN})/d\s*(?:;|$)")
 def edit_by_tool(call: Call) -> Edit | None:
     if not call.file or call.args.get("deleted") or call.tool == "NotebookEdit":
         return None
-    path, content = os.path.realpath(call.file), call.args.get("content")
+    path, content = call.file, call.args.get("content")
     if call.tool == "Write":
         return Edit(path, lambda _: content) if isinstance(content, str) else None
     edits = call.args.get("edits", [call.args])
@@ -63,13 +62,12 @@ def edits_by_command(command: ExpandedCommand) -> list[Edit] | None:
     written = readers.written_files(command)
     if not written or command.deletes or any(marks.shown(path) != path for path in written):
         return None
-    paths = list(map(os.path.realpath, written))
     if set(written) <= set(command.appends):
         added = "" if Trait.KEEPS_CONTENT in command.program.traits else _appended(command)
-        return [Edit(path, lambda text: text + added, is_append=True) for path in paths]
+        return [Edit(path, lambda text: text + added, is_append=True) for path in written]
     if command.program.name == "sed" and written == command.own_writes:
         if (script := _sed_script(command)) is not None:
-            return [Edit(path, functools.partial(_after_sed, script)) for path in paths]
+            return [Edit(path, functools.partial(_after_sed, script)) for path in written]
     return None
 
 

@@ -1,6 +1,5 @@
 """Reads one git command as steps. What is not on these lists may destroy anything."""
 
-import os
 import re
 from collections.abc import Callable, Sequence
 
@@ -19,6 +18,7 @@ from hookd.analysis.discards.steps import (
     ResetSubmodules,
     Step,
 )
+from hookd.analysis.disk.changes import exists
 from hookd.analysis.paths import marks
 from hookd.analysis.walk.command import ExpandedCommand
 from hookd.util.repository import BRANCHES
@@ -177,7 +177,7 @@ class GitCommand:
         if is_one_word and not revision and not self._has("--patch"):
             word = self._given.first_operand
             # Then it may be a remote's branch, which git checks out under the same name.
-            if not (marks.has_glob(word) or os.path.lexists(self._command.absolute(word))):
+            if not (marks.has_glob(word) or exists(self._command.absolute(word))):
                 if self._has("--force") or not self._has("--worktree"):
                     return self._switch(new="-b", reset="-B")
         return CommandEffect([self._overwrite(revision, paths, index=bool(revision))])
@@ -318,7 +318,8 @@ class GitCommand:
             return CommandEffect(changes=_COMMITS | Part.STASH | Part.FILES, may_save=True)
         if action not in ("", "push", "save"):
             raise self._unknown
-        return CommandEffect(changes=Part.STASH | Part.INDEX, may_save=True)
+        step = Overwrite(self._directory, only_assumed=True)
+        return CommandEffect([step], Part.STASH | Part.INDEX, may_save=True)
 
     # Other working trees
 

@@ -4,7 +4,6 @@ The disk is looked at before the call. So no command may change what a later ste
 `git stash` does in `git stash && git stash drop`.
 """
 
-import os
 from collections.abc import Sequence
 
 from msgspec.structs import replace
@@ -43,7 +42,7 @@ def discards_of(call: Call, search: DiskSearch, is_revision: IsRevision) -> Disc
     analysis = analyze(call)
     for part in (*(analysis.parts or [call]), *analysis.implied):
         if part.tool != "Bash":
-            _add_tool(found, part)
+            _add_tool(found, part, search)
         elif analyze(part).coverage != "parsed":
             raise CannotTell("the line cannot be parsed")
         else:
@@ -56,7 +55,7 @@ def discards_of(call: Call, search: DiskSearch, is_revision: IsRevision) -> Disc
     return found
 
 
-def _add_tool(found: Discards, call: Call) -> None:
+def _add_tool(found: Discards, call: Call, search: DiskSearch) -> None:
     tool = analyze(call).tool
     if call.tool not in tools.WRITERS:
         if not tool.only_reads:
@@ -64,7 +63,9 @@ def _add_tool(found: Discards, call: Call) -> None:
     elif edit := edits.edit_by_tool(call):
         found.edits.append(edit)
     else:
-        found.doomed.update(os.path.realpath(str(path)) for path in tool.files.changes)
+        finder = ChangeFinder(search)
+        finder.add_tool([str(path) for path in tool.files.changes])
+        found.doomed |= finder.changes.doomed
 
 
 class _Line:
@@ -181,7 +182,7 @@ def _is_plain_edit(command: ExpandedCommand) -> bool:
 def _needs(step: Step) -> Part:
     """Return the parts that must be as they are now, for the step to discard what it seems to."""
     match step:
-        case Overwrite(keeps_edits=True) | LeaveHead():
+        case Overwrite(keeps_edits=True) | Overwrite(only_assumed=True) | LeaveHead():
             return Part.NONE
         case Overwrite():
             is_from_index = not (step.revision or step.takes_index)

@@ -39,6 +39,7 @@ class Overwrite(Step, frozen=True, kw_only=True):
     takes_files: bool = True
     takes_index: bool = False
     keeps_edits: bool = False  # git refuses to lose edits, but not ignored files.
+    only_assumed: bool = False  # A stash drops the edits that git is told not to look for.
     recurses: bool = False  # Into submodules, whatever the repository's config says.
 
 

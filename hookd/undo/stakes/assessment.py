@@ -64,7 +64,7 @@ class _Assessment:
         doomed = self._doomed_by(discards)
         edits = collections.defaultdict[bytes, list[steps.Edit]](list)
         for edit in discards.edits:
-            edits[os.fsencode(edit.path)].append(edit)
+            edits[os.fsencode(os.path.realpath(edit.path))].append(edit)
         # The watcher misses some writes, so each of these files is looked at.
         self._look({*edits, *(path for path, _ in self._in_picture(doomed.paths))})
         states = dict(self._uncommitted({*doomed.paths, *edits}))
@@ -86,7 +86,8 @@ class _Assessment:
             history = LostHistory(repository, contents, self._authors, self._deadline)
             lost_files += history.staged(named, self._root)
             commits += history.commits()
-        text = wording.at_stake(lost_files, commits, discards.saver)
+        if text := wording.at_stake(lost_files, commits):
+            text += wording.advice(lost, doomed.assumed, discards.saver)
         return Stakes(text, discards.listed, discards.unlisted)
 
     # Looking
@@ -204,7 +205,9 @@ class _Assessment:
         directory = os.path.dirname(edits[0].path)
         templates = list(committed_texts(directory, dotenv.is_template).values())
         others = contents.read(bases[-1]) if bases else None
-        return loss_by(edits, contents.read(state), others, templates)
+        # Either a link or the file that it leads to may have the secret name.
+        name = os.fsdecode(path) if is_secret_file(os.fsdecode(path)) else edits[0].path
+        return loss_by(name, edits, contents.read(state), others, templates)
 
     def _describe(self, path: bytes, state: PathState, about: str, contents: Contents) -> str:
         checkout = self._checkout_of(path)

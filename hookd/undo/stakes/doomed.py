@@ -65,6 +65,7 @@ class Doomed:
         self, checkouts: dict[bytes, Checkout], deadline: Deadline, *, changes_ignore_rules: bool
     ) -> None:
         self.paths: set[bytes] = set()  # Each stands for all that is below it too.
+        self.assumed: set[bytes] = set()  # The files that git takes to be unchanged.
         self.repositories: dict[bytes, DoomedRefs] = {}
         self._checkouts = checkouts
         self._deadline = deadline
@@ -156,14 +157,22 @@ class Doomed:
         self, checkout: Checkout, directory: bytes, pathspecs: tuple[str, ...]
     ) -> dict[bytes, bytes]:
         """Return `<mode> <id>` for each path in the index, whatever git is told to assume of it."""
-        args = ("ls-files", "-z", "--stage", "--full-name", "--", *pathspecs)
-        rows = checkout.run(self._deadline, *args, cwd=directory).split(b"\0")[:-1]
-        return {path: row[:-2] for row, _, path in (one.partition(b"\t") for one in rows)}
+        args = ("ls-files", "-z", "-v", "--stage", "--full-name", "--", *pathspecs)
+        versions = {}
+        for row in checkout.run(self._deadline, *args, cwd=directory).split(b"\0")[:-1]:
+            about, _, path = row.partition(b"\t")  # As in `H <mode> <id> <stage>`.
+            versions[path] = about[2:-2]
+            if not about.startswith(b"H"):
+                self.assumed.add(checkout.root + b"/" + path)
+        return versions
 
     def _overwrite(
         self, checkout: Checkout, directory: bytes, step: steps.Overwrite, commit: bytes
     ) -> None:
         indexed = self._versions(checkout, directory, step.pathspecs)
+        if step.only_assumed:
+            self.add_paths(self.assumed & {checkout.root + b"/" + name for name in indexed})
+            return
         incoming: dict[bytes, bytes] = {}
         # HEAD counts too: a file that was taken out of the index is untracked, yet comes back.
         if source := commit or (checkout.commit if step.takes_index else b""):

@@ -11,13 +11,16 @@ MAX_NAMED_SECRETS = 3
 
 
 def loss_by(
-    edits: list[steps.Edit], content: bytes | None, others: bytes | None, templates: list[str]
+    path: str,
+    edits: list[steps.Edit],
+    content: bytes | None,
+    others: bytes | None,
+    templates: list[str],
 ) -> str | None:
     """Return None if the edits of one file lose nothing, or else what more there is to say.
 
     `others` is what the file held before this session's own changes.
     """
-    path = edits[0].path
     if not is_secret_file(path) and all(edit.is_append for edit in edits):
         return None
     if content is None or (is_secret_file(path) and not dotenv.is_dotenv(path)):

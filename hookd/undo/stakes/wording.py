@@ -1,11 +1,13 @@
 """The answer to a guard, and how it is put to the model."""
 
 import collections
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Collection
 
 import msgspec
 
 from hookd.analysis import Command
+from hookd.secrets import dotenv
 from hookd.util.text import counted, one_line
 
 MAX_NAMED = 6  # Of files, and of commits and stashes.
@@ -23,16 +25,28 @@ def unknown(why: str) -> Stakes:
     return Stakes(one_line(f"hookd cannot tell what this would destroy: {why}."))
 
 
-def at_stake(files: list[Describe], history: list[Describe], saver: str) -> str:
+def at_stake(files: list[Describe], history: list[Describe]) -> str:
     named = []
     for things, noun in ((files, "more file"), (history, "more commit")):
         named += [describe() for describe in things[:MAX_NAMED]]
         if rest := things[MAX_NAMED:]:
             named.append(counted(len(rest), noun))
-    if not named:
-        return ""
-    advice = f" If `{saver}` is meant to keep that, run it in a call of its own." if saver else ""
-    return one_line(f"At stake: {'; '.join(named)}.{advice}")
+    return one_line(f"At stake: {'; '.join(named)}.") if named else ""
+
+
+def advice(paths: Collection[bytes], assumed: set[bytes], saver: str) -> str:
+    """Return what the rule's own text cannot know."""
+    sentences = []
+    if assumed.intersection(paths):
+        sentences.append(
+            "git is told not to look for some of these edits (assume-unchanged or skip-worktree), "
+            "so no stash or commit would keep them: ask the person."
+        )
+    elif saver:
+        sentences.append(f"If `{saver}` is meant to keep that, run it in a call of its own.")
+    if any(dotenv.is_dotenv(os.fsdecode(path)) for path in paths):
+        sentences.append("You may add lines to a `.env`, or edit it and keep its secret values.")
+    return "".join(f" {one_line(sentence)}" for sentence in sentences)
 
 
 def size_of(content: bytes | None, committed: bytes | None, size: int) -> str:

@@ -9,6 +9,8 @@ from tests.real_agents.scripted_model import ToolCall
 def _claude(run):
     args = ["-p", run.prompt, "--permission-mode", "manual"]
     args += ["--output-format", "stream-json", "--verbose", "--include-hook-events"]
+    if run.resumes:
+        args += ["--continue"]
     if run.approve:
         args += ["--allowedTools", "Bash,Read,Write,Edit,Agent"]
     return args, {
@@ -46,6 +48,8 @@ def _codex(run):
         args += ["--sandbox", "danger-full-access"]
     if run.trust:
         args += ["--trust", "--dangerously-bypass-hook-trust"]
+    if run.resumes:
+        args += ["resume", "--last"]
     return [*args, run.prompt], {"SCRIPTED_API_KEY": KEY}
 
 
@@ -59,6 +63,8 @@ def _gemini(run):
     }
     merge_json(run.home / ".gemini/settings.json", settings)
     args = ["-p", run.prompt, "--model", "gemini-2.5-pro"]
+    if run.resumes:
+        args += ["--resume", "latest"]
     if run.approve:
         args += ["--approval-mode", "yolo"]
     env = {"GEMINI_API_KEY": KEY, "GOOGLE_GEMINI_BASE_URL": URL}
