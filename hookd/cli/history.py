@@ -26,18 +26,23 @@ DECISIONS = b'"decision"'
 PROGRESS_FROM_BYTES = 8 << 20
 
 
-def _log_time(text: str | None) -> str | None:
-    """Return a time as the log spells it, but without the zone, so that they compare as text."""
-    if not text:
-        return None
+def _moment(text: str) -> datetime:
     try:
         if (ago := duration(text)) is not None:
-            when = datetime.now(UTC) - ago
-        else:
-            when = datetime.fromisoformat(text).astimezone(UTC)
+            return datetime.now(UTC) - ago
+        return datetime.fromisoformat(text).astimezone(UTC)
     except (ValueError, OverflowError):
         raise HookdError(f'"{shorten(text)}" is no time; try 15m, 2d or 2026-03-01T09:00') from None
-    return when.replace(tzinfo=None).isoformat()
+
+
+def timestamp(text: str | None) -> float:
+    """Return 0 only if no time is given."""
+    return max(_moment(text).timestamp(), 1) if text else 0
+
+
+def _log_time(text: str | None) -> str | None:
+    """Return a time as the log spells it, but without the zone, so that they compare as text."""
+    return _moment(text).replace(tzinfo=None).isoformat() if text else None
 
 
 class Filter(msgspec.Struct, kw_only=True):

@@ -3,7 +3,7 @@
 import itertools
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -41,13 +41,22 @@ def undo(
             metavar="[ID]", help="Default: the last call here that deleted or overwrote something."
         ),
     ] = None,
+    turn: Annotated[
+        bool,
+        typer.Option("--turn", help="Take back the last turn that changed something, or ID's."),
+    ] = False,
     session: Annotated[
         bool,
         typer.Option(
             "--session", help="Go back to the start of the last session, or of the one with ID."
         ),
     ] = False,
-    as_list: Annotated[bool, typer.Option("--list", help="List the recent calls.")] = False,
+    since: history.Since = None,
+    files: Annotated[
+        list[str] | None,
+        typer.Option("--file", metavar="PATH", help="Only this file or directory. Repeatable."),
+    ] = None,
+    as_list: Annotated[bool, typer.Option("--list", help="List the recent turns.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what it would do.")] = False,
     diff: Annotated[bool, typer.Option("--diff", help="Only show how files would change.")] = False,
     created: Annotated[bool, typer.Option("--created", help="Remove new files too.")] = False,
@@ -58,29 +67,38 @@ def undo(
     directory: local.InDirectory = None,
     as_json: AsJson = False,
 ) -> None:
-    """Bring back the files, branches and stashes that a call changed or deleted."""
+    """Bring back the files, branches and stashes that a call or a turn changed or deleted."""
     from hookd.undo import selection
     from hookd.undo.diffs import diff_of
-    from hookd.undo.planning import Choices, Plan
+    from hookd.undo.planning import Choices
     from hookd.undo.restore import restore
 
     place = os.path.realpath(_absolute(directory or "."))
     options, is_on = _options(nearest_existing(place))
-    choices = Choices(created=created, force=force, is_by_id=bool(decision_id) and not session)
+    if turn and session:
+        raise HookdError("give either --turn or --session")
+    wanted = selection.Selection(
+        id=decision_id,
+        unit="turn" if turn else "session" if session else "call",
+        since=history.timestamp(since),
+    )
+    wants_path = _is_among(files, place) if files else None
+    choices = Choices(created=created, force=force, wants_path=wants_path)
     try:
-        store = selection.find(os.fsencode(place), decision_id, or_session=session)
+        store = selection.find(os.fsencode(place), decision_id)
         if store is None:
             if as_list and not decision_id and (as_json or is_on):
                 return say_json([]) if as_json else say(_why_not(None, place, is_on))
             raise HookdError(_why_not(decision_id, place, is_on))
         saves = selection.Saves(store, os.fsencode(place), options)
         with saves.locked():
-            calls = saves.chosen(decision_id, is_session=session)
             if as_list:
-                return _list(store, calls or store.timeline.calls(changed=True), as_json)
-            plan = Plan(calls, saves.recording, choices) if calls else saves.last_loss(choices)
-            notes = saves.notes(plan, is_session=session)
-            notes += [] if calls else saves.unended_notes(plan.calls)
+                calls = store.timeline.calls(changed=True, since=wanted.since)
+                if decision_id or wanted.unit != "call":
+                    calls = iter(selection.chosen_calls(store.timeline, wanted, saves.worktree))
+                return _list(store, calls, as_json)
+            plan = saves.plan(wanted, choices)
+            notes = saves.notes(plan, wanted)
             shown = [s for s in plan.steps if diff and s.acts and (s.now.oid or s.wanted.oid)]
             diffs = {step.path: diff_of(step, store) for step in shown}
         if not as_json:
@@ -110,6 +128,18 @@ def _absolute(directory: str) -> str:
         return os.path.abspath(directory)
     except FileNotFoundError:  # The current directory may be what was deleted.
         return os.path.join(os.environ.get("PWD", "/"), directory)
+
+
+def _is_among(names: list[str], place: str) -> Callable[[bytes], bool]:
+    """A name that is a link stands for the link, and for what it leads to."""
+    from hookd.undo.records import is_within
+
+    paths = set()
+    for name in names:
+        directory, last = os.path.split(os.path.normpath(os.path.join(place, name)))
+        path = os.path.join(os.path.realpath(directory), last)
+        paths |= {os.fsencode(path), os.fsencode(os.path.realpath(path))}
+    return lambda path: is_within(path, paths)
 
 
 def _options(directory: str) -> tuple[Options, bool]:
@@ -202,12 +232,18 @@ def _list(store: "Store", calls: Iterable["SavedCall"], as_json: bool) -> None:
 
 def _show(plan: "Plan", notes: list[str], root: bytes, *, is_whole: bool) -> None:
     calls, first, steps = plan.calls, plan.calls[-1], plan.all_steps
-    what = (
-        f"{counted(len(calls), 'call')} of session {first.session}, from" if calls[1:] else first.id
-    )
+    count = counted(len(calls), "call")
+    what = {
+        "call": first.id,
+        "turn": f"{count} of turn {first.turn}, from",
+        "session": f"{count} of session {first.session}, from",
+        "sessions": f"{count} of several sessions, from",
+    }[plan.extent]
     say(f"Undo {what} ({', '.join(filter(None, [_when(first), first.agent]))}): {first.summary}")
     say(f"In {os.fsdecode(root)}:" if steps else "There is nothing to put back.")
-    if not (steps or notes or first.footprint.is_exact or first.is_undone):
+    if plan.is_narrowed and not steps:
+        say("That path is as it was before, or was changed by another call.")
+    elif not (steps or notes or first.footprint.is_exact or first.is_undone):
         say("A file that is outside the project or in `skip` is saved only if the call names it.")
     _say_steps(steps, root, None if is_whole else MAX_ROWS)
     for note in notes:

@@ -8,8 +8,8 @@ from typing import Literal
 
 import msgspec
 
-from hookd.undo import databases, files, history, roots
-from hookd.undo.changes import AnyChange, PathChange, git_changes, path_changes
+from hookd.undo import databases, files, history, merging, roots
+from hookd.undo.changes import AnyChange, PathChange, git_changes, net_changes, path_changes
 from hookd.undo.open_files import holders_of
 from hookd.undo.recording import Recording
 from hookd.undo.records import PathState, SavedCall, is_within, listed, upwards
@@ -19,6 +19,8 @@ Action = Literal["restore", "remove", "keep", "leave", "missing", "failed"]
 
 CAME_WITH_HEAD = "it came with a commit or another branch"
 _CHANGED_SINCE = "changed since; --force overrides"
+_CONFLICT = "changed since, in the same lines; --force overrides"
+_MERGED = "merged: what others changed in it stays"
 
 
 class Step(msgspec.Struct):
@@ -96,6 +98,15 @@ class Plan:
     def all_steps(self) -> list[Step | history.RefStep]:
         return [*self.ref_steps, *self.steps]
 
+    @property
+    def extent(self) -> Literal["call", "turn", "session", "sessions"]:
+        """The smallest unit that holds all its calls."""
+        if len(self.calls) == 1:
+            return "call"
+        if len({call.turn for call in self.calls}) == 1:
+            return "turn"
+        return "session" if len({call.session for call in self.calls}) == 1 else "sessions"
+
     def takes_back(self, came_with: str) -> bool:
         return not came_with or any(plan.takes_back(came_with) for plan in self.ref_plans)
 
@@ -148,29 +159,54 @@ class Plan:
         elif step.action == "remove" and not (self._choices.created or step.came_with):
             step.action, step.reason = "keep", "created; --created removes it"
         elif not force and (len(run) < len(own) or not _is_as_left(now, own)):
-            step.leave(_CHANGED_SINCE)
+            self._merge(step, own)
+            if now.is_like(step.wanted):
+                return None
         elif not all(map(self._is_trusted, own)):
             step.leave("its call never ended, so this may be your own change; --force overrides")
         elif now.kind == "unseen" or now.problem:
             why = now.problem or "it is no ordinary file"
             step.leave(f"what is there now cannot be saved: {why}")
         elif any(change.certainty != "sure" for change in own):
-            step.reason = (
-                "probably this call's" if len(self.calls) == 1 else "probably the session's"
-            )
+            step.reason = self._probably
         return step
 
-    def _fetch(self) -> None:
-        """Whatever the store lacks may still be in the project's history."""
+    @property
+    def _probably(self) -> str:
+        return "probably this call's" if len(self.calls) == 1 else "probably the agent's"
+
+    def _merge(self, step: Step, own: list[PathChange]) -> None:
+        """Keep what others have changed in the file, or else leave it."""
+        merged = None
+        try:
+            if all(map(self._is_trusted, own)):
+                merged = merging.without_changes(
+                    step.now, net_changes(own), self._store, self._copy, self._recording.deadline
+                )
+        except merging.Conflict:
+            step.leave(_CONFLICT)
+            return
+        if merged is None:
+            step.leave(_CHANGED_SINCE)
+            return
+        is_sure = all(change.certainty == "sure" for change in own)
+        step.wanted, step.reason = merged, _MERGED if is_sure else f"{self._probably}; {_MERGED}"
+
+    def _copy(self, oids: set[bytes]) -> set[bytes]:
+        """Copy what the store lacks from the project's history. Return what neither has."""
         contents = self._store.contents
-        steps = [step for step in self.steps if step.action == "restore" and step.wanted.oid]
-        lacking = {step.wanted.oid for step in steps if not contents.holds(step.wanted.oid)}
+        lacking = {oid for oid in oids if not contents.holds(oid)}
         if lacking:
             self._recording.look([], whole=self.roots or [self._store.root])
             for oid, content in self._project.blobs(lacking):
                 if contents.put_bytes(content) == oid:
                     lacking.discard(oid)
             self._store.commit()
+        return lacking
+
+    def _fetch(self) -> None:
+        steps = [step for step in self.steps if step.action == "restore" and step.wanted.oid]
+        lacking = self._copy({step.wanted.oid for step in steps})
         for step in steps:
             if step.wanted.oid in lacking:
                 step.action, step.reason = "missing", "neither the store nor a commit has it"

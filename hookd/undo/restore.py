@@ -53,10 +53,16 @@ def _record(plan: Plan) -> SavedCall:
     paths = frozenset(outermost(step.path for step in plan.steps if step.acts))
     moves_refs = any(step.acts for step in plan.ref_steps)
     roots = frozenset(plan.roots if moves_refs else ())
+    what = {
+        "call": first.id,
+        "turn": f"--turn {first.turn}",
+        "session": f"--session {first.session}",
+        "sessions": "--since",
+    }
     return SavedCall(
         id=os.urandom(5).hex(),
         started=time.time(),
-        summary=f"hookd undo --session {first.session}" if ids[1:] else f"hookd undo {first.id}",
+        summary=f"hookd undo {what[plan.extent]}" + (" --file" if plan.is_narrowed else ""),
         worktree=first.worktree,
         footprint=Footprint(roots=roots, targets=paths, doomed=paths, is_exact=True),
         undoes=ids,

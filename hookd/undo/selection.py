@@ -3,6 +3,9 @@
 import contextlib
 import time
 from collections.abc import Iterator
+from typing import Literal
+
+import msgspec
 
 from hookd.undo import Deadline, Failure, Options, roots
 from hookd.undo.changes import AnyChange, GitChange, path_changes
@@ -12,9 +15,19 @@ from hookd.undo.project import Project
 from hookd.undo.recording import Recording, Report
 from hookd.undo.records import SavedCall, upwards
 from hookd.undo.store import Store, every_store
+from hookd.undo.store.timeline import Timeline
 from hookd.util.text import shorten
 
 ALLOWED_S = 3600  # A person is waiting, and can interrupt.
+_SEE_LIST = "see `hookd undo --list`"
+
+
+class Selection(msgspec.Struct, frozen=True, kw_only=True):
+    """Which calls the person means."""
+
+    id: str | None = None  # Of a call or a turn, or the start of a session's.
+    unit: Literal["call", "turn", "session"] = "call"
+    since: float = 0
 
 
 def stores_around(place: bytes) -> list[Store]:
@@ -39,7 +52,7 @@ def store_of(place: bytes) -> Store | None:
     return stores[0] if stores else None
 
 
-def find(place: bytes, given: str | None, *, or_session: bool) -> Store | None:
+def find(place: bytes, given: str | None) -> Store | None:
     """Return the store that has the id `given`, or else that of the project at `place`."""
     nearest = store_of(place)
     if not given:
@@ -48,13 +61,61 @@ def find(place: bytes, given: str | None, *, or_session: bool) -> Store | None:
     for store in filter(None, [nearest, *every_store()]):
         try:
             with store.reading():
-                if store.timeline.call(given) or (or_session and store.timeline.sessions(given)):
+                if store.timeline.call_of(given) or store.timeline.sessions(given):
                     return store
         except Failure as error:
             failure = failure or error
     if failure:
         raise Failure(f'no readable store has the id "{shorten(given)}"; {failure}')
     return None
+
+
+def chosen_calls(timeline: Timeline, selection: Selection, worktree: bytes) -> list[SavedCall]:
+    """Return the selected calls that changed something, newest first.
+
+    With no id, the unit is the last one in `worktree`, or else the last in the project.
+    """
+    given, since = selection.id, selection.since
+    if not given and selection.unit == "call":
+        calls = list(_here_first(timeline, worktree, since))
+        return [call for call in calls if call.worktree == worktree] or calls
+    found = _named(timeline, given) if given else next(_here_first(timeline, worktree), None)
+    if found is None:
+        raise Failure(f"no session here has changed a file; {_SEE_LIST}")
+    if found.undoes or (selection.unit == "call" and found.id == given and not since):
+        return [found]
+    is_turn = selection.unit == "turn" or (selection.unit == "call" and given == found.turn)
+    if is_turn and given and given not in (found.id, found.turn):  # It names a session.
+        found = next(timeline.calls(session=found.session, changed=True), found)
+    turn = found.turn if is_turn else ""
+    of_unit = timeline.calls(session=found.session, turn=turn, since=since, changed=True)
+    calls = [call for call in of_unit if call.agent == found.agent]
+    return calls if calls or since else [found]
+
+
+def _named(timeline: Timeline, given: str) -> SavedCall:
+    """Return the call with this id, or the last call of the turn or session with it."""
+    if found := timeline.call_of(given):
+        return found
+    sessions = timeline.sessions(given)
+    if not sessions:
+        raise Failure(f'no saved call has the id "{shorten(given)}"')
+    if len(sessions) > 1 and given not in sessions:
+        raise Failure(f'"{shorten(given)}" starts {len(sessions)} sessions; give more of it')
+    return next(timeline.calls(session=min(sessions)))
+
+
+def _here_first(timeline: Timeline, worktree: bytes, since: float = 0) -> Iterator[SavedCall]:
+    """Yield the agents' calls that changed something, those of other worktrees last."""
+    elsewhere = []
+    for call in timeline.calls(since=since, changed=True):
+        if call.undoes:
+            continue
+        if call.worktree == worktree:
+            yield call
+        else:
+            elsewhere.append(call)
+    yield from elsewhere
 
 
 class Saves:
@@ -64,7 +125,7 @@ class Saves:
 
     def __init__(self, store: Store, place: bytes, options: Options) -> None:
         self.store = store
-        self._worktree = roots.worktree_root(place)
+        self.worktree = roots.worktree_root(place)
         self._options = options
         self._project = Project(store, watches=False)
         self._is_current = False
@@ -79,25 +140,41 @@ class Saves:
                 self._is_current = True
             yield
 
-    def _calls_here_first(self) -> Iterator[SavedCall]:
-        """Yield the calls that changed something, those of other worktrees last."""
-        calls = [call for call in self.store.timeline.calls(changed=True) if not call.undoes]
-        return iter(sorted(calls, key=lambda call: call.worktree != self._worktree))
+    def plan(self, selection: Selection, choices: Choices) -> Plan:
+        if not (selection.id or selection.since) and selection.unit != "session":
+            return (
+                self._last_turn(choices) if selection.unit == "turn" else self._last_loss(choices)
+            )
+        calls = chosen_calls(self.store.timeline, selection, self.worktree)
+        if not calls:
+            raise Failure(f"no such call has changed a file since then; {_SEE_LIST}")
+        if selection.unit == "call" and not selection.since:
+            if selection.id not in (calls[0].id, calls[0].turn):
+                raise Failure(f'"{shorten(selection.id or "")}" is a session; add --session')
+            choices = msgspec.structs.replace(choices, is_by_id=selection.id == calls[0].id)
+        return Plan(calls, self.recording, choices)
 
-    def chosen(self, given: str | None, *, is_session: bool) -> list[SavedCall]:
-        """Return none if the person has not chosen."""
-        if is_session:
-            return self._session(given)
-        if given and (found := self.store.timeline.call(given)):
-            return [found]
-        if given:
-            raise Failure(f'no saved call has the id "{shorten(given)}"')
-        return []
+    def _last_turn(self, choices: Choices) -> Plan:
+        """Plan to undo the last turn that changed something, and is yet to be."""
+        turns: dict[tuple[str, str], list[SavedCall]] = {}
+        for call in _here_first(self.store.timeline, self.worktree):
+            turns.setdefault((call.session, call.turn), []).append(call)
+        for calls in turns.values():
+            is_tried = all(call.is_tried for call in calls)
+            if is_tried and not (choices.created or choices.force):
+                continue
+            plan = Plan(sorted(calls, key=lambda call: -call.started), self.recording, choices)
+            steps = plan.all_steps
+            if all(call.is_undone for call in calls):  # Only its new files are left.
+                steps = [step for step in steps if step.action == "remove"]
+            if any(step.acts or not is_tried for step in steps):
+                return plan
+        raise Failure(f"no turn here that changed {_what(choices)} is left to undo; {_SEE_LIST}")
 
-    def last_loss(self, choices: Choices) -> Plan:
+    def _last_loss(self, choices: Choices) -> Plan:
         """Plan to undo the last call that deleted or overwrote something, and is yet to be."""
         timeline = self.store.timeline
-        calls = [call for call in self._calls_here_first() if not call.is_undone]
+        calls = [call for call in _here_first(timeline, self.worktree) if not call.is_undone]
         for number, call in enumerate(calls):
             own = timeline.changes(call)
             changes = [change for change in own if _destroys(change) and is_trusted(change, call)]
@@ -112,26 +189,10 @@ class Saves:
             # What cannot come back is shown once.
             if "restore" in actions or (actions & {"leave", "missing"} and not call.is_tried):
                 return plan
-        message = "no call here that deleted or overwrote something is left to undo"
-        raise Failure("\n".join([f"{message}; see `hookd undo --list`", *self.unended_notes()]))
+        message = f"no call here that deleted or overwrote {_what(choices)} is left to undo"
+        raise Failure("\n".join([f"{message}; {_SEE_LIST}", *self._unended_notes()]))
 
-    def _session(self, given: str | None) -> list[SavedCall]:
-        """`given` is the id of one of its calls, or the start of its own."""
-        timeline = self.store.timeline
-        if not given:
-            found = next(self._calls_here_first(), None)
-        elif not (found := timeline.call(given)):
-            sessions = timeline.sessions(given)
-            if len(sessions) > 1 and given not in sessions:
-                count = len(sessions)
-                raise Failure(f'"{shorten(given)}" starts {count} sessions; give more of it')
-            found = next(timeline.calls(session=min(sessions, default=given)), None)
-        if found is None or found.undoes:
-            raise Failure("no session here has changed a file; see `hookd undo --list`")
-        calls = timeline.calls(session=found.session, changed=True)
-        return [call for call in calls if call.agent == found.agent] or [found]
-
-    def unended_notes(self, shown: list[SavedCall] | None = None) -> list[str]:
+    def _unended_notes(self, shown: list[SavedCall] | None = None) -> list[str]:
         """Point to the calls that were interrupted, which only their id undoes."""
         timeline, notes = self.store.timeline, []
         since = shown[0].started if shown else 0
@@ -144,7 +205,7 @@ class Saves:
                     )
         return notes
 
-    def notes(self, plan: Plan, *, is_session: bool) -> list[str]:
+    def notes(self, plan: Plan, selection: Selection) -> list[str]:
         calls = plan.calls
         notes = [note for call in calls for note in call.notes]
         notes += plan.notes
@@ -154,9 +215,15 @@ class Saves:
                 f"No event said when {late[0].id} ended, so changes until {until} are listed as "
                 "its own."
             )
-        if is_session and self.store.timeline.is_shortened(calls[0].session):
+        if selection.unit == "session" and self.store.timeline.is_shortened(calls[0].session):
             notes.append("Some of the session's first calls are no longer saved.")
+        if selection == Selection():
+            notes += self._unended_notes(calls)
         return list(dict.fromkeys(notes))
+
+
+def _what(choices: Choices) -> str:
+    return "that path" if choices.wants_path else "something"
 
 
 def _destroys(change: AnyChange) -> bool:

@@ -148,6 +148,12 @@ class Git:
         }
 
 
+def run_outside_repository(deadline: Deadline, *args: Argument) -> bytes:
+    """Run a command that works on plain files."""
+    env = {"GIT_CONFIG_GLOBAL": b"/dev/null", "GIT_CONFIG_NOSYSTEM": b"1"}
+    return _run(args, env, deadline)
+
+
 def _run(
     args: Iterable[Argument],
     env: dict[str, bytes],

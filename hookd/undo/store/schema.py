@@ -20,6 +20,7 @@ CREATE TABLE calls (
 );
 CREATE INDEX calls_by_start ON calls (started);
 CREATE INDEX calls_by_session ON calls (session, started);
+CREATE INDEX calls_by_turn ON calls (turn, started);
 CREATE INDEX live_calls ON calls (started) WHERE is_live;
 CREATE TABLE changes (
     number INTEGER PRIMARY KEY AUTOINCREMENT, time REAL NOT NULL, call TEXT NOT NULL, path BLOB,
@@ -29,6 +30,7 @@ CREATE TABLE changes (
 CREATE INDEX changes_by_call ON changes (call);
 CREATE INDEX changes_by_path ON changes (path);
 CREATE INDEX changes_by_content ON changes (before_oid) WHERE before_oid IS NOT NULL;
+CREATE INDEX losses ON changes (call) WHERE is_loss;
 CREATE TABLE picture (
     tree BLOB NOT NULL, key BLOB NOT NULL, value BLOB NOT NULL, PRIMARY KEY (tree, key)
 ) WITHOUT ROWID;

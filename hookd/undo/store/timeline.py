@@ -41,6 +41,14 @@ class Timeline:
             conditions.append(_HAS_CHANGES)
         return self._calls(" AND ".join(conditions), values)
 
+    def call_of(self, given: str) -> SavedCall | None:
+        """Return the call with this id, or else the last call of the turn with it."""
+        return self.call(given) or next(self.calls(turn=given), None)
+
+    def losing_calls(self) -> list[SavedCall]:
+        """Return those for which a loss was announced."""
+        return list(self._calls("id IN (SELECT call FROM changes WHERE is_loss)", []))
+
     def live_calls(self) -> list[SavedCall]:
         """Return those that may own the next change."""
         return list(self._calls("is_live", []))
