@@ -59,6 +59,9 @@ class Claims:
     ) -> tuple[Claim, SavedCall] | tuple[None, None]:
         """Of calls with equal claims, the one that began last."""
         claims = [(claim, call) for call in calls if (claim := self.of(call, change))]
+        # An overtaken call has changed nothing so far, so it is likelier to have failed.
+        current = {call.caller for _, call in claims if not call.is_overtaken}
+        claims = [(claim, c) for claim, c in claims if not (c.is_overtaken and c.caller in current)]
         return max(claims, key=lambda pair: (pair[0], pair[1].started)) if claims else (None, None)
 
 

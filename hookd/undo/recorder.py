@@ -39,7 +39,8 @@ _BACKGROUND_KEY = re.compile("background|fireandforget|detach", re.IGNORECASE)
 class _Awaited(msgspec.Struct):
     """What one agent's later events have yet to settle."""
 
-    calls: dict[str, bytes] = {}  # The project of each call that has had no after-event, by key.
+    # The projects of each call that has had no after-event, by key. A patch may span several.
+    calls: dict[str, set[bytes]] = {}
     projects: set[bytes] = set()  # Where it has made calls in this turn.
     edited: set[bytes] = set()  # Where a formatter may be running for it.
 
@@ -104,7 +105,8 @@ class Recorder:
             if final:
                 saved = self._new_call(final, call, decision)
                 awaited.calls = dict(list(awaited.calls.items())[-MAX_AWAITED:])
-                awaited.calls |= dict.fromkeys(saved.keys, root)
+                for key in saved.keys:
+                    awaited.calls.setdefault(key, set()).add(root)
                 awaited.projects.add(root)
                 await self._begin(root, hook, seconds, final, saved, report)
                 if stop := _stop(hook, final, report, started):
@@ -113,12 +115,12 @@ class Recorder:
                     await settle({root}, lambda recording: recording.cancel(saved))
         elif call.name in AFTER_TOOL:
             key = _key(call)
-            root = awaited.calls.get(key) or roots.project_root(_directory(call))
+            projects = set(awaited.calls.get(key) or [roots.project_root(_directory(call))])
             if call.event.call_id:  # Without one, two calls can look the same.
                 awaited.calls.pop(key, None)
-            await settle({root}, lambda recording: recording.after_event(caller, key))
+            await settle(projects, lambda recording: recording.after_event(caller, key))
             if report.may_be_formatted:
-                awaited.edited.add(root)
+                awaited.edited |= projects
         elif call.name == "session_start":
             self._walk_soon(call, hook)
         else:

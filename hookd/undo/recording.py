@@ -71,6 +71,9 @@ class Recording:
             may_run = number < MAX_BATCH and not self._timeline.changes(other)
             if other.status != "open" or (other.keys and not may_run):
                 self._close_unended(other)
+            elif other.keys and not (other.is_overtaken or self._has_after_events(other)):
+                other.is_overtaken = True
+                self._write([other])
 
     def after_event(self, caller: Caller, key: str) -> None:
         recent = itertools.islice(self._timeline.calls(session=caller[1]), MAX_SEARCHED_CALLS)

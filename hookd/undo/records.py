@@ -71,6 +71,7 @@ class SavedCall(msgspec.Struct, kw_only=True, omit_defaults=True):
     status: Literal["open", "ended", "presumed", "abandoned"] = "open"
     ended: float = 0
     last_change: int = 0  # The number of the last change that was seen before it began.
+    is_overtaken: bool = False  # Its agent sends no after-events, and has begun another call.
     may_be_formatted: bool = False  # A file tool has ended, and a formatter may be at its files.
     notes: list[str] = []
     notice: str = ""  # Of the loss that was announced.

@@ -355,3 +355,23 @@ def test_the_timeline_says_whose_uncommitted_content_is(agent):
         assert (whose("own"), whose("scripted")) == ((True, True), (True, False))
         assert not whose("mixed")[0]
         assert not whose("moved")[0]
+
+
+def test_an_earlier_call_that_failed_takes_nothing_that_it_named(agent):
+    agent.commit({})
+    agent.write("notes", "notes")
+    agent.call("mv notes nowhere/notes", ends=False, check=False)
+    script = agent.script("rm notes", ends=False)
+
+    assert agent.actions(script) == {"notes": "restore"}
+
+
+def test_one_call_that_is_announced_in_two_projects_ends_in_both(agent):
+    places = [str(agent.write(f"../{name}/notes", name).parent) for name in ("one", "two")]
+    for place in places:
+        agent.begin("./tidy.sh", cwd=place, call_id="both")
+    agent.sh("rm " + " ".join(f"{place}/notes" for place in places))
+    for place in places:
+        agent.end("./tidy.sh", cwd=place, call_id="both")
+
+    assert len(agent.told) == 2

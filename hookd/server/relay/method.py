@@ -267,6 +267,9 @@ def _gather(adapter: Adapter, evaluation: Evaluation, others: Sequence[Evaluatio
         decision.additional_context += other.decision.additional_context
         evaluation.alerts += other.alerts
     if not adapter.shows_messages:
+        # The model need not hear the same thing twice.
+        context = decision.additional_context
+        context[:] = [text for text in context if not text.startswith(evaluation.alerts)]
         decision.additional_context += (f"Tell the person: {alert}" for alert in evaluation.alerts)
     decision.system_messages = list(map(printable, decision.system_messages))
     if call.name not in _SHOWN_ON:
