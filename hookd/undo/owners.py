@@ -40,7 +40,8 @@ class Claims:
         footprint = call.footprint
         if isinstance(change, PathChange) and _names(call, change):
             is_deletion = change.after.kind == "absent"
-            return Claim(is_named=True, deletes=is_deletion and footprint.names_deletions)
+            names_deletions = footprint.names_deletions or bool(call.undoes)
+            return Claim(is_named=True, deletes=is_deletion and names_deletions)
         if isinstance(change, GitChange) and call.undoes:
             return Claim(is_named=True)
         if footprint.is_exact:

@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-SEEDS = range(int(os.environ.get("UNDO_SEEDS", "6")))
+SEEDS = range(int(os.environ.get("UNDO_SEEDS", "9")))
 STEPS = 10
 NAMES = ("a", "b.txt", "c d", "é", "x.log", "-n", "lib", "out", "*")
 
