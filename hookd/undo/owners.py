@@ -21,7 +21,7 @@ class Claim(NamedTuple):
     is_named: bool
     depth: int = 0  # Of the working tree in which the call works and the change lies.
     runs_git: bool = False  # Counts only for what git changes.
-    deletes: bool = False  # For a deletion, `rm x` is a better reason than `echo > x`.
+    discards: bool = False  # `rm x` or `git restore x` explains such a change better than a write.
 
 
 class Claims:
@@ -41,7 +41,8 @@ class Claims:
         if isinstance(change, PathChange) and _names(call, change):
             is_deletion = change.after.kind == "absent"
             names_deletions = footprint.names_deletions or bool(call.undoes)
-            return Claim(is_named=True, deletes=is_deletion and names_deletions)
+            is_reset = change.is_committed and is_within(change.path, footprint.resets)
+            return Claim(is_named=True, discards=is_reset or (is_deletion and names_deletions))
         if isinstance(change, GitChange) and call.undoes:
             return Claim(is_named=True)
         if footprint.is_exact:

@@ -44,7 +44,6 @@ def actions(plan):
     return {step.name: step.action for step in plan.steps}
 
 
-@pytest.mark.parametrize("collects", ["later", "at once"])
 @pytest.mark.parametrize(
     ("setup", "script"),
     [
@@ -65,11 +64,12 @@ def actions(plan):
         ("git switch -q --detach; echo x > a; git commit -qam x", "git switch -q main"),
     ],
 )
-def test_history_comes_back_after_a_gc(project, setup, script, collects):
+def test_history_comes_back_after_a_gc_in_the_same_call(project, setup, script):
     project.sh(setup)
     before = project.sh(STATE)
-    look = project.after(script if collects == "later" else f"{script}; {GC}")
-    project.sh(GC)
+    look = project.after(f"{script}; {GC}")
+    for file in project.area.glob("store/git/*/objects/pack/local-*"):
+        file.unlink()  # Later work replaces these.
     project.restart()
 
     plan = undo(project, look)

@@ -185,3 +185,17 @@ def test_undoing_all_in_reverse_gives_back_what_was_destroyed(daemon, seed):
             wanted = set(itertools.filterfalse(scene.has, wanted))
 
     scene.check(wanted)
+
+
+@pytest.mark.parametrize("command", ["git checkout -q -- .", "rm @/a"])
+def test_a_discard_is_not_taken_for_a_write_that_ends_first(agent, command):
+    agent.commit({"a": "committed"})
+    write = "echo written > @/a; true"
+    agent.call(write, ends=False, session_id="writer", call_id="write")
+    discard = agent.call(command, ends=False, call_id="discard")
+    agent.end(write, session_id="writer", call_id="write")
+    agent.end(command, call_id="discard")
+
+    agent.undo(discard, "--yes")
+
+    assert agent.read("a") == "written\n"

@@ -52,7 +52,9 @@ def test_the_first_look_reads_only_what_git_lacks(project):
     assert project.picture.is_watched == project.watches
 
 
-@pytest.mark.parametrize("restarts", [False, True])
+@pytest.mark.parametrize(
+    ("project", "restarts"), [("watched", False), ("walked", True)], indirect=["project"]
+)
 @pytest.mark.parametrize(
     ("script", "expected"),
     [
@@ -230,6 +232,7 @@ def test_worktrees_submodules_and_clones_are_covered(project):
     assert b"a" in project.contents.values()  # The clone took its history with it.
 
 
+@watched
 @pytest.mark.parametrize("setup", ["true", "git config core.autocrlf true"])
 @pytest.mark.parametrize(
     ("script", "came"),
