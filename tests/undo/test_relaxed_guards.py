@@ -87,13 +87,27 @@ def test_a_stop_says_whose_each_file_is(repo):
     repo.edit("theirs.md", "a\nb\n", session_id=OTHER)
     repo.script("echo made > by-script.txt")
     repo.edit("mine.md", "mine\n")
-    repo.write("café\n.bin", b"\0\1\2")
+    repo.write("café\udcff\n.bin", b"\0\1\2")
     reason = repo.stop("git reset --hard; git clean -fd")
     assert "app.py (3 lines changed, partly the person's)" in reason
     assert "theirs.md (2 lines, another session's)" in reason
     assert "by-script.txt (1 line, probably this session's)" in reason
     assert ".bin (3 bytes, the person's)" in reason
     assert "mine.md" not in reason and "for good" not in reason
+
+
+def test_own_work_of_an_earlier_turn_passes_with_the_usual_notice(repo):
+    repo.edit("app.py", "mine\n")
+    repo.fire("user_prompt_submit", prompt="Start again.")
+    undo_id = repo.passes("git restore app.py")
+    assert f"hookd undo {undo_id}" in repo.told[-1]
+
+
+def test_line_ends_that_git_converts_are_no_work(repo):
+    repo.sh("git config core.autocrlf true; rm app.py; git checkout -q app.py")
+    repo.edit("app.py", "mine\r\n")
+    repo.passes("git restore app.py")
+    repo.passes("git restore app.py")
 
 
 def test_without_a_session_id_nothing_is_surely_its_own(repo):
@@ -449,6 +463,18 @@ def test_a_file_tool_may_change_all_but_the_secret_values(with_env):
     assert "it would lose DB_PW" in reason("Edit", old_string="DB_PW=", new_string="DB_PW=x")
     assert "it would lose DB_PW" in reason("Write", content="PORT=3000\n")
     assert reason("Edit", old_string="not there", new_string="x")
+    assert reason("Edit", old_string="", new_string="A=1")
+
+
+def test_a_patch_may_add_to_a_dotenv_but_not_take_a_secret_out(with_env):
+    def reason(hunk):
+        given = {"command": f"*** Begin Patch\n*** Update File: .env\n@@\n{hunk}\n*** End Patch"}
+        fields = {"agent": "codex", "tool_name": "apply_patch", "tool_input": given}
+        return with_env.fire("pre_tool_use", **fields).reason
+
+    assert reason("+A=1") is None
+    assert reason("-PORT=3000\n+PORT=1\n DEBUG=true\n-REGION=north") is None
+    assert "it would lose DB_PW" in reason("-DB_PW=hunter2")
 
 
 def test_a_secret_that_the_session_added_is_its_own_to_change(with_env):

@@ -36,6 +36,10 @@ def edit_by_tool(call: Call) -> Edit | None:
     edits = call.args.get("edits", [call.args])
     if not (isinstance(edits, list) and all(isinstance(edit, dict) for edit in edits)):
         return None
+    # To some agents, an edit with no old text replaces the whole file.
+    is_patch = "*** Update File:" in str(call.event.tool_input)
+    if not (is_patch or all(edit.get("old_string") for edit in edits)):
+        return None
     return Edit(path, functools.partial(_replaced, edits))
 
 

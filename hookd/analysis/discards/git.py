@@ -70,6 +70,8 @@ class GitCommand:
         is_redirected = any(map(_REDIRECTING_VARIABLE.fullmatch, variables))
         if is_redirected or not all(map(_OWN_OPTION.fullmatch, own_options)):
             raise CannotTell("git is given another repository or other settings")
+        if "\0" in "".join(command.args):
+            raise self._unknown
         if marks.OPEN in command.directory or marks.has_glob(command.directory):
             raise CannotTell("the line does not spell out where git runs")
         if self._has("--dry-run"):

@@ -23,6 +23,7 @@ class Holders:
         self._deadline = deadline
         self._state = state = state_of(doomed.checkout)
         self._has_index = Part.INDEX not in changed
+        self._unstaged = {(checkout.git_dir, name) for checkout, name in doomed.staged}
         kinds = _LASTING_REFS if Part.REMOTES in changed else (*_LASTING_REFS, _REMOTE_REFS)
         tips = {name: tip for name, tip in doomed.refs.items() if name.startswith(kinds)}
         tips |= {git_dir: head.commit for git_dir, head in state.heads.items() if not head.branch}
@@ -66,9 +67,8 @@ class Holders:
 
     def _is_at_hand(self, blob: bytes, path: bytes) -> bool:
         """Whether an index or the commit of a HEAD has it."""
-        unstaged = {(checkout.git_dir, name) for checkout, name in self.doomed.staged}
         for git_dir, head in self._state.heads.items():
-            if self._has_index and (git_dir, path) not in unstaged:
+            if self._has_index and (git_dir, path) not in self._unstaged:
                 if id_in(head.staged.get(path, b"")) == blob:
                     return True
             if head.commit in self.tips:
