@@ -13,12 +13,11 @@ from hookd.analysis.disk.stored import UnreadableFact
 from hookd.analysis.paths.context import PathContext
 from hookd.analysis.paths.globs import PLACES, entries, path_list, union
 from hookd.analysis.paths.marks import ShellWord
-from hookd.analysis.programs import WRAPPERS, plain_name
+from hookd.analysis.programs import is_wrapper
 from hookd.analysis.syntax.limits import TooComplex
 
 __all__ = [
     "PLACES",
-    "WRAPPERS",
     "Analysis",
     "CannotTell",
     "Changes",
@@ -37,8 +36,8 @@ __all__ = [
     "discards_of",
     "entries",
     "is_really_in",
+    "is_wrapper",
     "path_list",
-    "plain_name",
     "steps",
     "union",
 ]

@@ -1,6 +1,6 @@
 """One command of a shell line, as the rest of hookd sees it."""
 
-from collections.abc import Callable, Iterable, Set
+from collections.abc import Callable, Iterable, Sequence, Set
 
 import msgspec
 
@@ -56,6 +56,22 @@ class Command:
             return self.expanded.unparsed and marks.shown(self.expanded.unparsed)
         args = (arg for arg in self.expanded.args if arg != marks.MORE)
         return marks.shown(" ".join([self.name, *args]))
+
+    @lazy_property
+    def name_spellings(self) -> Texts:
+        """`name`, and then the name as it is written, if that differs: `kubectl` and `k`."""
+        return _spellings([self.name], [self.expanded.word])
+
+    @lazy_property
+    def text_spellings(self) -> Texts:
+        """`text` with each of `name_spellings`."""
+        if not (self.name and self.text):
+            return () if self.text is None else (self.text,)
+        return tuple(name + self.text.removeprefix(self.name) for name in self.name_spellings)
+
+    @property
+    def wrapper_spellings(self) -> Texts:
+        return _spellings(self.wrappers, self.expanded.wrapper_words)
 
     @property
     def has_known_arguments(self) -> bool:
@@ -232,6 +248,12 @@ class Command:
         if self._kept_paths is None:
             return paths
         return tuple(path for path in paths if path in self._kept_paths)
+
+
+def _spellings(plain_names: Sequence[str], words: Iterable[str]) -> Texts:
+    written = (word.rpartition("/")[2] for word in words)
+    others = [name for name in written if name not in plain_names]
+    return tuple(filter(None, [*plain_names, *others]))
 
 
 def _plain(marked: Iterable[str]) -> Texts:

@@ -27,9 +27,9 @@ PATH_FIELDS: dict[str, Callable[[Command], tuple[ShellWord, ...]]] = {
 }
 COMMAND_FIELDS: dict[str, Callable[[Command], Values]] = {
     **PATH_FIELDS,
-    "runs": lambda command: () if command.text is None else (command.text,),
-    "program": lambda command: (command.name,) if command.name else (),
-    "wrapper": lambda command: command.wrappers,
+    "runs": lambda command: command.text_spellings,
+    "program": lambda command: command.name_spellings,
+    "wrapper": lambda command: command.wrapper_spellings,
     "subcommand": lambda command: command.subcommands,
     "flag": lambda command: command.flags,
     "operand": lambda command: command.operands,

@@ -110,7 +110,7 @@ def _some_command_meets(conditions: list[Condition], call: Call, search: Search)
     unreadable = None
     for command in analysis.commands:
         offer_turn()
-        if programs and command.name not in programs:
+        if programs and programs.isdisjoint(command.name_spellings):
             continue
         # In `cd other && make`, a rule on the branch alone is about `make`, and not about `cd`.
         if command.changes_the_shell and not (on_line or on_disk):

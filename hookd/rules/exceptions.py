@@ -39,8 +39,8 @@ def unexcused(call: Call, exceptions: Sequence[RuleException], search: Search) -
     rest = [left for command in commands if (left := _rest_of(command, exceptions, search))]
     if not rest:
         return None
-    kept = {command.text or "" for command in rest}
-    excused = {command.text for command in commands if command.text} - kept
+    kept = {text for command in rest for text in command.text_spellings or [""]}
+    excused = {text for command in commands for text in command.text_spellings if text} - kept
     text = _line_without(call.command_line, analysis.written_commands, excused, kept)
     return analysis.with_commands(text, rest)
 
@@ -119,16 +119,17 @@ def _named_paths(command: Command) -> set[ShellWord]:
 
 
 def _matches_runs(exception: RuleException, command: Command, search: Search) -> bool:
-    if not (command.name and command.text):
+    if not command.name:
         return False
     for glob in exception.runs:
         # A value that the line does not give could be any number of other arguments.
         if _NAME_GLOB.search(glob) and not command.has_known_arguments:
             continue
         # Compiling a regex for each of many exceptions would use up the rule's time.
-        has_literals = all(literal in command.text for literal in _BETWEEN_LITERALS.split(glob))
-        if has_literals and search(_as_regex(glob), command.text):
-            return True
+        literals = _BETWEEN_LITERALS.split(glob)
+        for text in command.text_spellings:
+            if all(literal in text for literal in literals) and search(_as_regex(glob), text):
+                return True
     return False
 
 

@@ -143,7 +143,7 @@ def _ran_since_edit(call: Call) -> Texts:
     lines = list(call.activity.ran_since_edit) if call.activity else []
     analyses = (analyze(call.as_tool("Bash", {"command": line})) for line in lines)
     commands = (command for analysis in analyses for command in analysis.commands)
-    return tuple(command.text for command in commands if command.text) or ("",)
+    return tuple(text for command in commands for text in command.text_spellings if text) or ("",)
 
 
 def _leak(call: Call) -> Texts:

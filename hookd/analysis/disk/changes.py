@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 import msgspec
 
 from hookd.analysis.paths import marks
-from hookd.analysis.programs import find, identify, sql
+from hookd.analysis.programs import find, sql
 from hookd.analysis.programs.traits import Trait
 from hookd.analysis.walk import readers
 from hookd.analysis.walk.command import ExpandedCommand
@@ -266,7 +266,7 @@ def _only_queries(command: ExpandedCommand) -> bool:
 
 
 def _is_given_found_files(command: ExpandedCommand) -> bool:
-    programs = [command.program, *(identify(name, [])[0] for name in command.wrappers)]
+    programs = [command.program, *command.launchers]
     return any(Trait.FINDS in program.traits for program in programs)
 
 

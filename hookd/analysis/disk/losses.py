@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from hookd.analysis.paths import marks
 from hookd.analysis.paths.context import PathContext
 from hookd.analysis.paths.globs import is_temporary, path_list
-from hookd.analysis.programs import identify
 from hookd.analysis.programs.traits import Trait
 from hookd.analysis.walk.command import ExpandedCommand, Texts
 from hookd.concurrency.turns import offer_turn
@@ -102,7 +101,7 @@ def deleted_trees(command: ExpandedCommand) -> Texts:
 
 
 def _is_recursive(command: ExpandedCommand) -> bool:
-    programs = [command.program, *(identify(name, [])[0] for name in command.wrappers[-1:])]
+    programs = [command.program, *command.launchers[-1:]]
     return "--recursive" in command.flags or any(Trait.DELETES_TREES in p.traits for p in programs)
 
 

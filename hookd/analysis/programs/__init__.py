@@ -6,7 +6,8 @@ from hookd.analysis.programs.lookup import (
     UNKNOWN,
     WRAPPERS,
     identify,
+    is_wrapper,
     plain_name,
 )
 
-__all__ = ["LAUNCHERS", "PROGRAMS", "UNKNOWN", "WRAPPERS", "identify", "plain_name"]
+__all__ = ["LAUNCHERS", "PROGRAMS", "UNKNOWN", "WRAPPERS", "identify", "is_wrapper", "plain_name"]

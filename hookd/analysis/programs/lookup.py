@@ -58,8 +58,13 @@ def identify(word: str, args: list[str]) -> tuple[Program, str, list[str]]:
 
 
 def plain_name(word: str) -> str:
-    """Return what the field `program` holds for a command that starts with `word`."""
+    """Return the name that all spellings of a program share."""
     return identify(word, [])[1]
+
+
+def is_wrapper(word: str) -> bool:
+    """Whether rules see only the command that this program runs."""
+    return plain_name(word) in WRAPPERS
 
 
 def _admin_tool(folded: str) -> str | None:

@@ -11,7 +11,7 @@ import msgspec
 
 from hookd.analysis.paths import marks
 from hookd.analysis.paths.context import PathContext, joined
-from hookd.analysis.programs import UNKNOWN
+from hookd.analysis.programs import UNKNOWN, identify, plain_name
 from hookd.analysis.programs.options import Arguments
 from hookd.analysis.programs.program import Files, Program
 from hookd.analysis.programs.traits import Trait
@@ -47,9 +47,10 @@ class ExpandedCommand:
     cwd: str  # The shell's. An option such as `git -C` changes only `directory`.
     program: Program = UNKNOWN
     name: str = ""  # Empty for redirections alone, and for text that could not be parsed.
+    word: str = ""  # The name as it is written, such as `/usr/bin/k` for `kubectl`.
     args: list[str] = field(default_factory=list)
     redirects: Sequence[Redirect] = ()
-    wrappers: Texts = ()
+    wrapper_words: Texts = ()  # What it runs through, as written. The outermost is first.
     stdin: str | None = None
     unparsed: str | None = None
     cwd_if_cd_failed: str | None = None  # After `cd build;`, which goes on either way.
@@ -70,6 +71,15 @@ class ExpandedCommand:
         if name not in self.variables or (name in self.unexported and inherited is None):
             return inherited
         return marks.shown(self.context.with_values(self.variables[name]))
+
+    @lazy_property
+    def wrappers(self) -> Texts:
+        return tuple(map(plain_name, self.wrapper_words))
+
+    @property
+    def launchers(self) -> list[Program]:
+        """The row of each of `wrappers`."""
+        return [identify(word, [])[0] for word in self.wrapper_words]
 
     @lazy_property
     def arguments(self) -> Arguments:

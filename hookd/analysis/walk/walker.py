@@ -241,7 +241,7 @@ class Walker:
         if invocations and Trait.WRAPPER in program.traits:
             self.notes.has_acting_wrapper |= not program.only_reads(args, stdin)
             if len(invocations) == 1 and isinstance(invocations[0].runs, list):
-                return self._invoke(invocations[0], program, name, state, stdin, redirects)
+                return self._invoke(invocations[0], program, words[0], state, stdin, redirects)
             self._add_group_redirects(state, redirects)
         elif name or redirects:
             if name == "read" and args:  # It passes its input on to its last variable.
@@ -249,6 +249,8 @@ class Walker:
                 state.set_sources(args[-1], (self._output,))
             command = self._new_command(state, redirects)
             command.program, command.name, command.args = program, name, args
+            if len(args) == len(words) - 1:  # Not for `git-reset`, which has become `git reset`.
+                command.word = marks.shown(words[0])
             command.stdin, command.variables = stdin, dict(state.variables)
             self._add(command)
             if invocations and invocations[0].machine:
@@ -257,7 +259,7 @@ class Walker:
             if function := state.functions.get(words[0]):
                 return self._run_function(function, words, state, stdin)
             return self._run_in_shell(program, name, args, state, stdin)
-        texts = [self._invoke(inner, program, name, state, stdin, ()) for inner in invocations]
+        texts = [self._invoke(inner, program, words[0], state, stdin, ()) for inner in invocations]
         self._sender = outer_sender
         return _concatenated(texts)
 
@@ -282,7 +284,7 @@ class Walker:
         if function.is_running and not args and is_piped_from_itself:
             bomb = self._new_command(state, ())
             bomb.program, bomb.name, _ = identify(FORK_BOMB, [])
-            bomb.wrappers = ()
+            bomb.wrapper_words = ()
             self._add(bomb)
         return self._call(function, args, state, stdin)
 
@@ -297,7 +299,7 @@ class Walker:
         self,
         invocation: Invocation,
         launcher: Program,
-        name: str,
+        word: str,
         state: ShellState,
         stdin: Stream,
         redirects: Sequence[Redirect],
@@ -310,7 +312,7 @@ class Walker:
             stdin = None
         self._add_redirects(state, invocation.redirects)
         text = None
-        outer_wrappers, inner.wrappers = inner.wrappers, (*inner.wrappers, name)
+        outer_wrappers, inner.wrappers = inner.wrappers, (*inner.wrappers, marks.shown(word))
         with self._meter:
             if isinstance(runs, list):
                 self._meter.spend(1 + len(runs) + sum(map(len, runs)) // CHARS_PER_STEP)
@@ -331,7 +333,7 @@ class Walker:
             cwd=state.cwd,
             cwd_if_cd_failed=state.cwd_if_cd_failed,
             redirects=redirects,
-            wrappers=state.wrappers,
+            wrapper_words=state.wrappers,
             unexported=state.unexported,
             inherits_variables=state.inherits_variables,
             output=self._output,

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from hookd.analysis import PLACES, WRAPPERS, entries, plain_name
+from hookd.analysis import PLACES, entries, is_wrapper
 from hookd.config.formats.matchers import matcher_advice
 from hookd.model.specs import Condition, Rule
 from hookd.rules import facts, fields
@@ -106,8 +106,6 @@ def _shell_mistake(rule: Rule, condition: Condition) -> str | None:
 
 
 def program_mistake(program: str) -> str | None:
-    if (name := plain_name(program)).lower() != program.lower():
-        return f"rules see `{program}` as `{name}`; use that name"
-    if program not in WRAPPERS:
+    if not is_wrapper(program):
         return None
     return f"`{program}` is left out when it runs another command; use the field `wrapper`"

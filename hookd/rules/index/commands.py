@@ -127,9 +127,10 @@ class CommandIndex:
 
     def _worth_trying(self, command: Command) -> list[_Filter]:
         found: list[_Filter] = []
-        if by_subcommand := self._by_program.get(command.name):
-            for subcommand in (_ANY_SUBCOMMAND, *command.subcommands):
-                found += by_subcommand.get(subcommand, ())
+        for name in command.name_spellings:
+            if by_subcommand := self._by_program.get(name):
+                for subcommand in (_ANY_SUBCOMMAND, *command.subcommands):
+                    found += by_subcommand.get(subcommand, ())
         for field, filters in self._by_field.items():
             if values := COMMAND_FIELDS[field](command):
                 found += filters.worth_trying(values, command.context)

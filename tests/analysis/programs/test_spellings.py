@@ -6,11 +6,11 @@ from hookd.analysis.line import Line
 from hookd.analysis.programs.catalog import ROWS
 from hookd.analysis.programs.traits import Trait
 from hookd.analysis.walk.readers import only_reads
-from hookd.config.formats.rule_advice import program_mistake
 from hookd.rules.command_fields import COMMAND_FIELDS
 from tests.analysis.programs.test_effects import alternatives, example
 from tests.analysis.test_commands import PLACE, texts
 from tests.support.analysis import texts_of
+from tests.support.world import table
 
 # Between them, these reach every field of a row.
 ARGUMENTS = [
@@ -20,9 +20,10 @@ ARGUMENTS = [
 
 
 def seen(line):
-    """Return every field of every command of the line."""
+    """Return every field of every command of the line, without the names as they are written."""
     return [
         {name: texts_of(command, name) for name in COMMAND_FIELDS}
+        | {"program": command.name, "runs": command.text, "wrapper": command.wrappers}
         | {"target": command.target(lambda: None), "only_reads": only_reads(command.expanded)}
         for command in Line(line, PLACE).read()
     ]
@@ -55,23 +56,52 @@ def test_every_alias_and_exe_spelling_gives_what_the_plain_name_gives():
 
 
 @pytest.mark.parametrize(
-    ("line", "program"),
+    ("line", "names"),
     [
-        ("mytool.exe run", "mytool"),
-        ("MyTool run", "MyTool"),
-        ("mvn.cmd deploy", "mvn"),
-        ("python3.12.exe -V", "python3.12"),
-        ("terraform-1.5 plan", "terraform-1.5"),
-        ("./test.bat", "test.bat"),
-        ("CD /tmp", "CD"),
-        ("tf() { ls; }; tf destroy", "ls"),
+        ("mytool.exe run", ["mytool", "mytool.exe"]),
+        ("MyTool run", ["MyTool"]),
+        ("/opt/bin/mvn.cmd deploy", ["mvn", "mvn.cmd"]),
+        ("python3.12.exe -V", ["python3.12", "python3.12.exe"]),
+        ("terraform-1.5 plan", ["terraform-1.5"]),
+        ("./test.bat", ["test.bat"]),
+        ("CD /tmp", ["CD"]),
+        ("git-reset --hard", ["git"]),
     ],
 )
-def test_the_name_that_rules_see(line, program):
-    assert texts(line, "program")[-1] == program
+def test_the_names_that_rules_see(line, names):
+    assert list(texts(line, "program")) == names
 
 
-def test_a_rule_on_an_alias_is_told_the_plain_name():
-    assert "`kubectl`" in program_mistake("k")
-    assert "`git`" in program_mistake("git.exe")
-    assert program_mistake("kubectl") is None
+def test_a_function_comes_before_an_alias():
+    assert texts("tf() { ls; }; tf destroy", "program")[-1] == "ls"
+
+
+@pytest.mark.parametrize(
+    ("field", "operator", "pattern", "stopped", "passes"),
+    [
+        ("program", "one_of", "k, helm3", "k get pods", "kubectl get pods"),
+        ("program", "equals", "kubectl", "k get pods", "ls"),
+        ("program", "equals", "mytool.exe", "./mytool.exe run", "mytool run"),
+        ("program", "not_one_of", "k, ls", "kubectl get pods", "k get pods"),
+        ("runs", "starts_with", "tf apply", "sudo tf apply", "terraform apply"),
+        ("runs", "regex_match", "^aws2 s3", "aws2 s3 ls", "aws s3 ls"),
+        ("runs", "not_starts_with", "tf plan", "tf apply", "tf plan"),
+        ("wrapper", "equals", "k", "k exec db -- ls", "kubectl exec db -- ls"),
+    ],
+)
+def test_a_rule_may_name_an_alias(world, field, operator, pattern, stopped, passes):
+    conditions = [(field, operator, pattern)]
+    world.add_rule("mine", event="bash", action="block", conditions=conditions)
+    world.start()
+
+    assert world.bash(stopped).permission == "deny"
+    assert world.bash(passes).permission != "deny"
+
+
+def test_an_exception_may_name_an_alias(world):
+    world.add_rule("mine", event="bash", action="block", pattern="apply")
+    world.configure(table("[[exceptions]]", rule="mine", runs="tf apply *", reason="Mine."))
+    world.start()
+
+    assert world.bash("ls; tf apply x").permission != "deny"
+    assert world.bash("terraform apply x").permission == "deny"
