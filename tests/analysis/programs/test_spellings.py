@@ -85,7 +85,7 @@ def test_a_function_comes_before_an_alias():
         ("program", "not_one_of", "k, ls", "kubectl get pods", "k get pods"),
         ("runs", "starts_with", "tf apply", "sudo tf apply", "terraform apply"),
         ("runs", "regex_match", "^aws2 s3", "aws2 s3 ls", "aws s3 ls"),
-        ("runs", "not_starts_with", "tf plan", "tf apply", "tf plan"),
+        ("runs", "not_regex_match", "^tf plan", "tf apply", "tf plan"),
         ("wrapper", "equals", "k", "k exec db -- ls", "kubectl exec db -- ls"),
     ],
 )
