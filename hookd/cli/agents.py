@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import os
+import sys
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
@@ -12,6 +13,7 @@ from hookd.cli import local
 from hookd.cli.doctor import doctor
 from hookd.cli.history import local_time
 from hookd.cli.install import DryRun, packs_hint, skipping
+from hookd.cli.offers import offer_builtins, offer_includes
 from hookd.cli.output import AsJson, Finish, Yes, confirm, say, say_json, say_table, short_path
 from hookd.util.text import counted
 from hookd_protocol import HookdError
@@ -48,6 +50,9 @@ def init(yes: Yes = False, dry_run: DryRun = False) -> None:
                 setup.check_writable()
                 setup.apply()
                 say(f"{title}: {' '.join(['done.', *setup.next_steps])}")
+        asks = not yes and sys.stdin.isatty() and sys.stdout.isatty()
+        offer_includes(asks=asks)
+        offer_builtins(asks=asks)
         with contextlib.suppress(HookdError):  # Doctor says what is wrong with the daemon.
             local.tell_daemon()
         for hint in filter(None, [packs_hint(None), _undo_hint()]):

@@ -1,17 +1,13 @@
 """Switches a whole pack on or off, in the `packs` of the files that commands may edit."""
 
-import contextlib
 import os
-from collections.abc import Callable
 
-import tomlkit
 from tomlkit.items import Array
 
 from hookd.config.snapshot import Snapshot
-from hookd.config.switches import saved_like, spelling, toml_parts
+from hookd.config.switches import edit_list
 from hookd.rules.packs import ALL, LEAVE_OUT
 from hookd.util import paths
-from hookd.util.files import replace_file
 from hookd_protocol import HookdError
 
 
@@ -32,7 +28,7 @@ def switch_pack(name: str, snapshot: Snapshot, *, on: bool, file: str | None = N
             return []
         if file and not (sources[0][0].key.scope.is_editable and file.endswith(".toml")):
             raise HookdError(f"{file} is not a TOML file of yours")
-        return [_edit(file or paths.settings_file(), lambda packs: _add(packs, name))]
+        return [edit_list(file or paths.settings_file(), "packs", lambda packs: _add(packs, name))]
     for layer, parsed in naming:
         if parsed.packs[name]:
             raise HookdError(
@@ -44,7 +40,10 @@ def switch_pack(name: str, snapshot: Snapshot, *, on: bool, file: str | None = N
                 f"the {name} pack is switched on by {layer.place}, which is not yours to change; "
                 f'to have it only log, put {name} = "log" under [pack_actions]'
             )
-    return [_edit(parsed.origin.path, lambda packs: _remove(packs, name)) for _, parsed in naming]
+    return [
+        edit_list(parsed.origin.path, "packs", lambda packs: _remove(packs, name))
+        for _, parsed in naming
+    ]
 
 
 def _names(packs: Array) -> list[str]:
@@ -66,23 +65,3 @@ def _remove(packs: Array, name: str) -> None:
     _drop(packs, name)
     if ALL in _names(packs):  # It stays, so that later releases' packs still come on.
         packs.append(LEAVE_OUT + name)
-
-
-def _edit(path: str, change: Callable[[Array], None]) -> str:
-    original = ""
-    try:
-        with contextlib.suppress(FileNotFoundError), open(path, "rb") as file:
-            original = file.read().decode()
-        top, *rest = toml_parts(original)
-        key = spelling("packs", top)
-        if not isinstance(given := top.get(key, []), Array):
-            top[key] = [given] if isinstance(given, str) else given
-        if not isinstance(packs := top[key], Array):
-            raise ValueError
-        change(packs)
-        text = "".join(part.as_string() for part in (top, *rest))
-        tomlkit.parse(text)
-    except ValueError:
-        raise HookdError(f"cannot find the place to change in {path}; edit it by hand") from None
-    replace_file(path, saved_like(original, text).encode())
-    return path

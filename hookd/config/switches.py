@@ -3,11 +3,11 @@
 import contextlib
 import os
 import re
-from collections.abc import Iterable, Iterator, MutableMapping
+from collections.abc import Callable, Iterable, Iterator, MutableMapping
 from typing import Any
 
 import tomlkit
-from tomlkit.items import Table
+from tomlkit.items import Array, Table
 
 from hookd.config import rule_writing
 from hookd.config.formats.entries import fold_key
@@ -92,6 +92,27 @@ def toml_parts(text: str) -> list[tomlkit.TOMLDocument]:
     """Parse a file in pieces, of which each but the first begins with an entry's heading."""
     text = text.removeprefix("\ufeff").replace(_newline(text), "\n")
     return [tomlkit.parse(part) for part in _BEFORE_ENTRY.split(text)]
+
+
+def edit_list(path: str, name: str, change: Callable[[Array], None]) -> str:
+    """Change a list at the top of a TOML file, making both if need be. Return `path`."""
+    original = ""
+    try:
+        with contextlib.suppress(FileNotFoundError), open(path, "rb") as file:
+            original = file.read().decode()
+        top, *rest = toml_parts(original)
+        key = spelling(name, top)
+        if not isinstance(given := top.get(key, []), Array):
+            top[key] = [given] if isinstance(given, str) else given
+        if not isinstance(listed := top[key], Array):
+            raise ValueError
+        change(listed)
+        text = "".join(part.as_string() for part in (top, *rest))
+        tomlkit.parse(text)
+    except ValueError:
+        raise HookdError(f"cannot find the place to change in {path}; edit it by hand") from None
+    replace_file(path, saved_like(original, text).encode())
+    return path
 
 
 def saved_like(original: str, text: str) -> str:

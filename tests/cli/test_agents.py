@@ -51,7 +51,7 @@ def test_one_command_guards_every_agent_that_is_found(world, have):
 
     assert where(world, "found") == where(world, "connected") == {"claude", "codex"}
     assert "Approve the new hooks" in said
-    assert "hookd enable" not in said
+    assert "hookd enable undo" not in said
     assert "hooks.json" in said.partition("daemon")[2]
     assert "git-reset" in call(world, "claude", "git reset --hard").stdout
     assert world.json("enable", "undo")["changed"] is False
