@@ -88,7 +88,8 @@ class ToolUse:
     def exposed(self) -> Paths:
         if self._call.tool == "Grep" and not self._search_shows_lines():
             return ()
-        paths = (file for path in self.files.reads for file in leaks.as_on_disk(path.marked))
+        reads = (path.marked for path in self.files.reads)
+        paths = (file for path in reads for file in leaks.unless_vague(path, self._context))
         return tuple(ShellWord(path) for path in paths if not is_public(path))
 
     @lazy_property

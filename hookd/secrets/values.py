@@ -35,6 +35,7 @@ _NAMES_NO_SECRET = lazy_regex(
     r"|PATH|DIR|FILE|ADDRESS|IMAGE|TAG|REF|PROJECT|ACCOUNT|TENANT|DOMAIN|REGION)S?$"
 )
 _ADDRESS = lazy_regex(r"[\w+:]+://")
+_LOCAL_ADDRESS = lazy_regex(r"\w+://(?:localhost|127\.0\.0\.1)(?::\d+)?[a-z\d/]{,12}")
 _PASSWORD_IN_ADDRESS = lazy_regex(
     r"(?i)://[^/:@\s]*:(\S+)@|(?:^|[;?& ])(?:password|pwd|\w*key|\w*token|\w*secret|sig)=([^;&\s]+)"
 )
@@ -134,5 +135,19 @@ def in_search_hits(text: str, known: dotenv.Known) -> Iterator[Span]:
             continue
         if text.endswith(("process", "meta"), 0, hit.start()):
             continue
-        if not all(dotenv.is_harmless(entry, known) for entry in dotenv.entries(hit[1])):
-            yield hit.start(1) + hit[1].index("=") + 1, hit.end(1)
+        value_start = hit.start(1) + hit[1].index("=") + 1
+        for entry in dotenv.entries(hit[1]):
+            for secret in _to_mask_in_hit(entry, known):
+                start = text.find(secret, value_start, hit.end())
+                # With an escape in it, a value is not written as it reads.
+                yield (start, start + len(secret)) if start >= 0 else (value_start, hit.end())
+
+
+def _to_mask_in_hit(entry: dotenv.Entry, known: dotenv.Known) -> list[str]:
+    if dotenv.is_harmless(entry, known) or "PUBLI" in entry.name:
+        return []
+    if _ADDRESS.match(entry.value):
+        passwords = [first or second for first, second in _PASSWORD_IN_ADDRESS.findall(entry.value)]
+        if passwords or _LOCAL_ADDRESS.fullmatch(entry.value):
+            return passwords
+    return [entry.value]

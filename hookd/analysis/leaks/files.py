@@ -16,6 +16,7 @@ from hookd.analysis.leaks.flow import (
     is_filter,
 )
 from hookd.analysis.paths import marks
+from hookd.analysis.paths.context import PathContext
 from hookd.analysis.paths.globs import path_list
 from hookd.analysis.programs import sql
 from hookd.analysis.programs.program import INPUT_OPTION
@@ -34,6 +35,7 @@ _LISTS_NAMES = lazy_regex(
     r"|(?!.*\b(?:union|join)\b|.+\bselect\b)select (?:[\w*, ]+ from sqlite_(?:master|schema)"
     rf"|(?:distinct )?{_COLUMN}(?:, ?{_COLUMN})* from \w+)(?: (?:where|order|group|limit) .*)?"
 )
+_ANY_DIRECTORY = lazy_regex(f"(?<=/){marks.STAR}+/")
 _BACKUP_SUFFIX = lazy_regex(rf"[._~-]*(?:bak|backup|old|orig|save|\d|{marks.OPEN}|$)")
 
 
@@ -49,18 +51,19 @@ def exposed_files(command: ExpandedCommand) -> tuple[str, ...]:
     ]
     if command.context.is_elsewhere:
         return tuple(exposed)
-    # A pattern that spells out a secret's name counts even where it selects nothing yet.
-    guarded = path_list(_GUARDED, command.context)
-    found: list[str] = []
-    for path in exposed:
-        directory, name = os.path.split(path)
-        is_vague = marks.has_glob(directory) and marks.has_glob(name[:1])
-        if is_vague and not guarded.matches(name, command.context):
-            found += as_on_disk(path)
-        else:
-            found.append(path)
+    found = (file for path in exposed for file in unless_vague(path, command.context))
     is_as_now = not command.notes.may_act_before(command.args)
     return tuple(path for path in found if not (is_as_now and secret_files.is_public(path)))
+
+
+def unless_vague(path: str, context: PathContext) -> list[str]:
+    """Return the path, or for a glob such as `a/**/*.yml` the files that it really selects.
+
+    A glob that spells out a secret's name, as `**/*.pem` does, counts even where it selects none.
+    """
+    *wide, rest = _ANY_DIRECTORY.split(path)
+    is_vague = wide and not path_list(_GUARDED, context).matches(rest, context)
+    return as_on_disk(path) if is_vague else [path]
 
 
 def as_on_disk(path: str) -> list[str]:
