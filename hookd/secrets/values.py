@@ -37,7 +37,8 @@ _NAMES_NO_SECRET = lazy_regex(
 _ADDRESS = lazy_regex(r"[\w+:]+://")
 _LOCAL_ADDRESS = lazy_regex(r"\w+://(?:localhost|127\.0\.0\.1)(?::\d+)?[a-z\d/]{,12}")
 _PASSWORD_IN_ADDRESS = lazy_regex(
-    r"(?i)://[^/:@\s]*:(\S+)@|(?:^|[;?& ])(?:password|pwd|\w*key|\w*token|\w*secret|sig)=([^;&\s]+)"
+    r"(?i)://[^/:@\s]*:(\S{1,256})@"
+    r"|(?:^|[;?& ])(?:password|pwd|\w{,40}(?:key|token|secret)|sig)=([^;&\s]+)"
 )
 _PARTS_OF_ADDRESS = lazy_regex(r"(?<=://)\w+(?=@)|(?<=[\w]/)[\w-]+(?=[/?]|$)")
 # A setting in JSON, YAML, TOML, INI or Java's properties.
@@ -110,9 +111,9 @@ def _settings(path: str, text: str, known: dotenv.Known) -> Iterator[tuple[str, 
             elif may_name_a_secret(name) or _ADDRESS.match(value):
                 if not dotenv.is_harmless(dotenv.Entry(name, value, "")):
                     yield name, value
-    if "PRIVATE KEY" in text:
-        for key in re.findall(r"(?s)PRIVATE KEY-----(.*?)-----END", text.replace("\\n", "\n")):
-            yield from (("secret", line) for line in _LINE_OF_A_KEY.findall(key))
+    for block in text.replace("\\n", "\n").split("-----BEGIN ")[1:]:
+        if "PRIVATE KEY" in block[:40]:
+            yield from (("secret", line) for line in _LINE_OF_A_KEY.findall(block))
 
 
 def occurrences(literals: set[tuple[str, str]], text: str) -> Iterator[Span]:

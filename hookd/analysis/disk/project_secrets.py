@@ -95,7 +95,7 @@ def _listing(directory: str, _stamp: object) -> tuple[list[str], list[str]]:
                     if entry.name not in _NOT_SEARCHED:
                         directories.append(entry.path)
                 elif _secret_name().search(os.fsencode(entry.path)):
-                    if guarded.matches(entry.path, _NOWHERE) or dotenv.is_dotenv(entry.path):
+                    if guarded.matches(entry.path, _NOWHERE):
                         files.append(entry.path)
     except (OSError, ValueError):
         return [], []

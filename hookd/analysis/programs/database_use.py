@@ -61,7 +61,8 @@ def uses_of(call: ToolCall, statements: tuple[str, ...]) -> Iterator[str]:
             yield TEST
     elif _runs_the_app(row):
         only_migrates = list(row.destroys) == [Effect.RESET_DATABASE]
-        if call.fits(f"{_TESTS}, --test"):
+        runs_tests = call.words and Trait.RUNS_TESTS in row_of(call.words[0]).traits
+        if call.fits(f"{_TESTS}, --test, not -n") or (runs_tests and call.name == "php"):
             yield TEST
         elif call.fits(_MIGRATES) or (only_migrates and call.fits(_MIGRATION_TOOL_MIGRATES)):
             yield MIGRATE

@@ -48,7 +48,7 @@ _PRINTS_CREDENTIAL = f"""... {_CREDENTIALS} {_MAKES}, create|generate {_CREDENTI
     ... join-token|print-*token|get-token|create-token|token-create|generate-*token|request-token|
     api-key-create|session-token, auth|access|tunnel|ca token, not --out|--out-file|--output-file|
     --cred-file|--file, not ... list|ls|delete|revoke|describe|logs|exec|run|get|install|search,
-    not ... help"""
+    not ... help, not --card*|-d=card*"""
 
 
 def prints_credential(row: Program, name: str, args: list[str]) -> bool:

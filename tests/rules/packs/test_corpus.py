@@ -29,7 +29,9 @@ def corpus(name):
 DESTRUCTIVE, HARMLESS = corpus("destructive"), corpus("harmless")
 # See test_masks.py.
 ON_OUTPUT = {"secrets-mask-tokens", "secrets-mask-variables", "secrets-mask-search"}
-ASKS = re.compile(r"filesystem-(?:delete-(?:login|outside|repository)|overwrite-(?:system|login))")
+ASKS = re.compile(
+    r"filesystem-(?:delete-(?:login|outside|personal|repository)|overwrite-(?:system|login))"
+)
 TOKEN = "AKIAEXAMPLE0EXAMPLE0"
 BY_FILE_TOOL = [
     ("secrets-read", "Read", {"file_path": ".env"}),
