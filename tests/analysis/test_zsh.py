@@ -40,6 +40,15 @@ TWINS = [
     ("foreach d (a b)\n rm $d\nend\nls", "rm a; rm b; ls"),
     ("repeat 1 rm -r ~", "rm -r ~"),
     ("{ ls } always { rm -r ~ }", "ls; rm -r ~"),
+    ("d=~; if [[ -d $d ]] rm -r $d; ls", "rm -r ~; ls"),
+    ("if [[ a ]] { cd a } elif (( 1 )) { rm b } else { rm c }; ls", "cd a; rm b; rm c; ls"),
+    ("if [[ a ]] && [[ b ]] for d (a) rm $d\nls", "rm a; ls"),
+    ("d=a; while [[ -d $d ]] { rm -r $d }", "rm -r a"),
+    ("f() rm -r $1; f ~", "f() { rm -r $1; }; f ~"),
+    ('rm -r ${${PWD:h}:h} "${${PWD:h}%/*}"/x', "rm -r /home /home/x"),
+    ("echo ${${API_TOKEN}:l}", "echo $API_TOKEN"),
+    ("sudo =rm -r ~", "sudo rm -r ~"),
+    ("noglob cd ~; rm a", "cd ~; rm a"),
 ]
 
 
@@ -51,6 +60,25 @@ def fields_of(line):
 @pytest.mark.parametrize(("zsh", "bash"), TWINS)
 def test_a_line_gives_what_its_twin_gives(zsh, bash):
     assert fields_of(zsh) == fields_of(bash)
+
+
+@pytest.mark.parametrize(
+    ("zsh", "bash"),
+    [
+        ("() { rm -r $1 } ~", "rm -r ~"),
+        ('ls; function { rm "$@"; } a b', "rm a b"),
+        ("zargs -- a ~ -- rm -r", "rm -r a ~"),
+        ("zargs ~/* -- rm -r", "rm -r ~/*"),
+        ("zargs -I{} -- a -- mv {} b", "mv a b"),
+        ("zmv '(*).env' '/tmp/$1'", "mv *.env /tmp/$(())"),
+        ("zmv -C a .env", "cp a .env"),
+        ("emulate zsh -c 'rm -r ~'", "rm -r ~"),
+        ("print -l a b | xargs rm", "rm a b"),
+        ("chdir ~; rm a", "cd ~; rm a"),
+    ],
+)
+def test_its_own_commands_end_in_what_their_twins_do(zsh, bash):
+    assert fields_of(zsh)[-1] == fields_of(bash)[-1]
 
 
 def test_zsh_itself_parses_these_lines(world, need):
@@ -69,6 +97,7 @@ def test_zsh_itself_parses_these_lines(world, need):
         ("git log ^main", "git log ^main"),
         ("rm !(N) @(a|b)", "rm * $(…)"),
         ("end", "end"),
+        ("if [[ a ]] 2>&1; then ls; fi; while ((1)) do [[ a ]]; done", "ls"),
     ],
 )
 def test_bash_keeps_its_own_meaning(line, runs):

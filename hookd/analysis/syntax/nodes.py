@@ -11,6 +11,7 @@ class Variable(msgspec.Struct):
     operator: str = ""  # As in `${name:-argument}`.
     argument: "Word" = ""
     subscript: "Word" = ""
+    inner: "Word" = ""  # In zsh, another expansion may stand in place of the name: `${${PWD:h}:t}`.
     modifiers: str = ""  # zsh's `${name:h:t}` has "ht".
 
 

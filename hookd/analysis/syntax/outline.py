@@ -13,7 +13,11 @@ from hookd.analysis.syntax.nodes import Group, Script, Simple
 OPENERS = frozenset({"if", "while", "until", "case", "{", "("})
 CLOSERS = frozenset({"fi", "done", "esac", "}", ")"})
 _SEPARATORS = frozenset({";", "&", ";;"})
-_SHORT_LOOP, _FOREACH = "short loop", "foreach"
+_CONDITIONS = {"if": "then", "while": "do", "until": "do"}  # With the keyword that ends each.
+_FOREACH, _ANONYMOUS_FUNCTION = "foreach", "anonymous function"
+_SHORT_LOOP, _SHORT_IF, _SHORT_FUNCTION = "short loop", "short if", "short function"
+# A short body ends at the next separator, where bash needs one of these keywords.
+_CLOSER_OF_SHORT = {_SHORT_LOOP: "done", _SHORT_IF: "fi", _SHORT_FUNCTION: "}"}
 
 
 class Outline:
@@ -28,6 +32,11 @@ class Outline:
     def is_in_foreach(self) -> bool:
         return self._open[-1:] == [_FOREACH]
 
+    @property
+    def is_in_condition(self) -> bool:
+        """Whether the innermost `if`, `while` or `until` has not reached its body yet."""
+        return bool(self._open) and self._open[-1] in _CONDITIONS
+
     def add_simple(self, simple: Simple) -> None:
         if len(self.simples) >= MAX_COMMANDS:
             raise Unreadable
@@ -38,8 +47,12 @@ class Outline:
     def add(self, token: str) -> None:
         """Add a keyword or an operator."""
         if token in _SEPARATORS or token in CLOSERS:
-            self._end_short_loops()
-        if token in OPENERS:
+            self._end_short_bodies()
+        if self.is_in_condition and token == _CONDITIONS[self._open[-1]]:
+            self._open[-1] = token
+        elif token == "elif" and self._open:
+            self._open[-1] = "if"
+        elif token in OPENERS:
             self._open.append(token)
         elif token in CLOSERS and self._open:
             self._open.pop()
@@ -48,6 +61,13 @@ class Outline:
         self._tokens.append(token)
         self.is_after_command = token in CLOSERS
 
+    def end_command(self, next_keyword: str) -> None:
+        """Add the `;` that is left out before a keyword. A short `if` goes on into its `else`."""
+        if next_keyword in ("elif", "else") and self._open[-1:] == [_SHORT_IF]:
+            self._tokens.append(";")
+        else:
+            self.add(";")
+
     def add_pattern(self, patterns: Simple) -> None:
         """Add the head of one branch of a `case`."""
         self.add_simple(patterns)
@@ -55,19 +75,38 @@ class Outline:
         self.is_after_command = False
 
     def begin_body(self, *, is_short: bool) -> None:
-        """Add the `do` that a loop in zsh may lack. A short body ends at the next separator."""
-        self._tokens += (";", "do")
+        """Add the `do` or `then` that zsh may leave out."""
+        keyword = _CONDITIONS[self._open[-1]]
+        self._tokens += (";", keyword)
         self.is_after_command = False
-        self._open[-1] = _SHORT_LOOP if is_short else _FOREACH
+        if keyword == "then":
+            self._open[-1] = _SHORT_IF
+        else:
+            self._open[-1] = _SHORT_LOOP if is_short else _FOREACH
 
-    def _end_short_loops(self) -> None:
-        while self._open and self._open[-1] == _SHORT_LOOP:
-            self._open.pop()
-            self._tokens += (";", "done")
+    def begin_short_function(self) -> None:
+        """Add the brace that `f() command` lacks."""
+        self._tokens.append("{")
+        self._open.append(_SHORT_FUNCTION)
+
+    def begin_anonymous_function(self) -> None:
+        self._open.append(_ANONYMOUS_FUNCTION)
+
+    def end_anonymous_function(self) -> bool:
+        """Return whether the brace that was just added ends an anonymous function."""
+        if self._open[-1:] != [_ANONYMOUS_FUNCTION]:
+            return False
+        self._open.pop()
+        self._tokens.append(";")
+        return True
+
+    def _end_short_bodies(self) -> None:
+        while self._open and self._open[-1] in _CLOSER_OF_SHORT:
+            self._tokens += (";", _CLOSER_OF_SHORT[self._open.pop()])
 
     def script(self) -> Script:
         """Raises `Unreadable`."""
-        self._end_short_loops()
+        self._end_short_bodies()
         return Script(shape_of(" ".join(self._tokens)), self.simples, self.has_alternative)
 
     def script_so_far(self) -> Script:

@@ -26,9 +26,12 @@ _KEYWORD = lazy_regex(
     r"|\(|[\w.:-]+(?=[ \t]*\([ \t]*\))"
 )
 _PARENTHESES = lazy_regex(r"[ \t]*(?:\([ \t]*\))?")
+_EMPTY_PARENTHESES = lazy_regex(r"\([ \t]*\)")
+_BRACE = lazy_regex(r"\s*+\{\s")
+_ANONYMOUS_NAME = "(anon)"  # As zsh calls a function that has no name.
+_BODY_KEYWORD = lazy_regex(rf"(?:then|do){_END}")
 _COMMAND_END = lazy_regex(r"[;|\n)]|&(?!>)|\Z")
 _COMMAND_END_OR_BRACE = lazy_regex(rf"{_COMMAND_END.pattern}|\}}{_END}")
-_PATH_OF_COMMAND = lazy_regex(r"=(?=\w)")  # zsh expands `=rm` to the path of `rm`.
 _PLAIN_WORDS = lazy_regex(r"(?:[\w@%+=:./-]++(?:[ \t]++|(?=[;|\n)&]|\Z)))++", re.ASCII)
 # In zsh, `!` or `|` after any `>` means to write even if `noclobber` is set.
 _REDIRECTION = lazy_regex(
@@ -137,7 +140,7 @@ class _Scanner:
         cursor, outline = self._cursor, self.outline
         outline.has_alternative |= keyword in ("!", "else")
         if outline.is_after_command and keyword != "(":
-            outline.add(";")
+            outline.end_command(keyword)
         if keyword == "(":
             self._parenthesis()
         elif keyword in ("for", "select", "foreach", "repeat"):
@@ -154,15 +157,20 @@ class _Scanner:
         elif keyword in OPENERS or keyword in CLOSERS or keyword in ("then", "elif", "else", "do"):
             self._wants_pattern = False
             outline.add(keyword)
+            if keyword == "}" and outline.end_anonymous_function():
+                self._call_of_anonymous_function()
         elif keyword.partition(" ")[0] not in ("!", "time", "coproc", "always"):
             self._function(keyword)
 
     def _parenthesis(self) -> None:
-        """An opening parenthesis starts arithmetic or a subshell."""
+        """An opening parenthesis starts arithmetic, a subshell or zsh's anonymous function."""
         cursor = self._cursor
         cursor.at -= 1
         if arithmetic := cursor.arithmetic():
             self.outline.add_simple(Simple("data", [[arithmetic]]))
+            self._begin_short_body()
+        elif cursor.sees(_EMPTY_PARENTHESES):
+            self._function(_ANONYMOUS_NAME)
         else:
             cursor.at += 1
             self._subshells += 1
@@ -172,10 +180,32 @@ class _Scanner:
         """Read the head of `name() …` or `function name …`."""
         cursor = self._cursor
         cursor.take(_BLANKS)
-        name = cursor.word() if first_word == "function" else first_word
+        name: Word = first_word
+        if first_word == "function":
+            name = _ANONYMOUS_NAME if cursor.sees(_BRACE) else cursor.word()
         self.outline.add_simple(Simple("data", [name]))
         cursor.take(_PARENTHESES)
         self.outline.add("( )")
+        cursor.take(_BLANKS)
+        if name == _ANONYMOUS_NAME and cursor.sees(_BRACE):
+            self.outline.begin_anonymous_function()
+        elif not (cursor.sees(_KEYWORD) or cursor.sees(_COMMAND_END)):
+            self.outline.begin_short_function()
+
+    def _call_of_anonymous_function(self) -> None:
+        """zsh runs it at once, with the words after its body as the arguments."""
+        self._cursor.take(_BLANKS)
+        call = self._command()
+        call.words.insert(0, _ANONYMOUS_NAME)
+        self.outline.add_simple(call)
+
+    def _begin_short_body(self) -> None:
+        """In zsh, a body may directly follow a condition that ends in `]]` or `))`."""
+        cursor = self._cursor
+        cursor.take(_BLANKS)
+        goes_on_as_in_bash = any(map(cursor.sees, (_COMMAND_END, _BODY_KEYWORD, _REDIRECTION)))
+        if self.outline.is_in_condition and not goes_on_as_in_bash:
+            self.outline.begin_body(is_short=True)
 
     def _loop(self, keyword: str) -> None:
         cursor = self._cursor
@@ -219,11 +249,11 @@ class _Scanner:
             if not cursor.take(_TEST_OPERATOR):
                 test.words.append(cursor.word())
         self.outline.add_simple(test)
+        self._begin_short_body()
 
     def _command(self) -> Simple:
         cursor, simple = self._cursor, Simple("command")
         start = cursor.at
-        cursor.take(_PATH_OF_COMMAND)
         while not cursor.sees(self._command_end):
             if not simple.words and cursor.sees(_ASSIGNMENT):
                 simple.assignments.append(cursor.word())

@@ -201,7 +201,12 @@ class Cursor:
 
     def _braced_variable(self, quoted: bool) -> Variable:
         self.take(zsh.FLAGS)
-        variable = Variable(self.need(_BRACED_NAME)[0], quoted)
+        if self.sees(zsh.INNER_EXPANSION):
+            with self.meter:
+                inner = self._quote_or_expansion(self.text[self.at], quoted=quoted)
+            variable = Variable("", quoted, inner=inner)
+        else:
+            variable = Variable(self.need(_BRACED_NAME)[0], quoted)
         if self.skip("["):
             variable.subscript = self.up_to("]")
         if modifiers := self.take(zsh.MODIFIERS):

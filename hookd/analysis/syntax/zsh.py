@@ -17,9 +17,11 @@ ALTERNATIVES = lazy_regex(r"\(([\w.*-]++(?:\|[\w.*-]++)++)\)")  # As in `*.(pem|
 
 # `${(f)name}`, `${=name}` and the like only split, sort, quote or recase the value.
 FLAGS = lazy_regex(r"(?:\((?:[@fzZ0oOuniqQULC]|[sj]([:./_|]).??\1)++\))?[=~^]*+")
+INNER_EXPANSION = lazy_regex(r'"|\$[({]')  # As in `${${PWD:h}:t}` and `${(f)"$(ls)"}`.
 MODIFIERS = lazy_regex(r"(?::[htreaAPluqQ])++(?=\})")  # As in `${PWD:h}`.
 # Without braces only these count, since in bash `$host:e` is a value and then some text.
 BARE_MODIFIERS = lazy_regex(r"(?::[htaA])++(?![\w.-])")
+PATH_OF_COMMAND = lazy_regex(r"^=(?=\w)")  # `=rm` stands for the path of `rm`.
 BARE_SUBSCRIPT = lazy_regex(r"\[([1-9]\d{0,3})\]")
 
 

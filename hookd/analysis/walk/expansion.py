@@ -147,7 +147,8 @@ class Expander:
     def _variable(self, variable: Variable, state: ShellState) -> str:
         name, operator = variable.name, variable.operator.removeprefix(":")
         argument = self.unsplit(variable.argument, state)
-        value = _element(state.value(name), self.unsplit(variable.subscript, state))
+        whole = self.unsplit(variable.inner, state) if variable.inner else state.value(name)
+        value = _element(whole, self.unsplit(variable.subscript, state))
         # A default is what the line falls back on, so that is what is judged.
         if operator in ("-", "=") and not value and name != "HOME":
             if operator == "=":
@@ -162,9 +163,8 @@ class Expander:
             if value is None and argument == "/":
                 return marks.variable(name)
             return _trimmed(value, operator, argument)
-        if not name:  # zsh's `${(f)"$(…)"}` holds another expansion in place of a name.
-            return argument if not isinstance(variable.argument, str) else UNKNOWN
-        if argument and not operator:  # A substring or a replacement.
+        is_substring_or_replacement = argument and not operator
+        if is_substring_or_replacement or not (name or variable.inner):
             return UNKNOWN
         return marks.variable(name) if value is None else value
 

@@ -14,7 +14,7 @@ from hookd.analysis.programs import identify
 from hookd.analysis.programs.printed import DOWNLOAD, FORK_BOMB, printed
 from hookd.analysis.programs.program import Invocation, Program
 from hookd.analysis.programs.traits import Trait
-from hookd.analysis.syntax import scanner
+from hookd.analysis.syntax import scanner, zsh
 from hookd.analysis.syntax.limits import CHARS_PER_STEP, Meter, Unreadable
 from hookd.analysis.syntax.loose import loose_commands
 from hookd.analysis.syntax.nodes import Group, Script, Shape, Simple
@@ -231,6 +231,8 @@ class Walker:
     def _run(
         self, words: list[str], state: ShellState, stdin: Stream, redirects: Sequence[Redirect]
     ) -> Stream:
+        if words[0].startswith("="):
+            words = [zsh.PATH_OF_COMMAND.sub("", words[0]), *words[1:]]
         program, name, args = identify(marks.shown(words[0]), words[1:])
         if Trait.UNSET_MEANS_ROOT in program.traits:
             args = [self._expander.with_unset_as_empty(arg, state) for arg in args]

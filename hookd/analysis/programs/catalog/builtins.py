@@ -2,7 +2,7 @@
 
 import re
 
-from hookd.analysis.programs.options import Arguments
+from hookd.analysis.programs.options import Arguments, parse
 from hookd.analysis.programs.program import CommandInput, Program
 from hookd.analysis.programs.traits import Trait
 from hookd.analysis.syntax.limits import CHARS_PER_STEP
@@ -43,6 +43,12 @@ def _printf_output(command: CommandInput) -> str | None:
             return "".join(rounds)
 
 
+def _print_output(command: CommandInput) -> str:
+    """zsh's `print`."""
+    given = parse(command.args, "-u= -f= -v= -C=", own_operands=0)
+    return ("\n" if given.has("-l", "-N") else " ").join(given.operands) + "\n"
+
+
 def which_output(command: CommandInput) -> str | None:
     return command.operands[0] if command.operands else None
 
@@ -73,7 +79,7 @@ ROWS = (
     Program("yes", prints=lambda command: " ".join(command.args or ["y"]) + "\n"),
     Program("printenv", traits=Trait.READER, lists_variables=_printenv_variables),
     Program("seq", traits=Trait.READER),
-    Program(": cd pushd popd", files=None, traits=Trait.READER | Trait.BUILTIN),
+    Program("cd pushd popd :", aliases="chdir", files=None, traits=Trait.READER | Trait.BUILTIN),
     Program("alias", files=None, traits=Trait.BUILTIN),
     Program(
         "declare typeset",
@@ -109,5 +115,5 @@ ROWS = (
         traits=Trait.READER | Trait.PRINTS_TEXT | Trait.ECHOES,
         prints=_printf_output,
     ),
-    Program("print", traits=Trait.ECHOES),
+    Program("print", traits=Trait.ECHOES, prints=_print_output),
 )

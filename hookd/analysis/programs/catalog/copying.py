@@ -131,6 +131,7 @@ ROWS = (
     ),
     Program(
         "mv gmv",
+        aliases="zf_mv",
         options=_COPY_OPTIONS,
         files=_mv_files,
         traits=Trait.MOVES | Trait.COPIES | Trait.EXACT_FILES,

@@ -137,6 +137,7 @@ ROWS = (
     # Deleting
     Program(
         "rm grm",
+        aliases="zf_rm",
         options=_RM_OPTIONS,
         files=_deletes_operands,
         traits=Trait.UNSET_MEANS_ROOT | Trait.EXACT_FILES,

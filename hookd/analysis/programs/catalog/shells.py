@@ -18,6 +18,7 @@ from hookd.analysis.programs.traits import Trait
 from hookd.util.regexes import lazy_regex
 
 _TMUX_RUNS = lazy_regex(r"new|split|respawn|run|popup|display-popup")
+_ZMV_GROUP = lazy_regex(r"\$\{[^{}]*\}|\$\w+|\*+")
 _XARGS_OPTIONS = (
     "-a/--arg-file= -d/--delimiter= -E= -I= -J= -i/--replace? -L= -l? -e? -n/--max-args= "
     "-P/--max-procs= -s/--max-chars= -0/--null -R= -S= --process-slot-var="
@@ -67,6 +68,31 @@ def _parallel_runs(args: list[str], stdin: str | None) -> list[Invocation]:
     items = operands[len(words) + 1 :] or (stdin or "").splitlines() or [marks.MORE]
     commands = for_each_item(with_placeholder(words), "{}", items)
     return [Invocation(" ".join(command.runs)) for command in commands]
+
+
+def _zargs_runs(args: list[str], stdin: str | None) -> list[Invocation]:
+    """`zargs [options] -- items -- command`. With no options, the first `--` may be left out."""
+    own_options: list[str] = []
+    if "--" in args and args[0].startswith("-"):
+        own_options, args = args[: args.index("--")], args[args.index("--") + 1 :]
+    if "--" not in args:
+        return []
+    items, command = args[: args.index("--")], args[args.index("--") + 1 :]
+    return _xargs_runs([*own_options, "-0", *command], "\0".join(items))
+
+
+def _zmv_runs(args: list[str], _: str | None) -> list[Invocation]:
+    """It expands a quoted pattern itself, and fills the pattern's groups into the new name."""
+    given = options.parse(args, "-p= -P= -o=", own_operands=0)
+    if given.has("-n") or len(given.operands) != 2:
+        return []
+    pattern, new_name = given.operands
+    sources = re.sub(r"[()]", "", pattern).translate(marks.AS_GLOB)
+    target = _ZMV_GROUP.sub(marks.UNKNOWN, new_name)
+    if target.startswith(marks.UNKNOWN):
+        target = f"./{target}"
+    usual = "cp" if given.has("-C") else "ln" if given.has("-L") else "mv"
+    return [Invocation([given.last("-p", "-P") or usual, sources, target])]
 
 
 def _trap_runs(args: list[str], _: str | None) -> list[Invocation]:
@@ -140,6 +166,14 @@ ROWS = (
     ),
     Program("trap", runs=_trap_runs, traits=Trait.WRAPPER | Trait.BUILTIN),
     Program("xargs gxargs", runs=_xargs_runs, traits=Trait.WRAPPER | Trait.READER | Trait.FILTER),
+    Program("zargs", files=None, runs=_zargs_runs),
+    Program("zmv", files=None, runs=_zmv_runs),
+    Program(
+        "emulate",
+        files=None,
+        runs=runs_operands("-c= -o=", None, ("-c",)),
+        traits=Trait.BUILTIN | Trait.SAME_SHELL,
+    ),
     Program("parallel", runs=_parallel_runs, traits=Trait.WRAPPER),
     Program("tmux", runs=_tmux_runs, traits=Trait.WRAPPER),
     Program("screen", runs=_screen_runs, traits=Trait.WRAPPER),

@@ -142,7 +142,7 @@ ROWS = (
         prints=which_output,
     ),
     _wrapper("builtin", traits=Trait.READER | Trait.BUILTIN | Trait.SAME_SHELL),
-    _wrapper("noglob nocorrect", traits=Trait.BUILTIN),
+    _wrapper("noglob nocorrect", traits=Trait.BUILTIN | Trait.SAME_SHELL),
     _wrapper("exec", "-a=", traits=Trait.BUILTIN),
     # Environment, priority and time
     Program(
