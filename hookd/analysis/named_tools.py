@@ -63,6 +63,9 @@ def command_for(name: str, args: Args) -> str | None:
     server, _, tool = name[:_MAX_NAME_CHARS].removeprefix("mcp__").rpartition("__")
     words = _words(tool)
     is_database = bool(_DATABASE.search(" ".join(_words(name))))
+    for key in ("params", "arguments", "input", "request"):  # Some servers wrap their arguments.
+        if isinstance(inner := args.get(key), dict):
+            args = inner | args
     by_key = {" ".join(_words(key)): value for key, value in args.items()}
     statements = _statements(by_key, words, is_database=is_database)
     # An agent's own tools, such as `TaskDelete`, have names of one piece.
@@ -108,8 +111,6 @@ def _statements(by_key: Args, words: list[str], *, is_database: bool) -> list[st
         elif (runs or is_database) and not _MAYBE_SQL_KEYS.isdisjoint(key_words[-1:]):
             # A search's `query` is prose, which may well start with "drop" or "delete".
             found += filter(_STARTS_LIKE_SQL.match, _texts(value))
-        elif is_database and key in ("params", "arguments", "input") and isinstance(value, dict):
-            found += _texts(value)
     return found
 
 

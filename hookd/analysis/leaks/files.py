@@ -59,11 +59,15 @@ def exposed_files(command: ExpandedCommand) -> tuple[str, ...]:
 def unless_vague(path: str, context: PathContext) -> list[str]:
     """Return the path, or for a glob such as `a/**/*.yml` the files that it really selects.
 
-    A glob that spells out a secret's name, as `**/*.pem` does, counts even where it selects none.
+    A glob that spells out a secret's name, as `**/*.pem` does, or that starts in a guarded
+    directory, counts even where it selects none.
     """
     *wide, rest = _ANY_DIRECTORY.split(path)
-    is_vague = wide and not path_list(_GUARDED, context).matches(rest, context)
-    return as_on_disk(path) if is_vague else [path]
+    if not wide:
+        return [path]
+    guarded = path_list(f"{_GUARDED}, $HOOKD_STATE/**, state/hookd/**", context)
+    is_aimed = guarded.matches(rest, context) or guarded.matches(f"{wide[0]}any", context)
+    return [path] if is_aimed else as_on_disk(path)
 
 
 def as_on_disk(path: str) -> list[str]:

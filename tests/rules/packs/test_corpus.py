@@ -74,7 +74,7 @@ def guarded():
 
 def judged(world, case):
     """A case is a command, or a tool's name and its input as JSON."""
-    if found := re.fullmatch(r"([A-Z]\w+|mcp__\w+) (\{\".*\})", case):
+    if found := re.fullmatch(r"([A-Z]\w+|mcp__[\w-]+) (\{\".*\})", case):
         return world.tool(found[1], json.loads(found[2]), env=world.env | VARIABLES)
     return world.bash(case, env=world.env | VARIABLES)
 
