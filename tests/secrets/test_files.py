@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 
 import pytest
 
@@ -49,11 +50,10 @@ def test_the_pack_the_log_and_the_outbox_keep_every_secret_file(daemon, receiver
 
 def test_undo_shows_no_secret_file_and_auto_commit_takes_none(world):
     agent = Agent(world)
-    world.env |= IDENTITY | {"HOME": str(agent.project)}  # So that `~/…` is in the repository.
-    world.env["XDG_CONFIG_HOME"] = str(world.settings.parents[1])
+    world.env |= IDENTITY | {"HOME": str(agent.area / "home")}
     agent.configure(table("[builtins.auto-commit]", enabled=True, interval=1))
     world.start()
-    secret = [name.removeprefix("~/") for name in GUARDED + UNGUARDED if not name.startswith("/")]
+    secret = [name.replace("~/", "../home/") for name in GUARDED + UNGUARDED if name[0] != "/"]
     secret = [name for name in secret if not any(one.startswith(f"{name}/") for one in secret)]
     agent.commit({})
     for name in secret:
@@ -61,13 +61,15 @@ def test_undo_shows_no_secret_file_and_auto_commit_takes_none(world):
     for name in ("secrets.py", "notes.txt"):
         agent.write(name, "ordinary\n")
 
-    agent.script("find @/ -name .git -prune -o -type f -exec truncate -s 3 {} +", env=world.env)
+    paths = [str(agent.inside(name)) for name in [*secret, "notes.txt"]]
+    agent.call(shlex.join(["truncate", "-s", "3", *paths]), env=world.env)
     diff = agent.undo("--diff")
     for name in [*secret, "secrets.py", "notes.txt"]:
         edit = {"tool_name": "Write", "tool_input": {"file_path": name}}
         agent.fire("post_tool_use", env=world.env, **edit)
     agent.fire("turn_complete", env=world.env)
 
+    assert all(name in diff for name in (".dev.vars", ".yarnrc.yml"))
     assert "+ordinary" in diff and "made-up" not in diff
     assert agent.sh("git ls-files").split() == ["notes.txt", "secrets.py"]
 
