@@ -9,6 +9,7 @@ from hookd.undo.history import History
 from hookd.undo.history.checkout import Checkout, Unchanged
 from hookd.undo.history.history import ROW_PREFIX
 from hookd.undo.records import ABSENT, UNSEEN, PathState, is_within, upwards
+from hookd.undo.roots import can_be_project
 from hookd.undo.skipping import TAG_FILE
 from hookd.undo.stamps import stamp_of
 from hookd.undo.tree.origins import mark_origins
@@ -185,7 +186,7 @@ class Tree:
     def _follow_checkouts(self, update: Update) -> None:
         """Cover new worktrees, and look again where a repository or its rules came or went."""
         checkouts, scope, now_ns = self.history.checkouts, self._scope, time.time_ns()
-        top, home = checkouts.get(self.root), os.fsencode(os.path.expanduser("~"))
+        top = checkouts.get(self.root)
         for root in checkouts.keys() | self._checkouts.keys():
             if checkouts.get(root) is not self._checkouts.get(root):
                 scope.forget()
@@ -194,7 +195,7 @@ class Tree:
         self._checkouts = dict(checkouts)
         for root, checkout in checkouts.items():
             if top and checkout.repository is top.repository and root not in scope.roots:
-                if not is_within(os.path.realpath(home), {root}):
+                if can_be_project(root):
                     scope.roots.add(root)
                     scope.forget()
             files = checkout.repository.git.rule_files("exclude")
