@@ -50,7 +50,7 @@ DISCARDS = [
     "git -C src reset --hard",
     "git reset --hard && git clean -fd",
     "git reset -q HEAD app.py && git checkout app.py",
-    "git checkout -f main",
+    "git checkout -f main && git clean -fd",
     "git switch --discard-changes main",
     "git checkout-index -af",
     "git read-tree --reset -u HEAD",
@@ -173,6 +173,12 @@ def test_a_file_that_the_line_stops_ignoring_is_at_stake(repo):
     repo.edit(".gitignore", "*.local\n*.mine\n")
     repo.write("data.mine", "the person's\n")
     assert "data.mine" in repo.stop("git checkout . && git clean -fd")
+
+
+def test_a_file_that_another_branch_does_not_ignore_is_at_stake(repo):
+    repo.sh("git switch -qc bare; git rm -q .gitignore; git commit -qm bare; git switch -q main")
+    repo.write("settings.local", "the person's\n")
+    assert "settings.local" in repo.stop("git checkout bare && git clean -f")
 
 
 def test_an_untracked_file_in_the_way_of_another_commit_is_at_stake(repo):
@@ -369,7 +375,7 @@ def test_its_own_work_is_at_stake_if_it_cannot_be_saved(world):
     world.configure(guards(max_file_bytes=1024))
     world.start()
     repo.edit("big.txt", "line\n" * 500)
-    assert "big.txt (500 lines, not saved, since it is too large" in repo.stop("git clean -f")
+    assert "this session's call, not saved, since it is too large" in repo.stop("git clean -f")
 
 
 def test_a_locked_rule_relaxes_only_if_its_layer_locks_undo_on(world):

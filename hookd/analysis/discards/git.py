@@ -35,6 +35,7 @@ _REDIRECTING_VARIABLE = re.compile(
     r"|CONFIG_(?:COUNT|PARAMETERS))"
 )
 _STASH = re.compile(r"(?:(?:refs/)?stash@\{(\d{1,6})\}|(\d{1,6}))")
+_WITH_ACTION = re.compile(r"(?:stash|worktree|submodule) [a-z]{3,6}")
 _ANYWHERE = "-q --quiet -v --verbose --progress --no-progress "
 _FORCE = "-f --force "
 _CHECKOUT = _FORCE + "-d --detach -t --track --no-track --guess --no-guess --recurse-submodules "
@@ -192,13 +193,14 @@ class GitCommand:
         revision = next(iter(self._names()), "")
         is_forced = self._has("--force", "--discard-changes")
         effect = CommandEffect(may_save=self._has(new))
-        if is_forced or (revision and self._is_revision(self._directory, revision)):
+        is_listed = is_forced or (revision and self._is_revision(self._directory, revision))
+        if is_listed:
             effect.steps.append(self._overwrite(revision, keeps_edits=not is_forced))
         for name in self._given.given(reset):
             effect.steps.append(self._move(self._branch(self._name(name)), revision or "HEAD"))
         if revision not in ("", "HEAD"):
             effect.steps.append(LeaveHead(self._directory))
-            effect.changes |= _SWITCHES
+            effect.changes |= Part.HEAD if is_listed else _SWITCHES
         if self._has(new, reset, "--detach"):
             effect.changes |= Part.HEAD | Part.BRANCHES
         return effect
@@ -372,8 +374,10 @@ class GitCommand:
 
 def name_of(command: ExpandedCommand) -> str:
     """Return its program, and for git its subcommand. Other words may hold a secret."""
-    is_git = command.name == "git"
-    return marks.shown(" ".join([command.name, *command.subcommands[: int(is_git)]]))
+    if command.name != "git" or not command.subcommands:
+        return marks.shown(command.name)
+    has_action = _WITH_ACTION.fullmatch(command.subcommands[-1])
+    return marks.shown(f"git {command.subcommands[-1 if has_action else 0]}")
 
 
 _SUBCOMMANDS: dict[str, Callable[[GitCommand], CommandEffect]] = {

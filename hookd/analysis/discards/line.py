@@ -21,6 +21,7 @@ from hookd.analysis.discards.steps import (
     MoveRef,
     Overwrite,
     Part,
+    RemoveUntracked,
     RemoveWorktree,
     Step,
 )
@@ -160,7 +161,8 @@ class _Line:
             if earlier := self._changed_by.get(part):
                 later = f"`{name_of(command)}`" if command.name else "a redirection"
                 raise CannotTell(
-                    f"`{earlier}` may first change what {later} acts on. Run them in separate calls"
+                    f"`{earlier}` may first change what {later} acts on. "
+                    "In separate calls, each can be checked"
                 )
 
     def _shifted(self, step: DropStashes) -> DropStashes:
@@ -196,7 +198,10 @@ def _needs(step: Step) -> Part:
             return Part.STASH
         case RemoveWorktree():
             return Part.FILES | Part.BRANCHES
-    return Part.FILES | Part.TRACKING
+        case RemoveUntracked() if "-ff" not in step.flags:
+            return Part.FILES | Part.TRACKING
+    # Which directories are submodules depends on the commit.
+    return Part.FILES | Part.TRACKING | Part.HEAD
 
 
 def _of_revision(revision: str) -> Part:

@@ -2,6 +2,7 @@
 
 import collections
 import functools
+import itertools
 import os
 import stat
 from collections.abc import Collection, Iterator
@@ -13,16 +14,16 @@ from hookd.secrets.files import is_secret_file
 from hookd.undo import OutOfTime, files, roots
 from hookd.undo.history.checkout import Checkout
 from hookd.undo.recording import Recording
-from hookd.undo.records import Footprint, PathState, SavedCall, is_within, outermost, shown, upwards
+from hookd.undo.records import Footprint, PathState, SavedCall, is_within, shown, upwards
 from hookd.undo.stakes import wording
-from hookd.undo.stakes.authors import THE_PERSONS, Authors
+from hookd.undo.stakes.authors import Authors
 from hookd.undo.stakes.commits import LostHistory
 from hookd.undo.stakes.contents import MAX_READ_BYTES, Contents, Version
 from hookd.undo.stakes.doomed import Doomed, checkout_at, commit_named
 from hookd.undo.stakes.edits import loss_by
 from hookd.undo.stakes.holders import Holders
 from hookd.undo.stakes.wording import Describe, Stakes
-from hookd.undo.tree import Tree, plain
+from hookd.undo.tree import Entry, Tree, plain
 from hookd.util.committed import committed_texts
 from hookd.util.text import shorten
 
@@ -66,15 +67,16 @@ class _Assessment:
         for edit in discards.edits:
             edits[os.fsencode(os.path.realpath(edit.path))].append(edit)
         # The watcher misses some writes, so each of these files is looked at.
-        self._look({*edits, *(path for path, _ in self._in_picture(doomed.paths))})
-        states = dict(self._uncommitted({*doomed.paths, *edits}))
+        known = (path for top in doomed.paths for path, _ in self._in_picture(top))
+        self._look({*edits, *itertools.islice(known, MAX_NAMED_FILES + 1)})
+        gone = {*doomed.paths, *edits}
+        states = {path: state for top in gone for path, state in self._uncommitted(top)}
         for checkout in filter(None, map(self._checkout_of, states)):
             doomed.refs_of(checkout)
         holders = {
             common_dir: Holders(refs, discards.changed, self._deadline)
             for common_dir, refs in doomed.repositories.items()
         }
-        gone = {*doomed.paths, *edits}
         contents = Contents(self._project, self.trees, self._authors, holders, gone, self._deadline)
         only_edited = {
             path: own for path, own in edits.items() if not is_within(path, doomed.paths)
@@ -87,7 +89,7 @@ class _Assessment:
             lost_files += history.staged(named, self._root)
             commits += history.commits()
         if text := wording.at_stake(lost_files, commits):
-            text += wording.advice(lost, doomed.assumed, discards.saver)
+            text += wording.advice(lost, doomed.assumed, discards)
         return Stakes(text, discards.listed, discards.unlisted)
 
     # Looking
@@ -139,20 +141,18 @@ class _Assessment:
 
     # Files
 
-    def _in_picture(self, tops: set[bytes]) -> Iterator[tuple[bytes, PathState | None]]:
-        """Yield each file, with no state if it is as committed."""
-        for top in outermost(tops):
-            self._deadline.left_s()
-            for tree in self.trees:
-                for path, entry in tree.below(top):
-                    if entry.state.kind in ("file", "link") or entry.state.problem:
-                        yield path, None if entry.is_committed else entry.state
+    def _in_picture(self, top: bytes) -> Iterator[tuple[bytes, Entry]]:
+        self._deadline.left_s()
+        for tree in self.trees:
+            for path, entry in tree.below(top):
+                if entry.state.kind in ("file", "link") or entry.state.problem:
+                    yield path, entry
 
-    def _uncommitted(self, tops: set[bytes]) -> Iterator[tuple[bytes, PathState]]:
-        yield from ((path, state) for path, state in self._in_picture(tops) if state)
-        for top in outermost(tops):
-            if not (any(tree.covers(top) for tree in self.trees) or self._is_in_skip(top)):
-                yield from self._outside(top)
+    def _uncommitted(self, top: bytes) -> Iterator[tuple[bytes, PathState]]:
+        entries = list(self._in_picture(top))
+        yield from ((path, entry.state) for path, entry in entries if not entry.is_committed)
+        if not (entries or any(tree.covers(top) for tree in self.trees) or self._is_in_skip(top)):
+            yield from self._outside(top)
 
     def _is_in_skip(self, path: bytes) -> bool:
         directories = (one for one in upwards(path) if not is_within(self._root, {one}))
@@ -193,7 +193,8 @@ class _Assessment:
         lost = {version.path: whose for version, whose in contents.lost(saved).items()}
         for path, state in sorted(states.items()):
             if state.problem or not state.oid:
-                lost[path] = f"not saved, since {state.problem}" if state.problem else THE_PERSONS
+                lost[path] = self._authors.of_last_change(path)
+                notes[path] = f"not saved, since {state.problem}" if state.problem else ""
             if path in lost:
                 about = ", ".join(filter(None, [lost[path], notes.get(path)]))
                 yield path, functools.partial(self._describe, path, state, about, contents)

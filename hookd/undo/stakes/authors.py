@@ -53,6 +53,12 @@ class Authors:
                 break
         return origin
 
+    def of_last_change(self, path: bytes) -> str:
+        """For a file whose content was not read."""
+        changes = self._timeline.changes_to(path)
+        call = self._timeline.call(changes[-1].call) if changes else None
+        return f"last changed by {self._whose(call)} call" if call else THE_PERSONS
+
     def _other_owner(self, call: SavedCall | None, change: PathChange) -> str:
         if call is None:
             return THE_PERSONS

@@ -99,9 +99,7 @@ class Doomed:
             case steps.LeaveHead():
                 self._leave_head(checkout, b"")
             case steps.DropStashes():
-                newest_first = list(reversed(state_of(checkout).stashes))
-                end = None if step.last is None else step.last + 1
-                self.refs_of(checkout).stashes.update(newest_first[step.first : end])
+                self._drop_stashes(checkout, step)
             case steps.RemoveWorktree():
                 self._remove_worktree(checkout, directory, step.name)
             case steps.ResetSubmodules():
@@ -238,6 +236,13 @@ class Doomed:
         if name == b"HEAD":
             name = head_of(checkout).branch or checkout.git_dir
         self.refs_of(checkout).moves.setdefault(name, set()).add(commit)
+
+    def _drop_stashes(self, checkout: Checkout, step: steps.DropStashes) -> None:
+        """Positions are those of the reflog, which may list one stash twice."""
+        git = checkout.repository.git
+        entries = reading.reflog(git, git.common_dir, reading.STASH, self._deadline)
+        dropped = entries[::-1][step.first : None if step.last is None else step.last + 1]
+        self.refs_of(checkout).stashes.update(entry.partition(b" ")[0] for entry in dropped)
 
     def _leave_head(self, checkout: Checkout, commit: bytes) -> None:
         if not head_of(checkout).branch:

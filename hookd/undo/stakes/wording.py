@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection
 
 import msgspec
 
-from hookd.analysis import Command
+from hookd.analysis import Command, steps
 from hookd.secrets import dotenv
 from hookd.util.text import counted, one_line
 
@@ -34,7 +34,7 @@ def at_stake(files: list[Describe], history: list[Describe]) -> str:
     return one_line(f"At stake: {'; '.join(named)}.") if named else ""
 
 
-def advice(paths: Collection[bytes], assumed: set[bytes], saver: str) -> str:
+def advice(paths: Collection[bytes], assumed: set[bytes], discards: steps.Discards) -> str:
     """Return what the rule's own text cannot know."""
     sentences = []
     if assumed.intersection(paths):
@@ -42,9 +42,9 @@ def advice(paths: Collection[bytes], assumed: set[bytes], saver: str) -> str:
             "git is told not to look for some of these edits (assume-unchanged or skip-worktree), "
             "so no stash or commit would keep them: ask the person."
         )
-    elif saver:
+    elif saver := discards.saver:
         sentences.append(f"If `{saver}` is meant to keep that, run it in a call of its own.")
-    if any(dotenv.is_dotenv(os.fsdecode(path)) for path in paths):
+    if not discards.steps and any(dotenv.is_dotenv(os.fsdecode(path)) for path in paths):
         sentences.append("You may add lines to a `.env`, or edit it and keep its secret values.")
     return "".join(f" {one_line(sentence)}" for sentence in sentences)
 
