@@ -49,6 +49,18 @@ class Stop(msgspec.Struct, frozen=True):
         stopped = stopped or [run for run in runs if run["outcome"] == "modify"]
         return tuple(dict.fromkeys((run["name"], run["source"]) for run in stopped))
 
+    def is_answered_by(self, later: Record) -> bool:
+        """The person may have said yes to an ask in the agent, or a later try may have passed."""
+        record = self.record
+        if later.get("event") in AFTER_TOOL and record["permission"] == "ask":
+            return later.get("call_id") == record.get("call_id")
+        has_passed = (
+            later.get("event") == record["event"] and later.get("permission") not in _STOPPED
+        )
+        return (
+            has_passed and subject(later) == self.subject and Stop(later).location == self.location
+        )
+
     def locks(self, ownerships: Iterable[Ownership]) -> dict[Guard, Lock]:
         """Return the lock of each of its guards that is locked today."""
         guards = self.guards
@@ -76,12 +88,24 @@ def find_stop(reader: LogReader, decision_id: str) -> Stop:
     return Stop(record)
 
 
+def call_text(record: Record) -> bytes:
+    """Return what the records of a call, and of its later tries, have in common."""
+    given = record.get("input")
+    # A model may word the other arguments of a command anew.
+    return framing.encode(
+        given.get("command", given) if isinstance(given, dict) else given
+    ).rstrip()
+
+
+def is_allowable(record: Record) -> bool:
+    """Whether a record is of a tool or a prompt that was denied or asked about."""
+    is_stop = record.get("msg") == "decision" and record.get("permission") in _STOPPED
+    return is_stop and bool(record.get("digest")) and not _is_by_own_rule(record)
+
+
 def all_stops(reader: LogReader) -> Iterator[Stop]:
-    """Yield the denials and asks of tools and prompts, newest first."""
-    for record in reader.newest_first(b'"digest"', also=b'"outcome"'):
-        is_stop = record.get("msg") == "decision" and record.get("permission") in _STOPPED
-        if is_stop and record.get("digest") and not _is_by_own_rule(record):
-            yield Stop(record)
+    """Yield them newest first."""
+    return map(Stop, filter(is_allowable, reader.newest_first(b'"digest"', also=b'"outcome"')))
 
 
 def _is_by_own_rule(record: Record) -> bool:
@@ -96,7 +120,7 @@ def open_stops(
 
     A call that was stopped several times in a session is one stop, with the latest id.
     """
-    allowances = [stored for stored in store.all() if stored.state != "revoked"]
+    allowances = store.all()
     seen = set()
     for stop in all_stops(reader):
         if stop.has_expired:
@@ -108,8 +132,14 @@ def open_stops(
                 yield stop
 
 
+def still_open(stops: Iterable[Stop], store: AllowanceStore) -> list[Stop]:
+    """Leave out those that have expired or been allowed."""
+    allowances = store.all()
+    return [stop for stop in stops if not (stop.has_expired or _was_allowed(stop, allowances))]
+
+
 def _was_allowed(stop: Stop, allowances: list[Stored]) -> bool:
-    for allowance in (stored.allowance for stored in allowances):
+    for allowance in (stored.allowance for stored in allowances if stored.state != "revoked"):
         is_later = allowance.granted_at is not None and allowance.granted_at > stop.at
         if allowance.id == stop.id or (is_later and allowance.call == stop.record["digest"]):
             return True
@@ -117,19 +147,11 @@ def _was_allowed(stop: Stop, allowances: list[Stored]) -> bool:
 
 
 def _has_run_since(stop: Stop, reader: LogReader) -> bool:
-    """The person may have said yes to an ask in the agent, or a later try may have passed."""
     record = stop.record
-    given = record["input"]
-    # A model may word the other arguments of a command anew.
-    mark = given.get("command", given) if isinstance(given, dict) else given
     session = framing.encode(record["session_id"]).rstrip()
-    for later in reader.newest_first(framing.encode(mark).rstrip(), also=session):
+    for later in reader.newest_first(call_text(record), also=session):
         if later.get("decision_id") == stop.id or later.get("ts", "") < record["ts"]:
             break
-        if later.get("event") in AFTER_TOOL and record["permission"] == "ask":
-            if later.get("call_id") == record.get("call_id"):
-                return True
-        elif later.get("event") == record["event"] and later.get("permission") not in _STOPPED:
-            if subject(later) == stop.subject and Stop(later).location == stop.location:
-                return True
+        if stop.is_answered_by(later):
+            return True
     return False

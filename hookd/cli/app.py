@@ -46,6 +46,8 @@ SECTIONS = {
         "replay": "replay.replay",
     },
     "See what happened": {
+        "review": "review.review",
+        "diff": "diff.diff",
         "log": "log.log",
         "sessions": "sessions.sessions",
         "stats": "stats.stats",

@@ -44,6 +44,17 @@ def say(text: str = "", *, lead: str = "") -> None:
     print(" ".join(filter(None, [coloured(lead), printable(text)])))
 
 
+def say_styled(text: str, style: str = "") -> None:
+    """`style` is a colour, `bold` or `dim`."""
+    text = printable(text)
+    if style and wants_colour():
+        colour = None if style in ("bold", "dim") else style
+        text = typer.style(
+            text, fg=colour, bold=style == "bold" or None, dim=style == "dim" or None
+        )
+    print(text)
+
+
 def complain(text: str) -> None:
     print(f"hookd: {printable(text)}", file=sys.stderr)
 
@@ -88,6 +99,11 @@ def say_table(
 def say_diagnostics(diagnostics: Iterable[Diagnostic]) -> None:
     for diagnostic in diagnostics:
         say(str(diagnostic), lead=f"{diagnostic.level:<7}")
+
+
+def path_text(path: bytes) -> str:
+    """Return a path for JSON, which has no way to hold other bytes than UTF-8."""
+    return path.decode(errors="backslashreplace")
 
 
 def short_path(path: str) -> str:

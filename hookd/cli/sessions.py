@@ -1,8 +1,6 @@
 """`hookd sessions`."""
 
-from collections import OrderedDict
-from collections.abc import Iterable
-from datetime import UTC, datetime, timedelta
+import time
 from typing import Annotated
 
 import msgspec
@@ -10,12 +8,9 @@ import typer
 
 from hookd.cli import history
 from hookd.cli.output import AsJson, say, say_json, say_table, short_path
-from hookd.journal.reader import Record
-from hookd.journal.stats import is_call, is_stop
+from hookd.review.logged import LoggedSession, LoggedSessions
 from hookd.util.text import shorten
 
-MAX_SESSIONS = 10_000
-LIVE_FOR = timedelta(minutes=30)
 _HEADING = ("SESSION", "STATE", "AGENT", "PROJECT", "LAST CALL", "CALLS", "STOPS")
 
 
@@ -24,11 +19,11 @@ class Summary(msgspec.Struct):
     agent: str | None
     project: str
     started: str
-    last_call: str = ""
-    state: str = "live"
-    events: int = 0
-    calls: int = 0
-    stops: int = 0
+    last_call: str
+    state: str
+    events: int
+    calls: int
+    stops: int
 
 
 def sessions(
@@ -41,8 +36,10 @@ def sessions(
 ) -> None:
     """List the live and recent sessions, the latest first."""
     wanted = history.Filter(since=since, until=until, project=project, agent=agent)
+    logged = LoggedSessions()
     with history.reading() as reader:
-        found = _summaries(filter(wanted.matches, reader.records(history.DECISIONS)))[:last]
+        logged.add(filter(wanted.matches, reader.records(history.DECISIONS)))
+    found = [_summary(session) for session in reversed(logged.by_key.values())][:last]
     if as_json:
         say_json({"sessions": found})
     elif found:
@@ -51,28 +48,18 @@ def sessions(
         say("No session has called hookd" + (" that fits." if wanted != history.Filter() else "."))
 
 
-def _summaries(records: Iterable[Record]) -> list[Summary]:
-    found: OrderedDict[object, Summary] = OrderedDict()
-    for record in records:
-        session, agent = record.get("session_id"), record.get("agent")
-        if record.get("msg") != "decision" or session == "hookd-doctor":
-            continue
-        key = agent, session or record["project"]
-        one = found.pop(key, None) or Summary(session, agent, record["project"], record["ts"])
-        found[key] = one
-        one.last_call = record["ts"]
-        one.state = "ended" if record["event"] == "session_end" else "live"
-        one.events += 1
-        one.calls += is_call(record)
-        one.stops += is_stop(record)
-        if len(found) > MAX_SESSIONS:
-            found.popitem(last=False)
-    # An agent that is killed sends no `session_end`.
-    for one in found.values():
-        quiet = datetime.now(UTC) - datetime.fromisoformat(one.last_call)
-        if one.state == "live" and quiet > LIVE_FOR:
-            one.state = "idle"
-    return list(reversed(found.values()))
+def _summary(session: LoggedSession) -> Summary:
+    return Summary(
+        session.id,
+        session.agent,
+        session.project,
+        session.started,
+        session.last_ts,
+        "ended" if session.has_ended else "idle" if session.is_quiet(time.time()) else "live",
+        session.events,
+        session.calls,
+        session.stop_count,
+    )
 
 
 def _row(one: Summary) -> tuple[str, ...]:

@@ -1,9 +1,8 @@
 """`hookd undo`."""
 
-import itertools
 import os
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -15,6 +14,7 @@ from hookd.cli.output import (
     Yes,
     complain,
     confirm,
+    path_text,
     say,
     say_json,
     say_table,
@@ -30,7 +30,6 @@ if TYPE_CHECKING:
     from hookd.undo.records import SavedCall
     from hookd.undo.store import Store
 
-MAX_CALLS_LISTED = 20
 MAX_ROWS = 40  # Of each action, except in a dry run.
 
 
@@ -67,14 +66,14 @@ def undo(
     directory: local.InDirectory = None,
     as_json: AsJson = False,
 ) -> None:
-    """Bring back the files, branches and stashes that a call or a turn changed or deleted."""
+    """Bring back what a call, a turn or a session changed or deleted."""
+    from hookd.cli.undo_list import list_turns
     from hookd.undo import selection
-    from hookd.undo.diffs import diff_of
     from hookd.undo.planning import Choices
     from hookd.undo.restore import restore
 
     place = os.path.realpath(_absolute(directory or "."))
-    options, is_on = _options(nearest_existing(place))
+    options, is_on = undo_options(place)
     if turn and session:
         raise HookdError("give either --turn or --session")
     wanted = selection.Selection(
@@ -88,19 +87,15 @@ def undo(
         store = selection.find(os.fsencode(place), decision_id)
         if store is None:
             if as_list and not decision_id and (as_json or is_on):
-                return say_json([]) if as_json else say(_why_not(None, place, is_on))
-            raise HookdError(_why_not(decision_id, place, is_on))
+                return say_json([]) if as_json else say(why_not(None, place, is_on))
+            raise HookdError(why_not(decision_id, place, is_on))
         saves = selection.Saves(store, os.fsencode(place), options)
         with saves.locked():
             if as_list:
-                calls = store.timeline.calls(changed=True, since=wanted.since)
-                if decision_id or wanted.unit != "call":
-                    calls = iter(selection.chosen_calls(store.timeline, wanted, saves.worktree))
-                return _list(store, calls, as_json)
+                return list_turns(saves, wanted, wants_path, as_json)
             plan = saves.plan(wanted, choices)
             notes = saves.notes(plan, wanted)
-            shown = [s for s in plan.steps if diff and s.acts and (s.now.oid or s.wanted.oid)]
-            diffs = {step.path: diff_of(step, store) for step in shown}
+        diffs = _diffs(plan, store) if diff else {}
         if not as_json:
             _show(plan, notes, store.root, is_whole=dry_run)
             for text in diffs.values():
@@ -142,14 +137,15 @@ def _is_among(names: list[str], place: str) -> Callable[[bytes], bool]:
     return lambda path: is_within(path, paths)
 
 
-def _options(directory: str) -> tuple[Options, bool]:
-    for hook, state in local.load(directory).entries():
+def undo_options(place: str) -> tuple[Options, bool]:
+    """Return them, and whether undo is on. The place may have been deleted."""
+    for hook, state in local.load(nearest_existing(place)).entries():
         if hook.key == ("builtin", "undo") and state.name == "on":
             return getattr(hook, "options", Options()), True
     return Options(), False
 
 
-def _why_not(decision_id: str | None, place: str, is_on: bool) -> str:
+def why_not(decision_id: str | None, place: str, is_on: bool) -> str:
     hint = "see `hookd undo --list`" if is_on else "undo is off here; run `hookd enable undo`"
     if not decision_id:
         from hookd.undo.selection import stores_around
@@ -167,21 +163,15 @@ def _why_not(decision_id: str | None, place: str, is_on: bool) -> str:
     return f"nothing is saved for {decision_id}: it only read, or its save is gone; {hint}"
 
 
-def _text(path: bytes) -> str:
-    return path.decode(errors="backslashreplace")
-
-
-def _when(call: "SavedCall", form: str = "%Y-%m-%d %H:%M:%S") -> str:
-    return time.strftime(form, time.localtime(call.started))
-
-
-def _kind(step: "Step") -> str:
-    return step.now.kind if step.wanted.kind == "absent" else step.wanted.kind
+def _when(call: "SavedCall") -> str:
+    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(call.started))
 
 
 def _facts(plan: "Plan", root: bytes, diffs: dict[bytes, str] | None) -> dict[str, object]:
+    from hookd.review.wording import kind_of
+
     files = [
-        {"path": _text(step.path), "kind": _kind(step)}
+        {"path": path_text(step.path), "kind": kind_of(step)}
         | {"action": step.action, "reason": step.reason or None}
         | ({} if diffs is None else {"diff": diffs.get(step.path)})
         for step in plan.steps
@@ -191,43 +181,16 @@ def _facts(plan: "Plan", root: bytes, diffs: dict[bytes, str] | None) -> dict[st
         for step in plan.ref_steps
     ]
     ids = [call.id for call in plan.calls]
-    return {"calls": ids, "project": _text(root), "files": files, "refs": refs}
+    return {"calls": ids, "project": path_text(root), "files": files, "refs": refs}
 
 
-def _list(store: "Store", calls: Iterable["SavedCall"], as_json: bool) -> None:
-    from hookd.undo.changes import git_changes, net_changes
-    from hookd.undo.records import listed, outermost
+def _diffs(plan: "Plan", store: "Store") -> dict[bytes, str]:
+    from hookd.review.patches import styled
+    from hookd.review.saved import StoreReaders
 
-    entries, rows = [], []
-    for call in itertools.islice(calls, MAX_CALLS_LISTED):
-        changes = store.timeline.changes(call)
-        files = net_changes(changes)
-        refs = list(dict.fromkeys(change.ref.label for change in git_changes(changes)))
-        entries.append(
-            {"decision_id": call.id, "time": _when(call, "%Y-%m-%dT%H:%M:%S%z")}
-            | {"agent": call.agent or None, "session_id": call.session or None}
-            | {"call": call.summary, "undone": call.is_undone, "notes": call.notes}
-            | {"files": [{"path": _text(one.path), "change": one.verb} for one in files]}
-            | {"refs": refs}
-        )
-        gists = []
-        for verb in ("deleted", "changed", "created"):
-            if tops := outermost(one.path for one in files if one.verb == verb):
-                gists.append(f"{verb} {listed(tops, store.root)}")
-        if refs:
-            gists.append(f"git: {shorten(', '.join(refs), 60)}")
-        gist = "; ".join(gists) or "nothing"
-        if call.is_undone:
-            gist = f"(undone) {gist}"
-        elif call.status in ("open", "abandoned"):
-            gist = f"(never ended) {gist}"
-        rows.append((call.id, _when(call), call.agent, shorten(call.summary, 40), gist))
-    if as_json:
-        say_json(entries)
-    elif rows:
-        say_table(rows, heading=("ID", "TIME", "AGENT", "CALL", "FILES"))
-    else:
-        say("No saved call here has changed a file.")
+    with StoreReaders() as readers:
+        diffs = readers.of(store.directory).diffs_of_undo(plan.steps)
+    return {diff.path: "\n".join(text for text, _ in styled(diff.lines())) for diff in diffs}
 
 
 def _show(plan: "Plan", notes: list[str], root: bytes, *, is_whole: bool) -> None:
@@ -251,6 +214,7 @@ def _show(plan: "Plan", notes: list[str], root: bytes, *, is_whole: bool) -> Non
 
 
 def _say_steps(steps: list["Step | RefStep"], root: bytes, limit: int | None) -> None:
+    from hookd.review.wording import step_name
     from hookd.undo.planning import CAME_WITH_HEAD
 
     rows = []
@@ -261,19 +225,10 @@ def _say_steps(steps: list["Step | RefStep"], root: bytes, limit: int | None) ->
         routine = [step for step in chosen if is_routine or step.reason == CAME_WITH_HEAD]
         named = [step for step in chosen if not (is_routine or step.reason == CAME_WITH_HEAD)]
         named += routine[:limit]
-        rows += [(action, _name(step, root), step.reason) for step in named]
+        rows += [(action, step_name(step, root), step.reason) for step in named]
         if more := len(chosen) - len(named):
             rows.append((action, f"… and {more} more", "--dry-run names them all"))
     say_table(rows, indent=2)
-
-
-def _name(step: "Step | RefStep", root: bytes) -> str:
-    from hookd.undo.planning import Step
-    from hookd.undo.records import shown
-
-    if not isinstance(step, Step):
-        return step.name
-    return shown(step.path, root) + ("/" if _kind(step) == "directory" else "")
 
 
 def _conclude(planned: list["Step | RefStep"], record: "SavedCall | None", root: bytes) -> None:

@@ -18,6 +18,7 @@ Record = dict[str, Any]
 
 FOLLOW_POLL_S = 0.1
 _PROGRESS_BYTES = 1 << 20
+_BLOCK_BYTES = 256 << 10
 _decoder = msgspec.json.Decoder(Record)
 
 
@@ -89,6 +90,9 @@ class LogReader:
         return self
 
     def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         for file in self._files:
             file.close()
 
@@ -113,19 +117,36 @@ class LogReader:
                     end = text.rfind(b"\n", 0, at) + 1
                     text.seek(end)
                     if also in (line := text.readline()):
-                        yield from self._decoded(line)
+                        yield from self.decoded(line)
+
+    def blocks_backwards(self) -> Iterator[bytes]:
+        """Yield whole lines, many at a time, from the end of the log to its start."""
+        for file in reversed(self._files):
+            if not (end := os.fstat(file.fileno()).st_size):
+                continue
+            with mmap.mmap(file.fileno(), end, access=mmap.ACCESS_READ) as text:
+                if file is self._files[-1]:  # Its last line may be half written.
+                    end = file.seek(text.rfind(b"\n") + 1)
+                while end:
+                    start = text.rfind(b"\n", 0, max(end - _BLOCK_BYTES, 0)) + 1
+                    yield text[start:end]
+                    end = start
+
+    def new_records(self) -> Iterator[Record]:
+        """Yield what has been logged since `records`, `blocks_backwards` or this was called."""
+        # Find new files first: once one exists, the old file gets no more lines.
+        newer = self._newer_files()
+        for file in self._files[-1:] + newer:
+            yield from self._read(file, b"")
+        self._files += newer
+        while len(self._files) > 1:
+            self._files.pop(0).close()
 
     def follow(self) -> Iterator[Record]:
         """Go on from where `records` ended, for ever."""
         while True:
             time.sleep(FOLLOW_POLL_S)
-            # Find new files first: once one exists, the old file gets no more lines.
-            newer = self._newer_files()
-            for file in self._files[-1:] + newer:
-                yield from self._read(file, b"")
-            self._files += newer
-            while len(self._files) > 1:
-                self._files.pop(0).close()
+            yield from self.new_records()
 
     def _newer_files(self) -> list[BinaryIO]:
         files = _open_all(self._path)
@@ -148,10 +169,10 @@ class LogReader:
                 self.on_progress(unreported)
                 unreported = 0
             if containing in line:
-                yield from self._decoded(line)
+                yield from self.decoded(line)
         self.on_progress(unreported)
 
-    def _decoded(self, line: bytes) -> list[Record]:
+    def decoded(self, line: bytes) -> list[Record]:
         try:
             return [_decoder.decode(line)]
         except (msgspec.DecodeError, ValueError, RecursionError):

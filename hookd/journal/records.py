@@ -76,6 +76,7 @@ class DecisionRecord(msgspec.Struct, omit_defaults=True, gc=False):
     digest: str | None = None  # Of a call that `hookd allow` can let through.
     call_id: str | None = None  # The same in every record of one tool call.
     derived: bool = False  # hookd made this event from another one.
+    failed: bool = False  # A `post_tool_use` that says `success: false`.
 
 
 def decision_record(
@@ -108,6 +109,7 @@ def decision_record(
     )
     record.masked, record.as_text = logged is not call, analyze(call).was_matched_as_text
     record.derived = event.event != call.name and canonical_event(event.event) != call.name
+    record.failed = event.success is False
     if call.size > max_input_bytes:
         record.input, record.cut = clip(record.input, max_input_bytes)
     if results or decision.system_messages or decision.reason:

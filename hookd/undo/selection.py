@@ -21,12 +21,14 @@ from hookd.util.text import shorten
 ALLOWED_S = 3600  # A person is waiting, and can interrupt.
 _SEE_LIST = "see `hookd undo --list`"
 
+Unit = Literal["call", "turn", "session"]
+
 
 class Selection(msgspec.Struct, frozen=True, kw_only=True):
     """Which calls the person means."""
 
     id: str | None = None  # Of a call or a turn, or the start of a session's.
-    unit: Literal["call", "turn", "session"] = "call"
+    unit: Unit = "call"
     since: float = 0
 
 
@@ -215,7 +217,10 @@ class Saves:
                 f"No event said when {late[0].id} ended, so changes until {until} are listed as "
                 "its own."
             )
-        if selection.unit == "session" and self.store.timeline.is_shortened(calls[0].session):
+        if (
+            selection.unit == "session"
+            and calls[0].session in self.store.timeline.shortened_sessions()
+        ):
             notes.append("Some of the session's first calls are no longer saved.")
         if selection == Selection():
             notes += self._unended_notes(calls)

@@ -156,7 +156,6 @@ class Timeline:
         (moment,) = self._db.execute("SELECT min(time) FROM changes WHERE call != ''").fetchone()
         return float(moment) if moment else None
 
-    def is_shortened(self, session: str) -> bool:
-        """Whether a call of `session` that changed something has been dropped."""
-        query = "SELECT 1 FROM shortened_sessions WHERE session = ?"
-        return bool(self._db.execute(query, (session,)).fetchone())
+    def shortened_sessions(self) -> set[str]:
+        """Return those of which a call that changed something has been dropped."""
+        return {row[0] for row in self._db.execute("SELECT session FROM shortened_sessions")}
