@@ -61,7 +61,7 @@ def values_of(pattern: str, env: Mapping[str, str] | None) -> set[str]:
     )
     if SECRETS in names:
         values.update(secret_values(env))
-    return {one for value in values for one in spellings_of(value)}
+    return {spelling for value in values for spelling in spellings_of(value)}
 
 
 def named(conditions: Iterable[Condition], field: str) -> frozenset[str] | None:

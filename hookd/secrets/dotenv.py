@@ -10,10 +10,11 @@ from hookd.secrets.names import may_name_a_secret
 from hookd.secrets.shapes import tokens_in
 from hookd.util.regexes import lazy_regex
 
-_FILE_NAME = lazy_regex(r"(?i)\.env(?:[._-].*)?|.*\.env|\.dev\.vars")
+_FILE_NAME = lazy_regex(r"(?i)\.env(?:[._-].*)?|.*\.env|\.dev\.vars(?:\..*)?")
 _TEMPLATE_WORD = "(?:example|sample|template|tmpl|tpl|dist|defaults)"
 _TEMPLATE_NAME = lazy_regex(
-    rf"(?i)\.?(?:[\w.-]+\.)?env[._-](?:.*[._-])?{_TEMPLATE_WORD}(?:\..*)?|\.?{_TEMPLATE_WORD}\.env"
+    rf"(?i)\.?(?:[\w.-]+\.)?(?:env|vars)[._-](?:.*[._-])?{_TEMPLATE_WORD}(?:\..*)?"
+    rf"|\.?{_TEMPLATE_WORD}\.env"
 )
 _NAME = lazy_regex(r"[A-Za-z_][\w.-]{,79}")
 # The last line of a key that was pasted without quotes ends in `=`, and so looks like a name.

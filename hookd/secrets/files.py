@@ -34,13 +34,13 @@ _PUBLIC = """*.pub *.pub.* *pub.pem *pub.key *pubkey.pem *public*.pem *public*.k
 # What a person makes or is given once, and has no other copy of.
 SECRET_FILES = ", ".join(
     [
-        ".env, .env.*, .dev.vars, prod*.env, *secret*.env, credentials.*, secrets.*",
+        ".env, .env.*, .dev.vars, .dev.vars.*, prod*.env, *secret*.env, credentials.*, secrets.*",
         ".env-*, .env_*, *local.env, db.env, .secrets, .secrets/*, *.keystore, !debug.keystore",
         "secret*.tfvars, *.tfstate, *.tfstate.*, client_secret*.json, *service?account*key*.json",
         "service-account.json, service_account.json, *-adminsdk-*.json, .vault?pass*",
         "token.pickle, .token, *_token.txt, *api?key.txt, .*api?key",
         "serviceaccount*key.json, sa?key.json, gcp?key.json, secrets/*.txt, private_key, .htpasswd",
-        "key.properties, keystore.properties, wallet.dat, solana/id.json",
+        ".htdigest, key.properties, keystore.properties, wallet.dat, solana/id.json",
         ".aws/credentials, .netrc, .pgpass, .git-credentials, $AGENT_LOGINS",
         "id_rsa*, id_dsa*, id_ecdsa*, id_ed25519*, .ssh/*, ssh_host_*_key, sops/age/keys.txt",
         "*.pem, *.key, *.p8, *.p12, *.pfx, *.ppk, *.jks, *.kdbx, *.pem.bak, *.key.bak",
@@ -87,7 +87,8 @@ TOOL_LOGINS = ", ".join(
         "~/.renviron, .my.cnf, .mylogin.cnf, .pg_service.conf, .snowsql/config, .snowflake/*.toml",
         "~/.dbt/profiles.yml, /etc/mysql/debian.cnf",
         # The system, browsers and hookd
-        "/etc/shadow*, /etc/gshadow*, /etc/wireguard/*.conf, /run/secrets/*, .msmtprc",
+        "/etc/shadow*, /etc/gshadow*, /etc/master.passwd, /etc/wireguard/*.conf, /run/secrets/*",
+        "/var/db/dslocal/nodes/*/users/*, .msmtprc",
         ".gnupg/secring.gpg, .password-store/**, .local/share/keyrings/*, library/keychains/**",
         "login data, key4.db, cookies.sqlite, default/cookies, .authinfo",
         "$HOOKD_CONFIG/env, .config/hookd/env",

@@ -33,14 +33,16 @@ _BY_CONTEXT = (
 )
 # Short options that take a password. These go second, since a lead-in may hold other secrets.
 _ARGUMENTS = r"[^\s;|&]*(?: [^\s;|&]+){0,6}?"
+# With `-b`, the password follows the file and the user. With `-n` there is no file.
+_HTPASSWD_ARGUMENTS = r"(?: -\w+(?: \d+)?)+ (?:[^\s;|&<>]+ ){1,2}"
 _BY_PROGRAM = (
     rf"(\b(?:(?:mysql|mariadb){_ARGUMENTS} -u{_ARGUMENTS} -p|login{_ARGUMENTS} -p "
-    rf"|redis-cli{_ARGUMENTS} -a )){_VALUE}"
+    rf"|redis-cli{_ARGUMENTS} -a |htpasswd{_HTPASSWD_ARGUMENTS})){_VALUE}"
 )
 # One of these is found, also in JSON, wherever something would be masked for its context.
 _CONTEXT_HINT = (
     rf"(?i:{SECRET_WORD}|private key|authorization|bearer|cookie|sshpass|mysql|mariadb|login"
-    r"|redis-cli)|://[^ /]*@|-u(?:ser)?(?:[ =][^ ]*:|\x22,)"
+    r"|redis-cli|htpasswd)|://[^ /]*@|-u(?:ser)?(?:[ =][^ ]*:|\x22,)"
 )
 _SECRET_KEY = lazy_regex(rf"(?:{SECRET_WORD}|authorization|cookie)\Z", re.IGNORECASE)
 _STAND_IN = "value"

@@ -127,6 +127,8 @@ PGHOSTADDR=10.0.0.9 psql -h a => a 10.0.0.9
 MYSQL_HOST=a mysql shop => a my.test
 DOCKER_CONTEXT=a DOCKER_HOST=ssh://b.test docker ps => b.test a
 DOCKER_HOST=ssh://b.test docker --context a ps => a
+GH_REPO=a/b gh repo delete c/d --yes => c/d
+VAULT_ADDR=http://a VAULT_AGENT_ADDR=http://b vault kv get x => a b
 AWS_PROFILE=a AWS_DEFAULT_PROFILE=b aws s3 ls => b a
 AWS_DEFAULT_PROFILE=a aws-vault exec b -- aws s3 ls => b
 AWS_PROFILE=a sls deploy --stage b => a b

@@ -56,6 +56,7 @@ def test_a_glob_with_private_in_it_keeps_its_meaning():
     ("project", "line", "permission"),
     [
         ("/private/tmp/app", "rm -rf /tmp/app", "deny"),
+        ("/tmp/app", "echo x > /private/etc/hosts", "ask"),
         ("/tmp/app", "rm -rf /private/tmp/app/*", "deny"),
         ("/private/tmp/app", "git -C /tmp/app reset --hard", "deny"),
         ("/private/tmp/app", "rm -rf /tmp/app/build /tmp/scratch", None),

@@ -89,3 +89,8 @@ def test_the_quick_look_finds_every_secret_file():
         args = {"file_path": name, "content": SECRET}
         assert SECRET.strip() not in json.dumps(masking.mask_value(args)), name
         assert masking.may_hold_secret(framing.encode(args)), name
+
+
+def test_each_environment_of_a_worker_has_its_own_secret_file():
+    assert files.is_secret_file("/p/.dev.vars.staging")
+    assert not files.is_secret_file("/p/.dev.vars.example")

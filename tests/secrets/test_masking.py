@@ -26,6 +26,8 @@ SECRET = "hunter2hunter2hunter2"
         f"curl -u me:{SECRET} example.test",
         f"login --token {SECRET}",
         f"sshpass -p {SECRET} ssh host",
+        f"htpasswd -bc users ann {SECRET}",
+        f"htpasswd -nbB ann {SECRET} > users",
         f"mysql -h db -u root -p{SECRET} app",
         f"docker login --username ghp_{SECRET * 2} -p {SECRET}",
         f"redis-cli -h db -a {SECRET} ping",

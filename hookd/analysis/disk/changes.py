@@ -16,7 +16,7 @@ from hookd.util.files import expand_glob
 from hookd.util.paths import ancestry
 
 _RESETS = frozenset({"git checkout", "git restore", "git reset", "git switch"})
-_REPLACES = _RESETS | {"mv", "cp"}
+_PLAIN_COPY = Trait.COPIES | Trait.EXACT_FILES  # As `cp` and `mv` have, and `rsync` has not.
 _ANY_DEPTH = marks.WHOLE_TREE + "/"
 _CHANGES_ROWS = re.compile(
     r"\b(?:insert|update|delete|replace|drop|alter|create|truncate|vacuum)\b"
@@ -106,7 +106,7 @@ class ChangeFinder:
         if action == "git" and command.subcommands:
             action = f"git {command.subcommands[0]}"
         self.changes.is_edit = False
-        self.changes.replaces &= action in _REPLACES
+        self.changes.replaces &= action in _RESETS or _PLAIN_COPY in command.program.traits
         self.add_directories(command.directory)
         self._add_deletions(command, action)
         self._add_deletions_if_cd_fails(command)

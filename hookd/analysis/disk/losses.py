@@ -14,7 +14,7 @@ from hookd.analysis.programs.traits import Trait
 from hookd.analysis.walk.command import ExpandedCommand, Texts
 from hookd.concurrency.turns import offer_turn
 from hookd.util.files import expand_glob
-from hookd.util.paths import ancestry
+from hookd.util.paths import ancestry, without_mac_prefix
 from hookd.util.regexes import lazy_regex
 from hookd.util.repository import linked_git_dir
 
@@ -34,6 +34,10 @@ def is_there(path: str, context: PathContext) -> bool:
         return False
     if context.is_elsewhere or marks.shown(path) != path:
         return True
+    return any(map(_may_exist, {path, without_mac_prefix(path)}))
+
+
+def _may_exist(path: str) -> bool:
     try:
         os.lstat(path)
     except (FileNotFoundError, NotADirectoryError):

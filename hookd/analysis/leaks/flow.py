@@ -89,7 +89,8 @@ def _passed_on(command: ExpandedCommand, lines: SecretLines, *, is_argument: boo
     """Return which of the lines are in the command's output."""
     if Trait.ECHOES in command.program.traits:
         assigns = command.args[:1] == ["-v"]  # `printf -v NAME` prints nothing.
-        is_printed = is_argument or "xargs" in command.wrappers
+        # A launcher that is a filter, as `xargs` is, turns its input into arguments.
+        is_printed = is_argument or any(Trait.FILTER in row.traits for row in command.launchers)
         return lines if is_printed and not assigns else ()
     if is_argument or not is_filter(command):
         return ()

@@ -105,7 +105,8 @@ def _key_of(adapter: Adapter, call: Call) -> _CommandKey | None:
 
 async def _after(call: Call, start: _Shell) -> _Shell:
     """Return where the line leaves the shell. An unknown directory is none that exists."""
-    if not any(word in call.command_line for word in ("cd", "pushd", "popd")):
+    judged = analyze(call)
+    if judged.is_quick and not any(command.changes_the_shell for command in judged.commands):
         return start
     # This first line gives `cd -` and `popd` their directory.
     history = f"cd {shlex.quote(start.previous)}; pushd {shlex.quote(start.directory)}"

@@ -34,6 +34,7 @@ _DELETES_ON_CODE_HOST = f"""release|secret|variable|gist|ssh-key|gpg-key|deploy-
 _GH_BYPASSES = """pr merge --admin, repo edit --enable-secret-scanning*=false|
     --enable-advanced-security=false"""
 _HOSTED_POSTGRES = Sql("-c --command", when="pg:psql|psql|connect, pg|postgres|mpg connect")
+_NAMED_REPOSITORY = r"^(?:repo|project) (?:delete|archive|edit|update|transfer) (\S+/\S+)"
 
 ROWS = (
     Program(
@@ -50,7 +51,9 @@ ROWS = (
             Effect.DELETE_HOSTED: _DELETES_ON_CODE_HOST,
             Effect.BYPASS_PROTECTION: (_GH_BYPASSES, http.api_changes_protection),
         },
-        target=Target("-R --repo", "GH_REPO", also=Target("--hostname", "GH_HOST")),
+        target=Target(
+            "-R --repo", "GH_REPO", operands=_NAMED_REPOSITORY, also=Target("--hostname", "GH_HOST")
+        ),
     ),
     Program(
         "glab",
@@ -63,7 +66,9 @@ ROWS = (
             Effect.DELETE_HOSTED: _DELETES_ON_CODE_HOST,
             Effect.BYPASS_PROTECTION: http.api_changes_protection,
         },
-        target=Target("-R --repo", also=Target("--hostname", "GITLAB_HOST")),
+        target=Target(
+            "-R --repo", operands=_NAMED_REPOSITORY, also=Target("--hostname", "GITLAB_HOST")
+        ),
     ),
     Program(
         "tea",

@@ -69,7 +69,6 @@ ROWS = (
         destroys={Effect.CUT_NETWORK: "-setairportpower|-setnetworkserviceenabled ... off"},
     ),
     Program("rfkill", destroys={Effect.CUT_NETWORK: "block"}),
-    Program("wg", prints_secret="showconf, show ... private-key|dump"),
     Program(
         "nc ncat netcat",
         sends=senders.to_last_operand,

@@ -98,7 +98,7 @@ ROWS = (
                 write *revoke*|*/destroy/*|sys/seal,
                 not kv get|put|patch|list"""
         },
-        target=Target("-address --address", "VAULT_ADDR BAO_ADDR"),
+        target=Target("-address --address", "VAULT_ADDR VAULT_AGENT_ADDR BAO_ADDR BAO_AGENT_ADDR"),
     ),
     Program(
         "doppler",

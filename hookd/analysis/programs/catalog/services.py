@@ -81,7 +81,7 @@ ROWS = (
         "elasticsearch-create-enrollment-token elasticsearch-reset-password",
         prints_secret="!-i|--interactive",
     ),
-    Program("wg", prints_secret="showconf|genkey|genpsk, show * private-key|preshared-keys|dump"),
+    Program("wg", prints_secret="showconf|genkey|genpsk, show ... private-key|preshared-keys|dump"),
     Program("elasticdump", destroys={Effect.DELETE_SERVICE_DATA: "--delete"}),
     Program(
         "grpcurl",
