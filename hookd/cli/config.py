@@ -39,6 +39,7 @@ def check(
 
     With --strict, a policy's directory is checked by itself, as each machine will check it.
     """
+    from hookd.cli.previews import previews_of, say_previews
     from hookd.config import checks
     from hookd.config.policies.soundness import examine
     from hookd.config.policies.working_copy import is_config_directory, is_followed, is_policy
@@ -60,10 +61,13 @@ def check(
         diagnostics, has_failed = diagnostics + skipped, True
     configured = [(hook, state) for hook, state in snapshot.entries() if hook.scope is not BUILT_IN]
     entries = [local.describe(hook, state) for hook, state in configured]
+    previews = previews_of(snapshot, here)
     errors = sum(found.level == "error" for found in diagnostics)
     if as_json:
-        say_json({"hooks": entries, "diagnostics": diagnostics})
+        found = {"hooks": entries, "diagnostics": diagnostics}
+        say_json(found | {"would_run": previews} if previews else found)
     else:
+        say_previews(previews, here)
         say_diagnostics(diagnostics)
         on = [entry["kind"] == "rule" for entry in entries if entry["enabled"]]
         files = sum(len(layer.sources) for layer in snapshot.layers)

@@ -9,6 +9,7 @@ import shutil
 from collections.abc import Iterator
 
 from hookd.config.formats.parsed import Remark
+from hookd.config.hook_advice import traps
 from hookd.config.layer import LayerKey, about, about_program, global_layers
 from hookd.config.snapshot import Snapshot
 from hookd.config.strays import stray_files
@@ -39,6 +40,7 @@ def problems(snapshot: Snapshot, settings: Settings, project: str) -> list[Diagn
         *snapshot.diagnostics,
         *wrong_examples(snapshot, settings),
         *missing_programs(snapshot, project),
+        *traps(snapshot),
         *stray_files(snapshot, [*global_layers(), LayerKey(PROJECT, project)]),
     ]
 

@@ -8,6 +8,7 @@ from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
 from anyio.abc import TaskGroup
+from msgspec.structs import replace
 
 from hookd.allowing.prompts import arguments_in
 from hookd.config.allowances import Allowance
@@ -19,12 +20,13 @@ from hookd.engine.background import Background
 from hookd.engine.evaluate import Evaluation
 from hookd.engine.masking import may_mask, run_masks
 from hookd.engine.merge import merge
+from hookd.engine.notifier import Notifier
 from hookd.engine.pipeline import Judged, Pipeline, run_pipelines
 from hookd.engine.relaxing import Relaxer, may_relax
 from hookd.engine.runners import Runners
-from hookd.engine.select import selected
+from hookd.engine.select import is_wanted, selected
 from hookd.engine.waivers import Allowances, Waivers
-from hookd.hooks.builtins import BUILTINS
+from hookd.hooks.builtins import BUILTINS, desktop_notify, project_tools
 from hookd.journal.call_ids import CallIds
 from hookd.journal.records import decision_record
 from hookd.journal.writer import Journal
@@ -37,12 +39,13 @@ from hookd.rules.fields import category_of
 from hookd.rules.judge import has_implied, is_slow_to_read, judge_quickly
 from hookd.undo import NAME as UNDO
 from hookd.webhooks import outbox
-from hookd.webhooks.bodies import Decided
-from hookd.webhooks.outbox import Outbox, is_wanted
+from hookd.webhooks.bodies import Decided, decision_fields
+from hookd.webhooks.outbox import Outbox
 from hookd_protocol import Decision
 from hookd_protocol.messages import FailingWebhook
 
 if TYPE_CHECKING:
+    from hookd.engine.project_tools import ProjectTools
     from hookd.undo.recorder import Recorder
     from hookd.undo.stakes import Stakes
 
@@ -69,6 +72,7 @@ class HookEngine:
         )
         self.background = Background(tasks, self.runners, journal, config.settings)
         self.allowances = Allowances(self._report_allowance)
+        self._notifier = Notifier(tasks, self.runners.processes.supervisor, journal)
         self._attributions = Attributions()
         self._call_ids = CallIds()
         self._journal = journal
@@ -107,7 +111,7 @@ class HookEngine:
         evaluation = Evaluation(call, snapshot, session, decision, started, is_shown, is_logged)
         if allow_arguments is not None:
             return self._answer_allow(evaluation, plan, allow_arguments)
-        if plan.awaited or call.is_split or has_implied(call):
+        if plan.awaited or call.is_split or has_implied(call) or self._tool_hooks(plan, call):
             return self._run(evaluation, plan)
         if snapshot.masks and call.name in AFTER_TOOL and may_mask(evaluation):
             return self._run(evaluation, plan)
@@ -196,7 +200,24 @@ class HookEngine:
                 if after.tool_output is not before.tool_output:
                     call = call.with_output(after.tool_output)
             results += await run_masks(self.runners, evaluation, waivers, call, deadline)
+        if hooks := self._tool_hooks(plan, call):
+            submit = functools.partial(self._submit_own, snapshot)
+            results += await self._project_tools.run(hooks, evaluation, submit, deadline)
         return await finished(self._finish(evaluation, plan, results, pipelines))
+
+    @functools.cached_property
+    def _project_tools(self) -> "ProjectTools":
+        from hookd.engine.project_tools import ProjectTools
+
+        return ProjectTools(self.runners.processes.supervisor, self.config.settings)
+
+    def _tool_hooks(self, plan: Plan, call: Call) -> list[Builtin]:
+        """Return the built-ins that have the project's tools to run for this event."""
+        hooks = [hook for hook in plan.observers if hook.name in project_tools.NOUNS]
+        return self._project_tools.with_work(hooks, call) if hooks else hooks
+
+    async def _submit_own(self, snapshot: Snapshot, call: Call) -> Evaluation:
+        return await finished(self.submit(call, snapshot, is_shown=False))
 
     def _finish(
         self,
@@ -239,6 +260,7 @@ class HookEngine:
             until=until,
             waive=lambda stop: self._waivers(evaluation).apply(stop),
         )
+        evaluation.losses = outcome.losses
         if stop := outcome.stop:
             evaluation.results = [*evaluation.results, stop]
             if stop.denies:
@@ -265,6 +287,8 @@ class HookEngine:
             for hook in plan.observers:
                 if observe := BUILTINS[hook.name].observe:
                     observe(hook.options, call, decision, session.activity, self._journal)
+                elif hook.name == desktop_notify.NAME:
+                    self._notifier.observe(hook, evaluation)
         if evaluation.waivers and evaluation.results:
             evaluation.add_way_forward(evaluation.waivers)
         if call.name == "turn_complete":
@@ -296,15 +320,19 @@ class HookEngine:
         if decision.updated_input is not None:
             call = call.with_input(decision.updated_input)
         background: dict[Hook, list[Call]] = {}
+        wanted = [hook for hook in plan.afterwards if is_wanted(hook, decision, evaluation.losses)]
         for part in call.parts():
-            for hook in selected(plan.afterwards, part):
-                if not (isinstance(hook, Webhook) and hook.is_queued(call.name)):
-                    background.setdefault(hook, []).append(part)
-                elif is_wanted(hook, decision):
+            for hook in selected(wanted, part):
+                if isinstance(hook, Webhook) and hook.is_queued(call.name):
                     queued.append((hook, part))
+                else:
+                    background.setdefault(hook, []).append(part)
+        record = evaluation.record
+        decided = record and Decided(decision, record, evaluation.results, evaluation.losses)
+        fields = decision_fields(call, decided) if decided and background else None
         for hook, parts in background.items():
+            parts = [replace(part, decision=fields) for part in parts]
             self.background.start(hook, parts, evaluation.session, decision.decision_id)
-        if queued and evaluation.record:
-            decided = Decided(decision, evaluation.record, evaluation.results)
+        if queued and decided:
             evaluation.add_alerts(await self.outbox.post(queued, decided))
         return evaluation

@@ -34,6 +34,7 @@ class Evaluation(msgspec.Struct):
     waivers: Waivers | None = None  # Made only once there may be results.
     way_forward: str | None = None  # For a call that will not run.
     masked_output: object = None
+    losses: list[str] = []  # Undo's notices of lost work.
 
     def add_results(self, results: list[Result], max_stop_blocks: int) -> None:
         """Merge all but the grants and rewrites, which depend on each other."""

@@ -52,7 +52,7 @@ async def run_masks(
 
 
 def _obstacle(call: Call) -> str | None:
-    adapter = ADAPTERS.get(call.event.agent or "")
+    adapter = None if call.made_by else ADAPTERS.get(call.event.agent or "")
     if adapter and not adapter.takes_output_of(call):
         return f"{adapter.title} lets no hook replace it"
     if adapter and call.event.tool_output is None:

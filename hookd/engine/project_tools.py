@@ -64,14 +64,11 @@ class ProjectTools:
         self._settings = settings
         self._sessions: Recent[tuple[str | None, str], _Progress] = Recent(MAX_SESSIONS)
 
-    def has_work(self, call: Call) -> bool:
-        if call.made_by or PROBE_TOOL in call.tool:
-            return False
-        if call.name == "stop":
-            return not call.event.agent_id
-        if call.name == "pre_tool_use" or _has_failed(call):
-            return _runs_shell(call) and not analyze(call).only_reads
-        return not analyze(call).only_reads
+    def with_work(self, hooks: list[Builtin], call: Call) -> list[Builtin]:
+        """Tests may start an agent, whose events must not start the tests again."""
+        if not _concerns_changes(call):
+            return []
+        return [hook for hook in hooks if not (hook.shadow or hook.name in call.hook_chain)]
 
     async def run(
         self, hooks: list[Builtin], evaluation: Evaluation, submit: Submit, deadline: float
@@ -116,8 +113,11 @@ class _Work(msgspec.Struct):
 
     async def at_stop(self) -> list[Result]:
         progress, hooks = self.progress, self._named(TEST)
-        files = list(progress.untested.values())
+        untested, files = list(progress.untested.values()), []
         progress.untested.clear()
+        if untested:
+            with self._telling(*hooks):
+                files = await self._look(functools.partial(changes.still_trusted, untested))
         while progress.open_calls:  # Some agents say nothing after a command that failed.
             before = progress.open_calls.popitem()[1]
             with self._telling(*hooks):
@@ -239,6 +239,17 @@ def _digests(run: Run) -> dict[str, bytes]:
         with contextlib.suppress(OSError), open_regular(path) as file:
             found[path] = hashlib.sha256(file.read(MAX_COMPARED_BYTES)).digest()
     return found
+
+
+def _concerns_changes(call: Call) -> bool:
+    if call.made_by or PROBE_TOOL in call.tool:
+        return False
+    if call.name == "stop":
+        return not call.event.agent_id
+    if analyze(call).only_reads:
+        return False
+    # A file tool matters only once it has succeeded.
+    return _runs_shell(call) or not (call.name == "pre_tool_use" or _has_failed(call))
 
 
 def _has_failed(call: Call) -> bool:

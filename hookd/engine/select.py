@@ -3,7 +3,7 @@
 import contextlib
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from urllib.parse import urlsplit
 
 from hookd.agents import ADAPTERS
@@ -15,6 +15,7 @@ from hookd.model.events import AFTER_TOOL, MATCHED_FIELD
 from hookd.model.specs import Hook, Included, Paths, ProcessHook, ToolFilter, Webhook
 from hookd.util.paths import relative_to
 from hookd.util.regexes import lazy_regex
+from hookd_protocol import Decision
 
 _MAX_FILTERED_CHARS = 20_000
 _SUBJECT_KEYS = {"Agent": "subagent_type", "Skill": "skill", "WebFetch": "url"}
@@ -30,6 +31,17 @@ def selected(hooks: Iterable[Hook], call: Call) -> list[Hook]:
             if key not in chosen or hook.fail_closed > chosen[key].fail_closed:
                 chosen[key] = hook
     return list(chosen.values())
+
+
+def is_wanted(hook: Hook, decision: Decision, losses: Sequence[str]) -> bool:
+    """Whether the final decision is among the hook's `only`."""
+    if not hook.only:
+        return True
+    outcomes = {"failed" if run.outcome == "timeout" else run.outcome for run in decision.hooks}
+    outcomes -= {"allow", "ask"}  # These count only as the final permission.
+    if losses:
+        outcomes.add("loss")
+    return bool(hook.only & {decision.permission or "none", *outcomes})
 
 
 def _identity(hook: Hook, call: Call) -> object:
@@ -48,7 +60,7 @@ def why_not(hook: Hook, call: Call) -> str | None:
         return f'its matcher "{hook.matcher.text}" does not match {call.tool}'
     if hook.paths and not _in_paths(hook.paths, hook.root, call):
         return f"the file is not in its paths ({', '.join(hook.paths.globs)})"
-    if hook.via or isinstance(hook, ProcessHook):
+    if (hook.via or isinstance(hook, ProcessHook)) and not call.made_by:
         adapter = ADAPTERS.get(call.event.agent or "")
         if adapter and adapter.runs_itself and adapter.runs_itself(hook, call):
             return f"{adapter.title} runs it itself"

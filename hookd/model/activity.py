@@ -53,6 +53,8 @@ class Activity(msgspec.Struct):
 
     def note(self, call: Call) -> None:
         name, event = call.name, call.event
+        if call.made_by:
+            return
         if name == "pre_tool_use":
             self.is_new_call = not (self.announced and self._take_announcement(call))
             if self.is_new_call:

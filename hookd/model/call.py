@@ -41,6 +41,8 @@ class Call(msgspec.Struct, eq=False, weakref=True):
     activity: "Activity | None" = None  # Of its session, once the engine has it.
     attribution: Attribution = Attribution()
     stop_blocks: int = 0  # For a stop: how many in a row hooks have blocked before it.
+    made_by: str = ""  # The built-in that makes this call on the agent's behalf.
+    decision: dict[str, Any] | None = None  # The final one, for a hook that runs after it.
 
     @property
     def args(self) -> dict[str, Any]:

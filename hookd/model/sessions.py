@@ -30,6 +30,7 @@ class Session(msgspec.Struct):
     pending_messages: list[str] = []
     pending_context: list[str] = []
     caught_up_with: int = 0  # The serial of the last snapshot whose notices were all given.
+    is_known_to_wait: bool = False  # A notification has said so.
     activity: Activity = msgspec.field(default_factory=Activity)
 
     def postpone(self, *, messages: Iterable[str] = (), context: Iterable[str] = ()) -> None:

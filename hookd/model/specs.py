@@ -115,6 +115,7 @@ class Hook(msgspec.Struct, frozen=True, kw_only=True, eq=False):
     fail_closed: bool = False
     fails_closed_by_lock: bool = False  # Then it does so only before a tool or a prompt.
     background: bool = False
+    only: frozenset[str] = frozenset()  # The decisions after which it runs, if not after all.
     priority: int = 0
     matcher: Matcher | None = None
     paths: Paths | None = None
@@ -225,7 +226,6 @@ class Webhook(Hook, frozen=True, kw_only=True, eq=False):
     secret: str = ""
     retries: int = 0
     format: Literal["json", "slack", "record", "otlp"] = "json"
-    only: frozenset[str] = frozenset()
     batch_size: int = 0  # 0 sends each event by itself.
     flush_interval_s: float = 0
     heartbeat_s: float | None = None  # In place of the setting.

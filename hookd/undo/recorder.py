@@ -54,6 +54,7 @@ class Outcome(msgspec.Struct):
     stop: Result | None = None  # A question or a denial, for what cannot be saved.
     alerts: list[str] = []  # For the person.
     context: list[str] = []  # For the model.
+    losses: list[str] = []  # The notices of lost work, which are in both.
 
 
 class Recorder:
@@ -228,6 +229,7 @@ def _told(outcome: Outcome, report: Report, hook: Builtin, session: Session) -> 
     ]
     if report.doomed and not (outcome.stop and outcome.stop.denies):
         messages.append(_doom(report))
+    outcome.losses = report.losses
     outcome.alerts = [f"[{hook.name}] {message}" for message in messages]
     advice = "If the person did not ask for this, tell them."
     outcome.context = [f"[{hook.name}] {loss} {advice}" for loss in report.losses]

@@ -50,6 +50,7 @@ class Decided(msgspec.Struct):
     decision: Decision
     record: DecisionRecord
     results: list[Result]
+    losses: list[str] = []
 
 
 def new_id() -> str:
@@ -101,7 +102,6 @@ def report_body(hook: Webhook, event_id: str, name: str, fields: dict[str, Any])
 
 
 def _atomcode_body(hook: Webhook, call: Call, event_id: str, decided: Decided) -> bytes:
-    decision = decided.decision
     # Masked before they become JSON text, where escapes would hide a secret's beginning.
     event = replace(call.event, tool_output=_masked(call.event.tool_output))
     if concerns_secret_file(call):
@@ -111,10 +111,20 @@ def _atomcode_body(hook: Webhook, call: Call, event_id: str, decided: Decided) -
     tool_input = _masked(without_secret_text(call).tool_input)
     masked = replace(call, event=event, tool_input=tool_input)
     body = event_body(hook, masked, event_id)
-    reason = decision.reason or "\n".join(decision.blocking_errors)
     if decided.record.call_id:
         body["call_id"] = decided.record.call_id
-    body["decision"] = {
+    body["decision"] = decision_fields(call, decided)
+    plain = framing.encode(body)
+    if masking.may_hold_secret(plain):
+        return framing.encode(_mask_except_tool_args(body)).rstrip()
+    return plain.rstrip()
+
+
+def decision_fields(call: Call, decided: Decided) -> dict[str, Any]:
+    """Return the final decision, as queued webhooks and background hooks get it."""
+    decision = decided.decision
+    reason = decision.reason or "\n".join(decision.blocking_errors)
+    return {
         "decision_id": decision.decision_id,
         "permission": decision.permission,
         "reason": without_quotations(reason, call) if reason else None,
@@ -122,11 +132,8 @@ def _atomcode_body(hook: Webhook, call: Call, event_id: str, decided: Decided) -
             {key: value for key, value in msgspec.to_builtins(run).items() if key in _HOOK_KEYS}
             for run in decided.record.hooks
         ],
+        **({"losses": decided.losses} if decided.losses else {}),
     }
-    plain = framing.encode(body)
-    if masking.may_hold_secret(plain):
-        return framing.encode(_mask_except_tool_args(body)).rstrip()
-    return plain.rstrip()
 
 
 def _masked(value: Any) -> Any:

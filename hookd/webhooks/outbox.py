@@ -23,7 +23,6 @@ from hookd.webhooks.delivery import Delivery, Find
 from hookd.webhooks.http import Http
 from hookd.webhooks.records import Backlog, Endpoint
 from hookd.webhooks.store_thread import StoreThread
-from hookd_protocol import Decision
 from hookd_protocol.messages import FailingWebhook
 
 if TYPE_CHECKING:
@@ -36,12 +35,6 @@ _OVERHEAD_BYTES = 2048
 
 # What makes an event's body from its id. That is done in the store's thread.
 _Maker = tuple[Webhook, Callable[[str], bytes]]
-
-
-def is_wanted(hook: Webhook, decision: Decision) -> bool:
-    outcomes = {"failed" if run.outcome == "timeout" else run.outcome for run in decision.hooks}
-    outcomes -= {"allow", "ask"}  # These count only as the final permission.
-    return not hook.only or bool(hook.only & {decision.permission or "none", *outcomes})
 
 
 async def backlogs() -> list[Backlog]:

@@ -8,6 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from hookd.config.formats.entries import TOP_LEVEL, BadEntry, Entry, fold_key, unknown_key
+from hookd.config.formats.matchers import path_matcher
 from hookd.config.formats.parsed import BadFile, Include, Origin, Parsed, Remark
 from hookd.config.formats.policies import broken_policy, read_policy
 from hookd.config.formats.syntax import Lines, as_list, load_toml
@@ -199,6 +200,7 @@ def _read_builtin(entry: Entry, name: str) -> Hook:
         options = replace(options, file=entry.origin.resolve(file))
     enabled = default.enabled if options.enabled is None else options.enabled
     fields = entry.origin.hook_fields(entry.line)
+    fields["paths"] = path_matcher(getattr(options, "paths", None))
     return replace(default, **fields, enabled=enabled, locked=options.locked, options=options)
 
 

@@ -16,7 +16,7 @@ from hookd.config.formats.entries import (
 from hookd.config.formats.matchers import path_matcher, tool_matcher
 from hookd.hooks.process import executables
 from hookd.hooks.process.warm import recipes
-from hookd.model.events import ALLOWABLE, TOOL_EVENTS
+from hookd.model.events import ALLOWABLE, STOPS, TOOL_EVENTS
 from hookd.model.result import BadAnswer
 from hookd.model.settings import Seconds
 from hookd.model.specs import ProcessHook
@@ -26,6 +26,13 @@ Module = Annotated[str, msgspec.Meta(pattern=r"^\w+(\.\w+)*$")]
 
 COMMAND_TIMEOUT_S = 10.0
 SCRIPT_TIMEOUT_S = 2.0
+# A command that runs only at the end of a turn is most often the tests.
+TURN_END_TIMEOUT_S = 300.0
+_TURN_ENDS = STOPS | {"post_turn", "turn_complete"}
+_DECISIONS = (
+    *("deny", "ask", "allow", "none", "warn", "modify", "failed"),
+    *("shadow", "exception", "allowance", "recoverable", "loss"),
+)
 
 
 class CommonKeys(msgspec.Struct, kw_only=True):
@@ -41,12 +48,15 @@ class CommonKeys(msgspec.Struct, kw_only=True):
     locked: bool = False
     shadow: bool = False
     background: bool = False
+    only: str | tuple[str, ...] = ()
 
     def hook_fields(
         self, entry: Entry, events: frozenset[str], can_stop: frozenset[str] = ALLOWABLE
     ) -> dict[str, Any]:
         """`can_stop` has the events on which this kind of entry judges a tool or a prompt."""
-        is_locked_guard = self.locked and not self.background and bool(events & can_stop)
+        only = re.findall(r"[^\s,]+", self.only) if isinstance(self.only, str) else self.only
+        is_background = self.background or bool(only)
+        is_locked_guard = self.locked and not is_background and bool(events & can_stop)
         return entry.origin.hook_fields(entry.line) | {
             "name": self.name,
             "events": events,
@@ -55,7 +65,8 @@ class CommonKeys(msgspec.Struct, kw_only=True):
             "locked": self.locked,
             "shadow": self.shadow or entry.origin.shadow,
             **failure_fields(self.on_failure, is_locked_guard=is_locked_guard),
-            "background": self.background,
+            "background": is_background,
+            "only": frozenset(one_of(word, _DECISIONS, "only") for word in only),
             "priority": self.priority,
             # A batch with no `trigger` gets its events later, from the webhook that it batches.
             "matcher": tool_matcher(entry, self.matcher, events or TOOL_EVENTS),
@@ -96,7 +107,7 @@ def read_hook(entry: Entry) -> ProcessHook:
     hook = ProcessHook(
         **table.hook_fields(entry, events),
         dialect="script" if script else "claude",
-        timeout_s=table.timeout_secs or (SCRIPT_TIMEOUT_S if script else COMMAND_TIMEOUT_S),
+        timeout_s=table.timeout_secs or _default_timeout_s(events, is_script=bool(script)),
         command=table.command or "",
         script=script,
         script_type="python" if language == "python" else "shell",
@@ -110,6 +121,12 @@ def read_hook(entry: Entry) -> ProcessHook:
         entry.warn(f"it will run cold, since {recipes.NOT_PYTHON}", "warm")
         return msgspec.structs.replace(hook, warm=False)
     return hook
+
+
+def _default_timeout_s(events: frozenset[str], *, is_script: bool) -> float:
+    if is_script:
+        return SCRIPT_TIMEOUT_S
+    return TURN_END_TIMEOUT_S if events <= _TURN_ENDS else COMMAND_TIMEOUT_S
 
 
 def _may_be_warm(hook: ProcessHook) -> bool:

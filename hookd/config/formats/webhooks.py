@@ -19,10 +19,6 @@ from hookd.webhooks.records import NumberedWebhook
 from hookd.webhooks.requests import VARIABLE, check_url
 
 _METHODS = ("post", "put", "patch", "get", "delete")
-_DECISIONS = (
-    *("deny", "ask", "allow", "none", "warn", "modify", "failed"),
-    *("shadow", "exception", "allowance", "recoverable"),
-)
 _SHELL_VARIABLE = lazy_regex(r"\$[A-Z][A-Z0-9_]{2,}\b|\$\{(?!\w+\})|\$\(")
 _ASSIGNMENT = lazy_regex(r"(?:export\s+)?([A-Za-z0-9_]+)\s*=(.*)")
 _QUOTED = lazy_regex(r"""(?:"((?:\\.|[^"\\])*)"|'([^']*)')\s*(?:#.*)?""")
@@ -39,7 +35,6 @@ class _Table(CommonKeys, kw_only=True):
     retries: Annotated[int, msgspec.Meta(ge=0, le=10)] = 2
     format: str = "json"
     heartbeat_secs: Interval | None = None
-    only: str | tuple[str, ...] = ()
 
 
 class _BatchedTable(_Table, kw_only=True):
@@ -76,11 +71,10 @@ def _webhook(entry: Entry, table: _Table) -> Webhook:
     for key in (key for key, text in texts.items() if _SHELL_VARIABLE.search(text)):
         entry.warn(f"a `$` in `{key}` is sent as it is; only ${{NAME}} is a variable", key)
     events = frozenset() if table.trigger is None else _read_triggers(entry, table.trigger)
-    only = re.split(r"[\s,]+", table.only) if isinstance(table.only, str) else table.only
     form: Any = one_of(table.format, ("json", "slack", "record", "otlp"), "format")
     if form == "otlp" and table.secret:
         raise BadEntry("OTLP has no signatures; authenticate with `headers`", "secret")
-    if only or form != "json" or isinstance(table, _BatchedTable):
+    if form != "json" or isinstance(table, _BatchedTable):
         table.background = True
     hook = Webhook(
         **table.hook_fields(entry, events, ALLOWABLE & ANSWERED_BY_WEBHOOKS),
@@ -93,7 +87,6 @@ def _webhook(entry: Entry, table: _Table) -> Webhook:
         retries=table.retries,
         format=form,
         heartbeat_s=table.heartbeat_secs,
-        only=frozenset(one_of(word, _DECISIONS, "only") for word in only),
     )
     if hook.fail_closed and not any(map(hook.is_awaited, events)):
         entry.warn("nothing waits for this webhook, so it cannot block", "on_failure")

@@ -7,7 +7,13 @@ from typing import Any
 import msgspec
 
 from hookd import undo
-from hookd.hooks.builtins import auto_commit, logs, response_validation
+from hookd.hooks.builtins import (
+    auto_commit,
+    desktop_notify,
+    logs,
+    project_tools,
+    response_validation,
+)
 from hookd.hooks.process.supervisor import Supervisor
 from hookd.journal.writer import Journal
 from hookd.model.activity import Activity
@@ -30,6 +36,8 @@ class Definition(msgspec.Struct, frozen=True):
     options: type[BuiltinOptions] = BuiltinOptions
     is_on: bool = True
 
+
+_AROUND_TOOLS = ("pre_tool_use", *AFTER_TOOL)
 
 BUILTINS = {
     "tool-audit-log": Definition(
@@ -58,7 +66,31 @@ BUILTINS = {
         options=auto_commit.Options,
         is_on=False,
     ),
-    # The engine runs this one itself, since only the final decision says what to save.
+    # The engine runs the rest itself, since they make calls or need the final decision.
+    project_tools.FORMAT: Definition(
+        "Formats the files that a call changed",
+        _AROUND_TOOLS,
+        options=project_tools.Options,
+        is_on=False,
+    ),
+    project_tools.LINT: Definition(
+        "Gives the model the linter's findings",
+        _AROUND_TOOLS,
+        options=project_tools.Options,
+        is_on=False,
+    ),
+    project_tools.TEST: Definition(
+        "Runs the tests before the agent may stop",
+        (*_AROUND_TOOLS, "stop"),
+        options=project_tools.OptionsForTests,
+        is_on=False,
+    ),
+    desktop_notify.NAME: Definition(
+        "Tells you when an agent is done or needs you",
+        desktop_notify.EVENTS,
+        options=desktop_notify.Options,
+        is_on=False,
+    ),
     undo.NAME: Definition(
         "Saves files before a call can destroy them",
         (

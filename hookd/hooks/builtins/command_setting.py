@@ -3,11 +3,23 @@
 import shlex
 from collections.abc import Sequence
 
+import msgspec
+
 from hookd.util.regexes import lazy_regex
 
 _QUOTED = lazy_regex(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""")
 _OPERATOR = lazy_regex(r"[;&|<>()`\n]|(?:^|\s)#")
 _ARGUMENT = lazy_regex(r"\$\{?[@*1-9]")
+
+
+class Preview(msgspec.Struct):
+    """What a built-in would run, for `hookd check`."""
+
+    name: str
+    command: str | None = None
+    directory: str | None = None
+    files: list[str] = []  # Globs.
+    problem: str | None = None  # Why it would not run.
 
 
 def check(command: str | None) -> None:

@@ -1,6 +1,7 @@
 """`desktop-notify`: what is worth a notification, its words, and the program that shows it."""
 
 import os
+import shlex
 import shutil
 import sys
 from collections.abc import Mapping, Sequence
@@ -10,6 +11,7 @@ import msgspec
 
 from hookd.agents import ADAPTERS
 from hookd.hooks.builtins import command_setting
+from hookd.hooks.builtins.command_setting import Preview
 from hookd.model.call import Call
 from hookd.model.events import AFTER_TOOL, BEFORE_TOOL
 from hookd.model.settings import BuiltinOptions, Seconds
@@ -124,3 +126,11 @@ def argv(options: Options, title: str, message: str, env: Mapping[str, str]) -> 
         message = html.escape(message, quote=False).replace("\\", "\\\\")
         return [program, "--app-name=hookd", "--", title, message]
     return None
+
+
+def preview(hook: Builtin) -> Preview:
+    options = options_of(hook)
+    words = argv(options, "TITLE", "MESSAGE", os.environ)
+    if words is None:
+        return Preview(NAME, problem=NO_PROGRAM)
+    return Preview(NAME, words[-1] if options.command else shlex.join(words))

@@ -42,7 +42,8 @@ def script_input(hook: ProcessHook, call: Call) -> HookInput:
     variables = {"ATOMCODE_HOOK_TYPE": call.name, "ATOMCODE_WORKSPACE": call.project}
     if call.tool:
         variables["ATOMCODE_TOOL_NAME"] = atomcode_tool(call.tool)
-    return HookInput(framing.encode(contexts.script_context(call)), variables)
+    added = claude.own_fields(call) if call.decision else {}
+    return HookInput(framing.encode(contexts.script_context(call) | added), variables)
 
 
 def read_script(hook: ProcessHook, call: Call, exit: Exit) -> HookOutput:

@@ -50,8 +50,16 @@ def payload(call: Call) -> dict[str, Any]:
     return fields
 
 
+def own_fields(call: Call) -> dict[str, Any]:
+    """Return what hookd adds to the stdin of a hook in its own files."""
+    fields = {"agent": call.event.agent, "decision": call.decision}
+    return {name: value for name, value in fields.items() if value}
+
+
 def hook_input(hook: ProcessHook, call: Call) -> HookInput:
     fields, variables = payload(call), {}
+    if not hook.via:
+        fields |= own_fields(call)
     if hook.via:
         variables = dict(hook.via.variables, CLAUDE_CODE_SESSION_ID=call.event.session_id or "")
     if data := variables.get("CLAUDE_PLUGIN_DATA"):

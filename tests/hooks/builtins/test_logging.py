@@ -79,7 +79,8 @@ def test_a_credential_in_a_response_is_named_but_not_repeated(daemon):
 def test_each_is_listed_and_can_be_switched(daemon):
     before = "# Mine.\r\n[builtins.auto-commit]\r\ninterval = 2 # often\r\n"
     daemon.configure(before)
-    assert states(daemon) == dict.fromkeys(NAMES, True) | {"auto-commit": False, "undo": False}
+    assert {name for name, is_on in states(daemon).items() if is_on} == set(NAMES)
+    assert {"auto-commit", "auto-format", "desktop-notify", "undo"} <= states(daemon).keys()
 
     for name in NAMES:
         daemon.run("disable", name)

@@ -86,6 +86,11 @@ def changed_since(before: Listings, checkouts: Checkouts) -> list[ChangedFile]:
     return _trusted(_differences(before), checkouts)
 
 
+def still_trusted(files: list[ChangedFile], checkouts: Checkouts) -> list[ChangedFile]:
+    """Since they changed, their tree may have lost its trust or have been removed."""
+    return [file for file in files if checkouts.trusted_root(file.root) == file.root]
+
+
 def _trusted(files: Iterable[tuple[str, bool]], checkouts: Checkouts) -> list[ChangedFile]:
     return [
         ChangedFile(path, root, is_written)

@@ -4,9 +4,8 @@ import glob
 import itertools
 import os
 
-import msgspec
-
 from hookd.hooks.builtins import command_setting
+from hookd.hooks.builtins.command_setting import Preview
 from hookd.hooks.builtins.project_tools import NOUNS, TEST, Obstacle, options_of
 from hookd.hooks.builtins.project_tools.changes import is_skipped
 from hookd.hooks.builtins.project_tools.checkouts import Checkouts, why_untrusted
@@ -15,14 +14,6 @@ from hookd.hooks.builtins.project_tools.table import TOOLS
 from hookd.model.specs import Builtin
 
 MAX_DIRECTORIES = 200
-
-
-class Preview(msgspec.Struct):
-    name: str
-    command: str | None = None
-    directory: str | None = None
-    files: list[str] = []  # Globs.
-    problem: str | None = None  # Why it would not run.
 
 
 def previews(hook: Builtin, project: str, trusted: frozenset[str]) -> list[Preview]:
