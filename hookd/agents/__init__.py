@@ -128,7 +128,8 @@ def settings_globs(moved: MovedHomes) -> Iterator[str]:
         yield folder
         yield from (_inside(folder, glob) for glob in adapter.settings)
     for managed in filter(None, (adapter.managed for adapter in ADAPTERS.values())):
-        yield from (managed.folder, f"{managed.folder}/**")
+        for folder in dict.fromkeys([managed.linux, managed.macos]):
+            yield from (folder, f"{folder}/**")
 
 
 def instruction_globs(moved: MovedHomes) -> Iterator[str]:

@@ -234,8 +234,8 @@ class GitCommand:
     def apply(self) -> CommandEffect:
         """Only `git diff | git apply -R`, which restores the files of that diff."""
         self._takes_only("-R --reverse")
-        feeders = [one for one in self._line if (self._command, None) in one.output.readers]
-        is_diff = [name_of(one) for one in feeders] == ["git diff"]
+        feeders = [other for other in self._line if (self._command, None) in other.output.readers]
+        is_diff = list(map(name_of, feeders)) == ["git diff"]
         if self._given.operands or not (is_diff and self._has("--reverse")):
             raise self._unknown
         diff = GitCommand(feeders[0], self._line, self._is_revision)
@@ -249,7 +249,7 @@ class GitCommand:
     def clean(self) -> CommandEffect:
         self._takes_only(_FORCE + "-d -x -X -e --exclude")
         flags = [flag for flag in ("-d", "-x", "-X") if self._has(flag)]
-        flags += [f"--exclude={self._name(one)}" for one in self._given.given("--exclude")]
+        flags += [f"--exclude={self._name(glob)}" for glob in self._given.given("--exclude")]
         # With force twice, it also takes the repositories inside.
         forces = (re.fullmatch(r"-([dxXqf]+)(?:e.*)?|--(f)\w*", arg) for arg in self._given.args)
         if sum((found[1] or found[2]).count("f") for found in forces if found) > 1:

@@ -55,18 +55,21 @@ def prints_credential(row: Program, name: str, args: list[str]) -> bool:
     """Admin tools ask for a token in much the same words, whether or not their row lists them."""
     if not _CREDENTIAL_WORD.search(" ".join(args[:_MAX_ARGS])[:_MAX_CHARS]):
         return False
-    is_named_like_one = _ADMIN_NAME.search(name) or _CLIENT_NAME.search(name)
-    is_admin_tool = any(effect.pack != "database" for effect in row.destroys) and (
-        Effect.RESET_DATABASE not in row.destroys and Trait.HTTP_CLIENT not in row.traits
-    )
-    is_database_host = (
-        Effect.DROP_DATA in row.destroys and Effect.RESET_DATABASE not in row.destroys
-    )
-    is_unlisted = not row.names and (is_named_like_one or name.endswith(("-server", "-agent")))
-    if not (is_admin_tool or is_database_host or is_unlisted):
+    if not _may_issue_credentials(row, name):
         return False
     call = row.call(name, args)
     return call.fits(_PRINTS_CREDENTIAL) and not call.fits(ONLY_REHEARSES)
+
+
+def _may_issue_credentials(row: Program, name: str) -> bool:
+    if not row.names:  # With no row, its name is all that there is to go by.
+        is_service = name.endswith(("-server", "-agent"))
+        return bool(is_service or _ADMIN_NAME.search(name) or _CLIENT_NAME.search(name))
+    if Effect.RESET_DATABASE in row.destroys:  # A framework or a migration tool.
+        return False
+    manages_more_than_a_database = any(effect.pack != "database" for effect in row.destroys)
+    is_admin_tool = manages_more_than_a_database and Trait.HTTP_CLIENT not in row.traits
+    return is_admin_tool or Effect.DROP_DATA in row.destroys
 
 
 def may_destroy(row: Program, name: str, args: list[str]) -> bool:
