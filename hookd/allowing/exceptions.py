@@ -56,7 +56,7 @@ def exceptions_for(stop: Stop, reason: str, snapshot: Snapshot) -> list[Table]:
         raise _cannot("exceptions are for commands and paths")
     if stop.record.get("cut") or stop.record.get("masked"):
         raise _cannot("the log does not have the whole call, since it was long or held a secret")
-    calls = [seen for part in call.parts() for seen in (part, *judge.implied_calls(part))]
+    calls = [seen for part in call.parts() for seen in judge.judged_calls(part)]
     parts = list(dict.fromkeys(part for seen in calls for part in _parts_of(seen)))
     if len(parts) > MAX_PARTS:
         raise _cannot(f"it has more than {MAX_PARTS} commands or files")
@@ -116,6 +116,7 @@ def _parts_of(call: Call) -> Iterator[Excused]:
         if isinstance(path := call.file or call.args.get("path"), str):
             yield None, (_as_glob(call.absolute(path), call.project),)
         return
+    # `_fewest` drops from the start, so a script's own command outlasts the one that runs it.
     for command in analyze(call).commands:
         touched = dict.fromkeys((*command.files.reads, *command.files.changes))
         is_exact = all(path.is_known for path in touched)

@@ -50,11 +50,17 @@ class Analysis:
         self._call = call
         self.context = PathContext(call.event.cwd, call.project, call.env)
         self.tool = ToolUse(call, self.context)
+        self._followed: Line | None = None
 
     # The shell line
 
-    @lazy_property
+    @property
     def _line(self) -> Line:
+        return self._followed or self._own_line
+
+    @lazy_property
+    def _own_line(self) -> Line:
+        """The line as its text alone gives it."""
         context = self.context
         if isinstance(workdir := self._call.args.get("workdir"), str):
             context = replace(context, cwd=self._call.absolute(workdir))
@@ -100,15 +106,54 @@ class Analysis:
     @property
     def final_directory(self) -> str | None:
         """Where the line leaves its shell, or None if it is too long to tell at once."""
-        cwd = self._line.notes.final_cwd if self.is_quick else None
+        cwd = self._own_line.notes.final_cwd if self._own_line.is_quick else None
         return cwd and marks.shown(self.context.resolve(".", cwd))
 
     def with_commands(self, text: str, commands: Sequence[Command]) -> Call:
         """Return the call as if its line were `text`, and ran only `commands`."""
         call = replace(self._call, tool_input=self._call.args | {"command": text})
-        line = analyze(call)._line = copy.copy(self._line)
-        line.replace_commands(commands)
+        part = analyze(call)
+        part._own_line = part._followed = copy.copy(self._line)
+        part._line.replace_commands(commands)
         return call
+
+    # The files that the line runs
+
+    @property
+    def has_unread_scripts(self) -> bool:
+        """Whether `follow_scripts` may add to `commands`. This is always quick."""
+        return self._call.tool == "Bash" and not self._followed and self._line.may_run_files
+
+    def follow_scripts(self) -> None:
+        """Add the commands of its scripts to `commands`. This reads the disk."""
+        if self.has_unread_scripts:
+            line = self._own_line.with_scripts()
+            self._followed = self._followed or line
+
+    def skip_scripts(self, why: str) -> None:
+        """Settle for the line alone, even if `follow_scripts` is still at work in a thread."""
+        self._followed = self._followed or self._own_line.without_scripts(why)
+
+    @property
+    def has_scripts(self) -> bool:
+        """Whether some of `commands` are from files."""
+        return bool(self._followed and self._followed.has_scripts)
+
+    @property
+    def scripts(self) -> dict[str, str]:
+        """The text of each file that was read to tell what the call runs, by its path."""
+        return {
+            path: text for line in self._followed_lines() for path, text in line.scripts.items()
+        }
+
+    @property
+    def not_followed(self) -> list[str]:
+        """Each file that the call runs and that could not be followed, with the reason."""
+        return [problem for line in self._followed_lines() for problem in line.not_followed]
+
+    def _followed_lines(self) -> list[Line]:
+        each = map(analyze, self.parts) if self._call.is_split else [self]
+        return [analysis._followed for analysis in each if analysis._followed]
 
     # The other calls that it amounts to
 
@@ -122,8 +167,8 @@ class Analysis:
         """Whether `implied` may hold anything. This is always quick."""
         if self._call.tool != "Bash":
             return any(guessed_calls(self._call))
-        if self.is_quick:
-            return any(command.name in PATCH_PROGRAMS for command in self.commands)
+        if self._own_line.is_quick:
+            return any(command.name in PATCH_PROGRAMS for command in self._own_line.read())
         return any(name in self._call.command_line for name in PATCH_PROGRAMS)
 
     @property
@@ -139,7 +184,7 @@ class Analysis:
         if not self.may_imply:
             return []
         if call.tool == "Bash":
-            found = patched_files(self.commands, str(call.args["command"]))
+            found = patched_files(self._own_line.read(), str(call.args["command"]))
         else:
             found = guessed_calls(call)
         return [call.as_tool(tool, args) for tool, args in found]
@@ -163,7 +208,8 @@ class Analysis:
             return any(analyze(part).destroys() for part in self.parts)
         if self._call.tool != "Bash":
             return any(changes.exists(str(path)) for path in self.tool.files.changes)
-        return self.is_quick and any(changes.destroys(each.expanded) for each in self.commands)
+        is_read = self.is_quick or bool(self._followed)
+        return is_read and any(changes.destroys(each.expanded) for each in self.commands)
 
     def changes(self, search: DiskSearch) -> Changes:
         """Return the paths on this disk that it may change, with the wildcards expanded."""
@@ -179,6 +225,7 @@ class Analysis:
         if call.tool == "Bash" or not files.writes:
             finder.add_directories(call.project, call.event.cwd)
         if call.tool == "Bash":
+            self.follow_scripts()
             commands = [command.expanded for command in self.commands]
             finder.add_line(commands, is_quick=self.is_quick)
         else:
@@ -201,8 +248,8 @@ class Analysis:
             elif self.may_imply:
                 named.unread.append(str(call.tool_input))
         if "command" in call.args and not call.is_split:
-            if self.is_quick:
-                named.paths += _files_of(self.commands, only_written)
+            if self._own_line.is_quick:
+                named.paths += _files_of(self._own_line.read(), only_written)
             else:
                 named.unread.append(f"{call.event.cwd} {call.args['command']}")
         # Where a patch moves a file, the new text also comes with the old path.

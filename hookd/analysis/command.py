@@ -45,7 +45,13 @@ class Command:
         self.name = expanded.name  # Empty for redirections alone, and for unparsed text.
         self.wrappers = expanded.wrappers  # Such as `sudo` and `sh`, the outermost first.
         self.context = expanded.context
+        self.origin = expanded.origin  # Its file and line, unless it is in the line itself.
         self._kept_paths: Set[ShellWord] | None = None
+
+    @property
+    def run_by(self) -> "Command | None":
+        """For a command in a script, the command that runs that script."""
+        return Command(self.expanded.run_by) if self.expanded.run_by else None
 
     # Its words
 

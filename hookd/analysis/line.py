@@ -1,9 +1,11 @@
 """A shell line, read at most once and only as far as there is time for."""
 
 import contextlib
+import copy
 from collections.abc import Sequence
 
 from hookd.analysis.command import Command
+from hookd.analysis.disk.scripts import ScriptDisk
 from hookd.analysis.paths.context import PathContext
 from hookd.analysis.syntax.limits import (
     MAX_STEPS,
@@ -13,8 +15,13 @@ from hookd.analysis.syntax.limits import (
     OutOfSteps,
     Unreadable,
 )
+from hookd.analysis.walk.cleanup import without_cleanup
+from hookd.analysis.walk.following import FollowingWalker
 from hookd.analysis.walk.notes import LineNotes
 from hookd.analysis.walk.walker import Walker
+
+MAX_QUICK_COMMANDS = 40  # With those of its scripts.
+MAX_FOLLOWED_CHARS = 64 * 1024  # Of a line whose scripts are read.
 
 _PAST_A_LIMIT = (OutOfSteps, Unreadable, RecursionError)
 
@@ -26,6 +33,9 @@ class Line:
         self.is_quick = False
         self.is_cut_short = False  # Even as text, the line was too much.
         self.notes = LineNotes()
+        self.has_scripts = False
+        self.scripts: dict[str, str] = {}  # The text of each file that was read for it.
+        self.not_followed: list[str] = []  # Each file that it would run, with the reason.
         self._text = text
         self._context = context
         self._commands: Sequence[Command] | None = None
@@ -41,6 +51,33 @@ class Line:
             except _PAST_A_LIMIT:
                 self._commands = self._as_text()
         return self._commands
+
+    @property
+    def may_run_files(self) -> bool:
+        return self.notes.runs_files if self.is_quick else len(self._text) <= MAX_FOLLOWED_CHARS
+
+    def with_scripts(self) -> "Line":
+        """Return the same line, with the commands of the files that it runs. It reads the disk."""
+        self.read()
+        if not self.notes.runs_files:
+            return self
+        line, disk = copy.copy(self), ScriptDisk()
+        walker = FollowingWalker(self._context, Meter(MAX_STEPS), disk)
+        try:
+            walker.walk(self._text)
+        except _PAST_A_LIMIT:
+            return self.without_scripts("the line is too long or too deeply nested")
+        line.scripts = {path: file.text for path, file in disk.files.items()}
+        line.has_scripts = any(command.origin for command in walker.commands)
+        line.not_followed = list(dict.fromkeys(walker.not_followed))
+        line._commands = list(map(Command, without_cleanup(walker.commands, disk)))
+        line.is_quick &= len(line._commands) <= max(MAX_QUICK_COMMANDS, len(self.read()))
+        return line
+
+    def without_scripts(self, why: str) -> "Line":
+        line = copy.copy(self)
+        line.not_followed = [why]
+        return line
 
     def replace_commands(self, commands: Sequence[Command]) -> None:
         self._commands, self.is_quick = commands, True

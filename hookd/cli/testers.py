@@ -9,6 +9,7 @@ import anyio
 import msgspec
 from anyio.abc import TaskGroup
 
+from hookd.analysis import analyze
 from hookd.cli.local import what_it_does
 from hookd.cli.output import json_line
 from hookd.engine.select import why_not
@@ -80,6 +81,7 @@ def _rule(rule: Rule, call: Call, settings: Settings, variables: Variables) -> R
     report, search = Report(), Search(settings.regex_timeout_ms / 1000)
     sample = call.tool_input if call.tool else call.event.prompt or call.event.response
     report.add("sample", sample, f"{call.name} {call.tool} {json_line(sample)}".replace("  ", " "))
+    analyze(call).follow_scripts()
     result = judge.judge(rule, call, category_of(call) or "", search)
     if result and result.failure:
         return report.conclude(result)

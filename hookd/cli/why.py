@@ -52,6 +52,7 @@ def why(
         "decision": f"{record['decision_id']}, {history.local_time(record)}, {record['ms']} ms",
         "agent": " ".join(filter(None, [record["agent"], record["session_id"]])),
         "call": record.get("call_id"),
+        "not followed": "; ".join(record.get("not_followed") or ()),
         "by": "@".join(filter(None, [record.get("user"), record.get("host")])),
         "project": record["project"],
         "cwd": record.get("cwd"),

@@ -36,7 +36,7 @@ from hookd.model.result import Result
 from hookd.model.sessions import Sessions
 from hookd.model.specs import Builtin, Hook, Webhook
 from hookd.rules.fields import category_of
-from hookd.rules.judge import has_implied, is_slow_to_read, judge_quickly
+from hookd.rules.judge import has_implied, has_unread_scripts, is_slow_to_read, judge_quickly
 from hookd.undo import NAME as UNDO
 from hookd.webhooks import outbox
 from hookd.webhooks.bodies import Decided, decision_fields
@@ -111,7 +111,9 @@ class HookEngine:
         evaluation = Evaluation(call, snapshot, session, decision, started, is_shown, is_logged)
         if allow_arguments is not None:
             return self._answer_allow(evaluation, plan, allow_arguments)
-        if plan.awaited or call.is_split or has_implied(call) or self._tool_hooks(plan, call):
+        if call.is_split or has_implied(call) or has_unread_scripts(call):
+            return self._run(evaluation, plan)
+        if plan.awaited or self._tool_hooks(plan, call):
             return self._run(evaluation, plan)
         if snapshot.masks and call.name in AFTER_TOOL and may_mask(evaluation):
             return self._run(evaluation, plan)

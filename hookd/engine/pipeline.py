@@ -76,6 +76,7 @@ class Pipeline:
     async def _run_stage(
         self, hooks: Sequence[Hook], call: Call, *, rules: bool, only_locked: bool = False
     ) -> list[Result]:
+        await self._runners.slow_rules.follow_scripts(call)
         results: list[Result] = []
         jobs: list[Job] = []
         for hook in selected(hooks, call):

@@ -62,7 +62,7 @@ class Replayer:
 
     def _outcomes(self, calls: list[Call]) -> tuple[dict[str, str], bool]:
         outcomes, is_exact = {}, True
-        pairs = [(call, seen) for call in calls for seen in (call, *judge.implied_calls(call))]
+        pairs = [(call, seen) for call in calls for seen in judge.judged_calls(call)]
         for call, seen in pairs:
             snapshot = self.snapshot(call.project, call.event.cwd)
             category = fields.category_of(seen) or ""

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from hookd.agents import ADAPTERS
+from hookd.analysis import analyze
 from hookd.config.allowances import Allowance, AllowanceStore, Stored
 from hookd.config.snapshot import Snapshot
 from hookd.model.call import Call
@@ -37,6 +38,8 @@ class Allowances:
         if call.spec or call.tool == "Bash":  # To another tool, they may be the point.
             given = {k: v for k, v in call.args.items() if k not in _PROSE_KEYS} or given
         what = [call.name, call.project, call.event.cwd, call.tool, given]
+        if scripts := analyze(call).scripts:  # The person allowed what these held then.
+            what.append(scripts)
         text = json.dumps(what, sort_keys=True, default=repr).encode()
         return hashlib.blake2b(text, key=self.store.key(), digest_size=16).hexdigest()
 

@@ -70,6 +70,7 @@ class DecisionRecord(msgspec.Struct, omit_defaults=True, gc=False):
     cut: bool = False
     masked: bool = False
     as_text: bool = False
+    not_followed: list[str] | None = None  # Each script that was not judged, with the reason.
     reason: str | None = None
     updated_input: Any = None
     messages: list[str] | None = None
@@ -108,6 +109,7 @@ def decision_record(
         None if event.cwd == call.project else event.cwd,
     )
     record.masked, record.as_text = logged is not call, analyze(call).was_matched_as_text
+    record.not_followed = list(map(bounded, analyze(call).not_followed[:MAX_MESSAGES])) or None
     record.derived = event.event != call.name and canonical_event(event.event) != call.name
     record.failed = event.success is False
     if call.size > max_input_bytes:

@@ -129,7 +129,7 @@ def candidates(call: Call) -> list[Rule]:
     for ignored in "\"'\\\n":
         text = text.replace(ignored, "")
     is_named = "allow" in text or "hookd" in text or "/hookd/allowances" in call.event.cwd
-    if "hookd allow" in text:
+    if "hookd allow" in text or analysis.has_scripts:
         return list(RULES)
     return [_COMMAND, _STORE] if is_named else []
 

@@ -61,7 +61,7 @@ def _hold(conditions: Sequence[Condition], call: Call, category: str, search: Se
     # From the cheapest to the costliest.
     return (
         all(holds(condition, call, category, search) for condition in others)
-        and (not on_command or _some_command_meets(on_command, call, search))
+        and (not on_command or bool(_first_that_meets(on_command, call, search)))
         and all(holds(condition, call, category, search) for condition in on_transcript)
     )
 
@@ -92,7 +92,13 @@ def is_on_command(condition: Condition, call: Call) -> bool:
     return call.tool == "Bash" and field in COMMAND_FIELDS
 
 
-def _some_command_meets(conditions: list[Condition], call: Call, search: Search) -> bool:
+def matching_command(rule: Rule, call: Call, search: Search) -> Command | None:
+    """Return the first command that meets the rule's conditions on commands, if it has any."""
+    on_command = [condition for condition in rule.conditions if is_on_command(condition, call)]
+    return _first_that_meets(on_command, call, search) if on_command else None
+
+
+def _first_that_meets(conditions: list[Condition], call: Call, search: Search) -> Command | None:
     analysis = analyze(call)
     reads_sql = any(condition.field in SQL_FIELDS for condition in conditions)
     if not analysis.is_quick or (reads_sql and analysis.has_slow_sql):
@@ -123,14 +129,14 @@ def _some_command_meets(conditions: list[Condition], call: Call, search: Search)
             if all(
                 holds_on_command(condition, command, search) for condition in on_disk + on_facts
             ):
-                return True
+                return command
         except UnreadableFact as error:  # A later command may still settle it.
             unreadable = error
     if analysis.coverage == "partial":
         raise TooComplex
     if unreadable:
         raise unreadable
-    return False
+    return None
 
 
 def values_of_command(command: Command, field: str, search: Search) -> Values:
@@ -153,7 +159,7 @@ def holds_on_command(condition: Condition, command: Command, search: Search) -> 
     if not values and (is_fact or not command.name):
         return False
     held = _any_matches(condition, values, command.context, search) != condition.negated
-    if is_fact and not held:
+    if is_fact and not held and not command.origin:  # In a script, the unknown stops nothing.
         facts.check_known(condition.field, tuple(map(str, values)))
     return held
 

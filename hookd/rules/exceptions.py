@@ -92,6 +92,8 @@ def _rest_of(
     command: Command, exceptions: Sequence[RuleException], search: Search
 ) -> Command | None:
     """Return what is left of a command, or None if all of it is excused."""
+    if _is_in_excused_script(command, exceptions, search):
+        return None
     fitting = [each for each in exceptions if not each.runs or _matches_runs(each, command, search)]
     if not fitting:
         return command
@@ -112,6 +114,17 @@ def _rest_of(
         return command.limited_to(left)
     left &= redirected
     return command.limited_to(left).without_program() if left else None
+
+
+def _is_in_excused_script(
+    command: Command, exceptions: Sequence[RuleException], search: Search
+) -> bool:
+    """An exception for `npm run db:reset` is meant for what that script runs."""
+    if not (outer := command.run_by):
+        return False
+    for_commands = (each for each in exceptions if each.runs and not each.paths)
+    is_excused = any(_matches_runs(each, outer, search) for each in for_commands)
+    return is_excused or _is_in_excused_script(outer, exceptions, search)
 
 
 def _named_paths(command: Command) -> set[ShellWord]:

@@ -10,21 +10,25 @@ from hookd.analysis import TooComplex, UnreadableFact, analyze
 from hookd.concurrency.timeouts import time_limit
 from hookd.concurrency.turns import Lanes, offer_turn
 from hookd.model.call import Call
+from hookd.model.events import BEFORE_TOOL
 from hookd.model.result import Result, Spans
 from hookd.model.settings import CurrentSettings
 from hookd.model.specs import PACK, Rule, RuleException
 from hookd.rules import facts, fields, masks
-from hookd.rules.conditions import all_hold, targets
+from hookd.rules.conditions import all_hold, matching_command, targets
 from hookd.rules.exceptions import that_fit, unexcused
 from hookd.rules.packs import rule_names
 from hookd.rules.patterns import BadPattern
 from hookd.rules.search import NotQuick, QuickSearch, Search
+from hookd.secrets import masking
+from hookd.util.paths import relative_to
 from hookd.util.text import one_line
 from hookd_protocol import HookOutput
 
 QUICK_S = 0.001
 # How long hooks wait for a long line to be read once for all rules. After that, each rule reads it.
 MAX_NARROWING_S = 0.1
+MAX_READING_SCRIPTS_S = 3.0  # After that, the call is judged by its line alone.
 MAX_UNTRUSTED_MATCHES = 100
 MAX_TARGET_CHARS = 200
 MAX_SETTINGS = 200  # Of one `.env` file, in a message.
@@ -50,6 +54,10 @@ def is_slow_to_read(call: Call) -> bool:
     return not analysis.is_quick or analysis.has_slow_sql
 
 
+def has_unread_scripts(call: Call) -> bool:
+    return call.name in BEFORE_TOOL and analyze(call).has_unread_scripts
+
+
 def has_implied(call: Call) -> bool:
     return call.name == "pre_tool_use" and analyze(call).may_imply
 
@@ -57,6 +65,13 @@ def has_implied(call: Call) -> bool:
 def implied_calls(call: Call) -> list[Call]:
     """Return the other calls that rules judge with this one. A long line may take a second."""
     return analyze(call).implied if has_implied(call) else []
+
+
+def judged_calls(call: Call) -> list[Call]:
+    """Return the call, with its scripts read, and those that it implies. This may block."""
+    if has_unread_scripts(call):
+        analyze(call).follow_scripts()
+    return [call, *implied_calls(call)]
 
 
 def counts_for(rule: Rule, seen: Call, call: Call) -> bool:
@@ -106,8 +121,10 @@ def judge(
             return None
         if rule.action == "mask" and not (spans := masks.find(rule, call, search)):
             return None
+        if rule.action != "mask" and analyze(call).has_scripts:
+            details = _origin(rule, call, search)
         if rule.scope is PACK:
-            details = _details(rule, call, search)
+            details += _details(rule, call, search)
         if by_layer := exceptions_to and exceptions_to(rule):
             current = [[each for each in layer if not each.has_expired] for layer in by_layer]
             is_excused = all(map(excuse_the_call, current))
@@ -133,6 +150,17 @@ def judge(
         return Result(rule, ms=ms, failure=failure, timed_out=timed_out)
     result = Result(rule, _output(rule, category, details), ms, note=note, spans=spans)
     return result.excused(excuses) if is_excused else result
+
+
+def _origin(rule: Rule, call: Call, search: Search) -> str:
+    """Return which file and line the matching command is in, unless it is in the call itself."""
+    command = matching_command(rule, call, search)
+    if not (command and command.origin):
+        return ""
+    path = relative_to(command.origin.path, call.project) or command.origin.path
+    text = masking.mask(command.text or "", MAX_TARGET_CHARS)
+    quoted = f": `{one_line(text)}`" if text else ""
+    return f" This comes from {one_line(path)}, line {command.origin.line}{quoted}."
 
 
 def _details(rule: Rule, call: Call, search: Search) -> str:
@@ -217,6 +245,13 @@ class SlowRules:
             with time_limit(MAX_NARROWING_S):
                 return await self._regexes.run(call.project, narrow)
         return rules
+
+    async def follow_scripts(self, call: Call) -> None:
+        if has_unread_scripts(call):
+            analysis = analyze(call)
+            with time_limit(MAX_READING_SCRIPTS_S):
+                await self._files.run(call.project, analysis.follow_scripts)
+            analysis.skip_scripts(f"its scripts were not read in {MAX_READING_SCRIPTS_S:.0f} s")
 
     async def implied(self, call: Call) -> list[Call]:
         if not has_implied(call) or analyze(call).is_implied_quick:

@@ -114,6 +114,8 @@ class _Line:
             return CommandEffect(is_listed=False)
         if is_reader:
             return CommandEffect()
+        if command.is_followed:  # What it changes is told by the commands that it runs.
+            return CommandEffect(is_listed=False)
         if command.name == "git":
             effect = GitCommand(command, self._expanded, self._is_revision).effect()
             self._found.changed |= effect.changes

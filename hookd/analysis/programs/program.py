@@ -13,9 +13,11 @@ from hookd.analysis.programs.effects import Effect
 from hookd.analysis.programs.options import Arguments, options_of, parse, split_at_subcommand
 from hookd.analysis.programs.patterns import ALWAYS, ONLY_REHEARSES, Pattern, ToolCall, read_call
 from hookd.analysis.programs.senders import Sender, Sending
+from hookd.analysis.programs.sources import Launch, SourceFile
 from hookd.analysis.programs.targets import USUAL_TARGETS, Target
 from hookd.analysis.programs.traits import Trait
 from hookd.analysis.syntax.limits import Meter
+from hookd.analysis.syntax.nodes import Origin
 from hookd.util.regexes import lazy_regex
 
 INPUT_OPTION = lazy_regex(r"--(?:(?:from|to|in|input|data|body)-)?(?:file|input|in)")
@@ -40,6 +42,10 @@ class Invocation(msgspec.Struct):
     is_guess: bool = False  # It counts only if hookd knows the program's arguments.
     is_unparsed: bool = False  # `runs` is code that could not be parsed, to be matched as text.
     clears_environment: bool = False
+    origin: Origin | None = None  # If it is written in a file.
+    file: SourceFile | None = None  # A shell script. `runs` is then its name, as in `$0`.
+    is_sql: bool = False  # `runs` is SQL, which the program itself runs.
+    is_captured: bool = False  # The program keeps its output, and does not show it.
 
 
 class CommandInput(msgspec.Struct):
@@ -61,6 +67,7 @@ class Sql(msgspec.Struct, frozen=True):
     options: str = ""
     in_operands: bool = False  # Any operand that has white space or a `;` in it.
     when: Pattern = ALWAYS  # For a tool that runs SQL only in some subcommands.
+    file_options: str = "--file"  # Those that name a file of SQL.
 
 
 Launcher: TypeAlias = Callable[[list[str], str | None], list[Invocation]]  # Given args and input.
@@ -90,6 +97,8 @@ class Program(msgspec.Struct, frozen=True, eq=False, dict=True):
     options: str = ""
     files: Callable[[Arguments], Files] | None = reads_operands  # None if it never opens a file.
     runs: Launcher | None = None
+    # What it runs from files: a script, a package's scripts, a makefile's recipes, an alias.
+    runs_files: Callable[[Launch], list[Invocation]] | None = None
     # Allowed before and after a subcommand. Their values stay among the operands, so that
     # listing them takes nothing away from a rule that was written for an unknown program.
     global_options: str = ""

@@ -45,51 +45,87 @@ _remembered = functools.lru_cache(maxsize=512)(_parse)
 
 
 def _shape(node: "Node", depth: int) -> Shape:
-    if node.type in ("command", "word"):
+    if node.type in ("command", "word", "extglob_pattern"):
         name = node.text or b""
         if not name[1:].isdigit():  # A keyword out of its place.
             raise Unreadable
         return int(name[1:])
     if depth > 2 * MAX_DEPTH:
         raise Unreadable
-    members = _members(node, depth + 1)
+    if node.type == "if_statement":
+        return _conditional(node.children, depth + 1)
+    members = _members(node.children, depth + 1)
     match node.type:
         case "subshell":
             return Group("subshell", members)
         case "while_statement":
-            return Group("loop", members)
+            return Group("loop", members, (node.children[0].type,))
         case "function_definition":
             return Group("function", members)
-    return members[0] if len(members) == 1 else Group("sequence", members)
+        case "case_statement":
+            return Group("case", members)
+        case "case_item":
+            return Group("sequence", members)
+    return sequence_of(members)
 
 
-def _members(node: "Node", depth: int) -> tuple[Shape, ...]:
-    pipelines: list[list[Shape]] = []
+def _conditional(children: "list[Node]", depth: int) -> Shape:
+    """Each `elif` becomes an `if` inside an `else`."""
+    clauses = [child for child in children if child.type in ("elif_clause", "else_clause")]
+    own = [child for child in children if child.type not in ("elif_clause", "else_clause")]
+    shape: Shape = Group("sequence", ())
+    for nodes in reversed([own, *(clause.children for clause in clauses)]):
+        then = next((at for at, child in enumerate(nodes) if child.type == "then"), None)
+        if then is None:
+            shape = sequence_of(_members(nodes, depth))
+        else:
+            condition, body = _members(nodes[:then], depth), _members(nodes[then:], depth)
+            shape = Group("if", (sequence_of(condition), sequence_of(body), shape))
+    return shape
+
+
+def _members(children: "list[Node]", depth: int) -> tuple[Shape, ...]:
+    members: list[Shape] = []
+    pipelines: list[list[Shape]] = []  # Of the chain that is being read.
+    operators: list[str] = []
     joiner = ""
-    list_start = 0  # Of the pipelines that `&&` and `||` join. `&` takes them all to a subshell.
-    for child in _flattened(node):
+
+    def end_chain() -> None:
+        chain = tuple(map(pipeline_of, pipelines))
+        members.extend([Group("chain", chain, tuple(operators))] if operators else chain)
+        pipelines.clear()
+        operators.clear()
+
+    for child in _flattened(children):
         if child.type == "file_redirect" and pipelines:
             stages = pipelines[-1]
             stages[-1] = Group("redirected", (stages[-1], _shape(child, depth)))
         elif child.type == "&" and pipelines:
-            in_background = tuple(map(pipeline_of, pipelines[list_start:]))
-            pipelines[list_start:] = [[Group("subshell", in_background)]]
+            end_chain()
+            members[-1] = Group("subshell", (members[-1],))
         elif child.is_named and joiner == "|":
             pipelines[-1].append(_shape(child, depth))
         elif child.is_named:
-            if joiner not in ("&&", "||"):
-                list_start = len(pipelines)
+            if joiner in ("&&", "||"):
+                operators.append(joiner)
+            else:
+                end_chain()
             pipelines.append([_shape(child, depth)])
         joiner = child.type
-    return tuple(map(pipeline_of, pipelines))
+    end_chain()
+    return tuple(members)
+
+
+def sequence_of(members: Sequence[Shape]) -> Shape:
+    return members[0] if len(members) == 1 else Group("sequence", tuple(members))
 
 
 def pipeline_of(stages: Sequence[Shape]) -> Shape:
     return stages[0] if len(stages) == 1 else Group("pipeline", tuple(stages))
 
 
-def _flattened(node: "Node") -> Iterator["Node"]:
-    waiting = node.children[::-1]
+def _flattened(children: "list[Node]") -> Iterator["Node"]:
+    waiting = children[::-1]
     while waiting:
         child = waiting.pop()
         if child.type in _CHAINS:

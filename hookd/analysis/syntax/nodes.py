@@ -41,6 +41,13 @@ class Redirection(msgspec.Struct):
     is_of_output: bool = False  # Of standard output, and not only of errors.
 
 
+class Origin(msgspec.Struct, frozen=True):
+    """Where in a file a command is written."""
+
+    path: str
+    line: int
+
+
 class Simple(msgspec.Struct):
     """A simple command, or other words that the shell expands in its place."""
 
@@ -52,11 +59,22 @@ class Simple(msgspec.Struct):
     redirections: list[Redirection] = []
     text: str = ""  # As it is written, without the assignments.
     is_checked: bool = False  # `&&` or `||` follows it.
+    is_negated: bool = False  # `!` comes before it.
+    origin: Origin | None = None
 
 
 class Group(msgspec.Struct, frozen=True):
-    kind: Literal["sequence", "pipeline", "subshell", "loop", "function", "redirected"]
+    """A compound command.
+
+    An `if` has a condition, a body and what else may run. A `loop` ends with its body. A `case`
+    has a word and then sequences, each of which starts with its patterns.
+    """
+
+    kind: Literal[
+        "sequence", "pipeline", "subshell", "loop", "function", "redirected", "chain", "if", "case"
+    ]
     members: "tuple[Shape, ...]"
+    operators: tuple[str, ...] = ()  # A chain's `&&` and `||`, or a loop's `while` or `until`.
 
 
 Shape: TypeAlias = int | Group  # A number stands for one of the script's simple commands.
@@ -66,3 +84,4 @@ class Script(msgspec.Struct):
     shape: Shape
     simples: list[Simple]
     has_alternative: bool = False  # It has `||`, `!` or `else`.
+    negates_group: bool = False  # It has a `!` before a compound command, which the shape lacks.

@@ -25,6 +25,8 @@ class Outline:
         self.simples: list[Simple] = []
         self.is_after_command = False
         self.has_alternative = False
+        self.negates_next = False
+        self._negates_group = False
         self._tokens: list[str] = []
         self._open: list[str] = []  # The compound commands that have not ended yet.
 
@@ -41,6 +43,7 @@ class Outline:
         if len(self.simples) >= MAX_COMMANDS:
             raise Unreadable
         self._tokens.append(f"c{len(self.simples)}")
+        simple.is_negated, self.negates_next = self.negates_next, False
         self.simples.append(simple)
         self.is_after_command = True
 
@@ -54,6 +57,7 @@ class Outline:
             self._open[-1] = "if"
         elif token in OPENERS:
             self._open.append(token)
+            self._negates_group |= self.negates_next
         elif token in CLOSERS and self._open:
             self._open.pop()
         elif token == ";;" and self._tokens[-1:] == [";"]:
@@ -107,7 +111,8 @@ class Outline:
     def script(self) -> Script:
         """Raises `Unreadable`."""
         self._end_short_bodies()
-        return Script(shape_of(" ".join(self._tokens)), self.simples, self.has_alternative)
+        shape = shape_of(" ".join(self._tokens))
+        return Script(shape, self.simples, self.has_alternative, self._negates_group)
 
     def script_so_far(self) -> Script:
         """If the outline does not parse, only its pipes are kept."""

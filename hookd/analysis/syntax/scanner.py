@@ -52,17 +52,17 @@ _TEST_OPERATOR = lazy_regex(r"[&|()\n]+|[<>](?!\()")
 _REST_OF_LINE = lazy_regex(r".[^\n]*", re.DOTALL)
 
 
-def parse(text: str, meter: Meter) -> Script:
-    """Raises `Unreadable` and `OutOfSteps`."""
+def parse(text: str, meter: Meter, path: str = "") -> Script:
+    """Raises `Unreadable` and `OutOfSteps`. With the `path` of a file, commands get origins."""
     meter.spend(len(text) // CHARS_PER_STEP)
     try:
-        return _read_script(Cursor(text, meter, _read_script), False)
+        return _read_script(Cursor(text, meter, _read_script, path), False)
     except Unreadable:
         if " }" not in text:
             raise
     # Only zsh takes `{ a }`, with no semicolon. To bash, that brace is an argument.
     read_as_zsh = functools.partial(_read_script, brace_ends_command=True)
-    return read_as_zsh(Cursor(text, meter, read_as_zsh), False)
+    return read_as_zsh(Cursor(text, meter, read_as_zsh, path), False)
 
 
 def readable_parts(text: str, meter: Meter) -> Iterator[Script]:
@@ -139,6 +139,7 @@ class _Scanner:
     def _keyword(self, keyword: str) -> None:
         cursor, outline = self._cursor, self.outline
         outline.has_alternative |= keyword in ("!", "else")
+        outline.negates_next ^= keyword == "!"
         if outline.is_after_command and keyword != "(":
             outline.end_command(keyword)
         if keyword == "(":
@@ -246,13 +247,15 @@ class _Scanner:
         cursor, test = self._cursor, Simple("test")
         while cursor.take(_BLANKS) and not cursor.take(_TEST_END):
             cursor.meter.spend(1)
-            if not cursor.take(_TEST_OPERATOR):
+            if not (operator := cursor.take(_TEST_OPERATOR)):
                 test.words.append(cursor.word())
+            elif operator[0].strip():
+                test.words.append(operator[0].strip())
         self.outline.add_simple(test)
         self._begin_short_body()
 
     def _command(self) -> Simple:
-        cursor, simple = self._cursor, Simple("command")
+        cursor, simple = self._cursor, Simple("command", origin=self._cursor.origin())
         start = cursor.at
         while not cursor.sees(self._command_end):
             if not simple.words and cursor.sees(_ASSIGNMENT):

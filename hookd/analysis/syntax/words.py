@@ -6,7 +6,16 @@ from collections.abc import Callable
 from hookd.analysis.paths import marks
 from hookd.analysis.syntax import zsh
 from hookd.analysis.syntax.limits import CHARS_PER_STEP, Meter, Unreadable
-from hookd.analysis.syntax.nodes import Array, Opaque, Part, Script, Substitution, Variable, Word
+from hookd.analysis.syntax.nodes import (
+    Array,
+    Opaque,
+    Origin,
+    Part,
+    Script,
+    Substitution,
+    Variable,
+    Word,
+)
 from hookd.util.regexes import lazy_regex
 
 ASSIGNMENT = lazy_regex(r"([A-Za-z_]\w*)(\+?)=")
@@ -37,12 +46,25 @@ class Cursor:
     """
 
     def __init__(
-        self, text: str, meter: Meter, read_script: "Callable[[Cursor, bool], Script]"
+        self,
+        text: str,
+        meter: Meter,
+        read_script: "Callable[[Cursor, bool], Script]",
+        path: str = "",
     ) -> None:
         self.text = text
         self.at = 0
         self.meter = meter
         self._read_script = read_script
+        self._path = path  # Of the file that the text is, if it is one.
+        self._line, self._counted_to = 1, 0
+
+    def origin(self) -> Origin | None:
+        if not self._path:
+            return None
+        self._line += self.text.count("\n", self._counted_to, self.at)
+        self._counted_to = max(self._counted_to, self.at)
+        return Origin(self._path, self._line)
 
     def over(self, text: str) -> "Cursor":
         """Return a cursor at the start of another text, with the same meter."""

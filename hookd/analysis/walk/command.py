@@ -15,6 +15,7 @@ from hookd.analysis.programs import UNKNOWN, identify, plain_name
 from hookd.analysis.programs.options import Arguments
 from hookd.analysis.programs.program import Files, Program
 from hookd.analysis.programs.traits import Trait
+from hookd.analysis.syntax.nodes import Origin
 from hookd.analysis.walk.notes import LineNotes
 from hookd.util.lazy import lazy_property
 
@@ -64,6 +65,10 @@ class ExpandedCommand:
     literal_files: Texts = ()  # Those that the line has filled with text of its own so far.
     switches: "tuple[ExpandedCommand, ...]" = ()  # Earlier ones that may change branch or target.
     sender: "ExpandedCommand | None" = None  # The command that sent it to another machine.
+
+    origin: Origin | None = None  # None for a command of the line itself.
+    run_by: "ExpandedCommand | None" = None  # The command that runs the file that it is in.
+    is_followed: bool = False  # The commands of the files that it runs come after it.
 
     def variable(self, name: str) -> str | None:
         """Return a variable of its environment."""

@@ -1,12 +1,18 @@
 """The commands that a program runs, and the shell that each of them starts in."""
 
+from collections.abc import Callable
+
 from msgspec.structs import replace
 
 from hookd.analysis.paths.context import joined
 from hookd.analysis.programs import identify
 from hookd.analysis.programs.program import Invocation, Program
+from hookd.analysis.programs.scripts.executables import runs_by_path
+from hookd.analysis.programs.sources import Disk, Launch
+from hookd.analysis.programs.sql_files import runs_sql_files
 from hookd.analysis.programs.traits import Trait
 from hookd.analysis.syntax.limits import CHARS_PER_STEP, Meter
+from hookd.analysis.walk.command import ExpandedCommand, Texts
 from hookd.analysis.walk.state import ShellState
 from hookd.util.regexes import lazy_regex
 
@@ -23,6 +29,38 @@ def invocations_of(
     if len(found) == 1:
         found += _past_unknown_option(found[0], program, args, stdin, meter)
     return [inner for inner in found if not inner.is_guess or _is_known(inner.runs[0])]
+
+
+def may_run_files(program: Program, word: str) -> bool:
+    return bool(program.runs_files or program.sql) or "/" in word
+
+
+def files_run_by(
+    command: ExpandedCommand,
+    word: str,
+    input_files: Texts,
+    meter: Meter,
+    open_disk: Callable[[], Disk],
+) -> list[Invocation]:
+    """Raises `NotFollowed`. `word` is the command's first, with its marks."""
+    program = command.program
+    launch = Launch(
+        word=word,
+        name=command.name,
+        args=command.args,
+        cwd=command.cwd,
+        context=command.context,
+        variable=command.variable,
+        stdin=command.stdin,
+        input_files=input_files,
+        meter=meter,
+        open_disk=open_disk,
+    )
+    if found := runs_by_path(launch):
+        return found
+    if program.runs_files:
+        return program.runs_files(launch)
+    return runs_sql_files(launch, program) if program.sql else []
 
 
 def _past_unknown_option(

@@ -30,6 +30,7 @@ class LineNotes:
         self.used_text = False  # Part of the line could only be matched as text.
         self.final_cwd: str | None = None
         self.has_substitution = False
+        self.runs_files = False  # A command may run a file, which only the disk can tell.
         self.has_loop = False  # A command may run more often than it is walked.
         self.runs_local_program = False  # By its path, as `./test`, which is not `test`.
         self.has_acting_wrapper = False  # One that may change something itself, as `nohup` does.
@@ -43,6 +44,13 @@ class LineNotes:
         self.sources_env_file = False
         self._commands: list[tuple[str, list[str]]] = []  # Each name, with its arguments.
         self._simples: dict[int, Simple] = {}  # By identity, since a loop comes to each again.
+
+    def for_file(self) -> "LineNotes":
+        """Return the notes that a file starts with. What it does leaves the line's as they are."""
+        notes = LineNotes()
+        notes.has_loop, notes.sources_env_file = self.has_loop, self.sources_env_file
+        notes.attends_all_variables = True  # A script may get any variable from its caller.
+        return notes
 
     def note_words(self, name: str, args: list[str], cwd: str) -> None:
         """Take note of a command, or of a wrapper around one."""

@@ -5,6 +5,7 @@ The methods that walk a part of the script return what it prints, or None if tha
 
 import contextlib
 from collections.abc import Iterable, Sequence
+from typing import NoReturn
 
 from msgspec.structs import replace
 
@@ -17,10 +18,10 @@ from hookd.analysis.programs.traits import Trait
 from hookd.analysis.syntax import scanner, zsh
 from hookd.analysis.syntax.limits import CHARS_PER_STEP, Meter, Unreadable
 from hookd.analysis.syntax.loose import loose_commands
-from hookd.analysis.syntax.nodes import Group, Script, Shape, Simple
-from hookd.analysis.walk.command import SHOWN, ExpandedCommand, Output, Redirect
+from hookd.analysis.syntax.nodes import Group, Origin, Script, Shape, Simple
+from hookd.analysis.walk.command import SHOWN, ExpandedCommand, Output, Redirect, Texts
 from hookd.analysis.walk.expansion import Expander
-from hookd.analysis.walk.launching import invocations_of, shell_for
+from hookd.analysis.walk.launching import files_run_by, invocations_of, may_run_files, shell_for
 from hookd.analysis.walk.notes import LineNotes
 from hookd.analysis.walk.state import BUILTINS, DECLARING_BUILTINS, Function, ShellState
 
@@ -37,13 +38,21 @@ _SWITCHING_WORDS = frozenset(
 )
 
 
+class _NeedsDisk(Exception):
+    pass
+
+
+def _no_disk() -> NoReturn:
+    raise _NeedsDisk
+
+
 class Walker:
+    """This one goes by the text alone. `FollowingWalker` also goes into files."""
+
     def __init__(self, context: PathContext, meter: Meter) -> None:
         self.commands: list[ExpandedCommand] = []
-        self.notes = LineNotes()
         self._context = replace(context, neighbours=set())
-        self._meter = meter
-        self._expander = Expander(meter, self.notes, self._substitute)
+        self._start(meter, LineNotes())
         self._definitions: list[tuple[Function, ShellState]] = []
         self._literal_files: tuple[str, ...] = ()
         self._switches: tuple[ExpandedCommand, ...] = ()
@@ -52,6 +61,14 @@ class Walker:
         self._output = SHOWN
         self._is_captured = False  # By a pipe or a substitution.
         self._sender: ExpandedCommand | None = None
+        self._input_files: Texts = ()  # Those whose text is on the input.
+        self._origin: Origin | None = None
+        self._run_by: ExpandedCommand | None = None
+
+    def _start(self, meter: Meter, notes: LineNotes) -> None:
+        self.notes = notes
+        self._meter = meter
+        self._expander = Expander(meter, notes, self._substitute)
 
     def walk(self, line: str) -> None:
         shell = ShellState(self._context, self._context.cwd)
@@ -105,14 +122,16 @@ class Walker:
         self.notes.has_alternative |= script.has_alternative
         # Pipes, redirections and expansions last only as long as their command.
         outer_streams, outer_expansions = (
-            (self._input, self._output),
+            (self._input, self._output, self._input_files),
             len(self._expander.expansions),
         )
         if isinstance(shape, int):
+            outer_origin, self._origin = self._origin, script.simples[shape].origin or self._origin
             text = self._simple(script.simples[shape], state, stdin)
+            self._origin = outer_origin
         else:
             text = self._group(shape, script, state, stdin)
-        self._input, self._output = outer_streams
+        self._input, self._output, self._input_files = outer_streams
         del self._expander.expansions[outer_expansions:]
         return text
 
@@ -123,13 +142,13 @@ class Walker:
                 for stage in stages:
                     pipe = Output()
                     stdin = self._capture(stage, script, state.fork(), stdin, pipe)
-                    self._input = pipe
+                    self._input, self._input_files = pipe, self._files_piped_into(pipe)
                 return self._walk(last, script, state.fork(), stdin)
             case "subshell", _:
                 state = state.fork()
             case "function", (int(head), body):
                 name = self._expander.unsplit(script.simples[head].words[0], state)
-                state.functions[name] = Function(body, script)
+                state.functions[name] = Function(body, script, self._origin)
                 self._definitions.append((state.functions[name], state.fork()))
                 return ""
             case "redirected", (body, int(tail)):
@@ -137,7 +156,13 @@ class Walker:
             case "loop", (int(head), *rest) if script.simples[head].kind == "loop":
                 body = Group("sequence", tuple(rest))
                 return self._for_loop(script.simples[head], body, script, state)
-        return _concatenated(self._walk(member, script, state, stdin) for member in group.members)
+        return concatenated(self._walk(member, script, state, stdin) for member in group.members)
+
+    def _files_piped_into(self, pipe: Output) -> Texts:
+        last = self.commands[-1] if self.commands else None
+        if not last or last.name != "cat" or last.output is not pipe:
+            return ()
+        return _local_paths(last.args, last.context, last.cwd) or self._input_files
 
     def _redirected_group(
         self, body: Shape, tail: Simple, script: Script, state: ShellState, stdin: Stream
@@ -162,7 +187,9 @@ class Walker:
         for value in dict.fromkeys(values or state.arguments or [marks.variable(name)]):
             state.variables[name] = value
             texts.append(self._walk(body, script, state, None))
-        return _concatenated(texts)
+            if state.ends_loop():
+                break
+        return concatenated(texts)
 
     def _call(
         self, function: Function, args: list[str] | None, state: ShellState, stdin: Stream
@@ -221,6 +248,7 @@ class Walker:
             for word in self._expander.arguments([redirection.target], state):
                 if operator == "<":
                     stdin = self._expander.file_contents.get(word)
+                    self._input_files = _local_paths([word], state.context, state.cwd)
                 if redirection.is_of_output:
                     self._output = _redirected_output(operator, word, self._output, state.cwd)
                 names_a_descriptor = operator.endswith("&") and (word.isdigit() or word == "-")
@@ -255,6 +283,8 @@ class Walker:
                 command.word = marks.shown(words[0])
             command.stdin, command.variables = stdin, dict(state.variables)
             self._add(command)
+            if may_run_files(program, words[0]):
+                self._run_files(command, words[0], state)
             if invocations and invocations[0].machine:
                 self._sender = command
         if not invocations:
@@ -263,7 +293,16 @@ class Walker:
             return self._run_in_shell(program, name, args, state, stdin)
         texts = [self._invoke(inner, program, words[0], state, stdin, ()) for inner in invocations]
         self._sender = outer_sender
-        return _concatenated(texts)
+        return concatenated(texts)
+
+    def _run_files(self, command: ExpandedCommand, word: str, state: ShellState) -> None:
+        """Note whether it takes the disk to tell what the command runs."""
+        try:
+            self.notes.runs_files = self.notes.runs_files or bool(
+                files_run_by(command, word, self._input_files, self._meter, _no_disk)
+            )
+        except _NeedsDisk:
+            self.notes.runs_files = True
 
     def _run_in_shell(
         self, program: Program, name: str, args: list[str], state: ShellState, stdin: Stream
@@ -311,7 +350,7 @@ class Walker:
             fill_in = state.context.with_paths
             runs = fill_in(runs) if isinstance(runs, str) else list(map(fill_in, runs))
         if not invocation.takes_input:
-            stdin = None
+            stdin, self._input_files = None, ()
         self._add_redirects(state, invocation.redirects)
         text = None
         outer_wrappers, inner.wrappers = inner.wrappers, (*inner.wrappers, marks.shown(word))
@@ -343,6 +382,8 @@ class Walker:
             literal_files=self._literal_files,
             switches=self._switches,
             sender=self._sender,
+            origin=self._origin,
+            run_by=self._run_by,
         )
 
     def _add_unparsed(self, text: str, state: ShellState) -> None:
@@ -383,8 +424,12 @@ class Walker:
             self._literal_files = (*self._literal_files[-_MAX_LITERAL_FILES:], file)
 
 
-def _concatenated(texts: Iterable[Stream]) -> Stream:
+def concatenated(texts: Iterable[Stream]) -> Stream:
     return "".join(filter(None, texts)) or None
+
+
+def _local_paths(words: list[str], context: PathContext, cwd: str) -> Texts:
+    return () if context.machine else tuple(context.resolve(word, cwd) for word in words)
 
 
 def _redirected_output(operator: str, path: str, before: Output, cwd: str) -> Output:

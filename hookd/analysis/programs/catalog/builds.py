@@ -5,6 +5,7 @@ from hookd.analysis.programs.effects import Effect
 from hookd.analysis.programs.launchers import runs_after
 from hookd.analysis.programs.patterns import Pattern, script_named
 from hookd.analysis.programs.program import Program
+from hookd.analysis.programs.scripts import just, make
 from hookd.analysis.programs.targets import Target
 from hookd.analysis.programs.traits import Trait
 
@@ -33,6 +34,7 @@ SCRIPTS_DESTROY: dict[Effect, Pattern] = {
         --force-reset|--accept-data-loss, not -n""",
     Effect.DESTROY_INFRASTRUCTURE: script_named("destroy|destroy[:_-]*|*[:_-]destroy") + ", not -n",
 }
+_TARGETS_DESTROY = {**SCRIPTS_DESTROY, Effect.PUBLISH_PACKAGE: "publish, not -n"}
 _CARGO_RELEASES = "release|smart-release -e|-x|--execute, workspaces|ws|+* publish"
 
 ROWS = (
@@ -88,13 +90,9 @@ ROWS = (
     Program(
         "dotnet-ef", destroys={Effect.RESET_DATABASE: "... database drop, ... database update 0"}
     ),
-    Program(
-        "make just task",
-        destroys={
-            **SCRIPTS_DESTROY,
-            Effect.PUBLISH_PACKAGE: "publish, not -n",
-        },
-    ),
+    Program("make gmake", runs_files=make.runs_recipes, destroys=_TARGETS_DESTROY),
+    Program("just", runs_files=just.runs_recipes, destroys=_TARGETS_DESTROY),
+    Program("task", destroys=_TARGETS_DESTROY),
     Program(
         "nx",
         destroys={

@@ -274,8 +274,12 @@ ROWS = (
         sql=Sql("-c --command"),
         target=_POSTGRES_HOST,
     ),
-    Program("usql", sql=Sql("-c --command"), target=Target(operands=URL_OPERAND)),
-    Program("ysqlsh vsql gsql crash", sql=Sql("-c --command")),
+    Program(
+        "usql",
+        sql=Sql("-c --command", file_options="-f --file"),
+        target=Target(operands=URL_OPERAND),
+    ),
+    Program("ysqlsh vsql gsql crash", sql=Sql("-c --command", file_options="-f --file")),
     Program(
         "mycli",
         global_options=_MYSQL_OPTIONS,
@@ -296,14 +300,16 @@ ROWS = (
         global_options="-cmd= -c= -s= -init= -separator= -newline= -nullvalue= -vfs= -escape= "
         "-maxsize= -mmap= -nonce=",
         traits=Trait.DATABASE_IN_FILE,
-        sql=Sql("-c -s -cmd", in_operands=True),
+        sql=Sql("-c -s -cmd", in_operands=True, file_options="-init -f"),
     ),
     Program("hbase", sql=Sql(when="shell")),
     Program("cbq", sql=Sql("-s --script")),
     Program("litecli", traits=Trait.DATABASE_IN_FILE, sql=Sql("-e --execute")),
     Program("osql isql tsql mssql-cli Invoke-Sqlcmd", sql=Sql("-Q -q --query -Query")),
     Program(
-        "sqlcmd", sql=Sql("-Q -q --query -Query"), target=Target("-S --server", "SQLCMDSERVER")
+        "sqlcmd",
+        sql=Sql("-Q -q --query -Query", file_options="-i --input-file"),
+        target=Target("-S --server", "SQLCMDSERVER"),
     ),
     Program(
         "clickhouse clickhouse-client",
@@ -313,12 +319,12 @@ ROWS = (
     Program("impala-shell", sql=Sql("-q --query", when="..., not local")),
     Program(
         "cqlsh",
-        sql=Sql("-e --execute"),
+        sql=Sql("-e --execute", file_options="-f --file"),
         target=Target(variables="CQLSH_HOST", operands=HOST_IN_FIRST_OPERAND),
     ),
     Program(
         "ycqlsh trino presto hive beeline spark-sql ksql dbsqlcli athenacli",
-        sql=Sql("-e --execute"),
+        sql=Sql("-e --execute", file_options="-f --file"),
     ),
     Program("sqlplus sql sqlcl cypher-shell hdbsql", sql=Sql(in_operands=True)),
     Program("surreal", sql=Sql("-e --execute -q --query", when="sql")),

@@ -17,12 +17,18 @@ from hookd.analysis.programs.program import (
     Program,
     reads_operands,
 )
+from hookd.analysis.programs.scripts.code import commands_in_file
+from hookd.analysis.programs.sources import Launch
 from hookd.analysis.programs.traits import Trait
 from hookd.util.regexes import lazy_regex
 
 _CHARS_PER_STEP = 8
 _CODE_OR_MODULE = lazy_regex(r"-[bBdEiIOPqsSuvx]*[cm]")
 _PYTHON_OPTIONS = "-m= -c= -W= -X= --check-hash-based-pycs="
+_NODE_OPTIONS = (
+    "-e/--eval= -p/--print -c/--check -r/--require= --import= --loader/--experimental-loader= "
+    "--input-type= --env-file= -C/--conditions= --title= --disable-warning= --cwd="
+)
 _PERL_OPTIONS = "-e/-E= -i? -I= -M? -m? -F? -x? -C? -d? -D? -V?"
 _RUBY_OPTIONS = "-e= -i? -I= -r= -C= -E/--encoding= -F? -x? -W? --enable= --disable="
 _FORKS_FOREVER = lazy_regex(
@@ -69,12 +75,50 @@ def _evaluates(language: Language, usage: str) -> Launcher:
     return runs
 
 
-def _python_runs(args: list[str], stdin: str | None) -> list[Invocation]:
-    # `-c` and `-m` end Python's own options.
+def _python_arguments(args: list[str]) -> tuple[Arguments, int]:
+    """Return Python's own arguments and their count. `-c` and `-m` end them."""
     own = next((at for at, arg in enumerate(args) if _CODE_OR_MODULE.match(arg)), len(args))
     has_separate_value = own < len(args) and _CODE_OR_MODULE.fullmatch(args[own])
     own += 2 if has_separate_value else 1
-    given = parse(args[:own], _PYTHON_OPTIONS, own_operands=0)
+    return parse(args[:own], _PYTHON_OPTIONS, own_operands=0), own
+
+
+def _python_runs_file(launch: Launch) -> list[Invocation]:
+    given, own = _python_arguments(launch.args)
+    script, *args = [*given.operands, *launch.args[own:]] or ["-"]
+    if module := given.last("-m").replace(".", "/"):
+        args = launch.args[own:]
+        names = [f"{top}/{module}{end}.py" for top in (".", "src") for end in ("/__main__", "")]
+        files = [launch.read_first(".", *names)]
+    elif given.has("-c", "-V", "--version"):
+        return []
+    elif script == "-":
+        files = [*launch.read_input()]
+    else:
+        files = [launch.read_first(".", script, f"{script}/__main__.py")]
+    found = (commands_in_file(launch, file, PYTHON, args) for file in files if file)
+    return [invocation for invocations in found for invocation in invocations]
+
+
+def node_runs_file(launch: Launch) -> list[Invocation]:
+    """Also for `deno run`, `bun run` and `tsx watch`."""
+    given = parse(launch.args, _NODE_OPTIONS, own_operands=0)
+    if launch.name != "node" and given.first_operand in ("run", "watch"):
+        given = parse(given.operands[1:], _NODE_OPTIONS, own_operands=0)
+    if given.has("--eval", "--print", "--check", "--version"):
+        return []
+    script, *args = given.operands or ["-"]
+    if given.has("--run"):
+        return [Invocation(["npm", "run", "--ignore-scripts", script, *args])]
+    if script == "-":
+        files = [*launch.read_input()]
+    else:
+        files = list(filter(None, [launch.read_first(".", script, f"{script}.js")]))
+    return [each for file in files for each in commands_in_file(launch, file, JAVASCRIPT, args)]
+
+
+def _python_runs(args: list[str], stdin: str | None) -> list[Invocation]:
+    given, own = _python_arguments(args)
     if modules := given.given("-m"):
         return [Invocation([*modules, *args[own:]])]
     if given.has("-c"):
@@ -106,11 +150,7 @@ def _forks_forever(call: ToolCall) -> bool:
     return any(map(_FORKS_FOREVER.search, (*call.given("-c", "-e"), call.stdin)))
 
 
-node_runs = _evaluates(
-    JAVASCRIPT,
-    "-e/--eval= -p/--print -c/--check -r/--require= --import= --loader/--experimental-loader= "
-    "--input-type= --env-file= -C/--conditions= --title= --disable-warning= --cwd=",
-)
+node_runs = _evaluates(JAVASCRIPT, _NODE_OPTIONS)
 
 ROWS = (
     Program(
@@ -118,6 +158,7 @@ ROWS = (
         options=_PYTHON_OPTIONS,
         files=_python_files,
         runs=_python_runs,
+        runs_files=_python_runs_file,
         steps=parsing_steps(PYTHON),
         traits=Trait.RUNS_TOOLS,
         destroys={Effect.FORK_FOREVER: _forks_forever, Effect.RUN_DOWNLOAD: runs_download},
@@ -126,6 +167,7 @@ ROWS = (
         "node nodejs tsx ts-node zx",
         options=LOAD_OPTIONS,
         runs=node_runs,
+        runs_files=node_runs_file,
         steps=parsing_steps(JAVASCRIPT),
         traits=Trait.RUNS_TOOLS,
         destroys={Effect.RUN_DOWNLOAD: runs_download},
@@ -134,6 +176,7 @@ ROWS = (
         "deno",
         options=LOAD_OPTIONS,
         subcommands=(Program("eval", runs=_deno_eval), Program("run", runs=node_runs)),
+        runs_files=node_runs_file,
         steps=parsing_steps(JAVASCRIPT),
         traits=Trait.RUNS_TOOLS,
         destroys={

@@ -1,7 +1,7 @@
 """Package and version managers, which run a command in an environment of their own."""
 
 from hookd.analysis.programs.catalog.builds import SCRIPTS_DESTROY
-from hookd.analysis.programs.catalog.interpreters import node_runs, parsing_steps
+from hookd.analysis.programs.catalog.interpreters import node_runs, node_runs_file, parsing_steps
 from hookd.analysis.programs.catalog.shared import LOAD_OPTIONS, running_subcommands
 from hookd.analysis.programs.credentials import or_setting
 from hookd.analysis.programs.effects import Effect
@@ -10,6 +10,8 @@ from hookd.analysis.programs.launchers import runs_after, runs_operands
 from hookd.analysis.programs.options import parse
 from hookd.analysis.programs.patterns import Pattern
 from hookd.analysis.programs.program import Invocation, Program, takes_names
+from hookd.analysis.programs.scripts import packages
+from hookd.analysis.programs.sources import Launch
 from hookd.analysis.programs.targets import Target
 from hookd.analysis.programs.traits import Trait
 
@@ -69,11 +71,25 @@ def _uv_run(args: list[str], stdin: str | None) -> list[Invocation]:
     return _uv_command(args, stdin)
 
 
+def _uv_runs_file(launch: Launch) -> list[Invocation]:
+    """`uv run` hands a script to Python, and any other command to the system."""
+    given = parse(launch.args, _UV_RUN_OPTIONS, own_operands=1)
+    command, *words = given.operands or [""]
+    if command == "run" and words and (words[0].endswith(".py") or given.has("--script")):
+        return [Invocation(["python", *words], directories=given.given("--directory"))]
+    return [Invocation(["python", "-m", *words])] if words and given.has("-m") else []
+
+
+def _bun_runs_files(launch: Launch) -> list[Invocation]:
+    return packages.runs_scripts(launch) or node_runs_file(launch)
+
+
 def _local_program(args: list[str], _: str | None) -> list[Invocation]:
     """`pnpm NAME` runs a package's program, unless the project has a script of that name."""
     words = parse(args, _PNPM_OPTIONS, own_operands=0).operands
     if words[:1] == ["workspace"]:
-        return [Invocation(["yarn", *words[2:]])]
+        workspace = [f"{packages.WORKSPACE_VARIABLE}={name}" for name in words[1:2]]
+        return [Invocation(["yarn", *words[2:]], assignments=workspace)]
     words = words[1:] if words[:1] == ["run"] else words
     return [Invocation(words, is_guess=True)] if words and words[0] not in _NOT_A_PROGRAM else []
 
@@ -111,6 +127,7 @@ ROWS = (
             Program("run", runs=_uv_run),
             Program("tool", subcommands=(Program("run", runs=_uv_command),)),
         ),
+        runs_files=_uv_runs_file,
         chdir=("--directory",),
         maintains=_python_project("uv.lock", also_locks="|run"),
         prints_secret="auth token",
@@ -160,6 +177,7 @@ ROWS = (
         "npm",
         global_options=_NPM_OPTIONS,
         files=takes_names,
+        runs_files=packages.runs_scripts,
         subcommands=(Program("exec x", runs=_npx_runs),),
         traits=Trait.RUNS_TOOLS | Trait.NEEDS_RUN_WORD,
         prints_secret=or_setting("token create", "config get, get"),
@@ -172,6 +190,7 @@ ROWS = (
         global_options=_PNPM_OPTIONS,
         files=takes_names,
         runs=_local_program,
+        runs_files=packages.runs_scripts,
         subcommands=(Program("exec dlx", runs=_pnpm_exec),),
         chdir=("-C",),
         traits=Trait.RUNS_TOOLS,
@@ -184,6 +203,7 @@ ROWS = (
         "bun",
         options=LOAD_OPTIONS,
         runs=node_runs,
+        runs_files=_bun_runs_files,
         subcommands=(Program("x", runs=_npx_runs), Program("run", runs=_local_program)),
         steps=parsing_steps(JAVASCRIPT),
         traits=Trait.RUNS_TOOLS,
@@ -192,6 +212,7 @@ ROWS = (
         target=Target("--registry"),
     ),
     Program("npx bunx pnpx", runs=_npx_runs, traits=Trait.RUNS_TOOLS),
+    Program("npm-run-all npm-run-all2 run-s run-p", runs_files=packages.runs_all),
     Program("shx corepack", runs=runs_operands()),
     Program("nodemon", runs=runs_operands("-x/--exec=", None, ("-x",))),
     Program(

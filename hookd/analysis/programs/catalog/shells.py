@@ -14,7 +14,9 @@ from hookd.analysis.programs.launchers import (
     with_placeholder,
 )
 from hookd.analysis.programs.program import Invocation, Launcher, Program
+from hookd.analysis.programs.sources import Launch
 from hookd.analysis.programs.traits import Trait
+from hookd.secrets.files import is_secret_file
 from hookd.util.regexes import lazy_regex
 
 _TMUX_RUNS = lazy_regex(r"new|split|respawn|run|popup|display-popup")
@@ -31,12 +33,35 @@ _PARALLEL_OPTIONS = (
 _perf_runs = runs_operands("-e/--event= -o/--output= -r/--repeat= -F/--freq=")
 
 
-def _shell_runs(args: list[str], stdin: str | None) -> list[Invocation]:
+def _shell_arguments(args: list[str]) -> options.Arguments:
     # `+o` is an option too, and takes a value as `-o` does.
     args = ["-" + arg[1:] if arg in ("+o", "+O", "+e", "+x", "+u") else arg for arg in args]
-    given = options.parse(
+    return options.parse(
         args, "-o= -O= --rcfile= --init-file= --emulate= -c/--command", own_operands=0
     )
+
+
+def _shell_runs_file(launch: Launch) -> list[Invocation]:
+    given = _shell_arguments(launch.args)
+    if given.has("-n", "-c", "--version") or launch.name in ("fish", "csh", "tcsh"):
+        return []
+    script, *args = given.operands or ["-"]
+    if given.has("-s") or script in ("-", "/dev/stdin"):
+        args = given.operands if given.has("-s") else args
+        return [Invocation(launch.name, args, file=file) for file in launch.read_input()]
+    file = launch.read(script)
+    return [Invocation(script, args, file=file)] if file else []
+
+
+def _sourced_file(launch: Launch) -> list[Invocation]:
+    """A file of secrets is left unread, so that none of its values can get into a reason."""
+    script, *args = launch.args or [""]
+    file = None if is_secret_file(launch.path(script) or "") else launch.read(script)
+    return [Invocation(script, args or None, file=file)] if file else []
+
+
+def _shell_runs(args: list[str], stdin: str | None) -> list[Invocation]:
+    given = _shell_arguments(args)
     operands = given.operands
     if given.has("-n"):
         return []
@@ -151,12 +176,14 @@ ROWS = (
     Program(
         "sh bash dash zsh ksh mksh ash rbash fish csh tcsh",
         runs=_shell_runs,
+        runs_files=_shell_runs_file,
         traits=Trait.WRAPPER | Trait.READER | Trait.ONLY_USES_FILES | Trait.RUNS_TOOLS,
         acts=has_option(r"--rcfile|--init|-C"),
     ),
     Program(
         "source .",
         runs=_shell_runs,
+        runs_files=_sourced_file,
         traits=Trait.WRAPPER | Trait.BUILTIN | Trait.SAME_SHELL | Trait.ONLY_USES_FILES,
     ),
     Program(
