@@ -12,8 +12,8 @@ from hookd.model.specs import ProcessHook
 from hookd.util.regexes import lazy_regex
 from hookd_protocol import Diagnostic
 
-# The author has thought about the exit status, or hands the output to another program.
-_HANDLES_FAILURE = lazy_regex(r"\||\bexit\b|\bif\b")
+# The line writes to stderr or answers in JSON, or else its author wants no word of a failure.
+_HANDLES_FAILURE = lazy_regex(r">&2|/dev/stderr|\bjq\b|\{\W*(?:decision|hookSpecific)|\|\|\s*true")
 
 
 def traps(snapshot: Snapshot) -> Iterator[Diagnostic]:
@@ -38,5 +38,5 @@ def _traps(hook: ProcessHook) -> Iterator[str]:
             "end the command with `>&2 || exit 2`, "
             f"or use `hookd enable {TEST if TEST in jobs else LINT}`"
         )
-    if TEST in jobs and hook.timeout_s == COMMAND_TIMEOUT_S:
+    if TEST in jobs and hook.events & AFTER_TOOL and hook.timeout_s == COMMAND_TIMEOUT_S:
         yield f"the tests are cut short after {COMMAND_TIMEOUT_S:g} s; raise `timeout_secs`"

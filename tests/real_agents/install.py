@@ -80,9 +80,12 @@ def install(name):
 def main(names):
     if unknown := set(names) - set(PACKAGES):
         sys.exit(f"Unknown: {', '.join(sorted(unknown))}. Use {', '.join(PACKAGES)}.")
+    names += [
+        name for name, entry in PACKAGES.items() if set(names) & set(entry.get("used_by", ()))
+    ]
     install_runtime()
     with ThreadPoolExecutor(2) as pool:
-        list(pool.map(install, names or PACKAGES))
+        list(pool.map(install, dict.fromkeys(names or PACKAGES)))
 
 
 if __name__ == "__main__":

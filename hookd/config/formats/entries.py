@@ -114,6 +114,8 @@ def _reworded(message: str) -> BadEntry:
     if missing := re.fullmatch(r"Object missing required field `(.+)`", message):
         return BadEntry(f"`{missing[1]}` is missing")
     problem, _, place = message.partition(" - at `$.")
+    if not place:  # The table's own check has worded it.
+        return BadEntry(message)
     problem = re.sub(r"`([a-z |]+)`", _in_words, problem)
     problem = problem.replace("got true or false", "got a boolean")
     place = place.rstrip("`")

@@ -33,7 +33,7 @@ def check(command: str | None) -> None:
     try:
         shlex.split(command, comments=True)
     except ValueError:
-        raise ValueError("`command` has a quote that is not closed") from None
+        raise ValueError("`command` ends inside a quote or an escape") from None
 
 
 def shell_line(command: str, arguments: Sequence[str]) -> str:
@@ -42,5 +42,5 @@ def shell_line(command: str, arguments: Sequence[str]) -> str:
     if not arguments:
         return command
     if _ARGUMENT.search(command) or _OPERATOR.search(_QUOTED.sub("", command)):
-        return shlex.join(["sh", "-c", command, "sh", *arguments])
+        return shlex.join(["/bin/sh", "-c", command, "sh", *arguments])
     return f"{command} {shlex.join(arguments)}"

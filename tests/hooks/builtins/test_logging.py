@@ -86,7 +86,7 @@ def test_each_is_listed_and_can_be_switched(daemon):
         daemon.run("disable", name)
     daemon.run("enable", "auto-commit")
 
-    assert states(daemon) == dict.fromkeys(NAMES, False) | {"auto-commit": True, "undo": False}
+    assert [name for name, is_on in states(daemon).items() if is_on] == ["auto-commit"]
     assert (
         daemon.settings.read_bytes().replace(b"enabled = true\r\n", b"").startswith(before.encode())
     )

@@ -1,12 +1,13 @@
 """`auto-format`, `auto-lint` and `auto-test`, with the real ruff and pytest where they matter."""
 
+import contextlib
 import json
 import os
 
 import pytest
 
 from tests.support.acting_agent import Agent
-from tests.support.world import hook, table, wait_for
+from tests.support.world import World, hook, table, wait_for
 
 PYPROJECT = "[tool.ruff.lint]\nselect = ['F']\n[tool.pytest.ini_options]\n"
 UGLY, TIDY = "a=1\n", "a = 1\n"
@@ -15,6 +16,13 @@ UNDO = table("[builtins.undo]", enabled=True)
 
 def on(name, **options):
     return table(f"[builtins.auto-{name}]", enabled=True, **options)
+
+
+@pytest.fixture(scope="module")
+def world():
+    """One daemon serves all these tests, each of which has its own project and session."""
+    with contextlib.closing(World()) as world:
+        yield world.start()
 
 
 @pytest.fixture
@@ -26,7 +34,6 @@ def agent(world):
         world.state / "trust/trusted.json",
         json.dumps({"version": 1, "trusted": [str(agent.project)]}),
     )
-    world.start()
     return agent
 
 
@@ -310,5 +317,6 @@ def test_their_calls_are_logged_but_not_counted_as_the_agents(world, agent):
     agent.fire("turn_complete")
 
     (turn,) = wait_for(lambda: world.records("turn-stats"))
+    assert turn["session_id"] == agent.session
     assert turn["tool_calls"] == 1
     assert "ruff format --force-exclude ./a.py" in world.run("log").stdout

@@ -100,8 +100,8 @@ class Planner:
                 return
 
     def _run(self, tool: Tool, directory: str, upwards: list[str]) -> Run:
-        if tool.runs_at_top:
-            directory = next(one for one in upwards[::-1] if self._uses(one, tool, upwards))
+        with_ignores = (one for one in upwards if tool.ignore_file in self._clues_in(one, upwards))
+        directory = next(with_ignores, directory) if tool.ignore_file else directory
         env = self._env_for(tool, upwards)
         program = shutil.which(tool.program, path=env["PATH"])
         _, *words = tool.command.split()
@@ -117,11 +117,12 @@ class Planner:
         return self._clues[directory]
 
     def _uses(self, directory: str, tool: Tool, upwards: list[str]) -> bool:
-        clues = self._clues_in(directory, upwards)
-        return any(
-            all(fnmatch.filter(clues, pattern) for pattern in wanted.split("&"))
-            for wanted in tool.clues.split()
-        )
+        def has(pattern: str) -> bool:
+            places = upwards[upwards.index(directory) :] if "**/" in pattern else [directory]
+            glob = pattern.removeprefix("**/")
+            return any(fnmatch.filter(self._clues_in(place, upwards), glob) for place in places)
+
+        return any(all(map(has, wanted.split("&"))) for wanted in tool.clues.split())
 
     def _edition(self, upwards: list[str]) -> str:
         for directory in upwards:

@@ -14,14 +14,14 @@ class Tool(msgspec.Struct, frozen=True):
 
     command: str  # `{edition}` is Rust's edition.
     suffixes: str  # Of the files that it is for.
-    clues: str  # Globs on what `clues.py` finds in a directory. `a&b` needs both.
+    # Globs on what `clues.py` finds in a directory. `a&b` needs both, and `**/a` may be above it.
+    clues: str
     takes: Literal["files", "directories", "nothing"] = "files"
     # The exit statuses that say that the code is at fault. With none listed, all do.
     findings: tuple[int, ...] = ()
     passes: tuple[int, ...] = (0,)
     variables: Mapping[str, str] = {}
-    # It finds each file's config by itself, but reads its ignore file only where it runs.
-    runs_at_top: bool = False
+    ignore_file: str = ""  # It reads this only in the directory where it runs.
 
     @property
     def program(self) -> str:
@@ -56,10 +56,10 @@ _FORMATTERS = (
     Tool("yapf --in-place", _PYTHON, ".style.yapf tool.yapf [[]yapf] needs:yapf"),
     Tool("ruff format --force-exclude", _PYTHON, _RUFF),
     Tool(
-        "prettier --write --ignore-unknown --log-level=warn",
+        "prettier --write --ignore-unknown",
         f"{_COMPONENT} .json .jsonc .css .scss .less .html .md .mdx .yaml .yml .graphql",
-        ".prettierrc* prettier.config.* .prettierignore package:prettier needs:prettier",
-        runs_at_top=True,
+        ".prettierrc* prettier.config.* package:prettier needs:prettier",
+        ignore_file=".prettierignore",
     ),
     Tool(f"biome format --write {_SKIP_IGNORED}", _BIOME_FILES, _BIOME),
     Tool("deno fmt --quiet", f"{_SCRIPT} .json .jsonc .md", _DENO),
@@ -105,9 +105,9 @@ def _pytest(clues: str) -> Tool:
 _TEST_RUNNERS = (
     _pytest("pytest.ini pytest.toml .pytest.* tool.pytest [[]pytest] [[]tool:pytest] needs:pytest"),
     Tool("python3 manage.py test", _PYTHON, "manage.py", "nothing"),
-    Tool("pnpm test", _COMPONENT, "script:test&pnpm-lock.yaml", "nothing", variables=_NODE),
-    Tool("yarn test", _COMPONENT, "script:test&yarn.lock", "nothing", variables=_NODE),
-    Tool("bun run test", _COMPONENT, "script:test&bun.lock*", "nothing", variables=_NODE),
+    Tool("pnpm test", _COMPONENT, "script:test&**/pnpm-lock.yaml", "nothing", variables=_NODE),
+    Tool("yarn test", _COMPONENT, "script:test&**/yarn.lock", "nothing", variables=_NODE),
+    Tool("bun run test", _COMPONENT, "script:test&**/bun.lock*", "nothing", variables=_NODE),
     Tool("npm test", _COMPONENT, "script:test", "nothing", variables=_NODE),
     Tool("go test ./...", ".go", "go.mod", "nothing"),
     Tool("cargo test --quiet", ".rs", "Cargo.toml", "nothing"),
