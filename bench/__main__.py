@@ -4,13 +4,13 @@ import os
 import platform
 import sys
 
-from bench import calls, fleet, masks, memory, plugin, processes, undo, waivers
+from bench import calls, fleet, masks, memory, plugin, processes, review, undo, waivers
 
 BENCHMARKS = (
     *(processes.relay, processes.peers, calls.fire, calls.more_packs, calls.write),
     *(processes.commands, processes.start, calls.throughput, calls.tail, memory.memory),
     *(waivers.waivers, fleet.fleet, plugin.plugin, processes.shell_hook, processes.warm, undo.undo),
-    masks.masks,
+    *(masks.masks, review.review),
 )
 
 

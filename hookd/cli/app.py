@@ -48,6 +48,7 @@ SECTIONS = {
     "See what happened": {
         "review": "review.review",
         "diff": "diff.diff",
+        "ui": "ui.ui",
         "log": "log.log",
         "sessions": "sessions.sessions",
         "stats": "stats.stats",

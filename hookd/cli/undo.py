@@ -232,16 +232,10 @@ def _say_steps(steps: list["Step | RefStep"], root: bytes, limit: int | None) ->
 
 
 def _conclude(planned: list["Step | RefStep"], record: "SavedCall | None", root: bytes) -> None:
-    from hookd.undo.planning import Step
+    from hookd.review.wording import put_back
 
     if stopped := [step for step in planned if not step.acts]:
         complain(f"{len(stopped)} of them could not be put back:")
         _say_steps(stopped, root, None)
-    if record and (done := [step for step in planned if step.acts]):
-        paths = [step for step in done if isinstance(step, Step)]
-        counts = [counted(len(paths), "path")] if paths else []
-        if refs := len(done) - len(paths):
-            counts.append(f"{counted(refs, 'change')} to git")
-        is_new = any(step.now.kind == "absent" for step in paths)
-        again = f"hookd undo {record.id}" + (" --created" if is_new else "")
-        say(f"Put back {' and '.join(counts)}. To reverse this, run `{again}`.")
+    if record:
+        say(put_back(planned, record))

@@ -50,6 +50,14 @@ class Session(msgspec.Struct):
     def agent(self) -> str:
         return self.key[0]
 
+    def as_one_turn(self) -> Turn | None:
+        """Return all its saved calls, as far as they are in the same store as the last."""
+        turns = [turn for turn in reversed(self.turns) if turn.saved]
+        if not turns:
+            return None
+        saved = [call for turn in turns if turn.store == turns[0].store for call in turn.saved]
+        return Turn(turns[-1].id, turns[-1].started, store=turns[0].store, saved=saved)
+
 
 class Loss(msgspec.Struct):
     call: SavedCall

@@ -74,15 +74,15 @@ class Scope:
 
 
 class RecentLog:
-    """With `since`, it reaches at least that far back."""
+    """With `since`, it reaches at least that far back. Otherwise it reads at most `max_bytes`."""
 
-    def __init__(self, scope: Scope, since: float = 0) -> None:
+    def __init__(self, scope: Scope, since: float = 0, max_bytes: int = MAX_SEARCHED_BYTES) -> None:
         self.sessions = LoggedSessions()
         self.begins = 0.0  # When the part that was read begins, if there is more before it.
         self._scope = scope
         self._reader = LogReader(paths.log_file())
         self._includes_quoted = functools.cache(self._includes)
-        self.sessions.add(reversed(self._read_back(since)))
+        self.sessions.add(reversed(self._read_back(since, max_bytes)))
 
     def close(self) -> None:
         self._reader.close()
@@ -101,28 +101,41 @@ class RecentLog:
         self.sessions.add(records)
         return bool(records)
 
-    def _read_back(self, since: float) -> list[Record]:
+    def _read_back(self, since: float, max_bytes: int) -> list[Record]:
         records: list[Record] = []
-        searched, search = 0, _PROJECT.search
+        searched = 0
         for block in self._reader.blocks_backwards():
-            # Decoding other projects' lines would take several times as long.
-            for line in reversed(block.splitlines()):
-                project = search(line)
-                if line and (project is None or self._includes_quoted(project[1])):
-                    records += self._reader.decoded(line)
+            for line in reversed(self._own_lines(block)):
+                records += self._reader.decoded(line)
             searched += len(block)
-            is_enough = len(records) >= MAX_EVENTS or searched >= MAX_SEARCHED_BYTES
+            is_enough = len(records) >= MAX_EVENTS or searched >= max_bytes
             if is_enough and searched < self._reader.size:
                 if (begins := _first_time(block)) and (not since or begins < since):
                     self.begins = begins
                     break
         return records
 
+    def _own_lines(self, block: bytes) -> list[bytes]:
+        """Decoding the lines of other projects would take several times as long as this."""
+        projects = set(_PROJECT.findall(block))
+        others = {project for project in projects if not self._includes_quoted(project)}
+        if others and others == projects:
+            return []
+        lines = list(filter(None, block.splitlines()))
+        if others:
+            return [line for line in lines if _project_of(line) not in others]
+        return lines
+
     def _includes(self, quoted: bytes) -> bool:
         try:
             return self._scope.includes(msgspec.json.decode(quoted, type=str))
         except (msgspec.DecodeError, ValueError):
             return True  # So that the line is counted as damaged.
+
+
+def _project_of(line: bytes) -> bytes | None:
+    found = _PROJECT.search(line)
+    return found[1] if found else None
 
 
 def _first_time(block: bytes) -> float:

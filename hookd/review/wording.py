@@ -9,7 +9,7 @@ from hookd.review.overview import Overview, Turn
 from hookd.review.saved import Commit
 from hookd.undo.history import RefStep
 from hookd.undo.planning import Step
-from hookd.undo.records import shown
+from hookd.undo.records import SavedCall, shown
 from hookd.util.text import counted, one_line, shorten
 
 MAX_GIST_CHARS = 300
@@ -79,3 +79,17 @@ def step_name(step: Step | RefStep, root: bytes) -> str:
     if not isinstance(step, Step):
         return one_line(step.name)
     return shown(step.path, root) + ("/" if kind_of(step) == "directory" else "")
+
+
+def put_back(steps: list[Step | RefStep], record: SavedCall) -> str:
+    """Say what an undo did, and how to reverse it."""
+    done = [step for step in steps if step.acts]
+    paths = [step for step in done if isinstance(step, Step)]
+    counts = [counted(len(paths), "path")] if paths else []
+    if refs := len(done) - len(paths):
+        counts.append(f"{counted(refs, 'change')} to git")
+    if not counts:
+        return "Nothing was put back."
+    is_new = any(step.now.kind == "absent" for step in paths)
+    again = f"hookd undo {record.id}" + (" --created" if is_new else "")
+    return f"Put back {' and '.join(counts)}. To reverse this, run `{again}`."
