@@ -50,7 +50,7 @@ def diff(
 
 
 def _details(given: str | None, is_turn: bool, place: str) -> "Details":
-    from hookd.cli.undo import undo_options, why_not
+    from hookd.cli.undo import find_store, undo_options, why_not
     from hookd.review import details
     from hookd.review.overview import Turn
     from hookd.review.saved import StoreReaders
@@ -58,7 +58,7 @@ def _details(given: str | None, is_turn: bool, place: str) -> "Details":
 
     unit: selection.Unit = "turn" if is_turn else "call" if given else "session"
     try:
-        store = selection.find(os.fsencode(place), given)
+        store, given = find_store(place, given, is_turn=is_turn)
         if store is None:
             raise HookdError(why_not(given, place, undo_options(place)[1]))
         with store.reading():

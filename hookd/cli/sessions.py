@@ -36,7 +36,7 @@ def sessions(
 ) -> None:
     """List the live and recent sessions, the latest first."""
     wanted = history.Filter(since=since, until=until, project=project, agent=agent)
-    logged = LoggedSessions()
+    logged = LoggedSessions(counts_only=True)
     with history.reading() as reader:
         logged.add(filter(wanted.matches, reader.records(history.DECISIONS)))
     found = [_summary(session) for session in reversed(logged.by_key.values())][:last]

@@ -76,15 +76,13 @@ def undo(
     options, is_on = undo_options(place)
     if turn and session:
         raise HookdError("give either --turn or --session")
-    wanted = selection.Selection(
-        id=decision_id,
-        unit="turn" if turn else "session" if session else "call",
-        since=history.timestamp(since),
-    )
+    unit: selection.Unit = "turn" if turn else "session" if session else "call"
+    start = history.timestamp(since)
     wants_path = _is_among(files, place) if files else None
     choices = Choices(created=created, force=force, wants_path=wants_path)
     try:
-        store = selection.find(os.fsencode(place), decision_id)
+        store, decision_id = find_store(place, decision_id, is_turn=turn)
+        wanted = selection.Selection(id=decision_id, unit=unit, since=start)
         if store is None:
             if as_list and not decision_id and (as_json or is_on):
                 return say_json([]) if as_json else say(why_not(None, place, is_on))
@@ -125,6 +123,21 @@ def _absolute(directory: str) -> str:
         return os.path.join(os.environ.get("PWD", "/"), directory)
 
 
+def find_store(
+    place: str, given: str | None, *, is_turn: bool
+) -> tuple["Store | None", str | None]:
+    """Return the id too: a turn may be named by a call that only the log has."""
+    from hookd.review.logged import prompt_before
+    from hookd.undo.selection import find
+
+    store = find(os.fsencode(place), given)
+    if store is None and given and is_turn:
+        with history.reading() as reader:
+            given = prompt_before(reader, given) or given
+        store = find(os.fsencode(place), given)
+    return store, given
+
+
 def _is_among(names: list[str], place: str) -> Callable[[bytes], bool]:
     """A name that is a link stands for the link, and for what it leads to."""
     from hookd.undo.records import is_within
@@ -158,6 +171,8 @@ def why_not(decision_id: str | None, place: str, is_on: bool) -> str:
         return f'no saved call has the id "{shorten(decision_id)}"; {hint}'
     if record["permission"] == "deny":
         return f"{decision_id} was denied, so it changed nothing"
+    if record["event"] == "user_prompt_submit":
+        return f"the turn {decision_id} only read, or its saves are gone; {hint}"
     if record["event"] != "pre_tool_use":
         return f"{decision_id} is a {record['event']} event; give the id of the call's pre_tool_use"
     return f"nothing is saved for {decision_id}: it only read, or its save is gone; {hint}"

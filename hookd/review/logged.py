@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 from datetime import datetime
-from typing import Literal
+from typing import Annotated, Literal
 
 import msgspec
 
-from hookd.allowing.stops import Stop, call_text, is_allowable
-from hookd.journal.reader import Record, subject
+from hookd.allowing.stops import Stop, call_text, is_allowable, session_of
+from hookd.journal.reader import LogReader, Record, subject
 from hookd.journal.stats import is_call, is_stop
 from hookd.model.events import AFTER_TOOL
 from hookd.model.tools import WRITERS
@@ -32,7 +32,7 @@ class _Run(msgspec.Struct):
 class _Event(msgspec.Struct, gc=False):
     """The fields of a decision's record that are used here, with their types checked."""
 
-    ts: datetime
+    ts: Annotated[datetime, msgspec.Meta(tz=True)]
     event: str
     project: str
     decision_id: str = ""
@@ -94,13 +94,15 @@ class LoggedSession:
         """Return the latest stop of each call that has not run since."""
         return [stop for stops in self._stops.values() for stop in stops.values()]
 
-    def add(self, event: _Event, record: Record) -> None:
+    def count(self, event: _Event, record: Record) -> None:
         self.last_ts, self.last_event = record["ts"], event.ts.timestamp()
         self.branch = event.branch or self.branch
         self.has_ended = event.event == "session_end"
         self.events += 1
         self.calls += is_call(record)
         self.stop_count += is_stop(record)
+
+    def follow(self, event: _Event, record: Record) -> None:
         if not event.derived:
             self._add_to_turn(event, record)
             self._follow_stops(event, record)
@@ -171,9 +173,10 @@ def _note_outcome(turn: LoggedTurn, event: _Event, record: Record) -> None:
 
 
 class LoggedSessions:
-    """Takes the log's records, oldest first."""
+    """Takes the log's records, oldest first. With `counts_only` it keeps no turns or stops."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, counts_only: bool = False) -> None:
+        self._counts_only = counts_only
         self.by_key: dict[SessionKey, LoggedSession] = {}  # The last to be active comes last.
         self.damaged = 0
 
@@ -189,6 +192,19 @@ class LoggedSessions:
         key = event.agent or "", event.session_id or event.project
         session = self.by_key.pop(key) if key in self.by_key else LoggedSession(record)
         self.by_key[key] = session
-        session.add(event, record)
+        session.count(event, record)
+        if not self._counts_only:
+            session.follow(event, record)
         if len(self.by_key) > MAX_SESSIONS:
             del self.by_key[next(iter(self.by_key))]
+
+
+def prompt_before(reader: LogReader, decision_id: str) -> str | None:
+    """Return the id of the prompt that began the turn of any logged event."""
+    if not (record := reader.decision(decision_id)):
+        return None
+    for prompt in reader.newest_first(b'"user_prompt_submit"'):
+        if prompt.get("event") == "user_prompt_submit" and session_of(prompt) == session_of(record):
+            if prompt.get("ts", "") <= record["ts"]:
+                return prompt.get("decision_id")
+    return None

@@ -144,9 +144,9 @@ class Saves:
 
     def plan(self, selection: Selection, choices: Choices) -> Plan:
         if not (selection.id or selection.since) and selection.unit != "session":
-            return (
-                self._last_turn(choices) if selection.unit == "turn" else self._last_loss(choices)
-            )
+            if selection.unit == "call" and not choices.wants_path:
+                return self._last_loss(choices)
+            return self._last(selection.unit, choices)
         calls = chosen_calls(self.store.timeline, selection, self.worktree)
         if not calls:
             raise Failure(f"no such call has changed a file since then; {_SEE_LIST}")
@@ -156,12 +156,12 @@ class Saves:
             choices = msgspec.structs.replace(choices, is_by_id=selection.id == calls[0].id)
         return Plan(calls, self.recording, choices)
 
-    def _last_turn(self, choices: Choices) -> Plan:
-        """Plan to undo the last turn that changed something, and is yet to be."""
-        turns: dict[tuple[str, str], list[SavedCall]] = {}
+    def _last(self, unit: Unit, choices: Choices) -> Plan:
+        """Plan to undo the last call or turn that changed something, and is yet to be."""
+        groups: dict[str, list[SavedCall]] = {}
         for call in _here_first(self.store.timeline, self.worktree):
-            turns.setdefault((call.session, call.turn), []).append(call)
-        for calls in turns.values():
+            groups.setdefault(call.turn if unit == "turn" else call.id, []).append(call)
+        for calls in groups.values():
             is_tried = all(call.is_tried for call in calls)
             if is_tried and not (choices.created or choices.force):
                 continue
@@ -171,7 +171,8 @@ class Saves:
                 steps = [step for step in steps if step.action == "remove"]
             if any(step.acts or not is_tried for step in steps):
                 return plan
-        raise Failure(f"no turn here that changed {_what(choices)} is left to undo; {_SEE_LIST}")
+        what = "that path" if choices.wants_path else "something"
+        raise Failure(f"no {unit} here that changed {what} is left to undo; {_SEE_LIST}")
 
     def _last_loss(self, choices: Choices) -> Plan:
         """Plan to undo the last call that deleted or overwrote something, and is yet to be."""
@@ -191,7 +192,7 @@ class Saves:
             # What cannot come back is shown once.
             if "restore" in actions or (actions & {"leave", "missing"} and not call.is_tried):
                 return plan
-        message = f"no call here that deleted or overwrote {_what(choices)} is left to undo"
+        message = "no call here that deleted or overwrote something is left to undo"
         raise Failure("\n".join([f"{message}; {_SEE_LIST}", *self._unended_notes()]))
 
     def _unended_notes(self, shown: list[SavedCall] | None = None) -> list[str]:
@@ -225,10 +226,6 @@ class Saves:
         if selection == Selection():
             notes += self._unended_notes(calls)
         return list(dict.fromkeys(notes))
-
-
-def _what(choices: Choices) -> str:
-    return "that path" if choices.wants_path else "something"
 
 
 def _destroys(change: AnyChange) -> bool:

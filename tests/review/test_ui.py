@@ -42,6 +42,11 @@ class Person:
         await self.sees(*then_sees)
 
 
+def allowances(agent):
+    every = agent.world.json("allow", "--list")
+    return [one for one in every if one["project"] == str(agent.project)]
+
+
 @pytest.fixture
 def at_screen(agent, monkeypatch):
     monkeypatch.setattr(ui_app, "POLL_S", 0.05)
@@ -114,7 +119,7 @@ def test_new_stops_and_losses_appear_and_are_dealt_with(agent, at_screen):
 
         await person.presses("a", "Allow this?", "zap it", "no-zap")
         await person.presses("n", "q Quit")
-        assert agent.world.json("allow", "--list") == []
+        assert allowances(agent) == []
         await person.presses("tab tab j", "hookd allow")
         await person.presses("a", "Allow this?")
         await person.presses("y")
@@ -143,7 +148,7 @@ def test_a_locked_guard_needs_a_reason(agent, at_screen):
 
     at_screen(steps)
 
-    assert [one["reason"] for one in agent.world.json("allow", "--list")] == ["quay"]
+    assert [one["reason"] for one in allowances(agent)] == ["quay"]
     assert not agent.begin("deploy").is_denied
 
 
@@ -164,6 +169,15 @@ def test_search_finds_prompts_and_files(agent, at_screen):
         await person.presses("u", "Undo this turn?")
 
     at_screen(steps)
+
+
+def test_the_rest_of_a_long_log_comes_after_the_first_drawing(agent, at_screen, monkeypatch):
+    monkeypatch.setattr(ui_app, "FIRST_READ_BYTES", 1)
+    agent.prompt("Long ago")
+    for _ in range(100):
+        agent.prompt("x" * 6000, cwd=str(agent.world.project))
+
+    at_screen(lambda person: person.sees("Long ago"))
 
 
 def test_text_stays_text(agent, at_screen):

@@ -46,12 +46,14 @@ def test_a_turn_is_named_by_its_prompt_a_call_or_its_session(agent):
     turn = prompt(agent)
     call = agent.edit("a", "1")
     agent.edit("b", "1")
+    only_reads = agent.begin("ls")
     prompt(agent)
     agent.edit("c", "1")
     both = {"a": "restore", "b": "restore"}
 
     assert agent.actions("--turn", turn) == agent.actions("--turn", call) == both
-    assert agent.actions(turn) == both
+    agent.world.record_of(only_reads)
+    assert agent.actions(turn) == agent.actions("--turn", only_reads.decision_id) == both
     assert agent.actions("--turn", agent.session) == {"c": "restore"}
     assert "add --session" in agent.undo(agent.session, code=1)
     assert "either" in agent.undo("--turn", "--session", code=1)
@@ -88,6 +90,8 @@ def test_file_narrows_any_unit(agent):
 
     assert [agent.read(name) for name in ("a", "ab", "src/b", "c")] == ["0", "1\n", "0", "1"]
     assert agent.actions(call) == {"ab": "restore"}
+    agent.call("echo appended >> @/c")
+    assert agent.undo("--file", "c", "--yes") and agent.read("c") == "1"
     assert "that path" in agent.undo("--turn", "--file", "typo", code=1)
 
 
