@@ -13,11 +13,12 @@ from hookd.agents.patch import changes_in
 from hookd.analysis import named_tools
 from hookd.analysis.command import Command
 from hookd.analysis.paths.marks import shown
+from hookd.analysis.programs import PROGRAMS
 from hookd.model import tools
 from hookd.model.call import MAX_PATH_CHARS, Call
 from hookd.util.regexes import lazy_regex
 
-PATCH_PROGRAMS = ("apply_patch", "applypatch")
+PATCH_PROGRAMS = PROGRAMS["apply_patch"].names.split()
 
 _KNOWN_TOOLS = frozenset(tools.CANONICAL.values())
 _MAX_DEPTH = 4  # Of objects and lists in the arguments.
