@@ -1,6 +1,7 @@
 """What a call would do. Other packages import only from here, and `analyze` is the way in."""
 
 from hookd.analysis.analysis import Analysis, analyze
+from hookd.analysis.approval.call import why_not_approved
 from hookd.analysis.calls import ToolUse
 from hookd.analysis.command import Command, FileEffects
 from hookd.analysis.discards import steps
@@ -40,4 +41,5 @@ __all__ = [
     "path_list",
     "steps",
     "union",
+    "why_not_approved",
 ]

@@ -4,6 +4,8 @@ import re
 
 from hookd.analysis.programs.options import Arguments, parse
 from hookd.analysis.programs.program import CommandInput, Program
+from hookd.analysis.programs.reading import scripts
+from hookd.analysis.programs.reading.usage import Usage, only_prints, operands_like
 from hookd.analysis.programs.traits import Trait
 from hookd.analysis.syntax.limits import CHARS_PER_STEP
 from hookd.analysis.syntax.words import unescaped
@@ -73,9 +75,23 @@ def _declare_variables(given: Arguments) -> list[str] | None:
 
 ROWS = (
     Program("help", files=None),
-    Program("pwd", files=None, traits=Trait.READER, prints=lambda command: command.cwd + "\n"),
-    Program("test [ true false sleep type", files=None, traits=Trait.READER),
-    Program("which", files=None, traits=Trait.READER, prints=which_output),
+    Program(
+        "pwd",
+        files=None,
+        traits=Trait.READER,
+        reading=Usage("-L -P"),
+        prints=lambda command: command.cwd + "\n",
+    ),
+    Program("test [", files=None, traits=Trait.READER, reading=scripts.test),
+    Program("true false", files=None, traits=Trait.READER, reading=Usage()),
+    Program("sleep type", files=None, traits=Trait.READER),
+    Program(
+        "which",
+        files=None,
+        traits=Trait.READER,
+        reading=Usage("-a", operands_like(r"[\w.+-]+")),
+        prints=which_output,
+    ),
     Program("yes", prints=lambda command: " ".join(command.args or ["y"]) + "\n"),
     Program("printenv", traits=Trait.READER, lists_variables=_printenv_variables),
     Program("seq", traits=Trait.READER),
@@ -107,12 +123,14 @@ ROWS = (
         "echo",
         files=None,
         traits=Trait.READER | Trait.PRINTS_TEXT | Trait.ECHOES,
+        reading=only_prints,
         prints=_echo_output,
     ),
     Program(
         "printf",
         files=None,
         traits=Trait.READER | Trait.PRINTS_TEXT | Trait.ECHOES,
+        reading=scripts.printf,
         prints=_printf_output,
     ),
     Program("print", traits=Trait.ECHOES, prints=_print_output),

@@ -6,7 +6,7 @@ import re
 from hookd.agents.patch import changes_in
 from hookd.analysis.paths import marks
 from hookd.analysis.paths.context import joined
-from hookd.analysis.programs.catalog.shared import has_option, writes_operands
+from hookd.analysis.programs.catalog.shared import writes_operands
 from hookd.analysis.programs.effects import Effect
 from hookd.analysis.programs.options import Arguments, parse
 from hookd.analysis.programs.program import (
@@ -15,6 +15,7 @@ from hookd.analysis.programs.program import (
     Program,
     takes_names,
 )
+from hookd.analysis.programs.reading.usage import Usage, opens_nothing
 from hookd.analysis.programs.traits import Trait
 
 _RM_OPTIONS = "-r/-R/--recursive -f/--force -d/--dir -v/--verbose --no-preserve-root"
@@ -98,19 +99,53 @@ def _ls_output(command: CommandInput) -> str | None:
     return None
 
 
+_LS = Usage(
+    """-1 -l -a/--all -A/--almost-all -h/--human-readable -R/--recursive -d/--directory -r/--reverse
+    -c -C -f -F -g -G -i -k -m -n -o -p -s -S -t -u -U -v -x -X --color? --full-time --sort?
+    --time-style? --group-directories-first"""
+)
+_DU = Usage("-s/--summarize -h/--human-readable -a/--all -c/--total -k -m -x -d/--max-depth=")
+_TREE = Usage(
+    "-a -d -f -F -h -i -s -C -L= -I= -P= --dirsfirst --gitignore --noreport --prune --charset=",
+    permutes=True,
+)
+
 ROWS = (
     # These never show or change what is in a file.
     Program("dir eza exa locate man mkdir chattr lsattr getfacl", files=takes_names),
-    Program("file", files=takes_names, traits=Trait.READER, acts=has_option(r"-\w*C|--co")),
-    Program("ls", files=takes_names, traits=Trait.READER, prints=_ls_output),
-    Program("stat du df lsof", files=takes_names, traits=Trait.READER),
-    Program("tree", files=takes_names, traits=Trait.READER, acts=has_option(r"-\w*[oR]|--o")),
-    Program("basename", files=takes_names, traits=Trait.READER, prints=_basename_output),
-    Program("dirname", files=takes_names, traits=Trait.READER, prints=_dirname_output),
-    Program("mktemp", files=takes_names, prints=_mktemp_output),
-    Program("realpath readlink", files=takes_names, traits=Trait.READER, prints=_realpath_output),
+    Program("file", files=takes_names, reading=Usage("-b/--brief -i --mime --mime-type")),
+    Program("ls", files=takes_names, traits=Trait.READER, reading=_LS, prints=_ls_output),
+    Program("stat", files=takes_names, traits=Trait.READER, reading=Usage("-c/--format= -L")),
+    Program("du", files=takes_names, traits=Trait.READER, reading=_DU),
+    Program("df lsof", files=takes_names, traits=Trait.READER),
+    Program("tree", files=takes_names, reading=_TREE),
     Program(
-        "md5sum sha1sum sha256sum sha512sum shasum cksum", files=takes_names, traits=Trait.READER
+        "basename",
+        files=takes_names,
+        traits=Trait.READER,
+        reading=Usage("-a -s=", opens_nothing),
+        prints=_basename_output,
+    ),
+    Program(
+        "dirname",
+        files=takes_names,
+        traits=Trait.READER,
+        reading=Usage("", opens_nothing),
+        prints=_dirname_output,
+    ),
+    Program("mktemp", files=takes_names, prints=_mktemp_output),
+    Program(
+        "realpath readlink",
+        files=takes_names,
+        traits=Trait.READER,
+        reading=Usage("-e -f -m"),
+        prints=_realpath_output,
+    ),
+    Program(
+        "md5sum sha1sum sha256sum sha512sum shasum cksum",
+        files=takes_names,
+        traits=Trait.READER,
+        reading=Usage(),
     ),
     Program(
         "chmod gchmod",

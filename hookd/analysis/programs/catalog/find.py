@@ -2,7 +2,6 @@
 
 from hookd.analysis.paths import marks
 from hookd.analysis.programs import find, options
-from hookd.analysis.programs.catalog.shared import has_option
 from hookd.analysis.programs.find import expression, steps_for
 from hookd.analysis.programs.launchers import for_each_item, with_placeholder
 from hookd.analysis.programs.program import (
@@ -12,6 +11,7 @@ from hookd.analysis.programs.program import (
     Program,
     takes_names,
 )
+from hookd.analysis.programs.reading import searches
 from hookd.analysis.programs.traits import Trait
 
 _FD_EXEC_FLAGS = ("-x", "-X", "--exec", "--exec-batch")
@@ -57,8 +57,8 @@ ROWS = (
         files=_find_files,
         runs=_find_runs,
         steps=steps_for,
-        traits=Trait.READER | Trait.FINDS | Trait.DELETES_TREES,
-        acts=has_option(r"-(?:delete|exec|ok|fprint|fls)"),
+        traits=Trait.FINDS | Trait.DELETES_TREES,
+        reading=searches.find,
         prints=_find_output,
     ),
     Program(
@@ -66,7 +66,7 @@ ROWS = (
         options=_FD_OPTIONS,
         files=takes_names,
         runs=_fd_runs,
-        traits=Trait.READER | Trait.FINDS,
-        acts=has_option(r"-\w*[xX]|--exec"),
+        traits=Trait.FINDS,
+        reading=searches.FD,
     ),
 )

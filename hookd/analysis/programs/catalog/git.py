@@ -18,6 +18,7 @@ from hookd.analysis.programs.program import (
     Program,
     takes_names,
 )
+from hookd.analysis.programs.reading.git import git_reading
 from hookd.analysis.programs.targets import Target
 from hookd.analysis.programs.traits import Trait
 from hookd.util.regexes import lazy_regex
@@ -285,6 +286,7 @@ ROWS = (
         on_redirect=_on_redirect,
         traits=Trait.READER | Trait.PATCHES | Trait.SHOWS_OPTION_FILES,
         acts=_acts,
+        reading=git_reading,
         prints=_git_output,
         prints_secret=_asks_for_credential,
         target=Target(operands=r"^push (?:(\w+://\S+)|(?:\S+@)?([^\s:]+))"),

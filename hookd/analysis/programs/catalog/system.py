@@ -9,6 +9,7 @@ from hookd.analysis.programs.patterns import ALWAYS, ToolCall
 from hookd.analysis.programs.printed import EVERYTHING, FORK_BOMB
 from hookd.analysis.programs.processes import names_many_processes
 from hookd.analysis.programs.program import CommandInput, Invocation, Program, takes_names
+from hookd.analysis.programs.reading.usage import Usage, operands_like
 from hookd.analysis.programs.targets import Target
 from hookd.analysis.programs.traits import Trait
 
@@ -25,11 +26,6 @@ def _crontab_runs(_: list[str], stdin: str | None) -> list[Invocation]:
     """A job's command follows its schedule, which is five fields or a word like `@daily`."""
     jobs = re.findall(r"(?m)^[ \t]*+(?:@\w+|[\d*]\S*+(?:[ \t]++\S++){4})[ \t]+(.+)", stdin or "")
     return [Invocation(job, takes_input=False) for job in jobs]
-
-
-def _date_acts(args: list[str]) -> bool:
-    """It sets the clock with `-s`, or when it is given a time in digits."""
-    return any(re.match(r"-[uR]*s|--s|[\d.]+$", arg) for arg in args)
 
 
 def _hostname_acts(args: list[str]) -> bool:
@@ -177,7 +173,8 @@ ROWS = (
     Program("auditctl", destroys={Effect.WEAKEN_SYSTEM: "-D|-e=0"}),
     Program("journalctl", destroys={Effect.WEAKEN_SYSTEM: "--vacuum-*"}),
     Program("efibootmgr", destroys={Effect.WEAKEN_SYSTEM: "-B|--delete-bootnum"}),
-    Program("date", traits=Trait.READER, acts=_date_acts),
+    # An operand that is no format sets the clock.
+    Program("date", reading=Usage("-u/--utc -R -I/--iso-8601? --date=", operands_like(r"\+.*"))),
     Program("hostname", traits=Trait.READER, acts=_hostname_acts),
     Program("whoami", traits=Trait.READER, prints=lambda _: marks.variable("USER")),
     Program("pgrep", traits=Trait.READER, prints=_pgrep_output),

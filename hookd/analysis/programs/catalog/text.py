@@ -7,7 +7,6 @@ from functools import partial
 import re2
 
 from hookd.analysis.paths import marks
-from hookd.analysis.programs.catalog.shared import has_option
 from hookd.analysis.programs.options import Arguments
 from hookd.analysis.programs.printed import DOWNLOAD, EVERYTHING, forwards, prints_input
 from hookd.analysis.programs.processes import names_many_processes
@@ -18,6 +17,8 @@ from hookd.analysis.programs.program import (
     SecretLines,
     takes_names,
 )
+from hookd.analysis.programs.reading import scripts, searches
+from hookd.analysis.programs.reading.usage import Reading, Usage, opens_nothing
 from hookd.analysis.programs.traits import Trait
 from hookd.secrets.names import is_secret_name
 from hookd.util.regexes import lazy_regex
@@ -55,7 +56,6 @@ _YQ_OPTIONS = (
     "--xml-attribute-prefix= --xml-content-name= --xml-directive-name= --xml-proc-inst-prefix= "
     "-w/--width= --yaml-output-grammar-version/--yml-out-ver="
 )
-_PRINTS_LINES = r"(?:(?:\d+|\$|/[\w .^()-]+/)(?:,(?:\+?\d+|\$))?p;?)+"
 _MAX_PREVIEW_CHARS = 20  # So little of a line tells which key it is, and is no use as one.
 _MAX_SCRIPT_CHARS = 500
 _BASIC_REGEX_OPERATOR = lazy_regex(r"\\[|(){}+?<>]|[|(){}+?]")
@@ -118,14 +118,6 @@ def _yq_files(given: Arguments) -> Files:
     ):
         names = names[1:]
     return Files(names + given.given("--from-file"), names if given.has("-i") else [])
-
-
-def _sed_acts(args: list[str]) -> bool:
-    """A script can write files and run commands, so only one that prints lines is let through."""
-    others = [arg for arg in args if not re.fullmatch(r"-[nEr]+", arg)]
-    if not others or any(arg.startswith("-") for arg in others):
-        return True
-    return not re.fullmatch(_PRINTS_LINES, others[0])
 
 
 def _script_of(given: Arguments) -> str:
@@ -251,9 +243,9 @@ def _base64_output(command: CommandInput) -> str | None:
     return DOWNLOAD if command.stdin == DOWNLOAD else None
 
 
-def _uniq_acts(args: list[str]) -> bool:
+def _uniq_reading(given: Arguments) -> Reading | None:
     """Its second operand is a file to write."""
-    return sum(arg == "-" or not arg.startswith("-") for arg in args) > 1 or "--" in args
+    return Reading(paths=given.operands) if len(given.operands) < 2 else None
 
 
 def _diff_filter(given: Arguments, lines: SecretLines) -> SecretLines:
@@ -261,11 +253,17 @@ def _diff_filter(given: Arguments, lines: SecretLines) -> SecretLines:
 
 
 ROWS = (
-    Program("wc", files=takes_names, traits=Trait.READER),
+    Program(
+        "wc",
+        files=takes_names,
+        traits=Trait.READER,
+        reading=Usage("-l/--lines -w/--words -c/--bytes -m/--chars -L"),
+    ),
     Program(
         "head tail",
         options="-n/--lines= -c/--bytes=",
         traits=Trait.READER | Trait.FILTER,
+        reading=Usage("-NUM -n/--lines= -c/--bytes= -q/--quiet -v/--verbose"),
         prints=_head_output,
         filter=_head_filter,
     ),
@@ -274,6 +272,7 @@ ROWS = (
         options=_GREP_OPTIONS,
         files=_search_files,
         traits=Trait.READER | Trait.FILTER | Trait.SEARCHES,
+        reading=searches.GREP,
         prints=_grep_output,
         filter=partial(grep_filter, syntax="extended"),
     ),
@@ -282,6 +281,7 @@ ROWS = (
         options=_GREP_OPTIONS,
         files=_search_files,
         traits=Trait.READER | Trait.FILTER | Trait.SEARCHES,
+        reading=searches.GREP,
         prints=_grep_output,
         filter=partial(grep_filter, syntax="fixed"),
     ),
@@ -290,6 +290,7 @@ ROWS = (
         options=_GREP_OPTIONS,
         files=_search_files,
         traits=Trait.READER | Trait.FILTER | Trait.SEARCHES,
+        reading=searches.GREP,
         prints=_grep_output,
         filter=grep_filter,
     ),
@@ -305,16 +306,16 @@ ROWS = (
         options=_RG_OPTIONS,
         files=_search_files,
         inert=("--files",),
-        traits=Trait.READER | Trait.FILTER | Trait.SEARCHES,
-        acts=has_option(r"--pre|--hostname-bin"),
+        traits=Trait.FILTER | Trait.SEARCHES,
+        reading=searches.RG,
         filter=_rg_filter,
     ),
     Program(
         "sed gsed",
         options=_SED_OPTIONS,
         files=_sed_files,
-        traits=Trait.READER | Trait.FILTER,
-        acts=_sed_acts,
+        traits=Trait.FILTER,
+        reading=scripts.SED,
         prints=forwards(DOWNLOAD),
         filter=_sed_filter,
     ),
@@ -323,6 +324,7 @@ ROWS = (
         options=_AWK_OPTIONS,
         files=_awk_files,
         traits=Trait.FILTER,
+        reading=scripts.AWK,
         prints=_awk_output,
         filter=_awk_filter,
     ),
@@ -331,6 +333,7 @@ ROWS = (
         options=f"{_JQ_OPTIONS} -f/--from-file",
         files=_jq_files,
         traits=Trait.READER | Trait.FILTER,
+        reading=scripts.JQ,
         filter=_jq_filter,
     ),
     Program("yq", options=_YQ_OPTIONS, files=_yq_files, traits=Trait.FILTER, filter=_jq_filter),
@@ -338,21 +341,26 @@ ROWS = (
         "sort",
         options="-o/--output= -k/--key= -t/--field-separator=",
         files=lambda given: Files(reads=given.operands, writes=given.given("-o")),
-        traits=Trait.READER | Trait.FILTER | Trait.COPIES_INPUT,
-        acts=has_option(r"-\w*o|--o|--co"),
+        traits=Trait.FILTER | Trait.COPIES_INPUT,
+        reading=Usage(
+            """-n/--numeric-sort -r/--reverse -u/--unique -h/--human-numeric-sort -V/--version-sort
+            -f/--ignore-case -s/--stable -k/--key= -t/--field-separator= -b -d -g -M -z"""
+        ),
         prints=prints_input,
     ),
-    Program("cmp", traits=Trait.READER | Trait.ONLY_USES_FILES),
+    Program("cmp", traits=Trait.READER | Trait.ONLY_USES_FILES, reading=Usage("-s -l -b")),
     Program(
         "tr",
         files=takes_names,
         traits=Trait.READER | Trait.FILTER,
+        reading=Usage("-d/--delete -s/--squeeze-repeats -c", opens_nothing),
         prints=forwards(EVERYTHING, DOWNLOAD),
     ),
     Program(
         "cut",
         options="-d/--delimiter= -f/--fields= -c/--characters= -b/--bytes=",
         traits=Trait.READER | Trait.FILTER,
+        reading=Usage("-d/--delimiter= -f/--fields= -c/--characters= -b/--bytes= -s"),
         prints=forwards(EVERYTHING),
         filter=_cut_filter,
     ),
@@ -367,11 +375,21 @@ ROWS = (
     Program(
         "cat gcat",
         traits=Trait.READER | Trait.PRINTS_TEXT | Trait.FILTER | Trait.PRINTS_WHOLE,
+        reading=Usage("-n/--number -A/--show-all -b -e -E -s -t -T -v"),
         prints=prints_input,
     ),
+    Program("tac fold hexdump strings", traits=Trait.READER | Trait.FILTER),
+    Program("nl", traits=Trait.READER | Trait.FILTER, reading=Usage("-b= -n= -s= -v= -w=")),
+    Program("rev", traits=Trait.READER | Trait.FILTER, reading=Usage()),
+    Program("paste", traits=Trait.READER | Trait.FILTER, reading=Usage("-s -d=")),
+    Program("column", traits=Trait.READER | Trait.FILTER, reading=Usage("-t -s=")),
+    Program("comm", traits=Trait.READER | Trait.FILTER, reading=Usage("-1 -2 -3")),
+    Program("od", traits=Trait.READER | Trait.FILTER, reading=Usage("-b -c -x -v -A= -N= -t=")),
     Program(
-        "nl tac rev paste column fold comm od hexdump strings", traits=Trait.READER | Trait.FILTER
+        "uniq",
+        traits=Trait.FILTER,
+        reading=Usage("-c/--count -d/--repeated -u/--unique -i", _uniq_reading),
+        prints=prints_input,
     ),
-    Program("uniq", traits=Trait.READER | Trait.FILTER, acts=_uniq_acts, prints=prints_input),
-    Program("diff", traits=Trait.READER | Trait.FILTER, filter=_diff_filter),
+    Program("diff", traits=Trait.READER | Trait.FILTER, reading=searches.DIFF, filter=_diff_filter),
 )

@@ -1,0 +1,176 @@
+"""The subcommands and options with which git reads a repository, and what each would show."""
+
+import re
+
+from msgspec.structs import replace
+
+from hookd.analysis.programs.options import Arguments, options_of
+from hookd.analysis.programs.reading.searches import MATCHING, after_pattern
+from hookd.analysis.programs.reading.usage import (
+    Reader,
+    Reading,
+    RepositoryUse,
+    Usage,
+    operands_like,
+    words_of,
+)
+
+_FORMAT = "--format? --pretty? --oneline --date= --abbrev? --abbrev-commit --color? --no-color"
+_COMMITS = """-NUM -n/--max-count= --skip= --since= --after= --until= --before= --author=
+    --committer= --grep= -i/--regexp-ignore-case -E/--extended-regexp --all-match --invert-grep
+    --all --branches? --tags? --remotes? --not --merges --no-merges --first-parent --reverse
+    --ancestry-path --left-right --cherry-pick --topo-order --date-order --follow -S= -G="""
+_CHANGES = "--cached --staged --merge-base --diff-filter="
+_SUMMARIES = "--stat? --numstat --shortstat --summary --name-only --name-status -s/--no-patch"
+_PATCHES = "-p/--patch -U/--unified? --word-diff? --color-words? -W/--function-context --check"
+_DIFFS = f"""{_CHANGES} {_SUMMARIES} {_PATCHES} -w/--ignore-all-space -b/--ignore-space-change
+    --ignore-blank-lines -M/--find-renames? --no-renames --no-ext-diff --no-textconv --no-prefix
+    --patience --histogram --minimal -z"""
+_HISTORY = f"{_FORMAT} {_COMMITS} {_DIFFS} --graph --decorate? --no-decorate --parents --source"
+_REFS = """--contains? --no-contains? --merged? --no-merged? --points-at? --sort= --format=
+    --color? --no-color --no-column -i/--ignore-case"""
+_SELECTS_REFS = ("--list", "--contains", "--no-contains", "--merged", "--no-merged", "--points-at")
+# To fill these in, git runs gpg, or `git describe` in a process of its own.
+_RUNS_FOR_FORMAT = r"%[-+ ]?(?:G|\(\*?(?:signature|describe))|^(?:--sort=)?[-*v:]*signature"
+_EXCLUDES = (":!", ":^", ":(exclude)")
+
+
+def _listing(subcommand: str, given: Arguments) -> list[str]:
+    """The same commits and paths, but only the names. A renamed file is listed under both."""
+    selection = words_of(given, f"{_COMMITS} {_CHANGES}")
+    no_headers = [] if subcommand == "diff" else ["--format="]
+    return [subcommand, "--name-only", "-z", "--no-renames", *no_headers, *selection]
+
+
+def _changes(subcommand: str, given: Arguments, *, shows_patch: bool) -> Reading | None:
+    operands = [word for word in given.operands if not word.startswith(_EXCLUDES)]
+    if any(":" in word for word in operands):
+        return None
+    reading = Reading(paths=operands, repository=RepositoryUse(revisions=operands))
+    # Whether `-S` finds a text in a file also tells what the file holds.
+    if shows_patch or given.has(*options_of(_PATCHES), "-S", "-G"):
+        reading.listing = _listing(subcommand, given)
+    return reading
+
+
+def _is_summary(given: Arguments) -> bool:
+    return given.has("--stat", "--numstat", "--shortstat", "--name-only", "--name-status", "-s")
+
+
+def _diff(given: Arguments) -> Reading | None:
+    return _changes("diff", given, shows_patch=not _is_summary(given))
+
+
+def _log(given: Arguments) -> Reading | None:
+    return _changes("log", given, shows_patch=False)
+
+
+def _show(given: Arguments) -> Reading | None:
+    in_revisions = [re.fullmatch(r"([^:{]+):(?![./]*/)([^:]+)", word) for word in given.operands]
+    if not (in_revisions and all(in_revisions)):
+        return _changes("show", given, shows_patch=not _is_summary(given))
+    revisions = [found[1] for found in in_revisions if found]
+    files = [found[2] for found in in_revisions if found]
+    return Reading(repository=RepositoryUse(revisions=revisions, files=files))
+
+
+def _grep(given: Arguments) -> Reading | None:
+    if not given.has("-e") and given.before_dashes == 0:
+        return None
+    operands = after_pattern(given)
+    named = [word for word in operands if not word.startswith(_EXCLUDES)]
+    if any(":" in word for word in named):
+        return None
+    words = words_of(given, "--cached")
+    if not given.has("-e") and given.operands:
+        words.remove(given.operands[0])
+    listing = ["grep", "-l", "-z", "--full-name", "-e", "", *words]
+    return Reading(paths=named, listing=listing, repository=RepositoryUse(revisions=named))
+
+
+def _refs(given: Arguments) -> Reading | None:
+    """An operand names a new branch or tag, unless an option makes it a pattern or a commit."""
+    return Reading() if not given.operands or given.has(*_SELECTS_REFS) else None
+
+
+def _remote(given: Arguments) -> Reading | None:
+    if given.operands and given.first_operand != "get-url":
+        return None
+    return Reading(repository=RepositoryUse(shows_remotes=True))
+
+
+def _config(given: Arguments) -> Reading | None:
+    """Other settings may hold a token, and a second operand is a value to set."""
+    is_harmless = given.operands in (["user.name"], ["user.email"], ["core.hooksPath"])
+    return Reading() if is_harmless else None
+
+
+_NO_OPERANDS = operands_like("(?!)")
+_SUBCOMMANDS: dict[str, Reader] = {
+    "status": Usage(
+        "-s/--short -b/--branch --porcelain? -u/--untracked-files? --ignored? --long -z",
+        permutes=True,
+    ),
+    "diff": Usage(f"{_DIFFS} --color? --no-color --exit-code --quiet", _diff, permutes=True),
+    "log": Usage(_HISTORY, _log, permutes=True),
+    "show": Usage(_HISTORY, _show, permutes=True),
+    "grep": Usage(
+        f"""{MATCHING} -E/--extended-regexp -P/--perl-regexp -I -h -H --name-only --cached
+        --heading --break --full-name --color? --no-color""",
+        _grep,
+        permutes=True,
+    ),
+    "blame": Usage("-L= -w -s -e -l --date= --porcelain --line-porcelain", permutes=True),
+    "ls-files": Usage(
+        """-c/--cached -m/--modified -d/--deleted -o/--others -i/--ignored -s/--stage -u/--unmerged
+        --exclude-standard --directory --error-unmatch --full-name -z""",
+        permutes=True,
+    ),
+    "ls-tree": Usage("-r -d -t -l/--long --name-only --full-tree -z", permutes=True),
+    "check-ignore": Usage("-v/--verbose -q/--quiet -n/--non-matching", permutes=True),
+    "rev-parse": Usage(
+        """--abbrev-ref? --short? --verify -q/--quiet --symbolic-full-name --show-toplevel
+        --show-prefix --git-dir --git-common-dir --is-inside-work-tree""",
+        permutes=True,
+    ),
+    "rev-list": Usage(f"{_COMMITS} --count --oneline --max-parents?", permutes=True),
+    "merge-base": Usage("-a/--all --is-ancestor --fork-point", permutes=True),
+    "shortlog": Usage(
+        "-s/--summary -n/--numbered -e/--email --all --no-merges --since=", permutes=True
+    ),
+    "describe": Usage("--tags --always --long --exact-match --abbrev? --match=", permutes=True),
+    "show-ref": Usage("--heads --tags --verify -q/--quiet", permutes=True),
+    "for-each-ref": Usage(f"{_REFS} --count=", permutes=True),
+    "branch": Usage(
+        f"{_REFS} -l/--list -a/--all -r/--remotes -v/--verbose --show-current", _refs, permutes=True
+    ),
+    "tag": Usage(f"{_REFS} -l/--list -n?", _refs, permutes=True),
+    "remote": Usage("-v/--verbose", _remote),
+    "config": Usage("--get", _config),
+    "reflog": Usage(f"{_FORMAT} -NUM -n/--max-count= --all", _NO_OPERANDS),
+    "stash list": Usage("", _NO_OPERANDS),
+    "worktree list": Usage("--porcelain -v/--verbose", _NO_OPERANDS),
+}
+
+
+def git_reading(args: list[str]) -> Reading | None:
+    """Of git's own options only two are allowed, since `-c` can name a program to run."""
+    directories, may_page = [], True
+    while len(args) > 1 and args[0] in ("--no-pager", "-C"):
+        if args[0] == "-C":
+            directories.append(args[1])
+            args = args[2:]
+        else:
+            may_page, args = False, args[1:]
+    size = 2 if args[:1] in (["stash"], ["worktree"]) else 1
+    read = _SUBCOMMANDS.get(" ".join(args[:size]))
+    if read is None or " " in args[0] or any(map(runs_for_format, args)):
+        return None
+    if reading := read(args[size:]):
+        use = reading.repository or RepositoryUse()
+        reading.repository = replace(use, directories=directories, may_page=may_page)
+    return reading
+
+
+def runs_for_format(text: str) -> bool:
+    return re.search(_RUNS_FOR_FORMAT, text) is not None
