@@ -175,6 +175,8 @@ class Adapter(msgspec.Struct, frozen=True, kw_only=True):
     # If a shell keeps its directory and no payload says where: the name of a call's shell, or None
     # for one that ends with the call.
     lasting_shell: Callable[[Call], str | None] | None = None
+    # If its payloads leave out arguments: each input that a call may have. It reads the disk.
+    whole_inputs: Callable[[Call], list[Json]] | None = None
     # Given a payload after a tool, whether it only reports that the tool was refused.
     never_ran: Callable[[Json], bool] = lambda payload: False
     sends_here_document: bool = False  # It appends the event to the command, in place of a pipe.

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from hookd.agents import claude_style as style
 from hookd.agents.adapter import Adapter, Finding, Home, Json, Managed, Reply, Site
 from hookd.agents.claude_style import specific
+from hookd.agents.codex_transcript import whole_inputs
 from hookd.agents.installers import JsonHooks, TomlFlag
 from hookd.agents.patch import file_changes
 from hookd.agents.switches import Switch, is_false, setting, starts_with_bom
@@ -116,6 +117,7 @@ ADAPTER: Adapter = Adapter(
         "spawn_agent": Tool("Agent"),
     },
     harmless=HARMLESS,
+    whole_inputs=whole_inputs,
     render=render,
     can_rewrite=True,
     context_on=frozenset(

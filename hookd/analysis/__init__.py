@@ -11,6 +11,7 @@ from hookd.analysis.disk.branch import branch_in
 from hookd.analysis.disk.changes import Changes, Clean, DiskSearch
 from hookd.analysis.disk.links import is_really_in
 from hookd.analysis.disk.stored import UnreadableFact
+from hookd.analysis.outside import changed_outside
 from hookd.analysis.paths.context import PathContext
 from hookd.analysis.paths.globs import PLACES, entries, path_list, union
 from hookd.analysis.paths.marks import ShellWord
@@ -34,6 +35,7 @@ __all__ = [
     "UnreadableFact",
     "analyze",
     "branch_in",
+    "changed_outside",
     "discards_of",
     "entries",
     "is_really_in",

@@ -4,6 +4,9 @@ import os
 import re
 import subprocess
 
+from msgspec.structs import replace
+
+from hookd.agents import ADAPTERS
 from hookd.analysis.approval.line import LineCheck
 from hookd.analysis.approval.project import NotApproved, Project
 from hookd.analysis.paths.context import PathContext
@@ -24,14 +27,16 @@ def why_not_approved(call: Call) -> str | None:
     """Return None only if the call surely just reads inside its project. It needs a thread."""
     try:
         project = Project(PathContext(call.event.cwd, call.project, call.env))
-        parts = call.parts()
+        adapter, parts = ADAPTERS.get(call.event.agent or ""), call.parts()
+        if adapter and adapter.whole_inputs and not call.is_split:
+            parts = [replace(call, tool_input=args) for args in adapter.whole_inputs(call)]
         for part in parts:
             _check(part, project)
     except NotApproved as error:
         return str(error)
     except (OSError, ValueError, OutOfSteps, subprocess.TimeoutExpired) as error:
         return f"it could not be checked: {error}"
-    return None if parts else "it is empty"
+    return None if parts else "its arguments cannot be found"
 
 
 def _check(call: Call, project: Project) -> None:

@@ -26,10 +26,9 @@ _AGENT_LISTS = {
     "$AGENT_LOGINS": agents.login_globs,
     "$AGENT_INSTRUCTIONS": agents.instruction_globs,
 }
-_TEMPORARY = "$TEMPORARY"
-PLACES = (*CALLERS_DIRECTORIES, *DAEMONS_DIRECTORIES, *_AGENT_LISTS, *LISTS, _TEMPORARY)
 
 _TEMPORARY_ROOTS = lazy_regex(r"/(?:tmp|var/tmp|var/folders|dev/shm)(?=/|$)")
+_STREAMS = lazy_regex(r"/dev/(?:null|zero|tty|std(?:in|out|err)|fd/\d+)|/proc/self/fd/\d+")
 _TEMPORARY_VARIABLES = tuple(map(marks.variable, ("TMPDIR", "TMP", "TEMP", "RUNNER_TEMP")))
 
 _PathTest = Callable[[str, PathContext], bool]
@@ -61,6 +60,19 @@ def is_temporary(path: str, context: PathContext) -> bool:
     return depth > max(map(depth_in, lasting))
 
 
+def is_outside(path: str, context: PathContext) -> bool:
+    """Whether `path` is known to be on this machine, and in neither the project nor /tmp."""
+    if context.is_elsewhere or not path.startswith("/") or _STREAMS.fullmatch(path):
+        return False
+    is_in_project = is_within(without_mac_prefix(path), without_mac_prefix(context.project))
+    return not (is_in_project or is_temporary(path, context))
+
+
+# The places that no list of globs can describe.
+_TESTS = {"$TEMPORARY": is_temporary, "$OUTSIDE": is_outside}
+PLACES = (*CALLERS_DIRECTORIES, *DAEMONS_DIRECTORIES, *_AGENT_LISTS, *LISTS, *_TESTS)
+
+
 def entries(pattern: str) -> list[str]:
     return [entry.strip() for entry in pattern.split(",") if entry.strip()]
 
@@ -78,8 +90,8 @@ class PathList:
             is_excluded, name = entry.startswith("!"), entry.removeprefix("!")
             globs = excluded if is_excluded else included
             lists = self._excluded_lists if is_excluded else self._included_lists
-            if name == _TEMPORARY:
-                lists.append(is_temporary)
+            if name in _TESTS:
+                lists.append(_TESTS[name])
             elif name in LISTS:
                 inner = _compiled(LISTS[name], moved)
                 lists.append(inner.surely_matches if is_excluded else inner.matches)

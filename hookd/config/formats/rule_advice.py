@@ -26,7 +26,7 @@ def mistakes(rule: Rule, matcher_line: int | None) -> Iterator[tuple[str, int | 
     if rule.unless_recoverable and "pre_tool_use" not in rule.events:
         yield "`unless_recoverable` counts only before a tool runs", None
     for condition in rule.conditions:
-        for check in (_field_mistake, _pattern_mistake, _shell_mistake):
+        for check in (_field_mistake, _pattern_mistake, _shell_mistake, _negation_mistake):
             if message := check(rule, condition):
                 yield message, condition.line
 
@@ -80,6 +80,19 @@ def _glob_mistake(pattern: str, regex: str) -> str | None:
     if re.search(r"\\[sdwb.]|^\^|[\w)]\$$", pattern):
         return f"this takes globs, but it looks like a regex; use `{regex}`"
     return None
+
+
+def _negation_mistake(rule: Rule, condition: Condition) -> str | None:
+    """A negated condition says that no path fits, where people mean that some path does not."""
+    if not (condition.negated and condition.field in PATH_FIELDS and "bash" in rule.categories):
+        return None
+    places = {entry.removesuffix("**").rstrip("/") for entry in entries(condition.pattern)}
+    if "$PROJECT" not in places:
+        return None
+    return (
+        f"this holds for a command with no `{condition.field}`, such as `ls`, and fails if just "
+        "one path is in the project, as in `rm inside outside`; use `path_match` with `$OUTSIDE`"
+    )
 
 
 def _shell_mistake(rule: Rule, condition: Condition) -> str | None:
