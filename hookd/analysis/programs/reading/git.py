@@ -106,7 +106,7 @@ def _config(given: Arguments) -> Reading | None:
 
 
 _NO_OPERANDS = operands_like("(?!)")
-_SUBCOMMANDS: dict[str, Reader] = {
+SUBCOMMANDS: dict[str, Reader] = {
     "status": Usage(
         "-s/--short -b/--branch --porcelain? -u/--untracked-files? --ignored? --long -z",
         permutes=True,
@@ -163,7 +163,7 @@ def git_reading(args: list[str]) -> Reading | None:
         else:
             may_page, args = False, args[1:]
     size = 2 if args[:1] in (["stash"], ["worktree"]) else 1
-    read = _SUBCOMMANDS.get(" ".join(args[:size]))
+    read = SUBCOMMANDS.get(" ".join(args[:size]))
     if read is None or " " in args[0] or any(map(runs_for_format, args)):
         return None
     if reading := read(args[size:]):
