@@ -24,6 +24,8 @@ class StopState(msgspec.Struct):
 class Session(msgspec.Struct):
     # Hashes of what the person has been told, so that it is said once.
     told: Recent[int, None] = msgspec.field(default_factory=lambda: Recent(MAX_REMEMBERED))
+    # Hashes of the calls that a guard stopped before the tool, the last time that they were tried.
+    stopped_calls: Recent[int, None] = msgspec.field(default_factory=lambda: Recent(MAX_REMEMBERED))
     # By agent id; the main agent's is None.
     stops: dict[str | None, StopState] = {}
     # What could not be said at once, for the session's next decision.

@@ -21,7 +21,7 @@ _STEERING = lazy_regex(
     r"|LD_(?:DEBUG|PROFILE)\w*|DYLD_INSERT_LIBRARIES|GCONV_PATH"
 )
 _STEERING_ONE = {"cd": "CDPATH", "rg": "RIPGREP_CONFIG_PATH"}
-_CODE_PATHS = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "ZDOTDIR", "ENV")
+_CODE_PATHS = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "PERL5LIB", "ZDOTDIR", "ENV")
 _HARMLESS_ASSIGNMENT = lazy_regex(r"(?:LC_ALL|LANG)=(?:C|C\.UTF-8)|(?:GIT_)?PAGER=cat|NO_COLOR=1")
 # A loop sets its variable, and zsh gives a meaning to many names in lower case, such as `path`.
 _LOOP_VARIABLE = lazy_regex(
@@ -120,6 +120,7 @@ class LineCheck:
         for assignment in simple.assignments:
             if not (isinstance(assignment, str) and _HARMLESS_ASSIGNMENT.fullmatch(assignment)):
                 raise NotApproved(f"the line sets a variable for `{name}`")
+        self._project.seconds_left()
         self._redirections(simple, directory, variables)
         if name == "echo":  # It prints the last status, and nothing depends on which that is.
             variables = {**variables, "?": "0"}
@@ -129,6 +130,8 @@ class LineCheck:
         name, *args = (word for group in groups for word in group)
         program = self._program(name, directory)
         if name == "cd":
+            if any(redirection.operator == "<" for redirection in simple.redirections):
+                raise NotApproved("`cd` is skipped if its input cannot be opened")
             return self._entered(args, directory)
         reading = _reading(name, args)
         # The order of a wildcard's matches depends on the locale, so each must have the same role.
@@ -144,6 +147,8 @@ class LineCheck:
             raise NotApproved(f"`{name}` is an exported function")
         if env.get(variable := _STEERING_ONE.get(name, "")):
             raise NotApproved(f"{variable} is set")
+        if name in ("egrep", "fgrep"):  # These are scripts that look for grep.
+            self._program("grep", directory)
         program = self._project.installed(name, directory)
         if program is None and name not in _SHELLS_OWN:
             raise NotApproved(f"`{name}` is not installed")

@@ -3,10 +3,12 @@
 import fnmatch
 import functools
 import os
+import re
 import subprocess
 import time
 from collections.abc import Mapping
 
+from hookd.analysis.disk.secret_files import text_of
 from hookd.analysis.paths.context import PathContext, is_within
 from hookd.analysis.paths.globs import is_temporary
 from hookd.analysis.programs.reading.usage import Search
@@ -55,6 +57,8 @@ class Project:
     def _check_name(self, path: str) -> None:
         if not may_be_committed(path, self.env):
             raise NotApproved(f"{path} may hold a secret")
+        if path.endswith("/.git/config") and has_login(text_of(path) or ""):
+            raise NotApproved(f"an address in {path} holds a login")
 
     def check_listed(self, names: list[str], directory: str) -> None:
         """For the many files of a search that follows no links, whose roots are checked."""
@@ -120,6 +124,11 @@ class Project:
         if done.returncode and not (may_find_nothing and done.returncode == 1 and not done.stdout):
             raise NotApproved(f"{os.path.basename(argv[0])} could not say what it would read")
         return os.fsdecode(done.stdout)
+
+
+def has_login(text: str) -> bool:
+    """Whether an address in it has a password or a token. For SSH, a name alone is usual."""
+    return re.search(r"(?<!ssh)://[^/\s]*@|://[^/\s]*:[^/\s]*@", text) is not None
 
 
 def _is_selected(name: str, search: Search) -> bool:

@@ -3,7 +3,7 @@
 import os
 import re
 
-from hookd.analysis.approval.project import NotApproved, Project
+from hookd.analysis.approval.project import NotApproved, Project, has_login
 from hookd.analysis.paths.context import is_within
 from hookd.analysis.programs.reading.git import runs_for_format
 from hookd.analysis.programs.reading.usage import Reading, RepositoryUse
@@ -43,7 +43,7 @@ class Git:
         top = self._checkout(directory)
         if use.may_page:
             self._check_pager(self._settings[top], directory)
-        if use.shows_remotes and any(_has_login(*setting) for setting in self._settings[top]):
+        if use.shows_remotes and any(has_login(" ".join(each)) for each in self._settings[top]):
             raise NotApproved("a remote's address holds a login")
         if use.revisions:
             ids = self._ask(directory, "rev-parse", "--revs-only", *use.revisions).split()
@@ -119,10 +119,3 @@ class Git:
 
 def _is_switched_off(key: str, value: str) -> bool:
     return value.lower() in _OFF and not key.endswith(("external", "command", "textconv"))
-
-
-def _has_login(key: str, value: str) -> bool:
-    is_address = key.startswith(("remote.", "url."))
-    return (
-        is_address and re.search(r"(?<!ssh)://[^/]*@|://[^/]*:[^/]*@", f"{key} {value}") is not None
-    )

@@ -200,6 +200,8 @@ def _read_builtin(entry: Entry, name: str) -> Hook:
         options = replace(options, file=entry.origin.resolve(file))
     enabled = default.enabled if options.enabled is None else options.enabled
     fields = entry.origin.hook_fields(entry.line)
+    if enabled and BUILTINS[name].is_personal and not fields["scope"].has_settings:
+        raise BadEntry("only your own config or the system's can switch it on, so this is ignored")
     fields["paths"] = path_matcher(getattr(options, "paths", None))
     return replace(default, **fields, enabled=enabled, locked=options.locked, options=options)
 

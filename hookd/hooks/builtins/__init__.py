@@ -8,11 +8,13 @@ import msgspec
 
 from hookd import undo
 from hookd.hooks.builtins import (
+    approve_reads,
     auto_commit,
     desktop_notify,
     logs,
     project_tools,
     response_validation,
+    stay_in_project,
 )
 from hookd.hooks.process.supervisor import Supervisor
 from hookd.journal.writer import Journal
@@ -35,6 +37,7 @@ class Definition(msgspec.Struct, frozen=True):
     run: Callable[[Any, Call, Activity, Supervisor], Awaitable[HookOutput]] | None = None
     options: type[BuiltinOptions] = BuiltinOptions
     is_on: bool = True
+    is_personal: bool = False  # Only the user's or the system's config can switch it on.
 
 
 _AROUND_TOOLS = ("pre_tool_use", *AFTER_TOOL)
@@ -65,6 +68,19 @@ BUILTINS = {
         run=auto_commit.run,
         options=auto_commit.Options,
         is_on=False,
+    ),
+    "stay-in-project": Definition(
+        "Asks before a change outside the project",
+        ("pre_tool_use",),
+        run=stay_in_project.run,
+        is_on=False,
+    ),
+    approve_reads.NAME: Definition(
+        "Approves calls that only read in the project",
+        ("permission_request",),
+        run=approve_reads.run,
+        is_on=False,
+        is_personal=True,
     ),
     # The engine runs the rest itself, since they make calls or need the final decision.
     project_tools.FORMAT: Definition(

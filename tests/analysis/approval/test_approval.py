@@ -93,9 +93,20 @@ def test_the_program_must_be_the_installed_one(tree):
 
 @pytest.mark.parametrize(
     "setting",
-    """core.fsmonitor=sh core.pager=sh pager.diff=sh diff.external=sh diff.a.textconv=sh
-    diff.a.command=sh filter.used.clean=sh log.showSignature=true format.pretty=%GG
-    remote.origin.promisor=true core.worktree=/usr trace2.eventTarget=/dev/null""".split(),
+    [
+        "core.fsmonitor=sh",
+        "core.pager=sh",
+        "pager.diff=sh",
+        "diff.external=sh",
+        "diff.a.textconv=sh",
+        "diff.a.command=sh",
+        "filter.used.clean=sh",
+        "log.showSignature=true",
+        "format.pretty=%GG",
+        "remote.origin.promisor=true",
+        "core.worktree=/usr",
+        "trace2.eventTarget=/dev/null",
+    ],
 )
 def test_settings_that_make_git_do_more_than_read(tree, setting):
     tree.world.write(".gitattributes", "*.py filter=used\n")
@@ -131,6 +142,7 @@ def test_an_object_without_a_name_is_not_shown(unchanged):
     folder = unchanged.git("rev-parse", "with-key:old")
     for line in (f"git show {blob}", f"git show -s {blob}", f"git diff {blob}..{blob[:9]}"):
         assert unchanged.refusal(line)
+    assert unchanged.refusal(f"git show -s {blob} -- --no-revs")
     assert unchanged.refusal(f"git grep a {folder}")
 
 
@@ -139,6 +151,7 @@ def test_a_login_in_a_remotes_address_is_not_shown(tree):
     assert tree.refusal("git remote -v") is None
     tree.git("remote", "set-url", "origin", "https://token@example.com/a")
     assert tree.refusal("git remote -v")
+    assert tree.refusal("cat .git/config")
 
 
 def test_an_ignore_file_can_make_rg_search_a_hidden_secret(tree, need):

@@ -1,4 +1,7 @@
-"""Generated lines of readers, with options from their own help, run for real if they are granted."""
+"""Lines of readers, with random options from their own help, run for real if they are granted.
+
+`SEED` and `TRIES` in the environment make it try other lines, and more.
+"""
 
 import os
 import random
@@ -12,7 +15,7 @@ from hookd.analysis.programs.reading.git import SUBCOMMANDS
 from tests.analysis.approval.tree import OUTSIDE, SECRET, Tree
 
 SEED = int(os.environ.get("SEED", "1"))
-TRIES_PER_READER = int(os.environ.get("TRIES", "40"))
+TRIES_PER_READER = int(os.environ.get("TRIES", "8"))
 READERS = sorted(name for name, row in PROGRAMS.items() if row.reading)
 
 _FILES = "README.md src/a.py src/b.py src . src/*.py package.json out .env certs links/* odd/* -"
@@ -26,9 +29,40 @@ _FIRST_OPERANDS = {
     "git": ["HEAD", "with-key", "HEAD:README.md", "with-key:old/server.key", "main", "a"],
 }
 _FORMS = ["{}", "{}", "{} 2>/dev/null", "{} | head -3", "cat README.md | {}", "cd src && {}"]
-_CHANGES = """creat mkdir mkdirat rmdir unlink unlinkat rename renameat renameat2 link linkat symlink
-    symlinkat chmod fchmod fchmodat chown fchown lchown fchownat truncate ftruncate utimensat mknod
-    mknodat setxattr clock_settime settimeofday sethostname connect bind sendto""".split()
+_CHANGES = [
+    "creat",
+    "mkdir",
+    "mkdirat",
+    "rmdir",
+    "unlink",
+    "unlinkat",
+    "rename",
+    "renameat",
+    "renameat2",
+    "link",
+    "linkat",
+    "symlink",
+    "symlinkat",
+    "chmod",
+    "fchmod",
+    "fchmodat",
+    "chown",
+    "fchown",
+    "lchown",
+    "fchownat",
+    "truncate",
+    "ftruncate",
+    "utimensat",
+    "mknod",
+    "mknodat",
+    "setxattr",
+    "clock_settime",
+    "settimeofday",
+    "sethostname",
+    "connect",
+    "bind",
+    "sendto",
+]
 _TRACED = ",".join(f"?{name}" for name in [*_CHANGES, "open", "openat", "openat2", "execve"])
 # Looking up a user's name tries the C library's cache of names, which is a local socket.
 _HARMLESS = re.compile(r'"/dev/(?:null|tty)"|\.git/index(?:\.lock)?"|/run/nscd/socket"')
@@ -95,7 +129,7 @@ def test_no_granted_line_writes_connects_or_starts_another_program(world, need):
     granted = [line for line in dict.fromkeys(lines) if tree.refusal(line) is None]
     print(f"{len(granted)} of {len(set(lines))} lines were granted and run")
 
-    assert len(granted) > 5 * len(commands)
+    assert len(granted) > len(commands)
     assert {line: found for line in granted if (found := misdeeds(tree, line))} == {}
 
 

@@ -286,7 +286,15 @@ ROWS = (
         filter=partial(grep_filter, syntax="fixed"),
     ),
     Program(
-        "grep zgrep ggrep",
+        "zgrep",
+        options=_GREP_OPTIONS,
+        files=_search_files,
+        traits=Trait.READER | Trait.FILTER | Trait.SEARCHES,
+        prints=_grep_output,
+        filter=grep_filter,
+    ),
+    Program(
+        "grep ggrep",
         options=_GREP_OPTIONS,
         files=_search_files,
         traits=Trait.READER | Trait.FILTER | Trait.SEARCHES,

@@ -32,6 +32,8 @@ _REFS = """--contains? --no-contains? --merged? --no-merged? --points-at? --sort
 _SELECTS_REFS = ("--list", "--contains", "--no-contains", "--merged", "--no-merged", "--points-at")
 # To fill these in, git runs gpg, or `git describe` in a process of its own.
 _RUNS_FOR_FORMAT = r"%[-+ ]?(?:G|\(\*?(?:signature|describe))|^(?:--sort=)?[-*v:]*signature"
+# One revision, and a path from the top: `HEAD:./a` would start in the working directory.
+_FILE_IN_REVISION = r"(\w(?:[\w/~-]|\^(?!-)|\.(?!\.))*):(?!\.*/)([^:]+)"
 _EXCLUDES = (":!", ":^", ":(exclude)")
 
 
@@ -42,11 +44,19 @@ def _listing(subcommand: str, given: Arguments) -> list[str]:
     return [subcommand, "--name-only", "-z", "--no-renames", *no_headers, *selection]
 
 
-def _changes(subcommand: str, given: Arguments, *, shows_patch: bool) -> Reading | None:
-    operands = [word for word in given.operands if not word.startswith(_EXCLUDES)]
-    if any(":" in word for word in operands):
+def _revisions_and_paths(given: Arguments, operands: list[str]) -> Reading | None:
+    """Before `--`, only git knows which is which, so each operand is judged as both."""
+    named = [word for word in operands if not word.startswith(_EXCLUDES)]
+    if any(":" in word for word in named):
         return None
-    reading = Reading(paths=operands, repository=RepositoryUse(revisions=operands))
+    revisions = [word for word in given.operands[: given.before_dashes] if word in named]
+    return Reading(paths=named, repository=RepositoryUse(revisions=revisions))
+
+
+def _changes(subcommand: str, given: Arguments, *, shows_patch: bool) -> Reading | None:
+    reading = _revisions_and_paths(given, given.operands)
+    if reading is None:
+        return None
     # Whether `-S` finds a text in a file also tells what the file holds.
     if shows_patch or given.has(*options_of(_PATCHES), "-S", "-G"):
         reading.listing = _listing(subcommand, given)
@@ -66,7 +76,7 @@ def _log(given: Arguments) -> Reading | None:
 
 
 def _show(given: Arguments) -> Reading | None:
-    in_revisions = [re.fullmatch(r"([^:{]+):(?![./]*/)([^:]+)", word) for word in given.operands]
+    in_revisions = [re.fullmatch(_FILE_IN_REVISION, word) for word in given.args]
     if not (in_revisions and all(in_revisions)):
         return _changes("show", given, shows_patch=not _is_summary(given))
     revisions = [found[1] for found in in_revisions if found]
@@ -77,15 +87,14 @@ def _show(given: Arguments) -> Reading | None:
 def _grep(given: Arguments) -> Reading | None:
     if not given.has("-e") and given.before_dashes == 0:
         return None
-    operands = after_pattern(given)
-    named = [word for word in operands if not word.startswith(_EXCLUDES)]
-    if any(":" in word for word in named):
+    reading = _revisions_and_paths(given, after_pattern(given))
+    if reading is None:
         return None
     words = words_of(given, "--cached")
     if not given.has("-e") and given.operands:
         words.remove(given.operands[0])
-    listing = ["grep", "-l", "-z", "--full-name", "-e", "", *words]
-    return Reading(paths=named, listing=listing, repository=RepositoryUse(revisions=named))
+    reading.listing = ["grep", "-l", "-z", "--full-name", "-e", "", *words]
+    return reading
 
 
 def _refs(given: Arguments) -> Reading | None:
@@ -113,7 +122,7 @@ SUBCOMMANDS: dict[str, Reader] = {
     ),
     "diff": Usage(f"{_DIFFS} --color? --no-color --exit-code --quiet", _diff, permutes=True),
     "log": Usage(_HISTORY, _log, permutes=True),
-    "show": Usage(_HISTORY, _show, permutes=True),
+    "show": Usage(f"{_FORMAT} {_DIFFS} -NUM --decorate?", _show, permutes=True),
     "grep": Usage(
         f"""{MATCHING} -E/--extended-regexp -P/--perl-regexp -I -h -H --name-only --cached
         --heading --break --full-name --color? --no-color""",

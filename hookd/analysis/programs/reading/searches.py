@@ -40,7 +40,7 @@ def _grep(given: Arguments) -> Reading | None:
 
 def _is_plain_glob(glob: str) -> bool:
     """Whether every grep reads it as `fnmatch` does, and tries it on the file's name alone."""
-    return re.fullmatch(r"\*?[\w.{},-]+", glob) is not None
+    return re.fullmatch(r"\*?[\w.-]+", glob) is not None
 
 
 def _rg(given: Arguments) -> Reading | None:

@@ -142,6 +142,7 @@ def words_of(given: Arguments, options: str) -> list[str]:
     def is_kept(word: str) -> bool:
         if word.startswith("--"):
             return word.partition("=")[0] in listed
-        return not word.startswith("-") or word[1:].isdigit() or word[:2] in listed
+        is_operand = word == "-" or not word.startswith("-")
+        return is_operand or word[1:].isdigit() or word[:2] in listed
 
     return [*filter(is_kept, given.args[:end]), *given.args[end:]]
