@@ -41,12 +41,13 @@ def why_not_approved(call: Call) -> str | None:
 
 def _check(call: Call, project: Project) -> None:
     is_other_shell = re.search(r"(?i)powershell|pwsh", call.event.tool_name or "")
-    if call.tool not in _ARGUMENTS or is_other_shell or (call.spec and call.spec.is_guess):
+    if call.tool not in _ARGUMENTS or is_other_shell:
         raise NotApproved(f"{call.event.tool_name} is not a known reader")
     known = _ARGUMENTS[call.tool].split()
     own_names = call.spec.keys if call.spec else {}
     for key, value in call.args.items():
-        if value and own_names.get(key, key) not in known:
+        ours = own_names.get(key, key)
+        if value and (ours not in known or value != call.args.get(ours)):
             raise NotApproved(f"the argument `{key}` is not known")
     project.check_path(call.event.cwd)
     if call.tool == "Bash":

@@ -21,7 +21,7 @@ _STEERING = lazy_regex(
     r"|LD_(?:DEBUG|PROFILE)\w*|DYLD_INSERT_LIBRARIES|GCONV_PATH"
 )
 _STEERING_ONE = {"cd": "CDPATH", "rg": "RIPGREP_CONFIG_PATH"}
-_CODE_PATHS = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "PERL5LIB", "ZDOTDIR", "ENV")
+_CODE_PATHS = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "ZDOTDIR", "ENV")
 _HARMLESS_ASSIGNMENT = lazy_regex(r"(?:LC_ALL|LANG)=(?:C|C\.UTF-8)|(?:GIT_)?PAGER=cat|NO_COLOR=1")
 # A loop sets its variable, and zsh gives a meaning to many names in lower case, such as `path`.
 _LOOP_VARIABLE = lazy_regex(

@@ -21,7 +21,7 @@ def test_over_a_quarter_of_all_shell_calls_are_approved(world, need):
         r"\b(?:packages|src|tests|docs|apps|internal|scripts)\b[\w/]*(?:\.\w+)?", "\n".join(lines)
     )
     files = {path if "." in path else f"{path.rstrip('/')}/index.py" for path in paths}
-    tree.commit({file: "a\n" for file in files if not re.search(r"\.\w+/", file)})
+    tree.commit({file: "a\n" for file in files if not file.endswith(".env")})
     tree.commit({"src/a.py": "a = 5\n"})
     tree.git("update-ref", "refs/remotes/origin/main", "HEAD~1")
 

@@ -29,41 +29,12 @@ _FIRST_OPERANDS = {
     "git": ["HEAD", "with-key", "HEAD:README.md", "with-key:old/server.key", "main", "a"],
 }
 _FORMS = ["{}", "{}", "{} 2>/dev/null", "{} | head -3", "cat README.md | {}", "cd src && {}"]
-_CHANGES = [
-    "creat",
-    "mkdir",
-    "mkdirat",
-    "rmdir",
-    "unlink",
-    "unlinkat",
-    "rename",
-    "renameat",
-    "renameat2",
-    "link",
-    "linkat",
-    "symlink",
-    "symlinkat",
-    "chmod",
-    "fchmod",
-    "fchmodat",
-    "chown",
-    "fchown",
-    "lchown",
-    "fchownat",
-    "truncate",
-    "ftruncate",
-    "utimensat",
-    "mknod",
-    "mknodat",
-    "setxattr",
-    "clock_settime",
-    "settimeofday",
-    "sethostname",
-    "connect",
-    "bind",
-    "sendto",
-]
-_TRACED = ",".join(f"?{name}" for name in [*_CHANGES, "open", "openat", "openat2", "execve"])
+_CHANGES = """creat mkdir mkdirat rmdir unlink unlinkat rename renameat renameat2 link linkat
+    symlink symlinkat chmod fchmod fchmodat chown fchown lchown fchownat truncate ftruncate mknod
+    mknodat utimensat setxattr clock_settime settimeofday sethostname connect bind sendto"""
+_TRACED = ",".join(
+    f"?{name}" for name in [*_CHANGES.split(), "open", "openat", "openat2", "execve"]
+)
 # Looking up a user's name tries the C library's cache of names, which is a local socket.
 _HARMLESS = re.compile(r'"/dev/(?:null|tty)"|\.git/index(?:\.lock)?"|/run/nscd/socket"')
 

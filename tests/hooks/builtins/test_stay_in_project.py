@@ -92,7 +92,7 @@ def test_a_rule_can_say_the_same(daemon):
     for line in ("rm a ~/b", "echo a > /etc/a", "rm ../other/*"):
         assert daemon.bash(line).permission == "deny", line
     assert daemon.tool("Write", {"file_path": "/srv/a", "content": ""}).permission == "deny"
-    assert "warning" not in daemon.run("check").stdout
+    assert "0 warnings" in daemon.run("check").stdout
 
 
 def test_check_warns_of_the_negated_rule(world):

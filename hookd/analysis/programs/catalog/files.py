@@ -141,8 +141,9 @@ ROWS = (
         reading=Usage("-e -f -m"),
         prints=_realpath_output,
     ),
+    Program("shasum", files=takes_names, traits=Trait.READER),
     Program(
-        "md5sum sha1sum sha256sum sha512sum shasum cksum",
+        "md5sum sha1sum sha256sum sha512sum cksum",
         files=takes_names,
         traits=Trait.READER,
         reading=Usage(),
