@@ -152,7 +152,7 @@ def _webhook(hook: Webhook, call: Call, settings: Settings, variables: Variables
 
 
 def _builtin(hook: Builtin, call: Call, settings: Settings, variables: Variables) -> Report:
-    if hook.name != "response-validation":
+    if hook.name not in ("response-validation", "stay-in-project", "approve-reads"):
         raise HookdError(
             f"{hook.name} works on a live session; see it with `hookd fire` and `hookd log`"
         )

@@ -15,7 +15,7 @@ from hookd.config.allowances import Allowance
 from hookd.config.attribution import Attributions, attribution_of
 from hookd.config.live import LiveConfig
 from hookd.config.snapshot import Plan, Snapshot
-from hookd.engine import allow_prompt, repeats
+from hookd.engine import allow_prompt, approving, repeats
 from hookd.engine.background import Background
 from hookd.engine.evaluate import Evaluation
 from hookd.engine.masking import may_mask, run_masks
@@ -196,6 +196,11 @@ class HookEngine:
         pipelines = await run_pipelines(
             self.runners, snapshot, relaxer, waivers, call, deadline, judged
         )
+        if call.name == "permission_request":
+            pipeline_for = functools.partial(
+                Pipeline, self.runners, snapshot, relaxer, waivers, deadline=deadline
+            )
+            await approving.yield_to_guards(evaluation, pipelines, pipeline_for)
         results = [result for pipeline in pipelines for result in pipeline.results]
         if evaluation.snapshot.masks and call.name in AFTER_TOOL:
             for before, after in ((one.original.event, one.call.event) for one in pipelines):
@@ -281,6 +286,8 @@ class HookEngine:
 
     def _conclude(self, evaluation: Evaluation, plan: Plan) -> Submitted:
         call, session, decision = evaluation.call, evaluation.session, evaluation.decision
+        if call.name == "pre_tool_use":
+            approving.note_stop(evaluation)
         is_behind = session.caught_up_with != evaluation.snapshot.serial
         if evaluation.is_shown and (is_behind or not call.tool):
             evaluation.add_pending()

@@ -12,6 +12,7 @@ from hookd.analysis.paths.context import Machine
 from hookd.analysis.programs.effects import Effect
 from hookd.analysis.programs.options import Arguments, options_of, parse, split_at_subcommand
 from hookd.analysis.programs.patterns import ALWAYS, ONLY_REHEARSES, Pattern, ToolCall, read_call
+from hookd.analysis.programs.reading.usage import Reader
 from hookd.analysis.programs.senders import Sender, Sending
 from hookd.analysis.programs.sources import Launch, SourceFile
 from hookd.analysis.programs.targets import USUAL_TARGETS, Target
@@ -120,6 +121,8 @@ class Program(msgspec.Struct, frozen=True, eq=False, dict=True):
     traits: Trait = Trait.NONE
     # For a `READER`: whether these arguments make it write or run something after all.
     acts: Callable[[list[str]], bool] | None = None
+    # The allow-list of arguments with which it only reads. `approve-reads` goes by this alone.
+    reading: Reader | None = None
     # Its output, where the line alone tells. `printed.py` has the stand-ins for unknown text.
     prints: Callable[[CommandInput], str | None] | None = None
     downloads: Callable[[list[str]], list[str]] | None = None  # The files that it saves.
@@ -248,7 +251,7 @@ class Program(msgspec.Struct, frozen=True, eq=False, dict=True):
     def only_reads(self, args: list[str], stdin: str | None = None) -> bool:
         """Whether it is known to change nothing, when it is given these arguments."""
         if Trait.READER not in self.traits or (self.acts and self.acts(args)):
-            return False
+            return self.reading is not None and self.reading(args) is not None
         # A wrapper answers only for itself, so what it runs must be seen: `sh x.sh` is no reader.
         return Trait.WRAPPER not in self.traits or bool(self.invocations(args, stdin))
 
