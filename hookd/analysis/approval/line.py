@@ -48,24 +48,31 @@ class LineCheck:
                 raise NotApproved(f"{name} may lead to the project's code")
         if not any(simple.words for simple in self._script.simples):
             raise NotApproved("the line has no command")
-        self._walk(self._script.shape, frozenset({directory}), {}, is_first=True)
+        self._walk(self._script.shape, frozenset({directory}), {})
 
-    def _walk(
-        self, shape: Shape, directories: Directories, variables: Variables, *, is_first: bool
-    ) -> Directories:
-        """Return where the shell may be afterwards. Only what `is_first` is sure to run."""
+    def _walk(self, shape: Shape, directories: Directories, variables: Variables) -> Directories:
+        """Return where the shell may be once `shape` has run."""
         if isinstance(shape, int):
-            simple, after = self._script.simples[shape], set()
-            for directory in directories:
-                after.add(self._simple(simple, directory, variables))
-            return frozenset(after) if is_first else directories | after
+            simple = self._script.simples[shape]
+            return frozenset(self._simple(simple, here, variables) for here in directories)
         match shape.kind, shape.members:
             case "sequence", members:
-                for number, member in enumerate(members):
-                    is_sure = is_first and number == 0
-                    directories = self._walk(member, directories, variables, is_first=is_sure)
+                for member in members:
+                    directories = self._walk(member, directories, variables)
+            case "chain", (first, *rest):
+                directories = last = self._walk(first, directories, variables)
+                # With `&&` alone, a command runs only after all those before it.
+                is_in_turn = "||" not in shape.operators
+                for member in rest:
+                    last = self._walk(member, last if is_in_turn else directories, variables)
+                    directories |= last
+            case "if", (condition, *branches):
+                before = self._walk(condition, directories, variables)
+                directories = before.union(
+                    *(self._walk(one, before, variables) for one in branches)
+                )
             case "subshell", members:
-                self._walk(Group("sequence", members), directories, variables, is_first=True)
+                self._walk(Group("sequence", members), directories, variables)
             case "pipeline", members:
                 for member in members:
                     self._stay(member, directories, variables)
@@ -79,11 +86,12 @@ class LineCheck:
                     inner = {**variables, name: value}
                     self._stay(Group("sequence", tuple(body)), directories, inner)
             case _:
-                raise NotApproved("the line has a function, or a loop other than `for`")
+                raise NotApproved("the line has a function, a `case`, or a loop other than `for`")
         return directories
 
     def _stay(self, shape: Shape, directories: Directories, variables: Variables) -> None:
-        if self._walk(shape, directories, variables, is_first=False) != directories:
+        """Shells differ on whether the last command of a pipeline can move the shell."""
+        if any(self._walk(shape, frozenset({here}), variables) != {here} for here in directories):
             raise NotApproved("a loop or a pipeline changes the directory")
 
     def _loop(
@@ -128,8 +136,8 @@ class LineCheck:
         if len(groups[0]) > 1:
             raise NotApproved("a wildcard stands for the program")
         name, *args = (word for group in groups for word in group)
-        program = self._program(name, directory)
         if name == "cd":
+            self._program(name, directory)
             if any(redirection.operator == "<" for redirection in simple.redirections):
                 raise NotApproved("`cd` is skipped if its input cannot be opened")
             return self._entered(args, directory)
@@ -138,7 +146,7 @@ class LineCheck:
         matches = {word for group in groups if len(group) > 1 for word in group}
         if not reading.only_prints and not matches <= set(reading.paths):
             raise NotApproved(f"a wildcard gives `{name}` more than its files")
-        self._check_reading(reading, program, directory)
+        self._check_reading(reading, self._program(name, directory), directory)
         return directory
 
     def _program(self, name: str, directory: str) -> str:
