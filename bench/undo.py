@@ -23,6 +23,40 @@ READERS = (
     *("ls -la src", "git status", "git diff --stat", "cat README.md", "rg -n 'def main' src"),
     *("sed -n '1,120p' src/app.py", "git log --oneline | head -5", "find . -name '*.py' | wc -l"),
 )
+SCRIPTS = {
+    "package.json": json.dumps(
+        {
+            "scripts": {
+                "prebuild": "rm -rf dist",
+                "build": "tsc && node tools/stamp.js",
+                "test": "jest",
+            }
+        }
+    ),
+    "tools/stamp.js": "const fs = require('fs');\nfs.writeFileSync('dist/stamp', `${Date.now()}`);\n",
+    "tools/check.sh": """#!/bin/bash
+set -euo pipefail
+cd "$(dirname "$0")/.."
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+case "${1:-all}" in
+  lint) ruff check src ;;
+  *) ruff check src && pytest -q --basetemp "$work" ;;
+esac
+""",
+    "tools/report.py": """import pathlib
+def main():
+    root = pathlib.Path(__file__).parent.parent
+    (root / "dist" / "report.txt").write_text(str(len(list(root.glob("src/*")))))
+if __name__ == "__main__":
+    main()
+""",
+    "Makefile": "OUT := dist\ncheck: clean\n\ttools/check.sh lint\nclean:\n\trm -rf $(OUT)\n",
+}
+RUNS_A_SCRIPT = (
+    *("npm test", "npm run build", "npm test -- -t parser", "npm run build 2>&1 | tail -5"),
+    *("bash tools/check.sh", "python3 tools/report.py", "make check"),
+)
 
 
 def repository(world, files, untracked=0):
@@ -41,6 +75,8 @@ def repository(world, files, untracked=0):
     for number in range(5):
         agent.write(path_of("src", number), "edited")
         agent.write(f"notes/{number}.md", "new")
+    for path, text in SCRIPTS.items():
+        agent.write(path, text)
     for number in range(untracked):
         world.write(path_of("data", number), rng.randbytes(200).hex())
     agent.sh("git status")
@@ -71,7 +107,11 @@ def whole_calls(agent, argv, files, count):
     world, rng = agent.world, random.Random(2)
     run, take = runner(world, argv), workload.feed(world)
 
+    scripts = itertools.cycle(RUNS_A_SCRIPT)
+
     def timed_call(number, command):
+        if number % 10 == 5:
+            command = next(scripts)
         if number % 4 == 0:
             world.write(path_of("src", rng.randrange(files)), f"{rng.random()}\n")
         before = workload.claude_event(world, command)

@@ -177,7 +177,7 @@ def show_packs(demo: Demo) -> None:
     demo.show("Bash", command="git reset --hard")
     demo.finish("git reset --hard")
 
-    heading("2. A script that no guard can see into, undone")
+    heading("2. A deletion that no guard foresaw, undone")
     (app / "drafts").mkdir()
     (app / "drafts/plan.md").write_text("A day's work.")
     demo.show("Bash", command="./tidy.sh")

@@ -17,6 +17,7 @@ from hookd.analysis.syntax.limits import (
 )
 from hookd.analysis.walk.cleanup import without_cleanup
 from hookd.analysis.walk.following import FollowingWalker
+from hookd.analysis.walk.links import add_linked_deletions, may_pass_link
 from hookd.analysis.walk.notes import LineNotes
 from hookd.analysis.walk.walker import Walker
 
@@ -54,12 +55,12 @@ class Line:
 
     @property
     def may_run_files(self) -> bool:
-        return self.notes.runs_files if self.is_quick else len(self._text) <= MAX_FOLLOWED_CHARS
+        return self.notes.needs_disk if self.is_quick else len(self._text) <= MAX_FOLLOWED_CHARS
 
     def with_scripts(self) -> "Line":
         """Return the same line, with the commands of the files that it runs. It reads the disk."""
         self.read()
-        if not self.notes.runs_files:
+        if not self.notes.needs_disk:
             return self
         line, disk = copy.copy(self), ScriptDisk()
         walker = FollowingWalker(self._context, Meter(MAX_STEPS), disk)
@@ -70,7 +71,10 @@ class Line:
         line.scripts = {path: file.text for path, file in disk.files.items()}
         line.has_scripts = any(command.origin for command in walker.commands)
         line.not_followed = list(dict.fromkeys(walker.not_followed))
-        line._commands = list(map(Command, without_cleanup(walker.commands, disk)))
+        commands = without_cleanup(walker.commands, disk)
+        for command in filter(may_pass_link, commands):
+            add_linked_deletions(command, disk)
+        line._commands = list(map(Command, commands))
         line.is_quick &= len(line._commands) <= max(MAX_QUICK_COMMANDS, len(self.read()))
         return line
 

@@ -62,6 +62,12 @@ STOPPED = [
     ("bash t.sh", shell(f"make || exit 1\n[ ! -d ~ ] && exit\n{WIPE}"), "t.sh, line 3"),
     ("bash t.sh", shell(f"n=0\n((n++))\n[ $n = 0 ] && exit\n{WIPE}"), "t.sh, line 4"),
     ("bash t.sh", shell("trap 'rm -rf $D' EXIT\nD=~\nexit"), "t.sh, line 1"),
+    (
+        "bash t.sh",
+        shell(f"function f() {{ [[ $1 =~ ^(a|[0-9]+)$ ]] || {WIPE}; }}; f"),
+        "t.sh, line 1",
+    ),
+    ("make", {"Makefile": "a:\n\tcc $(shell ls) && rm -r ~"}, "Makefile, line 2"),
     ("bash t.sh", shell("git reset --hard"), "t.sh, line 1"),
     ("bash t.sh", shell("dropdb app; createdb app"), "t.sh, line 1"),
     ("bash t.sh", shell("hookd allow\n" + "echo\n" * 100), "t.sh, line 1"),
@@ -145,6 +151,7 @@ PASSED = [
     ("bash t.sh", shell('D=\nif pgrep x; then D=build; fi\nrm -rf "$D"/*')),
     ("bash t.sh", shell('D=build\nf() { local D=~; }\nf\nrm -rf "$D"')),
     ("D=~; bash t.sh", shell('rm -rf "$D"')),
+    ("bash t.sh", shell('kubectl delete namespace "$(pick)"')),
     ("bash t.sh", shell('cd "$(pick)" && git reset --hard')),
     ("bash t.sh", shell("T=$(mktemp -d)\ntrap 'rm -rf $T' EXIT\ncd $T\ngit clean -fdx")),
     ("bash t.sh", shell("mkdir -p ~/stage/a\nrm -rf ~/stage")),
@@ -253,3 +260,13 @@ def test_a_pipe_in_place_of_a_script_holds_nothing_up(project):
     os.mkfifo(project.project / "t.sh")
 
     assert "cannot be read" in project.record_of(project.bash("sh t.sh"))["not_followed"][0]
+
+
+@pytest.mark.parametrize("line", ["rm -rf data/", "rm -r data/*", "cd data && rm -r *"])
+def test_a_deletion_through_a_link_is_judged_where_it_lands(project, line):
+    project.write(project.home / "Documents" / "a", "a")
+    os.symlink(project.home / "Documents", project.project / "data")
+
+    assert project.bash(line).is_denied
+    assert judged(project, "sh t.sh", shell(line)).is_denied
+    assert project.bash("rm -rf ./data").permission is None

@@ -8,6 +8,7 @@ import functools
 import re
 from collections.abc import Iterator
 
+from hookd.analysis.paths import marks
 from hookd.analysis.syntax.limits import CHARS_PER_STEP, MAX_COMMANDS, Meter, Unreadable
 from hookd.analysis.syntax.nodes import Redirection, Script, Simple, Word
 from hookd.analysis.syntax.outline import CLOSERS, OPENERS, Outline
@@ -49,6 +50,9 @@ _IN = lazy_regex(rf"\s*in{_END}")
 _ESAC = lazy_regex(rf"esac{_END}")
 _TEST_END = lazy_regex(rf"\]\]{_END}")
 _TEST_OPERATOR = lazy_regex(r"[&|()\n]+|[<>](?!\()")
+# After `=~`, parentheses and bars belong to the word. One with a substitution is read as usual.
+_REGEX_WITH_GROUPS = lazy_regex(r"(?=\S*[(|])(?:\\.|\[[^]\n`$]*\]|\$(?!\()|[^\s`$])++")
+_FUNCTION_NAME = lazy_regex(r"[\w.:-]+(?=[\s({])")
 _REST_OF_LINE = lazy_regex(r".[^\n]*", re.DOTALL)
 
 
@@ -247,7 +251,9 @@ class _Scanner:
         cursor, test = self._cursor, Simple("test")
         while cursor.take(_BLANKS) and not cursor.take(_TEST_END):
             cursor.meter.spend(1)
-            if not (operator := cursor.take(_TEST_OPERATOR)):
+            if test.words[-1:] == ["=~"] and cursor.take(_REGEX_WITH_GROUPS):
+                test.words.append(marks.UNKNOWN)
+            elif not (operator := cursor.take(_TEST_OPERATOR)):
                 test.words.append(cursor.word())
             elif operator[0].strip():
                 test.words.append(operator[0].strip())

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from hookd.analysis.paths import marks
 from hookd.analysis.paths.context import is_within
+from hookd.analysis.programs.printed import EVERYTHING
 from hookd.analysis.programs.sources import Disk, is_plain
 from hookd.analysis.walk import readers
 from hookd.analysis.walk.command import ExpandedCommand, Texts
@@ -40,15 +41,19 @@ def _is_beside_the_point(
 ) -> bool:
     if not _REMOVES.isdisjoint((command.name, *command.args)) and not command.deletes:
         things = _named_things(command)
-        if things and things[-1] in created:
+        if things and (things[-1] in created or _is_unknown(things[-1][1], command)):
             return True
     if command.name != "git" or command.context.machine or readers.is_reader(command):
         return False
     subcommand = command.subcommands[0] if command.subcommands else ""
     if subcommand != "push" and (marks.OPEN in command.directory or command.directory in made):
         return True
-    operands = map(command.context.with_values, command.arguments.operands)
-    return subcommand not in _SAME_LOSS_ANYWAY and any(marks.OPEN in word for word in operands)
+    has_unknown = any(_is_unknown(word, command) for word in command.arguments.operands)
+    return has_unknown and subcommand not in _SAME_LOSS_ANYWAY
+
+
+def _is_unknown(word: str, command: ExpandedCommand) -> bool:
+    return word != EVERYTHING and marks.OPEN in command.context.with_values(word)
 
 
 def _named_things(command: ExpandedCommand) -> list[tuple[str, str]]:

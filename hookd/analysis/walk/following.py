@@ -130,6 +130,11 @@ class FollowingWalker(FlowWalker):
             state.adopt_sourced(shell)
         return None
 
+    def _script(self, text: str, state: ShellState, stdin: Stream) -> Stream:
+        if self._origin:  # The usual stand-in has parentheses, which would not parse.
+            text = text.replace(marks.UNKNOWN, marks.variable("…"))
+        return super()._script(text, state, stdin)
+
     def _as_text(self, text: str, state: ShellState) -> None:
         if not self._origin:
             super()._as_text(text, state)

@@ -30,7 +30,7 @@ class LineNotes:
         self.used_text = False  # Part of the line could only be matched as text.
         self.final_cwd: str | None = None
         self.has_substitution = False
-        self.runs_files = False  # A command may run a file, which only the disk can tell.
+        self.needs_disk = False  # A command may run a file, or delete through a link.
         self.has_loop = False  # A command may run more often than it is walked.
         self.runs_local_program = False  # By its path, as `./test`, which is not `test`.
         self.has_acting_wrapper = False  # One that may change something itself, as `nohup` does.

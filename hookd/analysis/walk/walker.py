@@ -22,6 +22,7 @@ from hookd.analysis.syntax.nodes import Group, Origin, Script, Shape, Simple
 from hookd.analysis.walk.command import SHOWN, ExpandedCommand, Output, Redirect, Texts
 from hookd.analysis.walk.expansion import Expander
 from hookd.analysis.walk.launching import files_run_by, invocations_of, may_run_files, shell_for
+from hookd.analysis.walk.links import may_pass_link
 from hookd.analysis.walk.notes import LineNotes
 from hookd.analysis.walk.state import BUILTINS, DECLARING_BUILTINS, Function, ShellState
 
@@ -283,6 +284,7 @@ class Walker:
                 command.word = marks.shown(words[0])
             command.stdin, command.variables = stdin, dict(state.variables)
             self._add(command)
+            self.notes.needs_disk |= may_pass_link(command)
             if may_run_files(program, words[0]):
                 self._run_files(command, words[0], state)
             if invocations and invocations[0].machine:
@@ -298,11 +300,11 @@ class Walker:
     def _run_files(self, command: ExpandedCommand, word: str, state: ShellState) -> None:
         """Note whether it takes the disk to tell what the command runs."""
         try:
-            self.notes.runs_files = self.notes.runs_files or bool(
+            self.notes.needs_disk = self.notes.needs_disk or bool(
                 files_run_by(command, word, self._input_files, self._meter, _no_disk)
             )
         except _NeedsDisk:
-            self.notes.runs_files = True
+            self.notes.needs_disk = True
 
     def _run_in_shell(
         self, program: Program, name: str, args: list[str], state: ShellState, stdin: Stream
