@@ -33,7 +33,7 @@ SCRIPTS = {
             }
         }
     ),
-    "tools/stamp.js": "const fs = require('fs');\nfs.writeFileSync('dist/stamp', `${Date.now()}`);\n",
+    "tools/stamp.js": "const fs = require('fs');\nfs.writeFileSync('dist/at', Date());\n",
     "tools/check.sh": """#!/bin/bash
 set -euo pipefail
 cd "$(dirname "$0")/.."

@@ -186,7 +186,9 @@ class _Scanner:
         cursor = self._cursor
         cursor.take(_BLANKS)
         name: Word = first_word
-        if first_word == "function":
+        if first_word == "function" and (found := cursor.take(_FUNCTION_NAME)):
+            name = found[0]
+        elif first_word == "function":
             name = _ANONYMOUS_NAME if cursor.sees(_BRACE) else cursor.word()
         self.outline.add_simple(Simple("data", [name]))
         cursor.take(_PARENTHESES)
