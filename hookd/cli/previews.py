@@ -10,6 +10,7 @@ from hookd.hooks.builtins import desktop_notify, project_tools
 from hookd.hooks.builtins.command_setting import Preview
 from hookd.hooks.builtins.project_tools.preview import previews
 from hookd.model.specs import Builtin
+from hookd.util.text import shorten
 from hookd_protocol import HookdError
 
 
@@ -34,5 +35,5 @@ def say_previews(found: list[Preview], project: str) -> None:
             text += f" would run `{preview.command}`"
             if preview.directory not in (None, project):
                 text += f" in {os.path.relpath(preview.directory or '', project)}"
-            text += f" ({' '.join(preview.files)})." if preview.files else "."
+            text += f" ({shorten(' '.join(preview.files), 40)})." if preview.files else "."
         say(f"{text} {preview.problem}" if preview.problem else text)

@@ -31,15 +31,16 @@ class Notifier:
         call, session = evaluation.call, evaluation.session
         if hook.shadow or PROBE_TOOL in call.tool:
             return
-        if call.name not in ("notification", "permission_request"):
-            session.is_known_to_wait = False
+        # An agent may tell of one question in three events, of which a notification is the last.
+        is_repeat = session.is_known_to_wait and call.name != "pre_tool_use"
+        session.is_known_to_wait = False
         for one in desktop_notify.notifications(call, evaluation.decision, evaluation.losses):
+            if one.kind == "waiting":
+                session.is_known_to_wait = call.name != "notification"
+                if is_repeat:
+                    continue
             if not desktop_notify.options_of(hook).wants(one.kind):
                 continue
-            # An agent may tell of one pause in several events.
-            if one.kind == "waiting" and session.is_known_to_wait:
-                continue
-            session.is_known_to_wait = one.kind in ("waiting", "done")
             if self._queued >= MAX_QUEUED:
                 self._report(evaluation, f"Over {MAX_QUEUED} were waiting, so some are dropped.")
                 continue

@@ -36,6 +36,7 @@ T = TypeVar("T")
 
 MAX_SESSIONS = 256
 MAX_OPEN_CALLS = 8
+MAX_TRIES = 2  # Of a tool that hangs. The first run may only have been a slow, cold build.
 MAX_FILES = 200  # For a formatter or a linter. A call that writes more has generated them.
 MAX_UNTESTED_FILES = 2000
 MAX_OUTPUT_CHARS = 4000
@@ -54,8 +55,9 @@ class _Progress(msgspec.Struct):
         default_factory=lambda: Recent(MAX_UNTESTED_FILES)
     )
     failed_tests: str = ""  # The command that last kept the agent working.
-    # A hook is replaced when its config changes, which gives its tools another chance.
-    unusable: set[tuple[Builtin, str, str]] = set()
+    cannot_list: bool = False  # It failed, and may be slow to fail again.
+    # The turns in which a tool had to be ended. A change of config replaces the hook in its key.
+    given_up: dict[tuple[Builtin, str, str], list[int]] = {}
 
 
 class ProjectTools:
@@ -97,8 +99,15 @@ class _Work(msgspec.Struct):
 
     async def before_tool(self) -> None:
         call = self.evaluation.call
-        with self._telling(*self.hooks):
+        if self.progress.cannot_list:
+            return
+        try:
             listings = await self._look(functools.partial(changes.list_before, call))
+        except Obstacle as obstacle:
+            self.progress.cannot_list = True
+            rest = "In this session, only the files that a call names are seen to change."
+            self._tell(self.hooks, f"{obstacle} {rest}")
+        else:
             self.progress.open_calls[_key(call)] = listings
 
     async def after_tool(self) -> list[Result]:
@@ -170,7 +179,8 @@ class _Work(msgspec.Struct):
         with self._telling(hook):
             runs = await self._in_thread(lambda: planner.runs(files))
         for run in runs:
-            if (hook, run.command, run.directory) not in self.progress.unusable:
+            turns = self.progress.given_up.get((hook, run.command, run.directory), [])
+            if len(turns) < MAX_TRIES and self.evaluation.session.activity.turns not in turns:
                 started = time.perf_counter()
                 with self._telling(hook):
                     results.append(Result(hook, await self._answer(hook, run), ms_since(started)))
@@ -185,8 +195,9 @@ class _Work(msgspec.Struct):
         try:
             ended = await tool_run.run(self.supervisor, self.max_bytes)
         except Unusable as error:
-            self.progress.unusable.add((hook, run.command, run.directory))
-            rest = "It is left out of this session until the built-in's settings change."
+            turns = self.progress.given_up.setdefault((hook, run.command, run.directory), [])
+            turns.append(self.evaluation.session.activity.turns)
+            rest = "It gets one more try in this session, after your next prompt."
             raise Obstacle(f"{error} {rest}") from None
         has_passed, findings = ended.code in run.tool.passes, run.tool.findings
         if not has_passed and (hook.name == FORMAT or (findings and ended.code not in findings)):
@@ -215,7 +226,7 @@ def _formatted(paths: list[str], run: Run) -> HookOutput:
 
 def _findings(name: str, run: Run, ended: Ended) -> HookOutput:
     output = shorten(ended.output, MAX_OUTPUT_CHARS) or f"(exit status {ended.code})"
-    text = f"[{LINT}] {name}, run in {run.directory}, found this in what you changed:\n{output}"
+    text = f"[{LINT}] {name}, run in {run.directory}, reports:\n{output}"
     return HookOutput(additional_context=[printable(text)])
 
 

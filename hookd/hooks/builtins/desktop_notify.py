@@ -81,8 +81,11 @@ def notifications(call: Call, decision: Decision, losses: Sequence[str]) -> list
 
 def _news(call: Call, decision: Decision) -> tuple[Kind, str] | None:
     event, adapter = call.event, ADAPTERS.get(call.event.agent or "")
-    if call.name == "stop" and not (event.agent_id or decision.is_denied):
-        return "done", event.response or ""
+    if call.name == "stop" and not event.agent_id:
+        if not decision.is_denied:
+            return "done", event.response or ""
+        if adapter and "stop" in adapter.ignores_block_on:
+            return "done", decision.reason or ""
     if call.name == "notification" and event.notification_type not in _NOT_WAITING:
         return "waiting", event.message or ""
     if call.name not in BEFORE_TOOL:

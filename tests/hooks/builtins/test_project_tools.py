@@ -320,3 +320,37 @@ def test_their_calls_are_logged_but_not_counted_as_the_agents(world, agent):
     assert turn["session_id"] == agent.session
     assert turn["tool_calls"] == 1
     assert "ruff format --force-exclude ./a.py" in world.run("log").stdout
+
+
+def test_a_tool_that_hangs_gets_one_more_try_in_the_next_turn(world, agent):
+    world.configure(on("lint", command="echo >> out/runs; sleep 60", timeout_secs=0.5))
+    agent.sh("mkdir out")
+
+    for _ in range(3):
+        agent.fire("user_prompt_submit", prompt="Go.")
+        write(agent, "a.py", UGLY)
+
+    assert agent.read("out/runs") == "\n\n"
+    assert len(agent.told) == 1
+
+
+def test_where_git_fails_the_files_that_a_command_names_still_count(world, agent):
+    world.configure(on("format"))
+    agent.write(".git/index", "damaged")
+
+    agent.call("echo a=1 > a.py")
+    agent.call("echo a=1 > b.py")
+
+    assert agent.read("a.py") == agent.read("b.py") == TIDY
+    assert len(agent.told) == len(told(agent, "`git status` failed")) == 1
+
+
+def test_a_denied_call_changes_nothing_and_a_secret_file_is_not_quoted(world, agent):
+    world.configure(on("lint", command="! cat"), on("test", command="false"))
+    world.add_rule("no-tidy", event="bash", pattern="tidy", action="block")
+
+    assert agent.begin("./tidy.sh").is_denied
+    agent.write("mine.py", UGLY)
+    assert not agent.fire("stop").is_denied
+
+    assert not write(agent, ".env", "KEY=made-up\n").additional_context

@@ -149,10 +149,7 @@ def _list(root: str) -> Listing:
     for path in paths:
         listing.stamps[path] = _stamp(path)
         if len(listing.stamps) > MAX_LISTED_FILES:
-            raise Obstacle(
-                f"{root} has over {MAX_LISTED_FILES:,} files that git neither has nor ignores, "
-                "so only the files that a call names are seen to change."
-            )
+            raise Obstacle(f"{root} has over {MAX_LISTED_FILES:,} uncommitted files.")
     return listing
 
 
@@ -196,7 +193,4 @@ def _git(root: str, *args: str) -> list[str]:
         cause = f"it took over {ALLOWED_S} s"
     except OSError as error:
         cause = str(error.strerror)
-    raise Obstacle(
-        f"`git {args[0]}` failed in {root} ({cause}), "
-        "so only the files that a call names are seen to change."
-    )
+    raise Obstacle(f"`git {args[0]}` failed in {root}: {cause}.")

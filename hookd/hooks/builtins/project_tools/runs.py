@@ -15,6 +15,7 @@ from hookd.hooks.builtins.project_tools.checkouts import is_within
 from hookd.hooks.builtins.project_tools.clues import clues_in
 from hookd.hooks.builtins.project_tools.table import LOCK_FILES, TOOLS, VARIABLES, Tool
 from hookd.model.specs import Builtin
+from hookd.secrets.files import is_secret_file
 from hookd.util.paths import ancestry
 from hookd.util.repository import in_main_checkout
 
@@ -90,6 +91,8 @@ class Planner:
                 return False
         if self._hook.name == TEST:
             return True
+        if is_secret_file(file.path, self._env):  # A tool's messages quote the file.
+            return False
         return file.is_written and os.path.basename(file.path) not in LOCK_FILES
 
     def _found(self, tools: Iterable[Tool], upwards: list[str]) -> Iterator[Run]:
