@@ -207,7 +207,8 @@ class HookEngine:
                 if after.tool_output is not before.tool_output:
                     call = call.with_output(after.tool_output)
             results += await run_masks(self.runners, evaluation, waivers, call, deadline)
-        if hooks := self._tool_hooks(plan, call):
+        is_refused = call.name == "pre_tool_use" and any(result.denies for result in results)
+        if not is_refused and (hooks := self._tool_hooks(plan, call)):
             submit = functools.partial(self._submit_own, snapshot)
             results += await self._project_tools.run(hooks, evaluation, submit, deadline)
         return await finished(self._finish(evaluation, plan, results, pipelines))
