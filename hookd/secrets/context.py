@@ -19,18 +19,29 @@ MIN_TOKEN_CHARS = 16
 _MAX_NAME_CHARS = 80
 
 _QUOTE = r"""\\?["'`]"""
-_BETWEEN_NAME_AND_VALUE = "|".join(
+_COLOUR = r"(?:\x1b\[[0-9;]*m)*"
+_ASSIGNS = "|".join(
     [
+        r"[ \t]*:[ \t]*&?\w+ = ",  # Code that gives a type.
         # A trace, YAML, JSON, code, and a bold or quoted name in Markdown.
-        rf"(?:{_QUOTE}|\*\*)?[ \t]*(?:=>|:=|[=:])(?:\*\*)?[ \t]*",
+        rf"(?:{_QUOTE}\]?|\*\*)?{_COLOUR}[ \t]*(?:=>|:=|[=:])(?:\*\*)?{_COLOUR}[ \t]*{_COLOUR}",
         rf"{_QUOTE}?,?\s+{_QUOTE}?[Vv]alue{_QUOTE}?:[ \t]*",  # A container's variables.
         ">",  # XML.
-        "[ \t]+",  # After an option. Any other name is ruled out later.
     ]
 )
+# An option's value, a table's next column, or a function's next argument.
+_FOLLOWS = rf"`?[ \t]+(?:\|[ \t]+)?|{_QUOTE}, ?"
+# Its groups: the name's end, what assigns, a closed quote and its value, or any quote and value.
 _NAMED = (
-    rf"((?i:{SECRET_WORD}|key|pass|pwd|pat|auth|credentials?)[\w-]{{0,24}})"
-    rf"""({_BETWEEN_NAME_AND_VALUE})({_QUOTE})?([^\s"'`\\,;<>]{{{MIN_PASSWORD_CHARS},}})"""
+    rf"((?i:{SECRET_WORD}|key|pass|pw|pat|auth|credentials?)[\w-]{{0,24}})"
+    rf"(?:({_ASSIGNS})|{_FOLLOWS})"
+    rf"""(?:({_QUOTE})([^\s"'`\\,;<>+)][^\s"'`\\]{{7,}}){_QUOTE}"""
+    rf"""|({_QUOTE})?([^\s"'`\\,;<>\x1b]{{{MIN_PASSWORD_CHARS},}}))"""
+)
+# The short options that take a password, as a shell's trace shows them.
+_AFTER_OPTION = (
+    r"(?:\b(?:mysql|mariadb)[^\n|;]*? -p|\b(?:login|sshpass)[^\n|;]*? -p |redis-cli[^\n|;]*? -a "
+    r"""| (?:-u|--user) '?[^\s:]+:)["']?([^\s"'`\\]{8,})"""
 )
 _IN_ADDRESS = r"""://([^\s/:@"']*):([^\s/"'<>,]{6,})@([\w.-]+)"""
 _AFTER_SCHEME = (
@@ -42,7 +53,7 @@ _AWS_SECRET = r"""(?i:secret_?access_?key)[\\"' \t:=]+([A-Za-z0-9+/]{40})"""
 _SENSITIVE_OUTPUT = r'"sensitive":\s*true,\s*"type":\s*"string",\s*"value":\s*"((?:[^"\\]|\\.)+)"'
 
 _NAME_START = lazy_regex(r"(?:::)?[\w-]*\Z")  # After `::` it is a type's name.
-_NAMES_A_PASSWORD = lazy_regex(r"(?i)pass|pwd|secret")
+_NAMES_A_PASSWORD = lazy_regex(r"(?i)pass|pw|secret")
 _PLACEHOLDER = lazy_regex(
     r"(?i)example|sample|test|fake|dummy|mock|demo|change|replace|placeholder|redact|masked|your"
     r"|secret|p[a@4]ssw[o0]?r?d|passphrase|invalid|foobar|deadbeef|qwert|abc123|abcde|01234|12345"
@@ -51,8 +62,15 @@ _PLACEHOLDER = lazy_regex(
 # A variable, a template, a call, a path, an address, a hash or a blockchain's public address.
 _CODE = lazy_regex(
     r"^(?:[$%@:#&!]\w+%?$|\$\w+[/.$]|\$\(|%\(|[.~]+/|--|/[a-z]+/|0x[0-9a-fA-F]{40}$|sha\d+[:-])"
-    r"|[{}\[\]|]|^[\w.]+\(|&&|\?[.?]|==\w|://|^os\.environ"
+    r"|^[\w.]+\(|&&|\?[.?]|==\w|://|^os\.environ"
     r"|^[A-Za-z_$][\w$]{,22}(?:(?:\.|->|::)[A-Za-z_$][\w$]{,22})+\W*$"
+)
+_ANY_BRACKET = lazy_regex(r"[{}\[\]|]")
+# A password in quotes may have a bracket or a bar, but seldom a pair.
+_TEMPLATE = lazy_regex(r"\{[^{}]*\}|\[[^\[\]]*\]|\|[^|]*\||^\$?[{\[]")
+_DATE_FILE_OR_TYPE = lazy_regex(
+    r"\d{4}-\d\d-\d\d(?:T|$)|[\w-]+(?:/[\w.-]+)+\.[a-z]{1,4}$"
+    r"|(?:[A-Z][a-z]+)*(?:Base|U[Ii]nt|Int|Utf|Sha|Argon|OAuth|Pbkdf|Ed)\d+(?:[A-Z][a-z]+)+$"
 )
 _TOKEN_CHARS = lazy_regex(r"[\w.~+/:-]+=*")
 _NEXT_PARAMETER = lazy_regex(r"&\w+=")
@@ -95,28 +113,40 @@ def looks_like_password(value: str) -> bool:
     return len(value) >= MIN_PASSWORD_CHARS and (is_mixed or is_random or looks_like_token(value))
 
 
-def _is_stand_in(value: str) -> bool:
-    return bool(_PLACEHOLDER.search(value) or _CODE.search(value)) or len(set(value)) < 6
+def _is_stand_in(value: str, *, is_quoted: bool = False) -> bool:
+    brackets = _TEMPLATE if is_quoted else _ANY_BRACKET
+    is_code = _CODE.search(value) or brackets.search(value) or _DATE_FILE_OR_TYPE.match(value)
+    return bool(is_code or _PLACEHOLDER.search(value)) or len(set(value)) < 6
 
 
 def _after_name(found: Any, text: str) -> _Span | None:
     word_start, name_end = found.span(1)
     name_start = _NAME_START.search(text, max(word_start - _MAX_NAME_CHARS, 0), word_start)
     name = text[name_start.start() if name_start else word_start : name_end]
-    is_assigned = name.startswith("--") or not found[2].isspace()
-    if not is_assigned or name.startswith("::") or not is_secret_field(name):
+    assigns, is_whole = found[2] or b"", bool(found[3])
+    is_assigned = bool(assigns) or (name.startswith("--") and text[name_end].isspace())
+    is_variable = name.isupper() and "_" in name
+    if not (is_assigned or is_variable) or name.startswith("::") or not is_secret_field(name):
         return None
-    start, end = found.span(4)
-    value, is_quoted = text[start:end], bool(found[3])
+    start, end = found.span(4 if is_whole else 6)
+    value, is_quoted = text[start:end], is_whole or bool(found[5])
     if not is_quoted:
         value = _NEXT_PARAMETER.split(value, maxsplit=1)[0].rstrip(".)}]")
-    is_unclosed_tag = found[2] == b">" and not text.startswith("</", end)
-    if is_unclosed_tag or _is_stand_in(value):
+    is_unclosed_tag = assigns == b">" and not text.startswith("</", end)
+    is_test_result = name == "PASS" and assigns.startswith(b":")
+    if is_unclosed_tag or is_test_result or _is_stand_in(value, is_quoted=is_whole):
+        return None
+    if not (is_assigned or (looks_random(value) and not value.isupper())):
         return None
     # In `password = other_name`, the value is code.
-    is_literal = is_quoted or b" =" not in found[2]
+    is_literal = is_quoted or b" =" not in assigns
     is_password = is_literal and _NAMES_A_PASSWORD.search(name) and looks_like_password(value)
     return (start, start + len(value)) if is_password or looks_like_token(value) else None
+
+
+def _after_option(found: Any, text: str) -> _Span | None:
+    value = text[slice(*found.span(1))]
+    return found.span(1) if looks_like_password(value) and not _is_stand_in(value) else None
 
 
 def _in_address(found: Any, text: str) -> _Span | None:
@@ -136,6 +166,7 @@ def _after_scheme(found: Any, text: str) -> _Span | None:
 
 _CONTEXTS: dict[str, tuple[str, Callable[[Any, str], _Span | None]]] = {
     "named secret": (_NAMED, _after_name),
+    "password after an option": (_AFTER_OPTION, _after_option),
     "password in an address": (_IN_ADDRESS, _in_address),
     "bearer token": (_AFTER_SCHEME, _after_scheme),
     "sensitive output": (_SENSITIVE_OUTPUT, lambda found, text: found.span(1)),

@@ -14,7 +14,7 @@ SECRET_WORD = r"(?:passw(?:or)?d|passphrase|secret|token|(?:api|access|private|s
 # The shorter words count only as the end of a variable's name.
 _SECRET_VARIABLE = lazy_regex(
     rf"(?i:{SECRET_WORD})(?:_|$)|SSHPASS(?:_|$)|(?:API|ACCESS|PRIVATE)_KEY"
-    r"|(?:^|_)(?:KEY|PASS|PAT|CREDENTIALS?)(?:_\d+)?$|_(?:PWD|AUTH)$"
+    r"|(?:^|_)(?:KEY|PASS|PAT|CREDENTIALS?)(?:_\d+)?$|_(?:PWD?|AUTH|KEY_DATA)$"
 )
 # These say where a secret is or how it is used, or name a key that opens nothing.
 _ONLY_ABOUT_ONE = lazy_regex(

@@ -220,6 +220,19 @@ def test_a_key_without_a_shape_is_masked_by_its_label(guarded):
         ("GET /v1/items?api_key={}&page=2", "9f2c7e41b8d05a63c1e7"),
         ("redis://:{}@cache:6379", "r7Gh2kLp9Qz"),
         ("origin\thttps://bob:{}@git.corp.io/a (fetch)", "hunter22"),
+        ("      DB_PW: {}", "r7Gh2kLp9Qz"),
+        ("MYSQL_ROOT_PASSWORD: '{}'", "k#9Lm$2x;Qp7zW"),
+        ('{{"password": "{}", "n": 1}}', "k9L,m2x{Qp7|zW<4r"),
+        ('\x1b[34;1m"password"\x1b[0m: \x1b[32m"{}"\x1b[0m', "r7Gh2kLp9Qz"),
+        ("| DB_PASSWORD | {} |", "r7Gh2kLp9Qz"),
+        ("ENV API_TOKEN {}", "Zk81qPx7LmW2vB9tRc"),
+        ("    client-key-data: {}", "Zk81qPx7LmW2vB9tRcQ4nVb6=="),
+        ('const apiKey: string = "{}";', "Zk81qPx7LmW2vB9tRc"),
+        ('os.environ["API_KEY"] = "{}"', "Zk81qPx7LmW2vB9tRc"),
+        ("define('DB_PASSWORD', '{}');", "r7Gh2kLp9Qz"),
+        ("+ curl -u admin:{} api.internal", "r7Gh2kLp9Qz"),
+        ("+ mysql -uroot -p{} shop", "r7Gh2kLp9Qz"),
+        ("+ docker login -u ci -p {} registry.internal", "r7Gh2kLp9Qz"),
     ],
 )
 def test_a_secret_is_masked_by_the_text_around_it(guarded, text, secret):
@@ -238,6 +251,10 @@ def test_a_secret_is_masked_by_the_text_around_it(guarded, text, secret):
         '{"PasswordLastUsed": "2031-09-08T21:47:36Z", "secretName": "api-tls-7d9f8b6c4x"}',
         "token: 0x6B175474E89094C44Da98b954EedeAC495271d0F\nTOKEN_FILE=/run/k8/Zk81qPx7LmW2v",
         "Authorization: Bearer YOUR_ACCESS_TOKEN_2, or a bearer authentication-scheme",
+        "PASS: lib/utf8_Decode.sh\nPASS: Utf8Round_trip2\npassword: 2031-09-08T21:47:36Z",
+        "secret: Uint8Array\npassword: Argon2Hash\npassword: '^[A-Za-z0-9]{8,}$'",
+        'print("password:",user2.Name,"x")\n["DB_PASSWORD", "S3_BUCKET_V2"]\nmysql -u a -p shop_v2',
+        "docker run -u 1000:1000 a\nNPM_TOKEN\t2031-09-08T21:47:36Z\nSet API_KEY beforehand.",
     ],
 )
 def test_placeholders_test_values_and_code_stay(guarded, text):
