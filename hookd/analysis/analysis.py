@@ -13,7 +13,7 @@ from hookd.analysis.calls import ToolUse
 from hookd.analysis.command import Command
 from hookd.analysis.disk import changes
 from hookd.analysis.disk.changes import ChangeFinder, Changes, DiskSearch
-from hookd.analysis.disk.project_secrets import ProjectSecrets, project_secrets
+from hookd.analysis.disk.project_secrets import ProjectSecrets, project_secrets, unchanged_secrets
 from hookd.analysis.disk.secret_files import MAX_FILES, masked_settings
 from hookd.analysis.implied import PATCH_PROGRAMS, guessed_calls, patched_files
 from hookd.analysis.line import Line
@@ -261,11 +261,16 @@ class Analysis:
             named.unread += inner.unread
         return named
 
+    @lazy_property
+    def unchanged_secrets(self) -> ProjectSecrets | None:
+        """`project_secrets`, if no file has to be read for it."""
+        return unchanged_secrets(self.context)
+
     # What depends on the disk. Ask for these in a worker thread.
 
     @lazy_property
     def project_secrets(self) -> ProjectSecrets:
-        return project_secrets(self.context)
+        return self.unchanged_secrets or project_secrets(self.context)
 
     def exposed_settings(self) -> dict[str, list[str]]:
         """Return the lines of each `.env` file that it exposes, with their secrets masked."""

@@ -111,8 +111,11 @@ def _spans(text: str, condition: Condition, call: Call, search: Search) -> Itera
     if condition.operator == VALUE_OF:
         spans = _occurrences(values_of(condition.pattern, call.env), text)
         if SECRET_FILES in choices(condition.pattern):
-            search.may_block()
-            return itertools.chain(spans, analyze(call).project_secrets.spans_in(text))
+            analysis = analyze(call)
+            unchanged = analysis.unchanged_secrets
+            if not (unchanged and unchanged.are_quick_to_find(text)):
+                search.may_block()
+            return itertools.chain(spans, analysis.project_secrets.spans_in(text, call.file))
         return spans
     return _occurrences([condition.pattern], text)
 

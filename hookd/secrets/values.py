@@ -94,6 +94,15 @@ def literals_of(path: str, text: str, known: dotenv.Known) -> set[tuple[str, str
     return literals
 
 
+def unshown_in(text: str, known: dotenv.Known) -> set[tuple[str, str]]:
+    """Return, in the same form, all that a denied read of a `.env` file would hide."""
+    return {
+        (entry.text[: entry.text.find(entry.value, entry.text.index("="))], entry.value)
+        for entry in dotenv.entries(text)
+        if entry.name and not dotenv.is_harmless(entry, known)
+    }
+
+
 def _settings(path: str, text: str, known: dotenv.Known) -> Iterator[tuple[str, str]]:
     if dotenv.is_dotenv(path):
         for entry in dotenv.entries(text):

@@ -1,6 +1,7 @@
 """Reading, extending and replacing files safely."""
 
 import contextlib
+import functools
 import glob
 import os
 import stat
@@ -10,6 +11,10 @@ from typing import BinaryIO
 
 # File times are coarse: a file this fresh could change again and keep its times.
 FRESH_NS = 15_000_000
+_REMOTE_FILE_SYSTEMS = (
+    *("nfs", "cifs", "smb", "ceph", "afs", "lustre", "gpfs"),
+    *("fuse", "9p", "virtiofs", "vboxsf", "drvfs", "prl_fs"),
+)
 
 
 def file_stamp(path: str) -> object:
@@ -23,6 +28,17 @@ def file_stamp(path: str) -> object:
     if 0 <= time.time_ns() - status.st_ctime_ns < FRESH_NS:
         return object()  # It equals no later stamp.
     return status.st_ino, status.st_size, status.st_ctime_ns
+
+
+@functools.lru_cache(maxsize=64)
+def is_remote_device(device: int) -> bool:
+    """Whether a file system is served from elsewhere. Only Linux tells."""
+    number = f"{os.major(device)}:{os.minor(device)}"
+    with contextlib.suppress(OSError), open("/proc/self/mountinfo", errors="replace") as mounts:
+        for line in mounts:
+            if line.split(" ")[2] == number:
+                return line.partition(" - ")[2].startswith(_REMOTE_FILE_SYSTEMS)
+    return False
 
 
 def open_regular(path: str) -> BinaryIO:

@@ -3,10 +3,12 @@
 Each directory and file is read again only when its `stat` changes.
 """
 
+import contextlib
 import functools
 import os
 from collections import deque
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import msgspec
 import re2
@@ -16,13 +18,15 @@ from hookd.analysis.paths.context import PathContext, is_within
 from hookd.analysis.paths.globs import path_list
 from hookd.secrets import dotenv, values
 from hookd.secrets.files import name_pattern
-from hookd.util.files import file_stamp
+from hookd.util.files import file_stamp, is_remote_device
 from hookd.util.paths import ancestry
 from hookd.util.repository import repository_of
 
 # The search goes level by level, since such files are near the top.
 MAX_DEPTH = 3
 MAX_DIRECTORIES = 100
+MAX_REMEMBERED = 64
+MAX_QUICK_LITERALS = 200
 
 _NOT_SEARCHED = frozenset(
     [
@@ -50,34 +54,78 @@ _NOWHERE = PathContext("/", "/", {})
 class ProjectSecrets(msgspec.Struct):
     literals: set[tuple[str, str]] = set()  # As `values.literals_of` gives them.
     known: set[tuple[str, str]] = set()  # The settings that are harmless since they are committed.
+    # For each `.env` file, all the values that are not harmless, each after its name.
+    unshown: dict[str, set[tuple[str, str]]] = {}
 
-    def spans_in(self, text: str) -> Iterator[values.Span]:
+    def are_quick_to_find(self, text: str) -> bool:
+        """A line that may be from a `.env` file has to be parsed."""
+        return len(self.literals) <= MAX_QUICK_LITERALS and ".env" not in text
+
+    def spans_in(self, text: str, file: str | None) -> Iterator[values.Span]:
+        """`file` is the one that the tool worked on. An edit may show the lines around it."""
         yield from values.occurrences(self.literals, text)
+        yield from values.occurrences(self.unshown.get(file or "", set()), text)
         yield from values.in_search_hits(text, self.known)
 
 
+class _Search(NamedTuple):
+    found: ProjectSecrets
+    stamps: dict[str, object]  # Of each path that was looked at.
+
+
+# By project and working directory.
+_last_searches: dict[tuple[str, str], _Search] = {}
+
+
+def unchanged_secrets(context: PathContext) -> ProjectSecrets | None:
+    """Return what the last search found, if that still holds. This only stats local paths."""
+    last = _last_searches.get((context.project, context.cwd))
+    if last and all(file_stamp(path) == stamp for path, stamp in last.stamps.items()):
+        return last.found
+    return None
+
+
 def project_secrets(context: PathContext) -> ProjectSecrets:
-    found = ProjectSecrets()
-    paths = list(_secret_files(context))
-    repository = repository_of(context.project) if paths else None
-    # A commit may add a template, and it rewrites the index.
-    index_stamp = repository and file_stamp(f"{repository.git_dir}/index")
+    found, stamps = ProjectSecrets(), dict[str, object]()
+    paths = list(_secret_files(context, stamps))
+    index_stamp = None
+    if paths and (repository := repository_of(context.project)):
+        # A commit may add a template, and it rewrites the index.
+        index = f"{repository.git_dir}/index"
+        index_stamp = stamps[index] = file_stamp(index)
     for path in paths:
-        of_file = _read(path, file_stamp(path), index_stamp)
+        stamps[path] = file_stamp(path)
+        of_file = _read(path, stamps[path], index_stamp)
         found.literals |= of_file.literals
         found.known |= of_file.known
+        found.unshown |= of_file.unshown
+    _remember(context, _Search(found, stamps))
     return found
 
 
-def _secret_files(context: PathContext) -> Iterator[str]:
+def _remember(context: PathContext, search: _Search) -> None:
+    devices = set()
+    for path in search.stamps:
+        with contextlib.suppress(OSError, ValueError):
+            devices.add(os.stat(path).st_dev)
+    if len(_last_searches) >= MAX_REMEMBERED:
+        _last_searches.clear()
+    # On another machine's file system, even a `stat` may hang.
+    if any(map(is_remote_device, devices)):
+        _last_searches.pop((context.project, context.cwd), None)
+    else:
+        _last_searches[context.project, context.cwd] = search
+
+
+def _secret_files(context: PathContext, stamps: dict[str, object]) -> Iterator[str]:
+    """This adds each directory that it looks in to `stamps`."""
     on_the_way = [path for path in ancestry(context.cwd) if is_within(path, context.project)]
     starts = dict.fromkeys([context.project, context.cwd, *on_the_way])
     waiting = deque((directory, 0) for directory in starts)
-    for _ in range(MAX_DIRECTORIES):
-        if not waiting:
-            return
+    while waiting and len(stamps) < MAX_DIRECTORIES:
         directory, depth = waiting.popleft()
-        files, directories = _listing(directory, file_stamp(directory))
+        stamps[directory] = file_stamp(directory)
+        files, directories = _listing(directory, stamps[directory])
         yield from files
         if depth < MAX_DEPTH and len(waiting) < MAX_DIRECTORIES:
             waiting += [(inner, depth + 1) for inner in directories if inner not in starts]
@@ -111,4 +159,5 @@ def _secret_name() -> "re2._Regexp":
 def _read(path: str, _stamp: object, _index_stamp: object) -> ProjectSecrets:
     text = secret_files.text_of(path) or ""
     known = secret_files.known_values(path) if text and dotenv.is_dotenv(path) else set()
-    return ProjectSecrets(values.literals_of(path, text, known), set(known))
+    unshown = {path: values.unshown_in(text, known)} if dotenv.is_dotenv(path) else {}
+    return ProjectSecrets(values.literals_of(path, text, known), set(known), unshown)

@@ -5,11 +5,8 @@ import errno
 import os
 import sys
 
-# Others write to these from elsewhere, and the kernel does not hear of it.
-_REMOTE_FILE_SYSTEMS = (
-    *("nfs", "cifs", "smb", "ceph", "afs", "lustre", "gpfs"),
-    *("fuse", "9p", "virtiofs", "vboxsf", "drvfs", "prl_fs"),
-)
+from hookd.util.files import is_remote_device
+
 _MAX_WATCHES_FILE = "/proc/sys/fs/inotify/max_user_watches"
 
 
@@ -20,7 +17,6 @@ class Watcher:
         self._inotify = None
         self._directories: dict[int, bytes] = {}
         self._watches: dict[bytes, int] = {}
-        self._local_devices: set[int] = set()
         if is_wanted and sys.platform == "linux":
             from inotify_simple import INotify, flags
 
@@ -45,7 +41,8 @@ class Watcher:
         """Call this before listing the directory, so that nothing falls between the two."""
         if self._inotify is None:
             return
-        if len(self._directories) >= self._max_watches or not self._is_local(device):
+        # Others write to a remote file system from elsewhere, and the kernel does not hear of it.
+        if len(self._directories) >= self._max_watches or is_remote_device(device):
             self.close()
             return
         try:
@@ -80,19 +77,3 @@ class Watcher:
             if directory := self._directories.get(event.wd):
                 paths.add(directory + b"/" + os.fsencode(event.name) if event.name else directory)
         return paths
-
-    def _is_local(self, device: int) -> bool:
-        if device not in self._local_devices:
-            if _file_system(device).startswith(_REMOTE_FILE_SYSTEMS):
-                return False
-            self._local_devices.add(device)
-        return True
-
-
-def _file_system(device: int) -> str:
-    number = f"{os.major(device)}:{os.minor(device)}"
-    with contextlib.suppress(OSError), open("/proc/self/mountinfo", errors="replace") as mounts:
-        for line in mounts:
-            if line.split(" ")[2] == number:
-                return line.partition(" - ")[2].partition(" ")[0]
-    return ""

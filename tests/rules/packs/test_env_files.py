@@ -4,8 +4,11 @@ import json
 
 import pytest
 
+from hookd.analysis import PathContext
+from hookd.analysis.disk.project_secrets import project_secrets, unchanged_secrets
 from hookd.secrets.masking import MARKER
 from tests.rules.packs.test_on_disk import git, stopped_by
+from tests.support.world import wait_for
 
 ENV = """\ufeff# The server\r
 PORT=3000\r
@@ -136,12 +139,36 @@ def test_secret_values_are_masked_in_output_and_ordinary_words_are_not(shop, out
     assert seen(shop, "".join(parts)) == expected
 
 
+def test_an_edit_shows_no_more_of_the_file_than_a_read(shop):
+    shop.write(".env", "PORT=4000\nexport ADMIN = 'swordfish'\n")
+    given = {"file_path": ".env", "old_string": "3000", "new_string": "4000"}
+    snippet = "1\tPORT=4000\n2\texport ADMIN = '{}'"
+
+    decision = shop.tool("Edit", given, "post_tool_use", tool_output=snippet.format("swordfish"))
+
+    assert decision.updated_output == snippet.format(MARKER)
+
+
 def test_masking_follows_a_change_of_the_file(shop):
     assert seen(shop, "hunter2 hunter3") == f"{MARKER} hunter3"
 
     shop.write(".env", "DB_PW=hunter3\n")
 
     assert seen(shop, "hunter2 hunter3") == f"hunter2 {MARKER}"
+
+
+def test_a_project_is_searched_again_only_once_something_has_changed(shop):
+    context = PathContext(str(shop.project), str(shop.project), {})
+
+    def settled():
+        return wait_for(lambda: project_secrets(context) and unchanged_secrets(context)).literals
+
+    shop.write("apps/api/main.py", "")
+    assert ("", "hunter2") in settled()
+    for secret in ("n3w-File-Value", "ch4nged-Value"):
+        shop.write("apps/api/.env", f"JWT_SECRET={secret}\n")
+        assert unchanged_secrets(context) is None
+        assert ("", secret) in settled()
 
 
 LIVE = "DATABASE_URL=postgres://app:made-up@prod-db.example.com/shop\n"
