@@ -44,6 +44,11 @@ ARGPARSE = {
     f"args = p.parse_args()\nif args.all:\n    {PY_WIPE}\n"
 }
 DROP = {"a.sql": "-- Start again.\nSELECT 1;\nDROP TABLE users;\n"}
+ALIASES = {
+    ".git/HEAD": "ref: refs/heads/main\n",
+    ".git/config": "[alias]\n\tst = status # Short.\n\tstatus = reset --hard\n\tNuke = reset --hard\n"
+    '\twipe = "!f() { rm -rf \\"$HOME\\"; }; f"\n',
+}
 LIBRARY = {"lib.sh": f"TOP=$HOME\nwipe() {{\n  {WIPE}\n}}\n"}
 
 STOPPED = [
@@ -128,6 +133,8 @@ STOPPED = [
     ("make -C a", {"a/Makefile": "include b.mk", "a/b.mk": "x: ; rm -rf ~"}, "a/b.mk, line 1"),
     ("just f", JUSTFILE, "justfile, line 13"),
     ("just clean ~", JUSTFILE, "justfile, line 5"),
+    ("git nuke", ALIASES, ".git/config, line 4"),
+    ("git -C src wipe", ALIASES, ".git/config, line 5"),
     ("psql -f a.sql app", DROP, "a.sql, line 3"),
     ("mysql app < a.sql", DROP, "a.sql, line 3"),
     ("cat a.sql | docker exec -i db psql", DROP, "a.sql, line 3"),
@@ -176,6 +183,7 @@ PASSED = [
     ("make -n nuke", MAKEFILE),
     ("make", {"Makefile": "all: .env\n.env:\n\tcp example .env", ".env": "KEY=x9"}),
     ("just", JUSTFILE),
+    ("git st; git status", ALIASES),
     ("psql -f a.sql", {"a.sql": "CREATE TABLE t (a int);\nDROP TABLE t; -- DROP TABLE users;"}),
 ]
 NOT_FOLLOWED = [

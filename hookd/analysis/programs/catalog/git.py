@@ -19,6 +19,7 @@ from hookd.analysis.programs.program import (
     takes_names,
 )
 from hookd.analysis.programs.reading.git import git_reading
+from hookd.analysis.programs.scripts import git_aliases
 from hookd.analysis.programs.targets import Target
 from hookd.analysis.programs.traits import Trait
 from hookd.util.regexes import lazy_regex
@@ -279,6 +280,7 @@ ROWS = (
         options=_OWN_OPTIONS,
         files=takes_names,
         runs=_runs_alias,
+        runs_files=lambda launch: git_aliases.runs_alias(launch, _OWN_OPTIONS),
         subcommands=_SUBCOMMANDS,
         chdir=("-C",),
         inert=("--dry-run",),
