@@ -46,7 +46,7 @@ ARGPARSE = {
 DROP = {"a.sql": "-- Start again.\nSELECT 1;\nDROP TABLE users;\n"}
 ALIASES = {
     ".git/HEAD": "ref: refs/heads/main\n",
-    ".git/config": "[alias]\n\tst = status # Short.\n\tstatus = reset --hard\n\tNuke = reset --hard\n"
+    ".git/config": "[alias]\n\tst = log # A.\n\tstatus = reset --hard\n\tNuke = reset --hard\n"
     '\twipe = "!f() { rm -rf \\"$HOME\\"; }; f"\n',
 }
 LIBRARY = {"lib.sh": f"TOP=$HOME\nwipe() {{\n  {WIPE}\n}}\n"}
