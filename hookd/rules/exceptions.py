@@ -4,7 +4,7 @@ import re
 import shlex
 from collections.abc import Sequence
 
-from hookd.analysis import Command, PathContext, ShellWord, analyze, is_really_in, path_list
+from hookd.analysis import Command, PathContext, ShellWord, analyze, globs, is_really_in
 from hookd.model.call import Call
 from hookd.model.specs import RuleException
 from hookd.rules.command_fields import PATH_FIELDS
@@ -167,7 +167,9 @@ def _is_excused_path(
 ) -> bool:
     if not word.is_known or "\0" in str(word):
         return False
-    lists = (path_list(exception.paths, context) for exception in exceptions if exception.paths)
+    lists = (
+        globs.path_list(exception.paths, context) for exception in exceptions if exception.paths
+    )
     return any(is_really_in(word, paths, context) for paths in lists)
 
 

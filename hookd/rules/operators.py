@@ -4,7 +4,7 @@ import functools
 import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
-from hookd.analysis import PathContext, entries, path_list
+from hookd.analysis import PathContext, globs
 from hookd.model.specs import Condition
 from hookd.rules.command_fields import Values
 from hookd.secrets import context, shapes
@@ -15,7 +15,7 @@ from hookd.util.regexes import lazy_regex
 # A long list is tried on each command of a line, on the event loop.
 @functools.lru_cache(maxsize=4096)
 def choices(pattern: str) -> frozenset[str]:
-    return frozenset(entries(pattern))
+    return frozenset(globs.entries(pattern))
 
 
 LITERAL: dict[str, Callable[[str, str], bool]] = {
@@ -77,7 +77,7 @@ def named(conditions: Iterable[Condition], field: str) -> frozenset[str] | None:
 
 def any_matches(condition: Condition, values: Values, where: PathContext) -> bool:
     if condition.operator in ON_PATHS:
-        paths = path_list(condition.pattern, where)
+        paths = globs.path_list(condition.pattern, where)
         if condition.operator == "path_match":
             return paths.matches_any(values, where)
         return paths.is_covered_by_any(values, where)

@@ -2,8 +2,9 @@
 
 import pytest
 
-from hookd.analysis import PathContext, path_list
+from hookd.analysis import PathContext
 from hookd.analysis.line import Line
+from hookd.analysis.paths.globs import path_list
 from hookd.secrets.files import is_secret_file
 from tests.support.analysis import texts_of
 

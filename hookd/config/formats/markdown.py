@@ -237,7 +237,7 @@ class _RuleReader:
 
 
 def _check_list(condition: Condition) -> None:
-    operator, listed = condition.operator, analysis.entries(condition.pattern)
+    operator, listed = condition.operator, analysis.globs.entries(condition.pattern)
     if condition.field == fields.TRANSCRIPT:
         raise BadFile(f"`{operator}` is not for a transcript; use `contains`", condition.line)
     if len(condition.pattern) > patterns.MAX_PATTERN_CHARS:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from hookd.analysis import PLACES, entries, is_wrapper
+from hookd.analysis import globs, is_wrapper
 from hookd.config.formats.matchers import matcher_advice
 from hookd.model.specs import Condition, Rule
 from hookd.rules import facts, fields
@@ -73,10 +73,10 @@ def _pattern_mistake(rule: Rule, condition: Condition) -> str | None:
 
 
 def _glob_mistake(pattern: str, regex: str) -> str | None:
-    for entry in entries(pattern):
+    for entry in globs.entries(pattern):
         first = entry.removeprefix("!").partition("/")[0]
-        if first.startswith("$") and first not in PLACES:
-            return f'unknown place "{shorten(first)}"; use one of {", ".join(PLACES)}'
+        if first.startswith("$") and first not in globs.PLACES:
+            return f'unknown place "{shorten(first)}"; use one of {", ".join(globs.PLACES)}'
     if re.search(r"\\[sdwb.]|^\^|[\w)]\$$", pattern):
         return f"this takes globs, but it looks like a regex; use `{regex}`"
     return None
@@ -86,7 +86,7 @@ def _negation_mistake(rule: Rule, condition: Condition) -> str | None:
     """A negated condition says that no path fits, where people mean that some path does not."""
     if not (condition.negated and condition.field in PATH_FIELDS and "bash" in rule.categories):
         return None
-    places = {entry.removesuffix("**").rstrip("/") for entry in entries(condition.pattern)}
+    places = {entry.removesuffix("**").rstrip("/") for entry in globs.entries(condition.pattern)}
     if "$PROJECT" not in places:
         return None
     return (
@@ -106,7 +106,7 @@ def _shell_mistake(rule: Rule, condition: Condition) -> str | None:
         return None
     # A rule that spells out the whole command may mean a wrapper that runs nothing.
     is_whole = any(one.field == "runs" and one.pattern[-1:] == "$" for one in rule.conditions)
-    for text in entries(condition.pattern) if operator == "one_of" else [condition.pattern]:
+    for text in globs.entries(condition.pattern) if operator == "one_of" else [condition.pattern]:
         if field == "flag" and not text.startswith("-"):
             return f'a flag has its dashes, so "{shorten(text)}" never matches'
         if field == "program" and ("/" in text or " " in text):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from hookd.analysis import Command, PathContext, analyze, path_list, union
+from hookd.analysis import Command, PathContext, analyze, globs
 from hookd.concurrency.turns import offer_turn
 from hookd.model.call import Call
 from hookd.model.specs import Condition, Rule
@@ -68,11 +68,13 @@ class _FiltersOnField:
 
     @lazy_property
     def _all_globs(self) -> str:
-        return union(rule_filter.conditions[0].pattern for rule_filter in self._on_paths)
+        return globs.union(rule_filter.conditions[0].pattern for rule_filter in self._on_paths)
 
     def worth_trying(self, values: Values, context: PathContext) -> list[_Filter]:
         found = list(self._others)
-        if self._on_paths and path_list(self._all_globs, context).matches_any(values, context):
+        if self._on_paths and globs.path_list(self._all_globs, context).matches_any(
+            values, context
+        ):
             found += self._on_paths
         if self._by_value:
             for text in set(map(str, values)):
