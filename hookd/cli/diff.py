@@ -53,7 +53,6 @@ def _details(given: str | None, is_turn: bool, place: str) -> "Details":
     from hookd.cli.undo import find_store, undo_options, why_not
     from hookd.review import details
     from hookd.review.overview import Turn
-    from hookd.review.saved import StoreReaders
     from hookd.undo import Failure, roots, selection
 
     unit: selection.Unit = "turn" if is_turn else "call" if given else "session"
@@ -70,9 +69,8 @@ def _details(given: str | None, is_turn: bool, place: str) -> "Details":
         raise HookdError(str(error)) from None
     if is_shortened and not is_turn and given not in (calls[0].id, calls[0].turn):
         complain("the session's first calls are no longer saved")
-    with StoreReaders() as readers:
-        chosen = Turn(calls[0].turn, calls[-1].started, store=store.directory, saved=calls)
-        return details.of_saved(chosen, readers, is_by_id=unit == "call" and given == calls[0].id)
+    chosen = Turn(calls[0].turn, calls[-1].started, store=store.directory, saved=calls)
+    return details.of_saved(chosen, is_by_id=unit == "call" and given == calls[0].id)
 
 
 def _say_stat(work: "Details") -> None:

@@ -43,7 +43,6 @@ def review(
     from hookd.review import details, wording
     from hookd.review.overview import overview
     from hookd.review.recent import RecentLog
-    from hookd.review.saved import StoreReaders
 
     scope, start = scope_of(directory, everywhere), history.timestamp(since)
     with contextlib.closing(RecentLog(scope, start)) as log:
@@ -51,11 +50,10 @@ def review(
     sessions = found.sessions if since else found.sessions[:MAX_SESSIONS]
     max_rows = None if since or as_json else MAX_ROWS
     shown: _Shown = []
-    with StoreReaders() as readers:
-        for session in sessions:
-            turns = session.turns if since else session.turns[-(MAX_TURNS // len(sessions)) :]
-            described = [(t, details.of_turn(t, session, readers, max_rows)) for t in turns]
-            shown.append((session, described))
+    for session in sessions:
+        turns = session.turns if since else session.turns[-(MAX_TURNS // len(sessions)) :]
+        described = [(t, details.of_turn(t, session, max_rows)) for t in turns]
+        shown.append((session, described))
     pruned = sum(work.pruned for _, turns in shown for _, work in turns)
     pruned += sum(session.is_pruned for session in sessions)
     has_more = found.has_older or any(len(turns) < len(one.turns) for one, turns in shown)

@@ -201,10 +201,10 @@ def _facts(plan: "Plan", root: bytes, diffs: dict[bytes, str] | None) -> dict[st
 
 def _diffs(plan: "Plan", store: "Store") -> dict[bytes, str]:
     from hookd.review.patches import styled
-    from hookd.review.saved import StoreReaders
+    from hookd.review.saved import reading
 
-    with StoreReaders() as readers:
-        diffs = readers.of(store.directory).diffs_of_undo(plan.steps)
+    with reading(store.directory) as reader:
+        diffs = reader.diffs_of_undo(plan.steps)
     return {diff.path: "\n".join(text for text, _ in styled(diff.lines())) for diff in diffs}
 
 

@@ -6,7 +6,7 @@ import msgspec
 
 from hookd.review.overview import Session, Turn
 from hookd.review.patches import PRUNED, FileDiff
-from hookd.review.saved import Commit, StoreReaders
+from hookd.review.saved import Commit, reading
 from hookd.undo import Failure
 from hookd.undo.changes import PathChange
 from hookd.util.paths import relative_to
@@ -55,11 +55,9 @@ class Details(msgspec.Struct):
         return sum(file.withheld == PRUNED for file in self.files)
 
 
-def of_turn(
-    turn: Turn, session: Session, readers: StoreReaders, max_files: int | None = None
-) -> Details:
+def of_turn(turn: Turn, session: Session, max_files: int | None = None) -> Details:
     if turn.saved:
-        return of_saved(turn, readers, max_files)
+        return of_saved(turn, max_files)
     files, edited = [], list(dict.fromkeys([*turn.edited, *_patched(turn)]))
     for name in edited[:max_files]:
         path = os.path.join(session.project, name)
@@ -78,20 +76,18 @@ def _patched(turn: Turn) -> list[str]:
     return [part.file for call in calls for part in call.parts() if part.file]
 
 
-def of_saved(
-    turn: Turn, readers: StoreReaders, max_files: int | None = None, *, is_by_id: bool = False
-) -> Details:
+def of_saved(turn: Turn, max_files: int | None = None, *, is_by_id: bool = False) -> Details:
     """`turn` may also stand for one call, or for a whole session."""
+    by_path: dict[bytes, list[PathChange]] = {}
+    files = []
     try:
-        reader = readers.of(turn.store)
-        work = reader.work(turn.saved, is_by_id=is_by_id)
+        with reading(turn.store) as reader:
+            work = reader.work(turn.saved, is_by_id=is_by_id)
+            for change in work.files:
+                by_path.setdefault(change.path, []).append(change)
+            for path in list(by_path)[:max_files]:
+                diffs = [reader.diff(change, work) for change in by_path[path]]
+                files.append(ChangedFile(path, diffs[0].name, diffs))
     except Failure as error:
         return Details(problem=str(error))
-    by_path: dict[bytes, list[PathChange]] = {}
-    for change in work.files:
-        by_path.setdefault(change.path, []).append(change)
-    files = []
-    for path in list(by_path)[:max_files]:
-        diffs = [reader.diff(change, work) for change in by_path[path]]
-        files.append(ChangedFile(path, diffs[0].name, diffs))
     return Details(files, len(by_path) - len(files), work.commits, work.left_out)

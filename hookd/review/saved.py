@@ -2,8 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Iterable, Sequence
-from typing import Self
+from collections.abc import Iterable, Iterator, Sequence
 
 import msgspec
 
@@ -11,7 +10,7 @@ from hookd.review.patches import MAX_BYTES, FileDiff
 from hookd.secrets import masking
 from hookd.secrets.files import is_secret_file
 from hookd.undo import files
-from hookd.undo.changes import GitChange, PathChange, git_changes, net_changes
+from hookd.undo.changes import GitChange, PathChange, git_changes, net_changes, path_changes
 from hookd.undo.history.git import Git
 from hookd.undo.history.objects import Objects
 from hookd.undo.history.records import BRANCHES, id_in
@@ -56,13 +55,12 @@ class StoreReader:
             if is_trusted(change, by_id[change.call], is_by_id=is_by_id)
         ]
         work = Work(calls[0].worktree or self._store.root)
-        for change in net_changes(changes):
-            if not {change.before.kind, change.after.kind} & {"file", "link"}:
-                continue
-            if change.is_built or change.came_with:
-                work.left_out += 1
-            else:
-                work.files.append(change)
+        # A change stays the calls' own though a later checkout takes it off the disk.
+        paths = path_changes(changes)
+        own = [change for change in paths if not (change.is_built or change.came_with)]
+        work.files = list(filter(_is_of_a_file, net_changes(own)))
+        others = {change.path for change in paths if _is_of_a_file(change)}
+        work.left_out = len(others - {change.path for change in own})
         work.secret_contents = _secret_contents((c.path, c.before, c.after) for c in work.files)
         refs = git_changes(changes)
         for call in reversed(calls):
@@ -138,6 +136,10 @@ class StoreReader:
         return commits
 
 
+def _is_of_a_file(change: PathChange) -> bool:
+    return bool({change.before.kind, change.after.kind} & {"file", "link"})
+
+
 def _secret_contents(changes: Iterable[tuple[bytes, PathState, PathState]]) -> set[bytes]:
     return {
         state.oid
@@ -151,16 +153,9 @@ def _is_secret(path: bytes, states: Iterable[PathState], secret_contents: set[by
     return is_secret_file(os.fsdecode(path)) or any(s.oid in secret_contents for s in states)
 
 
-class StoreReaders(contextlib.ExitStack):
-    """Opens each store once, when it is first asked for. They serve one thread."""
-
-    def __enter__(self) -> Self:
-        self._readers: dict[str, StoreReader] = {}
-        return super().__enter__()
-
-    def of(self, directory: str) -> StoreReader:
-        if directory not in self._readers:
-            store = Store(directory)
-            self.enter_context(store.reading())
-            self._readers[directory] = StoreReader(store, self)
-        return self._readers[directory]
+@contextlib.contextmanager
+def reading(directory: str) -> Iterator[StoreReader]:
+    """Raise `Failure` if the store in `directory` cannot be read."""
+    store = Store(directory)
+    with store.reading(), contextlib.ExitStack() as stack:
+        yield StoreReader(store, stack)

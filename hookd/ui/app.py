@@ -53,6 +53,7 @@ class ReviewApp(App[None]):
     CSS = """
     Alerts, Outline, Page {
         border: round $foreground 30%; background: $background; scrollbar-size-vertical: 1;
+        border-title-color: $text;
         &:focus { border: round $accent; background-tint: transparent; }
     }
     Alerts { height: auto; max-height: 6; padding: 0; text-wrap: nowrap; text-overflow: ellipsis; }

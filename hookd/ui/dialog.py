@@ -15,6 +15,7 @@ from hookd.util.text import one_line
 class _Dialog(ModalScreen[str | None]):
     """It gives None if the person declines."""
 
+    AUTO_FOCUS = "VerticalScroll"
     DEFAULT_CSS = """
     _Dialog { align: center middle; }
     _Dialog VerticalScroll {

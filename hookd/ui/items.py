@@ -14,7 +14,6 @@ from hookd.review import details, wording
 from hookd.review.details import ChangedFile, Details
 from hookd.review.overview import Loss, Session, Turn
 from hookd.review.patches import styled
-from hookd.review.saved import StoreReaders
 from hookd.util.text import counted, one_line, printable, shorten
 
 MAX_FILES = 200  # Of one turn.
@@ -66,14 +65,12 @@ def label(item: Item) -> Text:
 
 def files_of(place: Place) -> list[ChangedFile]:
     assert place.turn
-    with StoreReaders() as readers:
-        return details.of_turn(place.turn, place.session, readers, MAX_FILES).files
+    return details.of_turn(place.turn, place.session, MAX_FILES).files
 
 
 def page(item: Item) -> Text:
     """This reads the store, and blocks."""
-    with StoreReaders() as readers:
-        lines = list(itertools.islice(_lines(item, readers), MAX_PAGE_LINES + 1))
+    lines = list(itertools.islice(_lines(item), MAX_PAGE_LINES + 1))
     if len(lines) > MAX_PAGE_LINES:
         lines[-1] = "It goes on. Choose one file, or run `hookd diff`.", "yellow"
     texts = (Text(shorten(printable(text), MAX_LINE_CHARS), style) for text, style in lines)
@@ -82,7 +79,7 @@ def page(item: Item) -> Text:
     return joined
 
 
-def _lines(item: Item, readers: StoreReaders) -> Iterator[_Line]:
+def _lines(item: Item) -> Iterator[_Line]:
     if isinstance(item, Stop):
         yield from _paragraph(item.subject, "bold")
         yield from _paragraph(str(item.record.get("reason") or ""), "")
@@ -92,14 +89,14 @@ def _lines(item: Item, readers: StoreReaders) -> Iterator[_Line]:
         yield from _paragraph(item.text, "bold")
         yield item.command, "dim"
         call = Turn(item.call.turn, item.call.started, store=item.store, saved=[item.call])
-        yield from _work(details.of_saved(call, readers, MAX_FILES, is_by_id=True))
+        yield from _work(details.of_saved(call, MAX_FILES, is_by_id=True))
     elif item.file:
         yield from _patch(item.file)
     elif item.turn:
         yield from _paragraph(item.turn.prompt or wording.title(item.turn), "bold")
         yield f"turn {item.turn.id}" + (", undone" if item.turn.is_undone else ""), "dim"
         yield from ((text, "red") for text in wording.failures(item.turn))
-        yield from _work(details.of_turn(item.turn, item.session, readers, MAX_FILES))
+        yield from _work(details.of_turn(item.turn, item.session, MAX_FILES))
     else:
         session = item.session
         yield one_line(session.project), "bold"
@@ -109,7 +106,7 @@ def _lines(item: Item, readers: StoreReaders) -> Iterator[_Line]:
         if session.is_pruned:
             yield "Its first calls are no longer saved.", "yellow"
         if whole := session.as_one_turn():
-            yield from _work(details.of_saved(whole, readers, MAX_FILES))
+            yield from _work(details.of_saved(whole, MAX_FILES))
 
 
 def _paragraph(text: str, style: str) -> Iterator[_Line]:

@@ -53,7 +53,7 @@ class Outline(Tree[Place]):
         turn = place.turn
         can_open = not place.file and (not turn or bool(turn.saved or turn.edited or turn.patches))
         text = label(place)
-        if not (can_open or place.file):
+        if not can_open:
             text.pad_left(len(self.ICON_NODE))
         node = parent.add(text, place, allow_expand=can_open)
         if self._is_open.get(place.key, is_open):

@@ -85,6 +85,21 @@ def test_an_id_names_a_call_a_turn_or_a_session(agent):
     assert "no saved call" in agent.hookd("diff", "nothing", code=1)[1]
 
 
+def test_work_on_a_branch_counts_once_and_other_peoples_commits_not_at_all(agent):
+    agent.commit({"a": "0\n"})
+    agent.sh(
+        "git checkout -qb theirs; echo 1 > b; git add b; git commit -qm b; git checkout -q main"
+    )
+    agent.call("git checkout -qb side")
+    agent.edit("a", "1\n")
+    for command in ("commit -qam a", "checkout -q main", "merge -q side", "merge -qm both theirs"):
+        agent.call(f"git {command}")
+
+    shown, said = agent.hookd("diff", "--stat")
+
+    assert shown == b"M  a  +1 -1\n1 file, +1 -1\n" and "left out: 1 file" in said
+
+
 def test_secret_binary_large_and_outside_files_are_comments(agent):
     agent.commit({"a": "0\n"})
     agent.write(".env", "DB=hunter2\n")

@@ -217,3 +217,20 @@ def test_a_log_of_the_first_release_reads(world):
     found = world.json("review", "--all")
 
     assert found["sessions"] and found["skipped"]["log_lines"] == 0
+
+
+def test_a_damaged_store_is_named_and_the_log_still_shows(world):
+    agent = Reviewed(world.start())
+    agent.configure()
+    agent.prompt("Fix it")
+    agent.edit("a", "1")
+    world.stop()
+    (store,) = world.state.glob("undo/*/saves.db")
+    with contextlib.closing(sqlite3.connect(store)) as db:
+        db.executescript("UPDATE changes SET record = x'c1'")
+
+    for _ in range(2):
+        shown = world.run("review", cwd=agent.project).stdout
+        assert "Fix it" in shown and str(store) in shown
+        assert str(store) in world.run("diff", cwd=agent.project, code=1).stderr
+        store.write_bytes(b"no database" * 1000)
