@@ -13,6 +13,7 @@ from hookd.analysis.paths.context import PathContext
 from hookd.analysis.programs.reading.usage import Search
 from hookd.analysis.syntax.limits import OutOfSteps
 from hookd.model.call import Call
+from hookd.model.tools import canonical_tool
 
 # Any other argument may change what a call does, or ask for more, such as leaving a sandbox.
 _ARGUMENTS = {
@@ -40,9 +41,12 @@ def why_not_approved(call: Call) -> str | None:
 
 
 def _check(call: Call, project: Project) -> None:
-    is_other_shell = re.search(r"(?i)powershell|pwsh", call.event.tool_name or "")
-    if call.tool not in _ARGUMENTS or is_other_shell:
-        raise NotApproved(f"{call.event.tool_name} is not a known reader")
+    name = call.event.tool_name or ""
+    is_other_shell = re.search(r"(?i)powershell|pwsh", name)
+    # Guards take an unknown tool named `exec` for a shell, but it may be anything.
+    is_guess = call.spec and call.spec.is_guess and canonical_tool(name) != call.tool
+    if call.tool not in _ARGUMENTS or is_other_shell or is_guess:
+        raise NotApproved(f"{name} is not a known reader")
     known = _ARGUMENTS[call.tool].split()
     own_names = call.spec.keys if call.spec else {}
     for key, value in call.args.items():

@@ -16,7 +16,8 @@ class Trait(enum.Flag):
     SWITCHES_TARGET = enum.auto()  # Any call of it may change the target of later commands.
 
     # With files
-    READER = enum.auto()  # It changes nothing, unless the row's `acts` says so.
+    # It changes nothing, unless the row's `acts` says so. A row without it may have a `reading`.
+    READER = enum.auto()
     COPIES = enum.auto()  # The files that it reads end up in the files that it writes.
     MOVES = enum.auto()  # What it deletes lives on under another name.
     EXACT_FILES = enum.auto()  # It changes nothing but what the row's `files` says.

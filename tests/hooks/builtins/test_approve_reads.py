@@ -16,6 +16,8 @@ def test_once_enabled_it_grants_a_read_and_has_no_opinion_on_the_rest(daemon):
     assert answer(daemon, "ls") == "allow"
     assert answer(daemon, "touch a") is None
     assert daemon.bash("ls").permission is None
+    for tool in ("exec", "PowerShell"):
+        assert daemon.tool(tool, {"command": "ls"}, "permission_request").permission is None
 
 
 def test_a_project_can_switch_it_off_but_not_on(daemon):
