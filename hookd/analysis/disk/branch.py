@@ -4,12 +4,12 @@ import os
 
 from hookd.analysis.disk.stored import UnreadableFact
 from hookd.analysis.paths import marks
+from hookd.analysis.programs.traits import Trait
 from hookd.analysis.walk.command import ExpandedCommand, Texts
 from hookd.util.regexes import lazy_regex
 from hookd.util.repository import UnreadableRef, repository_of
 
 _CREATES = ("-b", "-B", "--create", "--force-create", "--orphan")
-_CLIENTS = ("git", "gh", "glab")
 _MAKES_REPOSITORY = frozenset({"clone", "worktree", "init"})
 _REVISION = lazy_regex(r"[~^]|^(?:origin|upstream|refs|tags)/|^[0-9a-f]{7,}$")
 
@@ -32,7 +32,8 @@ def branch_of(command: ExpandedCommand) -> Texts:
         raise UnreadableFact(f"which repository {marks.shown(directory)} is in cannot be told")
     root = _root(directory)
     for earlier in reversed(command.switches):
-        if earlier.name not in _CLIENTS or earlier.context.machine != command.context.machine:
+        is_on_same_machine = earlier.context.machine == command.context.machine
+        if not (is_on_same_machine and Trait.CHECKS_OUT in earlier.program.traits):
             continue
         if not os.path.exists(directory) and not _MAKES_REPOSITORY.isdisjoint(earlier.args):
             raise UnreadableFact(f"{directory} is not there yet, so its branch cannot be told")

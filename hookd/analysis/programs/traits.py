@@ -14,6 +14,8 @@ class Trait(enum.Flag):
     ECHOES = enum.auto()  # It prints its arguments.
     PRINTS_TEXT = enum.auto()  # It prints text that the line may spell out, as `cat <<EOF` does.
     SWITCHES_TARGET = enum.auto()  # Any call of it may change the target of later commands.
+    SETS_SHELL_OPTIONS = enum.auto()  # Its arguments may name options such as `dotglob`.
+    CHECKS_OUT = enum.auto()  # It can clone a repository, or check out another branch.
 
     # With files
     # It changes nothing, unless the row's `acts` says so. A row without it may have a `reading`.

@@ -6,6 +6,7 @@ import os
 from hookd.analysis.paths import marks
 from hookd.analysis.paths.context import joined
 from hookd.analysis.programs import identify
+from hookd.analysis.programs.program import Program
 from hookd.analysis.programs.traits import Trait
 from hookd.analysis.syntax.nodes import Simple
 from hookd.secrets.dotenv import is_dotenv
@@ -42,7 +43,7 @@ class LineNotes:
         self.attended_variables: set[str] = set()  # Those that the line may have set or checked.
         self.attends_all_variables = False  # After `set -u`, `source` or `eval`.
         self.sources_env_file = False
-        self._commands: list[tuple[str, list[str]]] = []  # Each name, with its arguments.
+        self._commands: list[tuple[Program, list[str]]] = []  # Each program, with its arguments.
         self._simples: dict[int, Simple] = {}  # By identity, since a loop comes to each again.
 
     def for_file(self) -> "LineNotes":
@@ -54,7 +55,8 @@ class LineNotes:
 
     def note_words(self, name: str, args: list[str], cwd: str) -> None:
         """Take note of a command, or of a wrapper around one."""
-        self._commands.append((name, args))
+        program = identify(name, [])[0]
+        self._commands.append((program, args))
         self.attended_variables.update(args)  # As in `getopts ab NAME`.
         match name:
             case "[" | "[[" | "test":
@@ -64,16 +66,16 @@ class LineNotes:
                         self._note_tested(joined(cwd, path))
             case "ls" if args:
                 self._note_tested(joined(cwd, args[0]))
-            case "cp" if len(args) > 1 and args[0].endswith(_TEMPLATE_ENDINGS):
-                self.copies_of_templates.add(os.path.basename(args[1]))
             case "source" | "." | "eval":
                 self.attends_all_variables = True
                 self.sources_env_file |= any(map(_ENV_FILE.search, args))
-            case "cat" if args and self.has_substitution:  # As in `export $(cat .env)`.
-                self.sources_env_file |= args[0].startswith(".env")
             case "set":
                 self.attends_all_variables |= any(map(_FORBIDS_UNSET.fullmatch, args))
-        if name in ("shopt", "setopt", "set", "bash", "zsh"):
+        if Trait.COPIES in program.traits and len(args) > 1 and args[0].endswith(_TEMPLATE_ENDINGS):
+            self.copies_of_templates.add(os.path.basename(args[1]))
+        if Trait.PRINTS_WHOLE in program.traits and args and self.has_substitution:
+            self.sources_env_file |= args[0].startswith(".env")  # As in `export $(cat .env)`.
+        if Trait.SETS_SHELL_OPTIONS in program.traits:
             options = {arg.lower().replace("_", "") for arg in args}  # As zsh reads them.
             self.globs_match_hidden |= not options.isdisjoint(_SHOWS_HIDDEN_FILES)
             self.has_extended_globs |= "extendedglob" in options
@@ -99,9 +101,8 @@ class LineNotes:
     @lazy_property
     def _before_any_action(self) -> set[int]:
         found = set()
-        for name, args in self._commands:
+        for program, args in self._commands:
             found.add(id(args))
-            program = identify(name, [])[0]
             is_shells_own = program.traits & (Trait.BUILTIN | Trait.WRAPPER)
             if not (is_shells_own or program.only_reads(args)):
                 break

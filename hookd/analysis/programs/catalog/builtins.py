@@ -114,9 +114,10 @@ ROWS = (
     Program(
         "set",
         files=None,
-        traits=Trait.READER | Trait.BUILTIN,
+        traits=Trait.READER | Trait.BUILTIN | Trait.SETS_SHELL_OPTIONS,
         lists_variables=lambda given: None if given.args else [],
     ),
+    Program("shopt setopt", traits=Trait.BUILTIN | Trait.SETS_SHELL_OPTIONS),
     Program("unset", files=None, traits=Trait.READER | Trait.BUILTIN),
     Program("[[", traits=Trait.READER | Trait.BUILTIN),
     Program(

@@ -39,6 +39,7 @@ _NAMED_REPOSITORY = r"^(?:repo|project) (?:delete|archive|edit|update|transfer) 
 ROWS = (
     Program(
         "gh",
+        traits=Trait.CHECKS_OUT,
         options="-t/--title= -b/--body= -m/--message= -q/--jq= -n/--notes=",
         global_options="-R/--repo= --hostname=",
         sends=_POSTS_TEXT,
@@ -57,6 +58,7 @@ ROWS = (
     ),
     Program(
         "glab",
+        traits=Trait.CHECKS_OUT,
         sends=_POSTS_TEXT,
         prints_secret="""auth token, auth status -t|--show-token, config get token,
             variable get|export""",

@@ -177,7 +177,11 @@ ROWS = (
         "sh bash dash zsh ksh mksh ash rbash fish csh tcsh",
         runs=_shell_runs,
         runs_files=_shell_runs_file,
-        traits=Trait.WRAPPER | Trait.READER | Trait.ONLY_USES_FILES | Trait.RUNS_TOOLS,
+        traits=Trait.WRAPPER
+        | Trait.READER
+        | Trait.ONLY_USES_FILES
+        | Trait.RUNS_TOOLS
+        | Trait.SETS_SHELL_OPTIONS,
         acts=has_option(r"--rcfile|--init|-C"),
     ),
     Program(
