@@ -113,7 +113,7 @@ def list_entries(
     show_all: Annotated[bool, typer.Option("--all", help="Show each rule of the packs.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """List the hooks and rules that apply in a directory, and in a policy its own too."""
+    """List the hooks and rules in a directory, or in a policy."""
     from hookd.config.policies.soundness import snapshot_of
     from hookd.config.policies.working_copy import working_copy
 
