@@ -39,7 +39,7 @@ def review(
     directory: local.InDirectory = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show what the agents did: losses, open stops, and each turn's files."""
+    """Show what the agents did: losses, stops, turns and files."""
     from hookd.review import details, wording
     from hookd.review.overview import overview
     from hookd.review.recent import RecentLog
