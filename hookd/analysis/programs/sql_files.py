@@ -20,8 +20,10 @@ _CREATES_TABLE = lazy_regex(r"""(?i)\bcreate\s+(?:unlogged\s+)?table\s+(?!if\b)(
 
 
 def runs_sql_files(launch: Launch, program: Program) -> list[Invocation]:
+    if not program.sql:
+        return []
     call = program.call(launch.name, launch.args, launch.stdin)
-    if not program.sql or not call.fits(program.sql.when):
+    if not call.fits(program.sql.when):
         return []
     named = call.given(*program.sql.file_options.split())
     for script in sql.scripts_of(call):

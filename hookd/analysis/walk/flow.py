@@ -29,9 +29,14 @@ class FlowWalker(Walker):
     def __init__(self, context: PathContext, meter: Meter) -> None:
         super().__init__(context, meter)
         self._status: bool | None = None  # Whether the last command succeeded.
+        self._returns = 0  # How many `return`s the function has come to.
 
     def _file_test(self, flag: str, word: str, state: ShellState) -> bool | None:
         raise NotImplementedError
+
+    def _is_installed(self, name: str, state: ShellState) -> bool:
+        folders = (state.context.variable("PATH") or "").split(":")
+        return any(self._file_test("-f", f"{folder}/{name}", state) for folder in folders)
 
     def _walk(self, shape: Shape, script: Script, state: ShellState, stdin: Stream) -> Stream:
         if state.leaving:
@@ -154,13 +159,16 @@ class FlowWalker(Walker):
         self, function: Function, args: list[str] | None, state: ShellState, stdin: Stream
     ) -> Stream:
         outer_locals, state.shadowed = state.shadowed, {}
+        outer_returns, self._returns = self._returns, 0
         text = super()._call(function, args, state, stdin)
+        if self._returns > (state.leaving == "return"):  # It may have returned earlier.
+            self._status = None
+        self._returns = outer_returns
         if self._origin:
             state.end_locals()
         state.shadowed = outer_locals
         if state.leaving == "return":
             state.leaving = None
-        self._status = None  # It may have returned earlier, on a condition that is not known.
         return text
 
     # Simple commands
@@ -206,6 +214,10 @@ class FlowWalker(Walker):
         match name:
             case "exit" | "return" | "break" | "continue":
                 state.leaving = name
+                self._returns += name == "return"
+                self._status = args == ["0"] if args[:1] in (["0"], ["1"]) else None
+            case "command" | "which" | "type" | "hash" if args:
+                self._status = self._is_installed(args[-1], state) or None
             case "cd" | "pushd" | "popd":
                 return ""
             case "false":

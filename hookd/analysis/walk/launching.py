@@ -56,11 +56,9 @@ def files_run_by(
         meter=meter,
         open_disk=open_disk,
     )
-    if found := runs_by_path(launch):
-        return found
-    if program.runs_files:
-        return program.runs_files(launch)
-    return runs_sql_files(launch, program) if program.sql else []
+    # The row comes first, since in `env/bin/python t.py` the script is not `python`.
+    found = program.runs_files(launch) if program.runs_files else runs_sql_files(launch, program)
+    return found or runs_by_path(launch)
 
 
 def _past_unknown_option(

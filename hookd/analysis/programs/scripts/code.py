@@ -24,13 +24,20 @@ from hookd.analysis.programs.inline import (
 from hookd.analysis.programs.languages import (
     JAVASCRIPT,
     PYTHON,
-    CommandCollector,
     Language,
     Value,
     text_of,
 )
 from hookd.analysis.programs.program import Invocation
-from hookd.analysis.programs.sources import Launch, NotFollowed, SourceFile, is_plain
+from hookd.analysis.programs.scripts.code_calls import FileCollector
+from hookd.analysis.programs.scripts.code_conditions import (
+    FALSE,
+    OPTIONS,
+    TRUE,
+    Conditions,
+    of_truth,
+)
+from hookd.analysis.programs.sources import Launch, NotFollowed, SourceFile
 from hookd.analysis.syntax.nodes import Origin
 from hookd.util.regexes import lazy_regex
 
@@ -51,13 +58,7 @@ _CALLS_BACK = lazy_regex(
     r"|connect|run|atexit\.register)"
 )
 _ENDS_PROGRAM = frozenset({"sys.exit", "exit", "quit", "os._exit", "process.exit", "Deno.exit"})
-_SHOWS_OUTPUT = lazy_regex(r"os\.(?:system|exec\w+)|subprocess\.(?:run|call|check_call|Popen)")
-_REAL_PATH = frozenset({".resolve", "os.path.realpath", "fs.realpathSync"})
-_OPTIONS = "…options"  # What argparse returns.
 _FUNCTION = "…function "  # Followed by its number.
-_TRUE, _FALSE = Name("…true"), Name("…false")
-_VARIABLE = lazy_regex(rf"{marks.OPEN}(\w+){marks.CLOSE}")
-_CONTENT = lazy_regex(rf"{marks.OPEN}…file (\d+){marks.CLOSE}")
 
 
 def commands_in_file(
@@ -71,53 +72,19 @@ def commands_in_file(
     return program.invocations
 
 
-class _Program(CommandCollector):
+class _Program(FileCollector):
     """What the modules of one run share."""
 
     def __init__(
         self, launch: Launch, language: Language, file: SourceFile, args: list[str]
     ) -> None:
-        super().__init__(language, file.text)
-        self.launch = launch
+        super().__init__(launch, language, file)
         self.args = args
         self.top = os.path.dirname(launch.disk.real_path(file.path))
         self.modules: dict[str, _Module] = {}
         self.functions: list[tuple[_Module, Node, ChainMap[str, Result]]] = []
         self.members: dict[str, Result] = {}  # Of classes and modules, by their dotted names.
         self.has_ended = False
-        self.origin = file.origin(0)
-        self._read: list[str] = []
-
-    def call(self, name: str, values: list[Value], keywords: dict[str, Value]) -> Value:
-        first = len(self.invocations)
-        if name in _REAL_PATH and values and is_plain(path := text_of(values[0])):
-            return self.launch.disk.real_path(path)
-        if name in ("os.getenv", "os.environ.get") and len(values) == 2:
-            if self.launch.variable(text_of(values[0])) is None:
-                return values[1]
-        value = super().call(name, values, keywords)
-        is_shown = "stdio" in keywords or bool(_SHOWS_OUTPUT.fullmatch(name))
-        is_shown &= keywords.keys().isdisjoint(("capture_output", "stdout"))
-        for invocation in self.invocations[first:]:
-            invocation.origin = self.origin
-            is_printed = (
-                invocation.runs[:1] in (["printenv"], ["cat"]) and not invocation.directories
-            )
-            invocation.is_captured = not (is_shown or is_printed)
-            if invocation.redirects and invocation.redirects[0][0] == "<":
-                self._read.append(invocation.redirects[0][1])
-                value = marks.variable(f"…file {len(self._read) - 1}")
-        is_whole = name == ".read" and values and _CONTENT.fullmatch(text_of(values[0]))
-        return values[0] if is_whole else value
-
-    def _query(self, statement: str) -> None:
-        if marks.OPEN not in self._client[-1]:
-            super()._query(statement)
-
-    def print(self, words: list[str]) -> None:
-        super().print(words)
-        for number in _CONTENT.findall(" ".join(words)):
-            self.invocations.append(Invocation(["cat", "--", self._read[int(number)]]))
 
 
 def _python_tree(file: SourceFile) -> "Node | None":
@@ -138,6 +105,7 @@ class _Module(Evaluator):
         super().__init__(file.text.encode(errors="replace") + b"\n", program, [])
         self._program = program
         self._file = file
+        self._conditions = Conditions(program.launch, program.args, file.text)
         self._is_python = program.language is PYTHON
         self._is_leaving = False  # After `return`, `raise`, `break` or `continue`.
         self._returned: list[Result] = []
@@ -152,7 +120,7 @@ class _Module(Evaluator):
             "__file__": file.path,
             **dict.fromkeys(("__filename", "import.meta.url"), real_path),
             **dict.fromkeys(("__dirname", "import.meta.dirname"), os.path.dirname(real_path)),
-            "import.meta.main": _TRUE if is_main else _FALSE,
+            "import.meta.main": TRUE if is_main else FALSE,
         }
         self._scope = ChainMap(self._globals, program.members)
         self._variables = self._scope
@@ -200,7 +168,7 @@ class _Module(Evaluator):
         first, *rest = clauses
         if first.type not in ("if_statement", "elif_clause", "ternary_expression"):
             return self.result(first)
-        holds = self._truth(self.result(field(first, "condition")))
+        holds = self._conditions.truth(self.result(field(first, "condition")))
         return self._either(
             holds, lambda: self.result(field(first, "consequence")), lambda: self._choose(rest)
         )
@@ -208,7 +176,7 @@ class _Module(Evaluator):
     def _conditional(self, node: "Node") -> Result:
         """Python's `a if b else c`."""
         then, condition, otherwise, *_ = [*node.named_children, None, None]
-        holds = self._truth(self.result(condition))
+        holds = self._conditions.truth(self.result(condition))
         return self._either(holds, lambda: self.result(then), lambda: self.result(otherwise))
 
     def _either(
@@ -272,34 +240,9 @@ class _Module(Evaluator):
 
     # Conditions
 
-    def _truth(self, result: Result) -> bool | None:
-        if isinstance(result, Name):
-            if result.dotted.startswith(f"{_OPTIONS}."):
-                return self._is_option_given(result.dotted.partition(".")[2])
-            return {_TRUE.dotted: True, _FALSE.dotted: False}.get(result.dotted)
-        text = self._known(result)
-        return None if text is None else bool(text)
-
-    def _is_option_given(self, name: str) -> bool | None:
-        flag = "--" + name.replace("_", "-")
-        if flag in self._program.args:
-            return True
-        is_switch = re.search(rf"""["']{re.escape(flag)}["'][^()]*store_true""", self._file.text)
-        has_short_flags = any(re.match(r"-\w", arg) for arg in self._program.args)
-        return False if is_switch and not has_short_flags else None
-
-    def _known(self, result: Result) -> str | None:
-        if isinstance(result, Name):
-            return None
-        text = text_of(result)
-        found = _VARIABLE.fullmatch(text)
-        if found and (value := self._program.launch.variable(found[1])):
-            text = value
-        return None if marks.OPEN in text else text
-
     def _not(self, node: "Node") -> Result:
-        holds = self._truth(self._other(node))
-        return _of_truth(None if holds is None or self._raw(node)[0] not in "n!" else not holds)
+        holds = self._conditions.truth(self._other(node))
+        return of_truth(None if holds is None or self._raw(node)[0] not in "n!" else not holds)
 
     def _operation(self, node: "Node") -> Result:
         operators = node.children_by_field_name("operators") or node.children_by_field_name(
@@ -309,36 +252,15 @@ class _Module(Evaluator):
         left, right = node.named_children[0], node.named_children[-1]
         if operator in ("and", "&&", "or", "||", "??"):
             first = self.result(left)
-            holds = self._truth(first)
+            holds = self._conditions.truth(first)
             if holds is not None:
                 return self.result(right) if holds == (operator in ("and", "&&")) else first
             is_and = operator in ("and", "&&")
-            both = self._either(None, lambda: self.result(right), lambda: _FALSE)
+            both = self._either(None, lambda: self.result(right), lambda: FALSE)
             return both if is_and else first
         if operator in ("+", "/", "%"):
             return self._binary(node)
-        return _of_truth(self._compare(self.result(left), operator, self.result(right)))
-
-    def _compare(self, left: Result, operator: str, right: Result) -> bool | None:
-        is_negated = operator.startswith(("!", "not"))
-        first, second = self._known(left), self._known(right)
-        if operator in ("in", "not in") and isinstance(right, list):
-            return None if first is None or second is None else (first in right) != is_negated
-        if operator in ("==", "===", "!=", "!==") and second is not None:
-            if isinstance(left, Name) and left.dotted.startswith(_OPTIONS):
-                is_default = re.search(
-                    rf"""default\s*=\s*["']{re.escape(second)}""", self._file.text
-                )
-                return None if is_default or second in self._program.args else is_negated
-            if first is None and second and self._is_unset(left):
-                return is_negated
-            return None if first is None else (first == second) != is_negated
-        return None
-
-    def _is_unset(self, result: Result) -> bool:
-        """Whether it is an argument that is not given, or a variable that nothing sets."""
-        is_variable = isinstance(result, str) and _VARIABLE.fullmatch(result)
-        return result == _FALSE or bool(is_variable and "dotenv" not in self._file.text)
+        return of_truth(self._conditions.compare(self.result(left), operator, self.result(right)))
 
     # Functions and modules
 
@@ -398,9 +320,9 @@ class _Module(Evaluator):
         if name in _ENDS_PROGRAM:
             program.has_ended = True
         elif name.endswith(".parse_args"):
-            return Name(_OPTIONS)
+            return Name(OPTIONS)
         elif name == ".includes" and callee.receiver is not None:
-            return _of_truth(self._compare(first, "in", callee.receiver))
+            return of_truth(self._conditions.compare(first, "in", callee.receiver))
         elif name == ".slice" and isinstance(callee.receiver, list) and len(arguments) == 1:
             start = self._raw(arguments[0])
             return callee.receiver[int(start[:4]) :] if start.isdecimal() else UNKNOWN
@@ -497,11 +419,7 @@ class _Module(Evaluator):
         rest = items[int(found[2]) :]
         if found[3]:
             return rest
-        return rest[0] if rest else _FALSE
-
-
-def _of_truth(holds: bool | None) -> Result:
-    return UNKNOWN if holds is None else _TRUE if holds else _FALSE
+        return rest[0] if rest else FALSE
 
 
 _HANDLERS: "dict[Callable[[_Module, Node], Result], str]" = {
@@ -522,7 +440,7 @@ _HANDLERS: "dict[Callable[[_Module, Node], Result], str]" = {
     _Module._reassignment: "assignment_expression",
     _Module._global: "global_statement",
     _Module._variable: "this",
-    lambda module, node: _TRUE: "true",
-    lambda module, node: _FALSE: "false none null undefined",
+    lambda module, node: TRUE: "true",
+    lambda module, node: FALSE: "false none null undefined",
 }
 _BY_TYPE = {kind: handler for handler, kinds in _HANDLERS.items() for kind in kinds.split()}

@@ -22,7 +22,7 @@ _RUNS_NOTHING = (
     "--init --choose --groups -h --help -V --version"
 )
 _STRING = r""""(?:[^"\\]|\\.)*"|'[^']*'"""
-_TERM = rf"{_STRING}|`[^`]*`|[\w-]*\([^()]*\)|[\w-]+"
+_TERM = rf"{_STRING}|`[^`]*`|[\w-]*+\([^()]*+\)|[\w-]++"
 _ASSIGNMENT = lazy_regex(r"(?:(export|alias|set)\s+)?([\w-]+)\s*(?::=\s*(.*))?")
 _HEAD = lazy_regex(rf"@?([\w-]+)((?:\s+[$*+]*[\w-]+(?:\s*=\s*(?:{_TERM}))?)*+)\s*:(?!=)([^#]*).*")
 _PARAMETER = lazy_regex(rf"([$*+]*)([\w-]+)(?:\s*=\s*({_TERM}))?")

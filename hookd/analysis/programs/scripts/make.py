@@ -93,7 +93,7 @@ class _Makefile:
                 if is_read:
                     self._add_to_recipe(text[1:], origin)
                 continue
-            line = re.sub(r"\s*\\\n\s*", " ", text)
+            line = re.sub(r"\\\n\s*", " ", text)
             line = re.sub(r"(?<!\\)#.*", "", line).strip()
             keyword, rest = found.groups() if (found := _DIRECTIVE.match(line)) else ("", "")
             if keyword.startswith("if"):
