@@ -111,6 +111,11 @@ STOPPED = [
     ("python t.py", {"t.py": f"{PY}os.system('sh t.sh')"} | shell(WIPE), "t.sh, line 1"),
     ("python t.py", {"t.py": "print(open('.env').read())", ".env": "KEY=x9"}, "t.py, line 1"),
     ("node t.js", {"t.js": f"{JS}main();\nfunction main() {{ {JS_WIPE} }}"}, "t.js, line 3"),
+    (
+        "node t.js a",
+        {"t.js": f"{JS}switch (process.argv[2]) {{ // One.\ncase 'a': {JS_WIPE}\ndefault: }}"},
+        "t.js, line 3",
+    ),
     ("node t", {"t.js": f"{JS}(async () => {{ await {JS_WIPE} }})()"}, "t.js, line 2"),
     (
         "bun t.js",

@@ -18,3 +18,13 @@ def test_a_script_that_seems_only_to_read_is_still_watched(agent):
         agent.undo(agent.call(line, really="rm @/notes.md"), "--yes")
 
         assert agent.read("notes.md") == "work"
+
+
+def test_a_guard_relaxes_for_a_script_that_loses_nothing(agent):
+    agent.world.configure('packs = ["git"]\n[builtins.undo]\nenabled = true\n')
+    agent.commit({"package.json": '{"scripts": {"clean": "git clean -fdx"}}'})
+    assert agent.begin("npm run clean").permission is None
+    agent.end("npm run clean")
+
+    agent.write("notes.md", "the person's")
+    assert "notes.md" in agent.begin("npm run clean").reason

@@ -65,6 +65,8 @@ class FollowingWalker(FlowWalker):
             problem = f"{path} does not parse"
         except (OutOfSteps, RecursionError):
             problem = f"{path} is too long or too deeply nested"
+        except (LookupError, ValueError) as error:  # An odd file must not leave the line unjudged.
+            problem = f"{path} met a bug in hookd: {type(error).__name__}"
         self.not_followed.append(problem)
         command.is_followed = False
         del self.commands[count:]

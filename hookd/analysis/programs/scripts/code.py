@@ -203,8 +203,8 @@ class _Module(Evaluator):
 
     def _switch(self, node: "Node") -> Result:
         subject = self._value(field(node, "value", "subject"))
-        cases = (field(node, "body") or node).named_children
-        labels = [self._raw(field(case, "value") or case.named_child(0)) for case in cases]
+        cases = [each for each in (field(node, "body") or node).named_children if not each.is_extra]
+        labels = [self._raw(next(iter(case.named_children), None)) for case in cases]
         has_match = any(label.strip("'\"") == subject for label in labels)
         is_entered = False
         for case, label in zip(cases, labels, strict=True):
@@ -410,7 +410,7 @@ class _Module(Evaluator):
     def _index(self, node: "Node") -> Result:
         """An argument that is not given is empty. `sys.argv[1:]` is the rest of them."""
         if up := re.search(r"\.parents\[(\d)\]$", self._raw(node)):
-            path = self._value(node.named_children[0].named_child(0))
+            path = self._value(field(node.named_children[0], "object"))
             return text_of(path) + "/.." * (int(up[1]) + 1)
         found = re.fullmatch(r"([\w.]+)\[(\d{1,4})(:?)\]", self._raw(node))
         items = self._variables.get(found[1]) if found else None
