@@ -88,8 +88,9 @@ class ToolUse:
     def exposed(self) -> Paths:
         if self._call.tool == "Grep" and not self._search_shows_lines():
             return ()
-        reads = (path.marked for path in self.files.reads)
-        paths = (file for path in reads for file in leaks.unless_vague(path, self._context))
+        paths = [path.marked for path in self.files.reads]
+        if self._call.tool == "Grep" and paths and is_there(paths[0], self._context):
+            paths[1:] = [file for glob in paths[1:] for file in _selected(paths[0], glob)]
         return tuple(ShellWord(path) for path in paths if not is_public(path))
 
     @lazy_property
@@ -116,6 +117,13 @@ def _searched(call: Call) -> Paths:
     path = call.absolute(path)
     globs = _globs(glob) if isinstance(glob, str) else []
     return ShellWord(path), *(ShellWord(f"{path}/{glob}") for glob in globs)
+
+
+def _selected(directory: str, glob: str) -> list[str]:
+    """A search's glob with no slash of its own selects at any depth."""
+    below = glob.removeprefix(f"{directory}/")
+    anywhere = glob if "/" in below else f"{directory}/{marks.STAR * 2}/{below}"
+    return leaks.as_on_disk(anywhere)
 
 
 def _globs(text: str) -> list[str]:

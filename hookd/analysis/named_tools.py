@@ -120,6 +120,8 @@ def _action(name: str, by_key: Args, words: list[str], *, is_database: bool) -> 
         if isinstance(job := by_key.get(key), str) and re.fullmatch(r"[\w-]{,40}", job):
             if key != "command" or is_database:
                 words = _words(job) + words
+    if {"empty", "trash"} <= set(words):
+        return "delete"
     verb = next((word for word in words if word in _DELETES | _OTHER_VERBS | _CHANGES_ROWS), None)
     if verb in _DELETES:
         if _is_trifle(words) or _is_local_file(name, by_key, words):

@@ -1,7 +1,7 @@
 """Random git commands on random repositories, run for real, against what the guards said.
 
 Each edit adds a line that no other edit has, so a loss is a line that is nowhere any more.
-`SEEDS=300 pytest -s` runs more of it, and prints the counts.
+`make soak` runs more of it. With `-s`, it prints the counts.
 """
 
 import collections
@@ -11,8 +11,8 @@ import re
 
 from tests.undo.guarded import OTHER, Guarded, guards
 
-SEEDS = int(os.environ.get("SEEDS", "4"))
-FIRST_SEED = int(os.environ.get("FIRST_SEED", "0"))
+SEEDS = int(os.environ.get("HOOKD_TESTS_SEEDS", "2"))
+FIRST_SEED = int(os.environ.get("HOOKD_TESTS_FIRST_SEED", "0"))
 ROUNDS = 6
 TRACKED = ("a.py", "b.py", "src/c.py")
 FILES = (*TRACKED, "new.md", "src/new.py", "notes/plan.md", "kept.local")
@@ -47,6 +47,7 @@ BESIDE = (
     *("git stash", "git stash -u", "git stash pop", "git add -A", "git commit -am x", "git reset"),
     *("git checkout {branch}", "git branch -d {branch}", "git branch -rD origin/{branch}"),
     *("git status", "git gc -q", "mv {file} {file}", "rm {file}", "git reset --soft HEAD~1"),
+    *("git fetch -q . {branch}:new && git checkout new {path}", "git checkout {commit} {file}"),
 )
 # All that a ref, the stash, an index or a file has. The reflog does not count.
 EVERYTHING = """

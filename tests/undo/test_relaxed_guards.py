@@ -59,6 +59,8 @@ DISCARDS = [
     "git diff app.py | git apply -R",
     "git diff --name-only | xargs git checkout --",
     "uname; git checkout app.py && ./test.sh",
+    "./test.sh; git checkout HEAD -- app.py",
+    "git fetch; git restore -s main app.py",
 ]
 
 
@@ -301,6 +303,8 @@ def test_a_line_that_changes_what_it_then_discards_is_stopped(repo):
         "git checkout feat && git reset --hard main",
         "git stash pop && git checkout app.py",
         "git fetch && git reset --hard main",
+        "git fetch && git checkout origin/new notes.md",
+        "git fetch && git checkout main -- src",
         "git branch -m feat x && git branch -D x",
         "git reset --hard && git gc --prune=now",
         "git reset --hard && git commit --amend -m x",
@@ -314,7 +318,11 @@ def test_a_line_that_changes_what_it_then_discards_is_stopped(repo):
         "git clean -ffd inner",
     ):
         assert CANNOT_TELL in repo.stop(command), command
-    for command in ("mv notes.md app.py; git checkout app.py", "git checkout . && rm notes.md"):
+    for command in (
+        "mv notes.md app.py; git checkout app.py",
+        "git checkout . && rm notes.md",
+        "git fetch && git checkout origin/new -- notes.md",
+    ):
         assert "notes.md" in repo.stop(command)
 
 
@@ -429,6 +437,7 @@ def with_env(repo):
         "printf 'A=1\\n' | tee -a .env > /dev/null",
         "cat >> .env <<EOF\nA=1\nEOF",
         "sed -i 's/^PORT=.*/PORT=4000/' .env",
+        "sed -i.bak 's/3000/4000/' .env",
         "sed -i -e 's|north|south|' -e '/^DEBUG/d' .env",
     ],
 )
@@ -441,6 +450,7 @@ def test_a_command_that_keeps_every_secret_of_a_dotenv_passes_and_can_be_undone(
 
 def test_a_command_that_may_lose_a_secret_is_stopped(with_env):
     with_env.write("id_rsa", "key\n")
+    with_env.write(".env.old", "DB_PW=earlier\n")
     for command in (
         "echo LOG=1 > .env",
         "rm .env",
@@ -448,6 +458,7 @@ def test_a_command_that_may_lose_a_secret_is_stopped(with_env):
         "sed -i 's/=.*/=/' .env",
         "sed -i '/PW/d' .env",
         "sed -i '3d' .env",
+        "sed -i.old 's/3000/4000/' .env",
         "sed -i 's/\\(PW\\)=.*/\\1=x/' .env",
         "echo A=1 >> .env; : > .env",
         "echo more >> id_rsa",

@@ -18,6 +18,7 @@ from hookd.model.tools import Args
 MAX_SED_S = 0.2
 _UNKNOWN_TEXT = "…\n"
 _SED_FLAGS = frozenset({"-i", "-I", "--in-place", "-e", "--expression", "-E", "-r"})
+_BACKUP_SUFFIX = re.compile(r"[\w.~-]*")
 # The part of sed's patterns that means the same in both of its dialects, and in Python.
 _PATTERN = r"(?:[\w =:,@%&#\"'.*^$-]|\\[./*$]|\[\^?[\w =.#\"'-]+\]|(?!(?P=mark))/)+?"
 _SUBSTITUTION = re.compile(
@@ -71,7 +72,12 @@ def edits_by_command(command: ExpandedCommand) -> list[Edit] | None:
         return [Edit(path, lambda text: text + added, is_append=True) for path in written]
     if command.program.name == "sed" and written == command.own_writes:
         if (script := _sed_script(command)) is not None:
-            return [Edit(path, functools.partial(_after_sed, script)) for path in written]
+            edits = [Edit(path, functools.partial(_after_sed, script)) for path in written]
+            # With `-i.bak`, the copy replaces whatever has that name.
+            suffixes = filter(None, command.arguments.given("-i"))
+            return edits + [
+                Edit(path + end, lambda _: None) for end in suffixes for path in written
+            ]
     return None
 
 
@@ -89,9 +95,9 @@ def _sed_script(command: ExpandedCommand) -> list[re.Match[str]] | None:
     given = command.arguments
     if not _SED_FLAGS.issuperset(flag for flag in given.flags if "=" not in flag):
         return None
-    # With `-i.bak` the copy could replace another file, and BSD's `-i ''` comes before the script.
-    if any(given.given("-i")):
+    if not all(map(_BACKUP_SUFFIX.fullmatch, given.given("-i"))):
         return None
+    # BSD's `-i ''` comes before the script.
     scripts = given.given("-e") or [word for word in given.operands if word][:1]
     found = []
     for script in map(marks.shown, scripts):

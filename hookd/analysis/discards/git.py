@@ -27,7 +27,8 @@ IsRevision = Callable[[str, str], bool]  # Of a directory, and a word.
 
 _OWN_OPTION = re.compile(
     r"-[CcP]|--no-pager|--no-optional-locks"
-    r"|(?i:-c=(?:advice\.|color\.|user\.|clean\.requireforce|core\.(?:quotepath|pager|hookspath)).*)"
+    r"|(?i:-c=(?:advice\.|color\.|user\.|clean\.requireforce|core\.(?:quotepath|pager|editor|hookspath))"
+    r".*)"
     r"|-C=.*"
 )
 _REDIRECTING_VARIABLE = re.compile(
@@ -176,14 +177,18 @@ class GitCommand:
         revision, paths = self._revision_and_paths()
         if self._has("-b", "-B", "--detach", "--track") or not (paths or self._has("--patch")):
             return self._switch(new="-b", reset="-B")
-        is_one_word = len(self._given.operands) == 1 and self._given.before_dashes is None
-        if is_one_word and not revision and not self._has("--patch"):
-            word = self._given.first_operand
-            # Then it may be a remote's branch, which git checks out under the same name.
-            if not (marks.has_glob(word) or exists(self._command.absolute(word))):
-                if self._has("--force") or not self._has("--worktree"):
-                    return self._switch(new="-b", reset="-B")
-        return CommandEffect([self._overwrite(revision, paths, index=bool(revision))])
+        step, word = (
+            self._overwrite(revision, paths, index=bool(revision)),
+            self._given.first_operand,
+        )
+        is_ambiguous = paths and not revision and self._given.before_dashes is None
+        if not is_ambiguous or marks.has_glob(word) or exists(self._command.absolute(word)):
+            return CommandEffect([step])
+        # One word may be a remote's branch, which git checks out under the same name.
+        is_one_word = len(self._given.operands) == 1 and not self._has("--patch")
+        if is_one_word and (self._has("--force") or not self._has("--worktree")):
+            return self._switch(new="-b", reset="-B")
+        return CommandEffect([msgspec.structs.replace(step, may_name_revision=True)])
 
     def switch(self) -> CommandEffect:
         self._takes_only(_CHECKOUT + "-c --create -C --force-create --discard-changes")

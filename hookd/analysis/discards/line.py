@@ -25,7 +25,7 @@ from hookd.analysis.discards.steps import (
     RemoveWorktree,
     Step,
 )
-from hookd.analysis.disk.changes import ChangeFinder, DiskSearch
+from hookd.analysis.disk.changes import ChangeFinder, DiskSearch, plain_files
 from hookd.analysis.paths import marks
 from hookd.analysis.programs.traits import Trait
 from hookd.analysis.walk import readers
@@ -128,13 +128,24 @@ class _Line:
         found, expanded = self._found, command.expanded
         (found.listed if effect.is_listed else found.unlisted).append(command)
         for step in effect.steps:
-            self._check(_needs(step), expanded)
-            found.steps.append(self._shifted(step) if isinstance(step, DropStashes) else step)
+            found.steps.append(self._checked(step, expanded))
             found.saver = self._saver or found.saver
         self._add_files(expanded)
         self._note_changes(expanded, effect.changes)
         if effect.may_save:
             self._saver = name_of(expanded)
+
+    def _checked(self, step: Step, command: ExpandedCommand) -> Step:
+        """Return a step that discards now at least what this one will when its turn comes."""
+        needs = _needs(step)
+        is_unsure = any(part in self._changed_by for part in needs)
+        if is_unsure and isinstance(step, Overwrite) and step.takes_files:
+            # Whatever commit it reads by then, it can replace only the files that it names.
+            if files := plain_files(step.directory, step.pathspecs):
+                self._found.doomed |= files
+                step, needs = replace(step, revision=""), Part.FILES
+        self._check(needs, command)
+        return self._shifted(step) if isinstance(step, DropStashes) else step
 
     def _add_files(self, command: ExpandedCommand) -> None:
         if command.name == "git":  # Its steps stand for all but its redirections.
@@ -188,6 +199,8 @@ def _needs(step: Step) -> Part:
     match step:
         case Overwrite(keeps_edits=True) | Overwrite(only_assumed=True) | LeaveHead():
             return Part.NONE
+        case Overwrite(may_name_revision=True):
+            return Part.FILES | Part.BRANCHES | Part.REMOTES
         case Overwrite():
             is_from_index = not (step.revision or step.takes_index)
             is_narrow = is_from_index and step.pathspecs != WHOLE_CHECKOUT

@@ -40,6 +40,7 @@ class Overwrite(Step, frozen=True, kw_only=True):
     takes_index: bool = False
     keeps_edits: bool = False  # git refuses to lose edits, but not ignored files.
     only_assumed: bool = False  # A stash drops the edits that git is told not to look for.
+    may_name_revision: bool = False  # The first pathspec is no file, and may become a ref.
     recurses: bool = False  # Into submodules, whatever the repository's config says.
 
 

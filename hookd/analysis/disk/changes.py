@@ -61,6 +61,14 @@ def exists(path: str) -> bool:
     return os.path.lexists(path)
 
 
+def plain_files(directory: str, pathspecs: tuple[str, ...]) -> set[str]:
+    """Return their real paths, or none unless each pathspec is just the name of a regular file."""
+    paths = [os.path.join(directory, name) for name in pathspecs]
+    if any(set(name) & set("*?[:\\") for name in pathspecs) or any(map(os.path.islink, paths)):
+        return set()
+    return set(map(os.path.realpath, paths)) if all(map(os.path.isfile, paths)) else set()
+
+
 def destroys(command: ExpandedCommand) -> bool:
     if command.context.is_elsewhere:
         return False

@@ -51,12 +51,12 @@ def exposed_files(command: ExpandedCommand) -> tuple[str, ...]:
     ]
     if command.context.is_elsewhere:
         return tuple(exposed)
-    found = (file for path in exposed for file in unless_vague(path, command.context))
+    found = (file for path in exposed for file in _unless_vague(path, command.context))
     is_as_now = not command.notes.may_act_before(command.args)
     return tuple(path for path in found if not (is_as_now and secret_files.is_public(path)))
 
 
-def unless_vague(path: str, context: PathContext) -> list[str]:
+def _unless_vague(path: str, context: PathContext) -> list[str]:
     """Return the path, or for a glob such as `a/**/*.yml` the files that it really selects.
 
     A glob that spells out a secret's name, as `**/*.pem` does, or that starts in a guarded

@@ -88,8 +88,10 @@ def test_a_search_tool_is_judged_like_a_search_in_a_shell(guarded):
     assert [decision.permission for decision in decisions] == [None, "deny", "deny"]
 
 
-def test_a_glob_is_stopped_only_if_it_selects_a_secret_file(guarded):
-    search = {"pattern": "a", "glob": ".github/**/*.yml"}
+@pytest.mark.parametrize("glob", [".github/**/*.yml", "**/secrets.*", "secrets.yml", "secrets.y*"])
+def test_a_glob_is_stopped_only_if_it_selects_a_secret_file(guarded, glob):
+    search = {"pattern": "a", "glob": glob}
+    guarded.write("app/secrets.py", "a = b")
     guarded.write(".github/workflows/ci.yml", "a: b")
     assert guarded.tool("Grep", search).hooks == []
 
