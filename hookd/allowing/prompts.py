@@ -46,7 +46,7 @@ def arguments_in(prompt: str) -> list[str] | None:
     """Return what follows `hookd allow`, or None for a prompt that is meant for the model."""
     if len(prompt) > MAX_PROMPT_CHARS:
         return None
-    if not (found := _PROMPT.fullmatch(_CLINE_TAGS.sub("", prompt).strip())):
+    if not (found := _PROMPT.fullmatch(_CLINE_TAGS.sub("", prompt).lstrip("\ufeff").strip())):
         return None
     try:
         words = shlex.split(found[2])
@@ -58,7 +58,7 @@ def arguments_in(prompt: str) -> list[str] | None:
 
 def request_of(arguments: list[str]) -> Request:
     parser = _Parser(add_help=False, allow_abbrev=False)
-    parser.add_argument("id", nargs="?")
+    parser.add_argument("id", nargs="?", type=str.lower)
     parser.add_argument("--for", dest="duration")
     parser.add_argument("--reason", nargs="+", default=[])
     parser.add_argument("--rule", action="store_true")

@@ -16,17 +16,17 @@ def packs_on(world):
         'packs = ["self", "git"]\n' + hook("mine", "true"),
     ],
 )
-def test_a_pack_is_switched_by_its_name_and_the_file_comes_back_as_it_was(daemon, settings):
-    daemon.configure(settings)
-    before = packs_on(daemon)
+def test_a_pack_is_switched_by_its_name_and_the_file_comes_back_as_it_was(shared, settings):
+    shared.configure(settings)
+    before = packs_on(shared)
 
-    assert "Disabled the git pack" in daemon.run("disable", "git").stdout
-    assert packs_on(daemon) == before - {"git"} and not daemon.bash("git push -f").permission
-    assert not daemon.json("check")["diagnostics"]
+    assert "Disabled the git pack" in shared.run("disable", "git").stdout
+    assert packs_on(shared) == before - {"git"} and not shared.bash("git push -f").permission
+    assert not shared.json("check")["diagnostics"]
 
-    daemon.run("enable", "git")
-    assert daemon.bash("git push -f").permission
-    assert daemon.settings.read_bytes() == settings.encode()
+    shared.run("enable", "git")
+    assert shared.bash("git push -f").permission
+    assert shared.settings.read_bytes() == settings.encode()
 
 
 def test_a_pack_is_switched_off_in_every_file_that_names_it_unless_one_locks_it(world):

@@ -37,7 +37,7 @@ def test_the_prompt_allows_the_open_stop_once_before_any_guard_on_prompts(guarde
 
 def test_the_ways_in_which_people_type_it(guarded):
     for text in (
-        " Hookd  allow\r\n",
+        "\ufeff Hookd  allow\r\n",
         "`hookd allow {}`",
         '"hookd allow"',
         "hookd allow {} --yes.",
@@ -46,6 +46,7 @@ def test_the_ways_in_which_people_type_it(guarded):
     ):
         assert not guarded.prompt(text.format(guarded.bash("zap").decision_id)).permission, text
         assert not guarded.bash("zap").permission, text
+    assert not guarded.prompt(f"hookd allow {guarded.bash('zap 2').decision_id}".upper()).permission
     guarded.bash("zap")
     for text in ("hookd allow?", "hookd allow is new", "say hookd allow", "hookd allow\nand go"):
         answer = guarded.prompt(text)

@@ -33,6 +33,12 @@ def repo(guarded_world):
     return repository(guarded_world)
 
 
+@pytest.fixture
+def configurable(guarded_world):
+    yield guarded_world
+    guarded_world.configure(guards())
+
+
 def commit_on_branch(repo, name="feat"):
     repo.sh(f"git switch -qc {name}; echo {name} >> app.py; git commit -qam 'Add {name}'")
     repo.sh("git switch -q main")
@@ -363,40 +369,36 @@ def test_the_advice_of_the_git_pack_is_not_stopped(repo):
 # Settings, locks and other rules
 
 
-def test_it_is_stopped_as_ever_without_undo_or_when_told_not_to_relax(world):
-    repo = repository(world)
-    world.start()
+def test_it_is_stopped_as_ever_without_undo_or_when_told_not_to_relax(configurable):
+    repo = repository(configurable)
     for config in ('packs = ["git"]\n', guards(relax_guards=False)):
-        world.configure(config)
+        configurable.configure(config)
         assert "stake" not in repo.stop("git reset --hard")
 
 
-def test_a_check_that_runs_out_of_time_stops_the_call(world):
-    repo = repository(world)
-    world.configure(guards(timeout_secs=0.001))
-    world.start()
+def test_a_check_that_runs_out_of_time_stops_the_call(configurable):
+    repo = repository(configurable)
+    configurable.configure(guards(timeout_secs=0.001))
     assert "the time to check it ran out" in repo.stop("git reset --hard")
 
 
-def test_its_own_work_is_at_stake_if_it_cannot_be_saved(world):
-    repo = repository(world)
-    world.configure(guards(max_file_bytes=1024))
-    world.start()
+def test_its_own_work_is_at_stake_if_it_cannot_be_saved(configurable):
+    repo = repository(configurable)
+    configurable.configure(guards(max_file_bytes=1024))
     repo.edit("big.txt", "line\n" * 500)
     assert "this session's call, not saved, since it is too large" in repo.stop("git clean -f")
 
 
-def test_a_locked_rule_relaxes_only_if_its_layer_locks_undo_on(world):
-    repo = repository(world)
+def test_a_locked_rule_relaxes_only_if_its_layer_locks_undo_on(configurable):
+    repo = repository(configurable)
     lock = 'locked_packs = ["git"]\n'
-    world.configure(guards(packs=lock))
-    world.start()
+    configurable.configure(guards(packs=lock))
     repo.stop("git reset --hard")
-    world.configure(guards(packs=lock, locked=True))
+    configurable.configure(guards(packs=lock, locked=True))
     repo.passes("git reset --hard")
     repo.write(".hookd.toml", lock)
-    world.trust(repo.project)
-    world.reload()
+    configurable.trust(repo.project)
+    configurable.reload()
     repo.stop("git reset --hard")
 
 
@@ -411,10 +413,9 @@ def test_any_rule_can_have_the_key_but_only_what_is_listed_passes(repo):
     repo.passes("rm mine.txt app.py && ./test.sh")
 
 
-def test_a_call_that_loses_nothing_is_no_finding_in_shadow(world):
-    repo = repository(world)
-    world.configure(guards(table("[pack_actions]", git="log")))
-    world.start()
+def test_a_call_that_loses_nothing_is_no_finding_in_shadow(configurable):
+    repo = repository(configurable)
+    configurable.configure(guards(table("[pack_actions]", git="log")))
     repo.passes("git reset --hard")
     repo.write("app.py", "the person's\n")
     assert repo.outcomes(repo.begin("git reset --hard")) == {"git-reset-hard": "shadow"}
