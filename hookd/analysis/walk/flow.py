@@ -80,6 +80,7 @@ class FlowWalker(Walker):
         if holds is not None:
             self._status = True
             return self._walk(then if holds else otherwise, script, state, stdin)
+        _forget_wildcards(state)
         other = state.fork()
         self._walk(then, script, state, stdin)
         self._walk(otherwise, script, other, stdin)
@@ -98,6 +99,8 @@ class FlowWalker(Walker):
             if shell.leaving:
                 left.append(shell)
                 continue
+            if self._status is None and member is not chain.members[-1]:
+                _forget_wildcards(shell)
             for status in (True, False) if self._status is None else (self._status,):
                 if status in shells:
                     shells[status].merge(shell)
@@ -126,6 +129,7 @@ class FlowWalker(Walker):
                         text = self._walk(Group("sequence", tuple(body)), script, state, stdin)
                         break
                     if None in found:
+                        _forget_wildcards(state)
                         possible.append(state.fork())
                         self._walk(Group("sequence", tuple(body)), script, possible[-1], stdin)
         for other in possible:
@@ -260,6 +264,11 @@ def _is_the_shells_own(name: str) -> bool:
         "REPLY",
         "HOSTNAME",
     )
+
+
+def _forget_wildcards(state: ShellState) -> None:
+    """In `for f in *`, what follows a condition may be done to only a few of the names."""
+    state.forget([name for name, value in state.variables.items() if marks.has_glob(value)])
 
 
 def _is_over_arguments(head: Simple) -> bool:

@@ -156,6 +156,8 @@ class FollowingWalker(FlowWalker):
     def _file_test(self, flag: str, word: str, state: ShellState) -> bool | None:
         """What is not there now may have been made by then."""
         path = state.context.resolve(word, state.cwd)
+        if flag == "-e" and marks.has_glob(path):  # Each name that a wildcard gives is there.
+            return True
         if not word or state.context.machine or not is_plain(path):
             return None
         if kind := self._disk.kind(path):
