@@ -37,8 +37,8 @@ EVENTS = {
 }
 HARMLESS = """
     AskUserQuestion CronCreate CronDelete CronList DeferredToolPlaceholder EnterPlanMode
-    EnterWorktree ExitPlanMode ListAgents ReportFindings ScheduleWakeup SendMessage Skill TaskCreate
-    TaskGet TaskList TaskStop TaskUpdate TodoWrite ToolSearch Workflow
+    EnterWorktree ExitPlanMode ListAgents LSP ReportFindings ScheduleWakeup SendMessage Skill
+    TaskCreate TaskGet TaskList TaskOutput TaskStop TaskUpdate TodoWrite ToolSearch Workflow
 """
 SETTINGS = JsonHooks("settings.json")
 MANAGED = Managed(

@@ -9,7 +9,8 @@ from hookd.model.settings import KIB, MIB, BuiltinOptions, Seconds, Size
 from hookd.model.specs import Builtin
 
 NAME = "undo"
-CACHE_TAG = "CACHEDIR.TAG"  # In `skip`, this stands for any directory that holds such a file.
+# In `skip`, each of these stands for any directory that holds such a file.
+TAGS = ("CACHEDIR.TAG", "pyvenv.cfg")
 
 
 class Options(BuiltinOptions, frozen=True, kw_only=True):
@@ -23,7 +24,7 @@ class Options(BuiltinOptions, frozen=True, kw_only=True):
     relax_guards: bool = True
     skip: tuple[str, ...] = (
         *("node_modules", ".venv", "venv", ".tox", ".nox", "__pycache__", ".*_cache", ".cache"),
-        *(".gradle", ".next", ".nuxt", ".turbo", ".parcel-cache", CACHE_TAG),
+        *(".gradle", ".next", ".nuxt", ".turbo", ".parcel-cache", *TAGS),
     )
 
 
@@ -48,6 +49,11 @@ class Deadline:
     @property
     def has_passed(self) -> bool:
         return time.monotonic() >= self._at
+
+    @property
+    def was_ended(self) -> bool:
+        """Whether `end_now` has made way for other work."""
+        return self._at == 0
 
     def end_now(self) -> None:
         """Another thread may call this."""

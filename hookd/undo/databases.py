@@ -13,6 +13,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 
+from hookd.undo.records import upwards
 from hookd.util.files import open_regular
 
 SIDECARS = (b"-wal", b"-shm", b"-journal")
@@ -20,6 +21,14 @@ HEADER = b"SQLite format 3\0"
 MAX_ATTEMPTS = 20
 
 _SUFFIXES = (b".db", b".db3", b".sqlite", b".sqlite3", b".duckdb")
+# The files that mark the directories of PostgreSQL, MySQL, MongoDB, LevelDB or RocksDB, and LMDB.
+_DATA_DIRECTORY_MARKS = (
+    (b"PG_VERSION",),
+    (b"ibdata1",),
+    (b"WiredTiger",),
+    (b"CURRENT", b"LOCK"),
+    (b"data.mdb", b"lock.mdb"),
+)
 SMALLEST_PAGE = 512
 _WAL_HEADER_BYTES = 32  # They change whenever the log starts afresh.
 _QUIET_S = 2
@@ -48,6 +57,15 @@ def database_of(path: bytes) -> bytes | None:
     if path.endswith(SIDECARS) and is_database(database := path.rpartition(b"-")[0]):
         return database
     return None
+
+
+def is_in_data_directory(path: bytes) -> bool:
+    """Whether it is one of the many files of a database, which only fit together as they are."""
+    return any(
+        all(os.path.lexists(directory + b"/" + name) for name in marks)
+        for directory in upwards(os.path.dirname(path))
+        for marks in _DATA_DIRECTORY_MARKS
+    )
 
 
 def log_size(path: bytes) -> int:

@@ -14,20 +14,28 @@ from hookd.secrets.files import is_secret_file
 from hookd.undo import databases
 from hookd.undo.records import ABSENT, UNSEEN, PathState, blob_digest
 
+EXECUTABLE_HEADERS = (b"\x7fELF", b"\xcf\xfa\xed\xfe")  # On Linux, and on a Mac.
+
 _READ_BYTES = 256 << 10
 _BUILT_DIRECTORIES = (
     r"_?build|dist|target|out|obj|coverage|htmlcov|_site|DerivedData|storybook-static|"
     r"test-results|playwright-report|cmake-build-[^/]+|[^/]+\.egg-info|"
     r"\.(?:output|build|svelte-kit|angular|astro|docusaurus|dart_tool|terraform|hypothesis|eggs)"
 )
-_BUILT_FILES = (
-    r"\.(?:py[co]|o|obj|a|so|dylib|dll|class|log|pid|sw[op]|tsbuildinfo|eslintcache|coverage|"
-    r"DS_Store)\Z"
+# Nobody writes these by hand, so they are no work even where git does not ignore them.
+_LITTER = (
+    r"\.(?:py[co]|o|class|pid|sw[op]|tsbuildinfo|eslintcache|DS_Store)\Z|"
+    r"/(?:\.coverage(?:\.[^/]+\.\d[^/]*)?|nohup\.out|Thumbs\.db)\Z|\.egg-info/"
 )
+_BUILT_FILES = rf"\.(?:obj|a|so|dylib|dll|log(?:\.[\d-]+)?(?:\.gz)?)\Z|{_LITTER}"
 # People keep their own files under these names too, so only an ignore rule makes them output.
 _BUILT_IF_IGNORED = r"bin|vendor|deps|Pods|site|public|generated|logs?|te?mp|cache|Debug|Release"
 _BUILT = re.compile(rf"/(?:{_BUILT_DIRECTORIES})(?:/|\Z)|{_BUILT_FILES}".encode())
-_IGNORED_AND_BUILT = re.compile(rf"/(?:{_BUILT_IF_IGNORED})(?:/|\Z)|\.(?:map|exe)\Z".encode())
+_BUILT_FILES_IF_IGNORED = r"\.(?:map|exe|tmp|cache|lock|whl|jar|d|gc(?:da|no)|lcov|min\.(?:js|css))"
+_IGNORED_AND_BUILT = re.compile(
+    rf"/(?:{_BUILT_IF_IGNORED})(?:/|\Z)|{_BUILT_FILES_IF_IGNORED}\Z".encode()
+)
+_IS_LITTER = re.compile(_LITTER.encode())
 
 
 def looks_built(path: bytes, root: bytes, *, is_ignored: bool) -> bool:
@@ -37,6 +45,10 @@ def looks_built(path: bytes, root: bytes, *, is_ignored: bool) -> bool:
     if _BUILT.search(path, start):
         return True
     return bool(is_ignored and _IGNORED_AND_BUILT.search(path, start)) and not is_precious(path, 1)
+
+
+def is_litter(path: bytes) -> bool:
+    return bool(_IS_LITTER.search(path))
 
 
 def is_precious(path: bytes, size: int) -> bool:

@@ -9,10 +9,12 @@ from hookd.undo import Deadline, Options, databases, files
 from hookd.undo.budget import Budgets
 from hookd.undo.changes import AnyChange, GitChange, PathChange
 from hookd.undo.history import RefChange
+from hookd.undo.likeness import Text
+from hookd.undo.merging import MAX_MERGED_BYTES
 from hookd.undo.records import UNSEEN, PathState, is_within
 from hookd.undo.saving import Saver
 from hookd.undo.store import Store
-from hookd.undo.tree import FoundFile, Look, Tree
+from hookd.undo.tree import FoundFile, Look, SeenChange, Tree
 
 MAX_CONVERTED_BYTES = 1 << 20  # Larger ones share the budget, or Git LFS would be copied whole.
 
@@ -54,6 +56,7 @@ class FollowedTree:
             watches=watches and options.watch,
             max_pack_bytes=options.max_file_bytes,
         )
+        self._store = store
         self._budgets = Budgets(root, options)
         self._with_logs: set[bytes] = set()  # Databases that were last read with a log.
         for path, entry in self.tree.below(root):
@@ -108,6 +111,19 @@ class FollowedTree:
         )
         return GitChange(tree=self.root, ref=ref, is_pull=is_pull)
 
+    def _carried_by(self, found: SeenChange) -> str:
+        """Name the move of HEAD that changed the file around its edits, as `--autostash` does."""
+        carried, states = found.carried, (found.before, found.after)
+        if not carried or any(state.size > MAX_MERGED_BYTES for state in states):
+            return ""
+        contents = [self._store.contents.get(state.oid) for state in states]
+        contents += map(self.tree.history.blob, (carried.old, carried.new))
+        if None in contents:
+            return ""
+        before, after, old, new = (Text(content or b"") for content in contents)
+        has_same_edits = after.has_edits(old, before) and before.has_edits(new, after)
+        return carried.move if has_same_edits else ""
+
     def _add(self, look: Look, reader: "_Reader", seen: Seen) -> None:
         seen.is_complete &= look.is_complete
         seen.changes += map(self._git_change, look.refs)
@@ -124,7 +140,7 @@ class FollowedTree:
                 is_committed=found.is_committed,
                 is_ignored=found.is_ignored and self.tree.in_repository(found.path),
                 is_built=self.is_built(found.path, found.is_ignored),
-                came_with=found.came_with,
+                came_with=found.came_with or self._carried_by(found),
             )
             seen.changes.append(change)
         for path, problem in look.unsaved:

@@ -47,6 +47,11 @@ def without_changes(
     return PathState("file", mode, store.contents.put_bytes(content), (len(content), 0))
 
 
+def has_conflict(content: bytes) -> bool:
+    """Whether git's conflict markers are in it."""
+    return b"\n=======" in content and b"\n>>>>>>> " in content
+
+
 def _can_be_merged(state: PathState) -> bool:
     is_read = state.kind == "file" and bool(state.oid) and not state.problem
     return is_read and state.size <= MAX_MERGED_BYTES

@@ -1,25 +1,31 @@
 """Tells which of a call's changes really lost work, and says so in one line."""
 
+import functools
 import itertools
 import os
+from collections.abc import Collection
 
-from hookd.undo import Deadline, owners
+from hookd.secrets.files import is_secret_file
+from hookd.undo import Deadline, databases, files, owners
 from hookd.undo.changes import AnyChange, GitChange, PathChange, git_changes, net_changes
 from hookd.undo.following import FollowedTree
+from hookd.undo.likeness import Text
+from hookd.undo.merging import has_conflict
 from hookd.undo.project import Project
 from hookd.undo.records import PathState, SavedCall, blob_id, is_within, listed, shown, upwards
 from hookd.undo.repositories import lost_repositories
+from hookd.undo.successors import MAX_SUCCESSORS, Successors
 from hookd.undo.tree import Look, SeenChange
 from hookd.util.text import counted, shorten
 
 MAX_COMPARED_BYTES = 1 << 20
 MAX_TURN_CALLS = 50
-MAX_SUCCESSORS = 20
+MAX_CACHED_TEXTS = 64
 MAX_NAMED_REFS = 3
 LONG_FILE_LINES = 20
 LONG_FILE_BYTES = 2000
 
-_COMPRESSED = (b".gz", b".bz2", b".xz", b".zst")
+_CLOCK_TICK_S = 0.005  # A file's time may be this much earlier than its write.
 _EMPTY = blob_id(b"")
 
 
@@ -33,6 +39,7 @@ class Losses:
         self._project = project
         self._timeline = project.store.timeline
         self._deadline = deadline
+        self._text = functools.lru_cache(MAX_CACHED_TEXTS)(self._read_text)
         self._paths = net_changes(changes)
         self._refs = git_changes(changes)
         self._taken = {change.before.oid for change in self._paths if change.verb == "deleted"}
@@ -111,17 +118,18 @@ class Losses:
             lost = [change for change in lost if change.before.oid not in elsewhere]
             held = self._held(followed, {change.path: change.before for change in lost})
             lost = [change for change in lost if change.path not in held]
-        successors = self._written_this_turn() if lost else {}
         # Once the time is up, a doubt counts as a loss.
         return {
             change.path
             for change in lost
-            if self._deadline.has_passed or not self._is_harmless(change, successors)
+            if self._deadline.has_passed or not self._is_harmless(change)
         }
 
     def _may_be_work(self, change: PathChange) -> bool:
         path, before = change.path, change.before
         if before.kind != "file" or change.is_built or b"/.git/" in path + b"/":
+            return False
+        if files.is_litter(path):
             return False
         # All that an aborted merge takes away counts as git's, even a conflict solved by hand.
         merged_ns = self._call.footprint.merged_ns
@@ -129,11 +137,11 @@ class Losses:
 
     def _held(self, followed: FollowedTree, states: dict[bytes, PathState]) -> set[bytes]:
         """Return the paths whose content git has. Only CRLF can make it differ from its blob."""
-        files = {}
+        sought = {}
         for path, state in states.items():
             content = self._content(state)
-            files[path] = state.oid, content if content and b"\r\n" in content else None
-        return followed.tree.history.held(files, self._deadline) if files else set()
+            sought[path] = state.oid, content if content and b"\r\n" in content else None
+        return followed.tree.history.held(sought, self._deadline) if sought else set()
 
     def _destroys(self, change: PathChange) -> bool:
         """Whether the old content went, rather than being edited."""
@@ -148,25 +156,29 @@ class Losses:
                 return is_named or not change.is_ignored
             if change.is_committed:
                 return is_within(change.path, footprint.resets) or not self._commits(change)
-        old, new = self._content(change.before), self._content(after)
+        old, new = self._text(change.before), self._text(after)
         is_copy = (is_named and footprint.copies) or after.oid in self._taken
         if old is None or new is None:
             return is_copy or (is_named and after.size < change.before.size // 2)
-        if _resembles(old, new):
-            return False
+        if old.is_mostly_in(new):
+            # A template has most lines of the `.env` that it replaces, and none of its values.
+            loses_values = is_secret_file(os.fsdecode(change.path)) and old.tokens - new.tokens
+            return bool(loses_values) and (is_copy or self._is_copy(change))
         # Programs rewrite their binary and their ignored files all the time.
-        is_routine = not is_named and (change.is_ignored or b"\0" in old)
-        is_long = len(old) >= LONG_FILE_BYTES or old.count(b"\n") >= LONG_FILE_LINES
+        content = old.content
+        is_routine = not is_named and (change.is_ignored or b"\0" in content)
+        is_long = len(content) >= LONG_FILE_BYTES or content.count(b"\n") >= LONG_FILE_LINES
         if is_copy or (is_long and not is_routine and self._authors(change).has_others):
             return True
         return not (is_named or footprint.is_file_tool) and self._is_copy(change)
 
     def _is_copy(self, change: PathChange) -> bool:
         """Whether a script put another file, such as a template, in its place."""
+        is_secret = is_secret_file(os.fsdecode(change.path))
         for followed in self._trees:
             if self._held(followed, {change.path: change.after}):
                 return True
-            if not change.is_ignored and len(self._paths) <= MAX_SUCCESSORS:
+            if (is_secret or not change.is_ignored) and len(self._paths) <= MAX_SUCCESSORS:
                 entries = followed.tree.below(followed.root)
                 if any(e.state.oid == change.after.oid and p != change.path for p, e in entries):
                     return True
@@ -174,67 +186,97 @@ class Losses:
 
     def _commits(self, change: PathChange) -> bool:
         """Whether the file is as committed because the call edited it and made a commit."""
-        if not any(one.ref.kind == "head" for one in self._refs):
+        starts = [one.ref.lost_id for one in self._refs if one.ref.kind == "head"][:1]
+        if not starts or change.after.oid in map(blob_id, self._versions(change.path, starts)):
             return False
         checkouts = (followed.tree.history.checkout_of(change.path) for followed in self._trees)
         moves = (checkout.last_move for checkout in checkouts if checkout)
         return not any(move.startswith((b"reset", b"checkout")) for move in moves)
 
-    def _is_harmless(self, change: PathChange, successors: dict[bytes, PathState]) -> bool:
-        if self._is_this_turns(change) or self._is_from_merge(change):
-            return True
-        if change.verb != "deleted":
-            return False
-        if any(change.path + suffix in successors for suffix in _COMPRESSED):
-            return True
-        if change.path.endswith(_COMPRESSED) and os.path.splitext(change.path)[0] in successors:
-            return True
-        # It may have been renamed and edited.
-        old, name = self._content(change.before), os.path.basename(change.path)
-        namesakes = [path for path in successors if path.endswith(b"/" + name)]
-        candidates = [*namesakes, *itertools.islice(successors, MAX_SUCCESSORS)]
-        return any(
-            _resembles(old, self._content(successors[path]))
-            for path in candidates
-            if os.path.lexists(path)
+    def _is_harmless(self, change: PathChange) -> bool:
+        return (
+            self._is_this_turns(change)
+            or self._is_from_merge(change)
+            or self._is_a_program_s(change)
+            or self._successors.keep(change)
+            or self._is_in_new_commit(change)
         )
+
+    def _is_a_program_s(self, change: PathChange) -> bool:
+        """Whether a compiler made it, or a database server has tidied its own directory."""
+        start = self._project.store.contents.start_of(change.before.oid)
+        if start.startswith(files.EXECUTABLE_HEADERS):
+            return True
+        return change.certainty != "sure" and databases.is_in_data_directory(change.path)
+
+    def _is_in_new_commit(self, change: PathChange) -> bool:
+        """Whether the call edited it further, and then committed it or stashed it."""
+        old = self._text(change.before)
+        base = Text(b"") if change.verb == "deleted" else self._text(change.after)
+        if not (old and base):
+            return False
+        refs = [one.ref for one in self._refs if one.ref.after]
+        commits = {ref.after for ref in refs if ref.kind == "ref"}
+        commits |= {ref.name for ref in refs if ref.kind == "stash"}
+        return any(Text(one).has_edits(base, old) for one in self._versions(change.path, commits))
+
+    def _versions(self, path: bytes, commits: Collection[bytes]) -> list[bytes]:
+        histories = (followed.tree.history for followed in self._trees)
+        return [content for one in histories for content in one.versions(path, commits)]
 
     def _authors(self, change: PathChange) -> owners.Authors:
         return owners.authors_of(self._timeline, change.path, change.before, change.number)
 
     def _is_this_turns(self, change: PathChange) -> bool:
         call = self._call
-        return self._authors(change).are_session(call.agent, call.session, call.turn)
+        is_known = self._authors(change).are_session(call.agent, call.session, call.turn)
+        return is_known or self._is_unseen_output(change)
+
+    def _is_unseen_output(self, change: PathChange) -> bool:
+        """Whether one of the turn's scripts wrote it where hookd does not look, as in `/tmp`."""
+        path, before = change.path, change.before
+        if not before.stamp or any(followed.tree.covers(path) for followed in self._trees):
+            return False
+        written = before.stamp[1] / 1e9
+        scripts = (
+            one for one in self._turn if not (one.footprint.is_exact or one.footprint.copies)
+        )
+        return any(
+            call.started < written < call.ended - _CLOCK_TICK_S for call in scripts
+        ) and not self._timeline.was_elsewhere(before.oid, path)
 
     def _is_from_merge(self, change: PathChange) -> bool:
         """Whether it is a conflict as git wrote it, which nobody has touched since."""
-        footprint, stamp = self._call.footprint, change.before.stamp
-        if not (stamp and stamp[1] <= footprint.merged_ns):
+        content, stamp = self._content(change.before) or b"", change.before.stamp
+        if not (stamp and has_conflict(content)):
             return False
-        return b"\n=======" in (self._content(change.before) or b"")
+        if stamp[1] <= self._call.footprint.merged_ns:
+            return True
+        # A stash that does not apply leaves no sign in `.git`.
+        earlier = [c for c in self._timeline.changes_to(change.path) if c.number < change.number]
+        if not (earlier and earlier[-1].was_committed and earlier[-1].after.is_like(change.before)):
+            return False
+        writer = self._timeline.call(earlier[-1].call)
+        return bool(writer and writer.footprint.runs_git)
 
-    def _written_this_turn(self) -> dict[bytes, PathState]:
-        """Return the files that were made in it, the newest first."""
+    @functools.cached_property
+    def _turn(self) -> list[SavedCall]:
+        calls = self._timeline.calls(session=self._call.session, turn=self._call.turn)
+        return list(itertools.islice(calls, MAX_TURN_CALLS))
+
+    @functools.cached_property
+    def _successors(self) -> Successors:
         call = self._call
         calls = self._timeline.calls(session=call.session, turn=call.turn, changed=True)
         changes = self._timeline.changes(*itertools.islice(calls, MAX_TURN_CALLS))
-        made = [change for change in net_changes(changes) if change.verb == "created"]
-        made.sort(key=lambda change: change.number, reverse=True)
-        return {c.path: c.after for c in made if c.after.kind == "file" and not c.is_built}
+        return Successors(net_changes(changes), self._text)
+
+    def _read_text(self, state: PathState) -> Text | None:
+        content = self._content(state)
+        return None if content is None else Text(content)
 
     def _content(self, state: PathState) -> bytes | None:
         if not state.oid or state.size > MAX_COMPARED_BYTES:
             return None
         content = self._project.store.contents.get(state.oid)
         return dict(self._project.blobs([state.oid])).get(state.oid) if content is None else content
-
-
-def _resembles(old: bytes | None, new: bytes | None) -> bool:
-    """Whether most of `old` is still in `new`: half of its lines, or most of its words."""
-    if old is None or new is None:
-        return False
-    old_lines, new_lines = (set(map(bytes.strip, text.splitlines())) - {b""} for text in (old, new))
-    if len(old_lines & new_lines) >= len(old_lines) / 2:
-        return True
-    words = set(old.split())
-    return len(words.intersection(new.split())) >= len(words) * 2 / 3

@@ -142,6 +142,8 @@ class Plan:
         own = [change for change in changes if self.takes_back(change.came_with)]
         if now.is_like(changes[0].before):
             return None
+        if own and not (force or self._choices.is_by_id):
+            own = self._after_conflict(own)
         if not own:
             return Step("leave", path, now, changes[0].before, CAME_WITH_HEAD)
         run = _last_unbroken(own)
@@ -154,10 +156,13 @@ class Plan:
         step = Step("remove" if wanted.kind == "absent" else "restore", path, now, wanted)
         step.was_committed, step.is_built = own[0].was_committed, own[0].is_built
         step.came_with = next((c.came_with for c in own if c.came_with), "")
+        is_sure = all(change.certainty == "sure" for change in own)
         if wanted.problem:
             step.action, step.reason = "missing", f"not saved: {wanted.problem}"
         elif step.action == "remove" and not (self._choices.created or step.came_with):
             step.action, step.reason = "keep", "created; --created removes it"
+        elif not (force or is_sure) and databases.is_in_data_directory(path):
+            step.leave("it is one file of a database that has many; --force overrides")
         elif not force and (len(run) < len(own) or not _is_as_left(now, own)):
             self._merge(step, own)
             if now.is_like(step.wanted):
@@ -167,9 +172,25 @@ class Plan:
         elif now.kind == "unseen" or now.problem:
             why = now.problem or "it is no ordinary file"
             step.leave(f"what is there now cannot be saved: {why}")
-        elif any(change.certainty != "sure" for change in own):
+        elif not is_sure:
             step.reason = self._probably
         return step
+
+    def _after_conflict(self, changes: list[PathChange]) -> list[PathChange]:
+        """Leave out the solving of a conflict, once that has been committed."""
+        first = changes[0]
+        if first.was_committed or first.before.size > merging.MAX_MERGED_BYTES:
+            return changes
+        if not merging.has_conflict(self._store.contents.get(first.before.oid) or b""):
+            return changes
+        self._recording.look([], whole=self.roots or [self._store.root])
+        histories = (followed.tree.history for followed in self._project.trees(self.roots))
+        checkouts = filter(None, (one.checkout_of(first.path) for one in histories))
+        committed = {checkout.committed(first.path) for checkout in checkouts} - {b""}
+        for number, change in enumerate(changes):
+            if change.after.oid in committed:
+                return changes[number + 1 :]
+        return changes
 
     @property
     def _probably(self) -> str:
@@ -229,9 +250,7 @@ class Plan:
         if step.now.kind == "file" and databases.is_sqlite(step.path, step.now.size):
             return True
         if step.wanted.kind == "file" and step.wanted.size % databases.SMALLEST_PAGE == 0:
-            with contextlib.suppress(OSError):
-                first = next(self._store.contents.chunks(step.wanted.oid))
-                return first.startswith(databases.HEADER)
+            return self._store.contents.start_of(step.wanted.oid).startswith(databases.HEADER)
         return False
 
     def leave_files_in_use(self) -> None:

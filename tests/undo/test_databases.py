@@ -138,3 +138,16 @@ def test_a_file_that_is_only_named_like_a_sidecar_is_saved(agent, path):
     agent.script("rm travel-journal")
     agent.undo("--yes")
     assert agent.read("travel-journal") == "day one"
+
+
+def test_a_server_s_data_directory_is_not_put_back_in_part(agent):
+    agent.commit({".gitignore": "pg\n"})
+    for name in ("note", "pg/PG_VERSION", "pg/base/1", "pg/wal/1"):
+        agent.write(name, name)
+
+    call = agent.script("rm note pg/wal/1; echo newer > pg/base/1")
+    assert agent.actions(call) == {"note": "restore", "pg/base/1": "leave", "pg/wal/1": "leave"}
+    assert "(1 file): note." in agent.told[0]
+
+    call = agent.script("rm -r pg")
+    assert set(agent.actions(call).values()) == {"restore"}

@@ -179,6 +179,12 @@ def test_pruned_objects_are_reported_missing(project):
         ("git switch -q side", "git reset -q --hard HEAD~", ["1 commit of branch side"]),
         ("echo 8 > a; git add a; echo 9 > a", "git reset -q", ["the staged version of a"]),
         ("git switch -qd; echo x > a; git commit -qam x", "git switch -q -", ["1 commit of HEAD"]),
+        ("git switch -q side", "git rebase -q --onto main side side", ["1 commit of branch side"]),
+        (
+            "git merge -q --squash side; echo more >> s; git commit -qam m",
+            "git branch -D side",
+            [],
+        ),
         ("git merge -q side -m m", "git branch -d side", []),
         ("git merge -q --squash side; git commit -qm m", "git branch -D side", []),
         ("git update-ref refs/remotes/origin/side side", "git branch -D side", []),

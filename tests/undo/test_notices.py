@@ -57,6 +57,19 @@ def work(agent):
         (f"{CONFLICT}; ! git merge -q side", "git merge --abort"),
         (f"{CONFLICT}; ! git rebase -q side", "git rebase --abort"),
         (f"{CONFLICT}; ! git cherry-pick side", "git cherry-pick --abort"),
+        ("seq -f 'x=f(%g,y)' 40 > f.py", "sed -i 's/[=,]/ & /g' f.py"),
+        ("", "cat long.md >> a.py && rm long.md"),
+        ("", "head -9 long.md > one; tail -n +10 long.md > two; rm long.md"),
+        ("", "tar czf notes.tgz notes && rm -r notes"),
+        ("", "python3 -m zipfile -c notes.zip notes && rm -r notes"),
+        ("", "git diff > edits.patch && git checkout -q a.py"),
+        ("", "echo more >> a.py; git commit -qam more; git switch -qc other HEAD~"),
+        ("", "echo more >> a.py; git stash -q"),
+        ("git add a.py; echo newer > a.py", "git commit -qam newer"),
+        ("git add a.py; echo more >> a.py", "git restore --staged a.py"),
+        ("git stash -q; git stash apply -q; echo more >> a.py", "git stash drop -q"),
+        ("echo 1 > .DS_Store; echo 2 > m.o; cp /bin/true m", "rm .DS_Store m.o m"),
+        ("mkdir env; echo 1 > env/pyvenv.cfg; echo 2 > env/activate", "rm -r env"),
         (f"{OTHER}; git show other:extra > extra", "rm extra"),
         (f"{OTHER}; git checkout -q other -- extra", "git rm -qf extra"),
     ],
@@ -84,6 +97,13 @@ def test_nothing_is_said_when_nothing_is_lost(work, setup, command):
             f"{CONFLICT}; ! git merge -q side; sleep 0.02; echo hand > a.py",
             "git merge --abort",
             "a.py",
+        ),
+        ("", "git restore a.py; git commit -qm other --allow-empty", "a.py"),
+        ("", "tar czf notes.tgz notes && rm long.md", "long.md"),
+        (
+            "printf 'A=1\\nB=2\\nKEY=\\n' > .env.example; sed s/Y=/Y=own/ .env.example > .env",
+            "cp .env.example .env",
+            ".env",
         ),
         ("git stash -qm draft", "git stash drop -q", "the stash `On main: draft`"),
     ],
@@ -130,6 +150,29 @@ def test_a_rename_with_an_edit_over_two_calls(work):
     assert work.told == []
 
 
+def test_the_backup_of_an_edited_file_is_no_loss(work):
+    work.call("sed -i.bak 1d long.md")
+    work.call("rm long.md.bak")
+    assert work.told == []
+
+
+def test_a_stash_that_did_not_apply_is_no_loss(work):
+    work.sh("git stash -q; echo other > a.py; git commit -qam other")
+    work.call("git stash pop", check=False)
+    work.call("git reset -q --hard")
+    assert work.told == []
+
+
+@pytest.mark.parametrize("is_the_script_s", [True, False])
+def test_what_a_script_of_this_turn_wrote_outside_the_project(work, is_the_script_s):
+    scratch = work.inside("../scratch")
+    write = f"sleep 0.02; mkdir {scratch}; echo output > {scratch}/result; sleep 0.02"
+    work.script(write if is_the_script_s else "true")
+    work.sh("true" if is_the_script_s else write)
+    work.call(f"rm -r {scratch}")
+    assert len(work.told) == (0 if is_the_script_s else 1)
+
+
 def test_only_this_turn_s_own_work_goes_in_silence(work):
     work.fire("user_prompt_submit", prompt="First.")
     work.edit("kept", "from the first turn", tool="Write")
@@ -151,9 +194,13 @@ def test_the_model_hears_it_too(work):
     (context,) = work.end("./tidy.sh").additional_context
     assert context.startswith(work.told[0])
 
+    assert work.end("./tidy.sh").additional_context == []
+
     work.call("rm -r notes", ends=False)
     assert work.fire("stop").additional_context == []
     assert "notes" in work.fire("user_prompt_submit", prompt="Next.").additional_context[0]
+    assert work.fire("user_prompt_submit", prompt="Again.").additional_context == []
+    assert len(work.told) == 2
 
 
 def test_why_shows_it_for_the_call(work):

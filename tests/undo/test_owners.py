@@ -232,6 +232,48 @@ def test_what_came_with_other_people_s_commits_is_left(agent, arrive):
     assert (agent.read("ours"), agent.sh("git status --short"), agent.told) == ("0", "", [])
 
 
+@pytest.mark.parametrize(
+    "arrive",
+    ["git merge -q --autostash side", "git stash -q; git merge -q side; git stash pop -q"],
+)
+def test_other_people_s_commits_stay_in_a_file_that_has_edits(agent, arrive):
+    agent.commit({"both": "1\n2\n3\n4\n5\n"})
+    agent.sh("git switch -qc side; sed -i s/1/theirs/ both; git commit -qam 1; git switch -q main")
+    agent.edit("both", "1\n2\n3\n4\nours\n")
+    agent.call(arrive)
+
+    agent.undo("--session", "--yes")
+
+    assert agent.read("both") == "theirs\n2\n3\n4\n5\n"
+
+
+@pytest.mark.parametrize(
+    ("start", "finish", "wanted"),
+    [("merge", "commit -qm merged", "solved\n"), ("rebase", "rebase --continue", "main\n")],
+)
+def test_a_conflict_that_was_solved_and_committed_stays_away(agent, start, finish, wanted):
+    agent.commit({"both": "0\n"})
+    agent.sh(
+        "git switch -qc side; echo side > both; git commit -qam side; git switch -q main;"
+        "echo main > both; git commit -qam main"
+    )
+    agent.call(f"git {start} side", check=False)
+    agent.edit("both", "solved\n")
+    agent.call(f"git add both; GIT_EDITOR=true git {finish}")
+
+    agent.undo("--session", "--yes")
+
+    assert (agent.read("both"), agent.sh("git status --short")) == (wanted, "")
+
+
+def test_a_session_s_commit_that_it_amended_is_an_advance(agent):
+    agent.commit({"a": "0"})
+    agent.call("git commit -qm one --allow-empty")
+    agent.call("git commit -qm two --allow-empty --amend")
+
+    assert [ref["action"] for ref in agent.json("--session", "--dry-run")["refs"]] == ["keep"]
+
+
 def test_a_pull_that_rebases_is_taken_back_only_by_its_id(agent):
     agent.commit({"ours": "0", "theirs": "0"})
     origin = agent.inside("../origin")

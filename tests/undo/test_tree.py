@@ -13,7 +13,7 @@ import inotify_simple
 import pytest
 
 from hookd.undo import Deadline, OutOfTime
-from hookd.undo.records import blob_id
+from hookd.undo.records import PathState, blob_id
 from hookd.undo.tree import kept_oid
 from tests.undo.followed import Followed
 
@@ -320,3 +320,22 @@ def test_the_changes_add_up_to_the_disk(project, seed):
                 known[name] = None if after == "directory" else after.encode()
             known = {name: text for name, text in known.items() if text != b"absent"}
             assert known == {name: content for name, (_, content) in project.tree().items()}
+
+
+def test_a_look_that_makes_way_leaves_its_changes_to_the_next(world):
+    project = Followed(world)
+    project.commit({"a": "ours"})
+    project.sh("git switch -qc side; echo theirs > a; git commit -qam a; git switch -q main")
+    project.look()
+    project.sh("git merge -q side")
+    deadline = Deadline(60)
+
+    def make_way(files):
+        deadline.end_now()
+        return [PathState("file", problem=str(OutOfTime())) for _ in files]
+
+    assert project.picture.look(make_way, deadline).paths == []
+    look = project.look()
+    project.close()
+    assert project.changes(look) == {"a": ("ours", "theirs")}
+    assert look.paths[0].came_with

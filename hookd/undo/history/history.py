@@ -12,7 +12,7 @@ from hookd.undo import Deadline, Failure, OutOfTime
 from hookd.undo.history import losses
 from hookd.undo.history.checkout import Checkout
 from hookd.undo.history.plan import Plan, Planner, RefStep
-from hookd.undo.history.records import RefChange, RefState
+from hookd.undo.history.records import RefChange, RefState, id_in
 from hookd.undo.history.repository import FollowedRepository, Move
 from hookd.undo.records import upwards
 from hookd.util.repository import repository_at, repository_of
@@ -138,6 +138,14 @@ class History:
 
     def blob(self, oid: bytes) -> bytes | None:
         return dict(self.blobs([oid])).get(oid)
+
+    def versions(self, path: bytes, commits: Iterable[bytes]) -> list[bytes]:
+        """Return the content of the file at `path` in each of `commits` that has one."""
+        if not (checkout := self.checkout_of(path)):
+            return []
+        with contextlib.closing(checkout.repository.objects) as objects:
+            found = (objects.version(commit, checkout.relative(path)) for commit in commits)
+            return list(filter(None, (objects.blob(id_in(one)) for one in found if one)))
 
     def held(
         self, files: dict[bytes, tuple[bytes, bytes | None]], deadline: Deadline

@@ -3,18 +3,25 @@
 import binascii
 import hashlib
 import os
+from typing import NamedTuple
 
 from hookd.undo import Deadline
 from hookd.undo.history import reading
 from hookd.undo.history.git import lines
 from hookd.undo.history.records import RefChange, RefState, id_in
 from hookd.undo.history.repository import FollowedRepository
+from hookd.undo.likeness import Text
 from hookd.util.files import open_regular
 from hookd.util.text import counted
 
 MAX_SEARCHED_COMMITS = 500
 MAX_NAMED_PATHS = 100
 MAX_COMPARED_BYTES = 16 << 20
+
+
+class _Version(NamedTuple):
+    path: bytes
+    base: bytes  # The blob that it was edited from, if any.
 
 
 def ids_of(oid: bytes, content: bytes | None, is_sha1: bool) -> set[bytes]:
@@ -29,14 +36,14 @@ def ids_of(oid: bytes, content: bytes | None, is_sha1: bool) -> set[bytes]:
     return ids
 
 
-def _ids_on_disk(path: bytes, is_sha1: bool) -> set[bytes]:
+def _on_disk(path: bytes) -> bytes | None:
     try:
         if os.path.islink(path):
-            return ids_of(b"", os.readlink(path), is_sha1)
+            return os.readlink(path)
         with open_regular(os.fsdecode(path)) as file:
-            return ids_of(b"", file.read(MAX_COMPARED_BYTES), is_sha1)
+            return file.read(MAX_COMPARED_BYTES)
     except OSError:
-        return set()
+        return None
 
 
 def held_blobs(
@@ -72,27 +79,33 @@ def describe_loss(
 
     `written` are the working files that got new content at the same time.
     """
-    if change.is_rewrite or not (change.is_destructive and change.lost_id):
+    if not (change.is_destructive and change.lost_id):
+        return None
+    if change.is_rewrite and change.kind != "ref":
         return None
     if change.kind in ("head", "worktree") and not change.was_detached:
         return None  # Its branch speaks for it.
     state = repository.state or RefState()
     commits: list[bytes] = []
     if change.kind == "staged":
-        versions = {change.lost_id: change.name}
+        head = state.heads.get(change.git_dir)
+        base = repository.objects.version(head.commit, change.name) if head else b""
+        versions = {change.lost_id: _Version(change.name, id_in(base))}
     else:
         held = repository.held(state)
         given = lines([change.lost_id]) + lines(held, b"^")
         commits = repository.git.run(deadline, "rev-list", "--stdin", given=given).split()
         versions = _new_versions(repository, change, commits, deadline)
-    for blob, path in list(versions.items()):
+        if change.is_rewrite and not (commits := _dropped(repository, change, commits, deadline)):
+            return None
+    lost = {}
+    for blob, version in versions.items():
         deadline.left_s()
-        for file in (head.root + b"/" + path for head in state.heads.values()):
-            # A stash may have been applied onto other changes.
-            is_applied = change.kind == "stash" and file in written
-            if is_applied or blob in _ids_on_disk(file, repository.git.is_sha1):
-                versions.pop(blob, None)
-    if not versions.keys() - held_blobs(repository, versions, deadline):
+        files = [head.root + b"/" + version.path for head in state.heads.values()]
+        is_applied = change.kind == "stash" and not written.isdisjoint(files)
+        if not (is_applied or any(_has(repository, file, blob, version.base) for file in files)):
+            lost[blob] = version.path
+    if not lost.keys() - held_blobs(repository, lost, deadline):
         return None
     if change.kind in ("staged", "stash"):
         return f"the {change.label}"
@@ -100,10 +113,36 @@ def describe_loss(
     return f"{count} of {change.label}" if change.after else f"the {change.label} ({count})"
 
 
+def _has(repository: FollowedRepository, file: bytes, blob: bytes, base: bytes) -> bool:
+    """Whether the working file is that blob, or has its edits among others, as after a squash."""
+    if (present := _on_disk(file)) is None:
+        return False
+    if blob in ids_of(b"", present, repository.git.is_sha1):
+        return True
+    edited, old = repository.objects.blob(blob), repository.objects.blob(base) if base else b""
+    if edited is None or old is None or b"\0" in edited:
+        return False
+    return Text(present).has_edits(Text(old), Text(edited))
+
+
+def _dropped(
+    repository: FollowedRepository, change: RefChange, commits: list[bytes], deadline: Deadline
+) -> list[bytes]:
+    """Return those of the rewritten `commits` that have no successor."""
+    git, objects = repository.git, repository.objects
+    entries = reading.reflog(git, git.common_dir, os.fsdecode(change.name), deadline)
+    if entries and reading.message_of(entries[-1]).startswith(b"commit"):
+        return []  # An amend is an edit.
+    given = lines([change.after]) + lines([change.before], b"^")
+    listing = ("rev-list", f"--max-count={MAX_SEARCHED_COMMITS}", "--stdin")
+    subjects = set(map(objects.subject, git.run(deadline, *listing, given=given).split()))
+    return [commit for commit in commits if objects.subject(commit) not in subjects]
+
+
 def _new_versions(
     repository: FollowedRepository, change: RefChange, commits: list[bytes], deadline: Deadline
-) -> dict[bytes, bytes]:
-    """Return the path of each blob that the lost commits had added in the end."""
+) -> dict[bytes, _Version]:
+    """Return each blob that the lost commits had added in the end."""
     if not commits:
         return {}
     parents = repository.objects.parents
@@ -114,7 +153,7 @@ def _new_versions(
         pairs = [((parents(commits[-1]) or [b""])[0], commits[0])]
     versions = {}
     for old, new in pairs:
-        for path, (_, after) in reading.differences(repository.git, old, new, deadline).items():
-            versions[id_in(after)] = path
+        for path, (before, after) in repository.differences(old, new, deadline).items():
+            versions[id_in(after)] = _Version(path, id_in(before))
     versions.pop(b"", None)
     return versions

@@ -141,7 +141,7 @@ class Planner:
     def _add_ref(self, chain: Chain, moves: dict[bytes, Chain]) -> None:
         last, now = chain[-1], self._refs.get(chain[-1].name, b"")
         losses = self._from_first_loss(chain)
-        if not losses:
+        if not losses or self._rewrites_own_commits(chain):
             if now:
                 self._step("keep", last, "it only advanced" if chain[0].before else "created")
             return
@@ -157,6 +157,15 @@ class Planner:
             work = functools.partial(self._writer.restore_ref, first, now)
             if (step := self._restore(first, first.before, work)).acts:
                 self._refs[first.name], self._moved[first.name] = first.before, step
+
+    def _rewrites_own_commits(self, chain: Chain) -> bool:
+        """A commit that is then amended or squashed is an advance as a whole."""
+        first, last = chain[0], chain[-1]
+        if self._reverses or not first.before or first.is_destructive:
+            return False
+        if any(one.is_destructive and not one.is_rewrite for one in chain):
+            return False
+        return self._repository.leads_to({last.after}, first.before, self._deadline)
 
     def _obstacle(self, change: RefChange, moves: dict[bytes, Chain]) -> str | None:
         """A branch that is checked out moves only together with its files."""

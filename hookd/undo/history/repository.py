@@ -26,6 +26,7 @@ class Move(msgspec.Struct):
     """What git did to one working tree since the last look. Paths are relative."""
 
     name: str
+    start: bytes  # The commit that HEAD was at.
     is_destructive: bool = False
     recommitted: set[bytes] | None = set()  # HEAD has another version. None if that is unknown.
     brought: set[bytes] = set()  # Of these, what no commit that was made here accounts for.
@@ -164,15 +165,22 @@ class FollowedRepository:
             if after and not now:
                 is_committed = was == (self.objects.version(after.commit, path) or REMOVED)
             if is_cut_off or not is_committed:
-                # Staging a newer version is everyday work.
-                is_destructive = bool(id_in(was)) and not id_in(now) and not is_committed
+                # Staging or committing a newer version is everyday work.
+                is_newer = bool(id_in(now)) or self._commits(before, after, path)
+                is_destructive = bool(id_in(was)) and not (is_newer or is_committed)
                 changes.append(RefChange("staged", path, was, now, *place, is_destructive))
         return changes
+
+    def _commits(self, before: Head, after: Head | None, path: bytes) -> bool:
+        if not (after and reading.message_of(after.last_move).startswith(_MADE_HERE)):
+            return False
+        return self.objects.version(before.commit, path) != self.objects.version(after.commit, path)
 
     def _move(
         self, git_dir: bytes, before: Head, after: Head, is_destructive: bool, deadline: Deadline
     ) -> Move:
-        move = Move(move_name(after.root, before.position, after.position), is_destructive)
+        move = Move(move_name(after.root, before.position, after.position), before.commit)
+        move.is_destructive = is_destructive
         if after.is_merging and (not before.is_merging or after.commit != before.commit):
             move.merged = after.staged.keys() - before.staged.keys()
         elif before.is_merging and not after.is_merging:

@@ -99,6 +99,13 @@ class Contents:
         except OSError:
             return None
 
+    def start_of(self, oid: bytes) -> bytes:
+        """Return the first chunk, or nothing if it is missing or damaged."""
+        try:
+            return next(self.chunks(oid))
+        except OSError:
+            return b""
+
     def starts_with(self, oid: bytes, start: bytes) -> bool:
         """Whether the content `oid` begins with the content `start`."""
         whole, part = (self._large(one) or [one] for one in (oid, start))

@@ -1,12 +1,14 @@
 """Tells the changes that came with a pull, a checkout, a merge or a reset from edits."""
 
+import binascii
 import stat
 
 from hookd.undo.history import History
 from hookd.undo.history.checkout import Checkout
+from hookd.undo.history.records import id_in
 from hookd.undo.history.repository import MERGE, Move
 from hookd.undo.records import ABSENT, PathState, upwards
-from hookd.undo.tree.records import SeenChange
+from hookd.undo.tree.records import CarriedEdit, SeenChange
 
 
 def mark_origins(changes: list[SeenChange], moves: dict[bytes, Move], history: History) -> None:
@@ -28,9 +30,15 @@ def _mark(change: SeenChange, move: Move, checkout: Checkout) -> None:
     if relative in move.aborted and (change.is_committed or not is_file_now):
         change.was_committed = True
     elif change.before.kind in ("file", "link") and not change.was_committed:
-        return  # Uncommitted work was replaced, which is always undone.
+        # Uncommitted work was replaced, which is undone unless git only carried it over.
+        if change.after.kind == "file" and not change.is_committed and relative in move.brought:
+            objects = checkout.repository.objects
+            old, new = (id_in(objects.version(c, relative)) for c in (move.start, checkout.commit))
+            if old and new:
+                change.carried = CarriedEdit(move.name, *map(binascii.unhexlify, (old, new)))
     elif relative in move.merged:
-        change.came_with = MERGE
+        # A rebase moves HEAD as it goes, and its conflicts are taken back with that move.
+        change.came_with = MERGE if move.start == checkout.commit else move.name
     elif move.recommitted is None or relative in move.brought:
         version = checkout.version(change.path)
         if change.is_committed if is_file_now else not version:

@@ -33,6 +33,14 @@ class FoundFile(msgspec.Struct, gc=False):
 Read = Callable[[list[FoundFile]], list[PathState]]
 
 
+class CarriedEdit(msgspec.Struct, gc=False):
+    """HEAD moved to another version of a file that had uncommitted edits, and still has some."""
+
+    move: str
+    old: bytes  # The id of the file in the commit that HEAD has left.
+    new: bytes
+
+
 class SeenChange(msgspec.Struct, gc=False):
     path: bytes
     before: PathState
@@ -41,6 +49,7 @@ class SeenChange(msgspec.Struct, gc=False):
     is_committed: bool = False
     is_ignored: bool = False
     came_with: str = ""  # Names the pull, checkout, merge or reset that made this change.
+    carried: CarriedEdit | None = None
 
 
 class Look(msgspec.Struct):

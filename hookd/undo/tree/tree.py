@@ -8,9 +8,10 @@ from hookd.undo import Deadline, OutOfTime
 from hookd.undo.history import History
 from hookd.undo.history.checkout import Checkout, Unchanged
 from hookd.undo.history.history import ROW_PREFIX
+from hookd.undo.history.repository import Move
 from hookd.undo.records import ABSENT, UNSEEN, PathState, is_within, upwards
 from hookd.undo.roots import can_be_project
-from hookd.undo.skipping import TAG_FILE
+from hookd.undo.skipping import TAG_FILES
 from hookd.undo.stamps import stamp_of
 from hookd.undo.tree.origins import mark_origins
 from hookd.undo.tree.picture import Picture
@@ -49,6 +50,7 @@ class Tree:
         self._forced: set[bytes] = set()  # To be read, whatever their `stat` says.
         self._unmet: set[bytes] = set()  # Directories whose `.git` is not yet a repository.
         self._unchanged: dict[Checkout, Unchanged] = {}  # For a walk that ran out of time.
+        self._moves: dict[bytes, Move] = {}  # Of HEAD, by root, until all their files are seen.
         self._checkouts = dict(self.history.checkouts)  # As the picture knows them.
         self._inodes: dict[bytes, int] = {}  # Of the roots, which no watched directory holds.
         self._rule_stamps: dict[bytes, list[int]] = {}
@@ -152,8 +154,9 @@ class Tree:
             self.history.meet(root, deadline)
         self.history.refresh(deadline)
         self._follow_checkouts(update)
-        moves = update.moved_roots = self.history.take_moves()
-        for root, move in moves.items():
+        new_moves = self.history.take_moves()
+        moves = update.moved_roots = self._moves = self._moves | new_moves
+        for root, move in new_moves.items():
             if move.recommitted is None:
                 self._forced.update(path for path, _ in self._picture.below(root))
                 self._waiting.add(root)
@@ -162,13 +165,15 @@ class Tree:
         # The watcher would have named a change below a directory.
         files = {path for path in named if not self._picture.is_directory(path)}
         paths, self._waiting = self._waiting | files | update.doomed | self._forced, set()
-        update.unchanged = {} if moves else self._unchanged
+        update.unchanged = {} if new_moves else self._unchanged
         self._walk(paths, update, deadline)
         self._unchanged = update.unchanged if self._waiting else {}
         self._checkouts |= self.history.checkouts
         update.look.refs = self.history.take_changes()
         if moves:
             mark_origins(update.look.paths, moves, self.history)
+        if update.look.is_complete:
+            self._moves = {}
 
     def _hear_watcher(self, everything: bool) -> None:
         heard = self._watcher.changed_paths()
@@ -179,9 +184,9 @@ class Tree:
             directory, _, name = path.rpartition(b"/")
             if name == GIT and directory not in self.history.checkouts:
                 self._unmet.add(directory)
-            elif name == TAG_FILE or self._picture.is_directory(path):
+            elif name in TAG_FILES or self._picture.is_directory(path):
                 self._scope.forget()  # Another directory may have taken its place.
-            self._waiting.add(directory if name == TAG_FILE else path)
+            self._waiting.add(directory if name in TAG_FILES else path)
 
     def _follow_checkouts(self, update: Update) -> None:
         """Cover new worktrees, and look again where a repository or its rules came or went."""

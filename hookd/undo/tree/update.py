@@ -228,6 +228,8 @@ class Update:
         known = settled_signature(file.status, self._started_ns)
         if state.problem == str(OutOfTime()):
             self.unread.add(path)
+            if self._deadline.was_ended and old.state.kind != "unseen":
+                return  # The look that this one makes way for sees the change, with its content.
             known = UNSURE
         if state.problem and (file.is_doomed or state.problem != old.state.problem):
             self.look.unsaved.append((path, state.problem))
