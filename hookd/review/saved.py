@@ -12,11 +12,11 @@ from hookd.secrets.files import is_secret_file
 from hookd.undo import files
 from hookd.undo.changes import GitChange, PathChange, git_changes, net_changes, path_changes
 from hookd.undo.history.git import Git
-from hookd.undo.history.objects import Objects
 from hookd.undo.history.records import BRANCHES, id_in
 from hookd.undo.planning import Step, is_trusted
 from hookd.undo.records import PathState, SavedCall, blob_id
 from hookd.undo.store import Store
+from hookd.util.git_objects import Objects
 from hookd.util.repository import repository_of
 
 MAX_COMMITS = 50  # Of one call.
@@ -110,7 +110,8 @@ class StoreReader:
 
     def _objects_in(self, common_dir: bytes) -> Objects:
         if common_dir not in self._objects:
-            objects = self._objects[common_dir] = Objects(Git(common_dir, self._store.directory))
+            git = Git(common_dir, self._store.directory)
+            objects = self._objects[common_dir] = Objects(*git.object_directories)
             self._stack.callback(objects.close)
         return self._objects[common_dir]
 

@@ -11,10 +11,10 @@ import msgspec
 from hookd.undo import Deadline
 from hookd.undo.history import reading
 from hookd.undo.history.git import read_small
-from hookd.undo.history.objects import Listing
 from hookd.undo.history.records import id_in
 from hookd.undo.history.repository import FollowedRepository
 from hookd.undo.records import upwards
+from hookd.util.git_objects import Listing
 
 MAX_PATHSPECS = 200
 _FILTERED = ":(exclude,attr:!filter !ident !working-tree-encoding)"

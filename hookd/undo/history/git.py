@@ -50,6 +50,7 @@ class Git:
         name = hashlib.sha256(common_dir).hexdigest()[:16]
         self._stand_in = os.fsencode(f"{directory}/git/{name}")
         self.own_objects = self._stand_in + b"/objects"
+        self.object_directories = common_dir + b"/objects", self.own_objects
         self._settings: dict[str, str] = {}
         self._config: bytes | None = None
 

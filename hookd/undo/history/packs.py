@@ -13,7 +13,7 @@ from collections.abc import Iterable
 
 from hookd.undo import Deadline, Failure
 from hookd.undo.history.git import Git, lines
-from hookd.undo.history.objects import Objects
+from hookd.util.git_objects import Objects
 
 MAX_LOCAL_PACKS = 32
 LOCAL_SHARE = 1 / 16  # Of the limit for one lost pack, for all local packs together.

@@ -11,10 +11,10 @@ from msgspec.structs import replace
 from hookd.undo import Deadline, Failure, OutOfTime
 from hookd.undo.history import reading
 from hookd.undo.history.git import Git, lines
-from hookd.undo.history.objects import Objects
 from hookd.undo.history.packs import Packs
 from hookd.undo.history.records import REMOVED, Head, RefChange, RefState, id_in, move_name
 from hookd.undo.stamps import stamp_of
+from hookd.util.git_objects import Objects
 
 RECENT_COMMITS = 20  # Older ones are too seldom cut off to be worth a copy in advance.
 MERGE = "merge"  # What files came with, if they came with a merge that stopped halfway.
@@ -37,7 +37,7 @@ class Move(msgspec.Struct):
 class FollowedRepository:
     def __init__(self, common_dir: bytes, directory: str, max_pack_bytes: int) -> None:
         self.git = Git(common_dir, directory)
-        self.objects = Objects(self.git)
+        self.objects = Objects(*self.git.object_directories)
         self.packs = Packs(self.git, self.objects, max_pack_bytes)
         self.main_root = b""  # Empty if it is bare, or only a linked worktree has been met.
         self.state: RefState | None = None

@@ -6,11 +6,11 @@ import itertools
 import msgspec
 
 from hookd.undo.changes import PathChange, git_changes
-from hookd.undo.history.objects import Objects
 from hookd.undo.history.records import id_in
 from hookd.undo.owners import may_be_brought
 from hookd.undo.records import PathState, SavedCall, is_within
 from hookd.undo.store.timeline import Timeline
+from hookd.util.git_objects import Objects
 
 THE_PERSONS = "the person's"
 MAX_SEARCHED_CALLS = 1000  # For those that made commits.

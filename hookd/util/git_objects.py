@@ -1,12 +1,10 @@
-"""Reads git's objects in this process, so that an ordinary edit starts no git."""
+"""The one reader of git's objects. It starts no git."""
 
 import contextlib
 import functools
 import os
 import stat
 from typing import TYPE_CHECKING
-
-from hookd.undo.history.git import Git
 
 if TYPE_CHECKING:
     from dulwich.object_store import DiskObjectStore
@@ -18,10 +16,10 @@ Listing = dict[bytes, tuple[int, bytes]]  # The mode and the id of each name.
 
 
 class Objects:
-    """Those of the repository, and those that hookd keeps for it. Files stay open until `close`."""
+    """Those in some directories such as `.git/objects`. Files stay open until `close`."""
 
-    def __init__(self, git: Git) -> None:
-        self._git = git
+    def __init__(self, *directories: bytes) -> None:
+        self._directories = directories
         self._stores: list[DiskObjectStore] = []
         self.listing = functools.lru_cache(MAX_CACHED_TREES)(self._listing)
         self._top = functools.lru_cache(MAX_CACHED_TREES)(self._read_top)
@@ -32,13 +30,13 @@ class Objects:
             self._stores.pop().close()
 
     def _opened(self, object_id: bytes) -> list["DiskObjectStore"]:
-        # Commands that only list what was saved should not wait for this import.
+        # Commands that read no object should not wait for this import.
         from dulwich.object_format import SHA1, SHA256
         from dulwich.object_store import DiskObjectStore
 
         if not self._stores:
             ids = SHA256 if len(object_id) == SHA256.hex_length else SHA1
-            for directory in (self._git.common_dir + b"/objects", self._git.own_objects):
+            for directory in self._directories:
                 self._stores.append(DiskObjectStore(os.fsdecode(directory), object_format=ids))
         return self._stores
 
@@ -98,8 +96,10 @@ class Objects:
         from dulwich.objects import parse_tree
 
         kind, content = self._read(tree)
-        rows = parse_tree(content, len(tree) // 2) if kind == _TREE else []
-        return {name: (mode, object_id) for name, mode, object_id in rows}
+        with contextlib.suppress(Exception):  # It is damaged.
+            rows = parse_tree(content, len(tree) // 2) if kind == _TREE else []
+            return {name: (mode, object_id) for name, mode, object_id in rows}
+        return {}
 
     def version(self, commit: bytes, path: bytes) -> bytes:
         """Return `<mode> <id>` for the file at a relative `path`, or nothing."""
