@@ -150,6 +150,8 @@ class Recorder:
             self._projects.walk_soon(root, hook)
 
     def _note_turn(self, call: Call, decision: Decision) -> None:
+        if call.event.agent_id:  # What a subagent is told is part of the turn that started it.
+            return
         session = _caller(call)[:2]
         turn = self._turns.get(session)
         if call.name == "user_prompt_submit":
