@@ -78,6 +78,7 @@ class DecisionRecord(msgspec.Struct, omit_defaults=True, gc=False):
     call_id: str | None = None  # The same in every record of one tool call.
     derived: bool = False  # hookd made this event from another one.
     failed: bool = False  # A `post_tool_use` that says `success: false`.
+    agent_id: str | None = None  # Of the subagent that sent the event.
 
 
 def decision_record(
@@ -111,7 +112,7 @@ def decision_record(
     record.masked, record.as_text = logged is not call, analyze(call).was_matched_as_text
     record.not_followed = list(map(bounded, analyze(call).not_followed[:MAX_MESSAGES])) or None
     record.derived = event.event != call.name and canonical_event(event.event) != call.name
-    record.failed = event.success is False
+    record.failed, record.agent_id = event.success is False, event.agent_id
     if call.size > max_input_bytes:
         record.input, record.cut = clip(record.input, max_input_bytes)
     if results or decision.system_messages or decision.reason:

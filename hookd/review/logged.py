@@ -110,7 +110,7 @@ class LoggedSession:
 
     def _add_to_turn(self, event: _Event, record: Record) -> None:
         now, turn = self.last_event, self.turns[-1] if self.turns else None
-        if event.event == "user_prompt_submit":
+        if _begins_turn(record):
             turn = LoggedTurn(event.decision_id, now, now, subject(record))
             turn.is_refused = event.permission == "deny"
             self.turns.append(turn)
@@ -154,6 +154,11 @@ class LoggedSession:
         # The error of a tool has no text in the log, and does not end the turn.
         is_fatal = name == "error" and bool(record.get("input"))
         return "done" if is_fatal or name in ("stop", "turn_complete", "session_end") else state
+
+
+def _begins_turn(record: Record) -> bool:
+    """What a subagent is told is part of the turn that started it."""
+    return record.get("event") == "user_prompt_submit" and not record.get("agent_id")
 
 
 def _note_outcome(turn: LoggedTurn, event: _Event, record: Record) -> None:
@@ -204,7 +209,7 @@ def prompt_before(reader: LogReader, decision_id: str) -> str | None:
     if not (record := reader.decision(decision_id)):
         return None
     for prompt in reader.newest_first(b'"user_prompt_submit"'):
-        if prompt.get("event") == "user_prompt_submit" and session_of(prompt) == session_of(record):
+        if _begins_turn(prompt) and session_of(prompt) == session_of(record):
             if prompt.get("ts", "") <= record["ts"]:
                 return prompt.get("decision_id")
     return None
