@@ -1,5 +1,6 @@
 """Allowing and undoing, each in two steps with a question between them. All of this blocks."""
 
+import collections
 import os
 from collections.abc import Callable
 
@@ -17,10 +18,10 @@ from hookd.undo.planning import Choices
 from hookd.undo.restore import restore
 from hookd.undo.selection import Saves, Selection
 from hookd.undo.store import Store
-from hookd.util.text import counted, shorten
+from hookd.util.text import counted
 
-MAX_STEPS_SHOWN = 200
-MAX_CALL_CHARS = 1000
+MAX_KEPT_SHOWN = 10
+MAX_STEPS_SHOWN = 200  # Of each other action.
 
 
 class Config(msgspec.Struct, frozen=True):
@@ -50,7 +51,7 @@ class Allowing:
         stop = self._stop
         cut = " (cut)" if stop.record.get("cut") else ""
         return [
-            f"call   {shorten(stop.subject, MAX_CALL_CHARS)}{cut}",
+            f"call   {stop.subject}{cut}",
             f"in     {stop.location[1]}",
             f"lifts  {', '.join(name for name, _ in stop.guards)}",
             f"for    {grants.extent(allowance)}, until {grants.until(allowance)}",
@@ -90,15 +91,19 @@ class Undoing:
         return any(step.action == "keep" for step in self._plan.steps)
 
     def describe(self) -> list[str]:
-        """What does not come back is named first."""
-        steps = sorted(self._plan.all_steps, key=lambda step: step.acts or step.action == "keep")
+        """What does not come back is named first, and the new files that stay last."""
+        by_action = collections.defaultdict(list)
+        for step in sorted(self._plan.all_steps, key=lambda s: (s.action == "keep", s.acts)):
+            by_action[step.action].append(step)
         lines = []
-        for step in steps[:MAX_STEPS_SHOWN]:
-            name = wording.step_name(step, self._saves.store.root)
-            reason = step.reason.partition("; --")[0]  # The screen has no flags.
-            lines.append(f"{step.action:<8} {name}" + (f"  ({reason})" if reason else ""))
-        if len(steps) > len(lines):
-            lines.append(f"and {len(steps) - len(lines)} more")
+        for action, steps in by_action.items():
+            limit = MAX_KEPT_SHOWN if action == "keep" else MAX_STEPS_SHOWN
+            for step in steps[:limit]:
+                name = wording.step_name(step, self._saves.store.root)
+                reason = step.reason.partition("; --")[0]  # The screen has no flags.
+                lines.append(f"{action:<8} {name}" + (f"  ({reason})" if reason else ""))
+            if len(steps) > limit:
+                lines.append(f"{action:<8} … and {len(steps) - limit} more")
         return (lines or ["There is nothing to put back."]) + self._notes
 
     def run(self) -> str:

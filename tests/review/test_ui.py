@@ -235,3 +235,15 @@ def test_the_readmes_picture_can_be_drawn_again(world):
 
     for picture in (world.project / "ui.svg", REPOSITORY / "docs/ui.svg"):
         assert "check_password" in picture.read_text() and "@font-face" not in picture.read_text()
+
+
+def test_new_files_do_not_crowd_out_what_an_undo_changes(agent, at_screen):
+    agent.commit({"z": "old\n"})
+    agent.prompt("Generate")
+    agent.script("touch $(seq 210); echo new > z")
+
+    async def steps(person):
+        await person.sees("Generate")
+        await person.presses("u", "restore  z", "and 200 more")
+
+    at_screen(steps)
