@@ -1,5 +1,6 @@
 """`hookd diff`."""
 
+import functools
 import os
 import sys
 from typing import TYPE_CHECKING, Annotated
@@ -40,17 +41,13 @@ def diff(
         _say_stat(work)
     else:
         _say_patch(work)
-    withheld = sum(bool(file.withheld) for file in work.files)
     sys.stdout.flush()
-    if withheld and not stat:
-        pruned = f" ({counted(work.pruned, 'pruned save')})" if work.pruned else ""
-        complain(f"the patch lacks {counted(withheld, 'file')}{pruned}; see its # lines")
     if work.left_out:
         complain(f"left out: {wording.built_files(work)}")
 
 
 def _details(given: str | None, is_turn: bool, place: str) -> "Details":
-    from hookd.cli.undo import find_store, undo_options, why_not
+    from hookd.cli.undo import IS_OFF, find_store, undo_options, why_not
     from hookd.review import details
     from hookd.review.overview import Turn
     from hookd.undo import Failure, roots, selection
@@ -67,6 +64,8 @@ def _details(given: str | None, is_turn: bool, place: str) -> "Details":
             is_shortened = calls[0].session in store.timeline.shortened_sessions()
     except Failure as error:
         raise HookdError(str(error)) from None
+    if not given and not undo_options(place)[1]:
+        complain(IS_OFF)
     if is_shortened and not is_turn and given not in (calls[0].id, calls[0].turn):
         complain("the session's first calls are no longer saved")
     chosen = Turn(calls[0].turn, calls[-1].started, store=store.directory, saved=calls)
@@ -83,11 +82,19 @@ def _say_stat(work: "Details") -> None:
 
 
 def _say_patch(work: "Details") -> None:
-    from hookd.review.patches import styled
+    from hookd.review.patches import FileDiff, styled
 
-    for one in (one for file in work.files for one in file.diffs):
+    diffs = [functools.reduce(FileDiff.followed_by, file.diffs) for file in work.files]
+    for one in diffs:
         if sys.stdout.isatty():
             for text, style in styled(one.lines()):
                 say_styled(text, style)
         else:
             sys.stdout.buffer.writelines(line + b"\n" for line in one.inert_lines())
+    sys.stdout.flush()
+    if lacking := sum(bool(one.withheld or one.out_of_reach) for one in diffs):
+        pruned = f" ({counted(work.pruned, 'pruned save')})" if work.pruned else ""
+        complain(f"the patch lacks {counted(lacking, 'file')}{pruned}; see its # lines")
+    for one in diffs:
+        if one.has_others_edits:
+            complain(f"{one.name} also has the edits of others, on which the calls built")

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from hookd.undo.store import Store
 
 MAX_ROWS = 40  # Of each action, except in a dry run.
+IS_OFF = "undo is off here, so an agent's latest work may not be among what is saved"
 
 
 def undo(
@@ -87,10 +88,12 @@ def undo(
             if as_list and not decision_id and (as_json or is_on):
                 return say_json([]) if as_json else say(why_not(None, place, is_on))
             raise HookdError(why_not(decision_id, place, is_on))
+        if not (is_on or decision_id or as_json):
+            complain(IS_OFF)
         saves = selection.Saves(store, os.fsencode(place), options)
+        if as_list:
+            return list_turns(saves, wanted, wants_path, as_json)
         with saves.locked():
-            if as_list:
-                return list_turns(saves, wanted, wants_path, as_json)
             plan = saves.plan(wanted, choices)
             notes = saves.notes(plan, wanted)
         diffs = _diffs(plan, store) if diff else {}

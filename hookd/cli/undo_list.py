@@ -29,11 +29,13 @@ def list_turns(
     saves: Saves, wanted: Selection, wants_path: Callable[[bytes], bool] | None, as_json: bool
 ) -> None:
     store = saves.store
-    calls: Iterable[SavedCall] = store.timeline.calls(changed=True, since=wanted.since)
-    if wanted.id or wanted.unit != "call":
-        calls = chosen_calls(store.timeline, wanted, saves.worktree)
-    found = _entries(store.timeline, calls, wants_path)
-    entries = {e.call.id: e for e in (found if wanted != Selection() else _last_turns(found))}
+    # Nothing is printed under the lock: a pager would keep the daemon from saving.
+    with saves.locked():
+        calls: Iterable[SavedCall] = store.timeline.calls(changed=True, since=wanted.since)
+        if wanted.id or wanted.unit != "call":
+            calls = chosen_calls(store.timeline, wanted, saves.worktree)
+        found = _entries(store.timeline, calls, wants_path)
+        entries = {e.call.id: e for e in (found if wanted != Selection() else _last_turns(found))}
     with contextlib.closing(RecentLog(Scope(store.root), wanted.since)) as log:
         saved = ((store.directory, entry.call) for entry in entries.values())
         turns = turns_of(saved, log.sessions.by_key)

@@ -1,14 +1,18 @@
 """One file's change, as counts of lines and as a patch in git's format."""
 
 import base64
+import bisect
+import copy
 import difflib
 import functools
 import os
 import zlib
 from collections.abc import Callable, Iterator
 
+from msgspec.structs import replace
+
 from hookd.model.settings import MIB
-from hookd.undo.records import ABSENT, PathState
+from hookd.undo.records import ABSENT, PathState, blob_id
 from hookd.util.paths import relative_to
 from hookd.util.text import one_line, printable
 
@@ -39,10 +43,13 @@ class FileDiff:
         self.name = one_line(self.relative or os.fsdecode(path))
         self.before, self.after = (ABSENT if s.kind == "directory" else s for s in states)
         self.withheld = SECRET if is_secret else ""
+        self.has_others_edits = False
         self._old, self._new = self._content(self.before, read), self._content(self.after, read)
+        if self._is_only_mode and self.withheld and not is_secret:
+            self.withheld, self._old, self._new = "", b"", b""  # Its text does not matter.
 
     def _content(self, state: PathState, read: Read) -> bytes:
-        if self.withheld or state.kind == "absent" or self._is_only_mode:
+        if self.withheld or state.kind == "absent":
             return b""
         content = read(state) if state.oid and state.size <= MAX_BYTES else None
         if state.size > MAX_BYTES:
@@ -80,16 +87,45 @@ class FileDiff:
         """Such as `+3 -1`, or `binary`."""
         return self.withheld if self.counts is None else "+{} -{}".format(*self.counts)
 
+    @property
+    def out_of_reach(self) -> str:
+        """Why `git apply` would refuse its name, if it would."""
+        if self.relative is None:
+            return "outside the working tree"
+        return "in git's own directory" if ".git" in self.relative.lower().split("/") else ""
+
+    def followed_by(self, later: "FileDiff") -> "FileDiff":
+        """Return both as one change, without what others changed in the file between them.
+
+        git would refuse the later one alone if it met those lines. Where it builds on them, they
+        have to stay.
+        """
+        both = copy.copy(later)
+        both.before, both._old = self.before, self._old
+        both.withheld = self.withheld or later.withheld
+        both.has_others_edits = self.has_others_edits
+        if both.withheld or later.after.kind == "absent":
+            return both
+        kinds = {self.after.kind, later.before.kind, later.after.kind}
+        new = _carried_over(later._old, later._new, self._new) if kinds == {"file"} else None
+        if new is None:
+            both.has_others_edits = True
+        else:
+            both._new, both.after = new, replace(later.after, oid=blob_id(new))
+        return both
+
     def lines(self) -> list[bytes]:
         """Return the patch. What git could not apply is a comment, which it passes over."""
         if self.withheld:
             return [f"# {self.name}: {self.verb}; {self.withheld}".encode()]
         lines = [line for part in self._parts() for line in self._text_patch(*part)]
+        if not lines and self.before.mode == self.after.mode:
+            return [f"# {self.name}: changed, and changed back".encode()]
         if not lines:
             modes = f"mode {self.before.mode:o} became {self.after.mode:o}"
             return [f"# {self.name}: {modes}".encode()]
-        if self.relative is None:
-            heading = f"# {self.name}: {self.verb}, outside the working tree".encode()
+        if self.out_of_reach:
+            heading = f"# {self.name}: {self.verb}, {self.out_of_reach}".encode()
             return [heading, *(b"# " + line for line in lines[1:])]
         return lines
 
@@ -100,13 +136,15 @@ class FileDiff:
         if all(printable(text) == text for text in texts):
             return lines
         lines = [b"# " + printable(text.removeprefix("# ")).encode() for text in texts]
-        if self.relative is not None:
+        if not self.out_of_reach:
             for before, after, _, new in self._parts():
                 lines += self._header(before, after) + _binary_patch(before, after, new)
         return lines
 
     def _parts(self) -> list[tuple[PathState, PathState, bytes, bytes]]:
         """To git, a file that becomes a link is one deletion and one creation."""
+        if self.before.kind == self.after.kind == "absent":
+            return []
         if {self.before.kind, self.after.kind} == {"file", "link"}:
             return [(self.before, ABSENT, self._old, b""), (ABSENT, self.after, b"", self._new)]
         return [(self.before, self.after, self._old, self._new)]
@@ -165,6 +203,22 @@ def _lines(content: bytes) -> list[bytes]:
     """As in git, a carriage return ends no line."""
     *ended, rest = content.split(b"\n")
     return [line + b"\n" for line in ended] + ([rest] if rest else [])
+
+
+def _carried_over(old: bytes, new: bytes, other: bytes) -> bytes | None:
+    """Make the edits from `old` to `new` in `other`. Return None if it lacks their lines."""
+    edits, common = _Matcher(old, new), _Matcher(old, other)
+    lines, blocks = common.new, [block for block in common.get_matching_blocks() if block.size]
+    for tag, start, end, new_start, new_end in reversed(edits.get_opcodes()):
+        if tag == "equal":
+            continue
+        number = bisect.bisect_right(blocks, start, key=lambda block: block.a) - 1
+        if number < 0 or end > (block := blocks[number]).a + block.size:
+            return None
+        shift = block.b - block.a
+        lines[start + shift : end + shift] = edits.new[new_start:new_end]
+    is_whole = all(line.endswith(b"\n") for line in lines[:-1])
+    return b"".join(lines) if is_whole else None
 
 
 def _hunks(matcher: _Matcher) -> Iterator[bytes]:

@@ -122,7 +122,7 @@ def test_secret_binary_large_and_outside_files_are_comments(agent):
         "# kept: created; secret file",
         "# large: created; very large",
     ]
-    assert b"hunter" not in patch and "lacks 5 files" in said
+    assert b"hunter" not in patch and "lacks 6 files" in said
     apply(patch, copy)
     assert (copy / "a").read_text() == "1\n"
 
@@ -135,3 +135,36 @@ def test_it_is_coloured_at_a_terminal_where_a_files_own_escapes_do_nothing(agent
 
     assert status == 0
     assert "\x1b[31m-old" in screen and "\x1b[32m+new \\x1b[2J" in screen
+
+
+def test_it_applies_though_the_person_edited_in_between(agent):
+    agent.commit(dict.fromkeys(("near", "same", "mode", "again"), "1\n2\n3\n4\n"))
+    copy = shutil.copytree(agent.project, agent.area / "copy", ignore=lambda *_: [".git"])
+    agent.script("sed -i s/1/one/ near same; chmod +x mode; rm again; echo 1 > scratch")
+    agent.sh("sed -i 's/3/mine\\nmore/' near same mode; echo mine | tee again scratch")
+    agent.script("sed -i s/4/four/ near mode; sed -i s/mine/ours/ same; echo 5 >> again")
+    agent.script("rm scratch")
+    agent.edit(".git/info/exclude", "x\n", tool="Write")
+
+    patch, said = agent.hookd("diff")
+
+    apply(patch, copy)
+    assert {path.name: path.read_text().split() for path in copy.iterdir()} == {
+        "near": ["one", "2", "3", "four"],
+        "mode": ["1", "2", "3", "four"],
+        "same": ["one", "2", "ours", "more", "4"],
+        "again": ["mine", "5"],
+    }
+    assert os.access(copy / "mode", os.X_OK) and b"# .git/info/exclude: " in patch
+    assert "same also has" in said and "near" not in said and "lacks 1 file" in said
+
+
+def test_it_says_when_the_last_saved_work_may_not_be_the_last(agent):
+    agent.commit({"a": "0\n"})
+    agent.edit("a", "1\n")
+    assert agent.hookd("diff")[1] == ""
+
+    agent.world.configure()
+
+    assert "undo is off" in agent.hookd("diff")[1]
+    assert "undo is off" in agent.undo("--turn", "--dry-run")
