@@ -108,6 +108,9 @@ def _say_open(found: "Overview", max_rows: int | None) -> None:
             _say(f"         {command}", "bold")
         _say_more(len(rows), max_rows, indent=2)
         _say("")
+    if unlisted := wording.unlisted_alerts(found):
+        say_styled(unlisted, "yellow")
+        _say("")
 
 
 def _say_more(count: int, max_rows: int | None, indent: int) -> None:
@@ -189,6 +192,7 @@ def _facts(found: "Overview", shown: _Shown, pruned: int, has_more: bool) -> dic
     return {
         "losses": losses,
         "stops": stops,
+        "older_losses_and_stops": found.older_alerts,
         "sessions": sessions,
         "has_more": has_more,
         "skipped": skipped,

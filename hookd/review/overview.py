@@ -8,7 +8,7 @@ from collections.abc import Iterable
 import msgspec
 
 from hookd.allowing.stops import Stop, still_open
-from hookd.config.allowances import AllowanceStore
+from hookd.config.allowances import MAX_STOP_AGE, AllowanceStore
 from hookd.journal.reader import Record
 from hookd.review.logged import FailedCall, LoggedSession, LoggedTurn, SessionKey, State
 from hookd.review.recent import RecentLog, Scope
@@ -84,6 +84,8 @@ class Overview(msgspec.Struct):
     stops: list[Stop] = []
     sessions: list[Session] = []
     has_older: bool = False  # The log goes further back than was read.
+    older_alerts: int = 0  # The losses and open stops from before the time that was given.
+    stops_begin: float = 0  # If set, a stop from before this may be open, and was not read.
     damaged_lines: int = 0
     problems: list[str] = []  # Stores that cannot be read.
 
@@ -109,7 +111,7 @@ def overview(scope: Scope, log: RecentLog, since: float = 0) -> Overview:
                     if not call.undoes:
                         of_session = saved.setdefault((call.agent, call.session), [])
                         of_session.append((store.directory, call))
-                found.losses += _losses(store, calls, since)
+                found.losses += _losses(store, calls)
                 pruned |= store.timeline.shortened_sessions()
         except Failure as error:
             found.problems.append(str(error))
@@ -119,17 +121,21 @@ def overview(scope: Scope, log: RecentLog, since: float = 0) -> Overview:
         if session.turns:
             found.sessions.append(session)
     stops = [stop for session in logged.values() for stop in session.unanswered_stops()]
-    found.stops = [s for s in still_open(stops, AllowanceStore()) if s.at.timestamp() >= since]
+    stops, losses = still_open(stops, AllowanceStore()), found.losses
+    found.stops = [stop for stop in stops if stop.at.timestamp() >= since]
+    found.losses = [loss for loss in losses if loss.call.started >= since]
+    found.older_alerts = len(stops) + len(losses) - len(found.stops) - len(found.losses)
+    if log.begins > now - MAX_STOP_AGE.total_seconds():
+        found.stops_begin = log.begins
     found.stops.sort(key=lambda stop: stop.at.timestamp(), reverse=True)
     found.losses.sort(key=lambda loss: loss.call.started, reverse=True)
     found.sessions.sort(key=lambda session: session.last_event, reverse=True)
     return found
 
 
-def _losses(store: Store, recent: list[SavedCall], since: float) -> list[Loss]:
+def _losses(store: Store, recent: list[SavedCall]) -> list[Loss]:
     calls = {call.id: call for call in [*recent, *store.timeline.losing_calls()] if call.notice}
-    still_lost = (call for call in calls.values() if call.started >= since and not call.is_undone)
-    return [Loss(call, store.directory) for call in still_lost]
+    return [Loss(call, store.directory) for call in calls.values() if not call.is_undone]
 
 
 def _session(

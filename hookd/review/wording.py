@@ -71,6 +71,15 @@ def skipped(found: Overview, pruned: int) -> str:
     return f"Skipped: {'; '.join(parts)}." if parts else ""
 
 
+def unlisted_alerts(found: Overview) -> str:
+    parts = []
+    if found.older_alerts:
+        parts.append(f"Losses and open stops from before --since: {found.older_alerts}.")
+    if found.stops_begin:
+        parts.append(f"For open stops from before {when(found.stops_begin)}, give `--since 1d`.")
+    return " ".join(parts)
+
+
 def kind_of(step: Step) -> str:
     return step.now.kind if step.wanted.kind == "absent" else step.wanted.kind
 

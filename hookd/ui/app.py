@@ -143,10 +143,11 @@ class ReviewApp(App[None]):
             self.alerts.display = bool(listed)
             self.refresh_bindings()
         skipped = wording.skipped(self._found, sum(one.is_pruned for one in self._found.sessions))
-        if self._found.has_older and not self._is_partial:
-            skipped += " For older work, give --since."
+        if not self._is_partial:
+            older = "For older work, give --since." if self._found.has_older else ""
+            skipped = f"{skipped} {wording.unlisted_alerts(self._found) or older}".strip()
         notice = self.screen_stack[0].query_one("#skipped", Static)
-        notice.update(Text(skipped.strip()))
+        notice.update(Text(skipped))
         notice.display = bool(skipped)
 
     @on(Input.Changed, "#search")

@@ -10,6 +10,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from hookd.cli import undo_list
 from hookd.review import recent
 from tests.review.person import HOSTILE, Reviewed, is_inert
 from tests.support.world import REPOSITORY
@@ -234,3 +235,38 @@ def test_a_damaged_store_is_named_and_the_log_still_shows(world):
         assert "Fix it" in shown and str(store) in shown
         assert str(store) in world.run("diff", cwd=agent.project, code=1).stderr
         store.write_bytes(b"no database" * 1000)
+
+
+def test_a_subagents_prompt_begins_no_turn(agent):
+    agent.commit(dict.fromkeys("ab", "0\n"))
+    agent.prompt("Do it")
+    agent.edit("a", "1\n")
+    agent.prompt("Help me", agent_id="helper")
+    agent.edit("b", "1\n", agent_id="helper")
+
+    (turn,) = agent.review()["sessions"][0]["turns"]
+
+    assert (turn["prompt"], list(files(turn))) == ("Do it", ["a", "b"])
+    assert agent.actions("--turn") == {"a": "restore", "b": "restore"}
+
+
+def test_losses_and_stops_from_before_since_are_counted(agent):
+    agent.guard("zap")
+    agent.commit({})
+    agent.write("notes", "A day's work.")
+    agent.script("rm @/notes")
+    agent.begin("zap it")
+
+    assert "from before --since: 2." in agent.text("review", "--since", "2999-01-01")
+    assert "from before" not in agent.text("review")
+
+
+def test_the_list_is_printed_without_the_projects_lock(agent, monkeypatch):
+    agent.commit({"a": "0\n"})
+    agent.edit("a", "1\n")
+    saved = []
+    monkeypatch.setattr(undo_list, "say", lambda _: saved.append(agent.edit("a", "2\n")))
+
+    agent.text("undo", "--list")
+
+    assert "+2" in agent.text("diff", *saved) and not agent.told
