@@ -34,6 +34,8 @@ def clues_in(directory: str, *, is_root: bool) -> set[str]:
     for pattern, read in _READERS.items():
         for name in fnmatch.filter(names, pattern):
             clues.update(_read(os.path.join(directory, name), read))
+    for name in glob.glob("requirements/*.txt", root_dir=directory):
+        clues.update(_read(os.path.join(directory, name), _requirements))
     if is_root or names & _PYTHON_PROJECT:
         patterns = (folder + name for folder in _TEST_FOLDERS for name in _PYTHON_TESTS)
         if any(glob.glob(pattern, root_dir=directory) for pattern in patterns):
@@ -71,11 +73,15 @@ def _pyproject(text: str) -> Iterator[str]:
         yield f"tool.{name}"
         yield from (f"tool.{name}.{key}" for key in _table(document, "tool", name))
     poetry = _table(document, "tool", "poetry")
+    hatch_envs = _table(document, "tool", "hatch", "envs")
     lists = [
         _table(document, "project").get("dependencies"),
         *_table(document, "project", "optional-dependencies").values(),
         *_table(document, "dependency-groups").values(),
         _table(document, "tool", "uv").get("dev-dependencies"),
+        *_table(document, "tool", "pdm", "dev-dependencies").values(),
+        *(_table(env).get("dependencies") for env in hatch_envs.values()),
+        _table(poetry, "dependencies"),
         _table(poetry, "dev-dependencies"),
         *(_table(group, "dependencies") for group in _table(poetry, "group").values()),
     ]
@@ -119,6 +125,8 @@ def _makefile(text: str) -> Iterator[str]:
 _READERS: dict[str, Callable[[str], Iterator[str]]] = {
     "pyproject.toml": _pyproject,
     "*requirements*.txt": _requirements,
+    "*requirements*.in": _requirements,
+    "Pipfile": _requirements,
     "setup.cfg": _sections,
     "tox.ini": _sections,
     "package.json": _package,
