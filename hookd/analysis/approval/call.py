@@ -22,6 +22,8 @@ _ARGUMENTS = {
     "Glob": "pattern path",
     "Grep": "pattern path glob type output_mode head_limit offset multiline context -n -i -A -B -C",
 }
+# These read a command's output through a pipe. Codex's `tty` is not among the known arguments.
+_WITHOUT_TERMINAL = ("claude", "codex")
 
 
 def why_not_approved(call: Call) -> str | None:
@@ -56,7 +58,8 @@ def _check(call: Call, project: Project) -> None:
     project.check_path(call.event.cwd)
     if call.tool == "Bash":
         directory = _path(call, "workdir", project)
-        LineCheck(call.command_line, project).check(directory)
+        may_have_terminal = call.event.agent not in _WITHOUT_TERMINAL
+        LineCheck(call.command_line, project, may_have_terminal=may_have_terminal).check(directory)
     elif call.tool == "Read":
         _path(call, "file_path", project)
     else:

@@ -31,8 +31,9 @@ _SHELLS_OWN = frozenset({"cd", "echo", "printf", "pwd", "test", "[", "true", "fa
 
 
 class LineCheck:
-    def __init__(self, line: str, project: Project) -> None:
+    def __init__(self, line: str, project: Project, *, may_have_terminal: bool) -> None:
         self._project = project
+        self._may_have_terminal = may_have_terminal
         self._script = parse_plain(line)
         self._gits: dict[str, Git] = {}
 
@@ -183,10 +184,13 @@ class LineCheck:
             project.check_search(reading.search, directory)
         if use:
             if program not in self._gits:
-                self._gits[program] = Git(project, program)
+                self._gits[program] = Git(
+                    project, program, may_have_terminal=self._may_have_terminal
+                )
             self._gits[program].check(reading, use, directory)
         elif reading.listing:
-            listed = project.ask([program, *reading.listing], directory, may_find_nothing=True)
+            # What rg cannot list, such as a path that is not there, it cannot search either.
+            listed = project.ask([program, *reading.listing], directory, passes=(0, 1, 2))
             project.check_listed(listed.split("\0"), directory)
 
 

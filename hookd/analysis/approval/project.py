@@ -13,9 +13,15 @@ from hookd.analysis.paths.context import PathContext, is_within
 from hookd.analysis.paths.globs import is_temporary
 from hookd.analysis.programs.reading.usage import Search
 from hookd.secrets.files import may_be_committed
+from hookd.util.regexes import lazy_regex
 from hookd.util.repository import in_main_checkout, repository_of
 
 TIME_LIMIT_S = 3.0
+
+# A repository's, a submodule's or a worktree's.
+_GIT_SETTINGS = lazy_regex(r"(?is)/\.git/(?:(?:modules|worktrees)/.*/)?config(?:\.worktree)?$")
+# Such as `http.extraHeader`, `sendemail.smtpPass`, `github.token`, or a helper that echoes one.
+_LOGIN_SETTING = lazy_regex(r"(?i)(?:extraheader|pass|password|token|secret)[ \t]*=")
 
 
 class NotApproved(Exception):
@@ -57,8 +63,10 @@ class Project:
     def _check_name(self, path: str) -> None:
         if not may_be_committed(path, self.env):
             raise NotApproved(f"{path} may hold a secret")
-        if path.endswith("/.git/config") and has_login(text_of(path) or ""):
-            raise NotApproved(f"an address in {path} holds a login")
+        if _GIT_SETTINGS.search(path):
+            text = text_of(path) or ""
+            if has_login(text) or _LOGIN_SETTING.search(text):
+                raise NotApproved(f"{path} holds a login")
 
     def check_listed(self, names: list[str], directory: str) -> None:
         """For the many files of a search that follows no links, whose roots are checked."""
@@ -110,8 +118,8 @@ class Project:
                 return path
         return None
 
-    def ask(self, argv: list[str], directory: str, *, may_find_nothing: bool = False) -> str:
-        """Return the output of an installed reader. With nothing found, a search exits with 1."""
+    def ask(self, argv: list[str], directory: str, *, passes: tuple[int, ...] = (0,)) -> str:
+        """Return the output of an installed reader, if its exit status is among `passes`."""
         done = subprocess.run(
             argv,
             cwd=directory,
@@ -121,7 +129,7 @@ class Project:
             timeout=self.seconds_left(),
             check=False,
         )
-        if done.returncode and not (may_find_nothing and done.returncode == 1 and not done.stdout):
+        if done.returncode not in passes:
             raise NotApproved(f"{os.path.basename(argv[0])} could not say what it would read")
         return os.fsdecode(done.stdout)
 

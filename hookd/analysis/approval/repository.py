@@ -17,10 +17,12 @@ _HARMLESS_VARIABLE = lazy_regex(
 )
 # With one of these a read starts a program, writes, fetches, or shows more than it lists.
 _ACTING_SETTING = lazy_regex(
-    r"core\.fsmonitor|diff\.(?:external|submodule|relative|.*\.(?:command|textconv))|hook\..*"
-    r"|log\.(?:showsignature|diffmerges)|status\.submodulesummary|submodule\.recurse|trace2\..*"
-    r"|extensions\.partialclone|remote\..*\.promisor|grep\.fallbacktonoindex"
+    r"core\.fsmonitor|hook\..*|log\.showsignature|trace2\..*|extensions\.partialclone"
+    r"|remote\..*\.promisor|grep\.fallbacktonoindex"
 )
+# These do so only for a command that compares files, or only where there are submodules.
+_DIFF_SETTING = lazy_regex(r"diff\.(?:external|relative|.*\.(?:command|textconv))|log\.diffmerges")
+_SUBMODULE_SETTING = lazy_regex(r"diff\.submodule|status\.submodulesummary|submodule\.recurse")
 _FORMAT_SETTING = lazy_regex(r"format\.pretty|pretty\..*|(?:branch|tag)\.sort")
 _FILTER = lazy_regex(r"filter\.(.*)\.(?:clean|smudge|process)")
 _OFF = ("false", "no", "off", "0")
@@ -30,7 +32,8 @@ _PLAIN_PAGER = lazy_regex(r"|cat|less(?: -[FRSXr]+)*|more|true|false")
 class Git:
     """For one line, in which each repository is looked at once."""
 
-    def __init__(self, project: Project, program: str) -> None:
+    def __init__(self, project: Project, program: str, *, may_have_terminal: bool) -> None:
+        self._may_have_terminal = may_have_terminal
         self._project = project
         self._program = program
         self._settings: dict[str, list[tuple[str, str]]] = {}  # By the top of each checkout.
@@ -42,7 +45,10 @@ class Git:
     def check(self, reading: Reading, use: RepositoryUse, directory: str) -> None:
         top = self._checkout(directory)
         if use.may_page:
-            self._check_pager(self._settings[top], directory)
+            self._check_pager(top, directory)
+        if use.may_diff:
+            for checkout in self._settings:
+                self._refuse_settings(checkout, _DIFF_SETTING)
         if use.shows_remotes and any(has_login(" ".join(each)) for each in self._settings[top]):
             raise NotApproved("a remote's address holds a login")
         if use.revisions:
@@ -52,7 +58,9 @@ class Git:
         shown = set(use.files)
         if reading.listing:
             argv = [self._program, *reading.listing]
-            listed = self._project.ask(argv, directory, may_find_nothing=True).split("\0")
+            # With nothing found, `git grep` exits with 1.
+            passes = (0, 1) if reading.listing[0] == "grep" else (0,)
+            listed = self._project.ask(argv, directory, passes=passes).split("\0")
             # `git grep` puts the revision and a colon before a name.
             shown.update(listed, (name.partition(":")[2] for name in listed))
         for name in filter(None, shown):
@@ -79,18 +87,26 @@ class Git:
             raise NotApproved("git would run its post-index-change hook")
         self._tops[directory] = top
         if top not in self._settings:
-            entries = self._ask(top, "config", "--list", "-z").split("\0")
-            self._settings[top] = [entry.partition("\n")[::2] for entry in entries]
+            self._settings[top] = self._read_settings(top)
             self._check_settings(top)
             self._check_submodules(top)
         return top
 
+    def _read_settings(self, top: str, *options: str) -> list[tuple[str, str]]:
+        entries = self._ask(top, "config", *options, "--list", "-z").split("\0")
+        return [entry.partition("\n")[::2] for entry in entries]
+
+    def _refuse_settings(self, top: str, keys: re.Pattern[str]) -> None:
+        for key, value in self._settings[top]:
+            if keys.fullmatch(key) and not _is_switched_off(key, value):
+                raise NotApproved(f"git's setting {key} may make it do more than read")
+
     def _check_settings(self, top: str) -> None:
+        self._refuse_settings(top, _ACTING_SETTING)
         filters = set()
         for key, value in self._settings[top]:
-            is_acting = _ACTING_SETTING.fullmatch(key) and not _is_switched_off(key, value)
-            if is_acting or (_FORMAT_SETTING.fullmatch(key) and runs_for_format(value)):
-                raise NotApproved(f"git's setting {key} may make it do more than read")
+            if _FORMAT_SETTING.fullmatch(key) and runs_for_format(value):
+                raise NotApproved(f"git's setting {key} has a format that starts a program")
             if found := _FILTER.fullmatch(key):
                 filters.add(found[1])
         # Git LFS sets up its filter for every repository, though few use it.
@@ -103,18 +119,27 @@ class Git:
         for entry in self._ask(top, "ls-files", "--stage", "-z").split("\0"):
             if entry.startswith("160000 "):
                 path = os.path.join(top, entry.partition("\t")[2])
+                self._refuse_settings(top, _SUBMODULE_SETTING)
                 if os.path.lexists(f"{path}/.git"):
                     self._checkout(path)
 
-    def _check_pager(self, settings: list[tuple[str, str]], directory: str) -> None:
-        """An agent may run its commands in a terminal, and then git starts a pager."""
-        env = self._project.env
-        pagers = [value for key, value in settings if re.fullmatch(r"core\.pager|pager\..*", key)]
-        pagers = [env["GIT_PAGER"]] if "GIT_PAGER" in env else [*pagers, env.get("PAGER", "less")]
+    def _check_pager(self, top: str, directory: str) -> None:
+        """git starts one only in a terminal. The repository's own is never taken on trust."""
+        env, pagers = self._project.env, _pagers(self._settings[top])
+        if not self._may_have_terminal:
+            pagers = pagers and _pagers(self._read_settings(top, "--local", "--includes"))
+        elif "GIT_PAGER" in env:
+            pagers = [env["GIT_PAGER"]]
+        else:
+            pagers.append(env.get("PAGER", "less"))
         for pager in pagers:
             if not _PLAIN_PAGER.fullmatch(pager):
                 raise NotApproved("git may start your pager, unless it is given --no-pager")
             self._project.installed(pager.partition(" ")[0], directory)
+
+
+def _pagers(settings: list[tuple[str, str]]) -> list[str]:
+    return [value for key, value in settings if re.fullmatch(r"core\.pager|pager\..*", key)]
 
 
 def _is_switched_off(key: str, value: str) -> bool:

@@ -175,3 +175,55 @@ def test_codex_has_a_commands_directory_only_in_its_transcript(unchanged, argume
     transcript = world.write(world.home / "rollout.jsonl", json.dumps({"payload": item}) + "\n")
     refusal = unchanged.refusal("ls", agent="codex", transcript_path=str(transcript))
     assert (refusal is None) == is_granted
+
+
+def test_your_own_pager_counts_only_where_git_may_have_a_terminal(tree):
+    tree.git("config", "--global", "core.pager", "delta")
+    assert tree.refusal("git log", agent="claude", env={"PAGER": "bat"}) is None
+    assert "pager" in tree.refusal("git log", agent="copilot")
+    tree.git("config", "pager.log", "./show")
+    assert "pager" in tree.refusal("git log", agent="claude")
+
+
+def test_settings_for_diffs_and_submodules_count_only_for_those(tree):
+    tree.git("config", "submodule.recurse", "true")
+    tree.git("config", "diff.external", "difft")
+    assert tree.refusal("git status && git log --oneline -3 && git branch") is None
+    for line in ("git diff", "git show", "git log -1p", "git log -S b -1", "git blame README.md"):
+        assert tree.refusal(line)
+    tree.git("clone", "-q", ".", "inner")
+    tree.git("add", "inner")
+    assert "submodule.recurse" in tree.refusal("git status")
+
+
+def test_a_secret_in_a_renamed_or_tagged_change_is_not_shown(tree):
+    tree.commit({"a.key": "a\n" * 50})
+    tree.git("tag", "-am", "A release", "v1")
+    tree.git("mv", "a.key", "b.key")
+    tree.commit({"b.key": "a\n" * 50 + "b\n"})
+    assert "a.key" in tree.refusal("git show v1")
+    for line in ("git show --diff-filter=R", "git log -p --diff-filter=R"):
+        assert "+b" in tree.git(*line.split()[1:])
+        assert "secret" in tree.refusal(line)
+
+
+def test_a_graph_shows_other_commits_than_a_plain_log(tree):
+    tree.git("commit", "-qam", "Clean")
+    tree.git("switch", "-qc", "side")
+    tree.env["GIT_COMMITTER_DATE"] = "2090-01-01T00:00:00"
+    tree.commit({"side.key": "a\n"})
+    tree.git("switch", "-q", "main")
+    tree.env["GIT_COMMITTER_DATE"] = "2091-01-01T00:00:00"
+    tree.commit({"main.txt": "a\n"})
+    tree.git("merge", "-qm", "Merge", "side")
+    assert tree.refusal("git log -p -2") is None
+    assert "side.key" in tree.git("log", "-p", "-2", "--graph")
+    assert "side.key" in tree.refusal("git log -p -2 --graph")
+
+
+@pytest.mark.parametrize("path", [".git/config", ".git/modules/inner/config"])
+def test_a_login_among_gits_settings_is_not_shown(tree, path):
+    tree.world.write(path, "[core]\n\tbare = false\n")
+    assert tree.refusal(f"cat {path}") is None
+    tree.world.write(path, "[http]\n\textraheader = AUTHORIZATION: basic bWFkZS11cA==\n")
+    assert "login" in tree.refusal(f"cat {path}")

@@ -102,7 +102,8 @@ def _ls_output(command: CommandInput) -> str | None:
 _LS = Usage(
     """-1 -l -a/--all -A/--almost-all -h/--human-readable -R/--recursive -d/--directory -r/--reverse
     -c -C -f -F -g -G -i -k -m -n -o -p -s -S -t -u -U -v -x -X --color? --full-time --sort?
-    --time-style? --group-directories-first"""
+    --time-style? --group-directories-first""",
+    permutes=True,
 )
 _DU = Usage("-s/--summarize -h/--human-readable -a/--all -c/--total -k -m -x -d/--max-depth=")
 _TREE = Usage(

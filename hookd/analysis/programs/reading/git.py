@@ -23,8 +23,9 @@ _COMMITS = """-NUM -n/--max-count= --skip= --since= --after= --until= --before= 
 _CHANGES = "--cached --staged --merge-base --diff-filter="
 _SUMMARIES = "--stat? --numstat --shortstat --summary --name-only --name-status -s/--no-patch"
 _PATCHES = "-p/--patch -U/--unified? --word-diff? --color-words? -W/--function-context --check"
-_DIFFS = f"""{_CHANGES} {_SUMMARIES} {_PATCHES} -w/--ignore-all-space -b/--ignore-space-change
-    --ignore-blank-lines -M/--find-renames? --no-renames --no-ext-diff --no-textconv --no-prefix
+_RENAMES = "-M/--find-renames? --no-renames"
+_DIFFS = f"""{_CHANGES} {_SUMMARIES} {_PATCHES} {_RENAMES} -w/--ignore-all-space
+    -b/--ignore-space-change --ignore-blank-lines --no-ext-diff --no-textconv --no-prefix
     --patience --histogram --minimal -z"""
 _HISTORY = f"{_FORMAT} {_COMMITS} {_DIFFS} --graph --decorate? --no-decorate --parents --source"
 _REFS = """--contains? --no-contains? --merged? --no-merged? --points-at? --sort= --format=
@@ -38,10 +39,12 @@ _EXCLUDES = (":!", ":^", ":(exclude)")
 
 
 def _listing(subcommand: str, given: Arguments) -> list[str]:
-    """The same commits and paths, but only the names. A renamed file is listed under both."""
-    selection = words_of(given, f"{_COMMITS} {_CHANGES}")
+    """The same commits and files, but only each file's status and names, old and new."""
+    selection = words_of(given, f"{_COMMITS} {_CHANGES} {_RENAMES} --parents")
     no_headers = [] if subcommand == "diff" else ["--format="]
-    return [subcommand, "--name-only", "-z", "--no-renames", *no_headers, *selection]
+    # A graph has an order of its own, and so `-n` picks other commits for it.
+    order = ["--topo-order", "--parents"] if given.has("--graph") else []
+    return [subcommand, "--name-status", "-z", *no_headers, *order, *selection]
 
 
 def _revisions_and_paths(given: Arguments, operands: list[str]) -> Reading | None:
@@ -110,18 +113,21 @@ def _remote(given: Arguments) -> Reading | None:
 
 def _config(given: Arguments) -> Reading | None:
     """Other settings may hold a token, and a second operand is a value to set."""
+    if given.operands == ["remote.origin.url"]:
+        return Reading(repository=RepositoryUse(shows_remotes=True))
     is_harmless = given.operands in (["user.name"], ["user.email"], ["core.hooksPath"])
     return Reading() if is_harmless else None
 
 
 _NO_OPERANDS = operands_like("(?!)")
+_LOG = Usage(_HISTORY, _log, permutes=True)
 SUBCOMMANDS: dict[str, Reader] = {
     "status": Usage(
         "-s/--short -b/--branch --porcelain? -u/--untracked-files? --ignored? --long -z",
         permutes=True,
     ),
     "diff": Usage(f"{_DIFFS} --color? --no-color --exit-code --quiet", _diff, permutes=True),
-    "log": Usage(_HISTORY, _log, permutes=True),
+    "log": _LOG,
     "show": Usage(f"{_FORMAT} {_DIFFS} -NUM --decorate?", _show, permutes=True),
     "grep": Usage(
         f"""{MATCHING} -E/--extended-regexp -P/--perl-regexp -I -h -H --name-only --cached
@@ -163,9 +169,9 @@ SUBCOMMANDS: dict[str, Reader] = {
 
 
 def git_reading(args: list[str]) -> Reading | None:
-    """Of git's own options only two are allowed, since `-c` can name a program to run."""
+    """Of git's own options few are allowed, since `-c` can name a program to run."""
     directories, may_page = [], True
-    while len(args) > 1 and args[0] in ("--no-pager", "-C"):
+    while len(args) > 1 and args[0] in ("--no-pager", "-P", "-C"):
         if args[0] == "-C":
             directories.append(args[1])
             args = args[2:]
@@ -177,8 +183,16 @@ def git_reading(args: list[str]) -> Reading | None:
         return None
     if reading := read(args[size:]):
         use = reading.repository or RepositoryUse()
-        reading.repository = replace(use, directories=directories, may_page=may_page)
+        reading.repository = replace(
+            use, directories=directories, may_page=may_page, may_diff=_may_diff(args)
+        )
     return reading
+
+
+def _may_diff(args: list[str]) -> bool:
+    if args[0] == "log" and (given := _LOG.parse(args[1:])):
+        return given.has(*options_of(_DIFFS), "-S", "-G", "--follow")
+    return args[0] in ("diff", "show", "blame")
 
 
 def runs_for_format(text: str) -> bool:

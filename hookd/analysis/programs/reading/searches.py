@@ -50,7 +50,7 @@ def _rg(given: Arguments) -> Reading | None:
     paths = after_pattern(given)
     selecting = words_of(given, _RG_SELECTS)
     end = selecting.index("--") if "--" in selecting else len(selecting)
-    options = [word for word in selecting[:end] if word.startswith("-")]
+    options = [word for word in selecting[:end] if word.startswith("-") and word != "-"]
     return Reading(paths=paths, listing=["--files", "--null", *options, "--", *paths])
 
 

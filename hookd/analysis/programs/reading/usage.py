@@ -22,6 +22,7 @@ class RepositoryUse(msgspec.Struct, frozen=True, kw_only=True):
     revisions: list[str] = []  # None of these may be a bare blob, which has no name to judge.
     files: list[str] = []  # Shown from a revision, and relative to the repository's top.
     may_page: bool = True
+    may_diff: bool = True  # If so, an external diff or a `textconv` may run.
     shows_remotes: bool = False
 
 
