@@ -42,5 +42,4 @@ def protocol():
     yield from (f"event: {name}" for name in hookd_protocol.EVENTS)
 
 
-app = cli.make_app() if hasattr(cli, "make_app") else cli.app  # The latter is 0.1's.
-print(*commands(typer.main.get_command(app), "hookd"), *protocol(), sep="\n")
+print(*commands(typer.main.get_command(cli.make_app()), "hookd"), *protocol(), sep="\n")
