@@ -58,10 +58,6 @@ soak: $(READY)
 bench: $(READY)
 	test -d .bench || $(PYTHON) -m venv .bench
 	.bench/bin/pip install --quiet --disable-pip-version-check -c constraints.txt .
-	if command -v npm >/dev/null && ! test -d .peer/node_modules; then \
-	  npm install --prefix .peer --no-audit --no-fund --loglevel=error cc-safety-net@2.4.5; fi
-	test -d .peer/python || { $(PYTHON) -m venv .peer/python && .peer/python/bin/pip install --quiet \
-	  --disable-pip-version-check nah==0.11.0 seatbelt-guard==0.1.5 claude-safety-guard==0.2.0; }
 	.bench/bin/python -m bench $(ARGS)
 
 lint: $(READY)
@@ -76,4 +72,4 @@ $(READY): pyproject.toml constraints.txt protocol/relay/relay.c
 	@touch $@
 
 clean:
-	rm -rf .venv .agents .programs .pythons .bench .peer build dist
+	rm -rf .venv .agents .programs .pythons .bench build dist

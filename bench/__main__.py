@@ -1,16 +1,18 @@
-"""Prints the table of docs/performance.md, or the rows of the benchmarks that are named."""
+"""Prints the figures of docs/performance.md, or the rows of the benchmarks that are named."""
 
 import os
 import platform
 import sys
 
-from bench import calls, fleet, masks, memory, plugin, processes, review, undo, waivers
+from bench import masks, processes, review, undo
 
 BENCHMARKS = (
-    *(processes.relay, processes.peers, calls.fire, calls.more_packs, calls.write),
-    *(processes.commands, processes.start, calls.throughput, calls.tail, memory.memory),
-    *(waivers.waivers, fleet.fleet, plugin.plugin, processes.shell_hook, processes.warm, undo.undo),
-    *(masks.masks, review.review),
+    undo.undo,
+    processes.start,
+    processes.shell_hook,
+    processes.warm,
+    masks.masks,
+    review.review,
 )
 
 

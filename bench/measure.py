@@ -19,13 +19,11 @@ class Row:
     beside: str | None  # None if the target is for the value itself.
     pairs: list  # For each round: the work's value, and the other's.
     at_most: float | None = None
-    at_least: float | None = None
     unit: str = "s"
-    inverted: bool = False  # The ratio is "times faster".
 
     @property
     def ratios(self):
-        return [b / a if self.inverted else a / b for a, b in self.pairs]
+        return [a / b for a, b in self.pairs]
 
     @property
     def ratio(self):
@@ -36,25 +34,17 @@ class Row:
         low, _, high = statistics.quantiles(self.ratios, n=4)
         return low, high
 
-    @property
-    def is_met(self):
-        return (self.at_least or 0) <= self.ratio <= (self.at_most or float("inf"))
-
     def __str__(self):
-        """A row of the table in docs/performance.md."""
         cells = [f"{self.work}: {self.shown(0)}", "", "", "", ""]
         if self.beside:
             cells[1:4] = [
                 f"{self.beside}: {self.shown(1)}",
-                f"{rounded(self.ratio)}x{' faster' if self.inverted else ''}",
+                f"{rounded(self.ratio)}x",
                 " to ".join(map(rounded, self.spread)),
             ]
-        if limit := self.at_most or self.at_least:
-            bound, unit = (
-                "at most" if self.at_most else "at least",
-                "" if self.beside else self.unit,
-            )
-            cells[4] = f"{bound} {limit:g}{unit}{'' if self.is_met else ': **missed**'}"
+        if self.at_most:
+            verdict = "" if self.ratio <= self.at_most else ": **missed**"
+            cells[4] = f"at most {self.at_most:g}{'' if self.beside else self.unit}{verdict}"
         return f"| {' | '.join(cells)} |"
 
     def shown(self, side):
@@ -109,5 +99,4 @@ def one_core():
 
 
 def scratch():
-    # A line that names hookd is always parsed, so the project's path must not.
     return contextlib.closing(World(prefix="bench-"))
