@@ -97,8 +97,9 @@ TOOL_LOGINS = ", ".join(
 
 # These hold a secret only sometimes, as `test.env` does. An agent may work with them, but their
 # text stays out of hookd's records. `[*]` is a wildcard in a command, as in `cat .env*`.
-_SOMETIMES_SECRET = """*.env, .env[.*~_-]*, credentials.*, secrets.*, .npmrc, .pypirc, *.pem, *.key,
-    *.p12, *.pfx, *.ppk, .aws/[*], .ssh/*, !.ssh/config*, !known_hosts*, !authorized_keys*,
+_SOMETIMES_SECRET = """*.env, .env[.*~_-]*, .envrc, credentials.*, secrets.*, .npmrc, .pypirc,
+    *.pem, *.key, *.p12, *.pfx, *.ppk, .aws/[*], .ssh/*,
+    !.ssh/config*, !known_hosts*, !authorized_keys*,
     !.ssh/*.pub, !*.example, !*.example.*, !*.sample, !*.sample.*, !*.template, !*.template.*,
     !*.dist, !*.dist.*, !*.defaults, !*.defaults.*"""
 

@@ -25,7 +25,16 @@ def names_for(listed):
 
 GUARDED = names_for(files.SECRET_FILES) + names_for(files.TOOL_LOGINS)
 # An agent may work with these, but their text is kept nowhere.
-UNGUARDED = ["test.env", ".env~", ".npmrc", "cert.pem", "secrets.sh", ".env.js", "a/.pypirc"]
+UNGUARDED = [
+    "test.env",
+    ".envrc",
+    ".env~",
+    ".npmrc",
+    "cert.pem",
+    "secrets.sh",
+    ".env.js",
+    "a/.pypirc",
+]
 ORDINARY = [".env.example", "env", "config.json", ".ssh/config", "id_rsa.pub", ".yarnrc.yml"]
 
 
