@@ -50,7 +50,8 @@ test-wheels: $(READY)
 	  --only-binary :all: --python-platform $$mac-apple-darwin pyproject.toml >/dev/null || exit; done
 
 soak: $(READY)
-	HOOKD_TESTS_SEEDS=25 $(BIN)/pytest tests/config/test_lock_properties.py
+	HOOKD_TESTS_SEEDS=25 $(BIN)/pytest -n auto tests/config/test_lock_properties.py \
+	  tests/undo/test_relaxed_differential.py
 	$(BIN)/python -m tests.faults.neighbour
 	$(BIN)/python -m tests.faults.soak $(ARGS)
 
