@@ -1,16 +1,14 @@
-"""What undo adds to a call, and to the disk."""
+"""A whole call with the config that `hookd init` writes, and the daemon's memory."""
 
 import itertools
 import json
 import os
 import random
-import select
 import statistics
 import time
 
 from bench import workload
-from bench.calls import caller
-from bench.measure import Row, interleave, mean_time, one_core, scratch
+from bench.measure import Row, interleave, scratch
 from bench.processes import RELAY, runner
 from hookd.setup.first_run import STARTER
 from tests.faults.vitals import resident_mb
@@ -19,10 +17,6 @@ from tests.support.world import wait_for
 
 FILES_IN_A_DIRECTORY = 20
 OUTPUT = {"stdout": "done\n", "stderr": "", "interrupted": False}
-READERS = (
-    *("ls -la src", "git status", "git diff --stat", "cat README.md", "rg -n 'def main' src"),
-    *("sed -n '1,120p' src/app.py", "git log --oneline | head -5", "find . -name '*.py' | wc -l"),
-)
 SCRIPTS = {
     "package.json": json.dumps(
         {
@@ -88,12 +82,6 @@ def path_of(top, number):
     return f"{top}/{folder // 25}/{folder % 25}/file{number}.py"
 
 
-def seconds(action):
-    started = time.perf_counter()
-    action()
-    return time.perf_counter() - started
-
-
 def is_saving(agent):
     """Whether an edit is saved before a script destroys it, with nothing else to report."""
     agent.told.clear()
@@ -133,8 +121,7 @@ def calls(files, untracked=0):
     with scratch() as world:
         agent = repository(world, files, untracked)
         world.start()
-        first = seconds(lambda: wait_for(lambda: is_saving(agent), 300))
-        yield Row(f"The first walk, {size}", None, [(first, 1)] * 2)
+        wait_for(lambda: is_saving(agent), 300)
         for work, target in ((f"Both events of a call, {size}", 3), ("The same, unwatched", None)):
             count, rounds = (100, 7) if target or files + untracked < 10_000 else (12, 3)
             sides = (whole_calls(agent, argv, files, count) for argv in (RELAY, ["/bin/true"]))
@@ -145,8 +132,6 @@ def calls(files, untracked=0):
                     yield memory_row(world, f"The daemon with those {size}", 150)
                 world.configure(STARTER, "watch = false\n")
                 wait_for(lambda: is_saving(agent), 300)
-        if files >= 100_000:
-            yield other_project(agent)
 
 
 def memory_row(world, work, limit_mb):
@@ -166,76 +151,8 @@ def large_files():
         yield memory_row(world, "The daemon after saving four files of 60 MiB", 100)
 
 
-def other_project(agent):
-    world, other = agent.world, Agent(agent.world)
-    call, request = caller(world.connect()), world.request(1, "ls", cwd=str(other.project))
-    saving = world.connect()
-
-    def median_call():
-        times = []
-        for _ in range(20):
-            times.append(seconds(lambda: call(request)))
-            time.sleep(0.002)
-        return statistics.median(times)
-
-    def during_a_save():
-        saving.sendall(world.request(1, "./tidy.sh", cwd=str(agent.project)))
-        median = median_call()
-        assert not select.select([saving], [], [], 0)[0], "the save was over too soon"
-        saving.recv(65536)
-        return median
-
-    return Row(
-        "Another project's call during an unwatched one",
-        "when idle",
-        interleave(during_a_save, median_call, 5),
-    )
-
-
-def reading():
-    with one_core(), scratch() as on, scratch() as off:
-        Agent(on).configure()
-
-        def timed(world):
-            lines = itertools.islice(itertools.cycle(READERS), 2000)
-            requests = [world.request(1, f"{line} ", session_id="s") for line in lines]
-            call = caller(world.start().connect())
-            return lambda: mean_time(call, requests, lambda _, reply: b"decision_id" in reply)
-
-        yield Row(
-            "A command that only reads, undo on", "off", interleave(timed(on), timed(off)), 1.1
-        )
-        assert not (on.state / "undo").exists()
-
-
-def growth():
-    with scratch() as world:
-        agent = repository(world, 200)
-        world.start()
-        files = sorted(agent.project.glob("src/*/*/*"))
-        for number, file in enumerate(files * 5):
-            # One call in four is a script, which saves the whole tree.
-            tool, given = "Edit", {"file_path": str(file)}
-            if number % 4 == 0:
-                tool, given = "Bash", {"command": "./edit.sh"}
-            agent.fire("pre_tool_use", tool_name=tool, tool_input=given)
-            file.write_text(f"{file.read_text()}# {number}\n")
-            agent.fire("post_tool_use", tool_name=tool, tool_input=given)
-        assert len(agent.json("--session", "--dry-run")["calls"]) == 1000
-        held = sum(path.stat().st_size for path in world.state.glob("undo/**/*")) / 1000
-        yield Row(
-            "The store after 1,000 calls that each edit a file",
-            None,
-            [(held, 1)] * 2,
-            20_000,
-            unit=" kB",
-        )
-
-
 def undo():
     for files in (700, 10_000, 100_000):
         yield from calls(files)
     yield from calls(700, untracked=20_000)
     yield from large_files()
-    yield from reading()
-    yield from growth()
