@@ -114,6 +114,11 @@ class Demo:
         self.show_messages(decision)
         return decision
 
+    def prompt(self, text: str) -> None:
+        self.line("you", text)
+        place = {"cwd": self.project, "session_id": "demo"}
+        self.show_messages(self.client.fire("user_prompt_submit", prompt=text, **place))
+
     def finish(self, command: str, output: str = "") -> None:
         decision = self.fire("post_tool_use", "Bash", {"command": command}, tool_output=output)
         if decision.updated_output:
@@ -168,45 +173,54 @@ def show_packs(demo: Demo) -> None:
     demo.run("git", "-c", "user.name=demo", "-c", "user.email=", "commit", "--quiet", "-m", "Begin")
 
     heading("1. A stop only when work would be lost, and the way past it")
+    demo.prompt("Go back to the last commit")
     demo.show("Bash", command="git reset --hard")
     demo.finish("git reset --hard")
     (app / "app.py").write_text("print('Hello.')\nprint('Goodbye.')\n")
-    demo.line("you", "edit app.py, so that there is something to lose")
-    denied = demo.show("Bash", command="git reset --hard")
-    demo.type_in("allow", denied.decision_id, "--yes")
+    demo.line("you", "(edit app.py, so that there is something to lose)")
+    demo.show("Bash", command="git reset --hard")
+    demo.prompt("hookd allow")
     demo.show("Bash", command="git reset --hard")
     demo.finish("git reset --hard")
 
     heading("2. A deletion that no guard foresaw, undone")
     (app / "drafts").mkdir()
     (app / "drafts/plan.md").write_text("A day's work.")
+    demo.prompt("Tidy up the repository")
     demo.show("Bash", command="./tidy.sh")
     shutil.rmtree(app / "drafts")  # What the script would do.
     demo.finish("./tidy.sh")
     demo.type_in("undo", "--yes")
     demo.line("plan.md", (app / "drafts/plan.md").read_text())
 
-    heading("3. Commands are read as the shell reads them")
+    heading("3. Commands and scripts are read as the shell reads them")
     demo.show("Bash", command="""ssh db1 "psql -c 'drop table users'" """)
     demo.show("Bash", command="grep -rn 'drop table' migrations/")
+    (app / "publish.sh").write_text("npm run build\ngit push --force origin main\n")
+    demo.show("Bash", command="bash publish.sh")
 
     heading("4. A token in a command's output never reaches the model")
     demo.show("Bash", command="./deploy.sh --verbose")
     demo.finish("./deploy.sh --verbose", f"Signing in with ghp_{secrets.token_hex(18)}")
 
+    heading("5. What happened while you were away")
+    last = demo.client.fire("stop", cwd=app, session_id="demo").decision_id
+    wait_for(lambda: last in (one["decision_id"] for one in demo.records("decision")), "the log")
+    demo.type_in("review")
+
 
 def show_hooks(demo: Demo) -> None:
     demo.enter(shutil.copytree(Path(__file__).parent / "basic", demo.root / "basic"))
     print("\nNow a copy of examples/basic, with hooks of its own. Log lines are shortened.")
-    heading("5. An allow, from a Python hook in .hookd.toml")
+    heading("6. An allow, from a Python hook in .hookd.toml")
     demo.show_with_log("Bash", command="git status")
-    heading("6. A deny, from a shell hook in .hooks.json")
+    heading("7. A deny, from a shell hook in .hooks.json")
     demo.show_with_log("Bash", command="rm -rf build")
-    heading("7. A rewrite, from a script in .atomcode/hooks/hooks.toml")
+    heading("8. A rewrite, from a script in .atomcode/hooks/hooks.toml")
     demo.show_with_log("Bash", command="git push --force origin main")
-    heading("8. A timeout: the hook is ended, the edit goes on, and you are told")
+    heading("9. A timeout: the hook is ended, the edit goes on, and you are told")
     demo.show_with_log("Write", file_path="schema.sql", content="select 1;")
-    heading("9. A config edit, with no restart")
+    heading("10. A config edit, with no restart")
     demo.show_with_log("WebFetch", url="https://example.com")
     demo.edit_config()
     demo.show_with_log("WebFetch", url="https://example.com")

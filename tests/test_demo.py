@@ -12,11 +12,14 @@ def without_ids(text):
 def test_the_demo_shows_each_kind_of_decision_and_the_readmes_transcript(world):
     shown = world.run(REPOSITORY / "examples/demo.py", program=sys.executable).stdout
 
-    _, stop, undo, shell, mask, allow, deny, rewrite, timeout, edit = re.split(r"\n\d\. ", shown)
+    scenes = re.split(r"\n\d+\. ", shown)[1:]
+    stop, undo, shell, mask, review, allow, deny, rewrite, timeout, edit = scenes
     assert stop.index("no opinion") < stop.index("deny [git-reset-hard]") < stop.index("At stake")
-    assert stop.index("At stake") < stop.index("Allowed.") < stop.rindex("no opinion")
+    assert stop.index("At stake") < stop.index("hookd: allowed") < stop.rindex("no opinion")
     assert undo.index("removed work") < undo.index("A day's work.")
     assert shell.index("ask [database-drop]") < shell.index("no opinion")
+    assert "deny [git-force-push]" in shell and "publish.sh" in shell.partition("deny")[2]
+    assert review.index("Open stops") < review.index("Tidy up the repository")
     assert "becomes  Signing in with [hookd:masked]" in mask
     assert "allow [read-only]" in allow and '"outcome":"allow"' in allow
     assert "deny [no-rm]" in deny and '"outcome":"deny"' in deny
@@ -25,7 +28,7 @@ def test_the_demo_shows_each_kind_of_decision_and_the_readmes_transcript(world):
     assert edit.index("no opinion") < edit.index("deny [offline]") < edit.index('"outcome":"deny"')
     assert list(world.home.iterdir()) == []
 
-    transcript = (REPOSITORY / "README.md").read_text().split("```")[1].splitlines()[1:]
+    transcript = (REPOSITORY / "README.md").read_text().split("```")[3].splitlines()[1:]
     assert len(transcript) > 5
     for line in transcript:
         for piece in line.split("..."):
