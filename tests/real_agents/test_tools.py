@@ -15,7 +15,7 @@ EVERY_TOOL = {
     "claude": [*NO_SEARCH, "--allowedTools", "Grep"],
     "codex": ["-c", 'model="one-without-tool-search"'],
 }
-# No hook fires for these; docs/packs.md lists them under what hookd cannot see.
+# No hook fires for these; docs/commands.md lists them under what hookd cannot see.
 UNSEEN = {"codex": {"write_stdin", "web_search"}}
 
 

@@ -1,4 +1,4 @@
-"""The examples in docs/rules.md and docs/packs.md do what those pages say."""
+"""The examples in docs/rules.md, packs.md and commands.md do what those pages say."""
 
 import re
 import shutil
@@ -14,6 +14,7 @@ from tests.support.world import REPOSITORY
 EXAMPLES = REPOSITORY / "examples" / "rules"
 RULES_PAGE = (REPOSITORY / "docs" / "rules.md").read_text(encoding="utf-8")
 PACKS_PAGE = (REPOSITORY / "docs" / "packs.md").read_text(encoding="utf-8")
+COMMANDS_PAGE = (REPOSITORY / "docs" / "commands.md").read_text(encoding="utf-8")
 
 
 def blocks(page, language):
@@ -28,7 +29,7 @@ def test_the_page_shows_the_example_files():
 
 def test_every_example_passes_its_own_checks(world):
     shutil.copytree(EXAMPLES, world.project / ".claude")
-    world.write(".claude/hookify.terraform.local.md", *blocks(PACKS_PAGE, "markdown"))
+    world.write(".claude/hookify.terraform.local.md", *blocks(COMMANDS_PAGE, "markdown"))
     world.run("-c", *blocks(RULES_PAGE, "sh"), program="/bin/sh")
 
     report = world.json("check")
@@ -40,7 +41,7 @@ def test_the_page_names_every_pack_rule_and_wrapper():
     rules = {Path(path).name.split(".")[1] for pack in PACKS for path in pack_files(pack)}
 
     assert set(re.findall(rf"`((?:{'|'.join(PACKS)})-[\w-]+)`", PACKS_PAGE)) == rules
-    assert [name for name in WRAPPERS if f"`{name}`" not in PACKS_PAGE] == []
+    assert [name for name in WRAPPERS if f"`{name}`" not in COMMANDS_PAGE] == []
 
 
 @pytest.mark.filterwarnings("ignore::FutureWarning")
