@@ -54,7 +54,17 @@ def test_it_leaves_a_hooks_question_to_the_person(daemon):
 
 def test_self_asks_before_an_agent_switches_it_on(daemon):
     daemon.configure('packs = ["self"]\n')
-    assert daemon.bash("hookd enable approve-reads").permission == "ask"
+    for line in (
+        "hookd enable approve-reads",
+        "python3 -m hookd enable approve-reads",
+        "cat names | xargs hookd enable",
+        'hookd enable "$(cat name)"',
+        "hookd enable --dir /",
+        "yes | script -qc 'hookd init' /dev/null",
+    ):
+        assert daemon.bash(line).permission == "ask", line
+    for line in ("hookd enable --json auto-test", "hookd init --dry-run"):
+        assert daemon.bash(line).permission is None, line
 
 
 def test_hookd_test_says_why_a_line_is_not_approved(world):
