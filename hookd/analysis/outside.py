@@ -64,6 +64,9 @@ def _also_changed(command: Command) -> Iterator[ShellWord]:
             yield command.paths[-1]
         case [_, _, *_], ("clone",):
             yield command.paths[-1]
+        case operands, ("config",) if "--global" in command.flags:
+            if len(operands) > (2 if operands[:1] == ["get"] else 1) or "--unset" in command.flags:
+                yield ShellWord(f"{command.context.home}/.gitconfig")
         case ["add", _, *_], ("worktree",):
             yield command.paths[1]
         case _:

@@ -33,6 +33,8 @@ def guarded():
         "sudo tee /etc/hosts < README.md",
         "git -C ~/other commit -m a",
         "git worktree add ~/second",
+        "git config --global user.name A",
+        "wget -P ~/bin https://example.com/a",
         "git clone https://example.com/a ~/a",
     ],
 )
@@ -52,6 +54,8 @@ def test_it_asks_before_a_change_outside(guarded, line):
         "mkdir -p /tmp/try/a && cp -r src /tmp/try/a",
         "git commit -m a",
         "git -C ~/other log",
+        "git config --global user.name",
+        "git config --global --list",
         "git clone ~/other copy",
         "cd ~ && docker ps",
         "ssh example.com rm /srv/a",

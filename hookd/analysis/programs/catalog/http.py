@@ -26,6 +26,12 @@ def _curl_files(given: Arguments) -> Files:
     return Files(reads=sent + local + given.given("-T", "-K"), writes=given.given("-o"))
 
 
+def _wget_files(given: Arguments) -> Files:
+    names = [name or "index.html" for name in _names_in_urls(given)]
+    in_folder = [f"{folder}/{name}" for folder in given.given("-P") for name in names]
+    return Files(given.given("--post-file", "--body-file"), given.given("-O") or in_folder)
+
+
 def _httpie_files(given: Arguments) -> Files:
     items = [item for item in given.operands if "@" in item and "://" not in item]
     return Files(reads=[_file_in_field(item) for item in items], writes=given.given("-o"))
@@ -66,8 +72,9 @@ ROWS = (
     ),
     Program(
         "wget",
-        options="-O/--output-document= --post-file= --body-file= --ca-certificate=",
-        files=lambda given: Files(given.given("--post-file", "--body-file"), given.given("-O")),
+        options="-O/--output-document= -P/--directory-prefix= --post-file= --body-file= "
+        "--ca-certificate=",
+        files=_wget_files,
         traits=Trait.HTTP_CLIENT,
         prints=prints_download,
         downloads=_wget_downloads,
