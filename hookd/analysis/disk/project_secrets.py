@@ -20,6 +20,7 @@ from hookd.secrets import dotenv, values
 from hookd.secrets.files import name_pattern
 from hookd.util.files import file_stamp, is_remote_device
 from hookd.util.paths import ancestry
+from hookd.util.recent import Recent
 from hookd.util.repository import repository_of
 
 # The search goes level by level, since such files are near the top.
@@ -74,7 +75,7 @@ class _Search(NamedTuple):
 
 
 # By project and working directory.
-_last_searches: dict[tuple[str, str], _Search] = {}
+_last_searches: Recent[tuple[str, str], _Search] = Recent(MAX_REMEMBERED)
 
 
 def unchanged_secrets(context: PathContext) -> ProjectSecrets | None:
@@ -108,8 +109,6 @@ def _remember(context: PathContext, search: _Search) -> None:
     for path in search.stamps:
         with contextlib.suppress(OSError, ValueError):
             devices.add(os.stat(path).st_dev)
-    if len(_last_searches) >= MAX_REMEMBERED:
-        _last_searches.clear()
     # On another machine's file system, even a `stat` may hang.
     if any(map(is_remote_device, devices)):
         _last_searches.pop((context.project, context.cwd), None)
