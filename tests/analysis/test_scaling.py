@@ -35,8 +35,11 @@ def cpu_s(work, size, times):
 
 
 def is_linear(work, size):
-    """Ten small runs take as long as a large one, so a busy machine disturbs both alike."""
-    return any(cpu_s(work, 10 * size, 1) < 1.2 * cpu_s(work, size, 10) + 0.001 for _ in range(6))
+    """Ten small runs take as long as a large one, so a busy machine disturbs both alike.
+
+    A large run fits the caches less well. Quadratic work would take ten times as long.
+    """
+    return any(cpu_s(work, 10 * size, 1) < 1.5 * cpu_s(work, size, 10) + 0.001 for _ in range(6))
 
 
 def repeated(rng, pieces):

@@ -9,10 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hookd.agents.calls import make_call
-from hookd.hooks.dialects import DIALECTS
+from hookd.hooks.dialects import DIALECTS, copilot, cursor
 from hookd.hooks.process.launch import Exit
 from hookd.model.result import BadAnswer
-from hookd.model.specs import ProcessHook
+from hookd.model.specs import AgentEntry, Included, ProcessHook
 from hookd_protocol import EVENTS, Decision, Event, framing
 from hookd_protocol.errors import INTERNAL_ERROR
 from tests.support.world import World, hook, webhook
@@ -110,23 +110,30 @@ def test_any_payload_gets_a_reply_that_an_agent_can_read(ask, path, data):
         assert None not in json.loads(base64.b64decode(reply["result"]["stdout"]) or "{}").values()
 
 
+def hooks_of(dialect):
+    """A hook from Cursor's or Copilot's file is for one of that agent's own events."""
+    steps = {"cursor": cursor.STEPS, "copilot": copilot.STEPS}.get(dialect, ())
+    vias = [Included("f", entry=AgentEntry(agent=dialect, event=step)) for step in steps]
+    fields = {"name": "h", "events": frozenset(), "source": "", "dialect": dialect, "timeout_s": 1}
+    return st.sampled_from([ProcessHook(**fields, via=via) for via in vias or [None]])
+
+
 @settings(max_examples=1500)
 @given(
-    st.sampled_from(sorted(DIALECTS)),
+    st.sampled_from(sorted(DIALECTS)).flatmap(hooks_of),
     st.sampled_from(["pre_tool_use", "post_tool_use", "user_prompt_submit", "system_prompt"]),
     st.sampled_from([0, 0, 1, 2, -9]),
     st.lists(
         VALUES.map(json.dumps) | st.sampled_from(["deny:", "modify:", "{", "\n", "ok"]), max_size=4
     ),
 )
-def test_any_output_is_an_answer_or_a_failure(dialect, event, code, pieces):
-    spec = ProcessHook(name="h", events=frozenset(), source="", dialect=dialect, timeout_s=1)
+def test_any_output_is_an_answer_or_a_failure(spec, event, code, pieces):
     call = make_call(Event(event, "/", tool_name="Bash", tool_input={}, prompt=""), 0)
     decision = Decision()
 
     try:
         decision.merge(
-            DIALECTS[dialect].read(spec, call, Exit(code, "".join(pieces).strip(), "")), "h"
+            DIALECTS[spec.dialect].read(spec, call, Exit(code, "".join(pieces).strip(), "")), "h"
         )
     except BadAnswer as failure:
         assert str(failure)
@@ -137,4 +144,7 @@ def test_any_output_is_an_answer_or_a_failure(dialect, event, code, pieces):
             "ask",
             "deny",
         )
-        assert code == 0 or decision.is_denied
+        if spec.via:  # Cursor and Copilot ignore a hook's exit status on many events.
+            assert code == 0 or decision.permission != "allow"
+        else:
+            assert code == 0 or decision.is_denied

@@ -94,11 +94,12 @@ def test_a_glob_that_is_passed_over_does_not_match(seed):
             word = re.sub(r"\*+", lambda _: rng.choice(("", "a", "a/b", "*", ".")), entry)
             word = re.sub(r"\w", lambda one: rng.choice([*one[0] * 30, *"?*Xé"]), word)
             for path in Line(f"ls {word}", place).read()[0].paths:
-                names, options = (
-                    matching.names_in(path.marked),
-                    {"is_absolute": str(path).startswith("/")},
+                is_absolute = str(path).startswith("/")
+                expected = any(
+                    glob.matches(names, place, surely=False, is_absolute=is_absolute)
+                    for names in matching.spellings_of(path.marked)
+                    for glob in each
                 )
-                expected = any(one.matches(names, place, surely=False, **options) for one in each)
 
                 assert paths.matches(path, place) == expected, (path, chosen)
                 hits += expected

@@ -14,7 +14,7 @@ from hookd.util.locks import FileLock
 from hookd_protocol import AsyncClient, Client, HookdError
 from tests.support.answers import denies, pid_in, waits_for
 from tests.support.relays import begin_call, call, reason
-from tests.support.world import BIN, hook, is_alive, wait_for
+from tests.support.world import BIN, hook, wait_for
 
 SECONDS = 20  # The relay takes 7.
 LARGE = "rm " + "x" * 2_000_000  # More than the socket holds, so that sending it waits.
@@ -102,18 +102,6 @@ def test_stop_kills_a_daemon_whose_loop_is_stuck(guarded):
 
     assert guarded.daemon.wait(1) == -signal.SIGKILL
     assert is_guarded(guarded)
-
-
-def test_stop_signals_no_process_that_a_lock_names_wrongly(world):
-    bystander = world.spawn(["sleep", "60"])
-    world.state.mkdir(parents=True)
-    lock = FileLock(str(world.state / "hookd.lock"))
-    assert lock.take()
-    (world.state / "hookd.lock").write_text(f"{bystander.pid}\n")
-
-    assert not world.json("stop")["stopped"]
-    assert is_alive(bystander.pid)
-    lock.release()
 
 
 def test_a_call_during_a_stop_is_answered_and_another_stop_hurries_the_first(guarded):

@@ -14,9 +14,8 @@ from hookd_protocol import HookOutput
 class Dialect(NamedTuple):
     input: Callable[[ProcessHook, Call], HookInput]
     read: Callable[[ProcessHook, Call, Exit], HookOutput]  # Raises `BadAnswer`.
-    crash_denies_on: frozenset[str] = (
-        frozenset()
-    )  # Events on which a crash, but no timeout, denies.
+    # The events on which a crash, but no timeout, denies.
+    crash_denies_on: frozenset[str] = frozenset()
 
 
 DIALECTS = {

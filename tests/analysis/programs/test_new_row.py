@@ -37,7 +37,7 @@ def test_one_row_in_one_file_is_all_that_a_program_needs(tmp_path):
     row = re.search(r"```python\n(.*?)```", section, re.DOTALL)[1]
     shutil.copytree(REPOSITORY / "hookd", tmp_path / "hookd")
     source = (tmp_path / module).read_text(encoding="utf-8")
-    (tmp_path / module).write_text(source.replace("ROWS = (\n", f"ROWS = (\n{row}"), "utf-8")
+    (tmp_path / module).write_text(source.replace("ROWS = (\n", f"ROWS = (\n{row},"), "utf-8")
 
     command = [sys.executable, "-c", FIELDS_OF, *EXPECTED]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
