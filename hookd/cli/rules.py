@@ -25,8 +25,11 @@ app = typer.Typer(help="Write, change and delete Markdown rules.", no_args_is_he
 Text = str | None
 Texts = list[str] | None
 Name = Annotated[str, typer.Argument(help="The rule's name.", autocompletion=local.names_here)]
-EventFlag = Annotated[Text, typer.Option("--event", help="bash, file, read, prompt, stop or all.")]
-Action = Annotated[Text, typer.Option("--action", help="warn, ask or block.")]
+EventFlag = Annotated[
+    Text,
+    typer.Option("--event", help="bash, file, read, prompt, stop, PreToolUse, PostToolUse or all."),
+]
+Action = Annotated[Text, typer.Option("--action", help="warn, ask, block, mask or log.")]
 Pattern = Annotated[Text, typer.Option("--pattern", help="A regex on the event's main text.")]
 Conditions = Annotated[
     Texts, typer.Option("--condition", metavar="'FIELD OPERATOR PATTERN'", help="All must hold.")

@@ -47,9 +47,7 @@ def undo(
     ] = False,
     session: Annotated[
         bool,
-        typer.Option(
-            "--session", help="Go back to the start of the last session, or of the one with ID."
-        ),
+        typer.Option("--session", help="Take back every call of the last session, or of ID's."),
     ] = False,
     since: history.Since = None,
     files: Annotated[
