@@ -1,5 +1,6 @@
 """One command of a shell line, as the rest of hookd sees it."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence, Set
 
 import msgspec
@@ -18,6 +19,7 @@ from hookd.analysis.programs.traits import Trait
 from hookd.analysis.walk import readers
 from hookd.analysis.walk.command import ExpandedCommand, Texts
 from hookd.analysis.walk.state import BUILTINS
+from hookd.secrets.names import is_secret_name
 from hookd.util.lazy import lazy_property
 
 Paths = tuple[ShellWord, ...]  # Absolute, unless one starts with a value that is not known.
@@ -62,6 +64,16 @@ class Command:
             return self.expanded.unparsed and marks.shown(self.expanded.unparsed)
         args = (arg for arg in self.expanded.args if arg != marks.MORE)
         return marks.shown(" ".join([self.name, *args]))
+
+    @property
+    def text_without_secrets(self) -> str:
+        """`text`, with the name of each secret variable in place of the value that it was given."""
+        text = self.text or ""
+        for name, value in sorted(self.expanded.variables.items(), key=lambda item: -len(item[1])):
+            if value and is_secret_name(name):
+                whole = rf"(?<!\w){re.escape(marks.shown(value))}(?!\w)"
+                text = re.sub(whole, f"${name}", text)
+        return text
 
     @lazy_property
     def name_spellings(self) -> Texts:

@@ -158,7 +158,7 @@ def _origin(rule: Rule, call: Call, search: Search) -> str:
     if not (command and command.origin):
         return ""
     path = relative_to(command.origin.path, call.project) or command.origin.path
-    text = masking.mask(command.text or "", MAX_TARGET_CHARS)
+    text = masking.mask(command.text_without_secrets, MAX_TARGET_CHARS)
     quoted = f": `{one_line(text)}`" if text else ""
     return f" This comes from {one_line(path)}, line {command.origin.line}{quoted}."
 

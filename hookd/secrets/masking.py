@@ -37,12 +37,28 @@ _ARGUMENTS = r"[^\s;|&]*(?: [^\s;|&]+){0,6}?"
 _HTPASSWD_ARGUMENTS = r"(?: -\w+(?: \d+)?)+ (?:[^\s;|&<>]+ ){1,2}"
 _BY_PROGRAM = (
     rf"(\b(?:(?:mysql|mariadb){_ARGUMENTS} -u{_ARGUMENTS} -p|login{_ARGUMENTS} -p "
-    rf"|redis-cli{_ARGUMENTS} -a |htpasswd{_HTPASSWD_ARGUMENTS})){_VALUE}"
+    rf"|(?:twine|mongo(?:sh|dump|restore|import|export)?)(?: {_ARGUMENTS})? -p "
+    rf"|sqlcmd{_ARGUMENTS} -P |nuget push{_ARGUMENTS} -k "
+    rf"|redis-cli{_ARGUMENTS} -a |htpasswd{_HTPASSWD_ARGUMENTS})"
+    # With no user, only a command's start tells `mysql -pabc` from `find mysql -print`.
+    rf"|(?:^|[`;|&\n] ?)(?:mysql|mariadb){_ARGUMENTS} -p){_VALUE}"
+)
+# A value on its way into a store of secrets. These go first, since the other patterns would take
+# the `--body` of `set API_TOKEN --body value` for the value.
+_STORES = r"\b(?:secrets? (?:put|set|create|versions add)|env (?:add|update))\b"
+_TAKES_VALUE = r"""(?: ?<<< ?| ?<<-? ?["']?\w+["']?\n| (?:--body|--value|-b)[ =])"""
+_PRINTS = r"""\b(?:echo|printf)(?: -\w+| ["']?%s(?:\\n)?["']?){0,2} """
+_READS_SECRET = rf"(?:[^\s;|&]+ ){{1,8}}(?:{_STORES}|--password-stdin|--with-token)"
+_INTO_A_STORE = (
+    rf"({_STORES}{_ARGUMENTS}{_TAKES_VALUE}){_VALUE}"
+    rf"|(\bsecrets set{_ARGUMENTS} \w+=){_VALUE}(?: \w+={_VALUE})*"
+    rf"|({_PRINTS}){_VALUE}( ?\| ?{_READS_SECRET})"
 )
 # One of these is found, also in JSON, wherever something would be masked for its context.
 _CONTEXT_HINT = (
     rf"(?i:{SECRET_WORD}|private key|authorization|bearer|cookie|sshpass|mysql|mariadb|login"
-    r"|redis-cli|htpasswd)|://[^ /]*@|-u(?:ser)?(?:[ =][^ ]*:|\x22,)"
+    r"|redis-cli|htpasswd|twine|mongo|sqlcmd|nuget|env add|env update)"
+    r"|://[^ /]*@|-u(?:ser)?(?:[ =][^ ]*:|\x22,)"
 )
 _SECRET_KEY = lazy_regex(rf"(?:{SECRET_WORD}|authorization|cookie)\Z", re.IGNORECASE)
 _STAND_IN = "value"
@@ -76,14 +92,16 @@ def mask(text: str, limit: int | None = None) -> str:
     data = (text if limit is None else text[: limit + CUT_MARGIN]).encode(errors="replace")
     if not may_hold_secret(data):
         return text[:limit]
-    for pattern in (_secrets(), _compiled(_BY_PROGRAM)):
+    for pattern in (_compiled(_INTO_A_STORE), _secrets(), _compiled(_BY_PROGRAM)):
         data = pattern.sub(_replacement, data)
     return data.decode()[:limit]
 
 
 def _replacement(found: Any) -> bytes:
-    lead_in: bytes = next(filter(None, found.groups()), b"")
-    return lead_in + MASK.encode() + (b"@" if lead_in.startswith(b"://") else b"")
+    """The first group that matched is kept before the mask, and a second one after it."""
+    kept: list[bytes] = [group for group in found.groups() if group]
+    lead_in, *after = kept or [b""]
+    return lead_in + MASK.encode() + (b"@" if lead_in.startswith(b"://") else b"".join(after))
 
 
 def names_secret_file(args: dict[str, Any]) -> bool:

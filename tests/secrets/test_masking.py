@@ -32,6 +32,19 @@ SECRET = "hunter2hunter2hunter2"
         f"docker login --username ghp_{SECRET * 2} -p {SECRET}",
         f"redis-cli -h db -a {SECRET} ping",
         f"aws configure set aws_secret_access_key {SECRET}",
+        f"mysql -p{SECRET} -e 'select 1'",
+        f"twine upload -u me -p {SECRET} dist/*",
+        f"mongosh -p {SECRET}",
+        f"sqlcmd -S db -U sa -P {SECRET}",
+        f"dotnet nuget push a.nupkg -k {SECRET}",
+        f"npx wrangler secret put STRIPE <<< {SECRET}",
+        f"gh secret set API_TOKEN --body '{SECRET} {SECRET}'",
+        f"gh secret set API_TOKEN -R a/b <<'E'\n{SECRET}\nE",
+        f"echo -n {SECRET}|gh secret set STRIPE",
+        f"printf '%s' \"{SECRET}\" | npx vercel env add STRIPE production",
+        f"echo {SECRET} | docker login -u me --password-stdin",
+        f"fly secrets set -a app A={SECRET} B='{SECRET}'",
+        f"az keyvault secret set --name a --value {SECRET}",
         f"psql postgres://me:{SECRET}@db/x",
         f"-----BEGIN RSA PRIVATE KEY-----\n{SECRET}\n-----END",
         *(f"{prefix}{SECRET * 2}" for prefix in ("ghp_", "sk-ant-", "xoxb-", "glpat-", "hf_")),
@@ -50,11 +63,17 @@ def test_a_secret_is_masked_and_the_quick_look_never_misses_it(text):
         "max_tokens=1000",
         "git clone ssh://git@host/x",
         "sort -u file",
+        "echo hello | wc; gh secret set NAME < file",
+        "docker run --name mongo-1 -p 27017:27017 mongo",
         "find mysql -print; mysql -u root -p app",
     ],
 )
 def test_ordinary_text_is_left_alone(text):
     assert masking.mask(text) == text
+
+
+def test_the_command_that_a_secret_is_piped_to_stays():
+    assert masking.mask("echo abcd | gh secret set A") == "echo [masked] | gh secret set A"
 
 
 def test_a_field_named_like_a_secret_is_withheld_at_any_depth():
