@@ -39,6 +39,13 @@ JUSTFILE = {
     "justfile": 'out := "build"\nalias f := fresh\n\nclean dir=out:\n  rm -rf {{dir}}\n\n'
     f"fresh: nuke\n  echo\n\n[private]\nnuke:\n  echo\n  @{WIPE}\n"
 }
+MODULAR_JUSTFILE = {
+    "justfile": "import 'more.just'\nmod db\ntop := env('HOME', '/')\nlist:\n  just -l\n"
+    "[working-directory: 'build']\nclean:\n  rm -rf ./*\ndrop:\n  rm -rf {{quote(top)}}\n",
+    "more.just": f"nuke:\n  {WIPE}\n",
+    "db/mod.just": f"reset:\n  {WIPE}\n",
+}
+DUMP = "COPY notes (body) FROM stdin;\nDon't delete this; drop table tennis\n\\.\n"
 ARGPARSE = {
     "t.py": f"{PY}p = argparse.ArgumentParser()\np.add_argument('--all', action='store_true')\n"
     f"args = p.parse_args()\nif args.all:\n    {PY_WIPE}\n"
@@ -147,8 +154,18 @@ STOPPED = [
     ("cat a.sql | docker exec -i db psql", DROP, "a.sql, line 3"),
     ("sqlite3 ~/app.db '.read a.sql'", DROP, "a.sql, line 3"),
     ("psql -f db/b.sql", DROP | {"db/b.sql": "\\ir ../a.sql\n"}, "a.sql, line 3"),
+    ("psql -f a.sql", {"a.sql": f"{DUMP}DROP TABLE t;\n{DUMP}"}, "a.sql, line 4"),
+    ("psql -f a.sql", {"a.sql": "\\echo Don't\nDROP TABLE t;\n\\echo It's done"}, "a.sql, line 2"),
+    ("just drop", MODULAR_JUSTFILE, "justfile, line 10"),
+    ("just db reset", MODULAR_JUSTFILE, "db/mod.just, line 2"),
+    ("just db::reset", MODULAR_JUSTFILE, "db/mod.just, line 2"),
+    ("just --set out ~ clean", JUSTFILE, "justfile, line 5"),
+    ("just", {"justfile": f"a:\n  echo\n[default]\nb:\n  {WIPE}"}, "justfile, line 5"),
+    ("make a", {"Makefile": "include mk/*.mk", "mk/a.mk": "a:\n\trm -r ~"}, "mk/a.mk, line 2"),
 ]
 PASSED = [
+    ("just; just clean; just --set top build drop", MODULAR_JUSTFILE),
+    ("psql -f a.sql", {"a.sql": DUMP}),
     ("bash -n t.sh", shell(WIPE)),
     ("ssh host bash t.sh", shell(WIPE)),
     ("bash t.sh", shell(f"wipe() {{ {WIPE}; }}\nreboot() {{ echo; }}\nreboot")),
@@ -232,6 +249,15 @@ def test_what_does_not_run_or_loses_nothing_passes(project, line, files):
 def test_a_sourced_file_gives_the_line_its_values_and_keeps_its_secrets(project):
     assert judged(project, "source lib.sh; rm -rf $TOP", LIBRARY).is_denied
     assert judged(project, ". a.sh; echo $API_TOKEN", {"a.sh": "export API_TOKEN=x9"}).is_denied
+
+
+def test_a_stop_does_not_quote_the_value_of_a_scripts_secret(project):
+    files = shell('. ./conf.sh\ndropdb app -x "$DB_PASS"') | {"conf.sh": "DB_PASS='hunter2 b'"}
+
+    decision = judged(project, "bash t.sh", files)
+
+    assert "`dropdb app -x $DB_PASS`" in decision.reason
+    assert "hunter2" not in json.dumps(project.record_of(decision))
 
 
 def test_a_link_is_followed_as_the_script_would(project):

@@ -102,6 +102,8 @@ def _tokenized(script: str, depth: int) -> list[str] | None:
     """Return None if a quote or a comment is left open."""
     from sqlparse import lexer, tokens
 
+    # What a client prints is prose, whose apostrophes open no string.
+    script = re.sub(r"(?m)^[ \t]*(?:\\q?echo|\\warn|\.print) [^\\\n]*$", "", script)
     # A client's own commands, such as `\c db` and `.mode csv`, end with their line.
     script = re.sub(r"(?m)^[ \t]*[\\.][a-z].*", r"\g<0>\n;", script)
     found: list[str] = []

@@ -15,6 +15,8 @@ _INCLUDE = lazy_regex(
     r"""(?im)(?:^|;)[ \t]*(\.read|\\ir?|\\include(?:_relative)?|source|\\\.)"""
     r"""[ \t]+["']?([^\s;"']+)"""
 )
+# In a dump, rows of data follow `COPY … FROM stdin;` up to a line that is `\.`.
+_COPIED_ROWS = lazy_regex(r"(?im)^(copy .{,2000} from stdin;)$((?s:.*?)^\\\.$|(?s:.*))")
 _STATEMENT_START = lazy_regex(r"(?im)(?:^|;)[ \t]*(?=[a-z])")
 _CREATES_TABLE = lazy_regex(r"""(?i)\bcreate\s+(?:unlogged\s+)?table\s+(?!if\b)(["`\w.]+)""")
 
@@ -53,7 +55,8 @@ def _judged(file: SourceFile) -> tuple[str, int]:
 
     A table that the file makes and later drops is marked as the temporary one that it is.
     """
-    text = file.text
+    # The rows are blanked, not cut, so that what follows keeps its place.
+    text = _COPIED_ROWS.sub(lambda found: found[1] + re.sub(".", " ", found[2]), file.text)
     last_drops = {
         found[1].lower(): found.start()
         for found in re.finditer(r"""(?i)\bdrop\s+table\s+(?:if\s+exists\s+)?(["`\w.]+)""", text)

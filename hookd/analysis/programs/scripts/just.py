@@ -11,7 +11,7 @@ from hookd.analysis.paths.marks import UNKNOWN
 from hookd.analysis.programs.options import parse
 from hookd.analysis.programs.program import Invocation
 from hookd.analysis.programs.scripts.executables import interpreter_in
-from hookd.analysis.programs.sources import Launch, SourceFile
+from hookd.analysis.programs.sources import Launch, SourceFile, quoted
 from hookd.analysis.syntax.limits import CHARS_PER_STEP
 from hookd.analysis.syntax.nodes import Origin
 from hookd.util.regexes import lazy_regex
@@ -27,6 +27,9 @@ _ASSIGNMENT = lazy_regex(r"(?:(export|alias|set)\s+)?([\w-]+)\s*(?::=\s*(.*))?")
 _HEAD = lazy_regex(rf"@?([\w-]+)((?:\s+[$*+]*[\w-]+(?:\s*=\s*(?:{_TERM}))?)*+)\s*:(?!=)([^#]*).*")
 _PARAMETER = lazy_regex(rf"([$*+]*)([\w-]+)(?:\s*=\s*({_TERM}))?")
 _IMPORT = lazy_regex(r"""import\??\s+["'](.+)["']\s*""")
+_MODULE = lazy_regex(r"""mod\??\s+([\w-]+)(?:\s+["'](.+)["'])?""")
+_IS_DEFAULT = r"[\[,]\s*default\s*[],]"
+_FILE_NAMES = ("justfile", "Justfile", ".justfile")
 # A line that is not indented, with the indented and blank ones after it.
 _ITEM = lazy_regex(r"(?m)^(\S(?:.*\\\n)*.*)((?:\n(?:[ \t].*|(?=\n)))*+)")
 
@@ -46,7 +49,7 @@ def runs_recipes(launch: Launch) -> list[Invocation]:
     if named := given.last("-f"):
         file = launch.read(named)
     else:
-        file = launch.read_nearest(".", "justfile", "Justfile", ".justfile")
+        file = launch.read_nearest(".", *_FILE_NAMES)
     if not file:
         return []
     justfile = _Justfile(launch, given.last("-d") or os.path.dirname(file.path))
@@ -55,7 +58,10 @@ def runs_recipes(launch: Launch) -> list[Invocation]:
     while words and "=" in words[0]:
         name, _, value = words.pop(0).partition("=")
         justfile.overrides[name] = value
-    words = words or list(justfile.recipes)[:1]
+    for at, word in enumerate(launch.args[:-2]):
+        if word == "--set":
+            justfile.overrides[launch.args[at + 1]] = launch.args[at + 2]
+    words = words or justfile.default_recipe(file)
     while words:
         words = justfile.run(words[0], words[1:])
     return justfile.invocations
@@ -70,6 +76,7 @@ class _Justfile:
         self._directory = directory
         # The expression that each name is given, by the keyword before it.
         self._named: dict[str, dict[str, str]] = {"": {}, "export": {}, "alias": {}, "set": {}}
+        self._modules: dict[str, list[str]] = {}  # The paths at which each may be.
         self._ran: set[tuple[str, ...]] = set()
 
     def include(self, file: SourceFile) -> None:
@@ -92,11 +99,26 @@ class _Justfile:
                 if imported := self._launch.read(os.path.dirname(file.path), found[1]):
                     with self._launch.meter:
                         self.include(imported)
+            elif found := _MODULE.fullmatch(line):
+                path = os.path.join(os.path.dirname(file.path), found[2] or found[1])
+                inside = [f"{path}/{name}" for name in ("mod.just", *_FILE_NAMES)]
+                self._modules[found[1]] = [path if found[2] else f"{path}.just", *inside]
             attributes = ""
+
+    def default_recipe(self, file: SourceFile) -> list[str]:
+        """The one marked `[default]`, or else the file's own first. An imported one is neither."""
+        recipes = self.recipes.items()
+        marked = [name for name, each in recipes if re.search(_IS_DEFAULT, each.attributes)]
+        own = [name for name, each in recipes if each.origin.path == file.path]
+        return (marked or own)[:1]
 
     def run(self, name: str, words: list[str]) -> list[str]:
         """Return the words that are not this recipe's arguments."""
         name = self._named["alias"].get(name, name)
+        module, *inner = name.split("::", 1)
+        if file := self._launch.read_first(".", *self._modules.get(module, ())):
+            self.invocations.append(Invocation(["just", "-f", file.path, *inner, *words]))
+            return []
         if not (recipe := self.recipes.get(name)):
             return []
         is_variadic = any(prefix.strip("$") for prefix, _, _ in recipe.parameters)
@@ -127,7 +149,7 @@ class _Justfile:
         body = textwrap.dedent(recipe.body)
         body = re.sub(r"\{\{(?!\{\{)(.*?)\}\}", lambda found: self._value(found[1], values), body)
         directories = [] if "no-cd" in recipe.attributes else [self._directory]
-        own = re.search(rf"working-directory\W({_STRING})", recipe.attributes)
+        own = re.search(rf"working-directory\W\s*({_STRING})", recipe.attributes)
         if expression := own[1] if own else self._named["set"].get("working-directory"):
             directories.append(self._value(expression, {}))
         exported = [f"{name}={self._value(name, {})}" for name in self._named["export"]]
@@ -163,6 +185,10 @@ class _Justfile:
             return term[1:-1]
         if found := re.match(r"""env(?:_var)?\(\s*["'](\w+)["']\s*\)""", term):
             return marks.variable(found[1])
+        if found := re.match(r"""env(?:_var_or_default)?\(\s*["'](\w+)["']\s*,""", term):
+            return marks.variable(found[1]) if self._launch.variable(found[1]) else UNKNOWN
+        if term.startswith("quote("):
+            return quoted(self._value(term.removeprefix("quote(")[:-1], values))
         known = {"/": "/", "justfile_directory()": self._directory, "just_executable()": "just"}
         known |= dict.fromkeys(("home_directory()", "home_dir()"), marks.variable("HOME"))
         known |= self.overrides | values

@@ -1,5 +1,6 @@
 """The recipes that make would run for its goals, prerequisites first."""
 
+import glob
 import os
 import re
 from collections.abc import Iterator
@@ -138,7 +139,7 @@ class _Makefile:
         elif keyword == "export":
             self._exported += rest.split()
         elif keyword:
-            for name in expanded(rest).split():
+            for name in self._included_names(expanded(rest)):
                 if not is_secret_file(name) and (file := self._launch.read(self._directory, name)):
                     with self._launch.meter:
                         self.include(file)
@@ -146,6 +147,13 @@ class _Makefile:
             self._rule(expanded(found[1]).split(), found[2])
             if found[3]:
                 self._add_to_recipe(found[3], origin)
+
+    def _included_names(self, text: str) -> Iterator[str]:
+        for word in text.split():
+            if "*" in word and marks.OPEN not in word:
+                yield from self._launch.disk.glob(os.path.join(glob.escape(self._directory), word))
+            else:
+                yield word
 
     def _rule(self, targets: list[str], right: str) -> None:
         rules = [self._rules.setdefault(target, _Rule()) for target in targets]
