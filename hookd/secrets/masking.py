@@ -46,7 +46,7 @@ _BY_PROGRAM = (
 # A value on its way into a store of secrets. These go first, since the other patterns would take
 # the `--body` of `set API_TOKEN --body value` for the value.
 _STORES = r"\b(?:secrets? (?:put|set|create|versions add)|env (?:add|update))\b"
-_TAKES_VALUE = r"""(?: ?<<< ?| ?<<-? ?["']?\w+["']?\n| (?:--body|--value|-b)[ =])"""
+_TAKES_VALUE = r"""(?: ?<<< ?| ?<<-? ?["']?\w+["']?\n| (?:--body|--value)[ =]| -b[ =]?)"""
 _PRINTS = r"""\b(?:echo|printf)(?: -\w+| ["']?%s(?:\\n)?["']?){0,2} """
 _READS_SECRET = rf"(?:[^\s;|&]+ ){{1,8}}(?:{_STORES}|--password-stdin|--with-token)"
 _INTO_A_STORE = (

@@ -162,6 +162,8 @@ STOPPED = [
     ("just --set out ~ clean", JUSTFILE, "justfile, line 5"),
     ("just", {"justfile": f"a:\n  echo\n[default]\nb:\n  {WIPE}"}, "justfile, line 5"),
     ("make a", {"Makefile": "include mk/*.mk", "mk/a.mk": "a:\n\trm -r ~"}, "mk/a.mk, line 2"),
+    ("make", {"Makefile": "-include $(wildcard *.mk)", "a.mk": "a:\n\trm -r ~"}, "a.mk, line 2"),
+    ("npm start", package(start="concurrently npm:tidy vite", tidy=WIPE), "package.json, line 5"),
 ]
 PASSED = [
     ("just; just clean; just --set top build drop", MODULAR_JUSTFILE),

@@ -40,6 +40,7 @@ SECRET = "hunter2hunter2hunter2"
         f"npx wrangler secret put STRIPE <<< {SECRET}",
         f"gh secret set API_TOKEN --body '{SECRET} {SECRET}'",
         f"gh secret set API_TOKEN -R a/b <<'E'\n{SECRET}\nE",
+        f"gh secret set STRIPE -b'{SECRET}'",
         f"echo -n {SECRET}|gh secret set STRIPE",
         f"printf '%s' \"{SECRET}\" | npx vercel env add STRIPE production",
         f"echo {SECRET} | docker login -u me --password-stdin",

@@ -164,6 +164,12 @@ def _runs_each_operand(usage: str) -> Launcher:
     return lambda args, _: [Invocation(script) for script in options.parse(args, usage).operands]
 
 
+def _concurrently_runs(args: list[str], _: str | None) -> list[Invocation]:
+    """Each operand is a script, and `npm:build` is short for `npm run build`."""
+    scripts = options.parse(args, "! -n/--names= -c/--prefix-colors= -p/--prefix= -s=").operands
+    return [Invocation(re.sub(r"^(npm|pnpm|yarn|bun):", r"\1 run ", each)) for each in scripts]
+
+
 def _rtk_runs(args: list[str], _: str | None) -> list[Invocation]:
     """It shortens the output of the program that it is given."""
     name, *rest = options.parse(args, own_operands=0).operands or [""]
@@ -212,10 +218,7 @@ ROWS = (
     Program(
         "hyperfine", runs=_runs_each_operand("! -w/--warmup= -r/--runs= -n= -L== -P=== -S/--shell=")
     ),
-    Program(
-        "concurrently",
-        runs=_runs_each_operand("! -n/--names= -c/--prefix-colors= -p/--prefix= -s="),
-    ),
+    Program("concurrently", runs=_concurrently_runs),
     Program("gdb", runs=runs_after("--args"), traits=Trait.WRAPPER),
     Program("capsh", runs=_capsh_runs, traits=Trait.WRAPPER),
     Program(

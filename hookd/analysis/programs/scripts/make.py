@@ -139,7 +139,7 @@ class _Makefile:
         elif keyword == "export":
             self._exported += rest.split()
         elif keyword:
-            for name in self._included_names(expanded(rest)):
+            for name in self._included_names(rest):
                 if not is_secret_file(name) and (file := self._launch.read(self._directory, name)):
                     with self._launch.meter:
                         self.include(file)
@@ -149,7 +149,9 @@ class _Makefile:
                 self._add_to_recipe(found[3], origin)
 
     def _included_names(self, text: str) -> Iterator[str]:
-        for word in text.split():
+        """`include` expands wildcards itself, so a `$(wildcard …)` around them changes nothing."""
+        text = re.sub(r"^\$\(wildcard (.*)\)$", r"\1", text)
+        for word in self.variables.expanded(text).split():
             if "*" in word and marks.OPEN not in word:
                 yield from self._launch.disk.glob(os.path.join(glob.escape(self._directory), word))
             else:
