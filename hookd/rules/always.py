@@ -27,8 +27,9 @@ def _rule(name: str, *conditions: Condition) -> Rule:
         categories=TOOL_CATEGORIES,
         action="block",
         conditions=conditions,
-        body="Only the person can allow a call. If their last prompt was `hookd allow`, try the "
-        "stopped call again. Otherwise tell them what was stopped and why you need it.",
+        body="Only the person can allow a call, with `hookd allow` or in `hookd ui`. If their last "
+        "prompt was `hookd allow`, try the stopped call again. Otherwise tell them what was "
+        "stopped and why you need it.",
     )
 
 

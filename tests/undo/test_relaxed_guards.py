@@ -498,3 +498,18 @@ def test_a_patch_may_add_to_a_dotenv_but_not_take_a_secret_out(with_env):
 def test_a_secret_that_the_session_added_is_its_own_to_change(with_env):
     with_env.passes("echo API_KEY=placeholder >> .env")
     with_env.passes("sed -i 's/placeholder/other/' .env")
+
+
+@pytest.mark.parametrize("name", ["notes", "docs"])
+def test_a_checkout_of_a_name_is_one_of_a_path_unless_there_is_such_a_branch(guarded_world, name):
+    repo, file = Guarded(guarded_world), {"notes": "notes", "docs": "docs/plan.md"}[name]
+    repo.commit({file: "one\n"})
+    repo.edit(file, "mine\n")
+    repo.passes(f"git checkout {name}")
+    repo.write(file, "the person's\n")
+
+    stopped = repo.begin(f"git checkout {name}")
+    repo.sh(f"git branch {name}")
+
+    assert stopped.is_denied and f"At stake: {file}" in stopped.reason
+    assert not repo.begin(f"git checkout {name}").is_denied

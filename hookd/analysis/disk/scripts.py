@@ -8,7 +8,7 @@ from typing import Literal
 
 from hookd.analysis.programs.sources import NotFollowed, SourceFile
 from hookd.util.files import file_stamp, open_regular
-from hookd.util.repository import repository_of
+from hookd.util.repository import UnreadableRef, repository_of
 
 MAX_BYTES = 256 * 1024
 _HEAD_BYTES = 1024  # Enough to tell a compiled program, which is then not read further.
@@ -49,6 +49,13 @@ class ScriptDisk:
     def repository(self, directory: str) -> tuple[str, str] | None:
         found = repository_of(directory)
         return (found.root, f"{found.common_dir}/config") if found else None
+
+    def has_branch(self, directory: str, name: str) -> bool:
+        found = repository_of(directory)
+        try:
+            return found is not None and found.has_branch(name)
+        except UnreadableRef:
+            return False
 
 
 def _status(path: str) -> os.stat_result | None:

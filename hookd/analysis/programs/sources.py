@@ -56,6 +56,8 @@ class Disk(Protocol):
     def repository(self, directory: str) -> tuple[str, str] | None:
         """Return the top of the checkout, and the path of the repository's config."""
 
+    def has_branch(self, directory: str, name: str) -> bool: ...
+
 
 class Launch(msgspec.Struct, kw_only=True):
     """One command that may run files."""

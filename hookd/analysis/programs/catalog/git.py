@@ -20,11 +20,12 @@ from hookd.analysis.programs.program import (
 )
 from hookd.analysis.programs.reading.git import git_reading
 from hookd.analysis.programs.scripts import git_aliases
+from hookd.analysis.programs.sources import Launch
 from hookd.analysis.programs.targets import Target
 from hookd.analysis.programs.traits import Trait
 from hookd.util.regexes import lazy_regex
 
-# `git checkout NAME` overwrites files only if NAME is a path, so this is told from its look.
+# `git checkout NAME` overwrites files only if NAME is a path, which its look often tells.
 _LIKE_A_PATH = lazy_regex(
     rf"^[./:{marks.TILDE}]|/$|[*?\[ {marks.STAR}{marks.QUESTION}]|/\."
     r"|\.(?!x$|v\d|rc\d)[A-Za-z]\w{0,6}$"
@@ -102,6 +103,24 @@ def _overwritten_paths(subcommand: str, given: Arguments) -> list[str]:
         paths = paths[1:]
     has_unseen_paths = given.has("--pathspec-from-file") or (given.has("--patch") and not paths)
     return [*paths, marks.UNKNOWN] if has_unseen_paths else paths
+
+
+def _as_path(launch: Launch) -> list[Invocation]:
+    """`git checkout docs` is `git checkout -- docs` if there is such a path, and no such branch."""
+    outer, name, rest = split_at_subcommand(launch.args, _OWN_OPTIONS)
+    if name != "checkout" or launch.context.machine:
+        return []
+    operands = [word for word in rest if word not in ("-q", "--quiet")]
+    if len(operands) != 1 or operands[0].startswith("-"):
+        return []
+    (word,), directories = operands, outer.given("-C")
+    if _overwritten_paths(name, Arguments(rest, operands=operands)):
+        return []  # Its look has told already.
+    directory, path = launch.path(*directories), launch.path(*directories, word)
+    if directory and path and launch.disk.kind(path):
+        if not launch.disk.has_branch(directory, word):
+            return [Invocation(["git", "checkout", "--", word], directories=[directory])]
+    return []
 
 
 def _on_redirect(given: Arguments, overwrites: Callable[[str], bool]) -> None:
@@ -280,7 +299,7 @@ ROWS = (
         options=_OWN_OPTIONS,
         files=takes_names,
         runs=_runs_alias,
-        runs_files=lambda launch: git_aliases.runs_alias(launch, _OWN_OPTIONS),
+        runs_files=lambda launch: git_aliases.runs_alias(launch, _OWN_OPTIONS) or _as_path(launch),
         subcommands=_SUBCOMMANDS,
         chdir=("-C",),
         inert=("--dry-run",),
