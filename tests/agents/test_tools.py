@@ -120,7 +120,7 @@ def guarded():
         world.write(f".claude/hookify.{name}.local.md", rule(action="block", **keys))
     for path in ["migrations/001", "migrations/twice", "a/twice", "migrations/here", "here"]:
         world.write(f"{path}.sql", "a")
-    for path in (".env", "secrets.yml"):
+    for path in (".env", "secrets.yml", "deploy/server.pem", "backup/.aws/credentials"):
         world.write(path, "a")
     yield world.start()
     world.close()
