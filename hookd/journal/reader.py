@@ -17,6 +17,7 @@ from hookd_protocol import framing
 Record = dict[str, Any]
 
 FOLLOW_POLL_S = 0.1
+_MAX_OPENINGS = 50
 _PROGRESS_BYTES = 1 << 20
 _BLOCK_BYTES = 256 << 10
 _decoder = msgspec.json.Decoder(Record)
@@ -69,6 +70,26 @@ def _identity(file: BinaryIO) -> tuple[int, int]:
 
 def _open_all(path: str) -> list[BinaryIO]:
     """Open them all at once, so that a rotation while they are read neither skips nor repeats."""
+    for _ in range(_MAX_OPENINGS - 1):
+        files = _open_each(path)
+        # A rotation may have renamed a file past the listing, or past the opening.
+        if list(map(_identity, files)) == _identities_now(path):
+            return files
+        for file in files:
+            file.close()
+    return _open_each(path)
+
+
+def _identities_now(path: str) -> list[tuple[int, int]]:
+    identities = []
+    for name in _paths(path):
+        with contextlib.suppress(FileNotFoundError):
+            status = os.stat(name)
+            identities.append((status.st_dev, status.st_ino))
+    return identities
+
+
+def _open_each(path: str) -> list[BinaryIO]:
     files: dict[tuple[int, int], BinaryIO] = {}
     for name in reversed(_paths(path)):
         with contextlib.suppress(FileNotFoundError):
