@@ -12,6 +12,7 @@ from hookd.undo.store.picture import OUTSIDE
 
 IDLE_S = 3600  # After this, the copies of a project's present files may go.
 _LOCK_WAIT_S = 30
+_FILLED = 0.9  # The rest of `max_total_bytes` is for what is saved until the next pruning.
 _DROPPED_AT_ONCE = 1 / 16  # Of all calls.
 _LEAST_FOR_CALLS = 1 / 4  # Of `max_total_bytes`, however much is in use that cannot be dropped.
 
@@ -23,7 +24,7 @@ def prune(options: Options, only: bytes | None = None) -> None:
     ]
     for store in stores:
         _change(store, lambda store: _expire(store, options))
-    limit = options.max_total_bytes
+    limit = int(options.max_total_bytes * _FILLED)
     if _size(stores) > limit:
         limit = max(limit, sum(map(_pinned_bytes, stores)) + int(limit * _LEAST_FOR_CALLS))
     for store, step in _steps(stores):
