@@ -73,6 +73,22 @@ def allowance_for(
     )
 
 
+def close_stop(stop: Stop, store: AllowanceStore) -> None:
+    """Record that an exception has answered the stop. A used allowance lifts nothing itself."""
+    now = datetime.now(UTC)
+    used = Allowance(
+        id=stop.id,
+        project=stop.record["project"],
+        subject=shorten(stop.subject, 1000),
+        guards=(),
+        call=stop.record["digest"],
+        once=True,
+        expires=now,
+        granted_at=now,
+    )
+    store.add(used, "used")
+
+
 def _in_every_worktree(guard: Guard) -> Guard:
     """The worktree in which the call was stopped may be removed while the allowance lasts."""
     name, source = guard

@@ -72,6 +72,7 @@ def _always(stop: Stop, reason: str, *, yes: bool, as_json: bool) -> None:
         say(f"\n{exceptions.as_toml(tables)}")
     confirm("Allow this?", yes=yes, can_ask=not as_json)
     path = exceptions.write(tables)
+    grants.close_stop(stop, AllowanceStore())
     local.tell_daemon()
     fields = {"id": stop.id, "source": path, "exceptions": tables}
     say_result(fields, "Written. The agent can try again now.", as_json)

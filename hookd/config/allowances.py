@@ -95,12 +95,12 @@ class AllowanceStore:
         self._read = {s: self._read.get(s) or self._load(s, states[s]) for s in states}
         return [Stored(stem, states[stem], one) for stem, one in self._read.items() if one]
 
-    def add(self, allowance: Allowance) -> None:
+    def add(self, allowance: Allowance, state: State = "new") -> None:
         for old in self.all():
             is_replaced = old.allowance.id == allowance.id and old.state != "revoked"
             if is_replaced or old.allowance.expires + MAX_STOP_AGE < datetime.now(UTC):
                 self.remove(old)
-        self._write(f"{os.urandom(8).hex()}.new", framing.encode(allowance))
+        self._write(f"{os.urandom(8).hex()}.{state}", framing.encode(allowance))
 
     def move(self, stem: str, old: State, new: State) -> bool:
         """Return False if it was not in the state `old`."""

@@ -85,12 +85,14 @@ def _stop_meant(call: Call, decision_id: str | None, journal: Journal) -> Stop:
 
 def _allow(stop: Stop, terms: grants.Terms, call: Call, snapshot: Snapshot) -> str:
     """Return a sentence on what now holds."""
+    store = AllowanceStore()
     if terms.always:
         from hookd.allowing import exceptions  # Its TOML writer would slow the daemon's start.
 
         tables = exceptions.exceptions_for(stop, terms.reason, snapshot)
-        return f"{exceptions.write(tables)} now has:\n{exceptions.as_toml(tables)}"
-    store = AllowanceStore()
+        path = exceptions.write(tables)
+        grants.close_stop(stop, store)
+        return f"{path} now has:\n{exceptions.as_toml(tables)}"
     allowance = grants.allowance_for(stop, terms, stop.locks(snapshot.ownerships()), store)
     store.add(replace(allowance, prompt=Prompted(call.event.agent, call.event.session_id)))
     return f"That is for {grants.extent(allowance)}, until {grants.until(allowance)}."

@@ -135,7 +135,11 @@ def overview(scope: Scope, log: RecentLog, since: float = 0) -> Overview:
 
 def _losses(store: Store, recent: list[SavedCall]) -> list[Loss]:
     calls = {call.id: call for call in [*recent, *store.timeline.losing_calls()] if call.notice}
-    return [Loss(call, store.directory) for call in calls.values() if not call.is_undone]
+    return [
+        Loss(call, store.directory)
+        for call in calls.values()
+        if not (call.is_undone or call.is_loss_restored)
+    ]
 
 
 def _session(

@@ -75,6 +75,7 @@ class SavedCall(msgspec.Struct, kw_only=True, omit_defaults=True):
     may_be_formatted: bool = False  # A file tool has ended, and a formatter may be at its files.
     notes: list[str] = []
     notice: str = ""  # Of the loss that was announced.
+    is_loss_restored: bool = False  # By an undo that left the call's other changes.
     undoes: list[str] = []  # Set if this is an undo.
     is_tried: bool = False  # It was undone as far as that could be done.
     is_undone: bool = False

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 
 from hookd.undo import databases, writing
+from hookd.undo.changes import PathChange
 from hookd.undo.planning import CAME_WITH_HEAD, Plan, Step
 from hookd.undo.recording import Recording
 from hookd.undo.records import Footprint, SavedCall, outermost
@@ -31,8 +32,11 @@ def restore(plan: Plan, recording: Recording) -> SavedCall | None:
     is_whole = not any(
         step.action in ("leave", "failed") and step.reason != CAME_WITH_HEAD for step in steps
     )
-    for call in plan.calls if not plan.is_narrowed else ():
-        _mark(timeline, call.id, is_tried=True, is_undone=is_whole)
+    for call in plan.calls:
+        if plan.is_narrowed:
+            _mark_if_loss_is_restored(timeline, call.id, plan)
+        else:
+            _mark(timeline, call.id, is_tried=True, is_undone=is_whole)
     return record
 
 
@@ -103,6 +107,17 @@ def _attempt(step: Step) -> Iterator[None]:
         yield
     except OSError as error:
         step.action, step.reason = "failed", error.strerror or str(error)
+
+
+def _mark_if_loss_is_restored(timeline: Timeline, decision_id: str, plan: Plan) -> None:
+    call = timeline.call(decision_id)
+    if call and call.notice:
+        call.is_loss_restored = all(
+            isinstance(change, PathChange) and plan.state_at(change.path).is_like(change.before)
+            for change in timeline.changes(call)
+            if change.is_loss
+        )
+        timeline.write_call(call)
 
 
 def _mark(timeline: Timeline, decision_id: str, *, is_tried: bool, is_undone: bool) -> None:

@@ -102,6 +102,30 @@ def test_losses_and_open_stops_come_first_until_they_are_dealt_with(agent):
     assert found["sessions"][0]["turns"][0]["prompt"] == "Tidy up"
 
 
+def test_a_stop_that_an_exception_has_answered_is_no_longer_open(agent):
+    agent.guard("zap")
+    stop = agent.begin("zap it").decision_id
+    assert len(agent.review()["stops"]) == 1
+
+    agent.world.run("allow", stop, "--always", "--yes")
+
+    assert agent.review()["stops"] == []
+    assert stop not in agent.world.run("allow", "--list").stdout
+
+
+def test_a_loss_is_listed_until_each_of_its_files_is_back(agent):
+    agent.commit({"a": "0"})
+    agent.write("notes", "A day's work.")
+    agent.write("plan", "The next day's.")
+    loss = agent.script("rm @/notes @/plan; echo 1 > @/a")
+
+    agent.undo(loss, "--yes", "--file", "notes")
+    assert len(agent.review()["losses"]) == 1
+    agent.undo(loss, "--yes", "--file", "plan")
+
+    assert (agent.review()["losses"], agent.read("a")) == ([], "1\n")
+
+
 def test_it_takes_the_worktrees_of_this_repository_and_no_other_project(agent):
     agent.commit({"a": "0\n"})
     side, link, other = (agent.area / name for name in ("side", "link", "project2"))
