@@ -77,7 +77,8 @@ class HookEngine:
         self._call_ids = CallIds()
         self._journal = journal
         self._tasks = tasks
-        self._ids = map((os.urandom(4).hex() + "{:x}").format, itertools.count(1))
+        prefix = os.urandom(4).hex()
+        self._ids = (f"{prefix}{number:x}" for number in itertools.count(1))
 
     def submit(
         self,

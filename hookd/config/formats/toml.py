@@ -65,12 +65,11 @@ def parse(text: str, origin: Origin) -> Parsed:
 
 def _read_unknown(parsed: Parsed, lines: Lines, spelling: str, value: object) -> None:
     key, line = fold_key(spelling), lines.of_key(spelling)
-    message = unknown_key(spelling, _READERS)
     if parsed.origin.policy and not _is_slip(key, value):
-        parsed.report(
-            "warning", f"{message}; it is ignored, and may need a newer hookd", line, Remark
-        )
+        message = f"{unknown_key(spelling, ())}; it is ignored, and may need a newer hookd"
+        parsed.report("warning", message, line, Remark)
         return
+    message = unknown_key(spelling, _READERS)
     # Entries under a misspelled heading, or packs under a misspelled key, do not run.
     tables = [one for one in as_list(value) if isinstance(one, dict)]
     has_entries = isinstance(value, list) and bool(tables)
