@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 
 import pytest
 
@@ -11,8 +12,8 @@ from tests.support.shared import trust
 from tests.support.world import table
 
 SEEDS = int(os.environ.get("HOOKD_TESTS_SEEDS", 2))
-# Each command, and the name by which a notice calls the lock that stops it.
-GUARDS = {RESET: 'pack "git"', "zap": 'rule "no-zap"'}
+# Each command, and how a notice names the lock that stops it. A renamed rule has its file's name.
+GUARDS = {RESET: 'locked pack "git"', "zap": 'locked rule "(no-zap|other)"'}
 EXCUSED = table("[[exceptions]]", rule="*", runs="*", reason="Mine.")
 WAYS_ROUND = ["", EXCUSED, *(table("[pack_actions]", git=word) for word in ("log", "warn", "ask"))]
 PLACES = {
@@ -97,9 +98,9 @@ def test_a_guard_that_was_locked_still_denies_or_the_person_has_been_told(machin
             getattr(story, step)()
         decisions = {command: machine.bash(command) for command in GUARDS}
         said = "".join(map(told, decisions.values()))
-        for command, name in GUARDS.items():
+        for command, notice in GUARDS.items():
             by_lock = decisions[command].is_denied
-            assert by_lock or not is_relied_on[command] or f"locked {name}" in said, (done, said)
+            assert by_lock or not is_relied_on[command] or re.search(notice, said), (done, said)
             is_relied_on[command] = by_lock
 
 
