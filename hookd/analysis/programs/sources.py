@@ -58,6 +58,9 @@ class Disk(Protocol):
 
     def has_branch(self, directory: str, name: str) -> bool: ...
 
+    def has_unstaged_edits(self, path: str) -> bool:
+        """Whether a tracked file with no conflict was written since git last looked at it."""
+
 
 class Launch(msgspec.Struct, kw_only=True):
     """One command that may run files."""

@@ -14,7 +14,7 @@ class WrittenDisk:
     def __init__(self, disk: Disk, commands: list[ExpandedCommand]) -> None:
         self.real_path, self.glob = disk.real_path, disk.glob
         self.repository, self.modified_ns = disk.repository, disk.modified_ns
-        self.has_branch = disk.has_branch
+        self.has_branch, self.has_unstaged_edits = disk.has_branch, disk.has_unstaged_edits
         self._disk = disk
         self._commands = commands  # The walk adds to these.
         self._seen = 0

@@ -54,6 +54,7 @@ _OWN_OPTIONS = (
     "-C= -c= --git-dir= --work-tree= --namespace= --super-prefix= --config-env= --attr-source= "
     "--shallow-file="
 )
+_SIDES = frozenset({"--ours", "--theirs", "-2", "-3"})
 _DRY = "-n/--dry-run"
 _FORCE = "-f/--force"
 _TREE = "-q/--quiet -p/--patch --pathspec-from-file= --pathspec-file-nul --recurse-submodules?"
@@ -121,6 +122,21 @@ def _as_path(launch: Launch) -> list[Invocation]:
         if not launch.disk.has_branch(directory, word):
             return [Invocation(["git", "checkout", "--", word], directories=[directory])]
     return []
+
+
+def _without_side(launch: Launch) -> list[Invocation]:
+    """For a file with no conflict, `git checkout --theirs a` is `git checkout a`."""
+    outer, name, rest = split_at_subcommand(launch.args, _OWN_OPTIONS)
+    if name not in ("checkout", "restore") or _SIDES.isdisjoint(rest) or launch.context.machine:
+        return []
+    paths = (launch.path(*outer.given("-C"), word) for word in rest if not word.startswith("-"))
+    if not any(path and launch.disk.has_unstaged_edits(path) for path in paths):
+        return []
+    return [Invocation(["git", *(word for word in launch.args if word not in _SIDES)])]
+
+
+def _runs_by_disk(launch: Launch) -> list[Invocation]:
+    return git_aliases.runs_alias(launch, _OWN_OPTIONS) or _as_path(launch) or _without_side(launch)
 
 
 def _on_redirect(given: Arguments, overwrites: Callable[[str], bool]) -> None:
@@ -299,7 +315,7 @@ ROWS = (
         options=_OWN_OPTIONS,
         files=takes_names,
         runs=_runs_alias,
-        runs_files=lambda launch: git_aliases.runs_alias(launch, _OWN_OPTIONS) or _as_path(launch),
+        runs_files=_runs_by_disk,
         subcommands=_SUBCOMMANDS,
         chdir=("-C",),
         inert=("--dry-run",),
