@@ -28,6 +28,7 @@ class Output(msgspec.Struct, frozen=True, eq=False):
 
     is_shown: bool = False  # The agent sees it.
     file: str | None = None
+    copied_files: list[str] = []  # Those whose text it is, as in `$(cat a)`.
     # Each command that gets it, with the text that stands for it among that command's words,
     # or with None if it arrives on standard input.
     readers: "list[tuple[ExpandedCommand, str | None]]" = []

@@ -82,6 +82,11 @@ class Expander:
         del self.expansions[first:]
         return sources
 
+    def copied_files(self, first: int) -> tuple[str, ...]:
+        """Return the files whose text is in the expansions from number `first` on."""
+        outputs = (source for source, _ in self.expansions[first:] if isinstance(source, Output))
+        return tuple(path for output in outputs for path in output.copied_files)
+
     def with_unset_as_empty(self, word: str, state: ShellState) -> str:
         """Return `/*` for `"$DIR"/*`, if nothing has set or checked the variable."""
         found = _ALL_UNDER_VARIABLE.fullmatch(word)

@@ -38,7 +38,7 @@ class FollowingWalker(FlowWalker):
         found: list[Invocation] = []
         key = (word, command.args, command.cwd)
         with self._attempt(command, marks.shown(word)):
-            inputs, meter = self._input_files, self._file_meter
+            inputs, meter = self._files_given(command), self._file_meter
             invocations = files_run_by(command, word, inputs, meter, lambda: self._disk)
             if invocations and (key in self._running or len(self._running) >= MAX_NESTED_FILES):
                 raise NotFollowed(_path_of(invocations[0]) or word, "runs itself")

@@ -4,11 +4,12 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
+from hookd.analysis.paths import marks
 from hookd.analysis.paths.context import joined
-from hookd.analysis.programs import identify
+from hookd.analysis.programs import identify, sql
 from hookd.analysis.programs.program import Invocation, Program
 from hookd.analysis.programs.scripts.executables import runs_by_path
-from hookd.analysis.programs.sources import Disk, Launch
+from hookd.analysis.programs.sources import Disk, Launch, quoted
 from hookd.analysis.programs.sql_files import runs_sql_files
 from hookd.analysis.programs.traits import Trait
 from hookd.analysis.syntax.limits import CHARS_PER_STEP, Meter
@@ -29,6 +30,25 @@ def invocations_of(
     if len(found) == 1:
         found += _past_unknown_option(found[0], program, args, stdin, meter)
     return [inner for inner in found if not inner.is_guess or _is_known(inner.runs[0])]
+
+
+def sourcing(invocation: Invocation, files: Texts) -> Invocation:
+    """A script that is just `$(cat t.sh)` does what `source t.sh` does. `files` are those read."""
+    runs = invocation.runs
+    if not files or invocation.machine or not isinstance(runs, str):
+        return invocation
+    if runs.strip() != marks.UNKNOWN:
+        return invocation
+    return replace(invocation, runs="; ".join(f"source {quoted(path)}" for path in files))
+
+
+def has_unknown_sql(command: ExpandedCommand) -> bool:
+    """Whether some output is given to a database client as a whole script."""
+    if not (client := command.program.sql):
+        return False
+    call = command.program.call(command.name, command.args, command.stdin)
+    scripts = sql.scripts_of(call) + (call.words[1:] if client.in_operands else [])
+    return marks.shown(marks.UNKNOWN) in map(str.strip, scripts)
 
 
 def may_run_files(program: Program, word: str) -> bool:

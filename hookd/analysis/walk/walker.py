@@ -21,7 +21,14 @@ from hookd.analysis.syntax.loose import loose_commands
 from hookd.analysis.syntax.nodes import Group, Origin, Script, Shape, Simple
 from hookd.analysis.walk.command import SHOWN, ExpandedCommand, Output, Redirect, Texts
 from hookd.analysis.walk.expansion import Expander
-from hookd.analysis.walk.launching import files_run_by, invocations_of, may_run_files, shell_for
+from hookd.analysis.walk.launching import (
+    files_run_by,
+    has_unknown_sql,
+    invocations_of,
+    may_run_files,
+    shell_for,
+    sourcing,
+)
 from hookd.analysis.walk.links import may_pass_link
 from hookd.analysis.walk.notes import LineNotes
 from hookd.analysis.walk.state import BUILTINS, DECLARING_BUILTINS, Function, ShellState
@@ -63,6 +70,7 @@ class Walker:
         self._is_captured = False  # By a pipe or a substitution.
         self._sender: ExpandedCommand | None = None
         self._input_files: Texts = ()  # Those whose text is on the input.
+        self._substituted_files: Texts = ()  # Those whose text is among the command's words.
         self._origin: Origin | None = None
         self._run_by: ExpandedCommand | None = None
 
@@ -108,7 +116,9 @@ class Walker:
     def _substitute(self, script: Script, state: ShellState, output: Output) -> Stream:
         self.notes.has_substitution = True
         with self._meter:
-            return self._capture(script.shape, script, state, None, output)
+            text = self._capture(script.shape, script, state, None, output)
+        output.copied_files.extend(self._files_piped_into(output))
+        return text
 
     def _capture(
         self, shape: Shape, script: Script, state: ShellState, stdin: Stream, output: Output
@@ -161,9 +171,11 @@ class Walker:
 
     def _files_piped_into(self, pipe: Output) -> Texts:
         last = self.commands[-1] if self.commands else None
-        if not last or last.name != "cat" or last.output is not pipe:
+        if not last or last.name not in ("cat", "") or last.output is not pipe:
             return ()
-        return _local_paths(last.args, last.context, last.cwd) or self._input_files
+        # With no program, it is `$(< file)`.
+        words = last.args or [path for operator, path in last.redirects if operator == "<"]
+        return _local_paths(words, last.context, last.cwd) or self._input_files
 
     def _redirected_group(
         self, body: Shape, tail: Simple, script: Script, state: ShellState, stdin: Stream
@@ -211,6 +223,7 @@ class Walker:
         expander = self._expander
         # The state is copied for many commands, which takes longer as it grows.
         self._meter.spend(1 + (len(state.variables) + len(state.functions)) // 32)
+        first_expansion = len(expander.expansions)
         first_word = simple.words[0] if simple.words else ""
         if isinstance(first_word, str) and first_word in DECLARING_BUILTINS:
             words = [expander.assignment(word, state) for word in simple.words]
@@ -234,6 +247,7 @@ class Walker:
             return ""
         if words[0] == "cd" and not simple.is_checked:
             state.cwd_if_cd_failed = state.cwd_if_cd_failed or state.cwd
+        self._substituted_files = expander.copied_files(first_expansion)
         return self._run(words, state, stdin, redirects)
 
     def _redirects(
@@ -301,10 +315,16 @@ class Walker:
         """Note whether it takes the disk to tell what the command runs."""
         try:
             self.notes.needs_disk = self.notes.needs_disk or bool(
-                files_run_by(command, word, self._input_files, self._meter, _no_disk)
+                files_run_by(command, word, self._files_given(command), self._meter, _no_disk)
             )
         except _NeedsDisk:
             self.notes.needs_disk = True
+
+    def _files_given(self, command: ExpandedCommand) -> Texts:
+        """`psql -c "$(cat a.sql)"` is like `psql < a.sql`."""
+        if self._substituted_files and has_unknown_sql(command):
+            return self._input_files + self._substituted_files
+        return self._input_files
 
     def _run_in_shell(
         self, program: Program, name: str, args: list[str], state: ShellState, stdin: Stream
@@ -336,7 +356,8 @@ class Walker:
             return []
         if args and args[0] in self._expander.file_contents:  # `sh <(…)` is like `… | sh -`.
             args, stdin = ["-", *args[1:]], self._expander.file_contents[args[0]]
-        return invocations_of(program, args, stdin, self._meter)
+        found = invocations_of(program, args, stdin, self._meter)
+        return [sourcing(invocation, self._substituted_files) for invocation in found]
 
     def _invoke(
         self,
