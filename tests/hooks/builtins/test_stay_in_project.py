@@ -35,6 +35,9 @@ def guarded():
         "git worktree add ~/second",
         "git config --global user.name A",
         "wget -P ~/bin https://example.com/a",
+        "curl --output-dir /srv/new -O https://example.com/a",
+        "curl -o a --output-dir ~ https://example.com/a",
+        "cd ~ && curl -fsSLO 'https://example.com/a?v=1'",
         "git clone https://example.com/a ~/a",
     ],
 )
@@ -57,6 +60,8 @@ def test_it_asks_before_a_change_outside(guarded, line):
         "git config --global user.name",
         "git config --global --list",
         "git clone ~/other copy",
+        "curl --output-dir src -O https://example.com/a",
+        "curl --output-dir ~ -o - https://example.com/a",
         "cd ~ && docker ps",
         "ssh example.com rm /srv/a",
     ],

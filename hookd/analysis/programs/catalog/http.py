@@ -1,5 +1,6 @@
 """HTTP clients."""
 
+from hookd.analysis.paths import marks
 from hookd.analysis.programs import http, senders
 from hookd.analysis.programs.catalog.shared import URL_OPERAND
 from hookd.analysis.programs.options import Arguments, parse
@@ -7,7 +8,10 @@ from hookd.analysis.programs.printed import prints_download
 from hookd.analysis.programs.program import Files, Program
 from hookd.analysis.programs.targets import Target
 from hookd.analysis.programs.traits import Trait
+from hookd.util.regexes import lazy_regex
 
+_QUERY = lazy_regex(f"[?#{marks.QUESTION}].*")
+_CURL_OUTPUT = "-o/--output= -O/--remote-name --remote-name-all --output-dir="
 _HOST_IN_URL = Target(
     "--url",
     operands=rf"{URL_OPERAND}|(?:^|^[A-Z]+ )(localhost|[\w-]+(?:\.[\w-]+)+)(?::\d+)?(?:[/ ]|$)",
@@ -23,7 +27,15 @@ def _curl_files(given: Arguments) -> Files:
     bodies = given.given("-d", "--data-binary", "--data-urlencode", "--json", "-F", "-H")
     sent = [_file_in_field(body.replace("=<", "@")) for body in bodies]
     local = [url.removeprefix("file://") for url in given.operands if url.startswith("file://")]
-    return Files(reads=sent + local + given.given("-T", "-K"), writes=given.given("-o"))
+    return Files(reads=sent + local + given.given("-T", "-K"), writes=_curl_outputs(given))
+
+
+def _curl_outputs(given: Arguments) -> list[str]:
+    names = given.given("-o")
+    if given.has("-O", "--remote-name-all"):
+        names = names + [_QUERY.sub("", name) for name in _names_in_urls(given)]
+    folder = given.last("--output-dir")
+    return [f"{folder}/{name}" if folder else name for name in names if name not in ("", "-")]
 
 
 def _wget_files(given: Arguments) -> Files:
@@ -38,9 +50,7 @@ def _httpie_files(given: Arguments) -> Files:
 
 
 def _curl_downloads(args: list[str]) -> list[str]:
-    given = parse(args, "-o/--output=")
-    named_by_url = _names_in_urls(given) if given.has("-O", "--remote-name") else []
-    return _as_later_named(given.given("-o") or named_by_url)
+    return _as_later_named(_curl_outputs(parse(args, _CURL_OUTPUT)))
 
 
 def _wget_downloads(args: list[str]) -> list[str]:
@@ -60,8 +70,9 @@ def _as_later_named(names: list[str]) -> list[str]:
 ROWS = (
     Program(
         "curl",
-        options="-o/--output= -H/--header= -X/--request= -u/--user= -T/--upload-file= -K/--config= "
-        "-d/--data= --data-binary= --data-urlencode= --json= -F/--form= --cacert= --cert= --key=",
+        options=f"{_CURL_OUTPUT} -H/--header= -X/--request= -u/--user= -T/--upload-file= "
+        "-K/--config= -d/--data= --data-binary= --data-urlencode= --json= -F/--form= --cacert= "
+        "--cert= --key=",
         files=_curl_files,
         traits=Trait.HTTP_CLIENT,
         prints=prints_download,
