@@ -244,7 +244,8 @@ class Walker:
             state.assign(expander.assignment(assignment, state), exports=bool(words))
         if not words:
             self._add_redirects(state, redirects)
-            return ""
+            prints_file = any(operator == "<" for operator, _ in redirects)  # As in `$(< file)`.
+            return stdin if prints_file else ""
         if words[0] == "cd" and not simple.is_checked:
             state.cwd_if_cd_failed = state.cwd_if_cd_failed or state.cwd
         self._substituted_files = expander.copied_files(first_expansion)
