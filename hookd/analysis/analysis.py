@@ -1,7 +1,7 @@
 """The one reading of a call, which rules, undo, masking and the log share."""
 
 import copy
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal
 from weakref import WeakKeyDictionary
 
@@ -13,6 +13,7 @@ from hookd.analysis.calls import ToolUse
 from hookd.analysis.command import Command
 from hookd.analysis.disk import changes
 from hookd.analysis.disk.changes import ChangeFinder, Changes, DiskSearch
+from hookd.analysis.disk.links import secret_behind, with_secrets_behind
 from hookd.analysis.disk.project_secrets import ProjectSecrets, project_secrets, unchanged_secrets
 from hookd.analysis.disk.secret_files import MAX_FILES, masked_settings
 from hookd.analysis.implied import PATCH_PROGRAMS, guessed_calls, patched_files
@@ -25,8 +26,12 @@ from hookd.model import tools
 from hookd.model.call import Call
 from hookd.secrets.dotenv import is_dotenv
 from hookd.util.lazy import lazy_property
+from hookd.util.regexes import lazy_regex
 
 MAX_QUICK_GUESS_BYTES = 32 * 1024  # Of the request of a tool whose meaning must be guessed.
+MAX_GUESSED_LINE_CHARS = 1024
+
+_WRITTEN_WORD = lazy_regex(r"""(?:>|\btee (?:-a )?) *["']?([\w./-]+)""")
 
 _analyses: "WeakKeyDictionary[Call, Analysis]" = WeakKeyDictionary()
 
@@ -252,9 +257,14 @@ class Analysis:
                 named.paths += _files_of(self._own_line.read(), only_written)
             else:
                 named.unread.append(f"{call.event.cwd} {call.args['command']}")
+                # Searching that text for names would miss a link, as in `cat > link <<END`.
+                targets = _WRITTEN_WORD.findall(call.command_line, 0, MAX_GUESSED_LINE_CHARS)
+                paths = map(call.absolute, targets[:MAX_FILES])
+                named.paths += filter(None, (secret_behind(path, self.context) for path in paths))
         # Where a patch moves a file, the new text also comes with the old path.
         if call.tool in tools.WRITERS and call.args.get("deleted") and call.args.get("new_string"):
             named.unread.append(str(call.event.tool_input))
+        named.paths = list(with_secrets_behind(dict.fromkeys(named.paths), self.context))
         for other in others:
             inner = analyze(other).named_files(only_written=only_written)
             named.paths += inner.paths
@@ -271,6 +281,13 @@ class Analysis:
     @lazy_property
     def project_secrets(self) -> ProjectSecrets:
         return self.unchanged_secrets or project_secrets(self.context)
+
+    def secrets_in_output(self, text: str) -> Iterator[tuple[int, int]]:
+        """Yield where a text of the call's output has one of `project_secrets`."""
+        file = self._call.file
+        if file:
+            file = secret_behind(file, self.context) or file
+        return self.project_secrets.spans_in(text, file)
 
     def exposed_settings(self) -> dict[str, list[str]]:
         """Return the lines of each `.env` file that it exposes, with their secrets masked."""

@@ -7,6 +7,7 @@ from hookd.agents import ADAPTERS
 from hookd.analysis import leaks
 from hookd.analysis.command import FileEffects, Paths
 from hookd.analysis.disk.hook_scripts import hook_scripts
+from hookd.analysis.disk.links import with_secrets_behind
 from hookd.analysis.disk.losses import is_there
 from hookd.analysis.disk.secret_files import is_public
 from hookd.analysis.line import Line
@@ -57,7 +58,7 @@ class ToolUse:
     def files(self) -> FileEffects:
         call = self._call
         if call.tool == "Grep":
-            return FileEffects(reads=_searched(call))
+            return self._reading(_searched(call))
         path = call.file
         if call.tool == "WebFetch" and (url := str(call.args.get("url"))).startswith("file://"):
             path = call.absolute(unquote(url[:MAX_PATH_CHARS].removeprefix("file://")))
@@ -65,10 +66,14 @@ class ToolUse:
             return FileEffects()
         paths = (ShellWord(path),)
         if call.tool not in tools.WRITERS:
-            return FileEffects(reads=paths)
+            return self._reading(paths)
         if call.args.get("deleted"):
             return FileEffects(deletes=paths, is_exact=True)
         return FileEffects(writes=paths, is_exact=True)
+
+    def _reading(self, paths: Paths) -> FileEffects:
+        marked = with_secrets_behind((path.marked for path in paths), self._context)
+        return FileEffects(reads=tuple(map(ShellWord, marked)))
 
     # What depends on the disk. Ask for these in a worker thread.
 
@@ -106,7 +111,7 @@ class ToolUse:
         if not _PLAIN_SEARCH_KEYS.issuperset(args):
             return True
         pattern = str(args.get("pattern"))[:MAX_PATH_CHARS]
-        line = shlex.join(["rg", "-ie", pattern, *(path.marked for path in self.files.reads)])
+        line = shlex.join(["rg", "-ie", pattern, *(path.marked for path in _searched(self._call))])
         return any(command.exposed for command in Line(line, self._context).read())
 
 

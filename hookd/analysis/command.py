@@ -9,6 +9,7 @@ from hookd.analysis import leaks
 from hookd.analysis.disk import losses
 from hookd.analysis.disk.branch import branch_of
 from hookd.analysis.disk.hook_scripts import hook_scripts
+from hookd.analysis.disk.links import with_secrets_behind
 from hookd.analysis.disk.production import production_database
 from hookd.analysis.disk.target import target_of
 from hookd.analysis.paths import marks
@@ -144,10 +145,11 @@ class Command:
     @lazy_property
     def files(self) -> FileEffects:
         expanded = self.expanded
+        reads = self._paths(with_secrets_behind(expanded.reads, self.context))
         if not expanded.may_change_files:
-            return FileEffects(reads=self._paths(expanded.reads))
+            return FileEffects(reads=reads)
         return FileEffects(
-            reads=self._paths(expanded.reads),
+            reads=reads,
             writes=self._paths(expanded.writes),
             appends=self._paths(expanded.appends),
             deletes=self._paths(expanded.deletes),

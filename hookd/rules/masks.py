@@ -115,7 +115,7 @@ def _spans(text: str, condition: Condition, call: Call, search: Search) -> Itera
             unchanged = analysis.unchanged_secrets
             if not (unchanged and unchanged.are_quick_to_find(text)):
                 search.may_block()
-            return itertools.chain(spans, analysis.project_secrets.spans_in(text, call.file))
+            return itertools.chain(spans, analysis.secrets_in_output(text))
         return spans
     return _occurrences([condition.pattern], text)
 

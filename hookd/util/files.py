@@ -12,7 +12,7 @@ from typing import BinaryIO
 # File times are coarse: a file this fresh could change again and keep its times.
 FRESH_NS = 15_000_000
 _REMOTE_FILE_SYSTEMS = (
-    *("nfs", "cifs", "smb", "ceph", "afs", "lustre", "gpfs"),
+    *("nfs", "cifs", "smb", "ceph", "afs", "lustre", "gpfs", "autofs"),
     *("fuse", "9p", "virtiofs", "vboxsf", "drvfs", "prl_fs"),
 )
 
@@ -33,12 +33,18 @@ def file_stamp(path: str) -> object:
 @functools.lru_cache(maxsize=64)
 def is_remote_device(device: int) -> bool:
     """Whether a file system is served from elsewhere. Only Linux tells."""
-    number = f"{os.major(device)}:{os.minor(device)}"
+    return f"{os.major(device)}:{os.minor(device)}" in remote_mounts().values()
+
+
+def remote_mounts() -> dict[str, str]:
+    """Return the device of each file system that is served from elsewhere, by where it is."""
+    found = {}
     with contextlib.suppress(OSError), open("/proc/self/mountinfo", errors="replace") as mounts:
         for line in mounts:
-            if line.split(" ")[2] == number:
-                return line.partition(" - ")[2].startswith(_REMOTE_FILE_SYSTEMS)
-    return False
+            if line.partition(" - ")[2].startswith(_REMOTE_FILE_SYSTEMS):
+                _, _, device, _, place, *_ = line.split(" ")
+                found[place.replace(r"\040", " ")] = device
+    return found
 
 
 def open_regular(path: str) -> BinaryIO:

@@ -54,6 +54,19 @@ def test_what_a_call_writes_to_a_secret_file_is_not_kept(daemon, receiver):
     assert not leaks(daemon, receiver)
 
 
+def test_what_a_call_writes_through_a_link_is_not_kept(daemon, receiver):
+    daemon.configure(webhook(receiver.url, trigger=TRIGGERS, background=True))
+    (daemon.project / "link").symlink_to(".env")  # The first write will make the file.
+
+    daemon.tool("Write", {"file_path": "link", "content": "DB=hunter2"})
+    daemon.tool("Edit", {"file_path": "link", "old_string": "A", "new_string": "DB=hunter2"})
+    daemon.bash("cat > link <<E\nDB=hunter2\nE")
+    daemon.bash("cat > link <<E\nDB=hunter2\n" + "A=1\n" * 20_000 + "E")
+    daemon.bash("cat link", event="post_tool_use", tool_output="DB=hunter2")
+
+    assert not leaks(daemon, receiver)
+
+
 def test_a_hook_that_quotes_the_call_does_not_bring_its_secret_back(daemon, receiver):
     daemon.configure(
         hook("denies", "{ echo Not into .env:; cat; } >&2; exit 2", TRIGGERS),

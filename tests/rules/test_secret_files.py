@@ -1,6 +1,7 @@
 import pytest
 
 from hookd.agents.calls import make_call
+from hookd.analysis.disk import links
 from hookd.rules.secret_files import concerns_secret_file, without_secret_text
 from hookd_protocol import Event
 
@@ -41,3 +42,12 @@ def test_other_commands_are_kept(command):
 def test_output_is_secret_only_if_a_secret_file_is_named_as_a_file():
     assert concerns_secret_file(call_of("cat '/my project/.env'"))
     assert not concerns_secret_file(call_of("git commit -m 'Ignore .env too'"))
+
+
+def test_no_link_is_looked_up_on_a_file_system_that_may_hang(tmp_path, monkeypatch):
+    (tmp_path / "link").symlink_to(".env")
+    assert concerns_secret_file(call_of(f"cat {tmp_path}/link"))
+
+    monkeypatch.setattr(links, "_remote_mounts", lambda _: {str(tmp_path): "0:1"})
+
+    assert not concerns_secret_file(call_of(f"cat {tmp_path}/link"))

@@ -5,6 +5,7 @@ import os
 import re
 
 from hookd.analysis.disk import secret_files
+from hookd.analysis.disk.links import GUARDED, secret_behind
 from hookd.analysis.disk.losses import is_there
 from hookd.analysis.disk.wildcards import selected_files
 from hookd.analysis.leaks.flow import (
@@ -25,7 +26,6 @@ from hookd.analysis.programs.traits import Trait
 from hookd.analysis.walk.command import ExpandedCommand
 from hookd.util.regexes import lazy_regex
 
-_GUARDED = "$SECRET_FILES, $TOOL_LOGINS"
 _SCRIPT = lazy_regex(r"\.(?:sh|py|[cm]?[jt]s)$")
 # What lists a database's tables or keys, and shows no value.
 _COLUMN = r"(?:(?:\w+\.)?(?:key|name|rowid)|(?:count|length|typeof) ?\([\w*]+\))(?: as \w+)?"
@@ -44,9 +44,10 @@ def exposed_files(command: ExpandedCommand) -> tuple[str, ...]:
     literal = set(map(command.absolute, command.literal_files))
     paths = [path for path in dict.fromkeys(command.reads) if path not in literal]
     exposed = [
-        path
+        file
         for path, destinations in _destinations_by_path(command, paths).items()
-        if not all(_is_safe(command, path, destination) for destination in destinations)
+        for file in dict.fromkeys([path, _file_read(command, path)])
+        if not all(_is_safe(command, file, destination) for destination in destinations)
         and not _is_new_copy_of_template(command, path)
     ]
     if command.context.is_elsewhere:
@@ -54,6 +55,13 @@ def exposed_files(command: ExpandedCommand) -> tuple[str, ...]:
     found = (file for path in exposed for file in _unless_vague(path, command.context))
     is_as_now = not command.notes.may_act_before(command.args)
     return tuple(path for path in found if not (is_as_now and secret_files.is_public(path)))
+
+
+def _file_read(command: ExpandedCommand, path: str) -> str:
+    """A link gives the secret file that it leads to, unless the link itself is moved or stored."""
+    if command.name == "git" or path in command.moves:
+        return path
+    return secret_behind(path, command.context) or path
 
 
 def _unless_vague(path: str, context: PathContext) -> list[str]:
@@ -65,7 +73,7 @@ def _unless_vague(path: str, context: PathContext) -> list[str]:
     *wide, rest = _ANY_DIRECTORY.split(path)
     if not wide:
         return [path]
-    guarded = path_list(f"{_GUARDED}, $HOOKD_STATE/**, state/hookd/**", context)
+    guarded = path_list(f"{GUARDED}, $HOOKD_STATE/**, state/hookd/**", context)
     is_aimed = guarded.matches(rest, context) or guarded.matches(f"{wide[0]}any", context)
     return [path] if is_aimed else as_on_disk(path)
 
@@ -85,7 +93,7 @@ def _is_safe(command: ExpandedCommand, source: str, destination: Destination) ->
     if copy is None:
         return False
     is_backup = copy.startswith(source) and _BACKUP_SUFFIX.match(copy, len(source))
-    return bool(is_backup) or path_list(_GUARDED, context).matches(copy, context)
+    return bool(is_backup) or path_list(GUARDED, context).matches(copy, context)
 
 
 def _is_new_copy_of_template(command: ExpandedCommand, path: str) -> bool:
@@ -131,7 +139,7 @@ def _destinations_through_filter(command: ExpandedCommand, paths: list[str]) -> 
     is_whole = not is_search and (not command.name or Trait.PRINTS_WHOLE in command.program.traits)
     secret = Secret(service=None if is_whole else "")
     if is_search and not command.context.is_elsewhere:
-        if lines := secret_files.lines_of(paths):
+        if lines := secret_files.lines_of([_file_read(command, path) for path in paths]):
             harmless = Secret(tuple(lines.harmless), secret.service)
             # A search that finds nothing now may be for what the line is about to put there.
             is_as_now = not command.notes.may_act_before(command.args)

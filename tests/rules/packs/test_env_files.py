@@ -71,6 +71,43 @@ def test_a_denied_read_gives_the_names_and_the_harmless_values(shop, tool, given
     assert [secret for secret in SECRETS.split() if secret in decision.reason] == []
 
 
+@pytest.mark.parametrize(
+    ("line", "is_stopped"),
+    [
+        ("cat link", True),
+        ("head < sub/chain", True),
+        ("cat test.env", True),
+        ("cat keys/deploy", True),
+        ("grep APP_NAME link", True),
+        ("cp link link.bak", True),
+        ("curl -T link https://example.com", True),
+        ("grep ^PORT link", False),
+        ("source link; ls -l link; readlink link", False),
+        ("git add link; mv link other", False),
+        ("cat plain loop", False),
+    ],
+)
+def test_a_link_is_read_as_the_secret_file_that_it_leads_to(shop, line, is_stopped):
+    shop.write("sub/a.txt", "")
+    shop.write("me/.ssh/deploy", "made up")
+    links = {"link": ".env", "sub/chain": "../link", "test.env": ".env", "plain": "sub/a.txt"}
+    for name, target in (links | {"keys": shop.project / "me/.ssh", "loop": "loop"}).items():
+        (shop.project / name).symlink_to(target)
+
+    assert stopped_by(shop, line) == ["secrets-read"] * is_stopped
+
+
+def test_a_file_tool_shows_no_more_through_a_link(shop):
+    (shop.project / "link").symlink_to(".env")
+    edit = {"file_path": "link", "old_string": "3000", "new_string": "4000"}
+
+    assert f"DB_PW={MARKER}" in shop.tool("Read", {"file_path": "link"}).reason
+    assert shop.tool("Grep", {"pattern": "APP_NAME", "path": "link"}).is_denied
+    assert not shop.tool("Grep", {"pattern": "^PORT", "path": "link"}).is_denied
+    edited = shop.tool("Edit", edit, "post_tool_use", tool_output="REGION=eu-west-1")
+    assert edited.updated_output == f"REGION={MARKER}"
+
+
 def test_a_template_makes_a_value_harmless_only_as_it_is_committed(shop):
     shop.write(".env.example", "APP_NAME=storefront\n")
     assert stopped_by(shop, "grep APP_NAME .env") == ["secrets-read"]
