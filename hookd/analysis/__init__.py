@@ -13,6 +13,7 @@ from hookd.analysis.discards.steps import CannotTell, Part
 from hookd.analysis.disk.branch import branch_in
 from hookd.analysis.disk.changes import Changes, Clean, DiskSearch
 from hookd.analysis.disk.links import is_really_in
+from hookd.analysis.disk.project_secrets import ProjectSecrets, project_secrets, secrets_of_file
 from hookd.analysis.disk.stored import UnreadableFact
 from hookd.analysis.outside import changed_outside
 from hookd.analysis.paths import globs
@@ -30,6 +31,7 @@ __all__ = [
     "DiskSearch",
     "Part",
     "PathContext",
+    "ProjectSecrets",
     "ShellWord",
     "TooComplex",
     "ToolUse",
@@ -41,6 +43,8 @@ __all__ = [
     "globs",
     "is_really_in",
     "is_wrapper",
+    "project_secrets",
+    "secrets_of_file",
     "steps",
     "why_not_approved",
 ]

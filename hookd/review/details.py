@@ -85,8 +85,10 @@ def of_saved(turn: Turn, max_files: int | None = None, *, is_by_id: bool = False
             work = reader.work(turn.saved, is_by_id=is_by_id)
             for change in work.files:
                 by_path.setdefault(change.path, []).append(change)
+            changes = [(change.path, change.before, change.after) for change in work.files]
+            holds_secret = reader.secret_test(work.root, changes)
             for path in list(by_path)[:max_files]:
-                diffs = [reader.diff(change, work) for change in by_path[path]]
+                diffs = [reader.diff(change, work, holds_secret) for change in by_path[path]]
                 files.append(ChangedFile(path, diffs[0].name, diffs))
     except Failure as error:
         return Details(problem=str(error))

@@ -20,6 +20,7 @@ MAX_BYTES = MIB
 MAX_LINES = 30_000  # Comparing takes memory that grows with the square of this.
 
 SECRET, BINARY, LARGE, PRUNED = "secret file", "binary", "very large", "no longer saved"
+HOLDS_SECRET = "holds a secret"
 NO_NEWLINE = b"\\ No newline at end of file"
 
 # Returns a state's content, or at least `MAX_BYTES + 1` of it. None if it has gone.
@@ -37,6 +38,7 @@ class FileDiff:
         read: Read,
         *,
         is_secret: bool,
+        holds_secret: Callable[[bytes], bool],
     ) -> None:
         self.path = path
         self.relative = relative_to(os.fsdecode(path), os.fsdecode(root))
@@ -45,6 +47,8 @@ class FileDiff:
         self.withheld = SECRET if is_secret else ""
         self.has_others_edits = False
         self._old, self._new = self._content(self.before, read), self._content(self.after, read)
+        if not self.withheld and (holds_secret(self._old) or holds_secret(self._new)):
+            self.withheld = HOLDS_SECRET
         if self._is_only_mode and self.withheld and not is_secret:
             self.withheld, self._old, self._new = "", b"", b""  # Its text does not matter.
 

@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import msgspec
 
@@ -21,6 +21,9 @@ from hookd.util.repository import repository_of
 
 MAX_COMMITS = 50  # Of one call.
 MAX_SUBJECT_CHARS = 200
+
+SecretTest = Callable[[bytes], bool]  # Whether a file's content holds a secret.
+_Change = tuple[bytes, PathState, PathState]
 
 
 class Commit(msgspec.Struct, frozen=True):
@@ -68,7 +71,21 @@ class StoreReader:
         work.commits = list(dict.fromkeys(work.commits))
         return work
 
-    def diff(self, change: PathChange, work: Work) -> FileDiff:
+    def secret_test(self, root: bytes, changes: Iterable[_Change]) -> SecretTest:
+        """Return a test for the project's secrets: those of today, and those that were changed."""
+        from hookd import analysis  # It is slow to import.
+
+        top = os.fsdecode(root)
+        secrets = analysis.project_secrets(analysis.PathContext(top, top, {}))
+        for path, *states in changes:
+            if is_secret_file(name := os.fsdecode(path)):
+                for state in states:
+                    if state.kind == "file" and state.oid:
+                        text = _text(self._content(state.oid, path) or b"")
+                        secrets.add(analysis.secrets_of_file(name, text))
+        return lambda content: secrets.are_in(_text(content))
+
+    def diff(self, change: PathChange, work: Work, holds_secret: SecretTest) -> FileDiff:
         states = change.before, change.after
         return FileDiff(
             change.path,
@@ -76,11 +93,14 @@ class StoreReader:
             states,
             lambda state: self._content(state.oid, change.path),
             is_secret=_is_secret(change.path, states, work.secret_contents),
+            holds_secret=holds_secret,
         )
 
     def diffs_of_undo(self, steps: list[Step]) -> list[FileDiff]:
         """Return how the steps would change the files that are there now."""
-        secrets = _secret_contents((step.path, step.now, step.wanted) for step in steps)
+        changes = [(step.path, step.now, step.wanted) for step in steps]
+        root = self._store.root
+        secrets, holds_secret = _secret_contents(changes), self.secret_test(root, changes)
 
         def diff(step: Step) -> FileDiff:
             def read(state: PathState) -> bytes | None:
@@ -90,7 +110,9 @@ class StoreReader:
 
             states = step.now, step.wanted
             is_secret = _is_secret(step.path, states, secrets)
-            return FileDiff(step.path, self._store.root, states, read, is_secret=is_secret)
+            return FileDiff(
+                step.path, root, states, read, is_secret=is_secret, holds_secret=holds_secret
+            )
 
         return [diff(step) for step in steps if step.acts and (step.now.oid or step.wanted.oid)]
 
@@ -137,11 +159,15 @@ class StoreReader:
         return commits
 
 
+def _text(content: bytes) -> str:
+    return content.decode("utf-8-sig", "replace")
+
+
 def _is_of_a_file(change: PathChange) -> bool:
     return bool({change.before.kind, change.after.kind} & {"file", "link"})
 
 
-def _secret_contents(changes: Iterable[tuple[bytes, PathState, PathState]]) -> set[bytes]:
+def _secret_contents(changes: Iterable[_Change]) -> set[bytes]:
     return {
         state.oid
         for path, *states in changes

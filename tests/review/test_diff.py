@@ -127,6 +127,29 @@ def test_secret_binary_large_and_outside_files_are_comments(agent):
     assert (copy / "a").read_text() == "1\n"
 
 
+def test_a_file_that_holds_the_projects_secrets_is_named_without_its_text(agent):
+    agent.commit({"a": "0\n", ".env.example": "DB_PW=change-me\n"})
+    agent.write(".env", "APP=storefront\nDB_PW=hunter2\n")
+    agent.write(".env.old", "API_TOKEN=hunter3\n")
+    agent.write(".pgpass", "db:5432:shop:me:hunter4\n")
+    copy = shutil.copytree(agent.project, agent.area / "copy", ignore=lambda *_: [".git"])
+    agent.script(
+        "echo storefront DB_PW=change-me > a; cp .env copied; tail -1 .env | cut -c7- > part;"
+        "mv .env.old moved; echo X=1 >> moved; cp .pgpass whole"
+    )
+
+    patch, _ = agent.hookd("diff")
+    agent.call("rm copied part whole")
+    undone, _ = agent.hookd("undo", "--diff")
+
+    for name in (b"copied", b"part", b"moved", b"whole"):
+        assert b"# %s: created; holds a secret" % name in patch
+    assert undone.count(b"created; holds a secret") == 3
+    assert b"hunter" not in patch + undone
+    apply(patch, copy)
+    assert (copy / "a").read_text() == "storefront DB_PW=change-me\n"
+
+
 def test_it_is_coloured_at_a_terminal_where_a_files_own_escapes_do_nothing(agent):
     agent.commit({"a": "old\n"})
     agent.edit("a", "new \x1b[2J\n")

@@ -57,6 +57,17 @@ class ProjectSecrets(msgspec.Struct):
     known: set[tuple[str, str]] = set()  # The settings that are harmless since they are committed.
     # For each `.env` file, all the values that are not harmless, each after its name.
     unshown: dict[str, set[tuple[str, str]]] = {}
+    texts: set[str] = set()  # Of the files, unless all of one is harmless.
+
+    def add(self, other: "ProjectSecrets") -> None:
+        self.literals |= other.literals
+        self.known |= other.known
+        self.unshown |= other.unshown
+        self.texts |= other.texts
+
+    def are_in(self, text: str) -> bool:
+        """Whether `text` has one of the secrets, or is a copy of one of the files."""
+        return text in self.texts or any(values.occurrences(self.literals, text))
 
     def are_quick_to_find(self, text: str) -> bool:
         """A line that may be from a `.env` file has to be parsed."""
@@ -96,10 +107,7 @@ def project_secrets(context: PathContext) -> ProjectSecrets:
         index_stamp = stamps[index] = file_stamp(index)
     for path in paths:
         stamps[path] = file_stamp(path)
-        of_file = _read(path, stamps[path], index_stamp)
-        found.literals |= of_file.literals
-        found.known |= of_file.known
-        found.unshown |= of_file.unshown
+        found.add(_read(path, stamps[path], index_stamp))
     _remember(context, _Search(found, stamps))
     return found
 
@@ -134,19 +142,23 @@ def _secret_files(context: PathContext, stamps: dict[str, object]) -> Iterator[s
 def _listing(directory: str, _stamp: object) -> tuple[list[str], list[str]]:
     """Return its files of secrets, and the directories in it that are worth searching."""
     files, directories = [], []
-    guarded = path_list("$SECRET_FILES", _NOWHERE)
     try:
         with os.scandir(directory) as entries:
             for entry in entries:
                 if entry.is_dir(follow_symlinks=False):
                     if entry.name not in _NOT_SEARCHED:
                         directories.append(entry.path)
-                elif _secret_name().search(os.fsencode(entry.path)):
-                    if guarded.matches(entry.path, _NOWHERE):
-                        files.append(entry.path)
+                elif _is_source_of_secrets(entry.path):
+                    files.append(entry.path)
     except (OSError, ValueError):
         return [], []
     return files, sorted(directories)
+
+
+def _is_source_of_secrets(path: str) -> bool:
+    if not _secret_name().search(os.fsencode(path)):
+        return False
+    return path_list("$SECRET_FILES", _NOWHERE).matches(path, _NOWHERE)
 
 
 @functools.cache
@@ -156,7 +168,14 @@ def _secret_name() -> "re2._Regexp":
 
 @functools.lru_cache(maxsize=512)
 def _read(path: str, _stamp: object, _index_stamp: object) -> ProjectSecrets:
-    text = secret_files.text_of(path) or ""
-    known = secret_files.known_values(path) if text and dotenv.is_dotenv(path) else set()
+    return secrets_of_file(path, secret_files.text_of(path) or "")
+
+
+def secrets_of_file(path: str, text: str) -> ProjectSecrets:
+    """`text` may be an earlier version of the file. An ordinary file has no secrets."""
+    if not (text.strip() and _is_source_of_secrets(path)):
+        return ProjectSecrets()
+    known = secret_files.known_values(path) if dotenv.is_dotenv(path) else set()
     unshown = {path: values.unshown_in(text, known)} if dotenv.is_dotenv(path) else {}
-    return ProjectSecrets(values.literals_of(path, text, known), set(known), unshown)
+    texts = {text} if unshown.get(path) or not dotenv.is_dotenv(path) else set()
+    return ProjectSecrets(values.literals_of(path, text, known), set(known), unshown, texts)
