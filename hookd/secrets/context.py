@@ -10,7 +10,7 @@ from typing import Any
 
 import re2
 
-from hookd.secrets.names import SECRET_WORD, is_secret_field
+from hookd.secrets.names import PASSWORD_WITH_SLASH, SECRET_WORD, is_secret_field
 from hookd.secrets.shapes import Token, matches
 from hookd.util.regexes import lazy_regex
 
@@ -43,10 +43,11 @@ _AFTER_OPTION = (
     r"(?:\b(?:mysql|mariadb)[^\n|;]*? -p|\b(?:login|sshpass)[^\n|;]*? -p |redis-cli[^\n|;]*? -a "
     r"""| (?:-u|--user) '?[^\s:]+:)["']?([^\s"'`\\]{8,})"""
 )
-_IN_ADDRESS = r"""://([^\s/:@"']*):([^\s/"'<>,]{6,})@([\w.-]+)"""
+_IN_ADDRESS = rf"""://([^\s/:@"']*):([^\s/"'<>,]{{6,}}|{PASSWORD_WITH_SLASH})@([\w.-]+)"""
 _AFTER_SCHEME = (
     rf"(?i:\bbearer|authorization{_QUOTE}?:[ \t]*{_QUOTE}?(?:basic|token))[ \t]+([\w.~+/=-]{{16,}})"
 )
+_COOKIES = rf"(?i:cookie){_QUOTE}?:([^\n=]{{1,100}}=[^\n]{{{MIN_TOKEN_CHARS},}})"
 # This name and length leave no doubt, whatever the value looks like.
 _AWS_SECRET = r"""(?i:secret_?access_?key)[\\"' \t:=]+([A-Za-z0-9+/]{40})"""
 # An output that Terraform itself marks, in `terraform output -json`.
@@ -73,6 +74,10 @@ _DATE_FILE_OR_TYPE = lazy_regex(
     r"|(?:[A-Z][a-z]+)*(?:Base|U[Ii]nt|Int|Utf|Sha|Argon|OAuth|Pbkdf|Ed)\d+(?:[A-Z][a-z]+)+$"
 )
 _TOKEN_CHARS = lazy_regex(r"[\w.~+/:-]+=*")
+_COOKIE = lazy_regex(r"""(?<![\w.-])([\w.-]++)=\\?"?([\w.~+/:%|=-]+)""")
+_NAMES_A_SESSION = lazy_regex(
+    r"(?i)(?!.*[cx]srf).*(?:sess|sid$|auth|token|jwt|log(?:ged_)?in|remember)"
+)
 _NEXT_PARAMETER = lazy_regex(r"&\w+=")
 _LOCAL_OR_MADE_UP_HOST = lazy_regex(
     r"(?i)[\w-]+|127\.0\.0\.1|(?:.*\.)?example(?:\..*)?|.*\.(?:test|invalid|local)"
@@ -84,9 +89,9 @@ _Span = tuple[int, int]
 
 
 def secrets_by_context(text: str) -> Iterator[Token]:
-    for kind, (pattern, secret_in) in _CONTEXTS.items():
+    for kind, (pattern, secrets_in) in _CONTEXTS.items():
         for found in matches(_compiled(pattern), text):
-            if span := secret_in(found, text):
+            for span in secrets_in(found, text):
                 yield Token(kind, *span)
 
 
@@ -119,7 +124,7 @@ def _is_stand_in(value: str, *, is_quoted: bool = False) -> bool:
     return bool(is_code or _PLACEHOLDER.search(value)) or len(set(value)) < 6
 
 
-def _after_name(found: Any, text: str) -> _Span | None:
+def _after_name(found: Any, text: str) -> list[_Span]:
     word_start, name_end = found.span(1)
     name_start = _NAME_START.search(text, max(word_start - _MAX_NAME_CHARS, 0), word_start)
     name = text[name_start.start() if name_start else word_start : name_end]
@@ -127,7 +132,7 @@ def _after_name(found: Any, text: str) -> _Span | None:
     is_assigned = bool(assigns) or (name.startswith("--") and text[name_end].isspace())
     is_variable = name.isupper() and "_" in name
     if not (is_assigned or is_variable) or name.startswith("::") or not is_secret_field(name):
-        return None
+        return []
     start, end = found.span(4 if is_whole else 6)
     value, is_quoted = text[start:end], is_whole or bool(found[5])
     if not is_quoted:
@@ -135,42 +140,55 @@ def _after_name(found: Any, text: str) -> _Span | None:
     is_unclosed_tag = assigns == b">" and not text.startswith("</", end)
     is_test_result = name == "PASS" and assigns.startswith(b":")
     if is_unclosed_tag or is_test_result or _is_stand_in(value, is_quoted=is_whole):
-        return None
+        return []
     if not (is_assigned or (looks_random(value) and not value.isupper())):
-        return None
+        return []
     # In `password = other_name`, the value is code.
     is_literal = is_quoted or b" =" not in assigns
     is_password = is_literal and _NAMES_A_PASSWORD.search(name) and looks_like_password(value)
-    return (start, start + len(value)) if is_password or looks_like_token(value) else None
+    return [(start, start + len(value))] if is_password or looks_like_token(value) else []
 
 
-def _after_option(found: Any, text: str) -> _Span | None:
+def _after_option(found: Any, text: str) -> list[_Span]:
     value = text[slice(*found.span(1))]
-    return found.span(1) if looks_like_password(value) and not _is_stand_in(value) else None
+    return [found.span(1)] if looks_like_password(value) and not _is_stand_in(value) else []
 
 
-def _in_address(found: Any, text: str) -> _Span | None:
+def _in_address(found: Any, text: str) -> list[_Span]:
     user, password, host = (text[slice(*found.span(group))] for group in (1, 2, 3))
     if password == user or _is_stand_in(password):
-        return None
+        return []
+    if "/" in password:  # Unless it looks like one, it is a path, as in `ssh://host:team/app@main`.
+        return [found.span(2)] if looks_like_password(password) else []
     is_real_host = not _LOCAL_OR_MADE_UP_HOST.fullmatch(host)
     is_plain_word = len(password) <= 10 and password.isalpha()
     is_secret = looks_like_password(password) or (is_real_host and not is_plain_word)
-    return found.span(2) if is_secret else None
+    return [found.span(2)] if is_secret else []
 
 
-def _after_scheme(found: Any, text: str) -> _Span | None:
+def _after_scheme(found: Any, text: str) -> list[_Span]:
     value = text[slice(*found.span(1))]
-    return found.span(1) if looks_like_token(value) and not _is_stand_in(value) else None
+    return [found.span(1)] if looks_like_token(value) and not _is_stand_in(value) else []
 
 
-_CONTEXTS: dict[str, tuple[str, Callable[[Any, str], _Span | None]]] = {
+def _in_cookies(found: Any, text: str) -> list[_Span]:
+    spans = []
+    for cookie in _COOKIE.finditer(text, *found.span(1)):
+        name, value = cookie[1][-_MAX_NAME_CHARS:], cookie[2]
+        is_token = len(value) >= MIN_TOKEN_CHARS and looks_random(value)
+        if _NAMES_A_SESSION.match(name) and is_token and not _PLACEHOLDER.search(value):
+            spans.append(cookie.span(2))
+    return spans
+
+
+_CONTEXTS: dict[str, tuple[str, Callable[[Any, str], list[_Span]]]] = {
     "named secret": (_NAMED, _after_name),
     "password after an option": (_AFTER_OPTION, _after_option),
     "password in an address": (_IN_ADDRESS, _in_address),
     "bearer token": (_AFTER_SCHEME, _after_scheme),
-    "sensitive output": (_SENSITIVE_OUTPUT, lambda found, text: found.span(1)),
-    "AWS secret key": (_AWS_SECRET, lambda found, text: found.span(1)),
+    "session cookie": (_COOKIES, _in_cookies),
+    "sensitive output": (_SENSITIVE_OUTPUT, lambda found, text: [found.span(1)]),
+    "AWS secret key": (_AWS_SECRET, lambda found, text: [found.span(1)]),
 }
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import re2
 
 from hookd.secrets import files
-from hookd.secrets.names import SECRET_WORD
+from hookd.secrets.names import PASSWORD_WITH_SLASH, SECRET_WORD
 from hookd.secrets.shapes import CREDENTIALS, without_word_start
 from hookd.util.paths import PATH_KEYS
 from hookd.util.regexes import lazy_regex
@@ -28,7 +28,7 @@ _BY_CONTEXT = (
     rf"(?i:(--[a-z-]*{SECRET_WORD}[ \t]+){_VALUE})",
     rf"""(?i:(authorization{_IS}\\?["']?(?:(?:basic|bearer|token) +)?)[^\s"']{{4,}})""",
     r"(?i:(\bbearer +)[\w.~+/=-]{16,})",
-    r"(://[^\s/:@]*:)[^\s/@]+@",
+    rf"(://[^\s/:@]*:)(?:[^\s/@]+|{PASSWORD_WITH_SLASH})@",
     r"((?:\s-u|--user)[ =][^\s:]+:)\S+",
 )
 # Short options that take a password. These go second, since a lead-in may hold other secrets.
@@ -58,7 +58,7 @@ _INTO_A_STORE = (
 _CONTEXT_HINT = (
     rf"(?i:{SECRET_WORD}|private key|authorization|bearer|cookie|sshpass|mysql|mariadb|login"
     r"|redis-cli|htpasswd|twine|mongo|sqlcmd|nuget|env add|env update)"
-    r"|://[^ /]*@|-u(?:ser)?(?:[ =][^ ]*:|\x22,)"
+    r"|://[^ /]*(?::[^ ]*)?@|-u(?:ser)?(?:[ =][^ ]*:|\x22,)"
 )
 _SECRET_KEY = lazy_regex(rf"(?:{SECRET_WORD}|authorization|cookie)\Z", re.IGNORECASE)
 _STAND_IN = "value"

@@ -45,7 +45,10 @@ _NEW_WORD = lazy_regex(r"(?<=[a-z\d])(?=[A-Z])|-+")
 MIN_SECRET_CHARS = 8
 # A short word, such as `postgres` or `changeme`, and a path.
 _ORDINARY_VALUE = lazy_regex(r"[a-z]{,10}|[A-Z]{,10}|[~.]*/(?:.*\..*|[^A-Z]*|Users/.*)")
-_URL_PASSWORD = lazy_regex(r"://[^/:@\s]*:([^/\s]+)@")
+# A password in an address may hold a slash, as base64 does. But `host:8080/a@b`, `host:$PORT/@a`
+# and `C:/a@b` are a path.
+PASSWORD_WITH_SLASH = r"\d*[A-Za-z+][\w+=!*~%-]*/[\w+=!*~%/-]*[\w+=!*~]"
+_URL_PASSWORD = lazy_regex(rf"://[^/:@\s]*:([^/\s]+|{PASSWORD_WITH_SLASH})@")
 _LINE_OF_A_KEY = lazy_regex(r"^[\w+/=]{16,}(?=\r?$)", re.MULTILINE)
 
 

@@ -14,6 +14,7 @@ from hookd.secrets.names import may_name_a_secret, spellings_of
 from hookd.secrets.shapes import real_tokens_in
 from hookd.util.regexes import lazy_regex
 
+ENVRC = "/.envrc"
 MIN_CHARS = 6
 # A value this long is masked even where letters or digits touch it.
 _UNMISTAKABLE_CHARS = 12
@@ -107,6 +108,12 @@ def _settings(path: str, text: str, known: dotenv.Known) -> Iterator[tuple[str, 
     if dotenv.is_dotenv(path):
         for entry in dotenv.entries(text):
             if entry.name and not dotenv.is_harmless(entry, known):
+                yield entry.name, entry.value
+    elif path.endswith(ENVRC):
+        for entry in dotenv.entries(text):
+            # It is a shell script, so a value may be worked out, as by `$(pass show db)`.
+            is_literal = "='" in entry.text or not re.search("[$`]", entry.value)
+            if entry.name and is_literal and not dotenv.is_harmless(entry):
                 yield entry.name, entry.value
     elif len(words := text.split()) == 1 and not _SETTING.search(text):
         yield "secret", words[0]

@@ -181,6 +181,7 @@ def test_a_token_is_masked_after_a_colour_an_escape_or_a_word_of_another_script(
             "me:made%40up4711@ made@up4711",
             "me:{0}@ {0}",
         ),
+        ("DATABASE_URL", "pg://me:made/up4711@db/a", "<made/up4711>", "<{}>"),
         ("SIGNING_KEY", f"{LINE}\n{LINE[1:]}", f"1: {LINE}\n2: {LINE[1:]}", "1: {0}\n2: {0}"),
     ],
 )
@@ -220,6 +221,10 @@ def test_a_key_without_a_shape_is_masked_by_its_label(guarded):
         ("GET /v1/items?api_key={}&page=2", "9f2c7e41b8d05a63c1e7"),
         ("redis://:{}@cache:6379", "r7Gh2kLp9Qz"),
         ("origin\thttps://bob:{}@git.corp.io/a (fetch)", "hunter22"),
+        ("postgres://app:{}@db.corp.io/shop", "r7Gh/2kLp+9Qz="),
+        ("< Set-Cookie: sessionid={}; Path=/; HttpOnly", "k3v9x2m7q1w8z5r4t6y0b2n8"),
+        ("> Cookie: theme=dark; connect.sid={}; lang=en", "s%3AZk81qPx7LmW2vB9tRc.Q4n%2FVb6"),
+        ('{{"set-cookie": ["PHPSESSID={}; path=/"]}}', "9f2c7e41b8d05a63c1e7"),
         ("      DB_PW: {}", "r7Gh2kLp9Qz"),
         ("MYSQL_ROOT_PASSWORD: '{}'", "k#9Lm$2x;Qp7zW"),
         ('{{"password": "{}", "n": 1}}', "k9L,m2x{Qp7|zW<4r"),
@@ -254,6 +259,8 @@ def test_a_secret_is_masked_by_the_text_around_it(guarded, text, secret):
         "PASS: lib/utf8_Decode.sh\nPASS: Utf8Round_trip2\npassword: 2031-09-08T21:47:36Z",
         "secret: Uint8Array\npassword: Argon2Hash\npassword: '^[A-Za-z0-9]{8,}$'",
         'print("password:",user2.Name,"x")\n["DB_PASSWORD", "S3_BUCKET_V2"]\nmysql -u a -p shop_v2',
+        "http://localhost:5173/node_modules/@vite/a ssh://host:team/app@main file://C:/Users/a@b",
+        "Cookie: _ga=GA1.2.9f2c7e41b8d05a63; session=your-session-id-here; sid=${SESSION_ID_VALUE}",
         "docker run -u 1000:1000 a\nNPM_TOKEN\t2031-09-08T21:47:36Z\nSet API_KEY beforehand.",
     ],
 )

@@ -158,7 +158,8 @@ def _listing(directory: str, _stamp: object) -> tuple[list[str], list[str]]:
 def _is_source_of_secrets(path: str) -> bool:
     if not _secret_name().search(os.fsencode(path)):
         return False
-    return path_list("$SECRET_FILES", _NOWHERE).matches(path, _NOWHERE)
+    # An agent may read `.envrc`, which is mostly code, but not see the secrets that it sets.
+    return path_list("$SECRET_FILES, .envrc", _NOWHERE).matches(path, _NOWHERE)
 
 
 @functools.cache
@@ -177,5 +178,6 @@ def secrets_of_file(path: str, text: str) -> ProjectSecrets:
         return ProjectSecrets()
     known = secret_files.known_values(path) if dotenv.is_dotenv(path) else set()
     unshown = {path: values.unshown_in(text, known)} if dotenv.is_dotenv(path) else {}
-    texts = {text} if unshown.get(path) or not dotenv.is_dotenv(path) else set()
+    may_be_harmless = dotenv.is_dotenv(path) or path.endswith(values.ENVRC)
+    texts = set() if may_be_harmless and not unshown.get(path) else {text}
     return ProjectSecrets(values.literals_of(path, text, known), set(known), unshown, texts)

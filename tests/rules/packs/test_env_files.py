@@ -160,6 +160,7 @@ def test_a_committed_file_of_plain_settings_may_be_read(shop):
         "./.env:6:REGION=<eu-west-1>\n./.env:2:PORT=3000",
         "../other/.env.local:PW=<abc>",
         "from <n3sted-Value> and <y4ml-Value> and <j5on-Value>",
+        "direnv: <3nvrc-Value> from $(pass show db) and $HOME/.keys/app",
         '{"a": {"sensitive": true, "type": "string", "value": "<plain>"}}',
         "sunshine on the storefront in eu-west-1, port 4821, hunter2000",
         "image: postgres\nPOSTGRES_PASSWORD: postgres",
@@ -170,6 +171,8 @@ def test_secret_values_are_masked_in_output_and_ordinary_words_are_not(shop, out
     shop.write("apps/api/.env.local", "JWT_SECRET=n3sted-Value\n")
     shop.write("config/secrets.yml", "db:\n  password: y4ml-Value\n")
     shop.write("credentials.json", json.dumps({"clientSecret": "j5on-Value"}))
+    envrc = "use nix\nexport API_TOKEN=3nvrc-Value\nexport KEY=$HOME/.keys/app\n"
+    shop.write(".envrc", envrc + 'export DB_PW="$(pass show db)"\n')
     parts = output.replace(">", "<").split("<")
 
     expected = "".join(MARKER if index % 2 else part for index, part in enumerate(parts))
