@@ -20,7 +20,7 @@ from hookd.rules.exceptions import that_fit, unexcused
 from hookd.rules.packs import rule_names
 from hookd.rules.patterns import BadPattern
 from hookd.rules.search import NotQuick, QuickSearch, Search
-from hookd.secrets import masking
+from hookd.secrets.quoting import quoted_command
 from hookd.util.paths import relative_to
 from hookd.util.text import one_line
 from hookd_protocol import HookOutput
@@ -157,8 +157,10 @@ def _origin(rule: Rule, call: Call, search: Search) -> str:
     command = matching_command(rule, call, search)
     if not (command and command.origin):
         return ""
+    search.may_block()  # The scripts may be long.
     path = relative_to(command.origin.path, call.project) or command.origin.path
-    text = masking.mask(command.text_without_secrets, MAX_TARGET_CHARS)
+    scripts = analyze(call).scripts.values()
+    text = quoted_command(command.text_without_secrets, scripts, MAX_TARGET_CHARS)
     quoted = f": `{one_line(text)}`" if text else ""
     return f" This comes from {one_line(path)}, line {command.origin.line}{quoted}."
 

@@ -273,6 +273,25 @@ def test_a_stop_does_not_quote_the_value_of_a_scripts_secret(project):
     assert "hunter2" not in json.dumps(project.record_of(decision))
 
 
+@pytest.mark.parametrize(
+    ("recipe", "quoted"),
+    [
+        ("dropdb app -x $(DB_PASS)", "dropdb app -x $DB_PASS"),
+        ("dropdb app -x Zq8hunter2", "dropdb app -x [masked]"),
+        ("dropdb --pw=hunter app", "dropdb --pw=[masked] app"),
+        ("redis-cli --pass hunter flushall", "redis-cli --pass [masked] flushall"),
+        ("dropdb -h db1 -p 5432 -P hunter2 $(NAME)", "dropdb -h db1 -p 5432 -P [masked] shop"),
+    ],
+)
+def test_a_stop_does_not_quote_a_password_that_a_script_spells_out(project, recipe, quoted):
+    makefile = f"DB_PASS ?= hunted\nNAME = shop\ndrop:\n\t{recipe}\n"
+
+    decision = judged(project, "make drop", {"Makefile": makefile})
+
+    assert f"`{quoted}`" in decision.reason
+    assert "hunte" not in json.dumps(project.record_of(decision))
+
+
 def test_a_link_is_followed_as_the_script_would(project):
     real = project.home / "bin" / "t.sh"
     project.write(real, 'rm -rf "$(dirname "$(readlink -f "$0")")/../Documents"')
