@@ -11,7 +11,7 @@ from typing import Any
 import re2
 
 from hookd.secrets.names import PASSWORD_WITH_SLASH, SECRET_WORD, is_secret_field
-from hookd.secrets.shapes import Token, matches
+from hookd.secrets.shapes import Token, as_bytes, matches
 from hookd.util.regexes import lazy_regex
 
 MIN_PASSWORD_CHARS = 8
@@ -31,9 +31,11 @@ _ASSIGNS = "|".join(
 )
 # An option's value, a table's next column, or a function's next argument.
 _FOLLOWS = rf"`?[ \t]+(?:\|[ \t]+)?|{_QUOTE}, ?"
+# Not more letters of the same word, since code is full of `path` and `keyword`.
+_MORE_WORDS = r"(?:[A-Z\d_-][\w-]{0,23})?"
 # Its groups: the name's end, what assigns, a closed quote and its value, or any quote and value.
 _NAMED = (
-    rf"((?i:{SECRET_WORD}|key|pass|pw|pat|auth|credentials?)[\w-]{{0,24}})"
+    rf"((?i:{SECRET_WORD}|key|pass|pwd?|pat|auth|credentials?){_MORE_WORDS})"
     rf"(?:({_ASSIGNS})|{_FOLLOWS})"
     rf"""(?:({_QUOTE})([^\s"'`\\,;<>+)][^\s"'`\\]{{7,}}){_QUOTE}"""
     rf"""|({_QUOTE})?([^\s"'`\\,;<>\x1b]{{{MIN_PASSWORD_CHARS},}}))"""
@@ -89,8 +91,12 @@ _Span = tuple[int, int]
 
 
 def secrets_by_context(text: str) -> Iterator[Token]:
-    for kind, (pattern, secrets_in) in _CONTEXTS.items():
-        for found in matches(_compiled(pattern), text):
+    data = as_bytes(text)
+    # Most texts have none of the other contexts, which one search for them all can tell.
+    kinds = _CONTEXTS if _compiled(_ANY_OTHER).search(data) else [_BY_NAME]
+    for kind in kinds:
+        pattern, secrets_in = _CONTEXTS[kind]
+        for found in matches(_compiled(pattern), data):
             for span in secrets_in(found, text):
                 yield Token(kind, *span)
 
@@ -181,8 +187,9 @@ def _in_cookies(found: Any, text: str) -> list[_Span]:
     return spans
 
 
+_BY_NAME = "named secret"
 _CONTEXTS: dict[str, tuple[str, Callable[[Any, str], list[_Span]]]] = {
-    "named secret": (_NAMED, _after_name),
+    _BY_NAME: (_NAMED, _after_name),
     "password after an option": (_AFTER_OPTION, _after_option),
     "password in an address": (_IN_ADDRESS, _in_address),
     "bearer token": (_AFTER_SCHEME, _after_scheme),
@@ -190,6 +197,7 @@ _CONTEXTS: dict[str, tuple[str, Callable[[Any, str], list[_Span]]]] = {
     "sensitive output": (_SENSITIVE_OUTPUT, lambda found, text: [found.span(1)]),
     "AWS secret key": (_AWS_SECRET, lambda found, text: [found.span(1)]),
 }
+_ANY_OTHER = "|".join(pattern for kind, (pattern, _) in _CONTEXTS.items() if kind != _BY_NAME)
 
 
 @functools.cache

@@ -65,6 +65,7 @@ def may_name_a_secret(name: str) -> bool:
     return is_secret_name(as_variable) or bool(_HINT.search(as_variable))
 
 
+@functools.lru_cache(maxsize=1024)
 def is_secret_field(name: str) -> bool:
     """`is_secret_name` for a name in any style, such as `clientSecret` or `--api-key`."""
     as_variable = _NEW_WORD.sub("_", name.lstrip("-")).upper()

@@ -106,10 +106,14 @@ class Token(NamedTuple):
     end: int
 
 
-def matches(pattern: Any, text: str) -> Iterator[Any]:
+def as_bytes(text: str) -> bytes:
+    """With one byte for each character, the places that RE2 gives are those in `text`."""
+    return text.encode("ascii", "replace")
+
+
+def matches(pattern: Any, data: bytes) -> Iterator[Any]:
     """Yield the matches of a compiled RE2 pattern, which takes time in line with the text."""
-    # With one byte for each character, the places that RE2 gives are those in `text`.
-    for found in pattern.finditer(text.encode("ascii", "replace")):
+    for found in pattern.finditer(data):
         offer_turn()
         yield found
 
@@ -117,7 +121,7 @@ def matches(pattern: Any, text: str) -> Iterator[Any]:
 def tokens_in(text: str) -> Iterator[Token]:
     """Yield each token of a known shape."""
     kinds = list(CREDENTIALS)
-    for found in matches(_any_shape(), text):
+    for found in matches(_any_shape(), as_bytes(text)):
         kind = kinds[found.lastindex - 1]
         start, end = found.span(found.lastindex)
         if kind != PRIVATE_KEY:
