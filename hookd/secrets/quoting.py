@@ -11,6 +11,8 @@ from hookd.secrets.masking import CUT_MARGIN, MASK, mask
 from hookd.secrets.names import may_name_a_secret
 from hookd.util.regexes import lazy_regex
 
+MIN_VALUE_CHARS = 4  # `USE_AUTH=1` must not hide every 1.
+
 # In a shell script, a makefile, a justfile or a program.
 _ASSIGNMENT = lazy_regex(
     r"""(?<![\w-])(\w{1,80}+)[ \t]*[:?]{,2}=[ \t]*(?:"([^"\n]+)"|'([^'\n]+)'|([^\s"';]+))"""
@@ -29,7 +31,7 @@ def quoted_command(command: str, scripts: Iterable[str], limit: int) -> str:
         if (value := "".join(values)) in command and may_name_a_secret(name)
     }
     for value in sorted(names, key=len, reverse=True):
-        if not value.startswith("$"):
+        if len(value) >= MIN_VALUE_CHARS and not value.startswith("$"):
             command = re.sub(rf"(?<![\w$]){re.escape(value)}(?!\w)", f"${names[value]}", command)
     return _OPTION.sub(_masked_option, mask(command))[:limit]
 
