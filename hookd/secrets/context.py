@@ -78,8 +78,10 @@ _DATE_FILE_OR_TYPE = lazy_regex(
 _TOKEN_CHARS = lazy_regex(r"[\w.~+/:-]+=*")
 _COOKIE = lazy_regex(r"""(?<![\w.-])([\w.-]++)=\\?"?([\w.~+/:%|=-]+)""")
 _NAMES_A_SESSION = lazy_regex(
-    r"(?i)(?!.*[cx]srf).*(?:sess|sid$|auth|token|jwt|log(?:ged_)?in|remember)"
+    r"(?i)(?!.*(?:[cx]srf|last|redirect))"
+    r".*(?:sess|sid$|auth(?!or(?!i))|token|jwt|log(?:ged_)?in|remember)"
 )
+_VERSION = lazy_regex(r"v?\d+(?:\.\d+){,2}")
 _NEXT_PARAMETER = lazy_regex(r"&\w+=")
 _LOCAL_OR_MADE_UP_HOST = lazy_regex(
     r"(?i)[\w-]+|127\.0\.0\.1|(?:.*\.)?example(?:\..*)?|.*\.(?:test|invalid|local)"
@@ -165,7 +167,8 @@ def _in_address(found: Any, text: str) -> list[_Span]:
     if password == user or _is_stand_in(password):
         return []
     if "/" in password:  # Unless it looks like one, it is a path, as in `ssh://host:team/app@main`.
-        return [found.span(2)] if looks_like_password(password) else []
+        is_path = _VERSION.fullmatch(host) or not looks_like_password(password)
+        return [] if is_path else [found.span(2)]
     is_real_host = not _LOCAL_OR_MADE_UP_HOST.fullmatch(host)
     is_plain_word = len(password) <= 10 and password.isalpha()
     is_secret = looks_like_password(password) or (is_real_host and not is_plain_word)

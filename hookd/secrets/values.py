@@ -31,6 +31,7 @@ _STAND_IN = lazy_regex(
 _WORD_OR_PATH = lazy_regex(
     r"[A-Z]?[a-z]{,13}|[A-Z]{,13}|\d{,7}|[~.]*/[\w./-]*\.\w+|[~.]*/[a-z/_-]*"
 )
+_PATH = lazy_regex(r"[~.]*/|.*/.*\.\w+$")
 _NAMES_NO_SECRET = lazy_regex(
     r"(?i)PUBLI|(?:^|[_.-])(?:ID|SID|SHA|HASH|COMMIT|VERSION|REVISION|NAME|MODEL|BUCKET|HOST|ARN"
     r"|PATH|DIR|FILE|ADDRESS|IMAGE|TAG|REF|PROJECT|ACCOUNT|TENANT|DOMAIN|REGION)S?$"
@@ -113,7 +114,7 @@ def _settings(path: str, text: str, known: dotenv.Known) -> Iterator[tuple[str, 
         for entry in dotenv.entries(text):
             # It is a shell script, so a value may be worked out, as by `$(pass show db)`.
             is_literal = "='" in entry.text or not re.search("[$`]", entry.value)
-            if entry.name and is_literal and not dotenv.is_harmless(entry):
+            if entry.name and is_literal and _is_plainly_secret(entry.name, entry.value):
                 yield entry.name, entry.value
     elif len(words := text.split()) == 1 and not _SETTING.search(text):
         yield "secret", words[0]
@@ -130,6 +131,12 @@ def _settings(path: str, text: str, known: dotenv.Known) -> Iterator[tuple[str, 
     for block in text.replace("\\n", "\n").split("-----BEGIN ")[1:]:
         if "PRIVATE KEY" in block[:40]:
             yield from (("secret", line) for line in _LINE_OF_A_KEY.findall(block))
+
+
+def _is_plainly_secret(name: str, value: str) -> bool:
+    """In a file that is mostly paths and tools' settings, both name and look must say so."""
+    is_named_so = _ADDRESS.match(value) or (may_name_a_secret(name) and not _PATH.match(value))
+    return bool(is_named_so) and any(map(looks_like_password, secrets_of(name, value)))
 
 
 def occurrences(literals: set[tuple[str, str]], text: str) -> Iterator[Span]:

@@ -261,6 +261,8 @@ def test_a_secret_is_masked_by_the_text_around_it(guarded, text, secret):
         'print("password:",user2.Name,"x")\n["DB_PASSWORD", "S3_BUCKET_V2"]\nmysql -u a -p shop_v2',
         "http://localhost:5173/node_modules/@vite/a ssh://host:team/app@main file://C:/Users/a@b",
         "Cookie: _ga=GA1.2.9f2c7e41b8d05a63; session=your-session-id-here; sid=${SESSION_ID_VALUE}",
+        "https://host:port/v2/pkg@1.2.3 git+ssh://github.com:Acme/Repo2@v1.2",
+        "Cookie: last_login=2024-05-01T10:22:33Z; author_id=9f2c7e41-b8d0-4a63-a1e7-5d20c47be913",
         "docker run -u 1000:1000 a\nNPM_TOKEN\t2031-09-08T21:47:36Z\nSet API_KEY beforehand.",
     ],
 )

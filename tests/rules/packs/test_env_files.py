@@ -161,6 +161,7 @@ def test_a_committed_file_of_plain_settings_may_be_read(shop):
         "../other/.env.local:PW=<abc>",
         "from <n3sted-Value> and <y4ml-Value> and <j5on-Value>",
         "direnv: <3nvrc-Value> from $(pass show db) and $HOME/.keys/app",
+        "x86_64-w64-mingw32-gcc -c a.c; ssh -i ~/.ssh/id_ed25519 keys/Deploy2.pem myapp_dev",
         '{"a": {"sensitive": true, "type": "string", "value": "<plain>"}}',
         "sunshine on the storefront in eu-west-1, port 4821, hunter2000",
         "image: postgres\nPOSTGRES_PASSWORD: postgres",
@@ -172,6 +173,8 @@ def test_secret_values_are_masked_in_output_and_ordinary_words_are_not(shop, out
     shop.write("config/secrets.yml", "db:\n  password: y4ml-Value\n")
     shop.write("credentials.json", json.dumps({"clientSecret": "j5on-Value"}))
     envrc = "use nix\nexport API_TOKEN=3nvrc-Value\nexport KEY=$HOME/.keys/app\n"
+    envrc += "export CC=x86_64-w64-mingw32-gcc\nexport SSH_KEY=~/.ssh/id_ed25519\n"
+    envrc += "export DEPLOY_KEY=keys/Deploy2.pem\nexport DB=pg://myapp:myapp_dev@localhost/a\n"
     shop.write(".envrc", envrc + 'export DB_PW="$(pass show db)"\n')
     parts = output.replace(">", "<").split("<")
 
