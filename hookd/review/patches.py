@@ -47,8 +47,8 @@ class FileDiff:
         self.withheld = SECRET if is_secret else ""
         self.has_others_edits = False
         self._old, self._new = self._content(self.before, read), self._content(self.after, read)
-        if not self.withheld and (holds_secret(self._old) or holds_secret(self._new)):
-            self.withheld = HOLDS_SECRET
+        self._holds_secret = holds_secret
+        self._withhold_if_secret_shows()
         if self._is_only_mode and self.withheld and not is_secret:
             self.withheld, self._old, self._new = "", b"", b""  # Its text does not matter.
 
@@ -65,6 +65,17 @@ class FileDiff:
         elif len(content) > MAX_BYTES or content.count(b"\n") > MAX_LINES:
             self.withheld = LARGE
         return content or b""
+
+    def _withhold_if_secret_shows(self) -> None:
+        """A secret in lines that the patch leaves out is no reason to hide the change."""
+        if self.withheld or not (self._holds_secret(self._old) or self._holds_secret(self._new)):
+            return
+        matcher = _Matcher(self._old, self._new)
+        spans = [span for hunk in matcher.get_grouped_opcodes() for span in hunk]
+        old = b"".join(line for _, start, end, _, _ in spans for line in matcher.old[start:end])
+        new = b"".join(line for _, _, _, start, end in spans for line in matcher.new[start:end])
+        if self._holds_secret(old) or self._holds_secret(new):
+            self.withheld = HOLDS_SECRET
 
     @property
     def _is_only_mode(self) -> bool:
@@ -116,6 +127,7 @@ class FileDiff:
             both.has_others_edits = True
         else:
             both._new, both.after = new, replace(later.after, oid=blob_id(new))
+        both._withhold_if_secret_shows()
         return both
 
     def lines(self) -> list[bytes]:

@@ -150,6 +150,17 @@ def test_a_file_that_holds_the_projects_secrets_is_named_without_its_text(agent)
     assert (copy / "a").read_text() == "storefront DB_PW=change-me\n"
 
 
+def test_a_secret_in_lines_that_are_not_shown_hides_no_change(agent):
+    agent.commit({"compose.yml": "DB_PW: hunter2\n" + "a: 1\n" * 10})
+    agent.write(".env", "DB_PW=hunter2\n")
+    agent.write("credentials.json", "{}\n")
+    agent.script("echo '# more' >> compose.yml; echo {} > tsconfig.json")
+
+    patch, _ = agent.hookd("diff")
+
+    assert b"\n+# more\n" in patch and b"\n+{}\n" in patch and b"hunter" not in patch
+
+
 def test_it_is_coloured_at_a_terminal_where_a_files_own_escapes_do_nothing(agent):
     agent.commit({"a": "old\n"})
     agent.edit("a", "new \x1b[2J\n")

@@ -179,5 +179,6 @@ def secrets_of_file(path: str, text: str) -> ProjectSecrets:
     known = secret_files.known_values(path) if dotenv.is_dotenv(path) else set()
     unshown = {path: values.unshown_in(text, known)} if dotenv.is_dotenv(path) else {}
     may_be_harmless = dotenv.is_dotenv(path) or path.endswith(values.ENVRC)
-    texts = set() if may_be_harmless and not unshown.get(path) else {text}
+    is_trivial = len(text.strip()) < values.MIN_CHARS  # Such as `{}`.
+    texts = set() if is_trivial or (may_be_harmless and not unshown.get(path)) else {text}
     return ProjectSecrets(values.literals_of(path, text, known), set(known), unshown, texts)
