@@ -123,7 +123,7 @@ def _mark_if_loss_is_restored(timeline: Timeline, decision_id: str, plan: Plan) 
 def _mark(timeline: Timeline, decision_id: str, *, is_tried: bool, is_undone: bool) -> None:
     if not (call := timeline.call(decision_id)):
         return
-    call.is_tried, call.is_undone = is_tried, is_undone
+    call.is_tried, call.is_undone, call.is_loss_restored = is_tried, is_undone, False
     timeline.write_call(call)
     # To undo an undo is to do its calls again.
     if is_undone or not is_tried:

@@ -121,9 +121,11 @@ def test_a_loss_is_listed_until_each_of_its_files_is_back(agent):
 
     agent.undo(loss, "--yes", "--file", "notes")
     assert len(agent.review()["losses"]) == 1
-    agent.undo(loss, "--yes", "--file", "plan")
+    said = agent.undo(loss, "--yes", "--file", "plan")
 
     assert (agent.review()["losses"], agent.read("a")) == ([], "1\n")
+    agent.undo(*said.rpartition("`hookd undo ")[2].partition("`")[0].split(), "--yes")
+    assert len(agent.review()["losses"]) == 1
 
 
 def test_it_takes_the_worktrees_of_this_repository_and_no_other_project(agent):
