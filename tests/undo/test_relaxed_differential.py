@@ -40,7 +40,7 @@ DISCARDS = (
     *("git switch -C {branch}", "git switch --discard-changes {branch}"),
     *("git update-ref -d refs/heads/{branch}", "git update-ref refs/heads/{branch} {commit}"),
     *("git worktree remove --force tree.local", "git read-tree --reset -u {commit}"),
-    *("git checkout-index -af", "git diff | git apply -R", "git mv -f {file} {path}"),
+    *("git checkout-index -af", "git diff | git apply -R"),
     *("git checkout --theirs {file}", "git fetch -q; git reset --hard origin/{branch}"),
 )
 BESIDE = (

@@ -361,19 +361,9 @@ def test_a_side_may_be_taken_of_a_file_that_has_a_conflict(repo):
     repo.sh("git merge feat || true; echo precious >> src/lib.py")
     assert repo.begin("git checkout --theirs app.py").hooks == []
     repo.stop("git checkout --theirs app.py src/lib.py")
-
-
-def test_a_forced_move_is_judged_by_what_it_replaces(repo):
-    repo.write("app.py", "the person's, which only moves\n")
-    repo.write("src/app.py", "untracked\n")
-    assert "At stake: src/app.py (1 line, the person's)." in repo.stop("git mv -f app.py src")
-    repo.sh("echo staged > src/lib.py; git add src/lib.py; git show HEAD:src/lib.py > src/lib.py")
-    assert "the staged version of src/lib.py" in repo.stop("git mv -f app.py src/lib.py")
-    repo.sh("git reset -q")
-    assert CANNOT_TELL in repo.stop("git mv -f app.py src/lib.py && git checkout src/lib.py")
-    repo.edit("src/lib.py", "mine\n")
-    repo.undo(repo.passes("git mv -f app.py src/lib.py"), "--yes")
-    assert repo.read("src/lib.py") == "mine\n"
+    repo.stop("git checkout --theirs app.py src")
+    repo.sh("git checkout src/lib.py; touch -d 2001-01-01 src/lib.py")
+    assert repo.begin("git checkout --theirs app.py src/lib.py").hooks == []
 
 
 def test_the_advice_of_the_git_pack_is_not_stopped(repo):
@@ -383,7 +373,7 @@ def test_the_advice_of_the_git_pack_is_not_stopped(repo):
     for path in pack_files("git"):
         body = Path(path).read_text().rpartition("---\n")[2]
         assert "for good" not in body
-        advised.update(re.findall(r"`(git (?!rm`|mv`)[^`]+)`", body))
+        advised.update(re.findall(r"`(git (?!rm`)[^`]+)`", body))
     assert len(advised) > 15
     for command in advised:
         line = re.sub(r"<\w+>", "main", command.replace("<paths>", "app.py"))

@@ -1,6 +1,5 @@
 """Reads one git command as steps. What is not on these lists may destroy anything."""
 
-import os
 import re
 from collections.abc import Callable, Sequence
 
@@ -49,7 +48,6 @@ _COMMITS = _SWITCHES | Part.INDEX
 class CommandEffect(msgspec.Struct):
     steps: list[Step] = []
     changes: Part = Part.NONE  # Besides what its steps discard.
-    replaces: set[str] = set()  # The real paths that it writes over, tracked or not.
     may_save: bool = False  # It may be there to keep the work that a later command discards.
     is_listed: bool = True  # The steps and the files that it names are all that it destroys.
 
@@ -229,27 +227,6 @@ class GitCommand:
         removal = ResetSubmodules(self._directory, pathspecs=step.pathspecs, removes=True)
         return CommandEffect([step, removal])
 
-    def mv(self) -> CommandEffect:
-        self._takes_only(_FORCE + "-k")
-        effect = CommandEffect(changes=Part.FILES | Part.TRACKING | Part.INDEX)
-        if not self._has("--force"):
-            return effect
-        self._names()  # Raises unless each is spelled out.
-        paths = self._command.paths(self._given.operands)
-        if len(paths) < 2 or any(map(marks.has_glob, paths)):
-            raise self._unknown
-        *sources, last = paths
-        targets = [last]
-        if os.path.isdir(last) and not os.path.islink(last):
-            targets = [os.path.join(last, os.path.basename(source)) for source in sources]
-        effect.replaces = {
-            os.path.join(os.path.realpath(directory), name)
-            for directory, name in map(os.path.split, targets)
-        }
-        pathspecs = tuple(f":(literal){path}" for path in sorted(effect.replaces))
-        effect.steps.append(self._overwrite("", pathspecs, files=False))
-        return effect
-
     def read_tree(self) -> CommandEffect:
         self._takes_only("--reset -u")
         steps: list[Step] = [self._overwrite(name, files=self._has("-u")) for name in self._names()]
@@ -419,7 +396,6 @@ _SUBCOMMANDS: dict[str, Callable[[GitCommand], CommandEffect]] = {
     "commit": GitCommand.commit,
     "fetch": GitCommand.fetch,
     "merge": GitCommand.merge,
-    "mv": GitCommand.mv,
     "pull": GitCommand.fetch,
     "push": GitCommand.push,
     "read-tree": GitCommand.read_tree,

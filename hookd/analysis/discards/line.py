@@ -130,7 +130,6 @@ class _Line:
         for step in effect.steps:
             found.steps.append(self._checked(step, expanded))
             found.saver = self._saver or found.saver
-        found.doomed |= effect.replaces
         self._add_files(expanded)
         self._note_changes(expanded, effect.changes)
         if effect.may_save:

@@ -58,27 +58,9 @@ class ScriptDisk:
             return False
 
     def has_unstaged_edits(self, path: str) -> bool:
-        directory, name = os.path.split(path)
-        found, status = repository_of(directory), _status(path)
-        if not (found and status) or os.path.islink(path):
-            return False
-        index = f"{found.git_dir}/index"
-        relative = os.path.relpath(os.path.join(os.path.realpath(directory), name), found.root)
-        staged = _staged_times(index, file_stamp(index)).get(os.fsencode(relative))
-        return staged is not None and staged != divmod(status.st_mtime_ns, 10**9)
+        from hookd.analysis.disk import staged  # Few commands need this slow import.
 
-
-@functools.lru_cache(maxsize=1)
-def _staged_times(index: str, _stamp: object) -> dict[bytes, object]:
-    """Return when each file with no conflict was last written, as git's index has it."""
-    from dulwich.index import Stage, read_index  # Few commands need this slow import.
-
-    try:
-        with open_regular(index) as file:
-            entries = list(read_index(file))
-    except Exception:  # dulwich has no one error for a damaged index, or for a format it lacks.
-        return {}
-    return {entry.name: entry.mtime for entry in entries if entry.stage() == Stage.NORMAL}
+        return staged.has_unstaged_edits(path)
 
 
 def _status(path: str) -> os.stat_result | None:

@@ -59,7 +59,7 @@ class Disk(Protocol):
     def has_branch(self, directory: str, name: str) -> bool: ...
 
     def has_unstaged_edits(self, path: str) -> bool:
-        """Whether a tracked file with no conflict was written since git last looked at it."""
+        """Whether a tracked file with no conflict, at or below `path`, has unstaged edits."""
 
 
 class Launch(msgspec.Struct, kw_only=True):
