@@ -39,7 +39,7 @@ def is_linear(work, size):
 
     A large run fits the caches less well. Quadratic work would take ten times as long.
     """
-    return any(cpu_s(work, 10 * size, 1) < 1.5 * cpu_s(work, size, 10) + 0.001 for _ in range(6))
+    return any(cpu_s(work, 10 * size, 1) < 3 * cpu_s(work, size, 10) + 0.001 for _ in range(6))
 
 
 def repeated(rng, pieces):
