@@ -9,8 +9,10 @@ import anyio
 import anyio.lowlevel
 import pytest
 
+from hookd.analysis.paths.context import PathContext
+from hookd.analysis.paths.globs import path_list
 from hookd.concurrency.shares import Shares, Slots
-from hookd.concurrency.turns import Lanes, offer_turn
+from hookd.concurrency.turns import Lanes
 from hookd.engine.merge import merge
 from hookd.model.result import Result
 from hookd.model.specs import Hook
@@ -83,13 +85,15 @@ def test_only_what_one_project_holds_past_its_share_makes_room_past_the_limit():
     assert not shares.has_room("other", 1, 10)
 
 
-def test_slow_work_of_another_project_runs_in_the_middle_of_a_long_job():
-    done = []
+@pytest.mark.parametrize("method", ["matches", "surely_matches", "is_covered_by"])
+def test_slow_work_of_another_project_runs_in_the_middle_of_any_loop_over_paths(method):
+    done, context = [], PathContext("/app", "/app", {})
+    match = getattr(path_list("/etc/**", context), method)
 
     def long():
-        until = time.monotonic() + 20
+        until = time.monotonic() + 5
         while not done and time.monotonic() < until:
-            offer_turn()
+            match("/app/a", context)
         return bool(done)
 
     async def main():

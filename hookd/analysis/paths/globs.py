@@ -119,6 +119,7 @@ class PathList:
 
     def is_covered_by(self, word: str | ShellWord, context: PathContext) -> bool:
         """Whether the path is one of these places, a parent of one, or all that either holds."""
+        offer_turn()
         path = marks.marked(word)
         if not path.startswith("/"):
             return False
@@ -131,23 +132,15 @@ class PathList:
         return is_covered and not self._excludes(path, context, surely=True)
 
     def matches_any(self, words: Iterable[str | ShellWord], context: PathContext) -> bool:
-        return _holds_for_any(self.matches, words, context)
+        return any(self.matches(word, context) for word in words)
 
     def is_covered_by_any(self, words: Iterable[str | ShellWord], context: PathContext) -> bool:
-        return _holds_for_any(self.is_covered_by, words, context)
+        return any(self.is_covered_by(word, context) for word in words)
 
     def _excludes(self, path: str, context: PathContext, *, surely: bool) -> bool:
         return self._excluded.matches(path, context, surely=surely) or any(
             holds(path, context) for holds in self._excluded_lists
         )
-
-
-def _holds_for_any(test: _PathTest, words: Iterable[str | ShellWord], context: PathContext) -> bool:
-    for word in words:
-        offer_turn()
-        if test(marks.marked(word), context):
-            return True
-    return False
 
 
 # Compiling the packs' lists takes several times as long as a whole call.

@@ -11,6 +11,7 @@ from glob import escape
 
 from hookd.analysis.paths import marks
 from hookd.analysis.paths.context import MAX_PATH_CHARS, PathContext
+from hookd.concurrency.turns import offer_turn
 from hookd.util import paths
 from hookd.util.regexes import lazy_regex
 
@@ -168,6 +169,7 @@ class GlobSet:
         self._wild_names = _WildNames(filter(_WILDCARD.search, self._by_last_name))
 
     def matches(self, path: str, context: PathContext, *, surely: bool) -> bool:
+        offer_turn()  # One line can have thousands of paths, whoever loops over them.
         is_absolute = path.startswith("/")
         for names in spellings_of(path):
             candidates = self._candidates(names) if names else self.globs
