@@ -4,7 +4,7 @@ import errno
 import functools
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from hookd.analysis.paths import marks
 from hookd.analysis.paths.context import PathContext, is_within
@@ -18,6 +18,8 @@ GUARDED = "$SECRET_FILES, $TOOL_LOGINS"
 MAX_LINKS = 40  # In one path, as in Linux.
 MOUNTS_KEPT_S = 10
 
+_LinkTarget = Callable[[str], str | None]
+
 
 def is_really_in(word: ShellWord, paths: PathList, context: PathContext) -> bool:
     """Whether all that `word` stands for is listed, and no link leads out of what is listed."""
@@ -27,11 +29,23 @@ def is_really_in(word: ShellWord, paths: PathList, context: PathContext) -> bool
     return is_within(os.path.realpath(word.marked), os.path.realpath(top))
 
 
-def secret_behind(path: str, context: PathContext) -> str | None:
+def _link_target(path: str) -> str | None:
+    """Return where a link leads, "" for anything else that is there, and None for nothing."""
+    try:
+        return os.readlink(path)
+    except OSError as error:
+        return "" if error.errno == errno.EINVAL else None
+    except ValueError:
+        return None
+
+
+def secret_behind(
+    path: str, context: PathContext, link_target: _LinkTarget = _link_target
+) -> str | None:
     """Return the secret file that links lead to, unless `path` is one. This is always quick."""
     if context.is_elsewhere or not path.startswith("/") or marks.shown(path) != path:
         return None
-    real = _local_real_path(path)
+    real = _local_real_path(path, link_target)
     if real == path or not is_secret_file(real, context.env):
         return None
     if not is_secret_file(path, context.env):
@@ -44,10 +58,12 @@ def secret_behind(path: str, context: PathContext) -> str | None:
 def with_secrets_behind(paths: Iterable[str], context: PathContext) -> tuple[str, ...]:
     """Return the paths, and then the secret files that they lead to."""
     given = tuple(paths)
-    return (*given, *filter(None, (secret_behind(path, context) for path in given)))
+    # The paths share directories, and each system call may wait for another thread's work.
+    link_target = functools.cache(_link_target)
+    return (*given, *filter(None, (secret_behind(path, context, link_target) for path in given)))
 
 
-def _local_real_path(path: str) -> str:
+def _local_real_path(path: str, link_target: _LinkTarget) -> str:
     """`os.path.realpath`, but it stops at another machine's file system, where it may hang."""
     remote = _remote_mounts(time.monotonic() // MOUNTS_KEPT_S)
     real, waiting, links = "", path.split("/")[::-1], 0
@@ -59,14 +75,11 @@ def _local_real_path(path: str) -> str:
             real = f"{real}/{name}"
             if real in remote or links == MAX_LINKS:
                 break
-            try:
-                target = os.readlink(real)
-            except OSError as error:
-                if error.errno == errno.EINVAL:  # It is there, and is no link.
-                    continue
+            target = link_target(real)
+            if target is None:
                 break
-            except ValueError:
-                break
+            if not target:
+                continue
             real = "" if target.startswith("/") else real.rpartition("/")[0]
             waiting += target.split("/")[::-1]
             links += 1
