@@ -32,8 +32,8 @@ if TYPE_CHECKING:
     from tree_sitter import Node
 
 MAX_CODE_BYTES = 32_000
+MAX_ITEMS = 64  # Of a list.
 _MAX_DEPTH = 100
-_MAX_ITEMS = 64
 _VISITS_PER_PARSE = 20
 _CHUNK_BYTES = 128
 # The parser's recovery from errors is quadratic. Code without errors takes a tenth of this time.
@@ -65,8 +65,7 @@ class LimitReached(Exception):
 def commands_in(code: str, language: Language, args: list[str]) -> list[Invocation]:
     """Return shell commands that do what the code does."""
     collector = CommandCollector(language, code)
-    # The Perl grammar never returns if the text ends in the middle of an escape.
-    source = code.encode(errors="replace") + b"\n"
+    source = as_source(code)
     try:
         root = parsed(source, language.grammar)
         Evaluator(source, collector, args).result(root)
@@ -80,6 +79,11 @@ def commands_in(code: str, language: Language, args: list[str]) -> list[Invocati
         is_list = "[" in code[call.end(1) : call.start(2)]
         collector.call(call[1].replace("::", "."), [literals] if is_list else [*literals], {})
     return [Invocation(code, is_unparsed=True), *collector.invocations]
+
+
+def as_source(code: str) -> bytes:
+    # The Perl grammar never returns if the text ends in the middle of an escape.
+    return code.encode(errors="replace") + b"\n"
 
 
 @functools.cache
@@ -200,7 +204,7 @@ class Evaluator:
         items: list[str] = []
         for value in [self._value(child) for child in node.named_children if not child.is_extra]:
             items += value if isinstance(value, list) else [value]
-        return items[:_MAX_ITEMS]
+        return items[:MAX_ITEMS]
 
     def _variable(self, node: "Node") -> Result:
         name = self._raw(node).replace("::", ".")
@@ -234,7 +238,7 @@ class Evaluator:
         left, right = self._value(field(node, "left")), self._value(field(node, "right"))
         operator = self._raw(field(node, "operator")).removesuffix("=")
         if isinstance(left, list):
-            return (left + (right if isinstance(right, list) else [right]))[:_MAX_ITEMS]
+            return (left + (right if isinstance(right, list) else [right]))[:MAX_ITEMS]
         if operator in ("+", "."):
             return self._joined([left, text_of(right)])
         if name := {"/": ".joinpath", "%": ".format"}.get(operator):
@@ -279,13 +283,13 @@ class Evaluator:
             return self._module(text_of(values[0])) if values else UNKNOWN
         receiver = [] if callee.receiver is None else [callee.receiver]
         value = self._collector.call(callee.dotted, receiver + values, keywords)
-        return value[:_MAX_ITEMS] if isinstance(value, list) else self._joined([value])
+        return value[:MAX_ITEMS] if isinstance(value, list) else self._joined([value])
 
     def _evaluated(self, code: str) -> Result:
         """Follow code that is given as text, which shares the variables and the limits."""
         if code == UNKNOWN:
             return UNKNOWN
-        outer, self._source = self._source, code.encode(errors="replace") + b"\n"
+        outer, self._source = self._source, as_source(code)
         functions, self._functions = self._functions, {}  # Their nodes point into the outer text.
         self._visits_left -= len(code) // 4 + _VISITS_PER_PARSE
         result = self.result(root := parsed(self._source, self._collector.language.grammar))
@@ -411,7 +415,7 @@ _HANDLERS: "dict[Callable[[Evaluator, Node], Result], str]" = {
     Evaluator._backticks: "subshell command_string",
     Evaluator._list: "list tuple array string_array list_expression anonymous_array_expression "
     "expression_list right_assignment_list",
-    lambda evaluator, node: evaluator._string(node).split()[:_MAX_ITEMS]: "quoted_word_list",
+    lambda evaluator, node: evaluator._string(node).split()[:MAX_ITEMS]: "quoted_word_list",
     Evaluator._variable: "identifier constant scalar function bareword import container_variable",
     Evaluator._member: "attribute member_expression scope_resolution subscript element_reference "
     "subscript_expression hash_element_expression array_element_expression",

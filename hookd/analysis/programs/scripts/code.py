@@ -14,10 +14,12 @@ from typing import TYPE_CHECKING
 from hookd.analysis.paths import marks
 from hookd.analysis.paths.marks import UNKNOWN
 from hookd.analysis.programs.inline import (
+    MAX_ITEMS,
     Evaluator,
     LimitReached,
     Name,
     Result,
+    as_source,
     field,
     parsed,
 )
@@ -46,7 +48,6 @@ if TYPE_CHECKING:
 
 MAX_BYTES = 100_000
 MAX_MODULES = 16
-MAX_ITEMS = 64
 
 _FUNCTIONS = (
     "function_definition function_declaration function_expression arrow_function lambda "
@@ -96,13 +97,13 @@ def _javascript_tree(file: SourceFile) -> "Node | None":
 
 
 def _tree(file: SourceFile, language: Language) -> "Node | None":
-    root = parsed(file.text.encode(errors="replace") + b"\n", language.grammar, MAX_BYTES)
+    root = parsed(as_source(file.text), language.grammar, MAX_BYTES)
     return None if root.has_error else root
 
 
 class _Module(Evaluator):
     def __init__(self, program: _Program, file: SourceFile, *, is_main: bool) -> None:
-        super().__init__(file.text.encode(errors="replace") + b"\n", program, [])
+        super().__init__(as_source(file.text), program, [])
         self._program = program
         self._file = file
         self._conditions = Conditions(program.launch, program.args, file.text)
